@@ -1,0 +1,1 @@
+"""Settings and their validation: flags, then `DETECTOR_*` variables, then one YAML file."""

@@ -1,0 +1,114 @@
+"""Plain data to settings and back. Unlike a decoder, it goes on after a mistake, to report them all at once."""
+
+import json
+import re
+import types
+from difflib import get_close_matches
+from typing import Any, Literal, Union, get_args, get_origin
+
+import msgspec
+
+from detector.config.values import Scalar, Secret, Section
+
+_INVALID = object()
+_EXPECTED = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    close = get_close_matches(word, known, 1)
+    return f'; did you mean "{close[0]}"?' if close else ""
+
+
+def without_none(annotation: Any) -> Any:
+    if get_origin(annotation) in (Union, types.UnionType):
+        return next(option for option in get_args(annotation) if option is not types.NoneType)
+    return annotation
+
+
+def is_a(annotation: Any, base: type) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, base)
+
+
+class Conversion:
+    """What is invalid is noted in `problems` and keeps its default."""
+
+    def __init__(self) -> None:
+        self.problems: list[str] = []
+
+    def convert(self, value: object, annotation: Any, path: str = "") -> Any:
+        annotation = without_none(annotation)
+        origin = get_origin(annotation)
+        if is_a(annotation, Section) or origin is dict:
+            if not isinstance(value, dict):
+                return self._refuse(path, "expected keys and values")
+            if origin is dict:
+                return self._mapping(value, get_args(annotation)[1], path)
+            return self._section(value, annotation, path)
+        if origin is tuple:
+            listed = value if isinstance(value, list | tuple) else [value]
+            items = [self.convert(item, get_args(annotation)[0], f"{path}[{n}]") for n, item in enumerate(listed)]
+            return tuple(item for item in items if item is not _INVALID)
+        try:
+            return _scalar(value, annotation)
+        except ValueError as error:
+            return self._refuse(path, f"{error}" if annotation is Secret else f"{error}, got {_shown(value)}")
+
+    def _mapping(self, values: dict[Any, object], annotation: Any, path: str) -> dict[str, Any]:
+        given = {str(key): value for key, value in values.items() if value is not None}
+        items = {key: self.convert(value, annotation, f"{path}.{key}") for key, value in given.items()}
+        return {key: item for key, item in items.items() if item is not _INVALID}
+
+    def _section(self, values: dict[Any, object], section: type[Section], path: str) -> Section:
+        fields = {field.encode_name: field for field in msgspec.structs.fields(section)}
+        prefix, arguments, known_problems = f"{path}." if path else "", {}, len(self.problems)
+        for key, value in values.items():
+            if key not in fields:
+                self._refuse(f"{prefix}{key}", f"unknown key{suggestion(str(key), list(fields))}")
+            elif value is not None and (item := self.convert(value, fields[key].type, prefix + key)) is not _INVALID:
+                arguments[fields[key].name] = item
+        result = section(**arguments)
+        for key, problem in result.problems():
+            where = (prefix + key).rstrip(".")
+            if not any(known.startswith(where) for known in self.problems[known_problems:]):
+                self._refuse(where, problem)
+        return result
+
+    def _refuse(self, path: str, problem: str) -> object:
+        self.problems.append(f"{path}: {problem}")
+        return _INVALID
+
+
+def _scalar(value: object, annotation: Any) -> object:
+    if isinstance(value, dict | list | tuple):
+        raise ValueError("expected a single value")
+    if is_a(annotation, Scalar):
+        return annotation.parse(value)
+    if annotation is str and isinstance(value, int | float):
+        return json.dumps(value)
+    try:
+        return msgspec.convert(value, annotation, strict=False)
+    except msgspec.ValidationError as error:
+        if get_origin(annotation) is Literal:
+            raise ValueError(f"expected one of {', '.join(get_args(annotation))}") from None
+        if annotation in _EXPECTED:
+            raise ValueError(f"expected {_EXPECTED[annotation]}") from None
+        wanted = str(error).partition(", got")[0].lower()
+        raise ValueError(wanted.replace("`int`", _EXPECTED[int]).replace("`float`", _EXPECTED[float])) from None
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict | list | tuple):
+        return "several"
+    return re.sub(r"[^/\s\"]*:[^\s\"]*@", "<hidden>@", json.dumps(value, default=str))[:200]
+
+
+def as_plain(value: object) -> Any:
+    """Settings as they would be written in a file, with secrets hidden."""
+    if isinstance(value, Section):
+        fields = ((field.encode_name, getattr(value, field.name)) for field in msgspec.structs.fields(value))
+        return {key: as_plain(item) for key, item in fields if item is not None}
+    if isinstance(value, dict):
+        return {key: as_plain(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [as_plain(item) for item in value]
+    return str(value) if isinstance(value, Scalar) else value

@@ -1,0 +1,44 @@
+"""What a rule or a learner says about one object, and what it says about itself."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from detector.config.rules import Severity
+
+
+class Suspect(Struct, frozen=True, gc=False):
+    """Something that may be the cause of a finding."""
+
+    key: str
+    link: str  # completes "<the symptom's subject> ...", as in "has pods on it"
+    # failing: if it has an alert itself. shared: if it links several subjects. always: on this evidence alone.
+    when: Literal["failing", "shared", "always"] = "failing"
+
+
+class Finding(Struct, gc=False, omit_defaults=True):
+    summary: str  # completes "<object> ...", naming the thing to fix; holds no running clock
+    since: float | None  # None: a snapshot shows the state but not its age, so the wait is taken as served
+    detail: str = ""  # the cluster's own words, or the figures
+    next_step: str = ""  # a read-only command; the default describes the object
+    until: float | None = None  # the evidence lapses then, unless it is renewed
+    proved: float | None = None  # from events alone: the wait counts only up to this time
+    happened: float | None = None  # something that happened once: the alert stays up 15 minutes from then
+    wait: float | None = None  # in place of the rule's own
+    critical: bool = False
+    suspects: tuple[Suspect, ...] = ()  # the likeliest first
+    objects: tuple[str, ...] = ()  # keys of the affected objects, if not just the one examined
+
+
+class AlertType(Struct, frozen=True, kw_only=True):
+    """A row of the catalogue. `after`, `count` and `window` are None where the alert has no such setting."""
+
+    name: str
+    fires: str  # completes "Fires when ...", with {after}, {count} and {window}
+    quiet: str = ""  # completes "Stays quiet for ..."
+    severity: Severity = "warning"
+    after: float | None = None
+    count: int | None = None
+    window: float | None = None
+    learned: bool = False
+    stock: dict[str, str] = {}  # "kubernetes" or "openshift" to the stock alert that covers the same ground

@@ -1,0 +1,87 @@
+"""What the engine tells the rest of the program. All text in here may come from a cluster, and is untrusted."""
+
+from msgspec import Struct
+
+
+class Subject(Struct, frozen=True):
+    kind: str
+    namespace: str
+    name: str
+
+
+class Alert(Struct, frozen=True):
+    """Alertmanager's shape, with times from the stream. `labels` never change once it has fired."""
+
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    starts_at: float | None  # None while pending
+    ends_at: float | None = None
+    shadow: bool = False  # record and show it, but do not send it
+    affected: int = 1  # the true number of objects, of which `objects` names at most 20
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """At most one alert with this key is pending or firing at a time."""
+        return tuple(self.labels.get(label, "") for label in ("cluster", "alertname", "kind", "namespace", "name"))
+
+
+class Incident(Struct, frozen=True):
+    """Alerts with one cause. Its alerts are those whose `incident` label is its id."""
+
+    id: str
+    cluster: str
+    root: Subject
+    severity: str
+    opened: float
+    closed: float | None
+    firing: int  # alerts that fire now; an open incident with none is only pending
+    pending: int
+    summary: str
+    probable_cause: str
+    evidence: tuple[str, ...]  # from the root to each symptom, one line each
+    impact: str
+    recent_change: str
+    next_step: str
+    runbook_url: str
+    namespaces: tuple[str, ...]
+
+
+class Transition(Struct, frozen=True, gc=False):
+    """An entry of the timeline: from `time` on, `aspect` of the subject is in `state`."""
+
+    time: float
+    subject: Subject
+    aspect: str  # "Ready", "DiskPressure", "Cordoned", "Available", "Degraded", "Progressing", "Rollout", "Version"
+    state: str  # "True", "False" or "Unknown"; for "Rollout" and "Version", what it went to
+    healthy: bool
+
+
+class Band(Struct, frozen=True):
+    """An event rate beside what was learned for it, in events a minute."""
+
+    subject: Subject
+    reason: str
+    observed: float
+    expected: float
+    upper: float
+
+
+class Learning(Struct, frozen=True):
+    warm_up: dict[str, float] = {}  # by alert name, from 0 to 1
+    series: int = 0
+    shapes: int = 0
+    bands: tuple[Band, ...] = ()  # a bounded choice: the cluster's totals and the series nearest to alerting
+
+
+class Overview(Struct, frozen=True):
+    """A cluster at a glance, for metrics. Its cost does not grow with the number of healthy pods."""
+
+    version: str  # OpenShift's, else the API server's; empty if unknown
+    objects: dict[str, int]  # by kind
+    nodes: dict[str, int]  # by state: "Ready", "NotReady", "Cordoned" or "Pressure"
+    troubled_nodes: dict[str, str]  # the state of each node that is not simply Ready
+    operators: dict[str, str]  # "Available", "Progressing", "Degraded", "Unavailable" or "Unknown"
+    warnings: dict[tuple[str, str], int]  # Warnings counted by this process, by (namespace, reason); at most 500 keys
+    ignored: dict[str, int]  # records dropped by this process, by cause: "superseded" or "other_cluster"
+    rule_errors: dict[str, int]  # by rule, in this process
+    learning: Learning

@@ -1,0 +1,109 @@
+"""All engine state: keyed tables of plain data that know what changed since the last checkpoint."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+V = TypeVar("V")
+
+STATE_VERSION = 1
+CHUNK_BYTES = 512 * 1024
+_CHUNK_ROWS = 500
+
+
+class UnreadableState(ValueError):
+    pass
+
+
+class _Chunk(msgspec.Struct):
+    version: int
+    table: str
+    rows: msgspec.Raw  # key to value, or to nil for a deleted row
+
+
+class Table(Generic[V]):
+    """Read `rows` freely. Write through `put` and `drop`, or change a value in place and `touch` its key.
+
+    The order of `rows` differs after a restore: sort before order can reach an alert.
+    """
+
+    __slots__ = ("changed", "decoder", "get", "rows", "touch")
+
+    def __init__(self, row_type: Any) -> None:
+        self.rows: dict[str, V] = {}
+        self.changed: set[str] = set()
+        self.decoder = msgspec.msgpack.Decoder(dict[str, row_type | None])
+        self.get = self.rows.get
+        self.touch = self.changed.add
+
+    def put(self, key: str, value: V) -> None:
+        self.rows[key] = value
+        self.changed.add(key)
+
+    def drop(self, key: str) -> None:
+        if self.rows.pop(key, None) is not None:
+            self.changed.add(key)
+
+    def one(self, default: V) -> V:
+        """The only row of a table that holds a single record. After changing it, `touch("")`."""
+        return self.rows.setdefault("", default)
+
+
+class Tables:
+    """Opens tables, and turns them into chunks and back. Chunks applied in order give the state they were cut from."""
+
+    def __init__(self, chunks: Iterable[bytes] = ()) -> None:
+        self._tables: dict[str, Table[Any]] = {}
+        self._stored: dict[str, list[msgspec.Raw]] = {}
+        for chunk in map(_decoded, chunks):
+            self._stored.setdefault(chunk.table, []).append(chunk.rows)
+
+    def open(self, name: str, row_type: type[V]) -> Table[V]:
+        """Names and row types are a stored format: a row may gain a field with a default, and nothing else."""
+        table = self._tables[name] = Table[V](row_type)
+        stored = self._stored.pop(name, [])[::-1]
+        while stored:
+            try:
+                rows = table.decoder.decode(stored.pop())
+            except msgspec.DecodeError as error:
+                raise UnreadableState(f"table {name} is damaged: {error}") from None
+            for key, value in rows.items():
+                if value is None:
+                    table.rows.pop(key, None)
+                else:
+                    table.rows[key] = value
+        return table
+
+    def chunks(self, *, whole: bool) -> Iterator[bytes]:
+        """What changed since the last call, or everything. Nothing may be written until the last chunk is taken."""
+        for name, table in self._tables.items():
+            keys = iter(table.rows if whole else table.changed)
+            while rows := {key: table.get(key) for key in islice(keys, _CHUNK_ROWS)}:
+                yield from _encoded(name, rows)
+            table.changed.clear()
+
+    def forget_changes(self) -> None:
+        for table in self._tables.values():
+            table.changed.clear()
+
+
+def _encoded(table: str, rows: dict[str, Any]) -> Iterator[bytes]:
+    body = msgspec.msgpack.encode(rows)
+    if len(body) <= CHUNK_BYTES or len(rows) == 1:
+        yield msgspec.msgpack.encode(_Chunk(STATE_VERSION, table, msgspec.Raw(body)))
+    else:
+        items = list(rows.items())
+        yield from _encoded(table, dict(items[: len(items) // 2]))
+        yield from _encoded(table, dict(items[len(items) // 2 :]))
+
+
+def _decoded(chunk: bytes) -> _Chunk:
+    try:
+        decoded = msgspec.msgpack.decode(chunk, type=_Chunk)
+    except msgspec.DecodeError as error:
+        raise UnreadableState(f"a chunk is damaged: {error}") from None
+    if decoded.version > STATE_VERSION:
+        raise UnreadableState(f"state version {decoded.version} is newer than this release reads ({STATE_VERSION})")
+    return decoded
