@@ -1,0 +1,1 @@
+"""A live cluster to observations: list and watch, sight, the API server's clock and the Lease."""

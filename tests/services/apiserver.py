@@ -1,0 +1,295 @@
+"""A real etcd and kube-apiserver on loopback, with RBAC. No controller or kubelet runs: tests write the statuses."""
+
+import itertools
+import json
+import secrets
+import ssl
+import subprocess
+import urllib.error
+import urllib.request
+from datetime import UTC, datetime
+
+import pytest
+import trustme
+
+from tests.services.programs import free_port, program, wait_until
+
+# kind: (API version, plural)
+KINDS = {
+    "Event": ("v1", "events"),
+    "Pod": ("v1", "pods"),
+    "Node": ("v1", "nodes"),
+    "Namespace": ("v1", "namespaces"),
+    "ServiceAccount": ("v1", "serviceaccounts"),
+    "PodDisruptionBudget": ("policy/v1", "poddisruptionbudgets"),
+    "Deployment": ("apps/v1", "deployments"),
+    "ReplicaSet": ("apps/v1", "replicasets"),
+    "StatefulSet": ("apps/v1", "statefulsets"),
+    "DaemonSet": ("apps/v1", "daemonsets"),
+    "ControllerRevision": ("apps/v1", "controllerrevisions"),
+    "Job": ("batch/v1", "jobs"),
+    "Lease": ("coordination.k8s.io/v1", "leases"),
+    "ClusterRole": ("rbac.authorization.k8s.io/v1", "clusterroles"),
+    "ClusterRoleBinding": ("rbac.authorization.k8s.io/v1", "clusterrolebindings"),
+    "CustomResourceDefinition": ("apiextensions.k8s.io/v1", "customresourcedefinitions"),
+    "ClusterOperator": ("config.openshift.io/v1", "clusteroperators"),
+    "ClusterVersion": ("config.openshift.io/v1", "clusterversions"),
+    "MachineConfigPool": ("machineconfiguration.openshift.io/v1", "machineconfigpools"),
+}
+OPENSHIFT = ("ClusterOperator", "ClusterVersion", "MachineConfigPool")
+HOLD = "example.com/hold"
+
+
+def timestamp():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def manifest(kind, name, namespace=None, metadata=None, **fields):
+    identity = {"name": name, **({"namespace": namespace} if namespace else {}), **(metadata or {})}
+    return {"apiVersion": KINDS[kind][0], "kind": kind, "metadata": identity, **fields}
+
+
+def collection(kind, namespace=None):
+    version, plural = KINDS[kind]
+    return f"/{'apis' if '/' in version else 'api'}/{version}{f'/namespaces/{namespace}' if namespace else ''}/{plural}"
+
+
+def _path(resource):
+    return f"{collection(resource['kind'], resource['metadata'].get('namespace'))}/{resource['metadata']['name']}"
+
+
+class Refused(Exception):
+    def __init__(self, status, body):
+        super().__init__(f"{status}: {body}")
+        self.status = status
+
+
+class ApiServer:
+    """`kubeconfig` is an administrator's. Objects are plain dicts: pass on what `create` returned."""
+
+    def __init__(self, directory, *flags):
+        self.directory, self.port, self._flags = directory, free_port(), flags
+        self.url = f"https://127.0.0.1:{self.port}"
+        self.authority = trustme.CA()
+        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self._etcd = self._server = None
+        self._serial = itertools.count(1)
+        self.token = secrets.token_hex(16)
+
+        self.authority.cert_pem.write_to_path(directory / "ca.crt")
+        serving = self.authority.issue_cert("127.0.0.1", "localhost")
+        serving.cert_chain_pems[0].write_to_path(directory / "tls.crt")
+        serving.private_key_pem.write_to_path(directory / "tls.key")
+        (directory / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
+        tls = ssl.create_default_context(cafile=directory / "ca.crt")
+        self._http = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls)
+        )
+        self.kubeconfig = self.write_kubeconfig()
+
+    def __enter__(self):
+        peer = f"http://127.0.0.1:{free_port()}"
+        program("kube-apiserver")  # skip before anything is running
+        self._etcd = self._spawn(
+            "etcd",
+            "--data-dir=etcd",
+            f"--listen-client-urls={self._etcd_url}",
+            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-peer-urls={peer}",
+            f"--initial-advertise-peer-urls={peer}",
+            f"--initial-cluster=default={peer}",
+        )
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        self._etcd.kill()
+        self._etcd.wait()
+
+    def _spawn(self, name, *arguments):
+        with (self.directory / f"{name}.log").open("ab") as log:
+            return subprocess.Popen([program(name), *arguments], cwd=self.directory, stdout=log, stderr=log)
+
+    def start(self):
+        self._server = self._spawn(
+            "kube-apiserver",
+            f"--etcd-servers={self._etcd_url}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            f"--secure-port={self.port}",
+            "--endpoint-reconciler-type=none",
+            "--tls-cert-file=tls.crt",
+            "--tls-private-key-file=tls.key",
+            "--client-ca-file=ca.crt",
+            "--token-auth-file=tokens.csv",
+            "--authorization-mode=RBAC",
+            "--service-account-key-file=tls.crt",
+            "--service-account-signing-key-file=tls.key",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-cluster-ip-range=198.51.100.0/24",
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *self._flags,
+        )
+        wait_until(self._ready, "the API server", timeout=240)
+
+    def _ready(self):
+        assert self._server.poll() is None, (self.directory / "kube-apiserver.log").read_text()[-2000:]
+        try:
+            return self.request("GET", "/readyz") and self.request("GET", "/api/v1/namespaces/default")
+        except (OSError, Refused):
+            return False
+
+    def stop(self):
+        """Kills the API server. etcd keeps the data for `start`."""
+        if self._server:
+            self._server.kill()
+            self._server.wait()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def compact(self):
+        """Discards etcd's history, so that resuming a watch of events from before now gives 410."""
+        self.create_namespace()  # moves the revision on
+        revision = self.request("GET", collection("Event") + "?limit=1")["metadata"]["resourceVersion"]
+        command = [program("etcdctl"), f"--endpoints={self._etcd_url}", "compact", "--physical", revision]
+        subprocess.run(command, check=True, capture_output=True)
+
+    def write_kubeconfig(self, user=None, url=None):
+        """A kubeconfig with one context, `test`. `user` is its user section; `url` may be that of a proxy."""
+        path = self.directory / f"kubeconfig-{next(self._serial)}"
+        cluster = {"server": url or self.url, "certificate-authority": str(self.directory / "ca.crt")}
+        content = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "test",
+            "clusters": [{"name": "test", "cluster": cluster}],
+            "users": [{"name": "test", "user": {"token": self.token} if user is None else user}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        }
+        path.write_text(json.dumps(content))
+        return path
+
+    def request(self, method, path, body=None):
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": content_type}
+        data = None if body is None else json.dumps(body).encode()
+        try:
+            with self._http.open(
+                urllib.request.Request(self.url + path, data, headers, method=method), timeout=60
+            ) as r:
+                return json.load(r) if "json" in r.headers["Content-Type"] else r.read().decode()
+        except urllib.error.HTTPError as error:
+            with error:
+                raise Refused(error.code, error.read().decode()) from None
+
+    def create(self, resource):
+        """A `status` is written too."""
+        created = self.request("POST", collection(resource["kind"], resource["metadata"].get("namespace")), resource)
+        return self.set_status(created, **resource["status"]) if "status" in resource else created
+
+    def get(self, resource):
+        return self.request("GET", _path(resource))
+
+    def patch(self, resource, **changes):
+        return self.request("PATCH", _path(resource), changes)
+
+    def set_status(self, resource, **status):
+        return self.request("PATCH", _path(resource) + "/status", {"status": status})
+
+    def delete(self, resource, grace=0):
+        """A pod that is bound to a node stays Terminating if `grace` is above zero, as no kubelet ends it."""
+        return self.request("DELETE", f"{_path(resource)}?gracePeriodSeconds={grace}")
+
+    def create_namespace(self, name=None):
+        """Returns its name, which is new unless given."""
+        return self.create(manifest("Namespace", name or f"test-{next(self._serial)}"))["metadata"]["name"]
+
+    def create_pod(self, namespace, name, node="node-a", held=False, **metadata):
+        """A running, ready pod. A `held` one outlives its deletion until `release`."""
+        now = timestamp()
+        container = {"name": "app", "image": "app:1"}
+        running = {"imageID": "", "ready": True, "restartCount": 0, "state": {"running": {"startedAt": now}}}
+        conditions = [{"type": type, "status": "True", "lastTransitionTime": now} for type in ("PodScheduled", "Ready")]
+        status = {"phase": "Running", "conditions": conditions, "containerStatuses": [container | running]}
+        metadata |= {"finalizers": [HOLD]} if held else {}
+        spec = {"nodeName": node, "containers": [container]}
+        return self.create(manifest("Pod", name, namespace, metadata, spec=spec, status=status))
+
+    def release(self, resource):
+        self.patch(resource, metadata={"finalizers": None})
+
+    def create_event(self, about, reason, message="", type="Warning", count=1, container=None):
+        """As the kubelet writes them."""
+        metadata, now = about["metadata"], timestamp()
+        involved = {"kind": about["kind"], **{key: metadata.get(key) for key in ("name", "namespace", "uid")}}
+        involved["fieldPath"] = f"spec.containers{{{container}}}" if container else None
+        name, namespace = f"{metadata['name']}.{next(self._serial):x}", metadata.get("namespace", "default")
+        fields = {"reason": reason, "message": message, "type": type, "count": count, "involvedObject": involved}
+        fields |= {"source": {"component": "kubelet"}, "firstTimestamp": now, "lastTimestamp": now}
+        return self.create(manifest("Event", name, namespace, **fields))
+
+    def repeat_event(self, event, times=1):
+        return self.patch(event, count=self.get(event)["count"] + times, lastTimestamp=timestamp())
+
+    def create_account(self, rules):
+        """A service account bound to a ClusterRole with these rules. Returns the account, the role and a token."""
+        name = f"account-{next(self._serial)}"
+        account = self.create(manifest("ServiceAccount", name, "default"))
+        role = self.create(manifest("ClusterRole", name, rules=rules))
+        subject = {"kind": "ServiceAccount", "name": name, "namespace": "default"}
+        reference = {"kind": "ClusterRole", "name": name, "apiGroup": "rbac.authorization.k8s.io"}
+        self.create(manifest("ClusterRoleBinding", name, subjects=[subject], roleRef=reference))
+        return account, role, self.request("POST", _path(account) + "/token", {"spec": {}})["status"]["token"]
+
+    def install_openshift(self):
+        """Serves OpenShift's kinds, as schemaless custom resources. Does nothing if they are there."""
+        for kind in OPENSHIFT:
+            if not self._serves(kind):
+                self.create(_definition(kind))
+        wait_until(lambda: all(map(self._serves, OPENSHIFT)), "OpenShift's kinds")
+
+    def remove_openshift(self):
+        for kind in filter(self._serves, OPENSHIFT):
+            self.delete(_definition(kind))
+        wait_until(lambda: not any(map(self._serves, OPENSHIFT)), "OpenShift's kinds to go")
+
+    def _serves(self, kind):
+        try:
+            return bool(self.request("GET", collection(kind)))
+        except Refused:
+            return False
+
+    def set_operator(self, name, available=True, degraded=False, progressing=False, message=""):
+        """Creates or updates a ClusterOperator. As in OpenShift, a transition time moves only with its status."""
+        try:
+            operator = self.get(manifest("ClusterOperator", name))
+        except Refused:
+            operator = self.create(manifest("ClusterOperator", name, spec={}))
+        before = {(c["type"], c["status"]): c for c in operator.get("status", {}).get("conditions", ())}
+        conditions = []
+        for type, status in {"Available": available, "Degraded": degraded, "Progressing": progressing}.items():
+            since = before.get((type, str(status)), {}).get("lastTransitionTime", timestamp())
+            conditions.append({"type": type, "status": str(status), "lastTransitionTime": since, "message": message})
+        return self.set_status(operator, conditions=conditions)
+
+
+def _definition(kind):
+    group, plural = KINDS[kind][0].partition("/")[0], KINDS[kind][1]
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {"name": "v1", "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
+    spec = {"group": group, "scope": "Cluster", "names": {"kind": kind, "plural": plural}, "versions": [version]}
+    return manifest("CustomResourceDefinition", f"{plural}.{group}", spec=spec)
+
+
+@pytest.fixture(scope="module")
+def apiserver(tmp_path_factory):
+    """One empty cluster for each test module."""
+    with ApiServer(tmp_path_factory.mktemp("apiserver")) as server:
+        yield server
