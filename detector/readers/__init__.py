@@ -1,0 +1,1 @@
+"""Files to observations: recordings, manifests, archives and pasted kubectl output. No rule lives here."""
