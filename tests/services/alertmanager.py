@@ -1,0 +1,123 @@
+"""A real Alertmanager, and a webhook that records what it is told."""
+
+import json
+import subprocess
+import threading
+import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import yaml
+
+from tests.services.programs import free_port, program, wait_until
+
+
+def _matches(alert, labels):
+    return labels.items() <= alert["labels"].items()
+
+
+class Webhook:
+    """`notifications` holds each payload in order of arrival, with the path it was posted to under "path"."""
+
+    def __init__(self):
+        notifications = self.notifications = []
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                payload = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                notifications.append({**payload, "path": self.path})
+                self.send_response(200)
+                self.end_headers()
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def alerts(self, status=None, **labels):
+        """Every mention of a matching alert, in order. Alertmanager repeats an alert whenever its group changes."""
+        mentions = [alert for notification in list(self.notifications) for alert in notification["alerts"]]
+        return [alert for alert in mentions if status in (None, alert["status"]) and _matches(alert, labels)]
+
+    def wait_for(self, status, timeout=120, **labels):
+        """The first mention of an alert with these labels as "firing" or "resolved"."""
+        return wait_until(lambda: self.alerts(status, **labels), f"{labels} to be {status}", timeout)[0]
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+def prompt_config(webhook_url):
+    """Groups by incident, and notifies at once."""
+    return {
+        "route": {"receiver": "hook", "group_by": ["cluster", "incident"], "group_wait": "0s", "group_interval": "1s"},
+        "receivers": [{"name": "hook", "webhook_configs": [{"url": webhook_url}]}],
+    }
+
+
+class Alertmanager:
+    """One peer. `stop()` then `start()` keeps the address and, as in life, forgets the alerts.
+
+    `web` is the content of --web.config.file (TLS, basic authentication).
+    """
+
+    def __init__(self, directory, config, *, host="127.0.0.1", port=None, web=None):
+        self._address = (host, port or free_port())
+        self.url = "{}://{}:{}".format("https" if "tls_server_config" in (web or {}) else "http", *self._address)
+        directory.mkdir(parents=True, exist_ok=True)
+        (directory / "alertmanager.yaml").write_text(yaml.safe_dump(config))
+        (directory / "web.yaml").write_text(yaml.safe_dump(web or {}))
+        self._log = directory / "alertmanager.log"
+        self._command = [
+            program("alertmanager", "prometheus-alertmanager"),
+            f"--config.file={directory / 'alertmanager.yaml'}",
+            f"--web.config.file={directory / 'web.yaml'}",
+            f"--storage.path={directory / 'data'}",
+            "--web.listen-address={}:{}".format(*self._address),
+            "--cluster.listen-address=",
+        ]
+        self.process = None
+
+    def start(self):
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(self._command, stdout=log, stderr=log)
+        wait_until(self._listens, "Alertmanager to start")
+        return self
+
+    def _listens(self):
+        assert self.process.poll() is None, self._log.read_text()
+        return "Listening on" in self._log.read_text()
+
+    def stop(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+            self.process = None
+
+    def alerts(self, **labels):
+        """What it holds as firing now."""
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"{self.url}/api/v2/alerts", timeout=60) as response:
+            return [alert for alert in json.load(response) if _matches(alert, labels)]
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+@pytest.fixture
+def webhook():
+    receiver = Webhook()
+    yield receiver
+    receiver.close()
+
+
+@pytest.fixture
+def alertmanager(tmp_path, webhook):
+    """A running Alertmanager that notifies the `webhook` fixture."""
+    with Alertmanager(tmp_path / "alertmanager", prompt_config(webhook.url)) as server:
+        yield server
