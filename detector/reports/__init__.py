@@ -1,0 +1,1 @@
+"""What the engines found, for a terminal, a browser or a program."""
