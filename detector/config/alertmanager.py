@@ -1,5 +1,9 @@
 """Where alerts go."""
 
+import re
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
 from detector.config.values import Secret, Section, Url
 
 
@@ -10,11 +14,27 @@ class AlertmanagerTls(Section, frozen=True):
     server_name: str | None = None
     insecure_skip_verify: bool = False
 
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if self.key_file and not self.cert_file:
+            yield "certFile", "is needed with keyFile"
+        if self.ca_file and self.insecure_skip_verify:
+            yield "insecureSkipVerify", "would leave caFile unused: give one or the other"
+
 
 class BasicAuth(Section, frozen=True):
     username: str | None = None
     password: Secret | None = None
     password_file: str | None = None
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if self.password and self.password_file:
+            yield "password", "give either password or passwordFile"
+        if not self.username and (self.password or self.password_file):
+            yield "username", "is needed with a password"
+        if self.username and not (self.password or self.password_file):
+            yield "password", "give password or passwordFile with a username"
+        if self.username and ":" in self.username:
+            yield "username", "cannot hold a colon"
 
 
 class AlertmanagerSettings(Section, frozen=True):
@@ -25,3 +45,12 @@ class AlertmanagerSettings(Section, frozen=True):
     bearer_token_file: str | None = None
     alert_name_prefix: str = ""
     heartbeat: bool = False
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if self.bearer_token_file and self.basic_auth.username:
+            yield "bearerTokenFile", "give either bearerTokenFile or basicAuth"
+        if not re.fullmatch(r"([A-Za-z_][\w:.-]*)?", self.alert_name_prefix, re.ASCII):
+            yield "alertNamePrefix", 'expected the start of an alert name, such as "Event"'
+        for index, url in enumerate(self.urls):
+            if urlsplit(url).query:
+                yield f"urls[{index}]", "expected Alertmanager's base URL, with no query"

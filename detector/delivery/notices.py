@@ -1,0 +1,63 @@
+"""An alert as Alertmanager takes it."""
+
+import time
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from detector.config.settings import Settings
+from detector.config.values import MINUTE
+from detector.engine.output import Alert
+
+LIFETIME = 15 * MINUTE
+
+Identity = frozenset[tuple[str, str]]
+
+
+def identity(alert: Alert) -> Identity:
+    """Alertmanager knows an alert by its whole label set."""
+    return frozenset(alert.labels.items())
+
+
+class Notice(Struct, frozen=True):
+    """Its times are the wall clock's."""
+
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    link: str
+    started: float
+    issued: float
+    resolved: bool = False
+    lifetime: float = LIFETIME  # how long it stays firing if it is not sent again
+
+    @classmethod
+    def of(cls, alert: Alert, settings: Settings, started: float, lifetime: float = LIFETIME) -> "Notice":
+        name = settings.alertmanager.alert_name_prefix + alert.labels["alertname"]
+        view = settings.links.incidents
+        link = f"{view}/#{alert.labels.get('incident', '')}" if view else ""
+        return cls(
+            {**alert.labels, "alertname": name},
+            alert.annotations,
+            quote(link, safe="%/:?#[]@!$&'()*+,;="),
+            started,
+            time.time(),
+            alert.ends_at is not None,
+            lifetime,
+        )
+
+    def payload(self, now: float) -> dict[str, object]:
+        """`now` must not be ahead of the peer's clock: an end in its future leaves the alert firing as it was."""
+        start = min(self.started, now)
+        end = max(start, min(self.issued, now)) if self.resolved else now + self.lifetime
+        return {
+            "labels": self.labels,
+            "annotations": self.annotations,
+            "startsAt": timestamp(start),
+            "endsAt": timestamp(end),
+            **({"generatorURL": self.link} if self.link else {}),
+        }
+
+
+def timestamp(moment: float, precision: str = "milliseconds") -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec=precision).replace("+00:00", "Z")

@@ -1,0 +1,78 @@
+"""What every Alertmanager peer should hold, and the peers themselves as they come and go."""
+
+import asyncio
+import logging
+
+from detector.config.alertmanager import AlertmanagerSettings
+from detector.delivery import metrics
+from detector.delivery.client import Endpoint, PostError, discover
+from detector.delivery.credentials import Credentials
+from detector.delivery.notices import Identity, Notice
+from detector.delivery.peer import Peer
+
+log = logging.getLogger(__name__)
+
+REDISCOVER = 10.0
+
+
+class Outbox:
+    def __init__(self, settings: AlertmanagerSettings) -> None:
+        self._settings = settings
+        self._credentials = Credentials(settings)
+        self.firing: dict[Identity, Notice] = {}
+        # Until a URL's peers are discovered, a peer that never runs keeps what they will need.
+        self._peers = {Endpoint(url): self._peer(Endpoint(url)) for url in settings.urls}
+
+    @property
+    def queued(self) -> int:
+        return sum(peer.queued for peer in self._peers.values())
+
+    def put(self, identity: Identity, notice: Notice) -> None:
+        if notice.resolved:
+            self.firing.pop(identity, None)
+        else:
+            self.firing[identity] = notice
+        for peer in self._peers.values():
+            peer.offer(identity, notice)
+
+    def forget(self, cluster: str) -> None:
+        for identity in [identity for identity in self.firing if ("cluster", cluster) in identity]:
+            del self.firing[identity]
+        for peer in self._peers.values():
+            peer.forget(cluster)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for endpoint, peer in self._peers.items():
+                tasks.create_task(self._follow_dns(endpoint.url) if self._settings.discover_peers else peer.run())
+
+    def _peer(self, endpoint: Endpoint) -> Peer:
+        return Peer(endpoint, self._credentials, self.firing)
+
+    async def _follow_dns(self, url: str) -> None:
+        running: dict[Endpoint, asyncio.Task[None]] = {}
+        problem = ""
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                try:
+                    found = await discover(url)
+                except PostError as error:  # DNS fails when a cluster does: keep the peers we know
+                    if str(error) != problem:
+                        problem = str(error)
+                        log.error("cannot find Alertmanager's peers", extra={"url": url, "reason": problem})
+                    if not running:
+                        metrics.PEER_UP.labels(url).set(0)
+                else:
+                    if problem and not running:
+                        metrics.PEER_UP.remove(url)
+                    problem = ""
+                    stand_in = self._peers.pop(Endpoint(url), None)
+                    for endpoint in found - running.keys():
+                        self._peers[endpoint] = peer = self._peer(endpoint)
+                        if stand_in:
+                            peer.inherit(stand_in)
+                        running[endpoint] = tasks.create_task(peer.run())
+                    for endpoint in running.keys() - found:
+                        running.pop(endpoint).cancel()
+                        del self._peers[endpoint]
+                await asyncio.sleep(REDISCOVER if running else 1)
