@@ -1,17 +1,22 @@
 """What a rule or a learner says about one object, and what it says about itself."""
 
+import math
 from typing import Literal
 
 from msgspec import Struct
 
 from detector.config.rules import Severity
+from detector.config.values import MINUTE
+
+NOTICE = 15 * MINUTE  # how long an alert on something that happened once stays up
+NOT_YET = math.inf
 
 
 class Suspect(Struct, frozen=True, gc=False):
     """Something that may be the cause of a finding."""
 
     key: str
-    link: str  # completes "<the symptom's subject> ...", as in "has pods on it"
+    link: str  # completes "<the symptom's subject> ... <the suspect>", as in "has pods on"
     # failing: if it has an alert itself. shared: if it links several subjects. always: on this evidence alone.
     when: Literal["failing", "shared", "always"] = "failing"
 
@@ -23,11 +28,11 @@ class Finding(Struct, gc=False, omit_defaults=True):
     next_step: str = ""  # a read-only command; the default describes the object
     until: float | None = None  # the evidence lapses then, unless it is renewed
     proved: float | None = None  # from events alone: the wait counts only up to this time
-    happened: float | None = None  # something that happened once: the alert stays up 15 minutes from then
-    wait: float | None = None  # in place of the rule's own
+    happened: float | None = None  # something that happened once: it stands for NOTICE, even if the object goes
+    not_before: float = 0.0  # pending until then, however old; NOT_YET while a count is not reached
     critical: bool = False
     suspects: tuple[Suspect, ...] = ()  # the likeliest first
-    objects: tuple[str, ...] = ()  # keys of the affected objects, if not just the one examined
+    objects: tuple[str, ...] = ()  # keys of other affected objects
 
 
 class AlertType(Struct, frozen=True, kw_only=True):
@@ -41,4 +46,5 @@ class AlertType(Struct, frozen=True, kw_only=True):
     count: int | None = None
     window: float | None = None
     learned: bool = False
+    explains: bool = True  # whether it shows its subject to be a possible cause of other alerts
     stock: dict[str, str] = {}  # "kubernetes" or "openshift" to the stock alert that covers the same ground

@@ -18,6 +18,7 @@ class Alert(Struct, frozen=True):
     ends_at: float | None = None
     shadow: bool = False  # record and show it, but do not send it
     affected: int = 1  # the true number of objects, of which `objects` names at most 20
+    root: bool = False  # nothing else is known to have caused it
 
     @property
     def key(self) -> tuple[str, ...]:

@@ -47,7 +47,7 @@ class Table(Generic[V]):
             self.changed.add(key)
 
     def one(self, default: V) -> V:
-        """The only row of a table that holds a single record. After changing it, `touch("")`."""
+        """The only row of a table that holds a single record. It is part of every checkpoint."""
         return self.rows.setdefault("", default)
 
 
@@ -79,7 +79,7 @@ class Tables:
     def chunks(self, *, whole: bool) -> Iterator[bytes]:
         """What changed since the last call, or everything. Nothing may be written until the last chunk is taken."""
         for name, table in self._tables.items():
-            keys = iter(table.rows if whole else table.changed)
+            keys = iter(table.rows if whole or "" in table.rows else table.changed)
             while rows := {key: table.get(key) for key in islice(keys, _CHUNK_ROWS)}:
                 yield from _encoded(name, rows)
             table.changed.clear()

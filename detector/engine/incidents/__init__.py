@@ -1,0 +1,1 @@
+"""Alerts with one cause make one incident."""

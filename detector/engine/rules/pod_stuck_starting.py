@@ -1,0 +1,33 @@
+from detector.config.values import MINUTE
+from detector.engine.findings import Finding
+from detector.engine.rule import Look, rule
+from detector.engine.rules._pods import has_not_started, its_node, node_excuse, placed_at
+
+_USUAL_START = MINUTE
+_ORDINARY = ("", "ContainerCreating", "PodInitializing")
+
+
+@rule(
+    "Pod",
+    name="PodStuckStarting",
+    fires="a pod has had a node for {after} and has not started, and no other rule says why",
+    quiet="an image that is still being pulled; init containers at work",
+    after=10 * MINUTE,
+    stock={"kubernetes": "KubePodNotReady"},
+)
+def check(look: Look) -> Finding | None:
+    pod, view = look.pod, look.view
+    if pod is None or pod.phase != "Pending" or not has_not_started(pod):
+        return None
+    if not (pod.node or any(each.reason for each in pod.containers)):
+        return None
+    if any(each.reason not in _ORDINARY or (each.exit and each.exit.code) for each in pod.containers):
+        return None
+    if view.last("pulling") > view.last("pulled") or view.last("mount-failed", "sandbox-failed") > view.last("pulled"):
+        return None
+    ends = (each.exit.finished for each in pod.containers if each.exit)
+    since = max(filter(None, (placed_at(pod), *ends, max(0, view.last("pulled")))), default=None)
+    if since is not None and look.is_before(since + min(_USUAL_START, look.limits.after)):
+        return None
+    summary = f"has not started{f' on node {pod.node}' if pod.node else ''}, and nothing says why"
+    return Finding(summary, since, not_before=node_excuse(look, since), suspects=its_node(look))
