@@ -160,5 +160,7 @@ class Board:
             members = self._members(id)
             incident = self._teller.incident(id, group, members)
             weight = sum(1 + record.serious for record in members)
-            ranked.append(((not incident.firing, -SEVERITIES.index(incident.severity), -weight, group.opened, id), incident))
+            ranked.append(
+                ((not incident.firing, -SEVERITIES.index(incident.severity), -weight, group.opened, id), incident)
+            )
         return [incident for _, incident in sorted(ranked, key=lambda item: item[0])] + list(self.closed)[::-1]

@@ -51,4 +51,6 @@ def check_rule_names(settings: Settings) -> Iterator[str]:
 
 def _inapplicable(name: str, tuning: Tuning) -> list[str]:
     row = ALERT_TYPES.get(name) or AlertType(name=name, fires="", count=1, window=1)
-    return [key for key in ("after", "count", "window") if getattr(tuning, key) is not None and getattr(row, key) is None]
+    return [
+        key for key in ("after", "count", "window") if getattr(tuning, key) is not None and getattr(row, key) is None
+    ]

@@ -13,9 +13,16 @@ def custom_rule(declared: CustomRule) -> Rule:
             return None
         summary = f"had {words.counted(count, 'matching event')}"
         since = look.previous.since if look.previous else sign.nth_latest(look.limits.count)
-        return Finding(words.because(summary, declared.summary or sign.message), since, sign.message, happened=sign.last)
+        return Finding(
+            words.because(summary, declared.summary or sign.message), since, sign.message, happened=sign.last
+        )
 
     row = AlertType(
-        name=declared.name, fires="", severity=declared.severity, count=declared.count, window=declared.window, explains=False
+        name=declared.name,
+        fires="",
+        severity=declared.severity,
+        count=declared.count,
+        window=declared.window,
+        explains=False,
     )
     return Rule(row, check, kinds=(), needs_events=True, outlives=True)

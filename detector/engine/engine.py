@@ -44,7 +44,9 @@ class _Agenda(Struct):
 
 
 class Engine:
-    def __init__(self, cluster: str, settings: Settings, chunks: Iterable[bytes] = (), keep_history: bool = False) -> None:
+    def __init__(
+        self, cluster: str, settings: Settings, chunks: Iterable[bytes] = (), keep_history: bool = False
+    ) -> None:
         """`chunks` are those of a checkpoint. With `keep_history`, nothing that is over is forgotten."""
         self.cluster = cluster
         self.tables = tables = Tables(chunks)
@@ -148,7 +150,10 @@ class Engine:
 
     def _look_at_all(self) -> None:
         views: dict[str, View] = self._model.views.rows
-        for key in (*self._examiner.cases.rows, *(key for key, view in views.items() if view.gone or not is_calm(view))):
+        for key in (
+            *self._examiner.cases.rows,
+            *(key for key, view in views.items() if view.gone or not is_calm(view)),
+        ):
             self._look_at(key)
         self._agenda.alerts.update(dict.fromkeys(self._board.keys(), False))
 

@@ -81,7 +81,9 @@ class Examiner:
         due = math.inf
         if view is not None:
             if before or not is_calm(view):
-                due = self._run_rules(Look(cluster, key, view), self._by_kind.get(kind, self._for_others), before, cases)
+                due = self._run_rules(
+                    Look(cluster, key, view), self._by_kind.get(kind, self._for_others), before, cases
+                )
             due = min(due, self._tidy(key, view, bool(cases)))
         for case in cases.values():
             if case.finding.until is not None and case.finding.until > cluster.now:
@@ -94,7 +96,9 @@ class Examiner:
         return self._cluster.now < (case.finding.until or 0) and self._wanted(name, key)
 
     def _wanted(self, name: str, key: str) -> bool:
-        return self._policy.knows(name) and self._policy.limits(name, key).enabled and not self._policy.ignores(name, key)
+        return (
+            self._policy.knows(name) and self._policy.limits(name, key).enabled and not self._policy.ignores(name, key)
+        )
 
     def _run_rules(self, look: Look, rules: list[Rule], before: dict[str, Case], cases: dict[str, Case]) -> float:
         key, cluster = look.key, look.cluster

@@ -28,7 +28,9 @@ def ripples(
         runs = cluster.children.of(key_of(after.owner.kind, after.namespace, after.owner.name))
         yield from (run for run in runs if run in troubled)
     # The user's settings reach an object through its owners and its namespace.
-    if before is not None and (before.annotations != after.annotations or (reads_labels and before.labels != after.labels)):
+    if before is not None and (
+        before.annotations != after.annotations or (reads_labels and before.labels != after.labels)
+    ):
         if after.kind == "Namespace":
             yield from (other for other in cluster.views.rows if other.split("/", 2)[1] == after.name)
         for child in cluster.children.of(key):

@@ -60,7 +60,9 @@ def _describe(key: str) -> str:
         scope = ("-n", subject.name) if subject.kind == "Namespace" else ("-A",)
         return words.kubectl("get", "events", *scope, "--sort-by=.lastTimestamp")
     program = "oc" if subject.kind in ("ClusterOperator", "ClusterVersion", "MachineConfigPool") else "kubectl"
-    return words.kubectl("describe", f"{subject.kind.lower()}/{subject.name}", namespace=subject.namespace, program=program)
+    return words.kubectl(
+        "describe", f"{subject.kind.lower()}/{subject.name}", namespace=subject.namespace, program=program
+    )
 
 
 def _severity(row: AlertType, critical: bool, subject: str, cluster: Cluster, policy: Policy) -> Severity:

@@ -104,7 +104,12 @@ def trouble_began(alert: Alert) -> float | None:
 def _cluster(engine: "Engine") -> Cluster:
     overview = engine.overview()
     return Cluster(
-        engine.cluster, engine.now, overview.version, dict(overview.objects), dict(engine.sight.unseen), (*engine.timeline(),)
+        engine.cluster,
+        engine.now,
+        overview.version,
+        dict(overview.objects),
+        dict(engine.sight.unseen),
+        (*engine.timeline(),),
     )
 
 

@@ -135,7 +135,9 @@ class Cluster:
         state = view.state if view else None
         if state is not None:
             if state.owner is not None:
-                return None if state.owner.kind == "Node" else key_of(state.owner.kind, state.namespace, state.owner.name)
+                return (
+                    None if state.owner.kind == "Node" else key_of(state.owner.kind, state.namespace, state.owner.name)
+                )
             if not state.sketchy if isinstance(state, Pod) else state.uid:
                 return None
         kind, namespace, name = key.split("/", 2)

@@ -118,7 +118,9 @@ def _workload(view: View, before: Workload, after: Workload) -> None:
             view.set_mark("down", view.seen if down else None)
 
 
-def _flips(cluster: Cluster, key: str, before: Conditioned | None, after: Conditioned, good: dict[str, str]) -> set[str]:
+def _flips(
+    cluster: Cluster, key: str, before: Conditioned | None, after: Conditioned, good: dict[str, str]
+) -> set[str]:
     """The conditions that went from good to bad or back. Each change goes on the timeline."""
     flipped = set()
     for aspect, healthy in good.items():

@@ -22,14 +22,19 @@ _ROOT_COMMANDS = {
     "Node": lambda root: words.kubectl("describe", "node", root.name),
     "Zone": lambda root: words.kubectl("get", "nodes", "-l", f"topology.kubernetes.io/zone={root.name}"),
     "Scheduler": lambda root: words.kubectl("get", "leases", namespace="kube-system"),
-    "AdmissionWebhook": lambda root: words.kubectl("get", "validatingwebhookconfigurations,mutatingwebhookconfigurations"),
+    "AdmissionWebhook": lambda root: words.kubectl(
+        "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations"
+    ),
 }
 
 
 def evidence(record: Record) -> str:
     """From the root to this symptom."""
     keys = [record.subject, *(link.key for link in record.chain)]
-    steps = [f"{title(near)} {link.link} {title(far)}" for (near, far), link in zip(pairwise(keys), record.chain, strict=True)]
+    steps = [
+        f"{title(near)} {link.link} {title(far)}"
+        for (near, far), link in zip(pairwise(keys), record.chain, strict=True)
+    ]
     return "; ".join(reversed(steps))
 
 
@@ -53,7 +58,9 @@ def impact(records: Sequence[Record], cluster: Cluster) -> str:
     for record in records:
         pods[record.subject] = max(record.pods, pods.get(record.subject, 0))
     states = [cluster.state(key, Workload) for key in workloads]
-    replicas = [(s.desired, s.ready) for s in states if s and not isinstance(s, Job) and s.desired and s.ready is not None]
+    replicas = [
+        (s.desired, s.ready) for s in states if s and not isinstance(s, Job) and s.desired and s.ready is not None
+    ]
     lost = sum(max(0, desired - ready) for desired, ready in replicas)
 
     def named(noun: str, names: set[str]) -> str:

@@ -58,7 +58,9 @@ class Causes:
             near = {self._records[key].subject for key in self._suspecting.of(subject)}
             for operator, namespaces in territories.items():
                 if subject == operator:
-                    near.update(self._records[key].subject for name in namespaces for key in self._in_namespace.of(name))
+                    near.update(
+                        self._records[key].subject for name in namespaces for key in self._in_namespace.of(name)
+                    )
                 elif subject.split("/", 2)[1] in namespaces:
                     near.add(operator)
             waiting += near - subjects
@@ -151,7 +153,11 @@ class Causes:
         for key in sorted(self._cluster.groups.of("ClusterOperator") & self._on.keys()):
             name, operator = subject_of(key).name, self._cluster.state(key, ClusterOperator)
             related = operator.namespaces if operator else ()
-            territories[key_of("ClusterOperator", "", name)] = {f"openshift-{name}", f"openshift-{name}-operator", *related} - {""}
+            territories[key_of("ClusterOperator", "", name)] = {
+                f"openshift-{name}",
+                f"openshift-{name}-operator",
+                *related,
+            } - {""}
         return territories
 
 

@@ -91,7 +91,9 @@ class Teller:
         return {name: value for name, value in labels.items() if value}
 
     def incident(self, id: str, group: Group, records: Sequence[Record], closed: float | None = None) -> Incident:
-        records = sorted(records, key=lambda record: (record.subject != group.root, *self._rank(record), record.subject))
+        records = sorted(
+            records, key=lambda record: (record.subject != group.root, *self._rank(record), record.subject)
+        )
         lead, fired = records[0], [record for record in records if record.fired is not None]
         at_root = lead if lead.subject == group.root else self._at_root(group.root, id)
         lines = [

@@ -17,7 +17,9 @@ _MISSING_KEY = re.compile(rf"couldn't find key (\S+) in (Secret|ConfigMap) {_NAM
 _QUOTA = re.compile(r"(?:exceeded|failed) quota: ([\w.-]+)")
 _WEBHOOK = re.compile(rf"(?:failed calling|admission) webhook {_NAME}")
 _HANDLER = re.compile(rf"(?:no runtime for|[Rr]untime ?[Hh]andler|RuntimeClass) {_NAME}")
-_RUNTIME_DOWN = re.compile(r"(?:containerd|crio|docker|cri-dockerd)\.sock|container runtime is down|PLEG is not healthy")
+_RUNTIME_DOWN = re.compile(
+    r"(?:containerd|crio|docker|cri-dockerd)\.sock|container runtime is down|PLEG is not healthy"
+)
 _THROTTLED = re.compile(r"rate.?limit|Throttl|RequestLimitExceeded|Too ?Many ?Requests|Rate exceeded", re.IGNORECASE)
 
 

@@ -26,7 +26,11 @@ def is_over(pod: Pod | None) -> bool:
 
 def has_not_started(pod: Pod) -> bool:
     """None of its containers is at work."""
-    return not is_over(pod) and not pod.ready and all(c.state in ("waiting", None) or c.init and c.state != "running" for c in pod.containers)
+    return (
+        not is_over(pod)
+        and not pod.ready
+        and all(c.state in ("waiting", None) or (c.init and c.state != "running") for c in pod.containers)
+    )
 
 
 def placed_at(pod: Pod) -> float | None:

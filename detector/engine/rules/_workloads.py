@@ -9,7 +9,9 @@ from detector.observations.facts import Pod
 
 
 def unready_pods(look: Look) -> list[Pod]:
-    return [pod for pod in look.cluster.owned(look.key, Pod) if not pod.ready and pod.phase not in ("Succeeded", "Failed")]
+    return [
+        pod for pod in look.cluster.owned(look.key, Pod) if not pod.ready and pod.phase not in ("Succeeded", "Failed")
+    ]
 
 
 def displaced_from(look: Look, since: float | None) -> list[str]:

@@ -22,10 +22,15 @@ def check(look: Look) -> Finding | None:
     # With no ClusterVersion, an operator's own age shows which of the old events are from the install.
     guessed = look.state.created + _USUAL_INSTALL if look.state and look.state.created else 0.0
     flips = [(aspect, sign, installed or 0.0) for aspect, sign in look.view.signs_of("flip")]
-    flips += [(aspect, sign, guessed if installed is None else installed) for aspect, sign in look.view.signs_of("reported-flip")]
+    flips += [
+        (aspect, sign, guessed if installed is None else installed)
+        for aspect, sign in look.view.signs_of("reported-flip")
+    ]
     window = look.limits.window
     # Objects and events tell of the same changes, so the one that saw more is believed.
-    counts = [(sign.count(max(start, look.now - window)), aspect != "health", aspect, sign) for aspect, sign, start in flips]
+    counts = [
+        (sign.count(max(start, look.now - window)), aspect != "health", aspect, sign) for aspect, sign, start in flips
+    ]
     count, _, aspect, sign = max(counts, key=lambda each: each[:3], default=(0, False, "", None))
     if sign is None or count < look.limits.count:
         return None

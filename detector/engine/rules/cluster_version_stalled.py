@@ -28,7 +28,9 @@ def check(look: Look) -> Finding | None:
     waiting = _waits_for(look, f"{why} {progressing.message if progressing else ''}")
     dues = [failing.since + look.limits.after if failing.since else 0.0] if failing else []
     if progressing:
-        began = (version.history and not version.history[0].completed and version.history[0].started) or progressing.since
+        began = (
+            version.history and not version.history[0].completed and version.history[0].started
+        ) or progressing.since
         if failing or "Unable to apply" in progressing.message:
             dues.append(began + HOUR if began else 0.0)
         patience = _NO_PROGRESS_ON_NODES if "machine-config" in waiting else _NO_PROGRESS
@@ -50,7 +52,9 @@ def check(look: Look) -> Finding | None:
 
 def _waits_for(look: Look, message: str) -> list[str]:
     known = {operator.name for operator in look.cluster.all("ClusterOperator", ClusterOperator)}
-    lists = re.findall(r"(?:[Cc]luster operators?|waiting on(?: cluster operators?)?|updating:) ((?:[a-z-]+(?:, )?){1,50})", message)
+    lists = re.findall(
+        r"(?:[Cc]luster operators?|waiting on(?: cluster operators?)?|updating:) ((?:[a-z-]+(?:, )?){1,50})", message
+    )
     names = {name for each in lists for name in each.split(", ") if name in known or not known} - {"are", "is", ""}
     if not names and "operators" in message:
         names = {operator.name for operator in unavailable(look.cluster)}

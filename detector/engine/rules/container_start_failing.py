@@ -34,4 +34,6 @@ def check(look: Look) -> Finding | None:
 def _finding(look: Look, container: str, why: str, since: float | None) -> Finding:
     what, suspects = culprit(why, look.subject.namespace, look.node)
     what = what.rpartition("unable to start container process: ")[2]
-    return Finding(words.because(f"cannot start {named(container)}", what), since, why, suspects=its_node(look) + suspects)
+    return Finding(
+        words.because(f"cannot start {named(container)}", what), since, why, suspects=its_node(look) + suspects
+    )

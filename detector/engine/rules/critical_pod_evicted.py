@@ -24,5 +24,11 @@ def check(look: Look) -> Finding | None:
         return None
     summary = f"was {'preempted' if preempted else 'evicted'}{f' on node {look.node}' if look.node else ''}"
     summary = f"{summary} by {title(sign.related)}" if sign.related else words.because(summary, sign.message)
-    events = words.kubectl("get", "events", "--field-selector", f"involvedObject.name={look.subject.name}", namespace=look.subject.namespace)
+    events = words.kubectl(
+        "get",
+        "events",
+        "--field-selector",
+        f"involvedObject.name={look.subject.name}",
+        namespace=look.subject.namespace,
+    )
     return Finding(summary, sign.last, sign.message, events, happened=sign.last, suspects=its_node(look))

@@ -18,5 +18,7 @@ def check(look: Look) -> Finding | None:
     if sign is None or (count := sign.count(sign.last - look.limits.window)) < look.limits.count:
         return None
     since = look.previous.since if look.previous else sign.nth_latest(min(count, 100))
-    summary = words.because(f"has evicted {count} pods within {words.lasting(look.limits.window)}", sign.message.partition(". ")[0])
+    summary = words.because(
+        f"has evicted {count} pods within {words.lasting(look.limits.window)}", sign.message.partition(". ")[0]
+    )
     return Finding(summary, since, sign.message, happened=sign.last)

@@ -40,7 +40,9 @@ def check(look: Look) -> Finding | None:
 
 def _finding(look: Look, image: str, why: str, since: float | None) -> Finding:
     image = image or ((named := _IMAGE.search(why)) and named[1]) or ""
-    suspects = its_node(look) + tuple(s for s in culprit(why, look.subject.namespace, look.node)[1] if "Cloud" not in s.key)
+    suspects = its_node(look) + tuple(
+        s for s in culprit(why, look.subject.namespace, look.node)[1] if "Cloud" not in s.key
+    )
     if _OWN_FAULT.search(why):
         suspects += (Suspect(key_of("Image", "", image), "needs", "shared"),) if image else ()
     elif image:
@@ -48,4 +50,6 @@ def _finding(look: Look, image: str, why: str, since: float | None) -> Finding:
         registry = host if slash and re.search(r"[.:]|^localhost$", host) else "docker.io"
         suspects += (Suspect(key_of("Registry", "", registry), "pulls from", "shared"),)
     cause = ": ".join(why.split(": ")[-2:])  # runtimes wrap the error many times over
-    return Finding(words.because(f"cannot pull {f'image {image}' if image else 'an image'}", cause), since, why, suspects=suspects)
+    return Finding(
+        words.because(f"cannot pull {f'image {image}' if image else 'an image'}", cause), since, why, suspects=suspects
+    )

@@ -17,11 +17,15 @@ def check(look: Look) -> Finding | None:
     if isinstance(job, Job):
         owner = look.cluster.owner(look.key)
         runs = look.cluster.owned(owner, Job) if owner and owner.startswith("CronJob/") else []
-        if job.when("Complete") or any(run.when("Complete") and (run.created or 0) > (job.created or 0) for run in runs):
+        if job.when("Complete") or any(
+            run.when("Complete") and (run.created or 0) > (job.created or 0) for run in runs
+        ):
             return None
         if failed := job.when("Failed"):
             why = failed.message or failed.reason or (sign.message if sign else "")
             return Finding(words.because("has failed", why), failed.since, why, logs)
         if job.uid:
             return None
-    return sign and Finding(words.because("has failed", sign.message), sign.last, sign.message, logs, happened=sign.last)
+    return sign and Finding(
+        words.because("has failed", sign.message), sign.last, sign.message, logs, happened=sign.last
+    )

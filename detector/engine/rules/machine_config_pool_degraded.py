@@ -26,8 +26,15 @@ def check(look: Look) -> Finding | None:
     why = next((condition.message for condition in found if condition.message), found[0].reason)
     nodes = re.findall(r"Node (\S+) is reporting", why)
     if not why:
-        members = (n for n in look.cluster.all("Node", Node) if f"node-role.kubernetes.io/{pool.name}" in (n.labels or ()))
+        members = (
+            n for n in look.cluster.all("Node", Node) if f"node-role.kubernetes.io/{pool.name}" in (n.labels or ())
+        )
         if failed := next((node for node in members if node.update_error), None):
             why, nodes = f"Node {failed.name} is reporting: {failed.update_error}", [failed.name]
-    suspects = (*(Suspect(node_key(node), "waits for") for node in nodes), Suspect(operator_key("machine-config"), "belongs to"))
-    return Finding(words.because("is degraded", why), found[-1].since, why, suspects=suspects, objects=tuple(map(node_key, nodes)))
+    suspects = (
+        *(Suspect(node_key(node), "waits for") for node in nodes),
+        Suspect(operator_key("machine-config"), "belongs to"),
+    )
+    return Finding(
+        words.because("is degraded", why), found[-1].since, why, suspects=suspects, objects=tuple(map(node_key, nodes))
+    )

@@ -22,5 +22,7 @@ def check(look: Look) -> Finding | None:
         return Finding(summary, since, found[0].message) if found else None
     for name in PRESSURES:
         if sign := look.ongoing(look.view.sign(name), f"no-{name}"):
-            return Finding(f"is under {_WHAT[name]} pressure", sign.began, sign.message, proved=sign.last, until=sign.until)
+            return Finding(
+                f"is under {_WHAT[name]} pressure", sign.began, sign.message, proved=sign.last, until=sign.until
+            )
     return None

@@ -75,7 +75,11 @@ def _from_events(look: Look) -> Finding | None:
         if look.ongoing(sign):
             long_enough = sign.last - sign.began >= min(10 * (2 ** min(look.limits.count, 9) - 1), look.limits.window)
             finding = Finding(f"is crash looping: {named(name)} is in back-off", sign.began, sign.message)
-            finding.next_step, finding.until, finding.suspects = logs(look, name, "--previous"), sign.until, its_node(look)
+            finding.next_step, finding.until, finding.suspects = (
+                logs(look, name, "--previous"),
+                sign.until,
+                its_node(look),
+            )
             finding.not_before = 0.0 if long_enough else NOT_YET
             return finding
     return None

@@ -24,8 +24,14 @@ def check(look: Look) -> Finding | None:
     workload, sign = look.state, look.view.sign("create-failed")
     if isinstance(workload, Workload):
         failure = workload.when("ReplicaFailure")
-        if failure is not None and failure.reason != "FailedDelete" and (failure.message or sign or workload.kind != "Deployment"):
-            return _finding(look, failure.message or (sign.message if sign else ""), failure.since or (sign and sign.began))
+        if (
+            failure is not None
+            and failure.reason != "FailedDelete"
+            and (failure.message or sign or workload.kind != "Deployment")
+        ):
+            return _finding(
+                look, failure.message or (sign.message if sign else ""), failure.since or (sign and sign.began)
+            )
         if not _lacks_pods(workload) or (workload.kind == "ReplicaSet" and workload.uid):
             return None
     if sign is None or sign.last <= (created := look.view.last("created")):
@@ -46,4 +52,6 @@ def _lacks_pods(workload: Workload) -> bool:
 
 def _finding(look: Look, why: str, since: float | None) -> Finding:
     what, suspects = culprit(why, look.subject.namespace)
-    return Finding(words.because("cannot create pods", what.rpartition("is forbidden: ")[2]), since, why, suspects=suspects)
+    return Finding(
+        words.because("cannot create pods", what.rpartition("is forbidden: ")[2]), since, why, suspects=suspects
+    )

@@ -64,4 +64,6 @@ def _refused(look: Look, why: str, since: float | None) -> Finding:
         suspects += tuple(Suspect(key_of("PersistentVolumeClaim", namespace, c), "needs", "shared") for c in pod.claims)
     if since is not None and look.view.sign("scaling-up"):
         excused = max(excused, since + _SCALE_UP)
-    return Finding(words.because("cannot be scheduled", what), since, why, not_before=excused, suspects=nodes + suspects)
+    return Finding(
+        words.because("cannot be scheduled", what), since, why, not_before=excused, suspects=nodes + suspects
+    )

@@ -35,10 +35,18 @@ def check(look: Look) -> Finding | None:
         elif probed.state == "running" and sign is view.sign(f"unhealthy:{name}") and sign.count(look.now - MINUTE) > 1:
             finding.not_before, finding.until = NOT_YET, sign.last + MINUTE  # the kill that follows is another rule's
             return finding
-    unready = next((each for each in pod.containers if each.state == "running" and each.ready is False and not each.init), None) if pod else None
+    unready = (
+        next(
+            (each for each in pod.containers if each.state == "running" and each.ready is False and not each.init), None
+        )
+        if pod
+        else None
+    )
     if pod is None or unready is None or look.ongoing(view.sign("starting-up")):
         return None
     since = max(pod.ready_changed or 0, unready.started or 0) or None
     if look.is_before((since or pod.created or 0) + _SLOWEST_START):
         return None
-    return Finding(f"has {named(unready.name)} running but not ready", since, "", logs(look, unready.name), suspects=its_node(look))
+    return Finding(
+        f"has {named(unready.name)} running but not ready", since, "", logs(look, unready.name), suspects=its_node(look)
+    )

@@ -27,8 +27,12 @@ def check(look: Look) -> Finding | None:
         return None
     replaced = any((pod.created or 0) >= time or pod.terminating for pod in look.cluster.owned(look.key, Pod))
     effect = "its pods are being replaced" if replaced else "its pods are not being replaced so far"
-    history = words.kubectl("rollout", "history", f"{workload.kind.lower()}/{workload.name}", namespace=workload.namespace)
-    return Finding(f"got revision {revision.message} though nobody changed it, and {effect}", time, "", history, happened=time)
+    history = words.kubectl(
+        "rollout", "history", f"{workload.kind.lower()}/{workload.name}", namespace=workload.namespace
+    )
+    return Finding(
+        f"got revision {revision.message} though nobody changed it, and {effect}", time, "", history, happened=time
+    )
 
 
 def _same_template_generation(look: Look) -> bool:

@@ -24,7 +24,9 @@ def check(look: Look) -> Finding | None:
     ]
     if not repeating:
         return None
-    reason, sign = min(repeating, key=lambda each: (each[1].last - each[1].began < look.limits.after, each[1].began, each[0]))
+    reason, sign = min(
+        repeating, key=lambda each: (each[1].last - each[1].began < look.limits.after, each[1].began, each[0])
+    )
     what, suspects = culprit(sign.message, look.subject.namespace, look.node)
     return Finding(
         words.because(f"keeps getting the warning {reason}", what),

@@ -26,8 +26,16 @@ def check(look: Look) -> Finding | None:
     since = (available and available.since) or look.view.mark("down")
     if since is None:  # it has been so no longer than its pods have been unready
         ages = [pod.ready_changed or (pod.created if pod.phase == "Pending" else None) for pod in pods]
-        known = max(filter(None, ages)) if ages and all(ages) else min(filter(None, (pod.created for pod in pods)), default=None)
+        known = (
+            max(filter(None, ages))
+            if ages and all(ages)
+            else min(filter(None, (pod.created for pod in pods)), default=None)
+        )
         since = look.onset(known if known and (all(ages) or known > look.now - look.limits.after) else None)
     suspects, excused = blame_nodes(look, since, pods)
-    count = f": {workload.ready} of {workload.desired} pods are ready" if None not in (workload.ready, workload.desired) else ""
+    count = (
+        f": {workload.ready} of {workload.desired} pods are ready"
+        if None not in (workload.ready, workload.desired)
+        else ""
+    )
     return Finding(f"is unavailable{count}", since, not_before=excused, suspects=suspects, objects=keys_of(pods))
