@@ -1,0 +1,169 @@
+"""What the engines know, as metrics. A cluster chooses its own names, so every family has a cap on its series."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from detector.config.rules import SEVERITIES
+from detector.config.values import MINUTE
+from detector.engine.engine import Engine
+from detector.engine.output import Alert, Incident, Learning, Overview
+
+# For each cluster:
+NAMESPACES = 100  # named in the counts of alerts; the rest are added up under OTHER
+INCIDENTS = 50
+NAMESPACES_PER_INCIDENT = 10
+NAMED_OBJECTS = 100  # nodes, operators and learned bands, each
+LABEL_LENGTH = 253
+
+OTHER = "(other)"  # no namespace can have this name
+_NODE_STATES = ("Ready", "Cordoned", "Pressure", "NotReady")
+_IGNORED_CAUSES = ("superseded", "other_cluster")
+
+
+class _Family(NamedTuple):
+    name: str
+    help: str
+    labels: tuple[str, ...] = ()  # after `cluster`
+
+    def empty(self) -> CounterMetricFamily | GaugeMetricFamily:
+        kind = CounterMetricFamily if self.name.endswith("_total") else GaugeMetricFamily
+        return kind(self.name, self.help, labels=("cluster", *self.labels))
+
+
+_OF_ALERT = ("alertname", "severity", "state", "target_namespace")
+_OF_BAND = ("scope", "target_namespace", "reason")
+_FAMILIES = (
+    _INFO := _Family("detector_cluster_info", "Always 1. The version is OpenShift's, else Kubernetes'.", ("version",)),
+    _OBJECTS := _Family("detector_objects", "Objects in the cluster.", ("kind",)),
+    _ALERTS := _Family("detector_alerts", "Alerts that are pending or firing, sent or not.", _OF_ALERT),
+    _AFFECTED := _Family("detector_affected_objects", "Pods or other objects that those alerts cover.", _OF_ALERT),
+    _INCIDENTS := _Family("detector_incidents", "Open incidents with a firing alert.", ("severity",)),
+    _INCIDENT_ALERTS := _Family(
+        "detector_incident_alerts",
+        "Firing alerts of the most urgent incidents. The cause names the alerts on the root object.",
+        ("incident", "severity", "root", "cause", "target_namespace"),
+    ),
+    _OPENED := _Family("detector_incident_start_time_seconds", "When each of those incidents opened.", ("incident",)),
+    _NODES := _Family("detector_nodes", "Nodes by state: Ready, Cordoned, Pressure or NotReady.", ("state",)),
+    _NODE := _Family("detector_node_state", "1 for each node that is not simply Ready.", ("target_node", "state")),
+    _OPERATOR := _Family(
+        "detector_operator_state",
+        "1 for each ClusterOperator: Available, Progressing, Degraded, Unavailable or Unknown.",
+        ("operator", "state"),
+    ),
+    _WARNINGS := _Family("detector_warning_events_total", "Warning events.", ("target_namespace", "reason")),
+    _OBSERVED := _Family("detector_event_rate", "Events a second, for totals and series near alerting.", _OF_BAND),
+    _EXPECTED := _Family("detector_event_rate_expected", "The rate that was learned for this time.", _OF_BAND),
+    _UPPER := _Family("detector_event_rate_upper", "The top of the learned band.", _OF_BAND),
+    _WARM_UP := _Family("detector_learner_warm_up_ratio", "From 0 to 1, when the alert can fire.", ("alertname",)),
+    _SERIES := _Family("detector_learner_series", "Event rates that are being learned."),
+    _SHAPES := _Family("detector_learner_shapes", "Shapes of Warning messages that are known."),
+    _ERRORS := _Family("detector_rule_errors_total", "Times that a rule failed on an object.", ("rule",)),
+    _IGNORED := _Family(
+        "detector_ignored_records_total",
+        "Records of a superseded watcher, or of another cluster with this name (other_cluster).",
+        ("cause",),
+    ),
+)
+
+_Samples = Iterator[tuple[_Family, tuple[str, ...], float]]
+
+
+class ClusterMetrics(Collector):
+    """Reads the engines when it is scraped, so it must be scraped on the thread that feeds them."""
+
+    def __init__(self, engines: Callable[[], Iterable[Engine]]) -> None:
+        self._engines = engines
+
+    def describe(self) -> Iterable[Metric]:
+        return [family.empty() for family in _FAMILIES]
+
+    def collect(self) -> Iterable[Metric]:
+        # Samples with the same labels are added up: Prometheus would refuse them.
+        totals: defaultdict[tuple[_Family, tuple[str, ...]], float] = defaultdict(float)
+        for engine in self._engines():
+            for family, labels, value in _samples(engine):
+                totals[family, (engine.cluster, *map(_label, labels))] += value
+        metrics = {family: family.empty() for family in _FAMILIES}
+        for (family, labels), value in totals.items():
+            metrics[family].add_metric(labels, value)
+        return metrics.values()
+
+
+def _label(text: str) -> str:
+    return text[:LABEL_LENGTH].encode(errors="replace").decode()
+
+
+def _samples(engine: Engine) -> _Samples:
+    firing, overview = engine.firing(), engine.overview()
+    yield from _alerts([*firing, *engine.pending()])
+    yield from _incidents([incident for incident in engine.incidents() if incident.firing], firing)
+    yield from _states(overview)
+    yield from _counters(overview)
+    yield from _learning(overview.learning)
+
+
+def _namespaces(alerts: Sequence[Alert], limit: int) -> list[str]:
+    """Each alert's namespace. Those that have been firing longest keep their names, so that series stay put."""
+    oldest_first = sorted(alerts, key=lambda alert: (alert.starts_at is None, alert.starts_at))
+    named = {"", *islice(dict.fromkeys(alert.labels.get("namespace", "") for alert in oldest_first), limit)}
+    return [name if (name := alert.labels.get("namespace", "")) in named else OTHER for alert in alerts]
+
+
+def _alerts(alerts: Sequence[Alert]) -> _Samples:
+    for alert, namespace in zip(alerts, _namespaces(alerts, NAMESPACES), strict=True):
+        state = "pending" if alert.starts_at is None else "firing"
+        labels = alert.labels["alertname"], alert.labels["severity"], state, namespace
+        yield _ALERTS, labels, 1
+        yield _AFFECTED, labels, alert.affected
+
+
+def _incidents(incidents: Sequence[Incident], firing: Sequence[Alert]) -> _Samples:
+    counts = Counter(incident.severity for incident in incidents)
+    yield from ((_INCIDENTS, (severity,), counts[severity]) for severity in SEVERITIES)
+    members: defaultdict[str, list[Alert]] = defaultdict(list)
+    for alert in firing:
+        members[alert.labels.get("incident", "")].append(alert)
+    for incident in incidents[:INCIDENTS]:
+        alerts, root = members[incident.id], incident.root
+        # Not the incident's own words for it: they hold counts and ages, and each change would start a series.
+        at_root = [alert for alert in alerts if alert.root] or alerts
+        cause = ", ".join(sorted({alert.labels["alertname"] for alert in at_root}))
+        path = "/".join(filter(None, (root.kind, root.namespace, root.name)))
+        yield _OPENED, (incident.id,), incident.opened
+        for namespace in _namespaces(alerts, NAMESPACES_PER_INCIDENT):
+            yield _INCIDENT_ALERTS, (incident.id, incident.severity, path, cause, namespace), 1
+
+
+def _states(overview: Overview) -> _Samples:
+    yield _INFO, (overview.version,), 1
+    yield from ((_OBJECTS, (kind,), count) for kind, count in overview.objects.items())
+    yield from ((_NODES, (state,), overview.nodes.get(state, 0)) for state in _NODE_STATES)
+    worst_first = sorted(overview.troubled_nodes.items(), key=lambda node: (-_NODE_STATES.index(node[1]), node[0]))
+    yield from ((_NODE, node, 1) for node in worst_first[:NAMED_OBJECTS])
+    yield from ((_OPERATOR, operator, 1) for operator in sorted(overview.operators.items())[:NAMED_OBJECTS])
+
+
+def _counters(overview: Overview) -> _Samples:
+    yield from ((_WARNINGS, series, count) for series, count in overview.warnings.items())
+    yield from ((_ERRORS, (rule,), count) for rule, count in overview.rule_errors.items())
+    # From zero, so that the first one shows as an increase.
+    for cause, count in (dict.fromkeys(_IGNORED_CAUSES, 0) | overview.ignored).items():
+        yield _IGNORED, (cause,), count
+
+
+def _learning(learning: Learning) -> _Samples:
+    yield _SERIES, (), learning.series
+    yield _SHAPES, (), learning.shapes
+    yield from ((_WARM_UP, (name,), ratio) for name, ratio in learning.warm_up.items())
+    for band in learning.bands[:NAMED_OBJECTS]:
+        subject = band.subject
+        namespace = subject.name if subject.kind == "Namespace" else subject.namespace
+        labels = f"{subject.kind}/{subject.name}", namespace, band.reason
+        for family, rate in ((_OBSERVED, band.observed), (_EXPECTED, band.expected), (_UPPER, band.upper)):
+            yield family, labels, rate / MINUTE
