@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 
 from detector.config.alertmanager import AlertmanagerSettings
 from detector.delivery import metrics
@@ -16,8 +17,9 @@ REDISCOVER = 10.0
 
 
 class Outbox:
-    def __init__(self, settings: AlertmanagerSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: AlertmanagerSettings, before_post: Callable[[], None] = lambda: None) -> None:
+        """`before_post` has the last chance to `forget` a cluster."""
+        self._settings, self._before_post = settings, before_post
         self._credentials = Credentials(settings)
         self.firing: dict[Identity, Notice] = {}
         # Until a URL's peers are discovered, a peer that never runs keeps what they will need.
@@ -47,7 +49,7 @@ class Outbox:
                 tasks.create_task(self._follow_dns(endpoint.url) if self._settings.discover_peers else peer.run())
 
     def _peer(self, endpoint: Endpoint) -> Peer:
-        return Peer(endpoint, self._credentials, self.firing)
+        return Peer(endpoint, self._credentials, self.firing, self._before_post)
 
     async def _follow_dns(self, url: str) -> None:
         running: dict[Endpoint, asyncio.Task[None]] = {}

@@ -5,7 +5,7 @@ import contextlib
 import logging
 import time
 from collections import OrderedDict, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 
 from asyncio_throttle import Throttler
@@ -29,7 +29,14 @@ _OUTCOMES = ("accepted", "rejected", "failed")
 class Peer:
     """Holds the newest notice of each alert, not a queue of them, so a long outage costs no more than a short one."""
 
-    def __init__(self, endpoint: Endpoint, credentials: Credentials, firing: Mapping[Identity, Notice]) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        credentials: Credentials,
+        firing: Mapping[Identity, Notice],
+        before_post: Callable[[], None],
+    ) -> None:
+        self._before_post = before_post
         self._endpoint, self._credentials, self._firing = endpoint, credentials, firing
         self._name = str(endpoint)
         self._changed: OrderedDict[Identity, Notice] = OrderedDict(firing)
@@ -89,6 +96,7 @@ class Peer:
                 repeat_at = time.monotonic() + RESEND
             try:
                 await self._throttle.acquire()
+                self._before_post()
                 await self._post(client, self._next_batch())
                 retry = _FIRST_RETRY
             except PostError as error:

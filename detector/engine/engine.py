@@ -227,6 +227,10 @@ class Engine:
     def timeline(self) -> list[Transition]:
         return list(self._model.timeline)
 
+    def warm_up(self) -> dict[str, float]:
+        """For each learned alert, from 0 to 1."""
+        return self._learners.warm_up()
+
     def overview(self) -> Overview:
         counters = dict(self._warnings), dict(self._sight.ignored), dict(self._examiner.errors)
         return overview(self._model, *counters, self._learners.overview())

@@ -1,5 +1,6 @@
 """A real etcd and kube-apiserver on loopback, with RBAC. No controller or kubelet runs: tests write the statuses."""
 
+import contextlib
 import itertools
 import json
 import secrets
@@ -206,6 +207,10 @@ class ApiServer:
     def delete(self, resource, grace=0):
         """A pod that is bound to a node stays Terminating if `grace` is above zero, as no kubelet ends it."""
         return self.request("DELETE", f"{_path(resource)}?gracePeriodSeconds={grace}")
+
+    def delete_if_there(self, resource):
+        with contextlib.suppress(Refused):
+            self.delete(resource)
 
     def create_namespace(self, name=None):
         """Returns its name, which is new unless given."""

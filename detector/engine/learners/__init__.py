@@ -17,5 +17,8 @@ class Learners:
 
     def on_event(self, *a): ...
     def on_pod(self, *a): ...
+    def warm_up(self):
+        return {}
+
     def overview(self):
         return Learning()

@@ -1,0 +1,25 @@
+"""What a journal needs of the place where it is kept."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from detector.errors import DetectorError
+
+Entry = tuple[str, bytes | None]  # None deletes the key
+
+
+class StoreFailed(DetectorError):
+    """The write may or may not have taken place, but never in part."""
+
+
+class Fenced(StoreFailed):
+    """Someone else owns the state now."""
+
+
+class Store(Protocol):
+    is_shared: bool  # whether a failed commit may mean that someone else has taken over
+
+    async def load(self) -> dict[str, bytes]: ...
+
+    async def commit(self, entries: Iterable[Entry]) -> None:
+        """All or nothing. `entries` is lazy, so that a large checkpoint is never in memory whole."""

@@ -1,0 +1,44 @@
+"""`detector alert test`: harmless alerts along the whole route."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+
+from detector.config.settings import Settings
+from detector.config.values import MINUTE
+from detector.delivery.client import Client, Endpoint, PostError, discover, new_session
+from detector.delivery.credentials import Credentials
+from detector.delivery.notices import Notice
+from detector.delivery.own_alerts import own_alert
+
+LIFETIME = 3 * MINUTE  # well past Alertmanager's usual group_wait
+
+
+async def send_test_alerts(
+    settings: Settings, namespaces: Sequence[str], severity: str
+) -> AsyncIterator[tuple[str, str]]:
+    """One alert for each namespace, where "" is none. Yields each peer, with what went wrong if anything did."""
+    cluster, now = settings.cluster or "default", time.time()
+    notices = []
+    for namespace in namespaces:
+        summary = f"A test alert {f'in namespace {namespace}' if namespace else 'with no namespace'}: nothing is wrong"
+        alert = own_alert(settings, "DetectorTest", cluster, severity, summary, now, namespace)
+        notices.append(Notice.of(alert, settings, now, LIFETIME))
+    credentials = Credentials(settings.alertmanager)
+
+    async def post(endpoint: Endpoint) -> tuple[str, str]:
+        try:
+            await Client(endpoint, credentials, session).post(notices)
+        except PostError as error:
+            return str(endpoint), str(error)
+        return str(endpoint), ""
+
+    async with new_session() as session:
+        for url in settings.alertmanager.urls:
+            try:
+                endpoints = await discover(url) if settings.alertmanager.discover_peers else {Endpoint(url)}
+            except PostError as error:
+                yield url, str(error)
+                continue
+            for outcome in sorted(await asyncio.gather(*map(post, endpoints))):
+                yield outcome

@@ -1,0 +1,58 @@
+"""`detector run`: everything in one process."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from detector.checkpoints.sqlite import open_store
+from detector.config.settings import Settings
+from detector.delivery import Delivery
+from detector.engine.tables import UnreadableState
+from detector.errors import DetectorError
+from detector.service import lifecycle
+from detector.service.shard import Shard
+from detector.tasks import first_of
+from detector.transport.queue import Queue
+from detector.web.server import serving
+
+
+@contextlib.asynccontextmanager
+async def restored(settings: Settings, shard: Shard) -> AsyncIterator[None]:
+    """Keeps the shard in the state directory, if there is one."""
+    with contextlib.ExitStack() as stack:
+        try:
+            if settings.state_dir:
+                await shard.restore(stack.enter_context(open_store(Path(settings.state_dir))))
+        except UnreadableState as error:
+            raise DetectorError(
+                f"cannot restore the state in {settings.state_dir}: {error}. "
+                f"To start afresh: detector state reset --all --state-dir {settings.state_dir}"
+            ) from None
+        try:
+            yield
+        except asyncio.CancelledError:
+            await shard.settle(save=True)
+            raise
+
+
+async def run_live(settings: Settings) -> None:
+    from detector.watch.watcher import connect
+
+    delivery, queue = Delivery(settings), Queue()
+
+    async def consume() -> None:
+        while True:
+            shard.feed(await queue.take())
+            await shard.settle()
+            await asyncio.sleep(0)
+
+    async with connect(settings.kubernetes, settings.cluster) as watcher:
+        shard = Shard(settings, delivery, f"cluster {watcher.cluster}")
+        async with (
+            serving(settings.listen, lambda: watcher.ready, lambda: shard.engines),
+            lifecycle.delivering(delivery),
+            restored(settings, shard),
+        ):
+            shard.expect(watcher.cluster)
+            await first_of(watcher.run(queue.put), consume())

@@ -1,0 +1,1 @@
+"""Carries observations from a watcher to an engine."""

@@ -1,0 +1,59 @@
+"""The HTTP endpoints: health, metrics, and the incident view."""
+
+import contextlib
+import logging
+import os
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, Info, disable_created_metrics, generate_latest
+
+from detector import __version__
+from detector.config.values import Address
+from detector.errors import DetectorError
+
+if TYPE_CHECKING:
+    from detector.engine.engine import Engine
+
+log = logging.getLogger(__name__)
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+Info("detector_build", "The release that is running.").info({"version": __version__})
+
+
+@contextlib.asynccontextmanager
+async def serving(
+    address: Address, is_ready: Callable[[], bool], engines: Callable[[], Sequence["Engine"]] | None = None
+) -> AsyncIterator[None]:
+    async def health(request: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def readiness(request: web.Request) -> web.Response:
+        return web.Response(text="ok\n") if is_ready() else web.Response(text="starting\n", status=503)
+
+    async def metrics(request: web.Request) -> web.Response:
+        return web.Response(body=generate_latest(REGISTRY), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    application = web.Application()
+    application.add_routes([web.get("/healthz", health), web.get("/readyz", readiness), web.get("/metrics", metrics)])
+    async with contextlib.AsyncExitStack() as stack:
+        if engines:
+            from detector.web.cluster_metrics import ClusterMetrics
+            from detector.web.incidents import routes
+
+            application.add_routes(routes(engines))
+            REGISTRY.register(collector := ClusterMetrics(engines))
+            stack.callback(REGISTRY.unregister, collector)
+        runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        try:
+            await web.TCPSite(runner, address.host or None, address.port).start()
+        except OSError as error:
+            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+            raise DetectorError(f"cannot listen on {address}: {cause}; choose another with --listen") from None
+        log.info(
+            "serving", extra={"url": f"http://{address.rpartition(':')[0] or 'localhost'}:{runner.addresses[0][1]}"}
+        )
+        yield
