@@ -130,6 +130,7 @@ class Engine:
         self._sight.hear(time, heartbeat)
         if rewound:
             self._agenda.sweep, self._agenda.tick = 0.0, math.inf
+            self._learners.wake()
             self._look_at_all()
         if unseen.keys() - sight.unseen.keys():
             for key in list(self._examiner.parked.rows):
