@@ -8,42 +8,51 @@ level: a big cluster is no noisier than a small one.
 
 import math
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from detector.config.values import DAY, HOUR
 from detector.engine.learners.moments import Moments
+from detector.engine.tables import Tables
 
-_WEEK = 7 * DAY
-_MEMORY_HOURS = 4 * _WEEK / HOUR
-_LEAST_FACTOR = 2.0
-_PRIOR_EXCESS, _PRIOR_WEIGHT = 0.35, 8.0
+_HOURS_A_WEEK = 7 * DAY / HOUR
+_MEMORY_HOURS, _MEMORY_MISSES = 4 * _HOURS_A_WEEK, 200
 
 
-class Budget(Struct, gc=False):
+class _Tail(Struct, gc=False):
+    frequency: Moments  # of hours with a near miss
+    excess: Moments  # their scores
     hour: int = 0
     peak: float = 0.0
-    frequency: Moments = field(default_factory=lambda: Moments(12.0, 0.1))  # of hours with a positive score
-    excess: Moments = field(default_factory=lambda: Moments(_PRIOR_WEIGHT, _PRIOR_EXCESS))
 
-    def factor(self, per_week: float) -> float:
-        """How many times the usual most a value must be, to be reported."""
-        near_misses = self.frequency.mean * _WEEK / HOUR
-        by_tail = math.exp(self.excess.mean * math.log(max(1.0, near_misses / per_week)))
-        return max(by_tail, 1 + (_LEAST_FACTOR - 1) / per_week**0.25)
 
-    def note(self, ratio: float, now: float, per_week: float) -> None:
-        hour = int(now // HOUR)
-        if hour != self.hour:
-            if self.hour:
-                self._close(hour - self.hour, per_week)
-            self.hour, self.peak = hour, 0.0
-        self.peak = max(self.peak, ratio)
+class Budget:
+    def __init__(self, tables: Tables, name: str, per_week: float, least_factor: float) -> None:
+        """`least_factor` holds for a budget of about one a week, however tame the cluster is."""
+        prior = _Tail(Moments(12.0, 0.1), Moments(8.0, math.log(least_factor) / 2))
+        self._tail = tables.open(f"{name}-budget", _Tail).one(prior)
+        self._per_week, self._least = per_week, 1 + (least_factor - 1) / (2 * per_week) ** 0.25
+        self.factor = self._factor()  # how many times the usual most a value must be, to be reported
 
-    def _close(self, hours: int, per_week: float) -> None:
+    def _factor(self) -> float:
+        near_misses = self._tail.frequency.mean * _HOURS_A_WEEK
+        return max(self._least, math.exp(self._tail.excess.mean * math.log(max(1.0, near_misses / self._per_week))))
+
+    def note(self, ratio: float, now: float) -> None:
+        tail, hour = self._tail, int(now // HOUR)
+        if hour != tail.hour:
+            if tail.hour:
+                self._learn(hour - tail.hour)
+            tail.hour, tail.peak = hour, 0.0
+        if ratio > tail.peak:
+            tail.peak = ratio
+
+    def _learn(self, hours: int) -> None:
         # What was reported is left out, or a bad week would teach the cluster to expect the next.
-        is_near_miss = 1 < self.peak < self.factor(per_week)
+        tail = self._tail
+        is_near_miss = 1 < tail.peak < self.factor
         if is_near_miss:
-            self.excess.learn(math.log(self.peak), memory=200)
-        self.frequency.learn(is_near_miss, memory=_MEMORY_HOURS)
+            tail.excess.learn(math.log(tail.peak), memory=_MEMORY_MISSES)
+        tail.frequency.learn(is_near_miss, memory=_MEMORY_HOURS)
         if hours > 1:
-            self.frequency.learn(0, weight=hours - 1, memory=_MEMORY_HOURS)
+            tail.frequency.learn(0, weight=hours - 1, memory=_MEMORY_HOURS)
+        self.factor = self._factor()

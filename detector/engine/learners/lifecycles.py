@@ -58,11 +58,10 @@ class _Pace(Struct, gc=False, array_like=True):
 class Lifecycles:
     def __init__(self, tables: Tables, cluster: Cluster, report: Callable[[str, str, Finding], None]) -> None:
         self._cluster, self._report = cluster, report
-        self._per_week = cluster.settings.learning.false_alerts_per_week * BUDGET_SHARE
         self._timings = tables.open("timings", _Timing)  # by pod
         self._paces = tables.open("paces", _Pace)  # by "phase|workload"
         self._suspect = tables.open("slowdowns", bool)  # paces with a new slow pod
-        self._budget = tables.open("pace-budget", Budget).one(Budget())
+        self._budget = Budget(tables, "pace", cluster.settings.learning.false_alerts_per_week * BUDGET_SHARE, 3.0)
         self._most_samples = max((pace.samples for pace in self._paces.rows.values()), default=0)
 
     @property
@@ -123,9 +122,9 @@ class Lifecycles:
             return False
         ratio, now = seconds / self._usual_most(timing.phase, pace), self._cluster.now
         if finished:
-            self._budget.note(ratio, now, self._per_week)
+            self._budget.note(ratio, now)
         # It takes two, so each may pass the limit far more often than the budget allows an alert.
-        if ratio <= max(2.0, math.sqrt(self._budget.factor(self._per_week))):
+        if ratio <= math.sqrt(self._budget.factor):
             return False
         recent = sorted((seen, other) for other, seen in (pace.slow or {}).items() if seen[0] > now - _TOGETHER)
         pace.slow = {**{other: seen for seen, other in recent[-19:]}, pod: (now, seconds, timing.node)}

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from detector.config.values import DAY, MINUTE
+from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
 from detector.engine.cluster.model import Cluster
 from detector.engine.findings import AlertType, Finding
 from detector.engine.keys import namespace_key, node_key, subject_of
-from detector.engine.learners.baseline import WINDOW, Baseline
-from detector.engine.learners.budget import Budget
+from detector.engine.learners.baseline import WINDOW
 from detector.engine.learners.contributors import name_contributors, suspects_among
+from detector.engine.learners.series import FLOOR, Judge, Series, Verdict
 from detector.engine.learners.tally import Share, Tally
 from detector.engine.output import Band
 from detector.engine.tables import Tables
@@ -27,37 +27,31 @@ TYPE = AlertType(
 )
 WARM_UP = 20 * MINUTE
 MOST_SERIES = 5000
-BUDGET_SHARE = 0.5
+BUDGET_SHARE = 0.75
 
-_FLOOR = 5  # events in a window; no series is usually quieter than this, as far as alerts go
 _IDLE = 9 * DAY
 _BANDS = 30
 
 
 class _Burst(NamedTuple):
-    ratio: float
     reason: str
-    events: int
-    expected: float
-    limit: float
-    since: float
+    verdict: Verdict
     shares: list[Share]
 
 
 class Rates:
     def __init__(self, tables: Tables, cluster: Cluster, report: Callable[[str, str, Finding], None]) -> None:
         self._cluster, self._report = cluster, report
-        self._per_week = cluster.settings.learning.false_alerts_per_week * BUDGET_SHARE
+        self._judge = Judge(tables, cluster.settings.learning.false_alerts_per_week * BUDGET_SHARE)
         self._tally = Tally(tables, cluster)
-        self._baselines = tables.open("baselines", Baseline)  # by "scope|reason"
-        self._budget = tables.open("rate-budget", Budget).one(Budget())
+        self._series = tables.open("series", Series)  # by "scope|reason"
         self.count, self.resize = self._tally.count, self._tally.resize
-        self._age = self._factor = 0.0
-        self._readings: list[tuple[float, str, str, int, float, float]] = []
+        self._age = 0.0
+        self._readings: list[tuple[float, str, str, float, float, float]] = []
 
     @property
     def series(self) -> int:
-        return len(self._baselines.rows)
+        return len(self._series.rows)
 
     @property
     def bands(self) -> tuple[Band, ...]:
@@ -69,7 +63,7 @@ class Rates:
 
     def judge(self, age: float) -> bool:
         """Whether there will be more to judge at the next step."""
-        self._age, self._factor, self._readings = age, self._budget.factor(self._per_week), []
+        self._age, self._readings = age, []
         bursts: dict[str, list[_Burst]] = {}
         for reason, shares in self._tally.by_reason():
             # Narrowest first. What one scope explains is taken out of the wider ones.
@@ -80,7 +74,7 @@ class Rates:
             self._judge_each(reason, shares, lambda share: "all", lambda name: self._cluster.key, bursts)
         if "Event" not in self._cluster.sight.unseen:
             for scope, found in bursts.items():
-                self._report(TYPE.name, scope, self._finding(scope, sorted(found, key=lambda burst: -burst.ratio)))
+                self._report(TYPE.name, scope, self._finding(scope, found))
         return bool(self._tally)
 
     def _judge_each(
@@ -100,7 +94,7 @@ class Rates:
         for name, group in groups.items():
             scope = key_of(name)
             age = self._age_of(scope)
-            if burst := self._judge(scope, reason, group, age):
+            if burst := self._weigh(scope, reason, group, age):
                 bursts.setdefault(scope, []).append(burst)
             if burst or age < WARM_UP <= self._age:
                 explained.add(name)
@@ -111,30 +105,19 @@ class Rates:
         created = view.state.created if view and view.state else None
         return self._age if created is None else max(0.0, min(self._age, self._cluster.now - created))
 
-    def _judge(self, scope: str, reason: str, shares: list[Share], age: float) -> _Burst | None:
+    def _weigh(self, scope: str, reason: str, shares: list[Share], age: float) -> _Burst | None:
         events, now, key = sum(share.events for share in shares), self._cluster.now, f"{scope}|{reason}"
-        baseline = self._baselines.get(key)
-        if baseline is None:
+        series = self._series.get(key)
+        if series is None:
             # Most series never rise above the floor, and need no memory.
-            if events <= _FLOOR or events <= self._turnover(scope, shares) or self.series >= MOST_SERIES:
+            if events <= FLOOR or events <= self._turnover(scope, shares) or self.series >= MOST_SERIES:
                 return None
-            baseline = self._baselines.rows[key] = Baseline.quiet(now, age if age >= WARM_UP else 0)
-        self._baselines.touch(key)
-        baseline.move_to(now)
-        floor = max(_FLOOR, self._turnover(scope, shares))
-        usual, expected = max(baseline.usual_most, floor), baseline.expected
-        limit = usual * self._factor
-        # Once it is high it stays so down to half the limit, so that a burst near the limit is one alert.
-        is_high = age >= WARM_UP and events > (limit if baseline.high_since is None else max(usual, limit / 2))
-        if age >= WARM_UP and baseline.high_since is None:
-            self._budget.note(events / usual, now, self._per_week)
-        baseline.learn(events, now, is_high=is_high, floor=floor)
-        self._readings.append((events / limit + (scope == self._cluster.key), scope, reason, events, expected, limit))
-        return (
-            _Burst(events / usual, reason, events, expected, limit, baseline.high_since or now, shares)
-            if is_high
-            else None
-        )
+            series = self._series.rows[key] = Series.quiet(now, age if age >= WARM_UP else 0)
+        self._series.touch(key)
+        verdict = self._judge.weigh(series, events, now, turnover=self._turnover(scope, shares), is_warm=age >= WARM_UP)
+        interest = verdict.seen / verdict.limit + (scope == self._cluster.key)
+        self._readings.append((interest, scope, reason, verdict.seen, verdict.expected, verdict.limit))
+        return None if verdict.since is None else _Burst(reason, verdict, shares)
 
     def _turnover(self, scope: str, shares: list[Share]) -> int:
         """As many events as replacing every pod in the scope would make are never remarkable."""
@@ -150,21 +133,25 @@ class Rates:
         return min(size, sum(share.events for share in churn))
 
     def _finding(self, scope: str, bursts: list[_Burst]) -> Finding:
-        lead = bursts[0]
+        bursts = sorted(bursts, key=lambda burst: -burst.verdict.seen / burst.verdict.limit)
+        lead, (seen, expected, limit, _, is_surge) = bursts[0], bursts[0].verdict
         objects: Counter[str] = Counter()
         for share in (share for burst in bursts for share in burst.shares):
             objects.update(share.cell.objects)
         nodes: Counter[str] = Counter()
         for share in lead.shares:
             nodes[share.node] += share.events
-        usual = "under 1 is" if lead.expected < 1 else f"about {lead.expected:.0f} are"
-        others = ", ".join(f"{burst.reason} ({burst.events})" for burst in bursts[1:6])
+        usual = "under 1 is usual" if expected < 1 else f"about {expected:.0f} are usual"
+        span = "in 5 minutes"
+        if is_surge:
+            span, usual = "per 5 minutes over the last half hour", f"a busy day peaks at {expected:.0f}"
+        others = ", ".join(f"{burst.reason} ({burst.verdict.seen:.0f})" for burst in bursts[1:6])
         subject = subject_of(scope)
         where = ("-n", subject.name) if subject.kind == "Namespace" else ("-A",)
         return Finding(
-            f"has had {lead.events} {lead.reason} events in 5 minutes, where {usual} usual",
-            min(burst.since for burst in bursts) - MINUTE,
-            f"The learned limit for this time is {lead.limit:.0f}. "
+            f"has had {seen:.0f} {lead.reason} events {span}, where {usual}",
+            min(burst.verdict.since or 0 for burst in bursts) - MINUTE,
+            f"The learned limit for this time is {limit:.0f}. "
             + (f"Also far above theirs: {others}. " if others else "")
             + name_contributors(self._cluster, objects),
             words.kubectl("get", "events", *where, "--field-selector", f"reason={lead.reason}"),
@@ -174,15 +161,10 @@ class Rates:
         )
 
     def sweep(self) -> None:
-        cluster, baselines = self._cluster, self._baselines
-        for key, baseline in list(baselines.rows.items()):
+        cluster, room = self._cluster, MOST_SERIES // 10
+        for active, key in sorted((series.baseline.last_active, key) for key, series in self._series.rows.items()):
             scope = key.partition("|")[0]
             is_gone = cluster.is_listed(scope) and scope not in cluster.views.rows
-            if is_gone or baseline.last_active < cluster.now - _IDLE:
-                baselines.drop(key)
-        # Room for the next hour's newcomers, at the cost of those that have been silent longest.
-        for key in heapq.nsmallest(
-            self.series - MOST_SERIES * 9 // 10, baselines.rows, key=lambda key: (baselines.rows[key].bucket, key)
-        ):
-            if baselines.rows[key].last_active < cluster.now - 12 * WINDOW:
-                baselines.drop(key)
+            is_crowded = self.series > MOST_SERIES - room  # the longest silent make way for newcomers
+            if is_gone or active < cluster.now - (HOUR if is_crowded else _IDLE):
+                self._series.drop(key)

@@ -1,0 +1,74 @@
+"""Judges one series of counts: for a spike, and for a surge."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from detector.engine.learners.baseline import NEW_LEVEL, Baseline
+from detector.engine.learners.budget import Budget
+from detector.engine.learners.surge import Surge
+from detector.engine.tables import Tables
+
+FLOOR = 5  # events in a window; as far as alerts go, no series is usually quieter than this
+_SURGE_FLOOR = 3.0
+_SPIKE_FACTOR, _SURGE_FACTOR = 1.7, 1.3
+
+
+class Series(Struct, gc=False, array_like=True):
+    baseline: Baseline
+    surge: Surge
+
+    @classmethod
+    def quiet(cls, now: float, age: float) -> "Series":
+        """One that has had next to nothing for `age`."""
+        return cls(Baseline.quiet(now, age), Surge.quiet(now, age))
+
+
+class Verdict(NamedTuple):
+    """Counts are of events in a window."""
+
+    seen: float
+    expected: float
+    limit: float
+    since: float | None = None  # None while all is well
+    is_surge: bool = False
+
+
+class Judge:
+    def __init__(self, tables: Tables, per_week: float) -> None:
+        self._spikes = Budget(tables, "spike", per_week / 2, _SPIKE_FACTOR)
+        self._surges = Budget(tables, "surge", per_week / 2, _SURGE_FACTOR)
+
+    def weigh(self, series: Series, events: int, now: float, *, turnover: int, is_warm: bool) -> Verdict:
+        """Judges the window that ends now, then learns it. Up to `turnover` events are never remarkable."""
+        spike = self._spike(series.baseline, events, now, max(FLOOR, turnover), is_warm)
+        surge = self._surge(series, events, now, max(_SURGE_FLOOR, turnover))
+        return surge if surge and spike.since is None else spike
+
+    def _spike(self, baseline: Baseline, events: int, now: float, floor: float, is_warm: bool) -> Verdict:
+        baseline.move_to(now)
+        usual, expected, was_high = max(baseline.usual_most, floor), baseline.expected, baseline.high_since is not None
+        limit = usual * self._spikes.factor
+        if is_warm and not was_high:
+            self._spikes.note(events / usual, now)
+        # Once it is high it stays so down to half the limit, so that a burst near the limit is one alert.
+        is_high = is_warm and events > (max(usual, limit / 2) if was_high else limit)
+        baseline.learn(events, now, is_high=is_high, floor=floor)
+        return Verdict(events, expected, limit, baseline.high_since)
+
+    def _surge(self, series: Series, events: int, now: float, floor: float) -> Verdict | None:
+        surge = series.surge
+        surge.learn(events, now)
+        level = surge.level
+        if level <= floor or (usual := surge.usual_most) is None or level <= (usual := max(usual, floor)):
+            surge.since = None
+            return None
+        limit = usual * self._surges.factor
+        if events <= max(usual, series.baseline.seasonal):  # it is fading, or this is its hour
+            return None
+        if surge.since is None:
+            self._surges.note(level / usual, now)
+            surge.since = now if level > limit else None
+        if surge.since is None or now - surge.since >= NEW_LEVEL:
+            return None
+        return Verdict(level, usual, limit, surge.since, is_surge=True)
