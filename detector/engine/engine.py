@@ -17,9 +17,8 @@ from detector.engine.cluster.events import EventFolder, key_about
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.states import StateFolder
 from detector.engine.cluster.totals import Totals
-from detector.engine.cluster.view import View
 from detector.engine.custom import custom_rule
-from detector.engine.examiner import Examiner, is_calm
+from detector.engine.examiner import Examiner
 from detector.engine.learners import Learners
 from detector.engine.output import Alert, Incident, Overview, Transition
 from detector.engine.overview import overview
@@ -113,14 +112,11 @@ class Engine:
         folded = self._states.fold(key, state, time, deleted)
         if folded is None:
             return
-        view, before = folded
+        before = folded[1]
         cases = self._examiner.cases.rows
         if isinstance(state, Pod):
             self._learners.on_pod(key, before if isinstance(before, Pod) else None, state, deleted)
-            if deleted or key in cases or not is_calm(view):
-                self._look_at(key)
-        else:
-            self._look_at(key)
+        self._look_at(key)
         for other in ripples(self._model, key, before, state, cases, self._policy.reads_labels):
             self._look_at(other)
 
@@ -144,17 +140,16 @@ class Engine:
 
     def _look_at(self, key: str) -> None:
         agenda = self._agenda
+        if self._examiner.can_wait(key):
+            self._due = min(self._due, self._examiner.timers.due)
+            return
         agenda.objects.add(key)
         if agenda.tick == math.inf:
             agenda.tick = (self.sight.now // TICK + 1) * TICK
             self._due = min(self._due, agenda.tick)
 
     def _look_at_all(self) -> None:
-        views: dict[str, View] = self._model.views.rows
-        for key in (
-            *self._examiner.cases.rows,
-            *(key for key, view in views.items() if view.gone or not is_calm(view)),
-        ):
+        for key in (*self._examiner.cases.rows, *self._model.views.rows):
             self._look_at(key)
         self._agenda.alerts.update(dict.fromkeys(self._board.keys(), False))
 
@@ -198,6 +193,8 @@ class Engine:
     def finish(self) -> None:
         """The input has ended: judges what came last, without waiting for a tick."""
         if not self.sight.paused:
+            self._examiner.patience = 0.0
+            self._agenda.objects.update(self._examiner.timers.keys())
             self._settle()
 
     def distrust(self) -> None:

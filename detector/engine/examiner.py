@@ -15,6 +15,7 @@ from detector.engine.cluster.view import View
 from detector.engine.findings import NOTICE, Finding
 from detector.engine.index import Index
 from detector.engine.policy import Limits, Policy
+from detector.engine.routine import PATIENCE, routine_until
 from detector.engine.rule import Look, Rule
 from detector.engine.tables import Table, Tables
 from detector.engine.timers import Timers
@@ -58,6 +59,7 @@ class Examiner:
         self._by_kind = {kind: self._for_kind(kind) for rule in self._rules for kind in rule.kinds}
         self._for_others = self._for_kind("")
         self.retention = max(HOUR, policy.longest_window) + NOTICE
+        self.patience = min(PATIENCE, policy.shortest_wait)
         self.cases: Table[dict[str, Case]] = tables.open("cases", _Cases)  # by object, then by alert name
         self.parked = tables.open("parked", bool)  # objects to look at once sight is back
         self.timers = Timers(tables.open("object-timers", float))
@@ -70,6 +72,17 @@ class Examiner:
     def _for_kind(self, kind: str) -> list[Rule]:
         return [rule for rule in self._rules if kind in rule.kinds or not rule.kinds]
 
+    def can_wait(self, key: str) -> bool:
+        """Whether a change to this object needs no look now. If so, one is arranged for when it may."""
+        view, now = self._cluster.views.get(key), self._cluster.sight.now
+        if view is None or (until := routine_until(view, self.patience)) <= now or key in self.cases.rows:
+            return False
+        if view.gone is not None:
+            self.timers.set(key, view.gone + _TOMBSTONE)
+        elif view.signs or until != math.inf:
+            self.timers.no_later_than(key, min(until, now + _TOMBSTONE))
+        return True
+
     def examine(self, key: str) -> None:
         cluster = self._cluster
         view, before = cluster.views.get(key), self.cases.get(key) or {}
@@ -80,7 +93,8 @@ class Examiner:
         cases = {name: case for name, case in before.items() if case.standing and self._still_stands(name, key, case)}
         due = math.inf
         if view is not None:
-            if before or not is_calm(view):
+            due = 0.0 if before else routine_until(view, self.patience)
+            if due <= cluster.now:
                 due = self._run_rules(
                     Look(cluster, key, view), self._by_kind.get(kind, self._for_others), before, cases
                 )
@@ -192,13 +206,3 @@ class Examiner:
         if view.state is None and not troubled:
             views.drop(key)
         return math.inf
-
-
-def is_calm(view: View) -> bool:
-    """Whether it is a pod in which no rule can find anything. Most observations end here."""
-    pod = view.state
-    if view.signs or not isinstance(pod, Pod) or (pod.terminating and view.gone is None):
-        return False
-    if not (pod.ready or pod.phase == "Succeeded"):
-        return False
-    return all(not c.restarts and (c.exit is None or c.exit.reason == "Completed") for c in pod.containers)

@@ -1,5 +1,6 @@
 """The user's settings, as they apply to one object."""
 
+import math
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
@@ -43,7 +44,10 @@ class Policy:
         self._ignore = [scope for scope in settings.ignore if _any_glob(scope.clusters, cluster.name)]
         self._overridden = {name for override in self._overrides for name in override.rules}
         tunings = [tuning for override in self._overrides for tuning in override.rules.values()]
-        self.longest_window = max(limits.window or 0.0 for limits in (*self._limits.values(), *tunings))
+        windows = [limits.window for limits in self._limits.values()] + [tuning.window or 0.0 for tuning in tunings]
+        self.longest_window = max(windows)
+        waits = (tuning.after for tuning in (*settings.rules.values(), *tunings) if tuning.after is not None)
+        self.shortest_wait = min(waits, default=math.inf)  # of those that the user has set
         self.reads_labels = bool(settings.copy_labels) or any(s.selector for s in (*self._overrides, *self._ignore))
 
     def knows(self, alertname: str) -> bool:

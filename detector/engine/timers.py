@@ -32,6 +32,9 @@ class Timers:
         if due < self._table.get(key, math.inf):
             self.set(key, due)
 
+    def keys(self) -> list[str]:
+        return list(self._table.rows)
+
     def take(self, now: float) -> list[str]:
         """The keys whose deadline has come."""
         heap, keys = self._heap, []

@@ -51,7 +51,7 @@ async def serving(
         try:
             await web.TCPSite(runner, address.host or None, address.port).start()
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise DetectorError(f"cannot listen on {address}: {cause}; choose another with --listen") from None
         log.info(
             "serving", extra={"url": f"http://{address.rpartition(':')[0] or 'localhost'}:{runner.addresses[0][1]}"}

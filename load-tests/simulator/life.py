@@ -1,9 +1,8 @@
 """What a healthy cluster does. None of it should alert."""
 
+from detector.observations.facts import Reference
 from simulator.workloads import SimulatedDeployment, SimulatedPod, run_job
 from simulator.world import DAY, HOUR, MINUTE, START, Recorder
-
-from detector.observations.facts import Reference
 
 # Warnings that real clusters show now and then: (kind, reason, message, how often one repeats).
 _HICCUPS = (
@@ -39,6 +38,7 @@ def populate(world, namespaces):
         if index % 8 == 2:
             world.feeds.append(feed := Feed(world, namespace))
             world.start(feed.live())
+    world.start(world.feeds[0].resynchronise_nightly())
     for process in (_continuous_integration, _spot_reclaims, _upgrades, _hiccups, _probe_blips):
         world.start(process(world, namespaces / 200))
 
@@ -51,11 +51,18 @@ class Feed:
         self.reason = world.random.choice(("Synced", "Updated", "Reconciled"))
         self.per_minute = world.about(0.5, 1.0)
         self.recorders = [
-            Recorder(world, "Release", f"release-{n}", namespace) for n in range(world.random.randint(1, 8))
+            Recorder(world, "Release", f"release-{n}", namespace) for n in range(world.random.randint(3, 12))
         ]
 
     def report(self):
         self._world.random.choice(self.recorders)(self.reason, "Synchronised with its source")
+
+    def resynchronise_nightly(self):
+        while True:
+            yield DAY - (self._world.now - START - 3 * HOUR) % DAY
+            for _ in range(round(self._world.about(70, 0.1))):
+                self.report()
+                yield 3
 
     def live(self):
         while True:
@@ -161,9 +168,13 @@ def _upgrades(world, scale):
 
 
 def _hiccups(world, scale):
+    had_one = {}
+
     def hiccup(kind, reason, message, repeats):
         workload = world.random.choice(world.workloads)
-        record = Recorder(world, kind, workload.name, workload.namespace)
+        if had_one.get(workload, 0) > world.now - HOUR:  # more would be trouble, and rightly an alert
+            return
+        had_one[workload], record = world.now, Recorder(world, kind, workload.name, workload.namespace)
         text = message.format(id=f"{workload.name}-{world.suffix()}", n=world.random.randrange(250))
         for _ in range(max(1, min(15, round(world.about(repeats, 0.6))))):
             record(reason, text, True)

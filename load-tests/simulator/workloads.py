@@ -1,9 +1,9 @@
 """Pods, and the controllers that make them."""
 
 from msgspec.structs import replace
-from simulator.world import Recorder
 
 from detector.observations.facts import Condition, Container, Deployment, Exit, Job, Pod, Reference, ReplicaSet
+from simulator.world import Recorder
 
 
 class SimulatedPod:
@@ -190,7 +190,6 @@ def run_job(world, namespace, cron_job, pods, seconds):
         if len(running) > 10:  # its parallelism
             yield world.about(3)
             running[-11].complete()
-            running[-11].delete()
     yield 10 + world.about(seconds, 0.5)
     for pod in running:
         pod.complete()

@@ -51,6 +51,7 @@ class _Pace(Struct, gc=False, array_like=True):
     seconds: Moments = field(default_factory=Moments)  # of their logarithm
     samples: int = 0
     last: float = 0.0
+    last_ratio: float = 0.0
     slow: dict[str, tuple[float, float, str]] | None = None  # by pod: (when, how long it took, its node)
     slow_since: float | None = None
 
@@ -61,7 +62,7 @@ class Lifecycles:
         self._timings = tables.open("timings", _Timing)  # by pod
         self._paces = tables.open("paces", _Pace)  # by "phase|workload"
         self._suspect = tables.open("slowdowns", bool)  # paces with a new slow pod
-        self._budget = Budget(tables, "pace", cluster.settings.learning.false_alerts_per_week * BUDGET_SHARE, 3.0)
+        self._budget = Budget(tables, "pace", cluster.settings.learning.false_alerts_per_week * BUDGET_SHARE, 1.8)
         self._most_samples = max((pace.samples for pace in self._paces.rows.values()), default=0)
 
     @property
@@ -108,24 +109,22 @@ class Lifecycles:
         ):
             return
         self._paces.put(name, pace := pace or _Pace())
-        pace.last = now
-        is_slow = self._weigh(pod, timing, seconds, pace, finished=True)
+        ratio = seconds / self._usual_most(timing.phase, pace) if pace.samples >= _SAMPLES_NEEDED else 0.0
+        if pace.last > now - _TOGETHER and pace.slow_since is None:  # it takes two, so the lesser of two counts
+            self._budget.note(min(ratio, pace.last_ratio), now)
+        pace.last, pace.last_ratio = now, ratio
+        is_slow = self._weigh(pod, timing, seconds, pace)
         pace.slow_since = (pace.slow_since or now) if is_slow else None
         if not is_slow or now - (pace.slow_since or now) >= _NEW_PACE:
             pace.seconds.learn(math.log(max(seconds, 1.0)), memory=_MEMORY)
             pace.samples += 1
             self._most_samples = max(self._most_samples, pace.samples)
 
-    def _weigh(self, pod: str, timing: _Timing, seconds: float, pace: _Pace, *, finished: bool) -> bool:
+    def _weigh(self, pod: str, timing: _Timing, seconds: float, pace: _Pace) -> bool:
         """Whether the pod is slow. If so it is remembered, since one slow pod is chance."""
-        if pace.samples < _SAMPLES_NEEDED:
+        if pace.samples < _SAMPLES_NEEDED or seconds <= self._usual_most(timing.phase, pace) * self._budget.factor:
             return False
-        ratio, now = seconds / self._usual_most(timing.phase, pace), self._cluster.now
-        if finished:
-            self._budget.note(ratio, now)
-        # It takes two, so each may pass the limit far more often than the budget allows an alert.
-        if ratio <= math.sqrt(self._budget.factor):
-            return False
+        now = self._cluster.now
         recent = sorted((seen, other) for other, seen in (pace.slow or {}).items() if seen[0] > now - _TOGETHER)
         pace.slow = {**{other: seen for seen, other in recent[-19:]}, pod: (now, seconds, timing.node)}
         name = f"{timing.phase}|{timing.workload}"
@@ -140,7 +139,7 @@ class Lifecycles:
             if not 0 <= now - timing.since <= _GIVE_UP or "Pod" in self._cluster.sight.unseen:
                 self._timings.drop(pod)
             elif pace and self._is_fair(timing) and self._is_at_work(pod, timing):
-                self._weigh(pod, timing, now - timing.since, pace, finished=False)
+                self._weigh(pod, timing, now - timing.since, pace)
         for name in sorted(self._suspect.rows):
             self._suspect.drop(name)
             phase, _, workload = name.partition("|")

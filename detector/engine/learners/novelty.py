@@ -76,7 +76,7 @@ class Novelty:
             if age >= WARM_UP and first > now - _NEW_FOR:
                 self._newcomers.put(f"{reason} {' '.join(shape)}", _Newcomer(reason, words.brief(text), first, last))
         if self._newcomers.rows and (newcomer := self._newcomers.get(name := f"{reason} {' '.join(shape)}")):
-            if last > newcomer.last + 2 * _LAPSE and not newcomer.subject:  # once now and then is not "keeps occurring"
+            if last > newcomer.last + _LAPSE and not newcomer.subject:  # once now and then is not "keeps occurring"
                 newcomer.first, newcomer.count = first, 0
             newcomer.last, newcomer.count = max(newcomer.last, last), newcomer.count + count
             if key in newcomer.objects or len(newcomer.objects) < 20:

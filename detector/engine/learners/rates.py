@@ -30,6 +30,7 @@ MOST_SERIES = 5000
 BUDGET_SHARE = 0.75
 
 _IDLE = 9 * DAY
+_TURNOVERS = 2
 _BANDS = 30
 
 
@@ -37,6 +38,13 @@ class _Burst(NamedTuple):
     reason: str
     verdict: Verdict
     shares: list[Share]
+
+
+def _is_mostly_one_namespace(shares: list[Share]) -> bool:
+    events: Counter[str] = Counter()
+    for share in shares:
+        events[share.namespace] += share.events
+    return any(namespace and 2 * count > events.total() for namespace, count in events.items())
 
 
 class Rates:
@@ -93,8 +101,13 @@ class Rates:
         explained = set()
         for name, group in groups.items():
             scope = key_of(name)
+            if len(group) == 1 and group[0].events == 1 and f"{scope}|{reason}" not in self._series.rows:
+                continue  # by far the commonest case
             age = self._age_of(scope)
-            if burst := self._weigh(scope, reason, group, age):
+            burst = self._weigh(scope, reason, group, age)
+            if burst and not scope.startswith("Namespace/") and _is_mostly_one_namespace(group):
+                burst = None  # that namespace's own baseline knows better
+            if burst:
                 bursts.setdefault(scope, []).append(burst)
             if burst or age < WARM_UP <= self._age:
                 explained.add(name)
@@ -120,7 +133,7 @@ class Rates:
         return None if verdict.since is None else _Burst(reason, verdict, shares)
 
     def _turnover(self, scope: str, shares: list[Share]) -> int:
-        """As many events as replacing every pod in the scope would make are never remarkable."""
+        """As many events as replacing every pod in the scope twice would make are never remarkable."""
         churn = [share for share in shares if share.cell.churn]
         if not churn:
             return 0
@@ -130,7 +143,7 @@ class Rates:
             size = max(
                 share.cell.node_size if scope.startswith("Node/") else share.cell.namespace_size for share in churn
             )
-        return min(size, sum(share.events for share in churn))
+        return min(_TURNOVERS * size, sum(share.events for share in churn))
 
     def _finding(self, scope: str, bursts: list[_Burst]) -> Finding:
         bursts = sorted(bursts, key=lambda burst: -burst.verdict.seen / burst.verdict.limit)

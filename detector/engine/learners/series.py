@@ -9,8 +9,8 @@ from detector.engine.learners.budget import Budget
 from detector.engine.learners.surge import Surge
 from detector.engine.tables import Tables
 
-FLOOR = 5  # events in a window; as far as alerts go, no series is usually quieter than this
-_SURGE_FLOOR = 3.0
+FLOOR = 8  # events in a window; as far as alerts go, no series is usually quieter than this
+_SURGE_FLOOR = 4.0
 _SPIKE_FACTOR, _SURGE_FACTOR = 1.7, 1.3
 
 
@@ -41,19 +41,19 @@ class Judge:
 
     def weigh(self, series: Series, events: int, now: float, *, turnover: int, is_warm: bool) -> Verdict:
         """Judges the window that ends now, then learns it. Up to `turnover` events are never remarkable."""
-        spike = self._spike(series.baseline, events, now, max(FLOOR, turnover), is_warm)
+        spike = self._spike(series.baseline, events, now, turnover, is_warm)
         surge = self._surge(series, events, now, max(_SURGE_FLOOR, turnover))
         return surge if surge and spike.since is None else spike
 
-    def _spike(self, baseline: Baseline, events: int, now: float, floor: float, is_warm: bool) -> Verdict:
+    def _spike(self, baseline: Baseline, events: int, now: float, turnover: int, is_warm: bool) -> Verdict:
         baseline.move_to(now)
-        usual, expected, was_high = max(baseline.usual_most, floor), baseline.expected, baseline.high_since is not None
-        limit = usual * self._spikes.factor
-        if is_warm and not was_high:
+        usual, expected, was_high = max(baseline.usual_most, FLOOR), baseline.expected, baseline.high_since is not None
+        limit = max(usual * self._spikes.factor, turnover + FLOOR)
+        if is_warm and not was_high and events > turnover + FLOOR:
             self._spikes.note(events / usual, now)
         # Once it is high it stays so down to half the limit, so that a burst near the limit is one alert.
-        is_high = is_warm and events > (max(usual, limit / 2) if was_high else limit)
-        baseline.learn(events, now, is_high=is_high, floor=floor)
+        is_high = is_warm and events > (max(usual, limit / 2, turnover) if was_high else limit)
+        baseline.learn(events, now, is_high=is_high, floor=max(FLOOR, turnover))
         return Verdict(events, expected, limit, baseline.high_since)
 
     def _surge(self, series: Series, events: int, now: float, floor: float) -> Verdict | None:

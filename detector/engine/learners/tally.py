@@ -11,7 +11,7 @@ from detector.engine.cluster.events import Occurrences
 from detector.engine.cluster.model import Cluster
 from detector.engine.learners.baseline import WINDOW
 from detector.engine.tables import Tables
-from detector.observations.facts import Event, Pod
+from detector.observations.facts import Deployment, Event, Pod
 
 MOST_CELLS = 20_000
 _MINUTES = int(WINDOW // MINUTE)
@@ -87,9 +87,16 @@ class Tally:
             cell.objects[key] = cell.objects.get(key, 0) + count
         if about.kind in _CHURNING and (event.count == 1 or not event.warning):
             cell.churn = True
-            cell.namespace_size = max(cell.namespace_size, self._containers[namespace])
+            size = self._containers[namespace]
+            if about.kind == "Deployment" and len(cell.objects) < _NAMED_OBJECTS:  # a rollout has a step for each pod
+                size = min(size, sum(map(self._replicas, cell.objects)))
+            cell.namespace_size = max(cell.namespace_size, size)
             if node:
                 cell.node_size = max(cell.node_size, 2 * len(cluster.on_node.of(node)))
+
+    def _replicas(self, key: str) -> int:
+        deployment = self._cluster.state(key, Deployment)
+        return 1 + (deployment.desired or 0) if deployment else MOST_CELLS
 
     def _is_coming_or_going(self, key: str) -> bool:
         """Probes fail over and over then, and mean nothing."""
@@ -103,7 +110,8 @@ class Tally:
         current = int(self._cluster.now // MINUTE)
         shares: dict[str, list[Share]] = {}
         for name, cell in sorted(self._cells.rows.items()):
-            cell.minutes = {minute: n for minute, n in cell.minutes.items() if 0 <= current - minute <= _MINUTES}
+            if min(cell.minutes) < current - _MINUTES or max(cell.minutes) > current:
+                cell.minutes = {minute: n for minute, n in cell.minutes.items() if 0 <= current - minute <= _MINUTES}
             if not cell.minutes:
                 self._cells.drop(name)
             elif events := sum(cell.minutes.values()) - cell.minutes.get(current, 0):

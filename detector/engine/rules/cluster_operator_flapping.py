@@ -35,8 +35,9 @@ def check(look: Look) -> Finding | None:
     if sign is None or count < look.limits.count:
         return None
     first = sign.nth_latest(look.limits.count)
+    what = "its health" if aspect == "health" else aspect
     return Finding(
-        f"is flapping: {'its health' if aspect == 'health' else aspect} has changed {count} times within {words.lasting(window)}",
+        f"is flapping: {what} has changed {count} times within {words.lasting(window)}",
         look.previous.since if look.previous else first,
         sign.message,
         until=first + window,

@@ -26,6 +26,6 @@ def check(look: Look) -> Finding | None:
             return Finding(words.because("has failed", why), failed.since, why, logs)
         if job.uid:
             return None
-    return sign and Finding(
-        words.because("has failed", sign.message), sign.last, sign.message, logs, happened=sign.last
-    )
+    if sign is None:
+        return None
+    return Finding(words.because("has failed", sign.message), sign.last, sign.message, logs, happened=sign.last)

@@ -55,7 +55,7 @@ def check(look: Look) -> Finding | None:
 def _failed_together(look: Look, since: float | None, zone: str | None = None) -> bool:
     def counts(key: str) -> bool:
         node = look.cluster.state(key, Node)
-        ready = node and node.condition("Ready")
+        ready = node.condition("Ready") if node else None
         if node is None or ready is None or (zone and (node.labels or {}).get(_ZONE) != zone):
             return False
         at_once = since is None or ready.since is None or abs(ready.since - since) <= _AT_ONCE

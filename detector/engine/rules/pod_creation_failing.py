@@ -30,7 +30,7 @@ def check(look: Look) -> Finding | None:
             and (failure.message or sign or workload.kind != "Deployment")
         ):
             return _finding(
-                look, failure.message or (sign.message if sign else ""), failure.since or (sign and sign.began)
+                look, failure.message or (sign.message if sign else ""), failure.since or (sign.began if sign else None)
             )
         if not _lacks_pods(workload) or (workload.kind == "ReplicaSet" and workload.uid):
             return None

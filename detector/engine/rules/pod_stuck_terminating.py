@@ -20,8 +20,10 @@ def check(look: Look) -> Finding | None:
     pod = look.pod
     if pod is None:
         sign = look.ongoing(look.view.sign("kill-failed"), "started")
-        summary = words.because("cannot be stopped", sign.message) if sign else ""
-        return sign and Finding(summary, sign.began, sign.message, proved=sign.last, until=sign.until)
+        if sign is None:
+            return None
+        summary = words.because("cannot be stopped", sign.message)
+        return Finding(summary, sign.began, sign.message, proved=sign.last, until=sign.until)
     if not pod.terminating:
         return None
     deadline = pod.deleting

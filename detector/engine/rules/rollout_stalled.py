@@ -13,7 +13,7 @@ _USUAL_STEP = 2 * MINUTE
     "StatefulSet",
     "DaemonSet",
     name="RolloutStalled",
-    fires="a Deployment's progress deadline is exceeded, or a StatefulSet's or DaemonSet's rollout stands still for {after}",
+    fires="the progress deadline is exceeded, or a StatefulSet or DaemonSet rollout stands still for {after}",
     quiet="a paused rollout; `OnDelete`; a partition",
     after=10 * MINUTE,
     stock={"kubernetes": "KubeDeploymentRolloutStuck"},

@@ -8,7 +8,7 @@ from detector.engine.rules._pods import its_node
 @rule(
     "Pod",
     name="StaticPodChurning",
-    fires="a static pod's mirror is re-created {count} times within {window} with the same manifest, or it restarts as often",
+    fires="a static pod is re-created or restarts {count} times within {window}, with the same manifest",
     quiet="a new manifest revision",
     count=4,
     window=30 * MINUTE,
@@ -22,7 +22,8 @@ def check(look: Look) -> Finding | None:
     signs += [("restarted", sign) for _, sign in look.view.signs_of("restarted")]
     for what, sign in signs:
         if sign and (first := sign.nth_latest(count)) + window > look.now:
-            summary = f"has {what} {sign.count(look.now - window)} times within {words.lasting(window)}, with the same manifest"
+            times = sign.count(look.now - window)
+            summary = f"has {what} {times} times within {words.lasting(window)}, with the same manifest"
             since = look.previous.since if look.previous else first
             return Finding(summary, since, until=first + window, suspects=its_node(look))
     return None

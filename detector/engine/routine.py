@@ -1,0 +1,32 @@
+"""Most of what a cluster reports is pods that start, run and stop as they should. The rules are spared all that."""
+
+import math
+
+from detector.engine.cluster.meanings import PROGRESS
+from detector.engine.cluster.view import View
+from detector.observations.facts import Pod
+
+PATIENCE = 30.0  # with a pod that is starting; never more than the shortest wait of a rule
+_ROUTINE_SIGNS = PROGRESS | {"stopped", "unready", "starting-up"}
+_ROUTINE_WAITS = frozenset({"", "ContainerCreating", "PodInitializing"})
+
+
+def routine_until(view: View, patience: float) -> float:
+    """Until when no rule need look at it, if it does not change. Zero for anything but an untroubled pod."""
+    pod = view.state
+    if type(pod) is not Pod or pod.sketchy or pod.reason or pod.unscheduled:
+        return 0.0
+    is_ending = pod.terminating or view.gone is not None
+    for container in pod.containers:
+        if container.restarts or container.reason not in _ROUTINE_WAITS:
+            return 0.0
+        if (end := container.exit) and end.reason != "Completed" and (end.reason == "OOMKilled" or not is_ending):
+            return 0.0
+    for name in view.signs or ():
+        if name not in _ROUTINE_SIGNS and name.partition(":")[0] not in _ROUTINE_SIGNS:
+            return 0.0
+    if is_ending:
+        return math.inf if view.gone is not None else pod.deleting or 0.0
+    if pod.ready or pod.phase == "Succeeded":
+        return math.inf
+    return min(pod.created, view.met) + patience if pod.created else 0.0
