@@ -1,1 +1,1 @@
-"""The engine over input that has an end: files, a snapshot of a cluster, or a stretch of a topic."""
+"""Runs the engine over input that has an end."""

@@ -1,35 +1,106 @@
 """`detector analyze`."""
 
+import gc
+import sys
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from detector.cli._options import with_settings
+from detector.cli._options import load_settings, with_settings
+from detector.config.rules import SEVERITIES
 from detector.config.settings import Settings
+from detector.config.values import Duration
+from detector.errors import DetectorError
+
+if TYPE_CHECKING:
+    from detector.reports.report import Report
+
+
+def moment(text: str) -> float:
+    from detector.observations.kubernetes.lenient import moment_of
+
+    try:
+        return moment_of(text) or time.time() - Duration.parse(text)
+    except ValueError:
+        raise ValueError('expected a time such as "2026-03-01T12:00:00Z", or an age such as "2h"') from None
 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=Path)
-@click.option("--output", "-o", type=click.Choice(["text", "json", "html"]), default="text")
-@with_settings("cluster")
-def command(settings: Settings, paths: tuple[Path, ...], output: str) -> None:
-    """Diagnose recordings, dumps, archives or pasted kubectl output."""
-    from detector.engine.engine import Engine
-    from detector.readers.recordings import read_recording
-    from detector.reports import json, text
-    from detector.reports.report import Report
+@click.option("--output", "-o", type=click.Choice(["text", "json", "html"]), default="text", show_default=True)
+@click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with 1 if an alert this severe has fired.")
+@click.option("--at", type=moment, metavar="TIME", help="When a dump or a paste was taken, if it does not tell.")
+@click.option("--live", is_flag=True, help="Take one snapshot of the current cluster.")
+@click.option("--since", type=moment, metavar="TIME", help="Leave out what had ended by then. A date, or an age.")
+@click.option("--until", type=moment, metavar="TIME", help="With --kafka: stop there.")
+@click.option("--compare", type=Path, metavar="OLD_CONFIG", help="List the alerts gained and lost against this file.")
+@with_settings("cluster", "kubeconfig", "context", "kafka")
+def command(
+    settings: Settings,
+    paths: tuple[Path, ...],
+    output: str,
+    fail_on: str | None,
+    at: float | None,
+    live: bool,
+    since: float | None,
+    until: float | None,
+    compare: Path | None,
+) -> None:
+    """Diagnose pasted kubectl output, dumps, archives, recordings, a live cluster or a Kafka topic.
 
-    engines: dict[str, Engine] = {}
-    for path in paths:
-        for observation in read_recording(path):
-            name = observation.cluster or settings.cluster or "default"
-            if name not in engines:
-                engines[name] = Engine(name, settings, keep_history=True)
-            engines[name].observe(observation)
-    for engine in engines.values():
-        engine.finish()
-    report = Report.of(list(engines.values()), read=[str(path) for path in paths], skipped=[])
-    if output == "json":
-        click.echo(json.render(report))
+    PATHS are files or folders, mixed freely; "-" is standard input. Each is read by its content.
+    """
+    from detector.analysis import sources
+    from detector.analysis.fleet import Fleet
+    from detector.reports.report import Report, rank
+
+    from_topic = bool(settings.kafka.bootstrap_servers) and not paths and not live
+    if not (paths or live or from_topic or sys.stdin.isatty()):
+        paths = (Path("-"),)
+    for is_wrong, problem in (
+        (bool(paths) + live + from_topic != 1, "give one of: PATHS, --live, or --kafka with --cluster"),
+        (from_topic and not settings.cluster, "--kafka needs --cluster NAME"),
+        (until and not from_topic, "--until goes with --kafka"),
+        (at and not paths, "--at goes with PATHS"),
+        (since and until and since >= until, "--since must be before --until"),
+        (compare and output == "html", "--compare prints text or JSON"),
+    ):
+        if is_wrong:
+            raise click.UsageError(problem)
+
+    gc.disable()  # nothing here is cyclic, and the collector would cost a quarter of the time
+    fleet = Fleet([settings, *([load_settings(compare, {})] if compare else [])])
+    if paths:
+        account = sources.play_files(fleet, paths, at)
     else:
+        import asyncio
+
+        playing = sources.play_live(fleet, settings) if live else sources.play_topic(fleet, settings, since, until)
+        account = asyncio.run(playing)
+    report, *old = (Report.of(engines, account.read, account.skipped).since(since) for engines in fleet.finish())
+    _show(report, old, output)
+    if account.failures:
+        raise DetectorError("\n".join(account.failures))
+    if fail_on and any(rank(alert.labels["severity"]) <= rank(fail_on) and not alert.shadow for alert in report.alerts):
+        raise SystemExit(1)
+
+
+def _show(report: "Report", old: list["Report"], output: str) -> None:
+    if old:
+        from detector.analysis import comparison
+
+        click.echo(comparison.render(report, old[0], as_json=output == "json"))
+    elif output == "json":
+        from detector.reports import json
+
+        click.echo(json.render(report), nl=False)
+    elif output == "html":
+        from detector.reports import html
+
+        click.echo(html.render(report).encode(errors="replace"))
+    else:
+        from detector.reports import text
+
         text.show(report)

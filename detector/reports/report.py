@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from detector.engine.output import Alert, Incident, Transition
 
@@ -67,6 +67,14 @@ class Report(Struct, frozen=True):
             read=tuple(read),
             skipped=tuple(skipped),
         )
+
+    def since(self, moment: float | None) -> Self:
+        """Without what had ended by then."""
+        if moment is None:
+            return self
+        incidents = tuple(each for each in self.incidents if (each.closed or moment) >= moment)
+        alerts = tuple(each for each in self.alerts if (each.ends_at or moment) >= moment)
+        return structs.replace(self, incidents=incidents, alerts=alerts)
 
     @property
     def as_of(self) -> float:

@@ -1,7 +1,7 @@
 """Reads what the topic retains of one cluster, outside any consumer group."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
@@ -11,7 +11,7 @@ from detector.transport.kafka import FAILURES, KafkaUnavailable, connected, expl
 from detector.transport.topics import partition_of
 
 
-async def read_history(settings: KafkaSettings, cluster: str) -> AsyncIterator[list[bytes]]:
+async def read_history(settings: KafkaSettings, cluster: str) -> AsyncGenerator[list[bytes], None]:
     """Batches of records, up to the last that was there when reading began."""
     partition, key = TopicPartition(settings.topic, partition_of(cluster, settings)), cluster.encode()
     async with connected(AIOKafkaConsumer, settings, auto_offset_reset="earliest") as consumer:

@@ -1,0 +1,1 @@
+"""kubectl's and oc's output for people, as people paste it."""

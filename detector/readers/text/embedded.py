@@ -1,0 +1,75 @@
+"""Takes the JSON and YAML out of a text, which may hold nothing else, or have prompts and prose around them."""
+
+import re
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+from detector.readers.documents import json_at, yaml_documents
+
+_JSON_START = re.compile(r"""^[ \t]*(?=\{\s*"|\[\s*\{)""", re.MULTILINE)
+_JSON_NEXT = re.compile(r"[\s,]*+(?=\{)")
+_YAML_START = re.compile(
+    r"^( *)(?:- )?(?:apiVersion: +[\"']?[\w./-]*v\d|items:$|kind: +[\"']?[A-Z]|metadata:$|type: [A-Z]+\n *object:$|object:$)",
+    re.MULTILINE,
+)
+_YAML_LINE = re.compile(r"-(?: |--|$)|\.\.\.$|#(?! ?(?:kubectl|oc|k) )|[\"']?[a-z][\w./-]*[\"']?:(?: |$)")
+_FAILURES = 200  # each may have scanned to the end
+
+
+def without_documents(text: str, found: Callable[[Any], object], damage: list[str]) -> list[str]:
+    """The other lines. Each document goes to `found`."""
+    lines: list[str] = []
+    position = failures = 0
+    json, yaml = _JSON_START.search(text), _YAML_START.search(text)
+    while position < len(text):
+        if json and json.start() < position:
+            json = _JSON_START.search(text, position) if failures < _FAILURES else None
+        if yaml and yaml.start() < position:
+            yaml = _YAML_START.search(text, position)
+        start = min(match.start() if match else len(text) for match in (json, yaml))
+        lines += text[position:start].splitlines()
+        if yaml and yaml.start() == start:
+            position = _end_of_yaml(text, start, len(yaml[1]))
+            for document in yaml_documents(
+                textwrap.dedent(text[start:position]) if yaml[1] else text[start:position], damage
+            ):
+                found(document)
+        elif json and json.start() == start:
+            try:
+                position = _read_json(text, json.end(), found)
+            except ValueError as error:
+                failures += 1
+                is_an_object = re.search(r'"(?:apiVersion|kind|items|metadata)"', text[start : start + 300])
+                # An annotation that `describe` has cut short is no damage.
+                if is_an_object and not (lines and lines[-1].rstrip().endswith(("configuration:", "="))):
+                    damage.append(_described(error, len(text.rstrip())))
+                position = text.find("\n", start) + 1 or len(text)
+        else:
+            break
+    return lines
+
+
+def _read_json(text: str, position: int, found: Callable[[Any], object]) -> int:
+    document, position = json_at(text, position)
+    found(document)
+    while following := _JSON_NEXT.match(text, position):
+        try:
+            document, position = json_at(text, following.end())
+        except ValueError:
+            break  # it is tried again as a start of its own, and reported then
+        found(document)
+    return position
+
+
+def _described(error: ValueError, length: int) -> str:
+    if getattr(error, "pos", 0) >= length or "Unterminated" in str(error):
+        return "its JSON is cut short"
+    return f"it is not valid JSON ({error})"
+
+
+def _end_of_yaml(text: str, start: int, indent: int) -> int:
+    for line in re.compile(rf"\n {{0,{indent}}}(?=[^ \n])").finditer(text, start):
+        if len(line[0]) <= indent or not _YAML_LINE.match(text[line.end() : line.end() + 200].partition("\n")[0]):
+            return line.start() + 1
+    return len(text)
