@@ -34,7 +34,7 @@ class Fleet:
             first, *others = self._engines[name]
             while True:
                 count, observe = 0, first.observe
-                for count, observation in enumerate(islice(group, _BATCH), 1):  # noqa: B007, B031
+                for count, observation in enumerate(islice(group, _BATCH), 1):  # noqa: B007
                     for engine in others:
                         engine.observe(
                             Observation(

@@ -83,8 +83,8 @@ class Snapshot:
         if old is new:
             return
         if old.detail == new.detail:
+            new.earlier = old.earlier
             if old.source == new.source and old.state.uid and (old.state, old.deleted) != (new.state, new.deleted):
-                new.earlier = old.earlier
                 new.earlier.append((old.state, old.deleted))
             elif new.detail != OBJECT:
                 self._complete(new.state, old.state)

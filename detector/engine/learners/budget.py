@@ -16,6 +16,7 @@ from detector.engine.tables import Tables
 _HOURS_A_WEEK = round(7 * DAY / HOUR)
 _MEMORY_HOURS, _FEWEST_HOURS = 4 * _HOURS_A_WEEK, 40
 _OFTEN, _SELDOM = 1 / 5, 1 / 20
+_FAR_BEYOND = 1.2
 _PER_E_FOLD = 40  # a ratio is kept in a byte, as this many times its logarithm
 
 
@@ -37,9 +38,9 @@ class Budget:
         least = self._least
         if len(peaks) < _FEWEST_HOURS:  # too few for a tail: stay well clear of all but the worst
             return max(least**2, least * math.exp(peaks[1] / _PER_E_FOLD) if len(peaks) > 1 else 0)
-        often, seldom = (peaks[int(len(peaks) * share)] / _PER_E_FOLD for share in (_OFTEN, _SELDOM))
+        often, seldom = (math.exp(peaks[int(len(peaks) * share)] / _PER_E_FOLD) for share in (_OFTEN, _SELDOM))
         slope = (seldom - often) / math.log(_OFTEN / _SELDOM)
-        return float(max(least, math.exp(seldom + slope * math.log(_SELDOM / self._per_hour))))
+        return float(max(least, seldom + slope * math.log(_SELDOM / self._per_hour)))
 
     def note(self, ratio: float, now: float) -> None:
         hours, hour = self._hours, int(now // HOUR)
@@ -54,6 +55,6 @@ class Budget:
         # What was far beyond the threshold is left out, or a bad week would teach the cluster to expect the next.
         hours = self._hours
         score = min(255, round(_PER_E_FOLD * math.log(max(1.0, hours.peak))))
-        latest = bytes([score]) if hours.peak < 2 * self.factor else b""
+        latest = bytes([score]) if hours.peak < _FAR_BEYOND * self.factor else b""
         hours.peaks = (hours.peaks + latest + bytes(min(passed - 1, _MEMORY_HOURS)))[-_MEMORY_HOURS:]
         self.factor = self._factor()

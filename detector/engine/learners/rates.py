@@ -13,7 +13,7 @@ from detector.engine.keys import namespace_key, node_key, subject_of
 from detector.engine.learners.baseline import WINDOW
 from detector.engine.learners.contributors import name_contributors, suspects_among
 from detector.engine.learners.series import FLOOR, Judge, Series, Verdict
-from detector.engine.learners.tally import Share, Tally
+from detector.engine.learners.tally import Share, Tally, is_flurry
 from detector.engine.output import Band
 from detector.engine.tables import Tables
 
@@ -127,7 +127,12 @@ class Rates:
                 return None
             series = self._series.rows[key] = Series.quiet(now, age if age >= WARM_UP else 0)
         self._series.touch(key)
-        verdict = self._judge.weigh(series, events, now, turnover=self._turnover(scope, shares), is_warm=age >= WARM_UP)
+        # Healthy clusters are full of flurries, and trouble goes on: a flurry must be twice the size to count as much.
+        scale = 2 if events > FLOOR and is_flurry(shares, now) else 1
+        turnover = self._turnover(scope, shares) // scale
+        verdict = self._judge.weigh(series, events // scale, now, turnover=turnover, is_warm=age >= WARM_UP)
+        if not verdict.is_surge:
+            verdict = verdict._replace(seen=events, limit=verdict.limit * scale)
         interest = verdict.seen / verdict.limit + (scope == self._cluster.key)
         self._readings.append((interest, scope, reason, verdict.seen, verdict.expected, verdict.limit))
         return None if verdict.since is None else _Burst(reason, verdict, shares)

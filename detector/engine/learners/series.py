@@ -9,9 +9,9 @@ from detector.engine.learners.budget import Budget
 from detector.engine.learners.surge import Surge
 from detector.engine.tables import Tables
 
-FLOOR = 8  # events in a window; as far as alerts go, no series is usually quieter than this
+FLOOR = 6  # events in a window; as far as alerts go, no series is usually quieter than this
 _SURGE_FLOOR = 4.0
-_SPIKE_FACTOR, _SURGE_FACTOR = 1.7, 1.3
+_SPIKE_FACTOR, _SURGE_FACTOR = 1.7, 1.45
 
 
 class Series(Struct, gc=False, array_like=True):

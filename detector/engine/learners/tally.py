@@ -36,6 +36,15 @@ class Share(NamedTuple):
     cell: Cell
 
 
+def is_flurry(shares: list[Share], now: float) -> bool:
+    """Whether two minutes of the five hold nearly all the events."""
+    minutes: Counter[int] = Counter()
+    for share in shares:
+        minutes.update(share.cell.minutes)
+    del minutes[int(now // MINUTE)]
+    return sum(count for _, count in minutes.most_common(2)) > 0.8 * minutes.total()
+
+
 class Tally:
     def __init__(self, tables: Tables, cluster: Cluster) -> None:
         self._cluster = cluster

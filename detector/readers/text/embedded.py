@@ -10,7 +10,8 @@ from detector.readers.documents import json_at, yaml_documents
 _JSON_START = re.compile(r"""^[ \t]*(?=\{\s*"|\[\s*\{)""", re.MULTILINE)
 _JSON_NEXT = re.compile(r"[\s,]*+(?=\{)")
 _YAML_START = re.compile(
-    r"^( *)(?:- )?(?:apiVersion: +[\"']?[\w./-]*v\d|items:$|kind: +[\"']?[A-Z]|metadata:$|type: [A-Z]+\n *object:$|object:$)",
+    r"^( *)(?:- )?(?:apiVersion: +[\"']?[\w./-]*v\d|items:$|"
+    r"kind: +[\"']?[A-Z]|metadata:$|type: [A-Z]+\n *object:$|object:$)",
     re.MULTILINE,
 )
 _YAML_LINE = re.compile(r"-(?: |--|$)|\.\.\.$|#(?! ?(?:kubectl|oc|k) )|[\"']?[a-z][\w./-]*[\"']?:(?: |$)")

@@ -8,7 +8,8 @@ from detector.readers.text.values import AGE, NAME, time_of
 _ROW = re.compile(
     rf"(?:(?:ADDED|MODIFIED|DELETED)\s+)?(?:(?P<namespace>[a-z0-9-]{{1,63}})\s+)?(?:po(?:ds?)?/)?(?P<name>{NAME})\s+"
     r"(?:[●○]\s+)?(?P<ready>\d{1,3})/(?P<all>\d{1,3})\s+(?P<status>[A-Z][\w:/]{1,60})\s+(?P<restarts>\d{1,9})"
-    rf"(?:\s+\((?P<restarted>{AGE}) ago\))?(?:\s+(?P<age>{AGE})(?:\s+(?P<ip><none>|[\da-fx*.:]{{3,45}})\s+(?P<node>\S+))?)?(?:\s.*)?"
+    rf"(?:\s+\((?P<restarted>{AGE}) ago\))?"
+    rf"(?:\s+(?P<age>{AGE})(?:\s+(?P<ip><none>|[\da-fx*.:]{{3,45}})\s+(?P<node>\S+))?)?(?:\s.*)?"
 )
 _EXITS = ("Completed", "Error", "OOMKilled", "ContainerCannotRun", "StartError", "ExitCode", "Signal")
 _REJECTED = (

@@ -15,7 +15,6 @@ from detector.observations.facts import (
     ReplicaSet,
     State,
     StatefulSet,
-    Workload,
 )
 from detector.readers.snapshot import ago
 from detector.readers.text.values import AGE, NAME, kind_of, number, time_of
@@ -33,7 +32,8 @@ _POOL = re.compile(
     rf"(?:\S{{1,60}}/)?({NAME})\s+(?:rendered-\S+\s+)?{_STATUS}\s+{_STATUS}\s+{_STATUS}\s+(\d{{1,6}})\s+\d+\s+(\d{{1,6}})\s+(\d{{1,6}})(?:\s+{AGE})?"
 )
 _BARE_DEPLOYMENT = re.compile(rf"(?:\S+\s+)?\S+\s+\d+/\d+\s+\d+\s+\d+\s+{AGE}")
-_WORKLOADS: dict[str, type[Workload]] = {
+_Workload = Deployment | ReplicaSet | StatefulSet | DaemonSet | Job
+_WORKLOADS: dict[str, type[_Workload]] = {
     kind.kind: kind for kind in (Deployment, ReplicaSet, StatefulSet, DaemonSet, Job)
 }
 
@@ -51,8 +51,8 @@ def state_in(line: str, columns: list[str], kind: str, namespace: str) -> State 
         row[6] or kind == "Node" or "ROLES" in columns or columns == ["NAME", "STATUS", "AGE"]
     ):
         roles = {f"node-role.kubernetes.io/{role}": "" for role in (row[4] or "").split(",") if role[:1].isalpha()}
-        conditions = (Condition("Ready", {"Ready": "True", "NotReady": "False"}.get(row[2], "Unknown")),)
-        node = Node(row[1], created=time_of(row[5]), labels=roles or None, conditions=conditions)
+        ready = Condition("Ready", {"Ready": "True", "NotReady": "False"}.get(row[2], "Unknown"))
+        node = Node(row[1], created=time_of(row[5]), labels=roles or None, conditions=(ready,))
         node.cordoned, node.version = "SchedulingDisabled" in row[3], row[6] or ""
         return node
     if "True" in line or "False" in line or "Unknown" in line:
@@ -116,7 +116,7 @@ def _summary(line: str) -> State | None:
     return None
 
 
-def _workload(line: str, columns: list[str], kind: str, namespace: str) -> Workload | None:
+def _workload(line: str, columns: list[str], kind: str, namespace: str) -> _Workload | None:
     tokens = line.split(None, 20)
     if not columns and _BARE_DEPLOYMENT.fullmatch(line):
         columns = ["NAMESPACE", "NAME", "READY", "UP-TO-DATE", "AVAILABLE", "AGE"][-len(tokens) :]

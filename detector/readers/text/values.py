@@ -17,10 +17,23 @@ NAME = r"[\w<*][\w.:<>*-]{0,252}"  # people mask parts of names
 
 _SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _SHORT = {
-    **{"po": "Pod", "no": "Node", "ns": "Namespace", "ev": "Event", "deploy": "Deployment", "rs": "ReplicaSet"},
-    **{"sts": "StatefulSet", "ds": "DaemonSet", "co": "ClusterOperator", "mcp": "MachineConfigPool"},
-    **{"pvc": "PersistentVolumeClaim", "pv": "PersistentVolume", "hpa": "HorizontalPodAutoscaler", "svc": "Service"},
-    **{"rc": "ReplicationController", "cj": "CronJob", "pdb": "PodDisruptionBudget"},
+    "po": "Pod",
+    "no": "Node",
+    "ns": "Namespace",
+    "ev": "Event",
+    "deploy": "Deployment",
+    "rs": "ReplicaSet",
+    "sts": "StatefulSet",
+    "ds": "DaemonSet",
+    "co": "ClusterOperator",
+    "mcp": "MachineConfigPool",
+    "pvc": "PersistentVolumeClaim",
+    "pv": "PersistentVolume",
+    "hpa": "HorizontalPodAutoscaler",
+    "svc": "Service",
+    "rc": "ReplicationController",
+    "cj": "CronJob",
+    "pdb": "PodDisruptionBudget",
 }
 _KINDS = {kind.lower() + ending: kind for kind in (*SHAPES, *_SHORT.values()) for ending in ("", "s")} | _SHORT
 CLUSTER_SCOPED = frozenset({"Node", "Namespace", "ClusterOperator", "ClusterVersion", "MachineConfigPool"})
