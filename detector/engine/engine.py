@@ -171,6 +171,7 @@ class Engine:
         if sight.now >= agenda.sweep and not sight.paused:
             agenda.sweep = (sight.now // HOUR + 1) * HOUR
             self._totals.expire(sight.now)
+            self._learners.sweep()
             for history in (self._board.resolved, self._board.closed, self._model.timeline):
                 history.trim(sight.now)
         # The learners' next deadline can come forward with any observation.

@@ -223,7 +223,7 @@ def probes_fail_in_shutdown(lab):
     lab.wait(600, 10, lambda: lab.event(pod, "Unhealthy", "Readiness probe failed: refused", container="main"))
 
 
-@fires("PodCreationFailing", 300, "quota")
+@fires("PodCreationFailing", 300, "ResourceQuota compute")
 def quota_is_used_up(lab):
     db = lab.say(StatefulSet("db", "shop", "uid-db", LONG_AGO, desired=3, current=2, ready=2, updated=2))
     yield lambda: lab.event(db, "FailedCreate", 'pods "db-2" is forbidden: exceeded quota: compute, requested: pods=1')
@@ -522,6 +522,7 @@ def operator_flaps(lab):
 
 @fires("ClusterOperatorFlapping", 0, "4 times", resolves_within=32 * MINUTE)
 def operator_flaps_in_its_events(lab):
+    lab.operator("dns")
     for before, after in (("True", "False"), ("False", "True")) * 2:
         lab.wait(MINUTE)
         change = f'Status for clusteroperator/dns changed: Available changed from {before} to {after} ("a, b")'

@@ -88,7 +88,8 @@ def test_all_state_of_deleted_objects_is_gone_in_bounded_time(cut):
     for _ in range(9 * 4):
         engine.advance(engine.now + DAY / 4)
     stored = b"".join(engine.checkpoint(whole=True))
-    assert [fact.name for fact in facts if isinstance(fact, Pod) and fact.name.encode() in stored] == []
+    keys = {f"{fact.kind}/{fact.namespace}/{fact.name}" for fact in facts}
+    assert [key for key in keys if key.encode() in stored] == []
     assert not engine.firing()
 
 

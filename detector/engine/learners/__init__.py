@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from detector.config.values import HOUR, MINUTE
+from detector.config.values import MINUTE
 from detector.engine.cluster.events import Occurrences
 from detector.engine.cluster.model import Cluster
 from detector.engine.findings import Finding
@@ -20,7 +20,6 @@ LEARNED = (rates.TYPE, novelty.TYPE, lifecycles.TYPE)
 class _Progress(Struct):
     began: float | None = None
     due: float = math.inf
-    swept: float = 0.0
 
 
 class Learners:
@@ -65,11 +64,11 @@ class Learners:
     def advance(self) -> None:
         progress, now = self._progress, self._cluster.now
         busy = [self._rates.judge(self._age), self._novelty.judge(), self._lifecycles.judge()]
-        if not 0 <= now - progress.swept < HOUR:
-            progress.swept = now
-            for learner in (self._rates, self._novelty, self._lifecycles):
-                learner.sweep()
         progress.due = (now // self.STEP + 1) * self.STEP if any(busy) else math.inf
+
+    def sweep(self) -> None:
+        for learner in (self._rates, self._novelty, self._lifecycles):
+            learner.sweep()
 
     def warm_up(self) -> dict[str, float]:
         return {

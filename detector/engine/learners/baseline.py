@@ -16,6 +16,7 @@ NEW_LEVEL = 30 * MINUTE  # a burst that has lasted this long starts to be learne
 
 _MEMORY = 3 * HOUR / WINDOW
 _DEVIATIONS = 3.0
+_SURPRISE = 1.2
 _HOURS = 8 * 24
 _HABIT, _HABIT_MEMORY, _ONE_BURST = 4, 14 * DAY, 2 * HOUR
 _STEPS_PER_DOUBLING = 10  # a peak fits a byte, to within 4%
@@ -83,13 +84,16 @@ class Baseline(Struct, gc=False, array_like=True):
         return _unpacked(max(sorted(days)[-2], days[-1]))
 
     def learn(self, count: int, now: float, *, is_high: bool, floor: float) -> None:
+        """`floor` is a count that is unremarkable whatever has been learned."""
         slot = self.hour % _HOURS
         self.peaks[slot] = max(self.peaks[slot], _packed(count))
-        if count > max(self._foreseen, floor):
+        if count > _SURPRISE * max(self._foreseen, floor):
             self._note_burst(count, now)
         self.high_since = (self.high_since or now) if is_high else None
         is_new_level = self.high_since is not None and now - self.high_since >= NEW_LEVEL
-        self.sample = max(self.sample, count if is_new_level or not is_high else min(count, self.expected))
+        # Clipped, so that a burst that builds up slowly cannot carry the limit ahead of itself.
+        most = math.inf if is_new_level else self.expected if is_high else max(self.usual_most, floor)
+        self.sample = max(self.sample, min(count, most))
 
     def _note_burst(self, count: int, now: float) -> None:
         if self.bursts and now - self.bursts[-1][0] < _ONE_BURST:

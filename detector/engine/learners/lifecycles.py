@@ -29,7 +29,7 @@ MOST_WORKLOADS = 20_000
 BUDGET_SHARE = 0.25
 
 _START, _STOP = "become ready", "terminate"
-_QUICK = {_START: 10.0, _STOP: 4.0}  # never slow, whatever is usual
+_QUICK = {_START: 14.0, _STOP: 4.0}  # never slow, whatever is usual
 _SAMPLES_NEEDED, _MEMORY = 5, 50
 _TOGETHER = 30 * MINUTE  # slow pods this close count as one slowdown
 _NEW_PACE = HOUR
@@ -175,7 +175,7 @@ class Lifecycles:
             workload = name.partition("|")[2]
             keys = workload, namespace_key(subject_of(workload).namespace)
             is_gone = any(cluster.is_listed(key) and key not in cluster.views.rows for key in keys)
-            if is_gone or pace.last < cluster.now - _IDLE:
+            if pace.last < cluster.now - (HOUR if is_gone else _IDLE):
                 self._paces.drop(name)
 
 

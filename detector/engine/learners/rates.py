@@ -184,5 +184,5 @@ class Rates:
             scope = key.partition("|")[0]
             is_gone = cluster.is_listed(scope) and scope not in cluster.views.rows
             is_crowded = self.series > MOST_SERIES - room  # the longest silent make way for newcomers
-            if is_gone or active < cluster.now - (HOUR if is_crowded else _IDLE):
+            if active < cluster.now - (HOUR if is_gone or is_crowded else _IDLE):
                 self._series.drop(key)

@@ -53,7 +53,7 @@ class Judge:
             self._spikes.note(events / usual, now)
         # Once it is high it stays so down to half the limit, so that a burst near the limit is one alert.
         is_high = is_warm and events > (max(usual, limit / 2, turnover) if was_high else limit)
-        baseline.learn(events, now, is_high=is_high, floor=max(FLOOR, turnover))
+        baseline.learn(events, now, is_high=is_high, floor=max(FLOOR, turnover) if is_warm else events)
         return Verdict(events, expected, limit, baseline.high_since)
 
     def _surge(self, series: Series, events: int, now: float, floor: float) -> Verdict | None:
@@ -64,7 +64,8 @@ class Judge:
             surge.since = None
             return None
         limit = usual * self._surges.factor
-        if events <= max(usual, series.baseline.seasonal):  # it is fading, or this is its hour
+        # It may be fading, or this may be its hour.
+        if events <= max(usual if surge.since is None else usual / 2, series.baseline.seasonal):
             return None
         if surge.since is None:
             self._surges.note(level / usual, now)
