@@ -1,5 +1,5 @@
 # Any image with Python 3.11 or later and its venv module will do.
-ARG BASE_IMAGE=docker.io/library/python:3.11-slim-bookworm
+ARG BASE_IMAGE=python:3.11-slim-bookworm
 
 FROM ${BASE_IMAGE} AS build
 # pip gets an environment of its own, so that the one that ships holds no installer.

@@ -35,6 +35,7 @@ class Links(Section, frozen=True):
 class Settings(Section, frozen=True):
     cluster: str = ""
     listen: Address = Address("127.0.0.1:9747")
+    peers: Address | None = None  # resolves to every consumer, whose incidents this one then shows too
     state_dir: str | None = None
     log: Log = Log()
     kubernetes: KubernetesSettings = KubernetesSettings()

@@ -68,6 +68,19 @@ class Report(Struct, frozen=True):
             skipped=tuple(skipped),
         )
 
+    def joined(self, other: "Report") -> Self:
+        """With those clusters of the other that this one lacks."""
+        new = {cluster.name for cluster in other.clusters} - {cluster.name for cluster in self.clusters}
+        incidents = (incident for incident in other.incidents if incident.cluster in new)
+        return structs.replace(
+            self,
+            clusters=(*self.clusters, *(cluster for cluster in other.clusters if cluster.name in new)),
+            incidents=tuple(heapq.merge(self.incidents, incidents, key=_urgency)),
+            alerts=(*self.alerts, *(alert for alert in other.alerts if alert.labels["cluster"] in new)),
+            pending=(*self.pending, *(alert for alert in other.pending if alert.labels["cluster"] in new)),
+            skipped=self.skipped + other.skipped,
+        )
+
     def since(self, moment: float | None) -> Self:
         """Without what had ended by then."""
         if moment is None:

@@ -102,7 +102,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
 async def detect(settings: Settings) -> None:
     delivery = Delivery(settings, stall=settings.kafka.session_timeout / 2)
     group = Group(settings, delivery)
-    async with serving(settings.listen, group.is_ready, group.engines):
+    async with serving(settings.listen, group.is_ready, group.engines, settings.peers):
         await ensure_topics(settings.kafka, state=True)
         async with lifecycle.delivering(delivery):
             await first_of(group.run())  # which unwraps a task group's failure

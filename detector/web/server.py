@@ -24,7 +24,10 @@ Info("detector_build", "The release that is running.").info({"version": __versio
 
 @contextlib.asynccontextmanager
 async def serving(
-    address: Address, is_ready: Callable[[], bool], engines: Callable[[], Sequence["Engine"]] | None = None
+    address: Address,
+    is_ready: Callable[[], bool],
+    engines: Callable[[], Sequence["Engine"]] | None = None,
+    peers: Address | None = None,
 ) -> AsyncIterator[None]:
     async def health(request: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -42,7 +45,7 @@ async def serving(
             from detector.web.cluster_metrics import ClusterMetrics
             from detector.web.incidents import routes
 
-            application.add_routes(routes(engines))
+            application.add_routes(routes(engines, peers))
             REGISTRY.register(collector := ClusterMetrics(engines))
             stack.callback(REGISTRY.unregister, collector)
         runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)

@@ -1,0 +1,129 @@
+{{/* The detector's configuration. Takes (list ROOT COMPONENT). */}}
+{{- define "detector.config" -}}
+{{- $root := first . }}
+{{- $own := include "detector.ownConfig" . | fromYaml }}
+{{- mergeOverwrite $own (deepCopy $root.Values.config) | toYaml }}
+{{- end }}
+
+{{- define "detector.ownConfig" -}}
+{{- $root := first . }}
+{{- $component := last . }}
+{{- $name := include "detector.name" $root }}
+{{- $values := $root.Values }}
+listen: ":9747"
+{{- with $values.cluster }}
+cluster: {{ quote . }}
+{{- end }}
+
+{{- if eq $component "single" }}
+stateDir: /var/lib/detector
+{{- else }}
+{{- with $values.kafka }}
+kafka:
+  {{- $servers := .bootstrapServers | default (printf "%s-kafka-bootstrap:9092" $name) }}
+  bootstrapServers: {{ join "," $servers | nospace | splitList "," | toJson }}
+  topic: {{ quote .topic }}
+  stateTopic: {{ quote .stateTopic }}
+  group: {{ quote .group }}
+  partitions: {{ int .partitions }}
+  {{- if or .tls.enabled .tls.caSecret .tls.clientSecret }}
+  tls:
+    enabled: true
+    {{- if .tls.caSecret }}
+    caFile: /etc/credentials/kafka-ca
+    {{- end }}
+    {{- if .tls.clientSecret }}
+    certFile: /etc/credentials/kafka-cert
+    keyFile: /etc/credentials/kafka-key
+    {{- end }}
+  {{- end }}
+  {{- if .sasl.mechanism }}
+  sasl:
+    mechanism: {{ .sasl.mechanism }}
+    username: {{ required "kafka.sasl.username is needed with a mechanism" .sasl.username | quote }}
+    passwordFile: /etc/credentials/kafka-password
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{- if eq $component "watcher" }}
+kubernetes:
+  lease: {enabled: true, name: {{ $name }}, namespace: {{ quote $root.Release.Namespace }}}
+{{- else }}
+shadow: {{ $values.shadow }}
+{{- if eq $component "consumer" }}
+peers: {{ $name }}-peers:9747
+{{- end }}
+{{- if values $values.links | compact }}
+links:
+  {{- range $key, $url := $values.links }}
+  {{- if $url }}
+  {{ $key }}: {{ quote $url }}
+  {{- end }}
+  {{- end }}
+{{- end }}
+{{- with $values.alertmanager }}
+alertmanager:
+  {{- if include "detector.bundlesAlertmanager" $root }}
+  urls: [http://{{ $name }}-alertmanager:9093]
+  {{- else }}
+  urls: {{ toJson .urls }}
+  {{- end }}
+  discoverPeers: {{ .discoverPeers }}
+  heartbeat: {{ .heartbeat }}
+  {{- if or .tls.caSecret .tls.caConfigMap .tls.clientSecret .tls.serverName }}
+  tls:
+    {{- if or .tls.caSecret .tls.caConfigMap }}
+    caFile: /etc/credentials/alertmanager-ca
+    {{- end }}
+    {{- if .tls.clientSecret }}
+    certFile: /etc/credentials/alertmanager-cert
+    keyFile: /etc/credentials/alertmanager-key
+    {{- end }}
+    {{- with .tls.serverName }}
+    serverName: {{ quote . }}
+    {{- end }}
+  {{- end }}
+  {{- with .basicAuth.username }}
+  basicAuth: {username: {{ quote . }}, passwordFile: /etc/credentials/alertmanager-password}
+  {{- end }}
+  {{- if .serviceAccountToken }}
+  bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+  {{- else if .bearerTokenSecret }}
+  bearerTokenFile: /etc/credentials/alertmanager-token
+  {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The sources of /etc/credentials. The kubelet keeps them current. Takes (list ROOT COMPONENT). */}}
+{{- define "detector.credentials" -}}
+{{- $values := (first .).Values }}
+{{- $secrets := dict }}
+{{- $pairs := dict }}
+{{- if ne (last .) "single" }}
+{{- $secrets = dict "kafka-ca" $values.kafka.tls.caSecret "kafka-password" $values.kafka.sasl.passwordSecret }}
+{{- $_ := set $pairs "kafka" $values.kafka.tls.clientSecret }}
+{{- end }}
+{{- if ne (last .) "watcher" }}
+{{- with $values.alertmanager }}
+{{- $_ := set $secrets "alertmanager-ca" .tls.caSecret }}
+{{- $_ = set $secrets "alertmanager-password" .basicAuth.passwordSecret }}
+{{- $_ = set $secrets "alertmanager-token" .bearerTokenSecret }}
+{{- $_ = set $pairs "alertmanager" .tls.clientSecret }}
+{{- with .tls.caConfigMap }}
+- configMap: {name: {{ quote .name }}, items: [{key: {{ quote .key }}, path: alertmanager-ca}]}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- range $path, $secret := $secrets }}
+{{- with $secret }}
+- secret: {name: {{ quote .name }}, items: [{key: {{ quote .key }}, path: {{ $path }}}]}
+{{- end }}
+{{- end }}
+{{- range $use, $name := $pairs }}
+{{- with $name }}
+- secret: {name: {{ quote . }}, items: [{key: tls.crt, path: {{ $use }}-cert}, {key: tls.key, path: {{ $use }}-key}]}
+{{- end }}
+{{- end }}
+{{- end }}

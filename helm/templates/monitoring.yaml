@@ -1,0 +1,43 @@
+{{- $name := include "detector.name" . }}
+{{- if .Values.serviceMonitor.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "detector.metadata" (list . "" .Values.serviceMonitor.labels) | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "detector.selector" . | nindent 6 }}
+  endpoints:
+    - {port: http, interval: {{ .Values.serviceMonitor.interval }}}
+{{- end }}
+{{- if .Values.prometheusRule.enabled }}
+{{- $rules := .Files.Get "rules.yaml" | replace "NAMESPACE" .Release.Namespace | replace "RELEASE" $name | fromYaml }}
+{{- $groups := list }}
+{{- range $rules.groups }}
+{{- $wanted := dict "watching" (include "detector.watches" $) "delivering" (include "detector.delivers" $) "kafka-watcher" (and (include "detector.usesKafka" $) $.Values.watcher.enabled) }}
+{{- if get $wanted (trimPrefix "kube-event-detector." .name) }}
+{{- $groups = append $groups . }}
+{{- end }}
+{{- end }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "detector.metadata" (list . "" .Values.prometheusRule.labels) | nindent 2 }}
+spec:
+  groups:
+    {{- toYaml $groups | nindent 4 }}
+{{- end }}
+{{- if .Values.dashboards.enabled }}
+{{- range $path, $_ := .Files.Glob "dashboards/*.json" }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "detector.metadata" (list $ (printf "-%s" (base $path | trimSuffix ".json")) $.Values.dashboards.labels) | nindent 2 }}
+  annotations: {{ toJson $.Values.dashboards.annotations }}
+data:
+  kube-event-detector-{{ base $path }}: {{ $.Files.Get $path | toJson }}
+{{- end }}
+{{- end }}
