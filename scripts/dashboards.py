@@ -11,7 +11,7 @@ from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 FOLDER = Path(__file__).parents[1] / "helm" / "dashboards"
-SOURCE = common.DataSourceRef(type_val="prometheus", uid="${datasource}")
+SOURCE = model.DataSourceRef(type_val="prometheus", uid="${datasource}")
 CLUSTER = 'cluster=~"$cluster"'
 SCOPE = f'{CLUSTER}, target_namespace=~"$namespace"'
 OWN = 'namespace=~"$namespace"'
@@ -90,8 +90,12 @@ def board(name, title, namespaces, rows):
 def cluster_board():
     firing, stuck = f'detector_alerts{{{SCOPE}, state="firing"}}', 'alertname=~"PodStuck.*|PodUnschedulable"'
     nearest = f"topk(3, detector_event_rate{{{SCOPE}}} / detector_event_rate_upper{{{SCOPE}}})"
+    stuck = f"sum by (alertname, target_namespace) (detector_affected_objects{{{SCOPE}, {stuck}}})"
+    warnings = f"sum by (reason) (rate(detector_warning_events_total{{{SCOPE}}}[$__rate_interval]))"
     band = {
-        f"detector_event_rate{suffix}{{{SCOPE}}} * 60 and on (cluster, scope, reason) {nearest}": f"{{{{scope}}}} {{{{reason}}}}: {word}"
+        f"detector_event_rate{suffix}{{{SCOPE}}} * 60 and on (cluster, scope, reason) {nearest}": (
+            "{{scope}} {{reason}}: " + word
+        )
         for suffix, word in {"": "observed", "_expected": "expected", "_upper": "limit"}.items()
     }
     rows = {
@@ -128,9 +132,7 @@ def cluster_board():
             graph(
                 "Stuck pods",
                 "Pods that cannot be placed, started or ended.",
-                {
-                    f"sum by (alertname, target_namespace) (detector_affected_objects{{{SCOPE}, {stuck}}})": "{{target_namespace}} {{alertname}}"
-                },
+                {stuck: "{{target_namespace}} {{alertname}}"},
                 stacked=True,
             ),
             timeline(
@@ -144,9 +146,7 @@ def cluster_board():
             graph(
                 "Top Warning reasons",
                 "Events a minute.",
-                {
-                    f"topk(10, sum by (reason) (rate(detector_warning_events_total{{{SCOPE}}}[$__rate_interval]))) * 60": "{{reason}}"
-                },
+                {f"topk(10, {warnings}) * 60": "{{reason}}"},
             ),
             graph("Observed rate and learned band", "Events a minute, for the series nearest to their limit.", band),
         ],
