@@ -30,6 +30,7 @@ from detector.observations.facts import Event, Heartbeat, Listed, Observation, P
 
 TICK = 0.25  # changes within one are judged together, so that a storm costs one pass and not one for each pod
 _WARNING_SERIES = 500
+_NOT_FOR_JUDGING = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir")
 
 
 class _Agenda(Struct):
@@ -64,7 +65,8 @@ class Engine:
         self._learners = Learners(tables, model, self._examiner.report)
         self._warnings: Counter[tuple[str, str]] = Counter()
         self._due = 0.0  # nothing needs doing before this
-        digest = hashlib.blake2s(repr((__version__, as_plain(settings))).encode(errors="replace")).hexdigest()
+        judging = {key: value for key, value in as_plain(settings).items() if key not in _NOT_FOR_JUDGING}
+        digest = hashlib.blake2s(repr((__version__, judging)).encode(errors="replace")).hexdigest()
         if digest != self._agenda.settings:
             self._agenda.settings = digest
             self._look_at_all()
@@ -114,9 +116,11 @@ class Engine:
             return
         before = folded[1]
         cases = self._examiner.cases.rows
-        if isinstance(state, Pod):
-            self._learners.on_pod(key, before if isinstance(before, Pod) else None, state, deleted)
         self._look_at(key)
+        if type(state) is Pod:
+            self._learners.on_pod(key, before if type(before) is Pod else None, state, deleted)
+            if not cases:
+                return
         for other in ripples(self._model, key, before, state, cases, self._policy.reads_labels):
             self._look_at(other)
 
@@ -141,7 +145,8 @@ class Engine:
     def _look_at(self, key: str) -> None:
         agenda = self._agenda
         if self._examiner.can_wait(key):
-            self._due = min(self._due, self._examiner.timers.due)
+            if self._examiner.timers.due < self._due:
+                self._due = self._examiner.timers.due
             return
         agenda.objects.add(key)
         if agenda.tick == math.inf:

@@ -80,7 +80,9 @@ class Examiner:
         if view.gone is not None:
             self.timers.set(key, view.gone + _TOMBSTONE)
         elif view.signs or until != math.inf:
-            self.timers.no_later_than(key, min(until, now + _TOMBSTONE))
+            self.timers.no_later_than(key, until if until < now + _TOMBSTONE else now + _TOMBSTONE)
+        else:
+            self.timers.cancel(key)
         return True
 
     def examine(self, key: str) -> None:

@@ -4,17 +4,27 @@ import math
 
 from detector.engine.cluster.meanings import PROGRESS
 from detector.engine.cluster.view import View
-from detector.observations.facts import Pod
+from detector.observations.facts import Deployment, Pod, ReplicaSet, State
 
 PATIENCE = 30.0  # with a pod that is starting; never more than the shortest wait of a rule
 _ROUTINE_SIGNS = PROGRESS | {"stopped", "unready", "starting-up"}
 _ROUTINE_WAITS = frozenset({"", "ContainerCreating", "PodInitializing"})
 
 
+def _is_sound(state: State | None) -> bool:
+    if type(state) is ReplicaSet:
+        return not state.conditions
+    if type(state) is Deployment and state.when("Available"):
+        return all((each.status == "True") != (each.type == "ReplicaFailure") for each in state.conditions)
+    return False
+
+
 def routine_until(view: View, patience: float) -> float:
-    """Until when no rule need look at it, if it does not change. Zero for anything but an untroubled pod."""
+    """Until when no rule need look at it, if it does not change. Zero if they should look now."""
     pod = view.state
-    if type(pod) is not Pod or pod.sketchy or pod.reason or pod.unscheduled:
+    if type(pod) is not Pod:
+        return math.inf if not view.signs and _is_sound(pod) else 0.0
+    if pod.sketchy or pod.reason or pod.unscheduled:
         return 0.0
     is_ending = pod.terminating or view.gone is not None
     for container in pod.containers:

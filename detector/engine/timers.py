@@ -28,6 +28,10 @@ class Timers:
             if len(self._heap) > 2 * len(self._table.rows) + 1000:  # mostly replaced deadlines
                 self._rebuild()
 
+    def cancel(self, key: str) -> None:
+        if key in self._table.rows:
+            self._table.drop(key)
+
     def no_later_than(self, key: str, due: float) -> None:
         if due < self._table.get(key, math.inf):
             self.set(key, due)

@@ -13,7 +13,7 @@ from detector.readers import limits
 from detector.readers.limits import Unreadable
 
 _TOO_DEEP = f"it is nested more than {limits.NESTING} deep"
-_DOCUMENT_MARK = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:#.*)?$", re.MULTILINE)
+_DOCUMENT_MARK = re.compile(r"^(?:---|\.\.\.)(?=\s|$)", re.MULTILINE)
 _ITEM = re.compile(r"^( {0,4})- (?=(?:apiVersion|kind|metadata|action|count):)", re.MULTILINE)
 _ANCHOR = re.compile(r"&(?<![^\s\[{,]&)[^\s&]")
 _ALIAS = re.compile(r"\*(?<![^\s\[{,]\*)[\w-]")

@@ -28,10 +28,10 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         self._partitions: dict[int, Partition] = {}
         self._consumer: Any = None
         self._joined = False
-        metrics.STOPPED.set_function(lambda: sum(bool(each.unreadable) for each in self._partitions.values()))
+        metrics.STOPPED.set_function(lambda: sum(bool(each.unreadable) for each in list(self._partitions.values())))
 
     def engines(self) -> list[Engine]:
-        return [engine for partition in self._partitions.values() for engine in partition.shard.engines]
+        return [engine for partition in list(self._partitions.values()) for engine in partition.shard.engines]
 
     def is_ready(self) -> bool:
         return self._joined and all(partition.is_ready for partition in self._partitions.values())

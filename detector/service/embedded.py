@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from detector.service import lifecycle
 from detector.service.shard import Shard
 from detector.tasks import first_of
 from detector.transport.queue import Queue
+from detector.turns import take_turn
 from detector.web.server import serving
 
 
@@ -43,9 +45,8 @@ async def run_live(settings: Settings) -> None:
 
     async def consume() -> None:
         while True:
-            shard.feed(await queue.take())
+            await take_turn(functools.partial(shard.feed, await queue.take()))
             await shard.settle()
-            await asyncio.sleep(0)
 
     async with connect(settings.kubernetes, settings.cluster) as watcher:
         shard = Shard(settings, delivery, f"cluster {watcher.cluster}")

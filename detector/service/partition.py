@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import time
 from typing import Any
@@ -19,6 +20,7 @@ from detector.service import metrics
 from detector.service.shard import Shard
 from detector.transport.kafka import FAILURES, KafkaUnavailable, explained
 from detector.transport.topics import partition_of
+from detector.turns import take_turn
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +125,7 @@ class Partition:
             async with self._busy:
                 behind = False
                 if records:
-                    self._feed(records)
+                    await take_turn(functools.partial(self._feed, records))
                     lag.set(backlog := max(0, (consumer.highwater(partition) or 0) - records[-1].offset - 1))
                     behind = backlog > 0 and time.time() - records[-1].timestamp / 1000 > BEHIND
                 await shard.settle(behind=behind)

@@ -58,7 +58,7 @@ class Shard:
 
     @property
     def engines(self) -> list[Engine]:
-        return [member.engine for member in self._members.values()]
+        return [member.engine for member in list(self._members.values())]
 
     def expect(self, cluster: str) -> None:
         """From now on, silence from this cluster is blindness."""

@@ -5,6 +5,7 @@ import logging
 import os
 import ssl
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, Self
 
@@ -35,6 +36,7 @@ class Connection:
         self._settings = settings
         self._throttle = Throttler(settings.requests_per_second)
         self._client: Any = None
+        self._requests: Counter[Any] = Counter()  # under way, by client: one that is replaced is closed after its last
         self._loaded = 0.0
         self._suspect = False  # the credentials or the authority may have been rotated
         self.clock = Clock()
@@ -59,7 +61,7 @@ class Connection:
         except OSError as error:
             raise DetectorError(f"cannot use the cluster's certificates: {error}") from None
         self.access, stale, self._client = access, self._client, client
-        if stale:
+        if stale and stale not in self._requests:
             await stale.close()
 
     async def _reload_if_suspect(self) -> None:
@@ -77,11 +79,12 @@ class Connection:
         await self._reload_if_suspect()
         await self._throttle.acquire()
         headers = {"User-Agent": f"kube-event-detector/{__version__}", "Accept": "application/json"}
-        asked = time.monotonic()
+        asked, client = time.monotonic(), self._client
+        self._requests[client] += 1
         try:
             if token := await self.access.configuration.get_api_key_with_prefix("BearerToken"):
                 headers["Authorization"] = token.strip()
-            response = await self._client.request(
+            response = await client.request(
                 method,
                 self.server + path,
                 query_params=list(query.items()),
@@ -102,6 +105,10 @@ class Connection:
                 getattr(error, "os_error", None), ConnectionRefusedError
             )
             raise ApiError(_explained(error)) from None
+        finally:
+            self._requests -= Counter([client])
+            if client is not self._client and client not in self._requests:
+                await client.close()
 
     async def json(self, path: str, *, method: str = "GET", body: object = None, deadline: float = 5) -> dict[str, Any]:
         async with self.open(path, method=method, body=body, deadline=deadline) as response:
@@ -129,7 +136,7 @@ def _explained(error: Exception) -> str:
         return f"its certificate is not trusted ({getattr(error.certificate_error, 'verify_message', 'unknown')})"
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return f"cannot resolve {error.host}"
-    if isinstance(error, aiohttp.ClientConnectorError):
+    if isinstance(error, aiohttp.ClientConnectorError) and error.errno:
         cause = error.os_error
         return f"TLS failed ({cause.reason})" if isinstance(cause, ssl.SSLError) else os.strerror(cause.errno or 0)
     if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ClientConnectionError):

@@ -75,7 +75,7 @@ _Samples = Iterator[tuple[_Family, tuple[str, ...], float]]
 
 
 class ClusterMetrics(Collector):
-    """Reads the engines when it is scraped, so it must be scraped on the thread that feeds them."""
+    """Reads the engines when it is scraped, so a scrape must take a turn."""
 
     def __init__(self, engines: Callable[[], Iterable[Engine]]) -> None:
         self._engines = engines

@@ -45,7 +45,9 @@ def test_every_panel_has_data_and_the_metrics_are_well_formed(apiserver, kafka, 
             "run", "--replay", DRILL, "--speed", 80, "--stay", "--state-dir", tmp_path / "state", *flags
         ).ready(),
     ]
-    with Prometheus(tmp_path / "prometheus", [each.url.removeprefix("http://") for each in processes]) as prometheus:
+    with Prometheus(
+        tmp_path / "prometheus", {each.url.removeprefix("http://"): {} for each in processes}
+    ) as prometheus:
         empty = set(panel_queries())
         assert len(empty) > 25
 

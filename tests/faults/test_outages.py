@@ -48,9 +48,9 @@ def trial(system, apiserver, alertmanager, webhook):
         return pod
 
     @contextlib.contextmanager
-    def run():
-        stick("standing")
-        leaving, deadline = stick("leaving", grace=12), time.monotonic() + 14
+    def run(grace=15):
+        leaving, deadline = stick("leaving", grace=grace), time.monotonic() + grace + 2
+        stick("standing")  # after it, so that the detector knows of both
         webhook.wait_for("firing", name="standing")
 
         def during():
@@ -127,10 +127,12 @@ def test_429(system, trial, apiserver, monkeypatch):
     rules = [{"subjects": [subject], "resourceRules": [everything]}]
     apiserver.create(manifest("PriorityLevelConfiguration", "full", spec={"type": "Limited", "limited": no_seats}))
     watcher, _ = system.watch(), system.detect()
-    with trial() as during:
+    with trial(grace=45) as during:
         spec = {"matchingPrecedence": 2, "priorityLevelConfiguration": {"name": "full"}, "rules": rules}
         schema = apiserver.create(manifest("FlowSchema", "full", spec=spec))
-        watcher.wait_until(lambda: system.relay.cut() or "HTTP 429" in watcher.stderr, "a refusal")
+        watcher.wait_until(lambda: "HTTP 429" in watcher.stderr, "a refusal")  # of the discovery that it repeats
+        system.relay.cut()
+        watcher.wait_until(lambda: watcher.metric("detector_watch_in_sight") == 0, "every kind to be refused")
         during()
         apiserver.delete(schema)
 

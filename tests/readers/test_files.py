@@ -39,8 +39,8 @@ FORMS = {
     "YAML with an alias": yaml.safe_dump({"items": [NODE, NODE, event()]}),
     "both event APIs": yaml.safe_dump_all([NODE, NEW_API, event()]),
     "the new event API": yaml.safe_dump_all([NODE, NEW_API]),
-    "in prose": f"See:\n```yaml\n{yaml.safe_dump(NODE)}```\nand\n$ kubectl get ev -o json\n{json.dumps(event(), indent=2)}\n$ ",
-    "cluster-info dump": f"{json.dumps(LIST, indent=4)}\n==== START logs for container a ====\n{{oops\n==== END logs ====\n",
+    "in prose": f"See:\n```yaml\n{yaml.safe_dump(NODE)}```\nand\n$ oc get ev\n{json.dumps(event(), indent=2)}\n$ ",
+    "cluster-info dump": f"{json.dumps(LIST, indent=4)}\n==== START logs ====\n{{oops\n==== END logs ====\n",
 }
 
 
@@ -75,7 +75,7 @@ def dump(tmp_path):
         "cluster-scoped-resources/storage/nodes.yaml": yaml.safe_dump({**NODE, "apiVersion": "storage.example.com/v1"}),
         "namespaces/bakery/core/events.yaml": yaml.safe_dump({"kind": "EventList", "items": [event()]}),
         "namespaces/bakery/pods/mixer/logs/current.log": DESCRIBE,
-        "picture.png": "\x89PNG\0\0",
+        "picture.png": "\x89PNG\0\0\0\rIHDR",
     }
     for name, text in files.items():
         (path := tmp_path / "dump" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -119,7 +119,7 @@ def test_a_truncated_recording_is_reported_as_far_as_it_goes_and_is_an_error(tmp
     result = analyze(cut)
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
     assert "cut short" in result.stderr
-    assert "PodStuckTerminating" in result.stdout
+    assert "shipping/cache" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -45,10 +45,10 @@ class EventFolder:
                 owned = True
                 self._note(key, f"custom:{rule.name}", event, occurrences)
         if name in PROGRESS:
-            if self._needs_progress(key):
+            if self._needs_progress(key, name):
                 self._note(key, name, event, occurrences)
         elif name is not None:
-            if name != OWNED:
+            if name != OWNED and not (name.startswith("stopped:") and self._is_being_deleted(key)):
                 self._note(key, name, event, occurrences)
         elif event.reason == "OperatorStatusChanged":
             self._fold_operator_report(event, occurrences)
@@ -56,14 +56,18 @@ class EventFolder:
             self._note(key, f"warning:{event.reason[:128]}", event, occurrences)
         return owned
 
-    def _needs_progress(self, key: str) -> bool:
+    def _is_being_deleted(self, key: str) -> bool:
+        view = self._cluster.views.get(key)
+        return view is not None and view.state is not None and view.state.deleting is not None
+
+    def _needs_progress(self, key: str, name: str) -> bool:
         """The commonest events of all say nothing that an object's state does not, while all is well."""
         view = self._cluster.views.get(key)
         if view is None:
             return not self._cluster.is_listed(key)
         state = view.state
         if isinstance(state, Pod):
-            return state.sketchy or state.phase == "Pending"
+            return state.sketchy or (state.phase == "Pending" and (name == "pulling" or view.signs is not None))
         return not isinstance(state, Workload) or view.sign("create-failed") is not None
 
     def _note(self, key: str, name: str, event: Event, occurrences: Occurrences) -> None:

@@ -30,7 +30,10 @@ class StateFolder:
         view.seen = time
         before, existed = view.state, view.gone is None
         if before is not None and before.uid == state.uid:
-            if (not existed and (deleted or state.uid)) or (not deleted and existed and before == state):
+            if view.gone is None:
+                if not deleted and before == state:
+                    return None
+            elif deleted or time <= view.gone:
                 return None
             if isinstance(state, Pod) and isinstance(before, Pod) and before.deleting and state.deleting:
                 # The kubelet's last delete rewrites both, which would hide how long the pod was given.

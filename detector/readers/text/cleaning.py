@@ -18,11 +18,8 @@ _ENTITIES = {
     "\u201c": '"',
     "\u201d": '"',
 }
-# Mail's quoting, a box's left edge, or the stamp that a CI log puts on every line.
-_PREFIX = re.compile(
-    r"^(?: {0,3}>(?: ?>){0,9} ?| ?[│┃║]|\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]? (?!\s{1,99}(?:Normal|Warning|\d)))",
-    re.MULTILINE,
-)
+_PREFIX = re.compile(r"^(?: {0,3}>(?: ?>){0,9} ?| ?[│┃║])", re.MULTILINE)  # mail's quoting, or a box's left edge
+_STAMP = re.compile(r"^\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?(?: |$)", re.MULTILINE)
 _FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w-]*$")
 
 FENCE = "```"
@@ -35,6 +32,8 @@ def clean(text: str) -> str:
     if "&lt;" in text or "&nbsp;" in text or "&quot;" in text:
         for entity, plain in _ENTITIES.items():
             text = text.replace(entity, plain)
+    if _STAMP.match(text):  # a CI log stamps every line, where a table of events would begin with its header
+        text = _STAMP.sub("", text)
     return "\n".join(map(_unframed, _PREFIX.sub("", text).split("\n")))
 
 
@@ -43,13 +42,8 @@ def _unframed(line: str) -> str:
     if "`" in line or "~~~" in line:
         if len(line) < 80 and _FENCE.match(line):
             return FENCE
-        line = (
-            line.removesuffix(FENCE)
-            if line.endswith(FENCE)
-            else line.removesuffix("`")
-            if line.count("`") % 2 or line.startswith("`")
-            else line
-        )
+        is_closing = line.startswith("`") or line.count("`") % 2  # and not the end of a `quoted` word
+        line = line.rstrip("`") if is_closing else line
         line = line.lstrip("`")
     if line.startswith("|") and line.endswith("|"):  # a Markdown table, or a box in ASCII
         return line[1:-1].replace("|", "  ").rstrip()

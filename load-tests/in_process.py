@@ -1,0 +1,133 @@
+"""The benchmarks that need no service. Each gives rows of (measure, result, target)."""
+
+import gc
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from clusters import Cluster, observed, watch_line
+from payloads import stamp
+
+from detector.config.settings import Settings
+from detector.engine.engine import Engine
+from detector.observations import wire
+from detector.observations.facts import Heartbeat, Observation
+from detector.watch.decoding import Decoder
+
+NOW = 1_800_000_000.0
+
+
+def cpu_seconds(work):
+    started = time.process_time()
+    work()
+    return max(time.process_time() - started, 1e-9)
+
+
+def child_cpu_seconds(*command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, *map(str, command)], check=True, stdout=subprocess.DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def decoding(bench):
+    from kubernetes_asyncio.watch import Watch
+
+    changes = list(Cluster(bench.scaled(15_000), NOW).churn(bench.scaled(5000)))
+    lines = [(kind, watch_line(change, text)) for _, kind, change, text in changes]
+    decoders = {kind: Decoder(kind) for kind, _ in lines}
+
+    async def with_models():
+        async with Watch() as watch:
+            models = {kind: "CoreV1Event" if kind == "Event" else f"V1{kind}" for kind in decoders}
+            return cpu_seconds(lambda: all(watch.unmarshal_event(line.decode(), models[kind]) for kind, line in lines))
+
+    theirs = bench.wait_for(with_models())
+    ours = cpu_seconds(lambda: all(decoders[kind].notifications(line) for kind, line in lines * 10)) / 10
+    result = f"{theirs / ours:.0f} times ({len(lines) / ours:,.0f} a CPU second against {len(lines) / theirs:,.0f})"
+    yield "Watch bytes to observations, beside kubernetes-asyncio's `Watch`", result, "50 times"
+
+
+def analysis(bench):
+    cluster, path = Cluster(bench.scaled(15_000), NOW), bench.directory / "recording.jsonl"
+    with path.open("w") as file:
+        for part in (cluster.first_list(), cluster.churn(bench.scaled(300_000), per_second=500)):
+            for moment, _, change, text in part:
+                file.write(
+                    f'{{"time":"{stamp(int(moment))[:-1]}.{int(moment % 1 * 1000):03}Z","type":"{change}","object":{text}}}\n'
+                )
+    theirs = child_cpu_seconds("-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)", path)
+    ours = child_cpu_seconds("-m", "detector", "analyze", path, "--output", "json")
+    result = (
+        f"{theirs / ours:.2f} times as fast ({ours:.1f} s against {theirs:.1f} s for {path.stat().st_size >> 20} MiB)"
+    )
+    path.unlink()
+    yield "`detector analyze`, beside a bare `json.loads` of each line", result, "1 time"
+
+
+def _costs(pods, count):
+    cluster, engine = Cluster(pods, NOW), Engine("big", Settings())
+    for observation in observed(cluster.first_list(), listed=True):
+        engine.observe(observation)
+    engine.tables.forget_changes()
+    costs = []
+    for _ in range(7):
+        batch = list(observed(cluster.churn(count)))
+        observing = cpu_seconds(lambda batch=batch: [engine.observe(each) for each in batch]) / len(batch)
+        saving = cpu_seconds(lambda: sum(map(len, engine.checkpoint(whole=False))))
+        beats = [Observation(engine.now + step / 1e5, Heartbeat(), run="run") for step in range(1, 5001)]
+        costs.append((observing, cpu_seconds(lambda beats=beats: [engine.observe(each) for each in beats]), saving))
+    return map(statistics.median, zip(*costs, strict=True))
+
+
+def scaling(bench):
+    gc.disable()
+    small, large = (list(_costs(bench.scaled(pods), bench.scaled(20_000))) for pods in (15_000, 150_000))
+    gc.enable()
+    ratios = ", ".join(f"{big / little:.2f}" for little, big in zip(small, large, strict=True))
+    yield (
+        "Cost of an observation, a heartbeat and a checkpoint: 150,000 pods over 15,000",
+        f"{ratios} times",
+        "1.3 times",
+    )
+
+
+def ageing(bench):
+    """The engine has a process to itself, so that the simulator's memory is not counted."""
+    from simulator import simulate
+
+    world, day = (
+        simulate(101, days=28 * bench.scale**0.5, namespaces=max(10, bench.scaled(200))),
+        86400 * bench.scale**0.5,
+    )
+    command = [sys.executable, Path(__file__), str(world.began + 8 * day)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as engine:
+        for observation in world.observations():
+            engine.stdin.write(wire.encode(observation) + b"\n")
+        (memory, state), (later_memory, later_state) = json.loads(engine.communicate()[0])
+    result = f"{later_memory / memory:.2f} times ({later_memory >> 10} MiB); its state alone, {later_state / state:.2f} times"
+    yield "Memory on the 28th simulated day over the 8th", result, "1.1 times"
+
+
+def _age_an_engine(first_reading):
+    def reading():
+        resident = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() >> 10
+        return resident, sum(map(len, engine.checkpoint(whole=True)))
+
+    engine, readings = Engine("simulated", Settings()), []
+    for number, line in enumerate(sys.stdin.buffer):
+        engine.observe(wire.decode(line))
+        if number % 1000 == 0:
+            engine.tables.forget_changes()
+            engine.take_changes()
+        if not readings and engine.now >= first_reading:
+            readings.append(reading())
+    print(json.dumps([*readings, reading()]))
+
+
+if __name__ == "__main__":
+    _age_an_engine(float(sys.argv[1]))

@@ -1,0 +1,44 @@
+"""Serves a generated cluster as an API server would: python stand_in.py PORT PODS SECONDS
+
+Filling a real etcd with 150,000 pods would take longer than every benchmark together. It stops by itself.
+"""
+
+import asyncio
+import sys
+import time
+
+from aiohttp import web
+from clusters import Cluster
+
+from detector.watch.kinds import KINDS
+
+
+async def serve(port, pods, seconds):
+    cluster = Cluster(pods, time.time())
+    kinds = {kind.path: kind.name for kind in KINDS if not kind.optional}
+
+    async def answer(request):
+        if request.path == "/version":
+            return web.json_response({"gitVersion": "v1.34.1"})
+        if request.path not in kinds:
+            raise web.HTTPNotFound
+        if "watch" in request.query:
+            await (response := web.StreamResponse()).prepare(request)
+            await asyncio.sleep(int(request.query["timeoutSeconds"]))
+            return response
+        start, limit = int(request.query.get("continue", 0)), int(request.query["limit"])
+        items = list(cluster.listing(kinds[request.path], start, start + limit))
+        more = start + limit if len(items) == limit else ""
+        return web.Response(
+            text=f'{{"metadata":{{"resourceVersion":"1","continue":"{more}"}},"items":[{",".join(items)}]}}'
+        )
+
+    runner = web.ServerRunner(web.Server(answer), shutdown_timeout=0.1)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", port).start()
+    print("listening", flush=True)
+    await asyncio.sleep(seconds)
+
+
+if __name__ == "__main__":
+    asyncio.run(serve(*map(int, sys.argv[1:])))
