@@ -57,9 +57,8 @@ def analysis(bench):
     with path.open("w") as file:
         for part in (cluster.first_list(), cluster.churn(bench.scaled(300_000), per_second=500)):
             for moment, _, change, text in part:
-                file.write(
-                    f'{{"time":"{stamp(int(moment))[:-1]}.{int(moment % 1 * 1000):03}Z","type":"{change}","object":{text}}}\n'
-                )
+                when = f"{stamp(int(moment))[:-1]}.{int(moment % 1 * 1000):03}Z"
+                file.write(f'{{"time":"{when}","type":"{change}","object":{text}}}\n')
     theirs = child_cpu_seconds("-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)", path)
     ours = child_cpu_seconds("-m", "detector", "analyze", path, "--output", "json")
     result = (
@@ -109,7 +108,7 @@ def ageing(bench):
         for observation in world.observations():
             engine.stdin.write(wire.encode(observation) + b"\n")
         (memory, state), (later_memory, later_state) = json.loads(engine.communicate()[0])
-    result = f"{later_memory / memory:.2f} times ({later_memory >> 10} MiB); its state alone, {later_state / state:.2f} times"
+    result = f"{later_memory / memory:.2f} times ({later_memory >> 10} MiB); state {later_state / state:.2f}"
     yield "Memory on the 28th simulated day over the 8th", result, "1.1 times"
 
 

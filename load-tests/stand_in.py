@@ -4,18 +4,29 @@ Filling a real etcd with 150,000 pods would take longer than every benchmark tog
 """
 
 import asyncio
+import contextlib
 import sys
 import time
 
 from aiohttp import web
-from clusters import Cluster
+from clusters import Cluster, watch_line
 
 from detector.watch.kinds import KINDS
+
+CHANGES_A_SECOND = 100
 
 
 async def serve(port, pods, seconds):
     cluster = Cluster(pods, time.time())
     kinds = {kind.path: kind.name for kind in KINDS if not kind.optional}
+
+    watches = {}
+
+    async def churn():
+        for moment, kind, change, text in cluster.churn(seconds * CHANGES_A_SECOND, CHANGES_A_SECOND):
+            await asyncio.sleep(moment - time.time())
+            with contextlib.suppress(KeyError, ConnectionError, RuntimeError):  # no one is watching it just now
+                await watches[kind].write(watch_line(change, text))
 
     async def answer(request):
         if request.path == "/version":
@@ -24,6 +35,7 @@ async def serve(port, pods, seconds):
             raise web.HTTPNotFound
         if "watch" in request.query:
             await (response := web.StreamResponse()).prepare(request)
+            watches[kinds[request.path]] = response
             await asyncio.sleep(int(request.query["timeoutSeconds"]))
             return response
         start, limit = int(request.query.get("continue", 0)), int(request.query["limit"])
@@ -37,7 +49,7 @@ async def serve(port, pods, seconds):
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port).start()
     print("listening", flush=True)
-    await asyncio.sleep(seconds)
+    await churn()
 
 
 if __name__ == "__main__":

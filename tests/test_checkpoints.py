@@ -1,6 +1,7 @@
 """The journal, and the golden file of each stored format. A golden file is never changed: a new version adds one."""
 
 import base64
+import gzip
 import json
 import shutil
 
@@ -88,7 +89,8 @@ def test_records_of_version_1_open_whole_and_fields_from_a_later_release_are_ign
 
 def topic_entries():
     return {
-        key: base64.b64decode(value) for key, value in json.loads((GOLDEN / "state-topic-v1.json").read_text()).items()
+        key: base64.b64decode(value)
+        for key, value in json.loads(gzip.decompress((GOLDEN / "state-topic-v1.json.gz").read_bytes())).items()
     }
 
 
