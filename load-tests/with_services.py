@@ -212,7 +212,8 @@ def failures(bench):
         time.sleep(0.02)
     heir.wait_until(lambda: heir.metric("detector_alerts", state="firing"), "the storm's alerts")
     session = "held" if len(heir.logged("joined")) == joins else "was lost"
-    told = f"{heir.metric('detector_alerts', state='firing'):,.0f} alerts, {heir.metric('detector_incidents'):.0f} incident"
+    alerts, incidents = heir.metric("detector_alerts", state="firing"), heir.metric("detector_incidents")
+    told = f"{alerts:,.0f} alerts in {incidents:.0f} incident"
     yield "Longest stall of the event loop in a zone failure", f"{longest:.2f} s; the session {session}; {told}", "1 s"
     heir.kill()
 

@@ -66,8 +66,8 @@ async def _play(settings: Settings, path: Path, speed: float | None, shard: Shar
                 await deliver()
         if speed:
             await asyncio.sleep(origin[0] + (batch[0].time - origin[1]) / speed - time.monotonic())
-        for observation in batch:
-            observation.cluster = settings.cluster or observation.cluster or "default"
+        for observation in batch if settings.cluster else ():
+            observation.cluster = settings.cluster
         shard.offset = (shard.offset or 0) + len(batch)  # first, as a turn is finished even if this is cancelled
         await take_turn(functools.partial(shard.feed, batch))
         await deliver()

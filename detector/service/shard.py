@@ -110,8 +110,8 @@ class Shard:
         self._delivery.mirror(cluster).replace_all(engine.firing(), just_resolved, told)
 
     def feed(self, observations: Iterable[Observation]) -> None:
-        for cluster, group in groupby(observations, attrgetter("cluster")):
-            batch = list(group)
+        for name, group in groupby(observations, attrgetter("cluster")):
+            cluster, batch = name or self._settings.cluster or "default", list(group)
             if cluster not in self._members and not (batch := self._admit(cluster, batch)):
                 continue
             engine = self._members[cluster].engine

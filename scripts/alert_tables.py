@@ -1,0 +1,35 @@
+"""Rewrites the tables in docs/alerts.md from the catalogue: python scripts/alert_tables.py"""
+
+import re
+from pathlib import Path
+
+from detector.config.values import Duration
+from detector.engine.catalogue import ALERT_TYPES
+
+PAGE = Path(__file__).parents[1] / "docs" / "alerts.md"
+
+
+def _fires(row):
+    durations = {name: Duration(value) for name in ("after", "window") if (value := getattr(row, name)) is not None}
+    settings = {name: f"{value} (`{name}`)" for name, value in {**durations, "count": row.count}.items()}
+    return row.fires.format(**settings)
+
+
+def page():
+    rows = sorted(ALERT_TYPES.values(), key=lambda row: (row.learned, row.name))
+    catalogue = ["| Alert | Fires when | Stays quiet for |", "|---|---|---|"]
+    catalogue += [f"| [{row.name}](../detector/runbooks/{row.name}.md) | {_fires(row)} | {row.quiet} |" for row in rows]
+    overlap = ["| Ours | `kubernetes` | `openshift` |", "|---|---|---|"]
+    overlap += [
+        f"| {row.name} | {row.stock.get('kubernetes', '')} | {row.stock.get('openshift', '')} |"
+        for row in rows
+        if row.stock
+    ]
+    text = PAGE.read_text()
+    for table in (catalogue, overlap):
+        text = re.sub(rf"{re.escape(table[0])}\n(?:\|.*\n)*", lambda _, table=table: "\n".join(table) + "\n", text)
+    return text
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
