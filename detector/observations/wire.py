@@ -8,6 +8,7 @@ _LATEST_TIME = 2.0**33  # in the year 2242; keeps every later date calculation i
 
 encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Observation).decode
+_decode_laxly = msgspec.json.Decoder(Observation, strict=False).decode
 
 
 class MalformedRecord(ValueError):
@@ -23,7 +24,10 @@ def decode(record: bytes) -> Observation:
     try:
         observation = _decode(record)
     except (ValueError, RecursionError) as error:
-        raise MalformedRecord(_too_new(record) or str(error)) from None
+        try:
+            observation = _decode_laxly(record)  # other tools write 1 as 1.0 or "1"
+        except (ValueError, RecursionError):
+            raise MalformedRecord(_too_new(record) or str(error)) from None
     if observation.v > FORMAT_VERSION or not 0 <= observation.time < _LATEST_TIME:
         raise MalformedRecord(_too_new(record) or f"{observation.time} is not a time")
     return observation

@@ -6,7 +6,7 @@ from collections import Counter
 import msgspec
 
 from detector.readers import limits
-from detector.readers.documents import yaml_documents
+from detector.readers.documents import without_trailing_commas, yaml_documents
 from detector.readers.limits import Unreadable
 from detector.readers.objects import Objects
 from detector.readers.snapshot import Snapshot
@@ -32,11 +32,11 @@ def read_content(data: bytes, path: str, snapshot: Snapshot, other_kinds: Counte
             objects.add(document)
             return objects.recognised
     text = data.decode(errors="replace").replace("\r\n", "\n")
-    if _YAML_FILE.match(text) and "\x1b" not in text and "\xa0\xa0" not in text and not _NOT_YAML.search(text):
+    if _YAML_FILE.match(text) and "\x1b" not in text and "\xa0" not in text and not _NOT_YAML.search(text):
         for document in yaml_documents(text, damage):
             objects.add(document)
         return objects.recognised
-    lines = without_documents(clean(text), objects.add, damage)
+    lines = without_documents(without_trailing_commas(clean(text)), objects.add, damage)
     if sum(map(len, lines)) > limits.TEXT_BYTES:
         raise Unreadable(f"it has more than {limits.size(limits.TEXT_BYTES)} of text")
     reader = TextReader(snapshot)

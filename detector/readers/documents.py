@@ -31,6 +31,11 @@ def json_at(text: str, start: int) -> tuple[Any, int]:
         raise Unreadable(_TOO_DEEP) from None
 
 
+def without_trailing_commas(text: str) -> str:
+    """They are left behind when people cut fields out of JSON. No string holds a line end, so none is changed."""
+    return re.sub(r",(?=[ \t]*\n\s*+[}\]])|,(?=[}\]]+\s*\Z)", "", text)
+
+
 def yaml_documents(text: str, damage: list[str]) -> Iterator[Any]:
     """Documents that are damaged are described in `damage`. Of a damaged list, the whole items are kept."""
     for document in _DOCUMENT_MARK.split(text) if "---" in text or "..." in text else [text]:

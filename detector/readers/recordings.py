@@ -95,7 +95,7 @@ class Recording:
         """Runs of whole lines, without the last line end."""
         rest = b""
         while data := self._stream.read(_BLOCK_BYTES):
-            block, newline, tail = data.rpartition(b"\n")
+            block, newline, tail = (data if b"\n" in data else data.replace(b"\r", b"\n")).rpartition(b"\n")
             if newline:
                 yield rest + block
                 rest = tail
@@ -118,7 +118,7 @@ class Recording:
     def _decode_with_care(self, line: bytes) -> Observation | None:
         self._line += 1
         line = line.decode(errors="replace").strip("\ufeff\x1a\x1e\0 \t\r").encode()
-        if not line or line.startswith((b"#", b"//")):
+        if not line or line.startswith((b"#", b"//", b"```")):
             return None
         try:
             observation = self._decode_any(line)
