@@ -82,7 +82,9 @@ def consuming(bench):
     has_read([consumer], listed)
     churn, stored = list(observed(cluster.churn(bench.scaled(500_000)))), bench.topic_bytes(topic)
     before = cpu_of(consumer)
+    consumer.freeze()  # so that it has the machine to itself, as its baseline does
     count = asyncio.run(produce(topic, churn))
+    consumer.thaw()
     has_read([consumer], listed + count)
     ours, theirs = count / max(cpu_of(consumer) - before, 0.01), count / asyncio.run(_only_decode(topic, listed, count))
     assert consumer.metric("detector_checkpoints_total", outcome="saved") > 0

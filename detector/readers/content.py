@@ -15,7 +15,7 @@ from detector.readers.text.embedded import without_documents
 from detector.readers.text.reader import TextReader
 
 _YAML_FILE = re.compile(r"(?:(?:#.*|---.*|%YAML.*|)\n){0,50}(?:- )?(?:apiVersion|items|kind):")
-_NOT_YAML = re.compile(r"\n(?![ \n#-]|\.\.\.|[a-z]\w*:(?: |\n)|$)")
+_NOT_YAML = re.compile(r"\n(?![ \t\n#-]|\.\.\.|[a-z]\w*:(?: |\n)|$)")
 
 
 def read_content(data: bytes, path: str, snapshot: Snapshot, other_kinds: Counter[str], damage: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Finds Kubernetes objects in decoded JSON or YAML."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import Any
 
@@ -65,7 +66,7 @@ class Objects:
 
     def _add_object(self, content: dict[str, Any], kind: str, *, deleted: bool) -> tuple[str, str] | None:
         metadata, stated = _part(content, "metadata"), content.get("kind")
-        kind = stated if stated and isinstance(stated, str) else kind or _kind_by_shape(content)
+        kind = _respelled(stated) if stated and isinstance(stated, str) else kind or _kind_by_shape(content)
         kind = kind or (kind_in_path(self._path) if "metadata" in content else "")
         if kind not in SHAPES or not _is_ours(content, kind):
             if kind and metadata:
@@ -90,6 +91,12 @@ class Objects:
                 stamps += [condition.get("lastHeartbeatTime"), condition.get("lastUpdateTime")]
         for stamp in filter(None, stamps):
             self._snapshot.taken_after(moment_of(stamp))
+
+
+def _respelled(kind: str) -> str:
+    if kind in SHAPES:
+        return kind
+    return _BY_PLURAL.get(unicodedata.normalize("NFKC", kind).strip(" .").lower() + "s", kind)
 
 
 def _part(content: dict[str, Any], key: str) -> dict[str, Any]:

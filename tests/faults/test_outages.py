@@ -124,7 +124,13 @@ def test_429(system, trial, apiserver, monkeypatch):
     no_seats = {"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}}
     everything = {"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "clusterScope": True, "namespaces": ["*"]}
     subject = {"kind": "ServiceAccount", "serviceAccount": {"name": system.account, "namespace": "default"}}
-    rules = [{"subjects": [subject], "resourceRules": [everything], "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}]}]
+    rules = [
+        {
+            "subjects": [subject],
+            "resourceRules": [everything],
+            "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}],
+        }
+    ]
     apiserver.create(manifest("PriorityLevelConfiguration", "full", spec={"type": "Limited", "limited": no_seats}))
     watcher, _ = system.watch(), system.detect()
     with trial(grace=45) as during:

@@ -34,7 +34,9 @@ FORMS = {
     "watch events": "\n".join(
         json.dumps({"type": "ADDED", "object": each}) for each in (NODE, event(count=39), event())
     ),
+    "JSON with a trailing comma": json.dumps(LIST, indent=2).replace('"List"', '"List",'),
     "YAML list": yaml.safe_dump(LIST),
+    "YAML edited by hand": yaml.safe_dump(LIST).replace("  kind: Node", "\tkind: node").replace("items:", "items:\xa0"),
     "YAML documents": yaml.safe_dump_all([NODE, None, event()]),
     "YAML with an alias": yaml.safe_dump({"items": [NODE, NODE, event()]}),
     "both event APIs": yaml.safe_dump_all([NODE, NEW_API, event()]),

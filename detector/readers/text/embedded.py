@@ -70,7 +70,7 @@ def _described(error: ValueError, length: int) -> str:
 
 
 def _end_of_yaml(text: str, start: int, indent: int) -> int:
-    for line in re.compile(rf"\n {{0,{indent}}}(?=[^ \n])").finditer(text, start):
+    for line in re.compile(rf"\n {{0,{indent}}}(?=[^ \t\n])").finditer(text, start):
         if len(line[0]) <= indent or not _YAML_LINE.match(text[line.end() : line.end() + 200].partition("\n")[0]):
             return line.start() + 1
     return len(text)
