@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import psutil
@@ -103,7 +103,8 @@ def latency(bench):
     )
     samples, apiserver, alertmanager = max(3, bench.scaled(200)), bench.apiserver, bench.alertmanager
     listed = asyncio.run(produce(topic, observed(cluster.first_list(), listed=True)))
-    churn = list(observed(cluster.churn(samples * 1500)))
+    churn = observed(cluster.churn(2000 * PATIENCE))
+    churn = chain(list(islice(churn, samples * 1500)), churn)  # made beforehand, as far as it should be needed
     config = {"cluster": "real", "kafka": topic.section}
     processes = [
         bench.start("watch", "--kubeconfig", apiserver.kubeconfig, config=config).ready(),

@@ -28,6 +28,7 @@ def system(apiserver, kafka, alertmanager, start_detector):
         yield SimpleNamespace(
             namespace=namespace,
             account=account["metadata"]["name"],
+            token=token,
             relay=relay,
             config=config,
             watch=lambda: start_detector("watch", "--kubeconfig", kubeconfig, config=config).ready(),
@@ -133,13 +134,14 @@ def test_429(system, trial, apiserver, monkeypatch):
     ]
     apiserver.create(manifest("PriorityLevelConfiguration", "full", spec={"type": "Limited", "limited": no_seats}))
     watcher, _ = system.watch(), system.detect()
-    with trial(grace=45) as during:
-        spec = {"matchingPrecedence": 2, "priorityLevelConfiguration": {"name": "full"}, "rules": rules}
+    spec = {"matchingPrecedence": 2, "priorityLevelConfiguration": {"name": "full"}, "rules": rules}
+    with trial(grace=25) as during:
         schema = apiserver.create(manifest("FlowSchema", "full", spec=spec))
-        watcher.wait_until(lambda: "HTTP 429" in watcher.stderr, "a refusal")  # of the discovery that it repeats
-        system.relay.cut()
-        watcher.wait_until(lambda: watcher.metric("detector_watch_in_sight") == 0, "every kind to be refused")
-        during()
+        wait_until(lambda: apiserver.get(schema).get("status"), "the schema to take effect")
+        with apiserver.unfinished_request(system.token):  # even a level with no seats serves one at a time
+            system.relay.cut()
+            watcher.wait_until(lambda: "HTTP 429" in watcher.stderr, "a refusal")
+            during()
         apiserver.delete(schema)
 
 

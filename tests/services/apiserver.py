@@ -1,6 +1,7 @@
 """A real etcd and kube-apiserver on loopback, with RBAC. No controller or kubelet runs: tests write the statuses."""
 
 import contextlib
+import http.client
 import itertools
 import json
 import secrets
@@ -189,6 +190,15 @@ class ApiServer:
         except urllib.error.HTTPError as error:
             with error:
                 raise Refused(error.code, error.read().decode()) from None
+
+    @contextlib.contextmanager
+    def unfinished_request(self, token):
+        """Takes up one of the seats that priority and fairness gives this user, for up to a minute."""
+        tls = ssl.create_default_context(cafile=self.directory / "ca.crt")
+        with contextlib.closing(http.client.HTTPSConnection("127.0.0.1", self.port, context=tls)) as connection:
+            headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "Content-Length": "9"}
+            connection.request("POST", collection("Namespace"), headers=headers)
+            yield
 
     def create(self, resource):
         """A `status` is written too."""

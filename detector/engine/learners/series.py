@@ -43,7 +43,10 @@ class Judge:
         """Judges the window that ends now, then learns it. Up to `turnover` events are never remarkable."""
         spike = self._spike(series.baseline, events, now, turnover, is_warm)
         surge = self._surge(series, events, now, max(_SURGE_FLOOR, turnover))
-        return surge if surge and spike.since is None else spike
+        if spike.since is None:
+            return surge or spike
+        series.surge.since = now - NEW_LEVEL  # the level that a spike leaves behind is no news
+        return spike
 
     def _spike(self, baseline: Baseline, events: int, now: float, turnover: int, is_warm: bool) -> Verdict:
         baseline.move_to(now)
@@ -64,10 +67,7 @@ class Judge:
             surge.since = None
             return None
         limit = usual * self._surges.factor
-        # It may be fading, or this may be its hour.
-        if events <= max(usual if surge.since is None else usual / 2, series.baseline.seasonal):
-            return None
-        if surge.since is None:
+        if surge.since is None and events > max(usual, series.baseline.seasonal):  # else it fades, or this is its hour
             self._surges.note(level / usual, now)
             surge.since = now if level > limit else None
         if surge.since is None or now - surge.since >= NEW_LEVEL:

@@ -6,7 +6,7 @@ from detector.config.values import DAY
 from detector.engine.learners.baseline import WINDOW
 
 BUCKETS = 6  # the level is an average over about this many windows
-_DAYS, _RANK = 14, 4
+_WEEK, _DAYS, _RANK = 7, 14, 4
 
 
 class Surge(Struct, gc=False, array_like=True):
@@ -26,9 +26,9 @@ class Surge(Struct, gc=False, array_like=True):
 
     @property
     def usual_most(self) -> float | None:
-        """What one of its busier days reaches. None until a whole day has been seen."""
+        """What one of its busier days reaches. None until a week has been seen: a first Monday is no surge."""
         past = sorted(self.days[:-1], reverse=True)
-        return past[min(_RANK - 1, (len(past) - 1) // 2)] if len(past) > 1 else None
+        return past[_RANK * len(past) // _DAYS - 1] if len(past) >= _WEEK else None
 
     def learn(self, count: int, now: float) -> None:
         bucket = int(now // WINDOW)
