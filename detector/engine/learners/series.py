@@ -6,12 +6,11 @@ from msgspec import Struct
 
 from detector.engine.learners.baseline import NEW_LEVEL, Baseline
 from detector.engine.learners.budget import Budget
-from detector.engine.learners.surge import Surge
+from detector.engine.learners.surge import SURGE_FLOOR, Surge
 from detector.engine.tables import Tables
 
 FLOOR = 6  # events in a window; as far as alerts go, no series is usually quieter than this
-_SURGE_FLOOR = 4.0
-_SPIKE_FACTOR, _SURGE_FACTOR = 1.7, 1.45
+_SPIKE_FACTOR, _SURGE_FACTOR = 1.7, 1.4
 
 
 class Series(Struct, gc=False, array_like=True):
@@ -42,7 +41,7 @@ class Judge:
     def weigh(self, series: Series, events: int, now: float, *, turnover: int, is_warm: bool) -> Verdict:
         """Judges the window that ends now, then learns it. Up to `turnover` events are never remarkable."""
         spike = self._spike(series.baseline, events, now, turnover, is_warm)
-        surge = self._surge(series, events, now, max(_SURGE_FLOOR, turnover))
+        surge = self._surge(series, events, now, max(SURGE_FLOOR, turnover))
         if spike.since is None:
             return surge or spike
         series.surge.since = now - NEW_LEVEL  # the level that a spike leaves behind is no news

@@ -6,6 +6,8 @@ from detector.config.values import DAY
 from detector.engine.learners.baseline import WINDOW
 
 BUCKETS = 6  # the level is an average over about this many windows
+SURGE_FLOOR = 4.0
+_RISE = 2
 _WEEK, _DAYS, _RANK = 7, 14, 4
 
 
@@ -22,7 +24,8 @@ class Surge(Struct, gc=False, array_like=True):
 
     @property
     def level(self) -> float:
-        return self.before + (self.count - self.before) / BUCKETS
+        """One window can only add so much, so that it takes several to make a surge, or to mask one."""
+        return self.before + (min(self.count, _RISE * max(self.before, SURGE_FLOOR)) - self.before) / BUCKETS
 
     @property
     def usual_most(self) -> float | None:
