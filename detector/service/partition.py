@@ -45,7 +45,8 @@ class Partition:
 
     @property
     def is_ready(self) -> bool:
-        return self._is_sound or bool(self.unreadable)
+        """With Kafka away it stays ready, as its incidents are then wanted all the more."""
+        return self._is_sound or bool(self.unreadable or self.shard.engines)
 
     def start(self, consumer: Any, tasks: asyncio.TaskGroup) -> None:
         consumer.pause(self._topic_partition)
