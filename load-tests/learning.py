@@ -1,6 +1,6 @@
-"""Scores the learners on simulated weeks: python load-tests/learning.py [--seeds 201 202] [--days 28] [--rivals]
+"""Scores the learners on simulated weeks: python load-tests/learning.py [--seeds 301 302] [--days 28] [--rivals]
 
-Seeds below 200 were used for tuning. The documentation reports on 201 and up.
+Seeds below 300 were used for tuning. The documentation reports on 301 and up.
 """
 
 import argparse
@@ -79,7 +79,7 @@ def evaluate(seed, scores, *, rivals=False, verbose=False, **size):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[301, 302])
     parser.add_argument("--days", type=float, default=28)
     parser.add_argument("--namespaces", type=int, default=200)
     parser.add_argument("--rivals", action="store_true", help="also score fixed thresholds and HalfSpaceTrees")

@@ -115,6 +115,8 @@ class Lifecycles:
         pace.last, pace.last_ratio = now, ratio
         is_slow = self._weigh(pod, timing, seconds, pace)
         pace.slow_since = (pace.slow_since or now) if is_slow else None
+        if pace.slow and not is_slow:  # among hundreds, two slow pods are chance: each usual one cancels one
+            pace.slow = dict(list(pace.slow.items())[1:])
         if not is_slow or now - (pace.slow_since or now) >= _NEW_PACE:
             pace.seconds.learn(math.log(max(seconds, 1.0)), memory=_MEMORY)
             pace.samples += 1

@@ -86,7 +86,7 @@ class Novelty:
     def judge(self) -> bool:
         now = self._cluster.now
         for name, newcomer in sorted(self._newcomers.rows.items()):
-            if now > newcomer.first + _NEW_FOR:
+            if now > newcomer.first + _NEW_FOR or (newcomer.subject and now >= newcomer.last + _LAPSE):
                 self._newcomers.drop(name)
             elif newcomer.count >= self._enough and newcomer.first + _PERSISTS <= newcomer.last > now - _LAPSE:
                 if not newcomer.subject:
