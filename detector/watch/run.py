@@ -77,8 +77,8 @@ class Run:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._settings.heartbeat):
                     await self._active.wait()
+                self._active.clear()  # before the wait: what comes during it needs a heartbeat of its own
                 await asyncio.sleep(_AFTER_ACTIVITY)
-            self._active.clear()
             await self._publish(None)
 
     async def _probe(self) -> None:
