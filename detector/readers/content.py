@@ -15,7 +15,12 @@ from detector.readers.text.embedded import without_documents
 from detector.readers.text.reader import TextReader
 
 _YAML_FILE = re.compile(r"(?:(?:#.*|---.*|%YAML.*|)\n){0,50}(?:- )?(?:apiVersion|items|kind):")
-_NOT_YAML = re.compile(r"\n(?![ \t\n#-]|\.\.\.|[a-z]\w*:(?: |\n)|$)")
+_NOT_YAML = re.compile(r"\n(?![ \t\n#'\"-]|\.\.\.|[a-z]\w*:(?: |\n)|$)")
+
+
+def _has_hard_spaces(text: str) -> bool:
+    """In its structure, as a web page leaves them. Within a message they are just text."""
+    return "\xa0" in text and any(pair in text for pair in ("\n\xa0", ":\xa0", "-\xa0", " \xa0", "\xa0 "))
 
 
 def read_content(data: bytes, path: str, snapshot: Snapshot, other_kinds: Counter[str], damage: list[str]) -> bool:
@@ -32,7 +37,7 @@ def read_content(data: bytes, path: str, snapshot: Snapshot, other_kinds: Counte
             objects.add(document)
             return objects.recognised
     text = data.decode(errors="replace").replace("\r\n", "\n")
-    if _YAML_FILE.match(text) and "\x1b" not in text and "\xa0" not in text and not _NOT_YAML.search(text):
+    if _YAML_FILE.match(text) and "\x1b" not in text and not _has_hard_spaces(text) and not _NOT_YAML.search(text):
         for document in yaml_documents(text, damage):
             objects.add(document)
         return objects.recognised

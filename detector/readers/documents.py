@@ -38,7 +38,9 @@ def without_trailing_commas(text: str) -> str:
 
 def yaml_documents(text: str, damage: list[str]) -> Iterator[Any]:
     """Documents that are damaged are described in `damage`. Of a damaged list, the whole items are kept."""
-    for document in _DOCUMENT_MARK.split(text) if "---" in text or "..." in text else [text]:
+    for document in (
+        _DOCUMENT_MARK.split(text) if text.startswith("---") or "\n---" in text or "\n..." in text else [text]
+    ):
         if not document.strip():
             continue
         _check_limits(document)
