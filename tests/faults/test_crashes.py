@@ -47,6 +47,11 @@ def identities(alerts):
     return {frozenset(alert["labels"].items()) for alert in alerts}
 
 
+def last_heard_as_firing(webhook):
+    statuses = {frozenset(alert["labels"].items()): alert["status"] for alert in webhook.alerts()}
+    return {identity for identity, status in statuses.items() if status == "firing"}
+
+
 def view_of(consumer):
     return json.loads(consumer.get("/api/v1/incidents") or "{}")
 
@@ -103,18 +108,21 @@ def test_a_consumer_frozen_past_its_session_corrupts_nothing(topic, start_consum
     topic.write(OBSERVATIONS[: third + 1500])
     wait_until(alertmanager.alerts, "the first alerts")
     frozen = owner_among(*consumers)
+    frozen.wait_until(lambda: frozen.metric("detector_kafka_lag_records") == 0, "the backlog")
+    frozen.wait_until(lambda: frozen.metric("detector_alertmanager_queued_alerts") == 0, "the last post")
     frozen.freeze()
     consumers.remove(frozen)
     topic.write(OBSERVATIONS[third + 1500 :])
     assert_same_story(consumers[0], undisturbed, alertmanager, webhook)
 
-    wait_until(lambda: identities(webhook.alerts("firing")) >= identities(alertmanager.alerts()), "the notifications")
+    wait_until(lambda: last_heard_as_firing(webhook) == identities(alertmanager.alerts()), "the notifications")
     firing, told, joins = identities(alertmanager.alerts()), len(webhook.alerts("firing")), len(frozen.logged("joined"))
     frozen.thaw()
     frozen.wait_until(lambda: len(frozen.logged("joined")) > joins, "the frozen consumer to rejoin")
     assert consumers[0].stop() == 0
     assert_same_story(frozen, undisturbed, alertmanager, webhook)
-    assert identities(webhook.alerts("firing")[told:]) <= firing
+    stale = [alert for alert in webhook.alerts("firing")[told:] if not identities([alert]) <= firing]
+    assert [(alert["labels"]["alertname"], alert["startsAt"]) for alert in stale] == []
 
 
 def test_kill_9_of_a_replay_with_a_state_directory(start_detector, tmp_path):
