@@ -1,7 +1,6 @@
 """Says when a cluster has been out of sight for too long."""
 
 import time
-from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
@@ -9,7 +8,7 @@ from detector.config.settings import Settings
 from detector.delivery.own_alerts import own_alert
 from detector.engine.catalogue import BLIND
 from detector.engine.output import Alert
-from detector.engine.policy import Limits
+from detector.engine.policy import Limits, any_glob
 
 _SILENT = "no heartbeat arrives from its watcher"
 
@@ -43,7 +42,7 @@ class Blindness:
 
 def _limits(settings: Settings, cluster: str) -> Limits:
     def covers(clusters: tuple[str, ...], *narrower: object) -> bool:
-        return not any(narrower) and (not clusters or any(fnmatchcase(cluster, glob) for glob in clusters))
+        return not any(narrower) and any_glob(clusters, cluster)
 
     limits = Limits(BLIND.after or 0, 1, 0, shadow=settings.shadow).tuned(settings.rules.get(BLIND.name))
     for override in settings.overrides:

@@ -40,8 +40,8 @@ class Policy:
             ).tuned(settings.rules.get(row.name))
             for row in types
         }
-        self._overrides = [scope for scope in settings.overrides if _any_glob(scope.clusters, cluster.name)]
-        self._ignore = [scope for scope in settings.ignore if _any_glob(scope.clusters, cluster.name)]
+        self._overrides = [scope for scope in settings.overrides if any_glob(scope.clusters, cluster.name)]
+        self._ignore = [scope for scope in settings.ignore if any_glob(scope.clusters, cluster.name)]
         self._overridden = {name for override in self._overrides for name in override.rules}
         tunings = [tuning for override in self._overrides for tuning in override.rules.values()]
         windows = [limits.window for limits in self._limits.values()] + [tuning.window or 0.0 for tuning in tunings]
@@ -70,7 +70,7 @@ class Policy:
     def is_vital(self, key: str) -> bool:
         """Whether the object is the system's, or marked by the user as just as important."""
         namespace, marked = subject_of(key).namespace, self._cluster.settings.critical_namespaces
-        return _any_glob((*_SYSTEM_NAMESPACES, *marked), namespace) or "true" in self._annotations(key, "critical")
+        return any_glob((*_SYSTEM_NAMESPACES, *marked), namespace) or "true" in self._annotations(key, "critical")
 
     def labels(self, key: str) -> dict[str, str]:
         """The object's labels, over those of its owners, over those of its namespace."""
@@ -86,10 +86,10 @@ class Policy:
 
     def _covers(self, scope: Scope, key: str) -> bool:
         namespace = subject_of(key).namespace
-        if scope.namespaces and not (namespace and _any_glob(scope.namespaces, namespace)):
+        if scope.namespaces and not (namespace and any_glob(scope.namespaces, namespace)):
             return False
         return scope.selector is None or scope.selector.admits(self.labels(key))
 
 
-def _any_glob(globs: tuple[str, ...], name: str) -> bool:
+def any_glob(globs: tuple[str, ...], name: str) -> bool:
     return not globs or any(fnmatchcase(name, glob) for glob in globs)

@@ -4,9 +4,7 @@ from collections.abc import Container, Iterator
 
 from detector.engine.cluster.model import Cluster
 from detector.engine.keys import key_of, node_key
-from detector.observations.facts import Node, Pod, State
-
-_OPENSHIFT = ("ClusterOperator", "ClusterVersion", "MachineConfigPool")
+from detector.observations.facts import OPENSHIFT_KINDS, Node, Pod, State
 
 
 def ripples(
@@ -20,10 +18,10 @@ def ripples(
     if isinstance(after, Node):
         if not isinstance(before, Node) or _outline(before) != _outline(after) or cluster.views.rows[key].gone:
             yield from (pod for pod in cluster.on_node.of(after.name) if pod in troubled)
-    elif after.kind in _OPENSHIFT:
+    elif after.kind in OPENSHIFT_KINDS:
         cluster.edit(cluster.key)  # the cluster has no state of its own, but is the subject of a rule
         yield cluster.key
-        yield from (other for kind in _OPENSHIFT for other in cluster.groups.of(kind))
+        yield from (other for kind in OPENSHIFT_KINDS for other in cluster.groups.of(kind))
     elif after.kind == "Job" and after.owner:
         runs = cluster.children.of(key_of(after.owner.kind, after.namespace, after.owner.name))
         yield from (run for run in runs if run in troubled)

@@ -4,11 +4,10 @@ import math
 
 from detector.engine.cluster.meanings import PROGRESS
 from detector.engine.cluster.view import View
-from detector.observations.facts import Deployment, Pod, ReplicaSet, State
+from detector.observations.facts import ORDINARY_WAITS, Deployment, Pod, ReplicaSet, State
 
 PATIENCE = 30.0  # with a pod that is starting; never more than the shortest wait of a rule
 _ROUTINE_SIGNS = PROGRESS | {"stopped", "unready", "starting-up"}
-_ROUTINE_WAITS = frozenset({"", "ContainerCreating", "PodInitializing"})
 
 
 def _is_sound(state: State | None) -> bool:
@@ -28,7 +27,7 @@ def routine_until(view: View, patience: float) -> float:
         return 0.0
     is_ending = pod.terminating or view.gone is not None
     for container in pod.containers:
-        if container.restarts or container.reason not in _ROUTINE_WAITS:
+        if container.restarts or container.reason not in ORDINARY_WAITS:
             return 0.0
         if (end := container.exit) and end.reason != "Completed" and (end.reason == "OOMKilled" or not is_ending):
             return 0.0

@@ -9,6 +9,9 @@ from typing import ClassVar
 from msgspec import Struct
 
 ANNOTATION_PREFIX = "event-detector/"
+OPENSHIFT_KINDS = ("ClusterOperator", "ClusterVersion", "MachineConfigPool")
+CLUSTER_SCOPED = frozenset({"Node", "Namespace", *OPENSHIFT_KINDS})
+ORDINARY_WAITS = frozenset({"", "ContainerCreating", "PodInitializing"})  # of a container that is merely starting
 
 
 class _Plain(Struct, gc=False, omit_defaults=True, repr_omit_defaults=True):

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from typing import Any
 
+from detector.observations.facts import CLUSTER_SCOPED, OPENSHIFT_KINDS
 from detector.observations.kubernetes import SHAPES
 from detector.observations.kubernetes.lenient import fact_of, moment_of
 from detector.readers import limits
@@ -13,8 +14,6 @@ from detector.readers.snapshot import Snapshot
 
 # Other groups reuse these kinds' names: Longhorn and OpenShift each have a Node.
 _GROUPS = {"", "apps", "batch", "policy", "extensions", "events.k8s.io"}
-_OPENSHIFT = ("ClusterOperator", "ClusterVersion", "MachineConfigPool")
-_CLUSTER_SCOPED = ("Node", "Namespace", *_OPENSHIFT)
 _BY_PLURAL = {f"{kind.lower()}s": kind for kind in SHAPES}
 _NAMESPACE_IN_PATH = re.compile(
     r"(?:^|/)namespaces/([^/]+)/|cluster-resources/[^/]+/([^/]+)\.json$|([^/]+)/[^/]+\.json$"
@@ -58,10 +57,10 @@ class Objects:
         found = {place for item in items if (place := self.add(item, kind, depth + 1))}
         if not items and (kind := kind or kind_in_path(self._path)) in SHAPES:
             self.recognised = True
-            if kind not in _CLUSTER_SCOPED and (named := _NAMESPACE_IN_PATH.search(self._path)):
+            if kind not in CLUSTER_SCOPED and (named := _NAMESPACE_IN_PATH.search(self._path)):
                 found.add((kind, next(filter(None, named.groups()))))
         for place in found if is_whole else ():
-            if place[0] != "Event" and (place[1] or place[0] in _CLUSTER_SCOPED):
+            if place[0] != "Event" and (place[1] or place[0] in CLUSTER_SCOPED):
                 self._snapshot.listed(*place)
 
     def _add_object(self, content: dict[str, Any], kind: str, *, deleted: bool) -> tuple[str, str] | None:
@@ -109,7 +108,7 @@ def _dicts(value: object) -> list[dict[str, Any]]:
 
 
 def _is_ours(content: dict[str, Any], kind: str) -> bool:
-    return kind in _OPENSHIFT or str(content.get("apiVersion") or "").rpartition("/")[0] in _GROUPS
+    return kind in OPENSHIFT_KINDS or str(content.get("apiVersion") or "").rpartition("/")[0] in _GROUPS
 
 
 def _kind_by_shape(content: dict[str, Any]) -> str:

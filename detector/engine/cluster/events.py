@@ -11,12 +11,11 @@ from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.transitions import note_eviction
 from detector.engine.cluster.view import View
 from detector.engine.keys import key_of
-from detector.observations.facts import Event, Pod, Reference, Workload
+from detector.observations.facts import CLUSTER_SCOPED, Event, Pod, Reference, Workload
 
 _SHORTEST_LAPSE = 5.5 * MINUTE  # a kubelet that starts to throttle is silent for five
 _LONGEST_LAPSE = 36 * MINUTE  # a series is written every half hour
 _WARNING_REASONS = 16  # for each object
-_CLUSTER_SCOPED = frozenset({"Node", "Namespace", "ClusterOperator", "ClusterVersion", "MachineConfigPool"})
 _NODE_NAMED = re.compile(r"(?:^Successfully assigned \S+ to|on node) (\S+)$")
 
 Occurrences = tuple[int, float, float, float | None]  # as `Totals.add` gives them
@@ -24,7 +23,7 @@ Occurrences = tuple[int, float, float, float | None]  # as `Totals.add` gives th
 
 def key_about(reference: Reference, namespace: str = "") -> str:
     kind = reference.kind.replace("/", "_") or "Object"
-    if kind in _CLUSTER_SCOPED:
+    if kind in CLUSTER_SCOPED:
         return f"{kind}//{reference.name}"
     return f"{kind}/{reference.namespace or (namespace if kind == 'Pod' else '')}/{reference.name}"
 

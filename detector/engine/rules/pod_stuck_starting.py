@@ -2,9 +2,9 @@ from detector.config.values import MINUTE
 from detector.engine.findings import Finding
 from detector.engine.rule import Look, rule
 from detector.engine.rules._pods import has_not_started, its_node, node_excuse, placed_at
+from detector.observations.facts import ORDINARY_WAITS
 
 _USUAL_START = MINUTE
-_ORDINARY = ("", "ContainerCreating", "PodInitializing")
 
 
 @rule(
@@ -21,7 +21,7 @@ def check(look: Look) -> Finding | None:
         return None
     if not (pod.node or any(each.reason for each in pod.containers)):
         return None
-    if any(each.reason not in _ORDINARY or (each.exit and each.exit.code) for each in pod.containers):
+    if any(each.reason not in ORDINARY_WAITS or (each.exit and each.exit.code) for each in pod.containers):
         return None
     if view.last("pulling") > view.last("pulled") or view.last("mount-failed", "sandbox-failed") > view.last("pulled"):
         return None

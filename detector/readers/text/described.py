@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from detector.observations.facts import (
     ANNOTATION_PREFIX,
+    CLUSTER_SCOPED,
     ClusterOperator,
     ClusterVersion,
     Condition,
@@ -25,7 +26,7 @@ from detector.observations.facts import (
 )
 from detector.readers.text.described_pods import PHASES, fill_pod
 from detector.readers.text.description import FIELD, Description
-from detector.readers.text.values import CLUSTER_SCOPED, DATE, number, time_of
+from detector.readers.text.values import DATE, number, time_of
 
 _SHAPES: dict[str, type[State]] = {
     shape.kind: shape

@@ -3,9 +3,9 @@
 import hashlib
 import re
 
-from detector.observations.facts import Event, Reference
+from detector.observations.facts import CLUSTER_SCOPED, Event, Reference
 from detector.observations.kubernetes.meta import MESSAGE_LIMIT
-from detector.readers.text.values import AGE, CLUSTER_SCOPED, NAME, kind_of, time_of
+from detector.readers.text.values import AGE, NAME, kind_of, time_of
 
 _NAMESPACE = r"(?:(?P<namespace>[a-z0-9][a-z0-9-]{0,62})\s+)??"
 _SEEN = rf"(?P<last>{AGE})(?:\s+\(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"

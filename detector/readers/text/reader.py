@@ -2,7 +2,7 @@
 
 import re
 
-from detector.observations.facts import Event, Pod, Reference, State
+from detector.observations.facts import CLUSTER_SCOPED, Event, Pod, Reference, State
 from detector.observations.kubernetes.meta import MESSAGE_LIMIT
 from detector.readers.snapshot import DESCRIPTION, ROW, Snapshot, is_relative
 from detector.readers.text.cleaning import FENCE
@@ -12,7 +12,6 @@ from detector.readers.text.description import FIELD, Description
 from detector.readers.text.event_rows import event_in
 from detector.readers.text.pod_rows import pod_in
 from detector.readers.text.state_rows import state_in
-from detector.readers.text.values import CLUSTER_SCOPED
 
 LONGEST_LINE = 16_384  # the rest of a longer one is left out
 

@@ -36,7 +36,6 @@ _SHORT = {
     "pdb": "PodDisruptionBudget",
 }
 _KINDS = {kind.lower() + ending: kind for kind in (*SHAPES, *_SHORT.values()) for ending in ("", "s")} | _SHORT
-CLUSTER_SCOPED = frozenset({"Node", "Namespace", "ClusterOperator", "ClusterVersion", "MachineConfigPool"})
 
 
 def time_of(text: str | None) -> float | None:
