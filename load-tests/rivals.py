@@ -9,7 +9,7 @@ from collections import Counter, defaultdict, deque
 
 from river.anomaly import HalfSpaceTrees
 
-from detector.engine.cluster.meanings import meaning
+from detector.engine.cluster.event_reasons import meaning
 from detector.observations.facts import Event, Pod
 
 FEATURES = {"EventRateAnomaly": "events", "NovelEventPattern": "warnings", "PodLifecycleSlow": "seconds"}

@@ -14,7 +14,7 @@ from detector.checkpoints.sqlite import FILE_NAME, open_store
 from detector.checkpoints.store import StoreFailed
 from detector.delivery import Delivery
 from detector.engine.engine import Engine
-from detector.engine.tables import UnreadableState
+from detector.engine.state.tables import UnreadableState
 from detector.observations import wire
 from detector.observations.kubernetes import SHAPES
 from detector.readers.recordings import read_recording

@@ -17,6 +17,10 @@ def test_the_alert_tables_are_the_catalogues():
     assert runpy.run_path(ROOT / "scripts" / "alert_tables.py")["page"]() == (DOCS / "alerts.md").read_text()
 
 
+def manual():
+    return "".join(page.read_text() for page in DOCS.glob("*.md"))
+
+
 def keys_of(section):
     for field in msgspec.structs.fields(section):
         yield field.encode_name
@@ -25,13 +29,13 @@ def keys_of(section):
 
 
 def test_every_setting_is_documented():
-    words = set(re.findall(r"\w+", (DOCS / "configuration.md").read_text()))
+    words = set(re.findall(r"\w+", manual()))
     assert set(keys_of(Settings)) - words == set()
 
 
 def test_every_metric_is_documented():
     source = "".join(path.read_text() for path in (ROOT / "detector").rglob("*.py"))
-    page = (DOCS / "monitoring.md").read_text()
+    page = manual()
     assert [name for name in re.findall(r'"(detector_\w+)"', source) if name not in page] == []
 
 

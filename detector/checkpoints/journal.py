@@ -12,7 +12,7 @@ from typing import Protocol
 import msgspec
 
 from detector.checkpoints.store import Entry, Store
-from detector.engine.tables import UnreadableState
+from detector.engine.state.tables import UnreadableState
 
 JOURNAL_VERSION = 1
 PAGE_BYTES = 512 * 1024

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from detector.checkpoints.store import Entry, StoreFailed
-from detector.engine.tables import UnreadableState
+from detector.engine.state.tables import UnreadableState
 from detector.errors import DetectorError
 
 FILE_NAME = "state.sqlite"

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from detector.config.settings import Settings
 from detector.delivery.own_alerts import own_alert
-from detector.engine.catalogue import BLIND
+from detector.engine.evaluation.catalogue import BLIND
+from detector.engine.evaluation.policy import Limits, any_glob
 from detector.engine.output import Alert
-from detector.engine.policy import Limits, any_glob
 
 _SILENT = "no heartbeat arrives from its watcher"
 

@@ -3,7 +3,7 @@
 import hashlib
 
 from detector.config.settings import Settings
-from detector.engine.incidents.telling import SOURCE, links
+from detector.engine.incidents.annotations import SOURCE, links
 from detector.engine.output import Alert
 
 

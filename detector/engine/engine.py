@@ -11,21 +11,21 @@ from detector import __version__
 from detector.config.conversion import as_plain
 from detector.config.settings import Settings
 from detector.config.values import HOUR
-from detector.engine.board import Board
-from detector.engine.catalogue import ALERT_TYPES, RULES
+from detector.engine.alerts.store import AlertStore
 from detector.engine.cluster.events import EventFolder, key_about
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.states import StateFolder
 from detector.engine.cluster.totals import Totals
-from detector.engine.custom import custom_rule
-from detector.engine.examiner import Examiner
+from detector.engine.evaluation.catalogue import ALERT_TYPES, RULES
+from detector.engine.evaluation.custom import custom_rule
+from detector.engine.evaluation.evaluator import Evaluator
+from detector.engine.evaluation.policy import Policy
 from detector.engine.learners import Learners
 from detector.engine.output import Alert, Incident, Overview, Transition
 from detector.engine.overview import overview
-from detector.engine.policy import Policy
 from detector.engine.ripples import ripples
-from detector.engine.sight import SILENCE, Sight
-from detector.engine.tables import Tables
+from detector.engine.state.tables import Tables
+from detector.engine.watch_status import SILENCE, WatchTracker
 from detector.observations.facts import Event, Heartbeat, Listed, Observation, Pod, State
 
 TICK = 0.25  # changes within one are judged together, so that a storm costs one pass and not one for each pod
@@ -50,19 +50,19 @@ class Engine:
         """`chunks` are those of a checkpoint. With `keep_history`, nothing that is over is forgotten."""
         self.cluster = cluster
         self.tables = tables = Tables(chunks)
-        self._sight = Sight(tables)
-        self.sight = self._sight.record
+        self._sight = WatchTracker(tables)
+        self.watch_status = self._sight.record
         self._agenda = tables.open("agenda", _Agenda).one(_Agenda())
-        self._model = model = Cluster(cluster, settings, tables, self.sight, keep_history)
+        self._model = model = Cluster(cluster, settings, tables, self.watch_status, keep_history)
         rules = (*RULES, *map(custom_rule, settings.custom_rules))
         types = ALERT_TYPES | {rule.type.name: rule.type for rule in rules}
         self._policy = policy = Policy(model, types.values())
-        self._examiner = Examiner(model, policy, rules, tables, self._alert_changed)
-        self._board = Board(model, policy, self._examiner, types, tables, keep_history)
+        self._evaluator = Evaluator(model, policy, rules, tables, self._alert_changed)
+        self._alerts = AlertStore(model, policy, self._evaluator, types, tables, keep_history)
         self._totals = Totals(tables)
         self._states = StateFolder(model, self._look_at)
-        self._events = EventFolder(model, self._look_at, self._examiner.retention)
-        self._learners = Learners(tables, model, self._examiner.report)
+        self._events = EventFolder(model, self._look_at, self._evaluator.retention)
+        self._learners = Learners(tables, model, self._evaluator.report)
         self._warnings: Counter[tuple[str, str]] = Counter()
         self._due = 0.0  # nothing needs doing before this
         judging = {key: value for key, value in as_plain(settings).items() if key not in _NOT_FOR_JUDGING}
@@ -73,10 +73,10 @@ class Engine:
 
     @property
     def now(self) -> float:
-        return self.sight.now
+        return self.watch_status.now
 
     def observe(self, observation: Observation) -> None:
-        sight, fact, time = self.sight, observation.fact, observation.time
+        sight, fact, time = self.watch_status, observation.fact, observation.time
         if observation.run != sight.run and not self._sight.admits_run(observation):
             return
         if isinstance(fact, Heartbeat):
@@ -99,7 +99,7 @@ class Engine:
             self._on_state(f"{fact.kind}/{fact.namespace}/{fact.name}", fact, time, observation.deleted)
 
     def _on_event(self, event: Event) -> None:
-        occurrences = self._totals.add(event, self.sight.now)
+        occurrences = self._totals.add(event, self.watch_status.now)
         if occurrences is None:
             return
         key = key_about(event.about, event.namespace)
@@ -115,7 +115,7 @@ class Engine:
         if folded is None:
             return
         before = folded[1]
-        cases = self._examiner.cases.rows
+        cases = self._evaluator.cases.rows
         self._look_at(key)
         if type(state) is Pod:
             self._learners.on_pod(key, before if type(before) is Pod else None, state, deleted)
@@ -125,7 +125,7 @@ class Engine:
             self._look_at(other)
 
     def _hear(self, time: float, heartbeat: Heartbeat) -> None:
-        sight = self.sight
+        sight = self.watch_status
         version, unseen, rewound = sight.server_version, sight.unseen, time < sight.now and self._sight.is_break(time)
         self._sight.hear(time, heartbeat)
         if rewound:
@@ -133,8 +133,8 @@ class Engine:
             self._learners.wake()
             self._look_at_all()
         if unseen.keys() - sight.unseen.keys():
-            for key in list(self._examiner.parked.rows):
-                self._examiner.parked.drop(key)
+            for key in list(self._evaluator.parked.rows):
+                self._evaluator.parked.drop(key)
                 self._look_at(key)
         if version and version != sight.server_version:
             change = f"The API server went from {version} to {sight.server_version}"
@@ -144,29 +144,29 @@ class Engine:
 
     def _look_at(self, key: str) -> None:
         agenda = self._agenda
-        if self._examiner.can_wait(key):
-            if self._examiner.timers.due < self._due:
-                self._due = self._examiner.timers.due
+        if self._evaluator.can_wait(key):
+            if self._evaluator.timers.due < self._due:
+                self._due = self._evaluator.timers.due
             return
         agenda.objects.add(key)
         if agenda.tick == math.inf:
-            agenda.tick = (self.sight.now // TICK + 1) * TICK
+            agenda.tick = (self.watch_status.now // TICK + 1) * TICK
             self._due = min(self._due, agenda.tick)
 
     def _look_at_all(self) -> None:
-        for key in (*self._examiner.cases.rows, *self._model.views.rows):
+        for key in (*self._evaluator.cases.rows, *self._model.objects.rows):
             self._look_at(key)
-        self._agenda.alerts.update(dict.fromkeys(self._board.keys(), False))
+        self._agenda.alerts.update(dict.fromkeys(self._alerts.keys(), False))
 
     def _alert_changed(self, key: str, lapsed: bool) -> None:
         self._agenda.alerts[key] = lapsed and self._agenda.alerts.get(key, True)
 
     def advance(self, time: float) -> None:
         """Lets time pass, doing each thing at the moment it is due."""
-        sight, agenda = self.sight, self._agenda
+        sight, agenda = self.watch_status, self._agenda
         while not sight.paused:
             # Deadlines are met on ticks, for the same reason as changes are.
-            timers = min(self._examiner.timers.due, self._board.timers.due, self._learners.due)
+            timers = min(self._evaluator.timers.due, self._alerts.timers.due, self._learners.due)
             self._due = min(agenda.tick, timers if timers == math.inf else math.ceil(timers / TICK) * TICK)
             if self._due > time:
                 break
@@ -177,35 +177,35 @@ class Engine:
             agenda.sweep = (sight.now // HOUR + 1) * HOUR
             self._totals.expire(sight.now)
             self._learners.sweep()
-            for history in (self._board.resolved, self._board.closed, self._model.timeline):
+            for history in (self._alerts.resolved, self._alerts.closed, self._model.timeline):
                 history.trim(sight.now)
         # The learners' next deadline can come forward with any observation.
         self._due = min(self._due, agenda.sweep, (sight.now // Learners.STEP + 1) * Learners.STEP)
 
     def _settle(self) -> None:
-        agenda, now = self._agenda, self.sight.now
+        agenda, now = self._agenda, self.watch_status.now
         if self._learners.due <= now:
             self._learners.advance()
         keys, agenda.objects, agenda.tick = agenda.objects, set(), math.inf
-        keys.update(self._examiner.timers.take(now))
+        keys.update(self._evaluator.timers.take(now))
         for key in sorted(keys):
-            self._examiner.examine(key)
-        for key in self._board.timers.take(now):
+            self._evaluator.evaluate(key)
+        for key in self._alerts.timers.take(now):
             agenda.alerts.setdefault(key, False)
         if agenda.alerts:
             changed, agenda.alerts = agenda.alerts, {}
-            self._board.update(changed)
+            self._alerts.update(changed)
 
     def finish(self) -> None:
         """The input has ended: judges what came last, without waiting for a tick."""
-        if not self.sight.paused:
-            self._examiner.patience = 0.0
-            self._agenda.objects.update(self._examiner.timers.keys())
+        if not self.watch_status.paused:
+            self._evaluator.patience = 0.0
+            self._agenda.objects.update(self._evaluator.timers.keys())
             self._settle()
 
     def distrust(self) -> None:
         """Records have been lost. Nothing is judged until the watcher has listed everything again."""
-        self.sight.distrusted = self.sight.paused = self.sight.heard is not None
+        self.watch_status.distrusted = self.watch_status.paused = self.watch_status.heard is not None
 
     def checkpoint(self, *, whole: bool) -> Iterable[bytes]:
         """What has changed since the last call, or everything. Observe nothing until the last chunk is taken."""
@@ -213,20 +213,20 @@ class Engine:
 
     def take_changes(self) -> list[Alert]:
         """The alerts that have fired, changed or resolved since the last call."""
-        changes, self._board.changes = self._board.changes, {}
+        changes, self._alerts.changes = self._alerts.changes, {}
         return list(changes.values())
 
     def firing(self) -> list[Alert]:
-        return self._board.firing()
+        return self._alerts.firing()
 
     def pending(self) -> list[Alert]:
-        return self._board.pending()
+        return self._alerts.pending()
 
     def resolved(self) -> list[Alert]:
-        return list(self._board.resolved)
+        return list(self._alerts.resolved)
 
     def incidents(self) -> list[Incident]:
-        return self._board.incidents()
+        return self._alerts.incidents()
 
     def timeline(self) -> list[Transition]:
         return list(self._model.timeline)
@@ -236,5 +236,5 @@ class Engine:
         return self._learners.warm_up()
 
     def overview(self) -> Overview:
-        counters = dict(self._warnings), dict(self._sight.ignored), dict(self._examiner.errors)
+        counters = dict(self._warnings), dict(self._sight.ignored), dict(self._evaluator.errors)
         return overview(self._model, *counters, self._learners.overview())

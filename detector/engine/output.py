@@ -3,10 +3,11 @@
 from msgspec import Struct
 
 
-class Subject(Struct, frozen=True):
+class Subject(Struct, frozen=True, omit_defaults=True):
     kind: str
     namespace: str
     name: str
+    group: str = ""  # the API group of a custom resource; empty for a kind of the table of kinds
 
 
 class Alert(Struct, frozen=True):
@@ -26,8 +27,30 @@ class Alert(Struct, frozen=True):
         return tuple(self.labels.get(label, "") for label in ("cluster", "alertname", "kind", "namespace", "name"))
 
 
+class Step(Struct, frozen=True):
+    """One object in a chain of cause, which runs from the root to a symptom."""
+
+    subject: Subject
+    link: str  # completes "<this object> ... <the step before>", as in "has pods on"; empty for the root
+    trouble: str = ""  # the name of its alert or hint; empty if the cause only passes through it
+
+
+class Change(Struct, frozen=True):
+    """Something that was done to an object: a rollout, scaling, a deletion, a cordon, an upgrade or an edit."""
+
+    time: float
+    subject: Subject
+    type: str
+    text: str  # a whole sentence
+    field: str = ""
+    old: str = ""
+    new: str = ""
+    writer: str = ""  # the field manager, such as "helm"
+    undo: str = ""  # a command that writes
+
+
 class Incident(Struct, frozen=True):
-    """Alerts with one cause. Its alerts are those whose `incident` label is its id."""
+    """Alerts with one cause. Its alerts are those whose `incident` label is its id, or one of `merged`."""
 
     id: str
     cluster: str
@@ -45,6 +68,11 @@ class Incident(Struct, frozen=True):
     next_step: str
     runbook_url: str
     namespaces: tuple[str, ...]
+    chain: tuple[Step, ...] = ()  # the longest one
+    changes: tuple[Change, ...] = ()  # those that may have caused it, the likeliest first
+    undo: str = ""  # a command that writes, and takes the likeliest change back
+    merged: tuple[str, ...] = ()  # the ids of incidents that turned out to be this one; their alerts keep those ids
+    hints: int = 0  # an incident of hints alone has no firing or pending alert
 
 
 class Transition(Struct, frozen=True, gc=False):

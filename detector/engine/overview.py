@@ -18,7 +18,7 @@ def overview(
     nodes = {node.name: _node_state(node) for node in cluster.all("Node", Node)}
     version = cluster.version
     return Overview(
-        version=(version and version.desired) or cluster.sight.server_version,
+        version=(version and version.desired) or cluster.watch_status.server_version,
         objects={kind: count for kind, count in sorted(cluster.counts.items()) if count},
         nodes=dict(Counter(nodes.values())),
         troubled_nodes={name: state for name, state in nodes.items() if state != "Ready"},

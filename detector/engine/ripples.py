@@ -16,7 +16,7 @@ def ripples(
             yield from (other for other in near if other in troubled)
         return
     if isinstance(after, Node):
-        if not isinstance(before, Node) or _outline(before) != _outline(after) or cluster.views.rows[key].gone:
+        if not isinstance(before, Node) or _outline(before) != _outline(after) or cluster.objects.rows[key].gone:
             yield from (pod for pod in cluster.on_node.of(after.name) if pod in troubled)
     elif after.kind in OPENSHIFT_KINDS:
         cluster.edit(cluster.key)  # the cluster has no state of its own, but is the subject of a rule
@@ -30,7 +30,7 @@ def ripples(
         before.annotations != after.annotations or (reads_labels and before.labels != after.labels)
     ):
         if after.kind == "Namespace":
-            yield from (other for other in cluster.views.rows if other.split("/", 2)[1] == after.name)
+            yield from (other for other in cluster.objects.rows if other.split("/", 2)[1] == after.name)
         for child in cluster.children.of(key):
             yield from (child, *cluster.children.of(child))
 

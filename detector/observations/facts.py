@@ -6,7 +6,7 @@ removed or given another meaning.
 
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 ANNOTATION_PREFIX = "event-detector/"
 OPENSHIFT_KINDS = ("ClusterOperator", "ClusterVersion", "MachineConfigPool")
@@ -130,7 +130,8 @@ class Pod(Object):
     gated: bool = False
     pinned_to: str = ""  # the one node that its selector or affinity allows
     claims: tuple[str, ...] = ()
-    sketchy: bool = False  # from a table row or a fragment, so a missing owner or finalizer proves nothing
+    # From a table row or a fragment, so a missing owner or finalizer proves nothing.
+    partial: bool = field(default=False, name="sketchy")
 
 
 class Taint(_Plain):

@@ -129,7 +129,7 @@ def _cluster(engine: "Engine") -> Cluster:
         engine.now,
         overview.version,
         dict(overview.objects),
-        dict(engine.sight.unseen),
+        dict(engine.watch_status.unseen),
         (*engine.timeline(),),
     )
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from detector.checkpoints.sqlite import open_store
 from detector.config.settings import Settings
 from detector.delivery import Delivery
-from detector.engine.tables import UnreadableState
+from detector.engine.state.tables import UnreadableState
+from detector.engine_thread import run_in_engine_thread
 from detector.errors import DetectorError
 from detector.service import lifecycle
 from detector.service.shard import Shard
 from detector.tasks import first_of
 from detector.transport.queue import Queue
-from detector.turns import take_turn
 from detector.web.server import serving
 
 
@@ -45,7 +45,7 @@ async def run_live(settings: Settings) -> None:
 
     async def consume() -> None:
         while True:
-            await take_turn(functools.partial(shard.feed, await queue.take()))
+            await run_in_engine_thread(functools.partial(shard.feed, await queue.take()))
             await shard.settle()
 
     async with connect(settings.kubernetes, settings.cluster) as watcher:

@@ -13,14 +13,14 @@ from detector.checkpoints.kafka import KafkaStore
 from detector.checkpoints.store import Fenced, StoreFailed
 from detector.config.settings import Settings
 from detector.delivery import Delivery
-from detector.engine.tables import UnreadableState
+from detector.engine.state.tables import UnreadableState
+from detector.engine_thread import run_in_engine_thread
 from detector.observations import wire
 from detector.observations.facts import Observation
 from detector.service import metrics
 from detector.service.shard import Shard
 from detector.transport.kafka import FAILURES, KafkaUnavailable, explained
 from detector.transport.topics import partition_of
-from detector.turns import take_turn
 
 log = logging.getLogger(__name__)
 
@@ -126,7 +126,7 @@ class Partition:
             async with self._busy:
                 behind = False
                 if records:
-                    await take_turn(functools.partial(self._feed, records))
+                    await run_in_engine_thread(functools.partial(self._feed, records))
                     lag.set(backlog := max(0, (consumer.highwater(partition) or 0) - records[-1].offset - 1))
                     behind = backlog > 0 and time.time() - records[-1].timestamp / 1000 > BEHIND
                 await shard.settle(behind=behind)

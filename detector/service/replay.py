@@ -11,13 +11,13 @@ from pathlib import Path
 
 from detector.config.settings import Settings
 from detector.delivery import Delivery
+from detector.engine_thread import run_in_engine_thread
 from detector.errors import DetectorError
 from detector.observations.facts import Observation
 from detector.readers.recordings import read_recording
 from detector.service import lifecycle
 from detector.service.embedded import restored
 from detector.service.shard import Shard
-from detector.turns import take_turn
 from detector.web.server import serving
 
 log = logging.getLogger(__name__)
@@ -62,18 +62,18 @@ async def _play(settings: Settings, path: Path, speed: float | None, shard: Shar
         for engine in shard.engines if len(shard.engines) == 1 and not batch[0].run else ():
             while (step := engine.now + _QUIET_STEP) < batch[0].time and (engine.firing() or engine.pending()):
                 await asyncio.sleep(origin[0] + (step - origin[1]) / speed - time.monotonic() if speed else 0)
-                await take_turn(functools.partial(shard.advance, engine.cluster, step))
+                await run_in_engine_thread(functools.partial(shard.advance, engine.cluster, step))
                 await deliver()
         if speed:
             await asyncio.sleep(origin[0] + (batch[0].time - origin[1]) / speed - time.monotonic())
         for observation in batch if settings.cluster else ():
             observation.cluster = settings.cluster
         shard.offset = (shard.offset or 0) + len(batch)  # first, as a turn is finished even if this is cancelled
-        await take_turn(functools.partial(shard.feed, batch))
+        await run_in_engine_thread(functools.partial(shard.feed, batch))
         await deliver()
     if not shard.offset:
         raise DetectorError(f"{path}: it holds no observations")
-    await take_turn(shard.finish)
+    await run_in_engine_thread(shard.finish)
     await deliver(save=True)
 
 

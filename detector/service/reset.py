@@ -8,7 +8,7 @@ from detector.checkpoints.sqlite import FILE_NAME, open_store
 from detector.checkpoints.store import Fenced, Store
 from detector.config.kafka import KafkaSettings
 from detector.config.settings import Settings
-from detector.engine.tables import UnreadableState
+from detector.engine.state.tables import UnreadableState
 from detector.errors import DetectorError
 
 _ATTEMPTS = 5

@@ -21,7 +21,7 @@ from detector.delivery import Delivery
 from detector.delivery.notices import LIFETIME
 from detector.engine.engine import Engine
 from detector.engine.output import Alert
-from detector.engine.tables import UnreadableState
+from detector.engine.state.tables import UnreadableState
 from detector.observations.facts import Heartbeat, Observation
 from detector.service import metrics
 
@@ -97,7 +97,7 @@ class Shard:
                 self._adopt(cluster, member)
 
     def _show_lag(self, cluster: str, engine: Engine) -> None:
-        sight = engine.sight
+        sight = engine.watch_status
         metrics.LAG.labels(cluster).set_function(lambda: max(0.0, time.time() - sight.now) if self._live else 0.0)
 
     def _adopt(self, cluster: str, member: _Member) -> None:
@@ -115,7 +115,7 @@ class Shard:
             if cluster not in self._members and not (batch := self._admit(cluster, batch)):
                 continue
             engine = self._members[cluster].engine
-            heard, ignored = engine.sight.heard, engine.sight.impostor
+            heard, ignored = engine.watch_status.heard, engine.watch_status.impostor
             observe = engine.observe
             for observation in batch:
                 try:
@@ -124,13 +124,13 @@ class Shard:
                     self.skip(f"the engine failed on a {observation.fact.kind}: {error!r}")
             self._unsaved.add(cluster)
             metrics.OBSERVATIONS.labels(cluster).inc(len(batch))
-            if engine.sight.heard != heard or engine.sight.heard is None:
+            if engine.watch_status.heard != heard or engine.watch_status.heard is None:
                 self._heard[cluster] = _out_of_sight(engine)
-            elif engine.sight.impostor and batch[-1].run != engine.sight.run:
+            elif engine.watch_status.impostor and batch[-1].run != engine.watch_status.run:
                 self._heard.setdefault(
-                    cluster, f"another cluster uses its name (kube-system UID {engine.sight.impostor})"
+                    cluster, f"another cluster uses its name (kube-system UID {engine.watch_status.impostor})"
                 )
-            if engine.sight.impostor != ignored:
+            if engine.watch_status.impostor != ignored:
                 log.error("two clusters claim one name: the second is ignored", extra={"cluster": cluster})
 
     def _admit(self, cluster: str, batch: list[Observation]) -> list[Observation]:
@@ -172,7 +172,7 @@ class Shard:
             member = self._members[cluster]
             member.changes += member.engine.take_changes()
             news |= bool(member.changes)
-            if not behind and not member.engine.sight.paused:
+            if not behind and not member.engine.watch_status.paused:
                 member.told.until = member.engine.now
         touched = list(self._unsaved)
         stalls = self._delivery.stalls
@@ -241,7 +241,7 @@ class Shard:
 
 
 def _out_of_sight(engine: Engine) -> str:
-    sight = engine.sight
+    sight = engine.watch_status
     if sight.distrusted:
         return f"records were lost; {_AWAITING_LIST}"
     by_reason: dict[str, list[str]] = {}

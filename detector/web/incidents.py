@@ -9,9 +9,9 @@ from aiohttp import web
 
 from detector.config.values import Address
 from detector.engine.engine import Engine
+from detector.engine_thread import run_in_engine_thread
 from detector.reports import json
 from detector.reports.report import Report
-from detector.turns import take_turn
 from detector.web import peers
 
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
@@ -22,11 +22,13 @@ def routes(engines: Callable[[], Sequence[Engine]], others: Address | None) -> l
     one_at_a_time = asyncio.Lock()  # many open pages must not crowd out detection
 
     async def report() -> Report:
-        own = await take_turn(lambda: Report.of(engines()))
+        own = await run_in_engine_thread(lambda: Report.of(engines()))
         return await peers.with_peers(own, others) if others else own
 
     async def own_report(request: web.Request) -> web.Response:
-        return web.Response(body=await take_turn(lambda: msgspec.json.encode(Report.of(engines()))), headers=_HEADERS)
+        return web.Response(
+            body=await run_in_engine_thread(lambda: msgspec.json.encode(Report.of(engines()))), headers=_HEADERS
+        )
 
     async def page(request: web.Request) -> web.Response:
         from detector.reports import html

@@ -11,8 +11,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, Info, disable_
 
 from detector import __version__
 from detector.config.values import Address
+from detector.engine_thread import run_in_engine_thread
 from detector.errors import DetectorError
-from detector.turns import take_turn
 
 if TYPE_CHECKING:
     from detector.engine.engine import Engine
@@ -37,7 +37,9 @@ async def serving(
         return web.Response(text="ok\n") if is_ready() else web.Response(text="starting\n", status=503)
 
     async def metrics(request: web.Request) -> web.Response:
-        return web.Response(body=await take_turn(generate_latest), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+        return web.Response(
+            body=await run_in_engine_thread(generate_latest), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
+        )
 
     application = web.Application()
     application.add_routes([web.get("/healthz", health), web.get("/readyz", readiness), web.get("/metrics", metrics)])

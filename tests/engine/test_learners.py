@@ -12,7 +12,7 @@ from detector.engine.learners import novelty, rates
 from detector.engine.learners.budget import Budget
 from detector.engine.learners.moments import Moments
 from detector.engine.learners.shapes import are_alike, shape_of
-from detector.engine.tables import Tables
+from detector.engine.state.tables import Tables
 from detector.observations.facts import Container, Reference
 from tests.scenario import DAY, HOUR, MINUTE, START, Scenario, names, settings_of
 

@@ -6,7 +6,7 @@ A fault is a generator: it breaks something, yields, and then mends it.
 import pytest
 from msgspec.structs import replace
 
-from detector.engine.catalogue import ALERT_TYPES, RULES
+from detector.engine.evaluation.catalogue import ALERT_TYPES, RULES
 from detector.observations.facts import (
     Condition,
     Container,

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from detector.engine import engine as engine_module
 from detector.engine.engine import Engine
-from detector.engine.rule import rule
+from detector.engine.evaluation.rule import rule
 from detector.observations import wire
 from detector.observations.facts import Heartbeat, Listed, Observation, Pod
 from detector.readers.recordings import read_recording

@@ -1,15 +1,15 @@
-"""Folds events into views."""
+"""Folds events into objects."""
 
 import re
 from collections.abc import Callable
 
 from detector.config.rules import EventMatch
 from detector.config.values import HOUR, MINUTE
-from detector.engine.cluster import churn
-from detector.engine.cluster.meanings import OWNED, PROGRESS, meaning, operator_report, text_of
+from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.event_reasons import OWNED, PROGRESS, meaning, operator_report, text_of
 from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.object_state import ObjectState
 from detector.engine.cluster.transitions import note_eviction
-from detector.engine.cluster.view import View
 from detector.engine.keys import key_of
 from detector.observations.facts import CLUSTER_SCOPED, Event, Pod, Reference, Workload
 
@@ -56,18 +56,18 @@ class EventFolder:
         return owned
 
     def _is_being_deleted(self, key: str) -> bool:
-        view = self._cluster.views.get(key)
+        view = self._cluster.objects.get(key)
         return view is not None and view.state is not None and view.state.deleting is not None
 
     def _needs_progress(self, key: str, name: str) -> bool:
         """The commonest events of all say nothing that an object's state does not, while all is well."""
-        view = self._cluster.views.get(key)
+        view = self._cluster.objects.get(key)
         if view is None:
             return not self._cluster.is_listed(key)
         state = view.state
         if isinstance(state, Pod):
-            return state.sketchy or (state.phase == "Pending" and (name == "pulling" or view.signs is not None))
-        return not isinstance(state, Workload) or view.sign("create-failed") is not None
+            return state.partial or (state.phase == "Pending" and (name == "pulling" or view.signals is not None))
+        return not isinstance(state, Workload) or view.signal("create-failed") is not None
 
     def _note(self, key: str, name: str, event: Event, occurrences: Occurrences) -> None:
         cluster = self._cluster
@@ -84,15 +84,19 @@ class EventFolder:
             view.host = named[1] if named else event.host or view.host
         if name == "evicted":
             note_eviction(cluster, key, view, last, text, self._changed)
-        elif name.startswith("went-") and view.state is not None and last > view.met:
+        elif name.startswith("went-") and view.state is not None and last > view.first_seen:
             return  # the node's own state has shown it
-        elif name.startswith("warning:") and not view.sign(name) and len(view.signs_of("warning")) >= _WARNING_REASONS:
+        elif (
+            name.startswith("warning:")
+            and not view.signal(name)
+            and len(view.signals_of("warning")) >= _WARNING_REASONS
+        ):
             return
         else:
             related = key_about(event.related) if event.related else ""
-            sign = view.note(name, last, text, related, first, count)
+            signal = view.note(name, last, text, related, first, count)
             if previous is not None:
-                sign.lapse = min(max(_SHORTEST_LAPSE, 2.2 * (last - previous)), _LONGEST_LAPSE)
+                signal.lapse = min(max(_SHORTEST_LAPSE, 2.2 * (last - previous)), _LONGEST_LAPSE)
             if name.startswith("stopped:") and event.count > 1:
                 # Only repeats of one Event are sure to be of one pod: its name may have been used again.
                 again = count + (event.count - count == 1)
@@ -106,7 +110,7 @@ class EventFolder:
         key = key_of("ClusterOperator", "", report[0])
         view = cluster.edit(key)
         view.note("reported", last)
-        explained = churn.control_plane_is_rebooting(cluster)
+        explained = planned_maintenance.control_plane_is_rebooting(cluster)
         for condition, before, after in report[1]:
             is_bad = after == ("False" if condition == "Available" else "True")
             view.note(f"reported-{'bad' if is_bad else 'good'}:{condition}", last, text_of(event))
@@ -115,17 +119,17 @@ class EventFolder:
         self._changed(key)
 
 
-def _is_current(view: View, event: Event, last: float) -> bool:
+def _is_current(view: ObjectState, event: Event, last: float) -> bool:
     """Whether the event is about the object that has this name now, and not an earlier one."""
     uid, state = event.about.uid, view.state
     if not uid or event.about.kind == "Node":
         return True
     if state is not None:
         return not state.uid or uid == state.uid or (isinstance(state, Pod) and uid == state.manifest_hash)
-    if view.uid and uid != view.uid and view.signs:
-        if last < max(sign.last for sign in view.signs.values()):
+    if view.uid and uid != view.uid and view.signals:
+        if last < max(signal.last for signal in view.signals.values()):
             return False
-        view.signs = None
+        view.signals = None
     view.uid = uid
     return True
 

@@ -1,4 +1,4 @@
-"""The views of all objects, and how they relate."""
+"""The objects of all objects, and how they relate."""
 
 import re
 from collections import Counter
@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from detector.config.settings import Settings
-from detector.engine.cluster.view import View
-from detector.engine.history import History
-from detector.engine.index import Index
+from detector.engine.cluster.object_state import ObjectState
 from detector.engine.keys import key_of, node_key, subject_of
 from detector.engine.output import Transition
-from detector.engine.sight import Record
-from detector.engine.tables import Tables
+from detector.engine.state.history import History
+from detector.engine.state.index import Index
+from detector.engine.state.tables import Tables
+from detector.engine.watch_status import WatchStatus
 from detector.observations.facts import ClusterVersion, Node, Object, Pod, State
 
 S = TypeVar("S", bound=Object)
@@ -35,23 +35,23 @@ _DEEPEST_OWNER = 8
 
 
 class Cluster:
-    def __init__(self, name: str, settings: Settings, tables: Tables, sight: Record, keep_history: bool) -> None:
-        self.name, self.settings, self.sight = name, settings, sight
+    def __init__(self, name: str, settings: Settings, tables: Tables, sight: WatchStatus, keep_history: bool) -> None:
+        self.name, self.settings, self.watch_status = name, settings, sight
         self.key = key_of("Cluster", "", name)
-        self.views = tables.open("views", View)
+        self.objects = tables.open("views", ObjectState)
         self.listed = tables.open("listed", float)  # "Kind/namespace" to when its last complete list began
         self.timeline = History(tables, "timeline", Transition, keep_history)
         self.children = Index()  # by the owner's key
         self.on_node = Index()  # pods, by the node's name
         self.groups = Index()  # the kinds that are few, disruption budgets by namespace, and "NotReady" nodes
         self.counts: Counter[str] = Counter()
-        for key, view in self.views.rows.items():
+        for key, view in self.objects.rows.items():
             if view.state is not None and view.gone is None:
                 self.index(key, view.state)
 
     @property
     def now(self) -> float:
-        return self.sight.now
+        return self.watch_status.now
 
     def _entries(self, state: State) -> Iterator[tuple[Index, str]]:
         if state.owner is not None and state.owner.kind != "Node":
@@ -76,17 +76,17 @@ class Cluster:
         for index, entry in self._entries(state):
             index.remove(entry, key)
 
-    def edit(self, key: str) -> View:
+    def edit(self, key: str) -> ObjectState:
         """The view, made if need be, for changing in place."""
-        view = self.views.get(key)
+        view = self.objects.get(key)
         if view is None:
-            view = self.views.rows[key] = View()
-        self.views.touch(key)
+            view = self.objects.rows[key] = ObjectState()
+        self.objects.touch(key)
         return view
 
     def state(self, key: str, kind: type[S]) -> S | None:
         """The object, if it exists and is of this kind."""
-        view = self.views.get(key)
+        view = self.objects.get(key)
         return view.state if view and view.gone is None and isinstance(view.state, kind) else None
 
     def all(self, group: str, kind: type[S]) -> list[S]:
@@ -111,40 +111,40 @@ class Cluster:
         kind, namespace, _ = key.split("/", 2)
         return f"{kind}/" in self.listed.rows or f"{kind}/{namespace}" in self.listed.rows
 
-    def node_of(self, view: View) -> str:
+    def node_of(self, view: ObjectState) -> str:
         return (view.state.node if isinstance(view.state, Pod) else None) or view.host
 
     def is_control_plane(self, node_name: str) -> bool:
-        view = self.views.get(node_key(node_name))
+        view = self.objects.get(node_key(node_name))
         labels = (view and view.state and view.state.labels) or {}
         return any(label in labels for label in _CONTROL_PLANE)
 
-    def is_static(self, key: str, view: View) -> bool:
+    def is_static(self, key: str, view: ObjectState) -> bool:
         pod = view.state
         if isinstance(pod, Pod):
             if pod.manifest_hash or (pod.owner and pod.owner.kind == "Node"):
                 return True
-            if pod.owner or not pod.sketchy:
+            if pod.owner or not pod.partial:
                 return False
         # The kubelet's events name a static pod by a bare hash, where other pods have a UUID.
         host = self.node_of(view)
         return bool(host) and key.startswith("Pod/") and key.endswith(f"-{host}") and "-" not in view.uid
 
     def owner(self, key: str) -> str | None:
-        view = self.views.get(key)
+        view = self.objects.get(key)
         state = view.state if view else None
         if state is not None:
             if state.owner is not None:
                 return (
                     None if state.owner.kind == "Node" else key_of(state.owner.kind, state.namespace, state.owner.name)
                 )
-            if not state.sketchy if isinstance(state, Pod) else state.uid:
+            if not state.partial if isinstance(state, Pod) else state.uid:
                 return None
         kind, namespace, name = key.split("/", 2)
         for pattern, kinds, proof in _OWNERS_BY_NAME.get(kind, ()):
             if match := pattern.fullmatch(name):
                 for candidate in (key_of(each, namespace, match[1]) for each in kinds):
-                    if proof or candidate in self.views.rows:
+                    if proof or candidate in self.objects.rows:
                         return candidate
         if kind == "ReplicaSet" and state is None:  # its pods know the hash, whatever that looks like
             for pod in self.owned(key, Pod)[:1]:

@@ -1,10 +1,10 @@
-"""Folds the state of objects into views."""
+"""Folds the state of objects into objects."""
 
 from collections.abc import Callable
 
 from detector.engine.cluster import transitions
 from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.view import View
+from detector.engine.cluster.object_state import ObjectState
 from detector.engine.keys import key_of
 from detector.observations.facts import Listed, Pod, State
 
@@ -18,15 +18,15 @@ class StateFolder:
     def __init__(self, cluster: Cluster, changed: Callable[[str], None]) -> None:
         self._cluster, self._changed = cluster, changed
 
-    def fold(self, key: str, state: State, time: float, deleted: bool) -> tuple[View, State | None] | None:
+    def fold(self, key: str, state: State, time: float, deleted: bool) -> tuple[ObjectState, State | None] | None:
         """The view and the state that it had, or None if nothing is new."""
         cluster = self._cluster
-        view = cluster.views.get(key)
+        view = cluster.objects.get(key)
         if view is None:
-            view = cluster.views.rows[key] = View()
+            view = cluster.objects.rows[key] = ObjectState()
         elif time < view.seen <= cluster.now:
             return None
-        cluster.views.touch(key)
+        cluster.objects.touch(key)
         view.seen = time
         before, existed = view.state, view.gone is None
         if before is not None and before.uid == state.uid:
@@ -55,7 +55,7 @@ class StateFolder:
         transitions.note(cluster, key, view, before, self._changed)
         return view, before
 
-    def _begin(self, key: str, view: View, state: State, time: float) -> None:
+    def _begin(self, key: str, view: ObjectState, state: State, time: float) -> None:
         """An object is new, though its name may not be."""
         earlier = view.state
         if isinstance(state, Pod):
@@ -63,12 +63,12 @@ class StateFolder:
                 if earlier.manifest_hash == state.manifest_hash:
                     view.note("recreated", time)
                     return
-                view.signs = None
-            elif view.signs and (earlier or (state.uid and view.uid not in ("", state.uid, state.manifest_hash))):
-                view.signs = {name: sign for name, sign in view.signs.items() if name in _INHERITED} or None
+                view.signals = None
+            elif view.signals and (earlier or (state.uid and view.uid not in ("", state.uid, state.manifest_hash))):
+                view.signals = {name: signal for name, signal in view.signals.items() if name in _INHERITED} or None
         elif earlier or (state.kind != "Node" and state.uid and view.uid not in ("", state.uid)):
-            view.signs = None
-        view.met, view.changed, view.marks, view.uid = time, None, None, ""
+            view.signals = None
+        view.first_seen, view.changed, view.marks, view.uid = time, None, None, ""
 
     def missing(self, listed: Listed) -> list[tuple[str, State]]:
         """What a complete list shows to have been deleted unseen."""
@@ -78,7 +78,7 @@ class StateFolder:
             return []
         return sorted(
             (key, view.state)
-            for key, view in self._cluster.views.rows.items()
+            for key, view in self._cluster.objects.rows.items()
             if view.seen < listed.started and view.state is not None and view.gone is None and key.startswith(prefix)
         )
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from detector.config.values import HOUR
-from detector.engine.tables import Table, Tables
+from detector.engine.state.tables import Table, Tables
 from detector.observations.facts import Event
 
 # Past any event's TTL. One that has repeated may come back after it, with its old count.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from detector.config.values import HOUR
-from detector.engine.cluster import churn
+from detector.engine.cluster import planned_maintenance
 from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.view import View
+from detector.engine.cluster.object_state import ObjectState
 from detector.engine.keys import key_of, node_key
 from detector.observations.facts import (
     ClusterOperator,
@@ -25,7 +25,7 @@ Changed = Callable[[str], None]
 PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
 
 
-def note(cluster: Cluster, key: str, view: View, before: State | None, changed: Changed) -> None:
+def note(cluster: Cluster, key: str, view: ObjectState, before: State | None, changed: Changed) -> None:
     after = view.state
     if isinstance(after, Pod):
         _pod(cluster, key, view, before if isinstance(before, Pod) else None, after, changed)
@@ -45,7 +45,7 @@ def note(cluster: Cluster, key: str, view: View, before: State | None, changed: 
             _upgrade_advances(cluster)
 
 
-def note_eviction(cluster: Cluster, key: str, view: View, time: float, why: str, changed: Changed) -> None:
+def note_eviction(cluster: Cluster, key: str, view: ObjectState, time: float, why: str, changed: Changed) -> None:
     """The pod's state and its event both tell of an eviction, which must count once."""
     if view.mark("evicted") is None:
         view.set_mark("evicted", time)
@@ -56,7 +56,7 @@ def note_eviction(cluster: Cluster, key: str, view: View, time: float, why: str,
             _displace(cluster, key, node, time, changed)
 
 
-def _pod(cluster: Cluster, key: str, view: View, before: Pod | None, pod: Pod, changed: Changed) -> None:
+def _pod(cluster: Cluster, key: str, view: ObjectState, before: Pod | None, pod: Pod, changed: Changed) -> None:
     now = view.seen
     if before is not None:
         if before.gated and not pod.gated:
@@ -79,9 +79,9 @@ def _pod(cluster: Cluster, key: str, view: View, before: Pod | None, pod: Pod, c
             cluster.edit(node_key(pod.node)).note("drained", time)
             changed(node_key(pod.node))
     if pod.node and (pod.terminating or view.gone is not None) and not (before and before.terminating):
-        node = cluster.views.get(node_key(pod.node))
+        node = cluster.objects.get(node_key(pod.node))
         if node and isinstance(node.state, Node):
-            if churn.is_absent(cluster, pod.node) or churn.is_leaving(cluster, node.state):
+            if planned_maintenance.is_absent(cluster, pod.node) or planned_maintenance.is_leaving(cluster, node.state):
                 _displace(cluster, key, pod.node, now, changed)
 
 
@@ -108,7 +108,7 @@ def _revision(cluster: Cluster, before: int | None, after: ReplicaSet | Controll
         changed(key)
 
 
-def _workload(view: View, before: Workload, after: Workload) -> None:
+def _workload(view: ObjectState, before: Workload, after: Workload) -> None:
     if (before.generation, before.observed_generation) != (after.generation, after.observed_generation):
         view.set_mark("asked", view.seen)
     if after.kind in ("StatefulSet", "DaemonSet"):
@@ -133,10 +133,10 @@ def _flips(
     return flipped
 
 
-def _node(cluster: Cluster, key: str, view: View, before: Node | None, node: Node) -> None:
+def _node(cluster: Cluster, key: str, view: ObjectState, before: Node | None, node: Node) -> None:
     now = view.seen
     flipped = _flips(cluster, key, before, node, {"Ready": "True"} | dict.fromkeys(PRESSURES, "False"))
-    leaving = churn.is_leaving(cluster, node)
+    leaving = planned_maintenance.is_leaving(cluster, node)
     if node.cordoned != bool(before and before.cordoned):
         tainted = (taint.added for taint in node.taints if taint.key == "node.kubernetes.io/unschedulable")
         since = now if before else min(now, next(tainted, None) or now)
@@ -149,7 +149,7 @@ def _node(cluster: Cluster, key: str, view: View, before: Node | None, node: Nod
         view.set_mark("joined", now)
         if not leaving:
             view.note("lost-ready", now)
-    if not leaving and churn.is_leaving(cluster, before):
+    if not leaving and planned_maintenance.is_leaving(cluster, before):
         view.note("returned", now)
     if before.version and node.version != before.version:
         view.note("change", now, f"kubelet went from {before.version} to {node.version}")
@@ -157,14 +157,16 @@ def _node(cluster: Cluster, key: str, view: View, before: Node | None, node: Nod
         _upgrade_advances(cluster)
 
 
-def _operator(cluster: Cluster, key: str, view: View, before: ClusterOperator | None, after: ClusterOperator) -> None:
+def _operator(
+    cluster: Cluster, key: str, view: ObjectState, before: ClusterOperator | None, after: ClusterOperator
+) -> None:
     good = {"Available": "True", "Degraded": "False", "Progressing": "False"}
     flipped = _flips(cluster, key, before, after, good) - {"Progressing"}
     if before is None:
         return
     if after.version != before.version:
         _upgrade_advances(cluster)
-    if flipped and not churn.control_plane_is_rebooting(cluster):
+    if flipped and not planned_maintenance.control_plane_is_rebooting(cluster):
         for aspect in flipped:
             condition = after.condition(aspect)
             view.note(f"flip:{aspect}", view.seen, condition.message if condition and not _is_well(after) else "")
@@ -176,7 +178,9 @@ def _is_well(operator: ClusterOperator) -> bool:
     return operator.when("Available") is not None and operator.when("Degraded") is None
 
 
-def _version(cluster: Cluster, key: str, view: View, before: ClusterVersion | None, after: ClusterVersion) -> None:
+def _version(
+    cluster: Cluster, key: str, view: ObjectState, before: ClusterVersion | None, after: ClusterVersion
+) -> None:
     _flips(cluster, key, before, after, {"Failing": "False"})
     if after.desired != (before.desired if before else "") and after.history:
         cluster.record(min(cluster.now, after.history[0].started or cluster.now), key, "Version", after.desired, True)

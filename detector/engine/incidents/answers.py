@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from detector.config.values import HOUR, MINUTE
 from detector.engine import words
-from detector.engine.alerts import Record
+from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.cluster.model import Cluster
 from detector.engine.incidents.grouping import Group
 from detector.engine.keys import kind_of, node_key, subject_of, title
@@ -28,7 +28,7 @@ _ROOT_COMMANDS = {
 }
 
 
-def evidence(record: Record) -> str:
+def evidence(record: AlertState) -> str:
     """From the root to this symptom."""
     keys = [record.subject, *(link.key for link in record.chain)]
     steps = [
@@ -38,20 +38,20 @@ def evidence(record: Record) -> str:
     return "; ".join(reversed(steps))
 
 
-def probable_cause(record: Record, at_root: Record | None) -> str:
+def probable_cause(record: AlertState, at_root: AlertState | None) -> str:
     if not record.chain:
         return at_root.summary if at_root else f"Unknown. {record.summary}"
     return f"{at_root.summary if at_root else title(record.root)}. {evidence(record)}."
 
 
-def next_step(record: Record, at_root: Record | None) -> str:
+def next_step(record: AlertState, at_root: AlertState | None) -> str:
     if at_root is not None:
         return at_root.next_step
     command = _ROOT_COMMANDS.get(kind_of(record.root))
     return command(subject_of(record.root)) if command else record.next_step
 
 
-def impact(records: Sequence[Record], cluster: Cluster) -> str:
+def impact(records: Sequence[AlertState], cluster: Cluster) -> str:
     subjects = sorted({record.subject for record in records})
     workloads = [key for key in subjects if kind_of(key) in _WORKLOADS]
     pods: dict[str, int] = {}
@@ -84,16 +84,16 @@ def impact(records: Sequence[Record], cluster: Cluster) -> str:
     return f"{text[0].upper()}{text[1:]}; " + (f"since {words.moment(min(ages))}." if ages else "the age is unknown.")
 
 
-def recent_change(record: Record, group: Group, cluster: Cluster) -> str:
+def recent_change(record: AlertState, group: Group, cluster: Cluster) -> str:
     start, end = record.began - HOUR, record.began + MINUTE
     changes = []
     for key in dict.fromkeys((record.root, record.subject, *map(node_key, record.nodes[:3]))):
-        if (view := cluster.views.get(key)) is None:
+        if (view := cluster.objects.get(key)) is None:
             continue
-        if (sign := view.sign("revision")) and start <= sign.last <= end:
-            changes.append(f"{title(key)} rolled out revision {sign.message} at {words.moment(sign.last)}.")
-        if (sign := view.sign("change")) and start <= sign.last <= end:
-            changes.append(f"{title(key)} changed at {words.moment(sign.last)}: {words.brief(sign.message)}.")
+        if (signal := view.signal("revision")) and start <= signal.last <= end:
+            changes.append(f"{title(key)} rolled out revision {signal.message} at {words.moment(signal.last)}.")
+        if (signal := view.signal("change")) and start <= signal.last <= end:
+            changes.append(f"{title(key)} changed at {words.moment(signal.last)}: {words.brief(signal.message)}.")
         if key.startswith("Node/") and view.state and start <= (view.state.created or 0) <= end:
             changes.append(f"{title(key)} joined at {words.moment(view.state.created or 0)}.")
     if (version := cluster.version) and version.history:
@@ -102,8 +102,8 @@ def recent_change(record: Record, group: Group, cluster: Cluster) -> str:
             what = f"upgrade from {earlier[0].version} to" if earlier else "install of"
             began = f" began at {words.moment(latest.started)}" if latest.started else " is under way"
             changes.append(f"The {what} {latest.version}{began}.")
-    if (view := cluster.views.get(cluster.key)) and (sign := view.sign("change")) and start <= sign.last <= end:
-        changes.append(f"{sign.message} at {words.moment(sign.last)}.")
+    if (view := cluster.objects.get(cluster.key)) and (signal := view.signal("change")) and start <= signal.last <= end:
+        changes.append(f"{signal.message} at {words.moment(signal.last)}.")
     if group.last_time is None:
         before = "No earlier incident with this cause is known."
     else:

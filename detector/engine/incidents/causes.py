@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from detector.config.values import DAY, MINUTE
-from detector.engine.alerts import Record, is_node
+from detector.engine.alerts.life_cycle import AlertState, is_node
 from detector.engine.cluster.model import Cluster
-from detector.engine.findings import AlertType, Suspect
-from detector.engine.index import Index
+from detector.engine.evaluation.findings import AlertType, Suspect
 from detector.engine.keys import key_of, subject_of
+from detector.engine.state.index import Index
 from detector.observations.facts import ClusterOperator
 
 _LONG_AGO = DAY
@@ -16,7 +16,7 @@ _LONGEST_CHAIN = 8
 
 
 class Causes:
-    def __init__(self, records: Mapping[str, Record], types: Mapping[str, AlertType], cluster: Cluster) -> None:
+    def __init__(self, records: Mapping[str, AlertState], types: Mapping[str, AlertType], cluster: Cluster) -> None:
         self._records, self._types, self._cluster = records, types, cluster
         self._on = Index()  # alerts, by subject
         self._suspecting = Index()  # alerts, by suspect
@@ -24,21 +24,21 @@ class Causes:
         for key, record in records.items():
             self.add(key, record)
 
-    def _entries(self, record: Record) -> Iterator[tuple[Index, str]]:
+    def _entries(self, record: AlertState) -> Iterator[tuple[Index, str]]:
         yield self._on, record.subject
         yield self._in_namespace, record.subject.split("/", 2)[1]
         for suspect in record.suspects:
             yield self._suspecting, suspect.key
 
-    def add(self, key: str, record: Record) -> None:
+    def add(self, key: str, record: AlertState) -> None:
         for index, entry in self._entries(record):
             index.add(entry, key)
 
-    def remove(self, key: str, record: Record) -> None:
+    def remove(self, key: str, record: AlertState) -> None:
         for index, entry in self._entries(record):
             index.remove(entry, key)
 
-    def alerts_on(self, subject: str) -> list[Record]:
+    def alerts_on(self, subject: str) -> list[AlertState]:
         return [self._records[key] for key in sorted(self._on.of(subject))]
 
     def affected_by(self, changed: Iterable[tuple[str, tuple[Suspect, ...]]]) -> set[str]:
@@ -67,7 +67,7 @@ class Causes:
             subjects |= near
         return affected
 
-    def trace(self, record: Record) -> tuple[Suspect, ...]:
+    def trace(self, record: AlertState) -> tuple[Suspect, ...]:
         chain: list[Suspect] = []
         visited, current = {record.subject}, record
         while len(chain) < _LONGEST_CHAIN and (link := self._link(current, visited)):
@@ -78,7 +78,7 @@ class Causes:
             current = causes[0]
         return tuple(chain)
 
-    def _link(self, record: Record, visited: set[str]) -> Suspect | None:
+    def _link(self, record: AlertState, visited: set[str]) -> Suspect | None:
         """An alert's own cause, else that of another alert on its subject."""
         for alert in (record, *self.siblings(record)):
             if alert is record or record.since is None or record.began >= alert.began - _NOTICED_LATE:
@@ -87,15 +87,15 @@ class Causes:
                         return suspect
         return next((suspect for suspect in self._implied(record) if suspect.key not in visited), None)
 
-    def siblings(self, record: Record) -> list[Record]:
+    def siblings(self, record: AlertState) -> list[AlertState]:
         """The alerts on the same subject that it may follow."""
         return [
             other
             for other in self.alerts_on(record.subject)
-            if other is not record and not self._types[other.name].learned and not swallows(other, record)
+            if other is not record and not self._types[other.name].learned and not is_too_old_to_explain(other, record)
         ]
 
-    def _plausible(self, record: Record) -> Iterator[Suspect]:
+    def _plausible(self, record: AlertState) -> Iterator[Suspect]:
         nodes = [suspect for suspect in record.suspects if is_node(suspect)]
         failing = [suspect for suspect in nodes if self._explaining(suspect.key, record)]
         if 2 * len(failing) >= len(nodes):  # one pod of ten on a bad node is chance
@@ -107,23 +107,23 @@ class Causes:
             elif suspect.when == "always" or (not is_node(suspect) and self._explaining(suspect.key, record)):
                 yield suspect
 
-    def _is_shared(self, key: str, record: Record) -> bool:
+    def _is_shared(self, key: str, record: AlertState) -> bool:
         others = (self._records[other] for other in self._suspecting.of(key))
         return any(other.subject != record.subject and abs(other.began - record.began) < _LONG_AGO for other in others)
 
-    def _explaining(self, subject: str, effect: Record) -> list[Record]:
+    def _explaining(self, subject: str, effect: AlertState) -> list[AlertState]:
         """The alerts on a subject that can account for this one, the oldest first."""
         learned, on_node = self._types[effect.name].learned, subject.startswith("Node/")
         found = [
             cause
             for cause in self.alerts_on(subject)
             if (not self._types[cause.name].learned if learned else self._types[cause.name].explains)
-            and not swallows(cause, effect)
+            and not is_too_old_to_explain(cause, effect)
             and not (on_node and cause.since and effect.since and effect.since < cause.since - _NOTICED_LATE)
         ]
         return sorted(found, key=lambda cause: cause.began)
 
-    def _implied(self, record: Record) -> Iterator[Suspect]:
+    def _implied(self, record: AlertState) -> Iterator[Suspect]:
         """Links that no rule names, since they follow from which other alerts there are."""
         territories = self._territories()
         if record.subject in territories:
@@ -141,10 +141,10 @@ class Causes:
             if any(suspect.key == record.subject and suspect.when == "shared" for suspect in users[0].suspects):
                 yield Suspect(users[0].subject, "is needed by")
 
-    def _lead_workload(self, namespaces: set[str], operator: Record) -> str | None:
+    def _lead_workload(self, namespaces: set[str], operator: AlertState) -> str | None:
         alerts = [self._records[key] for name in namespaces for key in self._in_namespace.of(name)]
         causes = [alert for alert in alerts if self._types[alert.name].explains and alert.serious]
-        causes = [alert for alert in causes if not swallows(alert, operator)]
+        causes = [alert for alert in causes if not is_too_old_to_explain(alert, operator)]
         return min(((alert.began, alert.subject) for alert in causes), default=(0, None))[1]
 
     def _territories(self) -> dict[str, set[str]]:
@@ -161,6 +161,6 @@ class Causes:
         return territories
 
 
-def swallows(older: Record, newer: Record) -> bool:
+def is_too_old_to_explain(older: AlertState, newer: AlertState) -> bool:
     """A failure that is days old is no explanation for a new one."""
     return older.since is not None and newer.since is not None and newer.since - older.since > _LONG_AGO

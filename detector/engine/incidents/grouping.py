@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from detector.config.values import DAY
-from detector.engine.alerts import Record
+from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.incidents.causes import Causes
-from detector.engine.index import Index
-from detector.engine.tables import Table, Tables
+from detector.engine.state.index import Index
+from detector.engine.state.tables import Table, Tables
 
 
 class Group(Struct, gc=False, omit_defaults=True):
@@ -24,7 +24,7 @@ class Group(Struct, gc=False, omit_defaults=True):
 
 
 class Grouping:
-    def __init__(self, cluster: str, records: Table[Record], causes: Causes, tables: Tables) -> None:
+    def __init__(self, cluster: str, records: Table[AlertState], causes: Causes, tables: Tables) -> None:
         self._cluster, self._records, self._causes = cluster, records, causes
         self.groups = tables.open("incidents", Group)
         self.members = Index()  # alerts, by incident
@@ -38,10 +38,10 @@ class Grouping:
         """Traces these alerts again. Returns those whose cause has changed, each with the incident that it had."""
         records, touched = self._records.rows, {}
         # Those that have been notified go first, so that a late root finds their incident and joins it.
-        for key in sorted(keys, key=lambda key: (records[key].told is None, records[key].opened, key)):
+        for key in sorted(keys, key=lambda key: (records[key].last_sent is None, records[key].opened, key)):
             record = records[key]
             before = record.incident, record.chain
-            if record.told is None:
+            if record.last_sent is None:
                 self._place(key, record, now)
             else:
                 self._deepen(record)
@@ -50,7 +50,7 @@ class Grouping:
                 touched[key] = before[0]
         return touched
 
-    def _deepen(self, record: Record) -> None:
+    def _deepen(self, record: AlertState) -> None:
         """A cause that has been mended stays the cause; one that turns out to have a cause of its own gives way."""
         chain = self._causes.trace(record)
         if record.root in (record.subject, *(link.key for link in chain)) and chain:
@@ -62,7 +62,7 @@ class Grouping:
                 self._by_root.add(group.root, record.incident)
                 self.groups.touch(record.incident)
 
-    def _place(self, key: str, record: Record, now: float) -> None:
+    def _place(self, key: str, record: AlertState, now: float) -> None:
         record.chain = self._causes.trace(record)
         incident = self._join_notified(record) or self._oldest_for(record) or self._open(record, now)
         if incident != record.incident:
@@ -70,24 +70,24 @@ class Grouping:
             self.members.add(incident, key)
             record.incident = incident
 
-    def _join_notified(self, record: Record) -> str | None:
+    def _join_notified(self, record: AlertState) -> str | None:
         """The incident in which its root has been notified, with any cause that has since been mended."""
         known = self._causes.alerts_on(record.root) if record.chain else self._causes.siblings(record)
-        for other in sorted((other for other in known if other.told), key=lambda other: other.opened):
+        for other in sorted((other for other in known if other.last_sent), key=lambda other: other.opened):
             if record.since is None or record.began - other.began <= DAY:
                 if all(link.key != record.subject for link in other.chain):
                     record.chain += other.chain
                 return other.incident
         return None
 
-    def _oldest_for(self, record: Record) -> str | None:
+    def _oldest_for(self, record: AlertState) -> str | None:
         groups = self.groups.rows
         recent = [
             id for id in self._by_root.of(record.root) if record.since is None or record.since - groups[id].began <= DAY
         ]
         return min(recent, key=lambda id: (not groups[id].fired, groups[id].opened, id), default=None)
 
-    def _open(self, record: Record, now: float) -> str:
+    def _open(self, record: AlertState, now: float) -> str:
         seed = f"{self._cluster}|{record.root}|{record.name}|{now}"
         id = hashlib.blake2s(seed.encode(errors="replace"), digest_size=5).hexdigest()
         began = min((cause.began for cause in self._causes.alerts_on(record.root)), default=record.began)

@@ -8,10 +8,10 @@ from msgspec import Struct
 from detector.config.values import MINUTE
 from detector.engine.cluster.events import Occurrences
 from detector.engine.cluster.model import Cluster
-from detector.engine.findings import Finding
+from detector.engine.evaluation.findings import Finding
 from detector.engine.learners import lifecycles, novelty, rates
 from detector.engine.output import Learning
-from detector.engine.tables import Tables
+from detector.engine.state.tables import Tables
 from detector.observations.facts import Event, Pod
 
 LEARNED = (rates.TYPE, novelty.TYPE, lifecycles.TYPE)

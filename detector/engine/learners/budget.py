@@ -11,7 +11,7 @@ import math
 from msgspec import Struct
 
 from detector.config.values import DAY, HOUR
-from detector.engine.tables import Tables
+from detector.engine.state.tables import Tables
 
 _HOURS_A_WEEK = round(7 * DAY / HOUR)
 _MEMORY_HOURS, _FEWEST_HOURS = 4 * _HOURS_A_WEEK, 40

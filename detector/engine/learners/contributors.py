@@ -3,7 +3,7 @@
 from collections import Counter
 
 from detector.engine.cluster.model import Cluster
-from detector.engine.findings import Suspect
+from detector.engine.evaluation.findings import Suspect
 from detector.engine.keys import node_key, title
 
 

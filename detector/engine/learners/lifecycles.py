@@ -9,12 +9,12 @@ from msgspec import Struct, field
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
 from detector.engine.cluster.model import Cluster
-from detector.engine.findings import NOTICE, AlertType, Finding
+from detector.engine.evaluation.findings import NOTICE, AlertType, Finding
 from detector.engine.keys import namespace_key, node_key, subject_of
 from detector.engine.learners.budget import Budget
 from detector.engine.learners.contributors import suspects_among
 from detector.engine.learners.moments import Moments
-from detector.engine.tables import Tables
+from detector.engine.state.tables import Tables
 from detector.observations.facts import Node, Pod
 
 TYPE = AlertType(
@@ -74,7 +74,7 @@ class Lifecycles:
         if timing is None and pod.ready and before is None:
             return
         cluster, now = self._cluster, self._cluster.now
-        if cluster.sight.paused or "Pod" in cluster.sight.unseen:  # when it happened is not known
+        if cluster.watch_status.paused or "Pod" in cluster.watch_status.unseen:  # when it happened is not known
             self._timings.drop(key)
             return
         if timing and (deleted or (timing.phase == _START and not _is_starting(pod))):
@@ -90,7 +90,7 @@ class Lifecycles:
 
     def _is_fair(self, timing: _Timing) -> bool:
         """Whether the time is the pod's own doing, and not its node's."""
-        view = self._cluster.views.get(node_key(timing.node))
+        view = self._cluster.objects.get(node_key(timing.node))
         if view is None or not isinstance(node := view.state, Node):
             return not self._cluster.is_listed(node_key(timing.node))
         ready = node.when("Ready")
@@ -138,7 +138,7 @@ class Lifecycles:
         now = self._cluster.now
         for pod, timing in sorted(self._timings.rows.items()):
             pace = self._paces.get(f"{timing.phase}|{timing.workload}")
-            if not 0 <= now - timing.since <= _GIVE_UP or "Pod" in self._cluster.sight.unseen:
+            if not 0 <= now - timing.since <= _GIVE_UP or "Pod" in self._cluster.watch_status.unseen:
                 self._timings.drop(pod)
             elif pace and self._is_fair(timing) and self._is_at_work(pod, timing):
                 self._weigh(pod, timing, now - timing.since, pace)
@@ -176,7 +176,7 @@ class Lifecycles:
         for name, pace in list(self._paces.rows.items()):
             workload = name.partition("|")[2]
             keys = workload, namespace_key(subject_of(workload).namespace)
-            is_gone = any(cluster.is_listed(key) and key not in cluster.views.rows for key in keys)
+            is_gone = any(cluster.is_listed(key) and key not in cluster.objects.rows for key in keys)
             if pace.last < cluster.now - (HOUR if is_gone else _IDLE):
                 self._paces.drop(name)
 

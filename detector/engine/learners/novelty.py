@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
+from detector.engine.cluster.event_reasons import text_of
 from detector.engine.cluster.events import Occurrences
-from detector.engine.cluster.meanings import text_of
 from detector.engine.cluster.model import Cluster
-from detector.engine.findings import AlertType, Finding
+from detector.engine.evaluation.findings import AlertType, Finding
 from detector.engine.keys import namespace_key, subject_of
 from detector.engine.learners.contributors import by_owner, name_contributors, suspects_among
 from detector.engine.learners.shapes import are_alike, shape_of
-from detector.engine.tables import Table, Tables
+from detector.engine.state.tables import Table, Tables
 from detector.observations.facts import Event
 
 TYPE = AlertType(
@@ -104,7 +104,7 @@ class Novelty:
 
     def _finding(self, newcomer: _Newcomer) -> Finding:
         cluster, objects = self._cluster, Counter(newcomer.objects)
-        nodes = Counter(cluster.node_of(view) for key in sorted(objects) if (view := cluster.views.get(key)))
+        nodes = Counter(cluster.node_of(view) for key in sorted(objects) if (view := cluster.objects.get(key)))
         return Finding(
             words.because(f"shows a kind of {newcomer.reason} Warning that this cluster has not had", newcomer.message),
             newcomer.first,

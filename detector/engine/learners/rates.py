@@ -8,14 +8,14 @@ from typing import NamedTuple
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
 from detector.engine.cluster.model import Cluster
-from detector.engine.findings import AlertType, Finding
+from detector.engine.evaluation.findings import AlertType, Finding
 from detector.engine.keys import namespace_key, node_key, subject_of
 from detector.engine.learners.baseline import WINDOW
 from detector.engine.learners.contributors import name_contributors, suspects_among
 from detector.engine.learners.series import FLOOR, Judge, Series, Verdict
 from detector.engine.learners.tally import Share, Tally, is_flurry
 from detector.engine.output import Band
-from detector.engine.tables import Tables
+from detector.engine.state.tables import Tables
 
 TYPE = AlertType(
     name="EventRateAnomaly",
@@ -80,7 +80,7 @@ class Rates:
             explained = self._judge_each(reason, shares, lambda share: share.node, node_key, bursts)
             shares = [share for share in shares if share.node not in explained]
             self._judge_each(reason, shares, lambda share: "all", lambda name: self._cluster.key, bursts)
-        if "Event" not in self._cluster.sight.unseen:
+        if "Event" not in self._cluster.watch_status.unseen:
             for scope, found in bursts.items():
                 self._report(TYPE.name, scope, self._finding(scope, found))
         return bool(self._tally)
@@ -114,7 +114,7 @@ class Rates:
         return explained
 
     def _age_of(self, scope: str) -> float:
-        view = self._cluster.views.get(scope)
+        view = self._cluster.objects.get(scope)
         created = view.state.created if view and view.state else None
         return self._age if created is None else max(0.0, min(self._age, self._cluster.now - created))
 
@@ -182,7 +182,7 @@ class Rates:
         cluster, room = self._cluster, MOST_SERIES // 10
         for active, key in sorted((series.baseline.last_active, key) for key, series in self._series.rows.items()):
             scope = key.partition("|")[0]
-            is_gone = cluster.is_listed(scope) and scope not in cluster.views.rows
+            is_gone = cluster.is_listed(scope) and scope not in cluster.objects.rows
             is_crowded = self.series > MOST_SERIES - room  # the longest silent make way for newcomers
             if active < cluster.now - (HOUR if is_gone or is_crowded else _IDLE):
                 self._series.drop(key)

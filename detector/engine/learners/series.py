@@ -7,7 +7,7 @@ from msgspec import Struct
 from detector.engine.learners.baseline import NEW_LEVEL, Baseline
 from detector.engine.learners.budget import Budget
 from detector.engine.learners.surge import SURGE_FLOOR, Surge
-from detector.engine.tables import Tables
+from detector.engine.state.tables import Tables
 
 FLOOR = 6  # events in a window; as far as alerts go, no series is usually quieter than this
 _SPIKE_FACTOR, _SURGE_FACTOR = 1.7, 1.4

@@ -10,7 +10,7 @@ from detector.config.values import MINUTE
 from detector.engine.cluster.events import Occurrences
 from detector.engine.cluster.model import Cluster
 from detector.engine.learners.baseline import WINDOW
-from detector.engine.tables import Tables
+from detector.engine.state.tables import Tables
 from detector.observations.facts import Deployment, Event, Pod
 
 MOST_CELLS = 20_000
@@ -50,7 +50,7 @@ class Tally:
         self._cluster = cluster
         self._cells = tables.open("tally", Cell)
         self._containers: Counter[str] = Counter()  # by namespace
-        for view in cluster.views.rows.values():
+        for view in cluster.objects.rows.values():
             if isinstance(view.state, Pod) and view.gone is None:
                 self.resize(None, view.state, False)
 
@@ -66,12 +66,12 @@ class Tally:
 
     def count(self, event: Event, key: str, occurrences: Occurrences) -> None:
         cluster, about = self._cluster, event.about
-        now = cluster.sight.now
+        now = cluster.watch_status.now
         count, first, last, previous = occurrences
         if last < now - WINDOW:
             return
         if count > 1:
-            if previous is None or cluster.sight.paused or "Event" in cluster.sight.unseen:
+            if previous is None or cluster.watch_status.paused or "Event" in cluster.watch_status.unseen:
                 count = max(1, int(count * min(1.0, (last - now + WINDOW) / max(last - first, 1.0))))  # mostly history
             first = max(previous or first, last - WINDOW)  # a throttled kubelet reports five minutes in one lump
         if event.count > 1 and event.warning and about.kind == "Pod" and self._is_coming_or_going(key):
@@ -109,7 +109,7 @@ class Tally:
 
     def _is_coming_or_going(self, key: str) -> bool:
         """Probes fail over and over then, and mean nothing."""
-        view = self._cluster.views.get(key)
+        view = self._cluster.objects.get(key)
         if view is None or view.state is None:
             return False
         return view.state.deleting is not None or (view.state.created or 0) > self._cluster.now - _STARTING_UP

@@ -2,7 +2,7 @@
 
 import re
 
-from detector.engine.findings import Suspect
+from detector.engine.evaluation.findings import Suspect
 from detector.engine.keys import key_of
 
 _NAME = r'\\*"?(?:[\w.-]+/)?([\w.:-]+)\\*"?'

@@ -13,7 +13,7 @@ _DEADLINE = re.compile(r"Terminating \((?:lasts|expires) (.*)\)")
 def fill_pod(pod: Pod, description: Description) -> None:
     get, sections = description.get, description.sections
     status = get("Status").partition(" ")[0]
-    pod.sketchy = "Name" not in description.fields or "Node" not in description.fields
+    pod.partial = "Name" not in description.fields or "Node" not in description.fields
     pod.phase = status if status in PHASES[:-1] else None
     pod.reason, pod.message = get("Reason"), get("Message")
     pod.node = get("Node").partition("/")[0] if "Node" in description.fields else None

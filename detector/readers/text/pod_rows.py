@@ -22,7 +22,7 @@ def pod_in(line: str, namespace: str) -> Pod | None:
     row = _ROW.fullmatch(line)
     if row is None:
         return None
-    pod = Pod(row["name"], row["namespace"] or namespace, created=time_of(row["age"]), sketchy=True)
+    pod = Pod(row["name"], row["namespace"] or namespace, created=time_of(row["age"]), partial=True)
     pod.node = "" if row["node"] == "<none>" else row["node"]
     pod.ready = row["ready"] == row["all"] != "0"
     init, status = row["status"].startswith("Init:"), row["status"].removeprefix("Init:")

@@ -1,0 +1,1 @@
+"""From findings on objects to alerts on their owners, and the life cycle of those alerts."""

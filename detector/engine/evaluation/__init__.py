@@ -1,0 +1,1 @@
+"""What a rule is, and when and how it is run."""

@@ -1,0 +1,56 @@
+"""Every alert there is. A rule is found by being in the `rules` package."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+
+from detector.config.conversion import suggestion
+from detector.config.rules import Tuning
+from detector.config.settings import Settings
+from detector.config.values import MINUTE
+from detector.engine import rules
+from detector.engine.evaluation.findings import AlertType
+from detector.engine.evaluation.rule import Rule
+from detector.engine.learners import LEARNED
+
+RULES: tuple[Rule, ...] = tuple(
+    importlib.import_module(module.name).check
+    for module in pkgutil.walk_packages(rules.__path__, f"{rules.__name__}.")
+    if not module.ispkg and "._" not in module.name
+)
+# Raised by delivery, which has the wall clock.
+BLIND = AlertType(
+    name="DetectorBlind",
+    fires="a cluster has sent no heartbeat, or a kind has been out of sight, for {after}",
+    quiet="a kind that the cluster does not serve; a consumer that is only behind",
+    after=2 * MINUTE,
+)
+ALERT_TYPES = {row.name: row for row in (*(rule.type for rule in RULES), BLIND, *LEARNED)}
+
+
+def check_rule_names(settings: Settings) -> Iterator[str]:
+    """What the settings say about alerts that do not exist, or that have no such setting."""
+    custom: list[str] = []
+    for index, own in enumerate(settings.custom_rules):
+        if own.name in ALERT_TYPES or own.name in custom:
+            yield f"customRules[{index}].name: there is already an alert named {own.name}"
+        custom.append(own.name)
+    known = [*ALERT_TYPES, *custom]
+    tuned = {f"overrides[{index}].rules": override.rules for index, override in enumerate(settings.overrides)}
+    for path, tunings in {"rules": settings.rules, **tuned}.items():
+        for name, tuning in tunings.items():
+            if name not in known:
+                yield f"{path}.{name}: unknown alert{suggestion(name, known)}"
+            else:
+                yield from (f"{path}.{name}.{key}: this alert has no {key}" for key in _inapplicable(name, tuning))
+    for index, scope in enumerate(settings.ignore):
+        for name in scope.rules:
+            if name not in known:
+                yield f'ignore[{index}].rules: unknown alert "{name}"{suggestion(name, known)}'
+
+
+def _inapplicable(name: str, tuning: Tuning) -> list[str]:
+    row = ALERT_TYPES.get(name) or AlertType(name=name, fires="", count=1, window=1)
+    return [
+        key for key in ("after", "count", "window") if getattr(tuning, key) is not None and getattr(row, key) is None
+    ]

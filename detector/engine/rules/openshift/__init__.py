@@ -1,0 +1,1 @@
+"""Rules on OpenShift's operators and upgrades."""

@@ -1,0 +1,16 @@
+from detector.config.values import MINUTE
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.rules.openshift._operators import in_state
+
+
+@rule(
+    "ClusterOperator",
+    name="ClusterOperatorDegraded",
+    fires="an operator is Degraded for {after}",
+    quiet="a blip in an upgrade",
+    after=10 * MINUTE,
+    stock={"openshift": "ClusterOperatorDegraded"},
+)
+def check(context: RuleContext) -> Finding | None:
+    return in_state(context, "Degraded", "True", "is degraded")

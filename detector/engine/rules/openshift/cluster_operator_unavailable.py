@@ -1,0 +1,16 @@
+from detector.config.values import MINUTE
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.rules.openshift._operators import in_state
+
+
+@rule(
+    "ClusterOperator",
+    name="ClusterOperatorUnavailable",
+    fires="an operator is not Available for {after}",
+    severity="critical",
+    after=5 * MINUTE,
+    stock={"openshift": "ClusterOperatorDown"},
+)
+def check(context: RuleContext) -> Finding | None:
+    return in_state(context, "Available", "False", "is unavailable")

@@ -1,0 +1,35 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster import planned_maintenance
+from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.rules.openshift._operators import most_needed_first, operator_key, unavailable
+
+_EARLY_INSTALL = 30 * MINUTE
+
+
+@rule(
+    "Cluster",
+    name="ClusterOperatorsUnstable",
+    fires="{count} operators are unavailable at once",
+    quiet="the first 30m of an install",
+    severity="critical",
+    count=5,
+)
+def check(context: RuleContext) -> Finding | None:
+    down = unavailable(context.cluster)
+    if len(down) < context.limits.count:
+        return None
+    began = planned_maintenance.install_start(context.cluster)
+    if context.cluster.version is None:
+        began = min(filter(None, (operator.created for operator in down)), default=None)
+    names = most_needed_first(operator.name for operator in down)
+    times = sorted(condition.since or 0.0 for each in down if (condition := each.condition("Available")))
+    return Finding(
+        f"has {len(down)} operators unavailable at once: {words.listed(names, 6)}",
+        times[context.limits.count - 1] or None,
+        next_step="oc get clusteroperators",
+        not_before=began + _EARLY_INSTALL if began else 0.0,
+        suspects=tuple(Suspect(operator_key(name), "is unstable with") for name in names),
+        objects=tuple(map(operator_key, names)),
+    )

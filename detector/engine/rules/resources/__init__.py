@@ -1,0 +1,1 @@
+"""Rules on objects of any kind."""

@@ -1,0 +1,1 @@
+"""Containers for what the engine remembers. They know nothing of Kubernetes."""
