@@ -9,6 +9,7 @@ from typing import ClassVar
 from msgspec import Struct, field
 
 ANNOTATION_PREFIX = "event-detector/"
+LATEST_TIME = 2.0**33  # in the year 2242; keeps every later date calculation in range
 OPENSHIFT_KINDS = ("ClusterOperator", "ClusterVersion", "MachineConfigPool")
 CLUSTER_SCOPED = frozenset({"Node", "Namespace", *OPENSHIFT_KINDS})
 ORDINARY_WAITS = frozenset({"", "ContainerCreating", "PodInitializing"})  # of a container that is merely starting
@@ -23,6 +24,7 @@ class Reference(Struct, frozen=True, gc=False, omit_defaults=True):
     name: str
     namespace: str = ""
     uid: str = ""
+    group: str = ""  # empty where it is unknown, and for Kubernetes' oldest groups, such as `apps`, which have no dot
 
 
 class Condition(_Plain):
@@ -237,10 +239,14 @@ class Heartbeat(_Fact):
     """The watcher's first record in a run, and one every few seconds after."""
 
     sees: tuple[str, ...] = ()  # kinds that are listed and being watched
-    unseen: dict[str, str] = {}  # kinds that the cluster serves but that are out of sight, with the reason
+    unseen: dict[str, str] = {}  # required kinds that the cluster serves but that are out of sight, with the reason
     starting: bool = False  # until the first list of every kind has ended or failed
     cluster_uid: str = ""  # of the kube-system namespace
     server_version: str = ""
+    relisting: bool = False  # a routine list is under way: nothing was missed, and every kind is still in sight
+    unseen_optional: dict[str, str] = {}  # like `unseen`, for kinds whose absence must page no one
+    clock_step: float = 0.0  # how far the API server's clock has jumped since the last record, in seconds
+    namespaces: tuple[str, ...] = ()  # where only these are watched, and no cluster-scoped kind
 
 
 class Listed(_Fact):
@@ -249,6 +255,13 @@ class Listed(_Fact):
     of: str
     started: float
     namespace: str = ""  # empty for all
+
+
+class Synced(Listed):
+    """`Listed` for the kinds that the first release does not know. `of` is `Kind`, or `Kind.group` for a custom one.
+
+    That release would skip their objects, believe a `Listed`, and so take their events for history. This it skips.
+    """
 
 
 State = (
@@ -266,7 +279,7 @@ State = (
     | ClusterVersion
     | MachineConfigPool
 )
-Fact = Event | State | Heartbeat | Listed
+Fact = Event | State | Heartbeat | Listed | Synced
 
 FORMAT_VERSION = 1
 

@@ -2,9 +2,7 @@
 
 import msgspec
 
-from detector.observations.facts import FORMAT_VERSION, Observation
-
-_LATEST_TIME = 2.0**33  # in the year 2242; keeps every later date calculation in range
+from detector.observations.facts import FORMAT_VERSION, LATEST_TIME, Observation
 
 encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Observation).decode
@@ -28,7 +26,7 @@ def decode(record: bytes) -> Observation:
             observation = _decode_laxly(record)  # other tools write 1 as 1.0 or "1"
         except (ValueError, RecursionError):
             raise MalformedRecord(_too_new(record) or str(error)) from None
-    if observation.v > FORMAT_VERSION or not 0 <= observation.time < _LATEST_TIME:
+    if observation.v > FORMAT_VERSION or not 0 <= observation.time < LATEST_TIME:
         raise MalformedRecord(_too_new(record) or f"{observation.time} is not a time")
     return observation
 

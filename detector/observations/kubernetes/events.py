@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from detector.observations.facts import Event, Reference
-from detector.observations.kubernetes.meta import MESSAGE_LIMIT, Part, Shape, seconds
+from detector.observations.kubernetes.meta import MESSAGE_LIMIT, Part, Shape, group_in, seconds
 
 
 class _Reference(Part, frozen=True):
@@ -12,6 +12,10 @@ class _Reference(Part, frozen=True):
     namespace: str = ""
     uid: str = ""
     field_path: str = ""
+    api_version: str = ""
+
+    def reference(self) -> Reference:
+        return Reference(self.kind, self.name, self.namespace, self.uid, group_in(self.api_version))
 
 
 class _Source(Part, frozen=True):
@@ -68,7 +72,7 @@ class EventShape(Shape, tag="Event", frozen=True):
         return Event(
             metadata.name,
             metadata.namespace,
-            Reference(about.kind, about.name, about.namespace, about.uid),
+            about.reference(),
             self.reason or "",
             (self.message or self.note or "")[:MESSAGE_LIMIT],
             self.type == "Warning",
@@ -79,5 +83,5 @@ class EventShape(Shape, tag="Event", frozen=True):
             container_in(about.field_path),
             component,
             source.host or (component == "kubelet" and self.reporting_instance) or "",
-            Reference(related.kind, related.name, related.namespace, related.uid) if related else None,
+            related.reference() if related else None,
         )

@@ -12,10 +12,9 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from detector.observations.facts import Event, State
+from detector.observations.facts import LATEST_TIME, Event, State
 from detector.observations.kubernetes import SHAPES
 
-_LATEST_TIME = 2.0**33
 _UNKNOWN: Any = object()
 _GO_TIME = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?) ?(Z|[+-]\d\d:?\d\d|UTC)?(?: .*)?", re.ASCII)
 
@@ -39,7 +38,7 @@ def moment_of(value: object) -> float | None:
         value = datetime(value.year, value.month, value.day, tzinfo=UTC)
     if isinstance(value, datetime):
         value = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
-    return float(value) if isinstance(value, int | float) and 1 < value < _LATEST_TIME else None
+    return float(value) if isinstance(value, int | float) and 1 < value < LATEST_TIME else None
 
 
 @functools.cache

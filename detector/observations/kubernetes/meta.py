@@ -20,7 +20,14 @@ def seconds(time: datetime | None) -> float | None:
     return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
+def group_in(api_version: str) -> str:
+    """A reference's group. A custom group must have a dot, so one without is Kubernetes' own, whatever its age."""
+    group = api_version.rpartition("/")[0]
+    return group if "." in group else ""
+
+
 class OwnerPart(Part, frozen=True):
+    api_version: str = ""
     kind: str = ""
     name: str = ""
     controller: bool | None = None
@@ -58,7 +65,7 @@ class Metadata(Part, frozen=True):
             ours = {key: value for key, value in self.annotations.items() if key.startswith(ANNOTATION_PREFIX)} or None
         for candidate in self.owner_references or ():
             if candidate.controller:
-                owner = Reference(candidate.kind, candidate.name)
+                owner = Reference(candidate.kind, candidate.name, group=group_in(candidate.api_version))
         deleting = self.deletion_timestamp
         return (
             self.name,

@@ -1,0 +1,110 @@
+"""The table of kinds. The watcher, the readers, the chart's role and the docs derive from it or are tested against it.
+
+Any kind that has no row is a custom resource, and its name alone does not identify it: Longhorn has a Node too.
+"""
+
+from typing import Any, NamedTuple
+
+from detector.observations import facts
+from detector.observations.facts import Event, Listed, Object, Reference, Synced
+from detector.observations.kubernetes import events, nodes, openshift, pods, workloads
+
+
+class Kind(NamedTuple):
+    name: str
+    group: str
+    plural: str
+    fact: type[Object] | type[Event]
+    decoder: Any  # the shape of its JSON, whose `fact()` gives the fact
+    short_names: tuple[str, ...] = ()
+    version: str = "v1"
+    namespaced: bool = True
+    required: bool = False  # being unable to see it, where the cluster serves it, is worth a page
+    always_served: bool = True  # by every cluster that is supported, so discovery need not be asked
+    opt_in: bool = False  # it can hold secrets, so it is not watched until asked for
+
+    @property
+    def first_release(self) -> bool:
+        """Whether the first release knows it. That release's role grants no other kind, so no other is required."""
+        return self.required
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version
+
+    @property
+    def api(self) -> str:
+        return f"/apis/{self.api_version}" if self.group else f"/api/{self.version}"
+
+    @property
+    def path(self) -> str:
+        return f"{self.api}/{self.plural}"
+
+    @property
+    def resource(self) -> str:
+        """As RBAC and kubectl name it."""
+        return f"{self.plural}.{self.group}".rstrip(".")
+
+
+def _kind(fact: type[Object] | type[Event], decoder: Any, resource: str, *short_names: str, **traits: Any) -> Kind:
+    plural, _, group = resource.partition(".")
+    return Kind(fact.kind, group, plural, fact, decoder, short_names, **traits)
+
+
+_OPENSHIFT: dict[str, Any] = {"namespaced": False, "required": True, "always_served": False}
+
+# In the order of listing. Events come last, so that they find their objects.
+KINDS = (
+    _kind(facts.Namespace, nodes.NamespaceShape, "namespaces", "ns", namespaced=False, required=True),
+    _kind(facts.Node, nodes.NodeShape, "nodes", "no", namespaced=False, required=True),
+    _kind(facts.Deployment, workloads.DeploymentShape, "deployments.apps", "deploy", required=True),
+    _kind(facts.ReplicaSet, workloads.ReplicaSetShape, "replicasets.apps", "rs", required=True),
+    _kind(facts.StatefulSet, workloads.StatefulSetShape, "statefulsets.apps", "sts", required=True),
+    _kind(facts.DaemonSet, workloads.DaemonSetShape, "daemonsets.apps", "ds", required=True),
+    _kind(facts.ControllerRevision, workloads.RevisionShape, "controllerrevisions.apps", required=True),
+    _kind(facts.Job, workloads.JobShape, "jobs.batch", required=True),
+    _kind(facts.PodDisruptionBudget, pods.BudgetShape, "poddisruptionbudgets.policy", "pdb", required=True),
+    _kind(facts.Pod, pods.PodShape, "pods", "po", required=True),
+    _kind(facts.ClusterOperator, openshift.OperatorShape, "clusteroperators.config.openshift.io", "co", **_OPENSHIFT),
+    _kind(facts.ClusterVersion, openshift.VersionShape, "clusterversions.config.openshift.io", **_OPENSHIFT),
+    _kind(
+        facts.MachineConfigPool,
+        openshift.PoolShape,
+        "machineconfigpools.machineconfiguration.openshift.io",
+        "mcp",
+        **_OPENSHIFT,
+    ),
+    _kind(facts.Event, events.EventShape, "events", "ev", required=True),
+)
+
+BY_NAME = {kind.name: kind for kind in KINDS}
+FIRST_RELEASE = frozenset(kind.name for kind in KINDS if kind.first_release)
+_ALSO_SERVED_IN = {"Event": "events.k8s.io"}
+
+
+def find(kind: str, group: str = "") -> Kind | None:
+    """The row of a kind. A group that is unknown, or has no dot as `extensions` has none, means the built-in kind."""
+    row = BY_NAME.get(kind)
+    if row is None or "." not in group:
+        return row
+    return row if group in (row.group, _ALSO_SERVED_IN.get(kind)) else None
+
+
+def qualified(kind: str, group: str = "") -> str:
+    """How keys, heartbeats and list markers name a kind: `Kind` if it is built in, else `Kind.group`."""
+    if "." not in group or find(kind, group):
+        return kind
+    return f"{kind}.{group}"
+
+
+def kind_part(of: Reference | Object) -> str:
+    """The qualified kind of an object, or of what a reference points to."""
+    if isinstance(of, Reference):
+        return qualified(of.kind, of.group)
+    return of.kind
+
+
+def list_marker(kind: str, started: float, namespace: str = "") -> Listed:
+    """Says that a list of a qualified kind is complete."""
+    marker = Listed if kind in FIRST_RELEASE else Synced
+    return marker(kind, started, namespace)
