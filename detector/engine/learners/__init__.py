@@ -1,81 +1,123 @@
-"""The learned alerts: event rates, the wording of Warnings, and how long pods take."""
+"""The learned alerts. `Learners` passes what happens to each learner, and keeps one's failure from the rest."""
 
+import logging
 import math
-from collections.abc import Callable
-
-from msgspec import Struct
+from collections import Counter
 
 from detector.config.values import MINUTE
 from detector.engine.cluster.events import Occurrences
 from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import Finding
-from detector.engine.learners import lifecycles, novelty, rates
+from detector.engine.learners.learner import Learner, LearnerContext, Report
+from detector.engine.learners.lifecycles import Lifecycles
+from detector.engine.learners.novelty import Novelty
+from detector.engine.learners.rates import Rates
 from detector.engine.output import Learning
 from detector.engine.state.tables import Tables
-from detector.observations.facts import Event, Pod
+from detector.observations.facts import Event, Pod, State
 
-LEARNED = (rates.TYPE, novelty.TYPE, lifecycles.TYPE)
+log = logging.getLogger(__name__)
 
+LEARNED = (Rates.alert, Novelty.alert, Lifecycles.alert)
 
-class _Progress(Struct):
-    began: float | None = None
-    due: float = math.inf
+# The API server admits any count. No recorder folds this many into one write, so more than this is taken as one.
+_MOST_OCCURRENCES = 1_000_000
 
 
 class Learners:
-    """They take note as things happen, and judge once a step."""
-
     STEP = MINUTE
 
-    def __init__(self, tables: Tables, cluster: Cluster, report: Callable[[str, str, Finding], None]) -> None:
-        self._cluster = cluster
-        self._progress = tables.open("learners", _Progress).one(_Progress())
-        self._rates = rates.Rates(tables, cluster, report)
-        self._novelty = novelty.Novelty(tables, cluster, report)
-        self._lifecycles = lifecycles.Lifecycles(tables, cluster, report)
+    def __init__(self, tables: Tables, cluster: Cluster, report: Report) -> None:
+        self._context = context = LearnerContext(tables, cluster, report)
+        self._cluster, self._progress = cluster, context.progress
+        self._rates, self._novelty = Rates(context), Novelty(context)
+        self._all: tuple[Learner, ...] = (self._rates, self._novelty, Lifecycles(context))
+        self._event_readers = [learner for learner in self._all if learner.reads_events]
+        self._state_readers: dict[type, list[Learner]] = {}  # by the type of fact, filled as each is first seen
+        self.errors: Counter[str] = Counter()  # by alert name, in this process
 
     @property
     def due(self) -> float:
+        """When `advance` is next to be called."""
         return self._progress.due
 
-    @property
-    def _age(self) -> float:
-        began = self._progress.began
-        return 0.0 if began is None else max(0.0, self._cluster.now - began)
-
     def wake(self) -> None:
-        progress, now = self._progress, self._cluster.now
-        progress.due = (now // self.STEP + 1) * self.STEP
-        progress.began = min(now, progress.began or now)
+        progress, now = self._progress, self._context.now
+        progress.due = self._next_step()
+        if progress.began is None or progress.began > now:
+            progress.began = now
+
+    def shift(self, seconds: float) -> None:
+        """The cluster's clock has stepped by this much. No time has passed for the learners."""
+        self._progress.stepped += seconds
+        if self._progress.due != math.inf:
+            self._progress.due = math.ceil(self._progress.due + seconds)
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
+        count, first, last, previous = occurrences
+        if count < 1:
+            return
+        if count > _MOST_OCCURRENCES:
+            occurrences = count, first, last, previous = 1, last, last, previous
+        if stepped := self._progress.stepped:
+            occurrences = count, first - stepped, last - stepped, None if previous is None else previous - stepped
         if self._progress.due == math.inf:
             self.wake()
-        self._rates.count(event, key, occurrences)
-        if event.warning and not owned:
-            self._novelty.note(event, key, occurrences, self._age)
+        for learner in self._event_readers:
+            try:
+                learner.on_event(event, key, occurrences, owned)
+            except Exception:
+                self._note_failure(learner)
+
+    def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
+        """`before` is the last state known under this key, which may be of an earlier object of that name."""
+        readers = self._state_readers.get(type(after))
+        if readers is None:
+            readers = self._state_readers[type(after)] = [each for each in self._all if each.reads(type(after))]
+        if not readers:
+            return
+        if before is not None and before.uid != after.uid:
+            before = None
+        if self._progress.due == math.inf:
+            self.wake()
+        for learner in readers:
+            try:
+                learner.on_state(key, before, after, deleted)
+            except Exception:
+                self._note_failure(learner)
 
     def on_pod(self, key: str, before: Pod | None, after: Pod, deleted: bool) -> None:
-        if self._progress.due == math.inf:
-            self.wake()
-        self._rates.resize(before, after, deleted)
-        self._lifecycles.note(key, before, after, deleted)
+        self.on_state(key, before, after, deleted)
 
     def advance(self) -> None:
-        progress, now = self._progress, self._cluster.now
-        busy = [self._rates.judge(self._age), self._novelty.judge(), self._lifecycles.judge()]
-        progress.due = (now // self.STEP + 1) * self.STEP if any(busy) else math.inf
+        is_busy = False
+        for learner in self._all:
+            try:
+                is_busy |= learner.judge()
+            except Exception:
+                self._note_failure(learner)
+                is_busy = True  # what it tripped on may have passed by the next step
+        self._progress.due = self._next_step() if is_busy else math.inf
 
     def sweep(self) -> None:
-        for learner in (self._rates, self._novelty, self._lifecycles):
-            learner.sweep()
+        for learner in self._all:
+            try:
+                learner.sweep()
+            except Exception:
+                self._note_failure(learner)
 
     def warm_up(self) -> dict[str, float]:
-        return {
-            rates.TYPE.name: min(1.0, self._age / rates.WARM_UP),
-            novelty.TYPE.name: min(1.0, self._age / novelty.WARM_UP),
-            lifecycles.TYPE.name: self._lifecycles.warm_up,
-        }
+        return {learner.alert.name: learner.warm_up for learner in self._all}
 
     def overview(self) -> Learning:
         return Learning(self.warm_up(), self._rates.series, self._novelty.shapes, self._rates.bands)
+
+    def _next_step(self) -> float:
+        """The learners' next whole minute, on the cluster's clock. Rounded up, so that it is never a hair early."""
+        minute = (self._context.now // self.STEP + 1) * self.STEP
+        return math.ceil(minute + self._progress.stepped)
+
+    def _note_failure(self, learner: Learner) -> None:
+        name = learner.alert.name
+        if not self.errors[name]:
+            log.exception("a learner failed; the others go on", extra={"learner": name})
+        self.errors[name] += 1

@@ -2,20 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
 
 from msgspec import Struct, field
 
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
-from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import NOTICE, AlertType, Finding
 from detector.engine.keys import namespace_key, node_key, subject_of
 from detector.engine.learners.budget import Budget
 from detector.engine.learners.contributors import suspects_among
+from detector.engine.learners.learner import Learner, LearnerContext
 from detector.engine.learners.moments import Moments
-from detector.engine.state.tables import Tables
-from detector.observations.facts import Node, Pod
+from detector.observations.facts import Node, Pod, State
 
 TYPE = AlertType(
     name="PodLifecycleSlow",
@@ -56,9 +54,12 @@ class _Pace(Struct, gc=False, array_like=True):
     slow_since: float | None = None
 
 
-class Lifecycles:
-    def __init__(self, tables: Tables, cluster: Cluster, report: Callable[[str, str, Finding], None]) -> None:
-        self._cluster, self._report = cluster, report
+class Lifecycles(Learner):
+    alert = TYPE
+
+    def __init__(self, context: LearnerContext) -> None:
+        super().__init__(context)
+        tables, cluster = context.tables, context.cluster
         self._timings = tables.open("timings", _Timing)  # by pod
         self._paces = tables.open("paces", _Pace)  # by "phase|workload"
         self._suspect = tables.open("slowdowns", bool)  # paces with a new slow pod
@@ -69,11 +70,21 @@ class Lifecycles:
     def warm_up(self) -> float:
         return min(1.0, self._most_samples / _SAMPLES_NEEDED)
 
-    def note(self, key: str, before: Pod | None, pod: Pod, deleted: bool) -> None:
+    def reads(self, fact: type[State]) -> bool:
+        return fact is Pod
+
+    def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
+        if not isinstance(after, Pod):
+            return
+        if before is None and key in self._timings.rows:
+            self._timings.drop(key)  # of an earlier pod of this name, whose end was not seen
+        self._note(key, before if isinstance(before, Pod) else None, after, deleted)
+
+    def _note(self, key: str, before: Pod | None, pod: Pod, deleted: bool) -> None:
         timing = self._timings.get(key)
         if timing is None and pod.ready and before is None:
             return
-        cluster, now = self._cluster, self._cluster.now
+        cluster, now = self._cluster, self._context.now
         if cluster.watch_status.paused or "Pod" in cluster.watch_status.unseen:  # when it happened is not known
             self._timings.drop(key)
             return
@@ -85,7 +96,11 @@ class Lifecycles:
             return
         if pod.deleting and before and not before.deleting and before.phase == "Running" and pod.grace:
             self._timings.put(key, _Timing(_STOP, cluster.top_owner(key), now, pod.node))
-        elif (before is None or not before.node) and _is_starting(pod) and (pod.scheduled or now) > now - MINUTE:
+        elif (
+            (before is None or not before.node)
+            and _is_starting(pod)
+            and (pod.scheduled or cluster.now) > cluster.now - MINUTE
+        ):
             self._timings.put(key, _Timing(_START, cluster.top_owner(key), now, pod.node))
 
     def _is_fair(self, timing: _Timing) -> bool:
@@ -93,14 +108,14 @@ class Lifecycles:
         view = self._cluster.objects.get(node_key(timing.node))
         if view is None or not isinstance(node := view.state, Node):
             return not self._cluster.is_listed(node_key(timing.node))
-        ready = node.when("Ready")
-        return view.gone is None and ready is not None and (ready.since or 0) < timing.since - _NEW_NODE
+        ready, began = node.when("Ready"), timing.since + self._context.progress.stepped
+        return view.gone is None and ready is not None and (ready.since or 0) < began - _NEW_NODE
 
     def _usual_most(self, phase: str, pace: _Pace) -> float:
         return max(_QUICK[phase], math.exp(pace.seconds.mean + 2 * min(max(pace.seconds.deviation, 0.05), 1)))
 
     def _learn(self, pod: str, timing: _Timing, seconds: float) -> None:
-        name, now = f"{timing.phase}|{timing.workload}", self._cluster.now
+        name, now = f"{timing.phase}|{timing.workload}", self._context.now
         pace = self._paces.get(name)
         if (
             timing.workload == pod
@@ -126,7 +141,7 @@ class Lifecycles:
         """Whether the pod is slow. If so it is remembered, since one slow pod is chance."""
         if pace.samples < _SAMPLES_NEEDED or seconds <= self._usual_most(timing.phase, pace) * self._budget.factor:
             return False
-        now = self._cluster.now
+        now = self._context.now
         recent = sorted((seen, other) for other, seen in (pace.slow or {}).items() if seen[0] > now - _TOGETHER)
         pace.slow = {**{other: seen for seen, other in recent[-19:]}, pod: (now, seconds, timing.node)}
         name = f"{timing.phase}|{timing.workload}"
@@ -135,7 +150,7 @@ class Lifecycles:
         return True
 
     def judge(self) -> bool:
-        now = self._cluster.now
+        now = self._context.now
         for pod, timing in sorted(self._timings.rows.items()):
             pace = self._paces.get(f"{timing.phase}|{timing.workload}")
             if not 0 <= now - timing.since <= _GIVE_UP or "Pod" in self._cluster.watch_status.unseen:
@@ -146,7 +161,7 @@ class Lifecycles:
             self._suspect.drop(name)
             phase, _, workload = name.partition("|")
             if (pace := self._paces.get(name)) and pace.slow and len(pace.slow) >= 2:
-                self._report(TYPE.name, workload, self._finding(phase, workload, pace, pace.slow))
+                self._context.report(TYPE, workload, self._finding(phase, workload, pace, pace.slow))
         return bool(self._timings.rows)
 
     def _is_at_work(self, key: str, timing: _Timing) -> bool:
@@ -166,7 +181,7 @@ class Lifecycles:
             f"{len(slow)} pods were slow, on {words.listed(sorted(nodes))}. The usual time is learned from "
             f"{pace.samples} pods, of which few took over {words.lasting(self._usual_most(phase, pace))}.",
             words.kubectl("describe", f"pod/{first.name}", namespace=first.namespace),
-            until=self._cluster.now + NOTICE,
+            until=self._context.now + NOTICE,
             suspects=suspects_among(self._cluster, workload, Counter(), nodes),
             objects=tuple(pods),
         )
@@ -177,7 +192,7 @@ class Lifecycles:
             workload = name.partition("|")[2]
             keys = workload, namespace_key(subject_of(workload).namespace)
             is_gone = any(cluster.is_listed(key) and key not in cluster.objects.rows for key in keys)
-            if pace.last < cluster.now - (HOUR if is_gone else _IDLE):
+            if pace.last < self._context.now - (HOUR if is_gone else _IDLE):
                 self._paces.drop(name)
 
 

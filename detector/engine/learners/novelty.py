@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -11,12 +10,12 @@ from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
 from detector.engine.cluster.event_reasons import text_of
 from detector.engine.cluster.events import Occurrences
-from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import AlertType, Finding
 from detector.engine.keys import namespace_key, subject_of
 from detector.engine.learners.contributors import by_owner, name_contributors, suspects_among
+from detector.engine.learners.learner import Learner, LearnerContext
 from detector.engine.learners.shapes import are_alike, shape_of
-from detector.engine.state.tables import Table, Tables
+from detector.engine.state.tables import Table
 from detector.observations.facts import Event
 
 TYPE = AlertType(
@@ -48,17 +47,27 @@ class _Newcomer(Struct, gc=False):
     subject: str = ""  # chosen when it is first reported
 
 
-class Novelty:
-    def __init__(self, tables: Tables, cluster: Cluster, report: Callable[[str, str, Finding], None]) -> None:
-        self._cluster, self._report = cluster, report
+class Novelty(Learner):
+    alert = TYPE
+    reads_events = True
+
+    def __init__(self, context: LearnerContext) -> None:
+        super().__init__(context)
+        tables, cluster = context.tables, context.cluster
         self._enough = max(3, round(5 - math.log2(cluster.settings.learning.false_alerts_per_week)))
         self._known: Table[list[tuple[tuple[str, ...], int]]] = tables.open("shapes", _Shapes)  # by reason
         self._newcomers = tables.open("newcomers", _Newcomer)
         self.shapes = sum(map(len, self._known.rows.values()))
 
-    def note(self, event: Event, key: str, occurrences: Occurrences, age: float) -> None:
+    @property
+    def warm_up(self) -> float:
+        return min(1.0, self._context.age / WARM_UP)
+
+    def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
+        if owned or not event.warning:
+            return
         count, first, last, _ = occurrences
-        now, reason, text = self._cluster.now, event.reason[:128], text_of(event)
+        now, reason, text = self._context.now, event.reason[:128], text_of(event)
         shape, today = shape_of(text, event.about.name, event.about.namespace), int(now // DAY)
         known = self._known.get(reason) or []
         for index, (other, day) in enumerate(known):
@@ -73,7 +82,7 @@ class Novelty:
                 return
             self._known.put(reason, [*known, (shape, today)])
             self.shapes += 1
-            if age >= WARM_UP and first > now - _NEW_FOR:
+            if self._context.age >= WARM_UP and first > now - _NEW_FOR:
                 self._newcomers.put(f"{reason} {' '.join(shape)}", _Newcomer(reason, words.brief(text), first, last))
         if self._newcomers.rows and (newcomer := self._newcomers.get(name := f"{reason} {' '.join(shape)}")):
             if last > newcomer.last + _LAPSE and not newcomer.subject:  # once now and then is not "keeps occurring"
@@ -84,7 +93,7 @@ class Novelty:
             self._newcomers.touch(name)
 
     def judge(self) -> bool:
-        now = self._cluster.now
+        now = self._context.now
         for name, newcomer in sorted(self._newcomers.rows.items()):
             if now > newcomer.first + _NEW_FOR or (newcomer.subject and now >= newcomer.last + _LAPSE):
                 self._newcomers.drop(name)
@@ -92,7 +101,7 @@ class Novelty:
                 if not newcomer.subject:
                     newcomer.subject = self._narrowest_subject(Counter(newcomer.objects))
                     self._newcomers.touch(name)
-                self._report(TYPE.name, newcomer.subject, self._finding(newcomer))
+                self._context.report(TYPE, newcomer.subject, self._finding(newcomer))
         return bool(self._newcomers.rows)
 
     def _narrowest_subject(self, objects: Counter[str]) -> str:
@@ -119,9 +128,9 @@ class Novelty:
     def sweep(self) -> None:
         """Forgets what has not been seen for long; when it is nearly full, for not so long."""
         days = sorted(day for shapes in self._known.rows.values() for _, day in shapes)
-        oldest = (self._cluster.now - _FORGOTTEN) // DAY
+        oldest = (self._context.now - _FORGOTTEN) // DAY
         if len(days) > MOST_SHAPES * 9 // 10:
-            oldest = max(oldest, min(days[len(days) // 5] + 1, self._cluster.now // DAY))
+            oldest = max(oldest, min(days[len(days) // 5] + 1, self._context.now // DAY))
         for reason, shapes in list(self._known.rows.items()):
             kept = [entry for entry in shapes if entry[1] >= oldest]
             self.shapes -= len(shapes) - len(kept)

@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
-from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.events import Occurrences
 from detector.engine.evaluation.findings import AlertType, Finding
 from detector.engine.keys import namespace_key, node_key, subject_of
 from detector.engine.learners.baseline import WINDOW
 from detector.engine.learners.contributors import name_contributors, suspects_among
+from detector.engine.learners.learner import Learner, LearnerContext
 from detector.engine.learners.series import FLOOR, Judge, Series, Verdict
 from detector.engine.learners.tally import Share, Tally, is_flurry
 from detector.engine.output import Band
-from detector.engine.state.tables import Tables
+from detector.observations.facts import Event, Pod, State
 
 TYPE = AlertType(
     name="EventRateAnomaly",
@@ -47,13 +48,16 @@ def _is_mostly_one_namespace(shares: list[Share]) -> bool:
     return any(namespace and 2 * count > events.total() for namespace, count in events.items())
 
 
-class Rates:
-    def __init__(self, tables: Tables, cluster: Cluster, report: Callable[[str, str, Finding], None]) -> None:
-        self._cluster, self._report = cluster, report
+class Rates(Learner):
+    alert = TYPE
+    reads_events = True
+
+    def __init__(self, context: LearnerContext) -> None:
+        super().__init__(context)
+        tables, cluster = context.tables, context.cluster
         self._judge = Judge(tables, cluster.settings.learning.false_alerts_per_week * BUDGET_SHARE)
-        self._tally = Tally(tables, cluster)
+        self._tally = Tally(context)
         self._series = tables.open("series", Series)  # by "scope|reason"
-        self.count, self.resize = self._tally.count, self._tally.resize
         self._age = 0.0
         self._readings: list[tuple[float, str, str, float, float, float]] = []
 
@@ -69,9 +73,22 @@ class Rates:
             for _, scope, reason, events, expected, limit in heapq.nlargest(_BANDS, self._readings)
         )
 
-    def judge(self, age: float) -> bool:
-        """Whether there will be more to judge at the next step."""
-        self._age, self._readings = age, []
+    @property
+    def warm_up(self) -> float:
+        return min(1.0, self._context.age / WARM_UP)
+
+    def reads(self, fact: type[State]) -> bool:
+        return fact is Pod
+
+    def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
+        self._tally.count(event, key, occurrences)
+
+    def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
+        if isinstance(after, Pod):
+            self._tally.resize(key, after, deleted)
+
+    def judge(self) -> bool:
+        self._age, self._readings = self._context.age, []
         bursts: dict[str, list[_Burst]] = {}
         for reason, shares in self._tally.by_reason():
             # Narrowest first. What one scope explains is taken out of the wider ones.
@@ -82,7 +99,7 @@ class Rates:
             self._judge_each(reason, shares, lambda share: "all", lambda name: self._cluster.key, bursts)
         if "Event" not in self._cluster.watch_status.unseen:
             for scope, found in bursts.items():
-                self._report(TYPE.name, scope, self._finding(scope, found))
+                self._context.report(TYPE, scope, self._finding(scope, found))
         return bool(self._tally)
 
     def _judge_each(
@@ -119,7 +136,7 @@ class Rates:
         return self._age if created is None else max(0.0, min(self._age, self._cluster.now - created))
 
     def _weigh(self, scope: str, reason: str, shares: list[Share], age: float) -> _Burst | None:
-        events, now, key = sum(share.events for share in shares), self._cluster.now, f"{scope}|{reason}"
+        events, now, key = sum(share.events for share in shares), self._context.now, f"{scope}|{reason}"
         series = self._series.get(key)
         if series is None:
             # Most series never rise above the floor, and need no memory.
@@ -173,7 +190,7 @@ class Rates:
             + (f"Also far above theirs: {others}. " if others else "")
             + name_contributors(self._cluster, objects),
             words.kubectl("get", "events", *where, "--field-selector", f"reason={lead.reason}"),
-            until=self._cluster.now + WINDOW + 1,
+            until=self._context.now + WINDOW + 1,
             suspects=suspects_among(self._cluster, scope, objects, nodes),
             objects=tuple(key for key, _ in objects.most_common(20)),
         )
@@ -184,5 +201,5 @@ class Rates:
             scope = key.partition("|")[0]
             is_gone = cluster.is_listed(scope) and scope not in cluster.objects.rows
             is_crowded = self.series > MOST_SERIES - room  # the longest silent make way for newcomers
-            if active < cluster.now - (HOUR if is_gone or is_crowded else _IDLE):
+            if active < self._context.now - (HOUR if is_gone or is_crowded else _IDLE):
                 self._series.drop(key)

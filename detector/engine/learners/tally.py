@@ -8,9 +8,8 @@ from msgspec import Struct
 
 from detector.config.values import MINUTE
 from detector.engine.cluster.events import Occurrences
-from detector.engine.cluster.model import Cluster
 from detector.engine.learners.baseline import WINDOW
-from detector.engine.state.tables import Tables
+from detector.engine.learners.learner import LearnerContext
 from detector.observations.facts import Deployment, Event, Pod
 
 MOST_CELLS = 20_000
@@ -46,27 +45,35 @@ def is_flurry(shares: list[Share], now: float) -> bool:
 
 
 class Tally:
-    def __init__(self, tables: Tables, cluster: Cluster) -> None:
-        self._cluster = cluster
-        self._cells = tables.open("tally", Cell)
+    def __init__(self, context: LearnerContext) -> None:
+        self._context, self._cluster = context, context.cluster
+        self._cells = context.tables.open("tally", Cell)
         self._containers: Counter[str] = Counter()  # by namespace
-        for view in cluster.objects.rows.values():
+        self._counted: dict[str, int] = {}  # by pod, so that the sums are right whichever of its states were seen
+        for key, view in context.cluster.objects.rows.items():
             if isinstance(view.state, Pod) and view.gone is None:
-                self.resize(None, view.state, False)
+                self.resize(key, view.state, False)
 
     @property
     def containers(self) -> int:
         return self._containers.total()
 
-    def resize(self, before: Pod | None, after: Pod, deleted: bool) -> None:
-        if change := (0 if deleted else len(after.containers)) - (len(before.containers) if before else 0):
-            self._containers[after.namespace] += change
-            if self._containers[after.namespace] <= 0:
-                del self._containers[after.namespace]
+    def resize(self, key: str, pod: Pod, deleted: bool) -> None:
+        containers = 0 if deleted else len(pod.containers)
+        change = containers - self._counted.get(key, 0)
+        if not change:
+            return
+        if containers:
+            self._counted[key] = containers
+        else:
+            del self._counted[key]
+        self._containers[pod.namespace] += change
+        if not self._containers[pod.namespace]:
+            del self._containers[pod.namespace]
 
     def count(self, event: Event, key: str, occurrences: Occurrences) -> None:
         cluster, about = self._cluster, event.about
-        now = cluster.watch_status.now
+        now = self._context.now
         count, first, last, previous = occurrences
         if last < now - WINDOW:
             return
@@ -116,7 +123,7 @@ class Tally:
 
     def by_reason(self) -> Iterator[tuple[str, list[Share]]]:
         """The five whole minutes before now, in a fixed order. Forgets what is older."""
-        current = int(self._cluster.now // MINUTE)
+        current = int(self._context.now // MINUTE)
         shares: dict[str, list[Share]] = {}
         for name, cell in sorted(self._cells.rows.items()):
             if min(cell.minutes) < current - _MINUTES or max(cell.minutes) > current:

@@ -1,0 +1,54 @@
+"""No learner, count or clock can stop the judging, and a restored learner goes on exactly."""
+
+import pytest
+
+from detector.engine.engine import Engine
+from detector.engine.learners.lifecycles import Lifecycles
+from detector.engine.learners.novelty import Novelty
+from detector.engine.learners.rates import Rates
+from detector.observations.facts import Container, Event, Reference
+from tests.scenario import HOUR, MINUTE, Scenario, names, settings_of
+
+WIDGET = Reference("Widget", "x", "shop")
+
+
+def feed(lab, seconds, per_minute):
+    lab.wait(seconds, MINUTE, lambda: lab.event(WIDGET, "Synced", "", False, times=per_minute))
+
+
+def fail(*arguments):
+    raise RuntimeError("broken")
+
+
+@pytest.mark.parametrize(
+    ("learner", "method"), [(Novelty, "on_event"), (Novelty, "judge"), (Novelty, "sweep"), (Lifecycles, "on_state")]
+)
+def test_a_learner_that_raises_is_logged_once_and_the_others_go_on(learner, method, monkeypatch, caplog):
+    monkeypatch.setattr(learner, method, fail)
+    lab = Scenario()
+    lab.pod("one"), lab.pod("two")
+    feed(lab, 2 * HOUR, 2)
+    feed(lab, 5 * MINUTE, 100)
+    assert names(lab.firing()) == [Rates.alert.name]
+    assert [record.learner for record in caplog.records] == [learner.alert.name]
+    assert lab.engine._learners.errors[learner.alert.name] > 1
+
+
+@pytest.mark.parametrize("count", [-(2**31), -1, 0, 2**31 - 1, 2**63])
+def test_an_absurd_count_neither_alerts_nor_deafens(count):
+    lab = Scenario()
+    feed(lab, HOUR, 2)
+    lab.say(Event("odd", "shop", WIDGET, "Synced", count=count, first=lab.now, last=lab.now))
+    feed(lab, 20 * MINUTE, 2)
+    assert not lab.ever()
+    feed(lab, 5 * MINUTE, 100)
+    assert names(lab.firing()) == [Rates.alert.name]
+    assert not lab.engine._learners.errors
+
+
+def test_pods_that_are_replaced_unseen_are_counted_once_as_after_a_restore():
+    lab = Scenario()
+    for _ in range(5):
+        lab.pod("db-0", containers=(Container("main"), Container("sidecar")))  # each has a new UID
+    restored = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
+    assert [engine._learners._rates._tally.containers for engine in (lab.engine, restored)] == [2, 2]
