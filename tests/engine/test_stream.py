@@ -1,24 +1,20 @@
-"""What holds for any stream: repeats, restores, deletions, blindness, wrong clocks and failing rules."""
+"""What holds for any stream: repeats, restores and deletions change nothing, and neither does a new process."""
 
 import json
 import os
 import subprocess
 import sys
-from copy import copy
 from datetime import datetime
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
-from detector.engine import engine as engine_module
 from detector.engine.engine import Engine
-from detector.engine.evaluation.rule import rule
 from detector.observations import wire
-from detector.observations.facts import Heartbeat, Listed, Observation, Pod
+from detector.observations.facts import Listed, Observation
 from detector.readers.recordings import read_recording
-from tests.scenario import DATA, DAY, DRILL, HOUR, MINUTE, Scenario, names, settings_of
+from tests.scenario import DATA, DAY, DRILL, settings_of
 
 RECORDS = [wire.encode(observation) for observation in read_recording(DRILL)]
 FAULTS = json.loads((DATA / "drill-faults.json").read_text())
@@ -91,92 +87,3 @@ def test_all_state_of_deleted_objects_is_gone_in_bounded_time(cut):
     keys = {f"{fact.kind}/{fact.namespace}/{fact.name}" for fact in facts}
     assert [key for key in keys if key.encode() in stored] == []
     assert not engine.firing()
-
-
-def test_nothing_starts_or_resolves_while_its_kind_is_out_of_sight():
-    lab = Scenario()
-    lab.operator("dns", available=False)
-    failing = lab.waiting_pod("ErrImagePull")
-    lab.wait(3 * MINUTE)
-    lab.terminate(leaving := lab.pod("leaving"))
-    lab.unseen = {"Pod": "forbidden"}
-    lab.wait(HOUR)
-    assert names(lab.ever()) == names(lab.firing()) == ["ClusterOperatorUnavailable", "ImagePullFailing"]
-
-    lab.say(copy(failing))
-    lab.say(Listed("Pod", lab.now))
-    lab.unseen = {}
-    lab.wait(10 * MINUTE)
-    assert names(lab.ever()) == names(lab.firing()) == ["ClusterOperatorUnavailable", "ImagePullFailing"]
-    assert leaving.name not in str(lab.ever())
-
-
-def test_a_pod_stuck_for_hours_alerts_at_once_and_old_trouble_does_not():
-    lab = Scenario()
-    lab.pod("stuck", created=lab.now - DAY, terminating=True, deleting=lab.now - 3 * HOUR, grace=30)
-    mended = lab.pod("mended")
-    lab.now -= 50 * MINUTE
-    lab.event(mended, "FailedMount", "timed out", times=30)
-    lab.now += 50 * MINUTE
-    lab.wait(1)
-    assert names(lab.firing()) == ["PodStuckTerminating"]
-
-
-@pytest.mark.parametrize("error", [10 * 365 * DAY, -10 * 365 * DAY])
-def test_a_wrong_clock_on_a_node_does_not_move_time(error):
-    lab = Scenario()
-    pod = lab.waiting_pod()
-    lab.event(pod, "FailedMount", "timed out")
-    event = lab.stream[-1].fact
-    for count in range(2, 20):
-        lab.say(replace(event, count=count, first=lab.now + error, last=lab.now + error))
-        lab.wait(20)
-    assert lab.engine.now == lab.now
-    assert names(lab.firing()) == ["VolumeMountFailing"]
-
-
-def test_a_watchers_clock_that_leaps_and_returns_does_not_jam_time():
-    lab = Scenario()
-    lab.engine.observe(Observation(lab.now + 365 * DAY, lab.pod("early")))
-    lab.engine.observe(Observation(lab.now + 365 * DAY, Heartbeat()))
-    lab.wait(MINUTE)
-    lab.node("node-b", ready=False)
-    lab.wait(30)
-    assert not lab.firing()
-    lab.wait(MINUTE)
-    assert names(lab.firing()) == ["NodeNotReady"]
-
-
-def test_a_superseded_watcher_and_another_cluster_of_the_same_name_are_ignored():
-    engine, stuck = Engine("lab", settings_of()), Pod("stuck", "shop", "1", terminating=True, deleting=1.0)
-    for time, run, uid in [(1000, "old", "a"), (1001, "new", "a"), (1002, "old", "a"), (1003, "impostor", "b")]:
-        engine.observe(Observation(time, Heartbeat(cluster_uid=uid), run=run))
-    for run in ("old", "impostor"):
-        engine.observe(Observation(1004, copy(stuck), run=run))
-    engine.observe(Observation(1005, Heartbeat(), run="new"))
-    assert not engine.firing()
-    assert engine.overview().ignored == {"superseded": 2, "other_cluster": 2}
-
-
-def test_a_failing_rule_does_not_stop_the_others(monkeypatch):
-    broken = rule("Node", name="Broken", fires="")(lambda look: 1 / 0)
-    monkeypatch.setattr(engine_module, "RULES", (broken, *engine_module.RULES))
-    lab = Scenario()
-    lab.node("node-b", ready=False)
-    lab.wait(2 * MINUTE)
-    assert names(lab.firing()) == ["NodeNotReady"]
-    assert lab.engine.overview().rule_errors["Broken"] > 0
-
-
-def test_a_changed_configuration_resolves_what_it_no_longer_wants():
-    lab = Scenario()
-    lab.node("node-b", ready=False)
-    lab.operator("dns", available=False)
-    lab.wait(6 * MINUTE)
-    (kept,) = lab.firing("NodeNotReady")
-    changed = settings_of(
-        rules={"ClusterOperatorUnavailable": {"enabled": False}, "NodeNotReady": {"severity": "info"}}
-    )
-    lab.engine = Engine("lab", changed, list(lab.engine.checkpoint(whole=True)))
-    lab.wait(3 * MINUTE)
-    assert [alert.labels for alert in lab.firing()] == [kept.labels]

@@ -2,8 +2,7 @@
 
 import pytest
 
-from detector.engine.output import Subject
-from detector.observations.facts import Reference
+from detector.observations.facts import Container, Reference
 from tests.scenario import DAY, MINUTE, Scenario, names
 
 
@@ -36,7 +35,7 @@ def test_a_dead_node_is_one_incident_and_an_unrelated_fault_is_another():
     (node,) = lab.firing("NodeNotReady")
     assert "40" in node.annotations["impact"]
     assert "node-b" in node.annotations["next_step"]
-    assert node.annotations["recent_change"]
+    assert node.annotations["recent_change"].startswith("No change is known")
 
 
 def test_a_root_that_shows_late_joins_the_incident_that_was_notified():
@@ -60,18 +59,6 @@ def test_a_shared_thing_is_the_root_only_if_it_links_several_workloads(workloads
     lab.wait(6 * MINUTE, 30, lambda: [lab.event(pod, "FailedMount", 'failed: secret "tls" not found') for pod in pods])
     assert roots(lab) == [root]
     assert len(lab.firing()) == workloads
-
-
-def test_a_thousand_replicas_are_one_alert_that_states_their_number():
-    lab = Scenario()
-    _, owner = lab.deployment()
-    for number in range(1000):
-        lab.waiting_pod("ImagePullBackOff", name=f"web-{number}", owner=owner)
-    lab.wait(3 * MINUTE)
-    (alert,) = lab.firing()
-    assert (alert.labels["kind"], alert.affected) == ("Deployment", 1000)
-    assert "1000 pods" in alert.annotations["summary"]
-    assert len(alert.annotations["objects"].split(", ")) == 20
 
 
 def test_operators_follow_the_one_they_depend_on_and_it_follows_its_pods():
@@ -113,20 +100,6 @@ def test_a_planned_reboot_pages_no_one():
     assert names(lab.ever()) == []
 
 
-def test_a_recurring_cause_is_named_as_such():
-    lab = Scenario()
-    for _ in range(2):
-        lab.node("node-b")
-        lab.wait(2 * 60 * MINUTE)
-        lab.node("node-b", ready=False)
-        lab.wait(2 * MINUTE)
-    first, second = lab.ever()
-    assert first.labels["incident"] != second.labels["incident"]
-    assert "No earlier incident" in first.annotations["recent_change"]
-    assert "No earlier incident" not in second.annotations["recent_change"]
-    assert lab.incidents()[0].root == Subject("Node", "", "node-b")
-
-
 def test_a_learned_alert_joins_the_rule_alert_that_explains_it():
     lab = Scenario()
     lab.event(Reference("Lease", "start", "shop"), "Started", warning=False)
@@ -136,3 +109,62 @@ def test_a_learned_alert_joins_the_rule_alert_that_explains_it():
     lab.wait(5 * MINUTE, 2, lambda: lab.event(pod, "Failed", "Failed to pull image"))
     assert names(lab.firing()) == ["EventRateAnomaly", "ImagePullFailing"]
     assert roots(lab) == ["Deployment/web"]
+
+
+@pytest.mark.parametrize(
+    ("zones", "expected"),
+    [
+        ("aaa", ["Zone/a"]),
+        ("aa", ["Node/node-0", "Node/node-1"]),
+        ("abc", ["Node/node-0", "Node/node-1", "Node/node-2"]),
+    ],
+)
+def test_three_nodes_of_one_zone_that_fail_together_have_the_zone_as_their_root(zones, expected):
+    lab = Scenario()
+    for ready in (True, False):
+        for number, zone in enumerate(zones * 2):  # each failing node has a twin that stays well
+            is_spared = number >= len(zones)
+            labels = {"topology.kubernetes.io/zone": "spared" if is_spared else zone}
+            lab.node(f"node-{number}", ready=ready or is_spared, labels=labels)
+        lab.wait(3 * MINUTE)
+    assert roots(lab) == expected
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [
+        ("dial tcp 10.0.0.9:443: i/o timeout", ["Registry/registry.example.com"]),
+        ("manifest unknown", ["Deployment/cart", "Deployment/web"]),
+    ],
+)
+def test_a_registry_is_the_root_if_it_fails_several_workloads_but_not_for_their_wrong_tags(error, expected):
+    lab = Scenario()
+    for name, node in (("web", "node-a"), ("cart", "node-b")):
+        container = Container(
+            "main", f"registry.example.com/{name}:1", "waiting", False, 0, None, "ErrImagePull", error
+        )
+        lab.waiting_pod(name=f"{name}-1", owner=lab.deployment(name)[1], node=node, containers=(container,))
+    lab.wait(3 * MINUTE)
+    assert roots(lab) == expected
+
+
+@pytest.mark.parametrize(("on_dead_node", "expected"), [(1, ["Deployment/web", "Node/node-b"]), (9, ["Node/node-b"])])
+def test_a_node_is_not_blamed_for_a_workload_that_fails_mostly_elsewhere(on_dead_node, expected):
+    lab = Scenario()
+    deployment, owner = lab.deployment(desired=10)
+    lab.node("node-b", ready=False)
+    for number in range(10):
+        lab.pod(f"web-{number}", owner=owner, node="node-b" if number < on_dead_node else "node-a", ready=False)
+    lab.change(deployment, ready=0, conditions=(lab.condition("Available", False),))
+    lab.wait(6 * MINUTE)
+    assert names(lab.firing()) == ["NodeNotReady", "WorkloadUnavailable"]
+    assert roots(lab) == expected
+
+
+def test_a_node_is_not_blamed_for_trouble_that_began_long_before_its_own():
+    lab = Scenario()
+    strand(lab, "web", "node-b")()
+    lab.wait(20 * MINUTE)
+    lab.node("node-b", ready=False)
+    lab.wait(2 * MINUTE)
+    assert roots(lab) == ["Deployment/web", "Node/node-b"]

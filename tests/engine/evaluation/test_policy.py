@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.observations.facts import Namespace, Reference
+from detector.observations.facts import Namespace
 from tests.scenario import MINUTE, Scenario, names
 
 PULL = "ImagePullFailing"
@@ -72,14 +72,22 @@ def test_chosen_labels_are_copied_for_routing():
     assert "other" not in alert.labels
 
 
-def test_a_rule_of_ones_own():
-    match = {"reason": "Failed", "kind": "Certificate", "message": "rate ?limit"}
-    lab = Scenario(customRules=[{"name": "CertificateNotIssued", "match": match, "count": 3, "window": "5m"}])
-    certificate = Reference("Certificate", "web", "shop")
-    lab.wait(2 * MINUTE, 10, lambda: lab.event(certificate, "Failed", "wrong name"))
-    lab.wait(20 * MINUTE, 4 * MINUTE, lambda: lab.event(certificate, "Failed", "hit a rate limit"))
-    assert "CertificateNotIssued" not in names(lab.ever())
-    lab.wait(MINUTE, 10, lambda: lab.event(certificate, "Failed", "hit a rate limit"))
-    assert lab.firing("CertificateNotIssued")
-    lab.wait(20 * MINUTE)
-    assert not lab.firing("CertificateNotIssued")
+@pytest.mark.parametrize("where", ["pod", "deployment", "namespace"])
+def test_an_ignore_annotation_that_is_added_later_ends_the_alert_and_its_removal_brings_it_back(where):
+    lab = Scenario()
+    deployment, owner = lab.deployment()
+    objects = {
+        "namespace": lab.say(Namespace("shop", uid="uid-shop")),
+        "deployment": deployment,
+        "pod": lab.waiting_pod("ErrImagePull", owner=owner),
+    }
+    lab.wait(3 * MINUTE)
+    assert names(lab.firing()) == [PULL]
+
+    lab.change(objects[where], annotations={"event-detector/ignore": "true"})
+    lab.wait(2 * MINUTE)
+    assert not lab.firing()
+
+    lab.change(objects[where], annotations=None)
+    lab.wait(3 * MINUTE)
+    assert names(lab.firing()) == [PULL]

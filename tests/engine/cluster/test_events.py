@@ -1,0 +1,59 @@
+"""Which object an event belongs to, when it happened, and what it proves."""
+
+import pytest
+from msgspec.structs import replace
+
+from tests.scenario import DAY, HOUR, MINUTE, Scenario, names
+
+
+def test_a_pod_stuck_for_hours_alerts_at_once_and_old_trouble_does_not():
+    lab = Scenario()
+    lab.pod("stuck", created=lab.now - DAY, terminating=True, deleting=lab.now - 3 * HOUR, grace=30)
+    mended = lab.pod("mended")
+    lab.now -= 50 * MINUTE
+    lab.event(mended, "FailedMount", "timed out", times=30)
+    lab.now += 50 * MINUTE
+    lab.wait(1)
+    assert names(lab.firing()) == ["PodStuckTerminating"]
+
+
+@pytest.mark.parametrize("error", [10 * 365 * DAY, -10 * 365 * DAY])
+def test_a_wrong_clock_on_a_node_does_not_move_time(error):
+    lab = Scenario()
+    pod = lab.waiting_pod()
+    lab.event(pod, "FailedMount", "timed out")
+    event = lab.stream[-1].fact
+    for count in range(2, 20):
+        lab.say(replace(event, count=count, first=lab.now + error, last=lab.now + error))
+        lab.wait(20)
+    assert lab.engine.now == lab.now
+    assert names(lab.firing()) == ["VolumeMountFailing"]
+
+
+@pytest.mark.parametrize(("failing_for", "expected"), [(4 * MINUTE, []), (6 * MINUTE, ["VolumeMountFailing"])])
+def test_events_alone_prove_a_fault_only_up_to_the_last_of_them(failing_for, expected):
+    lab = Scenario(events_only=True)
+    pod = lab.pod()
+    lab.wait(failing_for, 20, lambda: lab.event(pod, "FailedMount", "timed out"))
+    lab.wait(20 * MINUTE)
+    assert names(lab.ever()) == expected
+
+
+@pytest.mark.parametrize(("about", "expected"), [("earlier", []), ("present", ["VolumeMountFailing"])])
+def test_the_events_of_an_earlier_pod_of_the_same_name_are_not_this_ones(about, expected):
+    lab = Scenario()
+    earlier = lab.waiting_pod(name="db-0")
+    lab.delete(earlier)
+    pods = {"earlier": earlier, "present": lab.waiting_pod(name="db-0")}
+    lab.wait(7 * MINUTE, 20, lambda: lab.event(pods[about], "FailedMount", "timed out"))
+    assert names(lab.ever()) == expected
+
+
+def test_a_new_pod_does_not_inherit_the_trouble_of_the_one_it_replaces():
+    lab = Scenario()
+    earlier = lab.waiting_pod(name="db-0")
+    lab.wait(4 * MINUTE, 20, lambda: lab.event(earlier, "FailedMount", "timed out"))
+    lab.delete(earlier)
+    lab.waiting_pod(name="db-0")
+    lab.wait(4 * MINUTE)
+    assert not lab.ever()
