@@ -1,0 +1,223 @@
+"""Judges a resource of any kind by what most controllers do. No kind is named here; `known_kinds.py` has those.
+
+The order is that of kstatus, which Flux and kpt use: intent, then whether the status is current, then conditions. It
+goes on to phases and error fields, because many controllers write no conditions.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from detector.observations.health import vocabulary
+from detector.observations.health.resource import Condition, Fields, Resource, conditions_of, truth
+from detector.observations.health.verdict import Health, State
+
+_PAUSE_SWITCHES = ("suspend", "suspended", "pause", "paused", "stopped", "hibernate", "hibernated")
+# Conditions that sum up the others. While one of them holds, a lesser one that is false is a detail.
+_SUMMARIES = ("Ready", "Available", "Healthy", "Succeeded")
+# Conditions beside the summary: the object may still serve, but what its spec asks for is not being done.
+_IN_SYNC = ("Synced", "Reconciled", "ReconcileSuccess", "Accepted", "Programmed", "ResolvedRefs")
+# Conditions about what could be done, or what is advisable, and not about what is.
+_ADVISORY = frozenset({"deprecated", "deprecation", "update", "updates", "upgrade", "upgradeable", "warning"})
+_PHASE_WORDS = frozenset({"phase", "state", "status", "health", "result"})
+_NOT_THE_PRESENT = frozenset({"desired", "history", "initial", "last", "old", "previous", "requested", "target"})
+_MESSAGES = ("message", "errorMessage", "failureMessage", "error.message", "error", "statusMessage", "phaseReason")
+_REASONS = ("reason", "errorReason", "failureReason")
+_ERRORS = ("error", "error.message", "errorMessage", "failureMessage", "failureReason", "errorReason")
+_ENDS = ("finishedAt", "completionTime", "completionTimestamp", "completedAt", "endTime", "stoppedAt")
+_RUN_NOUNS = frozenset({"backup", "job", "migration", "restore", "run", "workflow"})
+_RECURRING = frozenset({"cron", "periodic", "recurring", "scaled", "schedule", "scheduled"})
+
+
+def judge(resource: Resource) -> Health:
+    return suspension(resource) or staleness(resource) or failure(resource) or _without_failure(resource)
+
+
+def failing(condition: Condition) -> Health:
+    return Health(State.FAILING, condition.sign, condition.reason, condition.message, condition.since)
+
+
+def failing_by_field(holder: Fields, sign: str) -> Health:
+    """The reason, message and time are the field's neighbours."""
+    since = holder.time("lastTransitionTime", *_ENDS)
+    return Health(State.FAILING, sign, holder.name(*_REASONS), holder.text(*_MESSAGES), since)
+
+
+def suspension(resource: Resource) -> Health | None:
+    for switch in _PAUSE_SWITCHES:
+        if resource.spec.flag(switch):
+            return Health(State.SUSPENDED, f"spec.{switch}")
+    annotations = resource.metadata.part("annotations")
+    for key in annotations.names():
+        if _is_pause_annotation(key, annotations.value(key)):
+            return Health(State.SUSPENDED, f"annotation {key}")
+    for condition in resource.conditions.values():
+        if _says_at_rest(condition):
+            return Health(State.SUSPENDED, condition.sign, condition.reason)
+    for name, phase in _own_phases(resource.status):
+        if vocabulary.is_at_rest(phase):
+            return Health(State.SUSPENDED, f"{name} {phase}")
+    return None
+
+
+def _is_pause_annotation(key: str, value: object) -> bool:
+    """Such as `crossplane.io/paused: "true"`. Cluster API's has no value."""
+    if not vocabulary.is_at_rest(key.rpartition("/")[2]):
+        return False
+    return vocabulary.words(key.rpartition("/")[2])[0] in (*_PAUSE_SWITCHES, "hibernation") and (
+        value in ("", "on") or truth(value) is True
+    )
+
+
+def _says_at_rest(condition: Condition) -> bool:
+    if condition.holds:
+        return vocabulary.is_at_rest(condition.type)
+    return condition.type in (*_SUMMARIES, *_IN_SYNC) and vocabulary.is_at_rest(condition.reason)
+
+
+def staleness(resource: Resource) -> Health | None:
+    """Some controllers move `status.observedGeneration` only on success, so a condition's own counts too."""
+    generation = resource.metadata.number("generation")
+    observed = [condition.generation for condition in resource.conditions.values()]
+    observed.append(resource.status.number("observedGeneration"))
+    newest = max((each for each in observed if each), default=None)  # zero is Go's "not set"
+    if generation is None or newest is None or newest >= generation:
+        return None
+    return Health(State.PROGRESSING, "its status is older than its spec")
+
+
+def failure(resource: Resource) -> Health | None:
+    if condition := failed_condition(resource.conditions):
+        return failing(condition)
+    if _is_summed_up_as_well(resource.conditions):
+        return _failed_phase(resource.status)
+    return _failed_phase(resource.status) or _failed_part(resource.status) or _error(resource.status)
+
+
+def failed_condition(conditions: dict[str, Condition]) -> Condition | None:
+    """The one that best says what is wrong."""
+    current = [condition for condition in conditions.values() if not _is_advisory(condition)]
+    summary = _summary(conditions)
+    if summary and summary.holds is False and not vocabulary.is_done(summary.reason):
+        return summary
+    for condition in current:
+        if _reports_a_fault(condition) and not _is_superseded(condition, current):
+            return condition
+    for condition in current:
+        if condition.holds is False and condition.type in (*_SUMMARIES, *_IN_SYNC):
+            return None if vocabulary.is_done(condition.reason) else condition
+    if summary and summary.holds:
+        return None
+    for condition in current:
+        if _reports_a_lack(condition):
+            return condition
+    if summary and summary.holds is None and summary.type != "Succeeded":  # a run that is under way has no outcome yet
+        return summary
+    return None
+
+
+def _summary(conditions: dict[str, Condition]) -> Condition | None:
+    return next((conditions[type] for type in _SUMMARIES if type in conditions), None)
+
+
+def _is_summed_up_as_well(conditions: dict[str, Condition]) -> bool:
+    summary = _summary(conditions)
+    return summary is not None and summary.holds is True
+
+
+def _is_advisory(condition: Condition) -> bool:
+    return not vocabulary.is_bad(condition.type) and not _ADVISORY.isdisjoint(vocabulary.words(condition.type))
+
+
+def _reports_a_fault(condition: Condition) -> bool:
+    if condition.type == "Progressing":  # as a Deployment's is, once its deadline has passed
+        return condition.holds is False and vocabulary.is_bad(condition.reason)
+    return condition.holds is True and vocabulary.is_bad(condition.type)
+
+
+def _is_superseded(fault: Condition, conditions: Iterable[Condition]) -> bool:
+    """Some controllers keep a log of states, each of them true for ever: `Error` on Monday, `Ready` on Tuesday."""
+    conditions = list(conditions)
+    if fault.updated is None or not all(condition.holds for condition in conditions):
+        return False
+    return any(
+        condition.type.capitalize() in _SUMMARIES and (condition.updated or 0) > fault.updated
+        for condition in conditions
+    )
+
+
+def _reports_a_lack(condition: Condition) -> bool:
+    """Such as `DatabaseReady=False`, or anything that is false because of an error."""
+    if condition.holds or vocabulary.is_bad(condition.type):
+        return False
+    if vocabulary.is_bad(condition.reason):
+        return True
+    if vocabulary.is_at_rest(condition.reason) or vocabulary.is_done(condition.reason):
+        return False
+    return condition.holds is False and vocabulary.is_good(condition.type)
+
+
+def _own_phases(holder: Fields) -> Iterator[tuple[str, str]]:
+    """The fields that are named like a phase, with their values: `phase`, `state`, `clusterStatus`."""
+    for name in holder.names():
+        if _is_phase_name(name) and (phase := holder.name(name)):
+            yield name, phase
+
+
+def _is_phase_name(name: str) -> bool:
+    said = vocabulary.words(name)
+    return bool(said) and said[-1] in _PHASE_WORDS and _NOT_THE_PRESENT.isdisjoint(said)
+
+
+def _failed_phase(status: Fields) -> Health | None:
+    for name, phase in _own_phases(status):
+        if vocabulary.is_bad(phase):
+            return failing_by_field(status, f"{name} {phase}")
+    for name in filter(_is_phase_name, status.names()):  # such as `health: {status: Degraded}`
+        for inner, phase in _own_phases(status.part(name)):
+            if vocabulary.is_bad(phase):
+                return failing_by_field(status.part(name), f"{name}.{inner} {phase}")
+    return None
+
+
+def _failed_part(status: Fields) -> Health | None:
+    """Conditions that are kept for each parent, listener or target, as Gateway API's are."""
+    for name in status.names():
+        if not _NOT_THE_PRESENT.isdisjoint(vocabulary.words(name)):
+            continue
+        for part in status.parts(name):
+            if condition := failed_condition(conditions_of(part)):
+                return failing(condition)
+    return None
+
+
+def _error(status: Fields) -> Health | None:
+    """An error that is left beside a good phase is an old one."""
+    if any(_is_well(phase) for _, phase in _own_phases(status)):
+        return None
+    if status.text(*_ERRORS):
+        return failing_by_field(status, "an error in its status")
+    if status.flag("ready") is False:
+        return failing_by_field(status, "ready false")
+    return None
+
+
+def _is_well(phase: str) -> bool:
+    return vocabulary.is_good(phase) or vocabulary.is_running(phase) or vocabulary.is_done(phase)
+
+
+def _without_failure(resource: Resource) -> Health:
+    for condition in resource.conditions.values():
+        if condition.holds and _is_well(condition.type):
+            return Health(State.HEALTHY, condition.sign)
+    for name, phase in _own_phases(resource.status):
+        return Health(State.HEALTHY if _is_well(phase) else State.PROGRESSING, f"{name} {phase}")
+    return Health()
+
+
+def is_single_run(resource: Resource) -> bool:
+    """A Workflow, PipelineRun or Backup, by its name or its having an end; not what starts them on a schedule."""
+    said = vocabulary.words(resource.kind)
+    if not said or not _RECURRING.isdisjoint(said):
+        return False
+    if said[-1] in _RUN_NOUNS or "Succeeded" in resource.conditions:
+        return True
+    return resource.status.time(*_ENDS) is not None

@@ -1,0 +1,79 @@
+"""The English in which controllers name their conditions, reasons and phases.
+
+There is no standard, but there is usage: `SyncFailed`, `sync-failed` and `SYNC_FAILED` all end in "failed".
+"""
+
+import functools
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_BAD = _set("""
+    aborted broken conflict conflicted crash crashed crashing crashloop critical dead degraded denied disconnected err
+    error errored errors exceeded expired fail failed failing fails failure failures fatal fault faulted faulty
+    forbidden invalid lost misconfigured noncompliant notready offline red refused rejected stalled stuck timedout timeout
+    unable unauthorized unavailable unhealthy unreachable unrecoverable unschedulable unsuccessful
+""")
+# What an object is when it works. "Not" before one of these is bad.
+_GOOD = _set("""
+    accepted admitted applied available bound compliant configured connected deployed established found green health
+    healthy initialized installed ok online programmed provisioned reachable ready reconciled registered resolved
+    succeeded success successful synced synchronized valid validated
+""")
+_DONE = _set("complete completed done finished succeeded successful")
+_RUNNING = _set("active running")
+_AT_REST = _set("""
+    canceled cancelled disabled halted hibernated hibernating hibernation pause paused shutdown sleeping stopped suspend
+    suspended
+""")
+_NEGATIONS = _set("no non not without")
+
+
+@functools.lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _WORD.findall(name))
+
+
+def _is_negated(said: tuple[str, ...]) -> bool:
+    return not _NEGATIONS.isdisjoint(said)
+
+
+def is_bad(name: str) -> bool:
+    """As `Degraded`, `InvalidSpec` and `NotReady` are, but not `NoErrors`."""
+    said = words(name)
+    if _is_negated(said):
+        return _BAD.isdisjoint(said) and not _GOOD.isdisjoint(said)
+    return not _BAD.isdisjoint(said)
+
+
+def is_good(name: str) -> bool:
+    """As `Ready`, `ResolvedRefs` and `NoErrors` are."""
+    said = words(name)
+    if _is_negated(said):
+        return not _BAD.isdisjoint(said)
+    return _BAD.isdisjoint(said) and not _GOOD.isdisjoint(said)
+
+
+def is_done(name: str) -> bool:
+    return _says(name, _DONE)
+
+
+def is_running(name: str) -> bool:
+    return _says(name, _RUNNING)
+
+
+def is_at_rest(name: str) -> bool:
+    """As `Paused`, `ReconciliationPaused` and `ScaledToZero` are."""
+    return _says(name, _AT_REST) or words(name)[-2:] == ("to", "zero")
+
+
+def _says(name: str, meaning: frozenset[str]) -> bool:
+    said = words(name)
+    if _is_negated(said) or not _BAD.isdisjoint(said):
+        return False
+    return not meaning.isdisjoint(said)
