@@ -4,19 +4,49 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from detector.observations.health import convention
+from detector.observations.health.known_kinds import ROWS, Row
 from detector.observations.health.resource import Resource
+from detector.observations.health.signs import Sign
 from detector.observations.health.verdict import Dependency, Health, State
 
 __all__ = ["Dependency", "Health", "State", "judge"]
+
+_NO_ROW = Row()
 
 
 def judge(group: str, kind: str, document: bytes | msgspec.Raw | Mapping[str, Any]) -> Health:
     """`document` is the whole object. One that makes no sense is of unknown health."""
     try:
         content = document if isinstance(document, Mapping) else msgspec.json.decode(document)
-    except (msgspec.DecodeError, RecursionError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return Health()
     resource = Resource(kind, content)
-    return msgspec.structs.replace(convention.judge(resource), single_run=convention.is_single_run(resource))
+    row = ROWS.get((group, kind), _NO_ROW)
+    return replace(
+        _state(resource, row),
+        single_run=convention.is_single_run(resource) if row.single_run is None else row.single_run,
+        depends_on=tuple(dependency for reference in row.refers for dependency in reference.find(resource)),
+    )
+
+
+def _state(resource: Resource, row: Row) -> Health:
+    if row.copy_label and row.copy_label in resource.metadata.part("labels").names():
+        return Health()
+    if found := _first(row.at_rest, resource):
+        return Health(State.SUSPENDED, found.sign)
+    if found := convention.suspension(resource):
+        return found
+    if not row.generation_moves and (found := convention.staleness(resource)):
+        return found
+    if found := _first(row.failing, resource):
+        return found
+    if not row.complete and (found := convention.failure(resource)):
+        return found
+    return convention.without_failure(resource)
+
+
+def _first(signs: tuple[Sign, ...], resource: Resource) -> Health | None:
+    return next(filter(None, (sign.find(resource) for sign in signs)), None)

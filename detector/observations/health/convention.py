@@ -17,18 +17,16 @@ _SUMMARIES = ("Ready", "Available", "Healthy", "Succeeded")
 _IN_SYNC = ("Synced", "Reconciled", "ReconcileSuccess", "Accepted", "Programmed", "ResolvedRefs")
 # Conditions about what could be done, or what is advisable, and not about what is.
 _ADVISORY = frozenset({"deprecated", "deprecation", "update", "updates", "upgrade", "upgradeable", "warning"})
-_PHASE_WORDS = frozenset({"phase", "state", "status", "health", "result"})
+_PHASE_WORDS = frozenset({"phase", "state", "status", "statuses", "health", "result"})
 _NOT_THE_PRESENT = frozenset({"desired", "history", "initial", "last", "old", "previous", "requested", "target"})
 _MESSAGES = ("message", "errorMessage", "failureMessage", "error.message", "error", "statusMessage", "phaseReason")
 _REASONS = ("reason", "errorReason", "failureReason")
-_ERRORS = ("error", "error.message", "errorMessage", "failureMessage", "failureReason", "errorReason")
+_VERDICT_FLAGS = ("ready", "healthy", "available")
+# How many are wanted and how many serve, as the built-in workloads and those modelled on them count.
+_COUNTS = (("replicas", "readyReplicas"), ("replicas", "availableReplicas"), ("desiredNumberScheduled", "numberReady"))
 _ENDS = ("finishedAt", "completionTime", "completionTimestamp", "completedAt", "endTime", "stoppedAt")
 _RUN_NOUNS = frozenset({"backup", "job", "migration", "restore", "run", "workflow"})
 _RECURRING = frozenset({"cron", "periodic", "recurring", "scaled", "schedule", "scheduled"})
-
-
-def judge(resource: Resource) -> Health:
-    return suspension(resource) or staleness(resource) or failure(resource) or _without_failure(resource)
 
 
 def failing(condition: Condition) -> Health:
@@ -45,6 +43,8 @@ def suspension(resource: Resource) -> Health | None:
     for switch in _PAUSE_SWITCHES:
         if resource.spec.flag(switch):
             return Health(State.SUSPENDED, f"spec.{switch}")
+    if resource.spec.number("replicas") == 0:
+        return Health(State.SUSPENDED, "spec.replicas 0")
     annotations = resource.metadata.part("annotations")
     for key in annotations.names():
         if _is_pause_annotation(key, annotations.value(key)):
@@ -60,11 +60,10 @@ def suspension(resource: Resource) -> Health | None:
 
 def _is_pause_annotation(key: str, value: object) -> bool:
     """Such as `crossplane.io/paused: "true"`. Cluster API's has no value."""
-    if not vocabulary.is_at_rest(key.rpartition("/")[2]):
+    said = vocabulary.words(key.rpartition("/")[2])
+    if not said or said[0] not in (*_PAUSE_SWITCHES, "hibernation"):
         return False
-    return vocabulary.words(key.rpartition("/")[2])[0] in (*_PAUSE_SWITCHES, "hibernation") and (
-        value in ("", "on") or truth(value) is True
-    )
+    return value in ("", "on") or truth(value) is True
 
 
 def _says_at_rest(condition: Condition) -> bool:
@@ -87,9 +86,11 @@ def staleness(resource: Resource) -> Health | None:
 def failure(resource: Resource) -> Health | None:
     if condition := failed_condition(resource.conditions):
         return failing(condition)
+    if found := _failed_phase(resource.status):
+        return found
     if _is_summed_up_as_well(resource.conditions):
-        return _failed_phase(resource.status)
-    return _failed_phase(resource.status) or _failed_part(resource.status) or _error(resource.status)
+        return None
+    return _failed_part(resource.status) or _error(resource.status) or _none_ready(resource.status)
 
 
 def failed_condition(conditions: dict[str, Condition]) -> Condition | None:
@@ -168,21 +169,32 @@ def _is_phase_name(name: str) -> bool:
 
 
 def _failed_phase(status: Fields) -> Health | None:
-    for name, phase in _own_phases(status):
-        if vocabulary.is_bad(phase):
-            return failing_by_field(status, f"{name} {phase}")
-    for name in filter(_is_phase_name, status.names()):  # such as `health: {status: Degraded}`
-        for inner, phase in _own_phases(status.part(name)):
-            if vocabulary.is_bad(phase):
-                return failing_by_field(status.part(name), f"{name}.{inner} {phase}")
+    for prefix, holder in _phase_holders(status):
+        for name, phase in _own_phases(holder):
+            if vocabulary.is_bad_phase(phase):
+                return failing_by_field(holder, f"{prefix}{name} {phase}")
     return None
 
 
+def _phase_holders(status: Fields) -> Iterator[tuple[str, Fields]]:
+    """The status itself, `health: {status: Degraded}`, and `statuses: {reporter: {state: Rejected}}`."""
+    yield "", status
+    for name in filter(_is_phase_name, status.names()):
+        holder = status.part(name)
+        yield f"{name}.", holder
+        if name == "statuses":
+            for reporter in holder.names():
+                yield "", Fields(holder.value(reporter))
+
+
 def _failed_part(status: Fields) -> Health | None:
-    """Conditions that are kept for each parent, listener or target, as Gateway API's are."""
+    """The health of what it runs, or conditions that are kept for each parent or listener, as Gateway API's are."""
     for name in status.names():
         if not _NOT_THE_PRESENT.isdisjoint(vocabulary.words(name)):
             continue
+        health = status.part(name).name("health")
+        if vocabulary.is_bad_phase(health):
+            return failing_by_field(status.part(name), f"{name}.health {health}")
         for part in status.parts(name):
             if condition := failed_condition(conditions_of(part)):
                 return failing(condition)
@@ -193,10 +205,19 @@ def _error(status: Fields) -> Health | None:
     """An error that is left beside a good phase is an old one."""
     if any(_is_well(phase) for _, phase in _own_phases(status)):
         return None
-    if status.text(*_ERRORS):
-        return failing_by_field(status, "an error in its status")
-    if status.flag("ready") is False:
-        return failing_by_field(status, "ready false")
+    for name in filter(vocabulary.is_error_field, status.names()):
+        if message := status.text(name, f"{name}.message"):
+            return Health(State.FAILING, f"status.{name}", message=message, since=status.time(f"{name}.time"))
+    for name in _VERDICT_FLAGS:
+        if status.flag(name) is False:
+            return failing_by_field(status, f"{name} false")
+    return None
+
+
+def _none_ready(status: Fields) -> Health | None:
+    for wanted, ready in _COUNTS:
+        if status.number(wanted) and status.number(ready) == 0:
+            return failing_by_field(status, f"{ready} 0")
     return None
 
 
@@ -204,7 +225,7 @@ def _is_well(phase: str) -> bool:
     return vocabulary.is_good(phase) or vocabulary.is_running(phase) or vocabulary.is_done(phase)
 
 
-def _without_failure(resource: Resource) -> Health:
+def without_failure(resource: Resource) -> Health:
     for condition in resource.conditions.values():
         if condition.holds and _is_well(condition.type):
             return Health(State.HEALTHY, condition.sign)

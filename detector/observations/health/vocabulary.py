@@ -16,8 +16,8 @@ def _set(words: str) -> frozenset[str]:
 _BAD = _set("""
     aborted broken conflict conflicted crash crashed crashing crashloop critical dead degraded denied disconnected err
     error errored errors exceeded expired fail failed failing fails failure failures fatal fault faulted faulty
-    forbidden invalid lost misconfigured noncompliant notready offline red refused rejected stalled stuck timedout timeout
-    unable unauthorized unavailable unhealthy unreachable unrecoverable unschedulable unsuccessful
+    forbidden invalid lost misconfigured noncompliant notready offline red refused rejected stalled stuck timedout
+    timeout unable unauthorized unavailable unhealthy unreachable unrecoverable unschedulable unsuccessful
 """)
 # What an object is when it works. "Not" before one of these is bad.
 _GOOD = _set("""
@@ -31,6 +31,9 @@ _AT_REST = _set("""
     canceled cancelled disabled halted hibernated hibernating hibernation pause paused shutdown sleeping stopped suspend
     suspended
 """)
+_WARNING = _set("warn warning")
+_ERROR = _set("err error failure")
+_TEXT = _set("description details message msg reason")
 _NEGATIONS = _set("no non not without")
 
 
@@ -49,6 +52,17 @@ def is_bad(name: str) -> bool:
     if _is_negated(said):
         return _BAD.isdisjoint(said) and not _GOOD.isdisjoint(said)
     return not _BAD.isdisjoint(said)
+
+
+def is_bad_phase(phase: str) -> bool:
+    """A warning among the conditions is advice. As the state of the whole, it is the step between well and failed."""
+    return is_bad(phase) or not _WARNING.isdisjoint(words(phase))
+
+
+def is_error_field(name: str) -> bool:
+    """As `error`, `errMsg`, `errorDescription` and `failureReason` are; `lastError` may be long past."""
+    said = words(name)
+    return bool(said) and said[0] in _ERROR and _TEXT.issuperset(said[1:])
 
 
 def is_good(name: str) -> bool:
