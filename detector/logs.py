@@ -5,6 +5,8 @@ import logging
 import sys
 from datetime import UTC, datetime
 
+from detector.text import escaped
+
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "asctime", "taskName"}
 # These log every retry, and at debug level whole requests with their credentials.
 _LIBRARIES = ("aiohttp", "aiokafka", "asyncio", "kubernetes_asyncio")
@@ -14,8 +16,26 @@ def _fields(record: logging.LogRecord) -> dict[str, object]:
     return {key: value for key, value in vars(record).items() if key not in _BUILT_IN}
 
 
-def _escaped(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+class ProblemLog:
+    """Logs a problem when it begins or changes, and not each time that a retry meets it again."""
+
+    def __init__(self, log: logging.Logger, message: str, level: int = logging.ERROR, **fields: object) -> None:
+        self._log = log
+        self._message = message
+        self._level = level
+        self._fields = fields
+        self.reason = ""  # of the problem that stands, if one does
+
+    def report(self, reason: str) -> None:
+        if reason != self.reason:
+            self._log.log(self._level, self._message, extra={**self._fields, "reason": reason})
+        self.reason = reason
+
+    def clear(self, message: str = "") -> None:
+        """The problem is over. If there was one, `message` says so."""
+        if self.reason and message:
+            self._log.info(message, extra=self._fields)
+        self.reason = ""
 
 
 class _Json(logging.Formatter):
@@ -38,7 +58,7 @@ class _Text(logging.Formatter):
         lines = [f"{self.formatTime(record, '%H:%M:%S')} {record.levelname.lower():7} {record.getMessage()}{fields}"]
         if record.exc_info:
             lines += self.formatException(record.exc_info).splitlines()
-        return "\n".join(map(_escaped, lines))
+        return "\n".join(map(escaped, lines))
 
 
 def configure(level: str, style: str) -> None:

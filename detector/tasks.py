@@ -1,12 +1,13 @@
-"""Running coroutines side by side."""
+"""Running coroutines side by side. A failure is raised bare, in no group, so that a plain `except` catches it."""
 
 import asyncio
-from collections.abc import Coroutine
+import contextlib
+from collections.abc import AsyncIterator, Coroutine
 from typing import Any
 
 
 async def first_of(*coroutines: Coroutine[Any, Any, object]) -> None:
-    """Runs them until one ends, then cancels the others and waits for them. A failure is raised bare, in no group."""
+    """Runs them until one ends, then cancels the others and waits for them."""
     tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -14,8 +15,24 @@ async def first_of(*coroutines: Coroutine[Any, Any, object]) -> None:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        failures = [failure for task in tasks if not task.cancelled() and (failure := task.exception())]
+        # Each is asked for, or asyncio would log that it never was.
+        failures = [task.exception() for task in tasks if not task.cancelled()]
     for failure in failures:
-        while isinstance(failure, BaseExceptionGroup):
-            failure = failure.exceptions[0]
-        raise failure
+        if failure:
+            raise _first_leaf(failure)
+
+
+@contextlib.asynccontextmanager
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """An `asyncio.TaskGroup` that raises its first failure."""
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            yield tasks
+    except BaseExceptionGroup as group:
+        raise _first_leaf(group) from None
+
+
+def _first_leaf(failure: BaseException) -> BaseException:
+    while isinstance(failure, BaseExceptionGroup):
+        failure = failure.exceptions[0]
+    return failure

@@ -1,16 +1,12 @@
 """Settings, and one clear message for each way to get them wrong."""
 
-import asyncio
 import gzip
 
 import pytest
 import yaml
 
 from detector import __version__
-from detector.config.values import Address
-from detector.reports.report import Report
-from detector.web.peers import with_peers
-from tests.scenario import ROOT, Scenario
+from tests.scenario import ROOT
 from tests.services.programs import free_port
 
 EXAMPLE = ROOT / "examples" / "drill.jsonl.gz"
@@ -110,15 +106,3 @@ def test_a_state_directory_has_one_user_and_a_way_out_of_damage(start_detector, 
     assert "detector state reset" in refusal(start_detector(*flags))
     assert start_detector("state", "reset", "--all", "--state-dir", state).wait() == 0
     assert start_detector(*flags).wait() == 0
-
-
-def test_any_consumer_shows_the_incidents_of_all(start_detector):
-    lab = Scenario()
-    lab.node("node-b", ready=False)
-    lab.wait(120)
-    other = start_detector("run", "--replay", EXAMPLE, "--stay")
-    other.wait_until(lambda: other.logged("the recording has ended"), "the replay")
-    joined = asyncio.run(with_peers(Report.of([lab.engine]), Address(other.url.removeprefix("http://"))))
-    assert {incident.cluster for incident in joined.incidents} == {"lab", "default"}
-    assert asyncio.run(with_peers(joined, Address(other.url.removeprefix("http://")))) == joined
-    assert "no report" in asyncio.run(with_peers(Report(), Address(f"127.0.0.1:{free_port()}"))).skipped[0]

@@ -7,6 +7,7 @@ import click
 
 from detector import __version__
 from detector.errors import DetectorError
+from detector.text import escaped
 
 
 class _Refusal(click.ClickException):
@@ -27,8 +28,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except DetectorError as error:
-            text = "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in str(error))
-            raise _Refusal(text) from None
+            raise _Refusal(escaped(str(error), keep="\n")) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -6,6 +6,7 @@ import click
 
 from detector.delivery.notices import timestamp
 from detector.engine.output import Alert
+from detector.text import escaped
 
 _COLOURS = {"critical": "red", "warning": "yellow", "info": "blue"}
 _DETAILS = {"probable_cause": "cause", "impact": "impact", "recent_change": "change", "next_step": "next"}
@@ -21,19 +22,15 @@ def show(alert: Alert, *, brief: bool) -> None:
     heading = [
         timestamp(alert.ends_at or alert.starts_at or 0, "seconds"),
         click.style("FIRING  " if firing else "RESOLVED", fg=colour, bold=True),
-        click.style(_plain(labels["alertname"]), bold=True),
-        _plain(where),
-        click.style(_plain(f"({', '.join(context + ['shadow'] * alert.shadow)})"), dim=True),
+        click.style(escaped(labels["alertname"]), bold=True),
+        escaped(where),
+        click.style(escaped(f"({', '.join(context + ['shadow'] * alert.shadow)})"), dim=True),
     ]
     lines = [" ".join(filter(None, heading))]
     if firing and not brief:
-        lines.append(f"    {_plain(alert.annotations.get('summary', ''))}")
+        lines.append(f"    {escaped(alert.annotations.get('summary', ''))}")
         for key, caption in _DETAILS.items():
             if text := alert.annotations.get(key):
-                lines.append(f"    {click.style(f'{caption}:'.ljust(7), dim=True)} {_plain(text)}")
+                lines.append(f"    {click.style(f'{caption}:'.ljust(7), dim=True)} {escaped(text)}")
     with contextlib.suppress(BrokenPipeError):  # the page and the metrics go on after `| head`
         click.echo("\n".join(lines))
-
-
-def _plain(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -8,7 +8,7 @@ import signal
 from collections.abc import AsyncIterator, Coroutine
 from typing import TYPE_CHECKING, Any
 
-from detector.tasks import first_of
+from detector.tasks import first_of, task_group
 
 if TYPE_CHECKING:
     from detector.delivery import Delivery
@@ -40,14 +40,11 @@ def run_until_stopped(main: Coroutine[Any, Any, None]) -> None:
 @contextlib.asynccontextmanager
 async def delivering(delivery: "Delivery") -> AsyncIterator[None]:
     """Delivery outlasts the body a little, so that its last changes go out."""
-    try:
-        async with asyncio.TaskGroup() as tasks:
-            running = tasks.create_task(delivery.run())
-            try:
-                yield
-            except asyncio.CancelledError:
-                await delivery.flush(_LAST_WORDS)
-                raise
-            running.cancel()
-    except BaseExceptionGroup as group:
-        raise group.exceptions[0] from None
+    async with task_group() as tasks:
+        running = tasks.create_task(delivery.run())
+        try:
+            yield
+        except asyncio.CancelledError:
+            await delivery.flush(_LAST_WORDS)
+            raise
+        running.cancel()
