@@ -1,19 +1,20 @@
 """What the engines have found, as plain data that every format renders."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct, structs
 
-from detector.engine.output import Alert, Incident, Transition
+from detector.config.rules import SEVERITIES
+from detector.engine.learned import Plot
+from detector.engine.output import Alert, Change, Incident, Transition
 
 if TYPE_CHECKING:
     from detector.engine.engine import Engine
 
-SEVERITIES = ("critical", "warning", "info")
+STATES = ("firing", "pending", "resolved", "hint")  # of an incident, in the order in which they are listed
 
 
 class Cluster(Struct, frozen=True):
@@ -23,6 +24,10 @@ class Cluster(Struct, frozen=True):
     objects: dict[str, int] = {}  # by kind
     unseen: dict[str, str] = {}  # kinds out of sight, with the reason
     timeline: tuple[Transition, ...] = ()
+    changes: tuple[Change, ...] = ()  # oldest first
+    plots: dict[str, Plot] = {}  # of its learned alerts, by `plot_key`
+    context: str = ""  # what kubectl calls it, if that is known
+    alertmanager: str = ""  # where a browser can silence its alerts, if that is known
 
 
 class Case(Struct, frozen=True):
@@ -32,16 +37,15 @@ class Case(Struct, frozen=True):
     firing: list[Alert]
     pending: list[Alert]
     resolved: list[Alert]
+    hints: list[Alert] = []
 
     @property
     def alerts(self) -> list[Alert]:
-        return self.firing + self.pending + self.resolved
+        return self.firing + self.pending + self.hints + self.resolved
 
     @property
     def state(self) -> str:
-        if self.incident.closed is not None:
-            return "resolved"
-        return "firing" if self.incident.firing else "pending"
+        return state_of(self.incident)
 
 
 class Report(Struct, frozen=True):
@@ -53,6 +57,9 @@ class Report(Struct, frozen=True):
     pending: tuple[Alert, ...] = ()
     read: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
+    hints: tuple[Alert, ...] = ()  # suspicious but perhaps meant, and so never sent
+    notes: tuple[str, ...] = ()  # what a paste shows that is too old to fire
+    lapsed: tuple[Alert, ...] = ()
 
     @classmethod
     def of(cls, engines: Iterable["Engine"], read: Sequence[str] = (), skipped: Sequence[str] = ()) -> Self:
@@ -69,16 +76,30 @@ class Report(Struct, frozen=True):
         )
 
     def joined(self, other: "Report") -> Self:
-        """With those clusters of the other that this one lacks."""
-        new = {cluster.name for cluster in other.clusters} - {cluster.name for cluster in self.clusters}
-        incidents = (incident for incident in other.incidents if incident.cluster in new)
+        """The clusters of both. One that has just moved between consumers is in both, and the later word counts."""
+        known = {cluster.name: cluster.as_of for cluster in self.clusters}
+        theirs = {each.name for each in other.clusters if each.as_of > known.get(each.name, -1)}
+        first, second = self._only(known.keys() - theirs), other._only(theirs)
         return structs.replace(
             self,
-            clusters=(*self.clusters, *(cluster for cluster in other.clusters if cluster.name in new)),
-            incidents=tuple(heapq.merge(self.incidents, incidents, key=_urgency)),
-            alerts=(*self.alerts, *(alert for alert in other.alerts if alert.labels["cluster"] in new)),
-            pending=(*self.pending, *(alert for alert in other.pending if alert.labels["cluster"] in new)),
+            clusters=tuple(sorted(first.clusters + second.clusters, key=lambda cluster: cluster.name)),
+            incidents=tuple(heapq.merge(first.incidents, second.incidents, key=_urgency)),
+            alerts=first.alerts + second.alerts,
+            pending=first.pending + second.pending,
+            hints=first.hints + second.hints,
             skipped=self.skipped + other.skipped,
+        )
+
+    def _only(self, clusters: set[str]) -> Self:
+        if all(cluster.name in clusters for cluster in self.clusters):
+            return self
+        return structs.replace(
+            self,
+            clusters=tuple(cluster for cluster in self.clusters if cluster.name in clusters),
+            incidents=tuple(incident for incident in self.incidents if incident.cluster in clusters),
+            alerts=tuple(alert for alert in self.alerts if alert.labels["cluster"] in clusters),
+            pending=tuple(alert for alert in self.pending if alert.labels["cluster"] in clusters),
+            hints=tuple(alert for alert in self.hints if alert.labels["cluster"] in clusters),
         )
 
     def since(self, moment: float | None) -> Self:
@@ -98,20 +119,38 @@ class Report(Struct, frozen=True):
         return [alert for alert in self.alerts if alert.ends_at is None]
 
     def cases(self) -> list[Case]:
-        cases = {(incident.cluster, incident.id): Case(incident, [], [], []) for incident in self.incidents}
-        fired: defaultdict[bool, list[Alert]] = defaultdict(list)
-        for alert in self.alerts:
-            fired[alert.ends_at is None].append(alert)
-        for state, alerts in ("firing", fired[True]), ("pending", self.pending), ("resolved", fired[False]):
+        cases = [Case(incident, [], [], []) for incident in self.incidents]
+        by_id = {(case.incident.cluster, id): case for case in cases for id in ids_of(case.incident)}
+        resolved = [alert for alert in self.alerts if alert.ends_at is not None]
+        by_state = {"firing": self.firing, "pending": self.pending, "resolved": resolved, "hints": self.hints}
+        for state, alerts in by_state.items():
             for alert in alerts:
-                if case := cases.get((alert.labels.get("cluster", ""), alert.labels.get("incident", ""))):
+                if case := by_id.get((alert.labels.get("cluster", ""), alert.labels.get("incident", ""))):
                     getattr(case, state).append(alert)
-        return list(cases.values())
+        return cases
+
+
+def ids_of(incident: Incident) -> tuple[str, ...]:
+    """The alerts of an incident that was merged into this one keep the id that they were sent with."""
+    return incident.id, *incident.merged
+
+
+def state_of(incident: Incident) -> str:
+    if incident.closed is not None:
+        return "resolved"
+    if incident.firing:
+        return "firing"
+    return "hint" if incident.hints and not incident.pending else "pending"
 
 
 def rank(severity: str) -> int:
     """0 for the most severe."""
-    return SEVERITIES.index(severity) if severity in SEVERITIES else len(SEVERITIES)
+    return SEVERITIES[::-1].index(severity) if severity in SEVERITIES else len(SEVERITIES)
+
+
+def plot_key(alert: Alert) -> str:
+    """One alert may fire several times, each with its own plot."""
+    return "|".join((*alert.key, str(alert.starts_at)))
 
 
 def trouble_began(alert: Alert) -> float | None:
@@ -135,6 +174,5 @@ def _cluster(engine: "Engine") -> Cluster:
 
 
 def _urgency(incident: Incident) -> tuple[int, float]:
-    if incident.closed is not None:
-        return 2, -incident.closed
-    return 0 if incident.firing else 1, rank(incident.severity)
+    place = STATES.index(state_of(incident))
+    return place, rank(incident.severity) if incident.closed is None else -incident.closed
