@@ -6,8 +6,20 @@ Any kind that has no row is a custom resource, and its name alone does not ident
 from typing import Any, NamedTuple
 
 from detector.observations import facts
-from detector.observations.facts import Event, Listed, Object, Reference, Synced
-from detector.observations.kubernetes import events, nodes, openshift, pods, workloads
+from detector.observations.facts import CustomResource, Event, Listed, Object, Reference, Synced
+from detector.observations.kubernetes import (
+    certificates,
+    control_plane,
+    events,
+    namespaces,
+    network,
+    nodes,
+    openshift,
+    pods,
+    schedules,
+    storage,
+    workloads,
+)
 
 
 class Kind(NamedTuple):
@@ -22,6 +34,7 @@ class Kind(NamedTuple):
     required: bool = False  # being unable to see it, where the cluster serves it, is worth a page
     always_served: bool = True  # by every cluster that is supported, so discovery need not be asked
     opt_in: bool = False  # it can hold secrets, so it is not watched until asked for
+    only: tuple[tuple[str, str], ...] = ()  # the namespaces and names of the objects to watch, if not all
 
     @property
     def first_release(self) -> bool:
@@ -53,9 +66,16 @@ def _kind(fact: type[Object] | type[Event], decoder: Any, resource: str, *short_
 
 _OPENSHIFT: dict[str, Any] = {"namespaced": False, "required": True, "always_served": False}
 
+# Every node renews a Lease too, so these are asked for by name.
+LEADER_LEASES = (
+    ("kube-system", "kube-controller-manager"),
+    ("kube-system", "kube-scheduler"),
+    ("openshift-kube-scheduler", "kube-scheduler"),
+)
+
 # In the order of listing. Events come last, so that they find their objects.
 KINDS = (
-    _kind(facts.Namespace, nodes.NamespaceShape, "namespaces", "ns", namespaced=False, required=True),
+    _kind(facts.Namespace, namespaces.NamespaceShape, "namespaces", "ns", namespaced=False, required=True),
     _kind(facts.Node, nodes.NodeShape, "nodes", "no", namespaced=False, required=True),
     _kind(facts.Deployment, workloads.DeploymentShape, "deployments.apps", "deploy", required=True),
     _kind(facts.ReplicaSet, workloads.ReplicaSetShape, "replicasets.apps", "rs", required=True),
@@ -74,11 +94,51 @@ KINDS = (
         "mcp",
         **_OPENSHIFT,
     ),
+    _kind(facts.Service, network.ServiceShape, "services", "svc"),
+    _kind(facts.EndpointSlice, network.SliceShape, "endpointslices.discovery.k8s.io"),
+    _kind(facts.Ingress, network.IngressShape, "ingresses.networking.k8s.io", "ing"),
+    _kind(facts.Route, network.RouteShape, "routes.route.openshift.io", always_served=False, opt_in=True),
+    _kind(facts.PersistentVolume, storage.VolumeShape, "persistentvolumes", "pv", namespaced=False),
+    _kind(facts.StorageClass, storage.ClassShape, "storageclasses.storage.k8s.io", "sc", namespaced=False),
+    _kind(facts.VolumeAttachment, storage.AttachmentShape, "volumeattachments.storage.k8s.io", namespaced=False),
+    _kind(facts.CronJob, schedules.CronJobShape, "cronjobs.batch", "cj"),
+    _kind(
+        facts.HorizontalPodAutoscaler,
+        schedules.AutoscalerShape,
+        "horizontalpodautoscalers.autoscaling",
+        "hpa",
+        version="v2",
+    ),
+    _kind(facts.APIService, control_plane.APIServiceShape, "apiservices.apiregistration.k8s.io", namespaced=False),
+    _kind(
+        facts.ValidatingWebhookConfiguration,
+        control_plane.ValidatingShape,
+        "validatingwebhookconfigurations.admissionregistration.k8s.io",
+        namespaced=False,
+    ),
+    _kind(
+        facts.MutatingWebhookConfiguration,
+        control_plane.MutatingShape,
+        "mutatingwebhookconfigurations.admissionregistration.k8s.io",
+        namespaced=False,
+    ),
+    _kind(
+        facts.CertificateSigningRequest,
+        certificates.RequestShape,
+        "certificatesigningrequests.certificates.k8s.io",
+        "csr",
+        namespaced=False,
+    ),
+    _kind(facts.ResourceQuota, namespaces.QuotaShape, "resourcequotas", "quota"),
+    _kind(facts.Lease, control_plane.LeaseShape, "leases.coordination.k8s.io", only=LEADER_LEASES),
+    _kind(facts.ConfigMap, namespaces.ConfigMapShape, "configmaps", "cm", opt_in=True),
     _kind(facts.Event, events.EventShape, "events", "ev", required=True),
 )
 
 BY_NAME = {kind.name: kind for kind in KINDS}
 FIRST_RELEASE = frozenset(kind.name for kind in KINDS if kind.first_release)
+CLUSTER_SCOPED = frozenset(kind.name for kind in KINDS if not kind.namespaced)
+_BY_WORD = {word: kind for kind in KINDS for word in (kind.name.lower(), kind.plural, *kind.short_names)}
 _ALSO_SERVED_IN = {"Event": "events.k8s.io"}
 
 
@@ -88,6 +148,13 @@ def find(kind: str, group: str = "") -> Kind | None:
     if row is None or "." not in group:
         return row
     return row if group in (row.group, _ALSO_SERVED_IN.get(kind)) else None
+
+
+def by_word(word: str) -> Kind | None:
+    """The row that kubectl would take a word for: `Service`, `services`, `svc` or `deployment.apps`."""
+    name, _, group = word.lower().partition(".")
+    row = _BY_WORD.get(name)
+    return find(row.name, group) if row else None
 
 
 def qualified(kind: str, group: str = "") -> str:
@@ -101,6 +168,8 @@ def kind_part(of: Reference | Object) -> str:
     """The qualified kind of an object, or of what a reference points to."""
     if isinstance(of, Reference):
         return qualified(of.kind, of.group)
+    if isinstance(of, CustomResource):
+        return qualified(of.of, of.group)
     return of.kind
 
 

@@ -1,7 +1,8 @@
 """Kubernetes objects to facts. Each shape names only the fields that detection needs; the decoder skips the rest."""
 
 from detector.observations.kubernetes.events import EventShape
-from detector.observations.kubernetes.nodes import NamespaceShape, NodeShape
+from detector.observations.kubernetes.namespaces import NamespaceShape
+from detector.observations.kubernetes.nodes import NodeShape
 from detector.observations.kubernetes.openshift import OperatorShape, PoolShape, VersionShape
 from detector.observations.kubernetes.pods import BudgetShape, PodShape
 from detector.observations.kubernetes.workloads import (

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import re
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec import inspect
@@ -15,17 +15,22 @@ from msgspec import inspect
 from detector.observations.facts import LATEST_TIME, Event, State
 from detector.observations.kubernetes import SHAPES
 
+S = TypeVar("S")
+
 _UNKNOWN: Any = object()
 _GO_TIME = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?) ?(Z|[+-]\d\d:?\d\d|UTC)?(?: .*)?", re.ASCII)
 
 
-def fact_of(kind: str, content: dict[str, Any]) -> Event | State:
-    """The fact in a decoded object. A field that makes no sense is unknown; the rest is kept."""
-    shape = SHAPES[kind]
+def convert(content: dict[str, Any], shape: type[S]) -> S:
+    """A field that makes no sense is unknown; the rest is kept."""
     try:
-        return msgspec.convert(content, shape).fact()
+        return msgspec.convert(content, shape)
     except msgspec.ValidationError:
-        return msgspec.convert(_mended(content, _layout(kind)), shape).fact()
+        return msgspec.convert(_mended(content, _layout(cast(type, shape))), shape)
+
+
+def fact_of(kind: str, content: dict[str, Any]) -> Event | State:
+    return cast(Event | State, convert(content, cast(Any, SHAPES[kind])).fact())
 
 
 def moment_of(value: object) -> float | None:
@@ -42,8 +47,8 @@ def moment_of(value: object) -> float | None:
 
 
 @functools.cache
-def _layout(kind: str) -> inspect.Type:
-    return inspect.type_info(SHAPES[kind])
+def _layout(shape: type) -> inspect.Type:
+    return inspect.type_info(shape)
 
 
 def _mended(value: Any, wanted: inspect.Type) -> Any:
@@ -51,7 +56,10 @@ def _mended(value: Any, wanted: inspect.Type) -> Any:
         return _UNKNOWN
     match wanted:
         case inspect.UnionType():
-            return _mended(value, next(part for part in wanted.types if not isinstance(part, inspect.NoneType)))
+            readings = (_mended(value, part) for part in wanted.types)
+            return next((reading for reading in readings if reading is not _UNKNOWN), _UNKNOWN)
+        case inspect.AnyType():
+            return value
         case inspect.StructType() if isinstance(value, dict):
             fields = ((field.encode_name, field.type) for field in wanted.fields)
             return _known({name: _mended(value.get(name), part) for name, part in fields})

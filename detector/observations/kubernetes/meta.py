@@ -1,12 +1,30 @@
-"""The parts that all Kubernetes objects share."""
+"""The parts that all Kubernetes objects share, and the limits on what is taken from them."""
 
 from datetime import UTC, datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from detector.observations.facts import ANNOTATION_PREFIX, Condition, Reference
+from detector.observations.facts import ANNOTATION_PREFIX, LATEST_TIME, Condition, Reference, Requirement, Write
 
 MESSAGE_LIMIT = 4096
+NAME_LIMIT = 320  # an object's name has at most 253 characters, and an Event's adds a suffix to that
+_LARGEST_COUNT = 2**31 - 1  # the API's counts are int32
+_HOSTNAME = "kubernetes.io/hostname"
+
+Quantity = str | int | float  # YAML reads a bare one as a number
+# The leading fields of every `Object`, in order.
+Identity = tuple[
+    str,
+    str,
+    str,
+    float | None,
+    dict[str, str] | None,
+    dict[str, str] | None,
+    Reference | None,
+    float | None,
+    tuple[str, ...],
+    Write | None,
+]
 
 
 class Part(Struct, gc=False, frozen=True, rename="camel"):
@@ -17,13 +35,45 @@ def seconds(time: datetime | None) -> float | None:
     """Go's zero time and the epoch both stand for "never"."""
     if time is None or time.year <= 1970:
         return None
-    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+    moment = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+    return moment if moment < LATEST_TIME else None
+
+
+def count(number: int | None) -> int | None:
+    """A count that no API server would hold is unknown."""
+    return number if number is not None and 0 <= number <= _LARGEST_COUNT else None
+
+
+def quantities(amounts: dict[str, Quantity] | None) -> dict[str, str]:
+    return {resource: str(amount) for resource, amount in amounts.items()} if amounts else {}
 
 
 def group_in(api_version: str) -> str:
     """A reference's group. A custom group must have a dot, so one without is Kubernetes' own, whatever its age."""
     group = api_version.rpartition("/")[0]
-    return group if "." in group else ""
+    return group[:NAME_LIMIT] if "." in group else ""
+
+
+class Named(Part, frozen=True):
+    name: str = ""
+
+
+class ReferencePart(Part, frozen=True):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    field_path: str = ""
+
+    def reference(self) -> Reference:
+        return Reference(
+            self.kind[:NAME_LIMIT],
+            self.name[:NAME_LIMIT],
+            self.namespace[:NAME_LIMIT],
+            self.uid[:NAME_LIMIT],
+            group_in(self.api_version),
+        )
 
 
 class OwnerPart(Part, frozen=True):
@@ -33,7 +83,43 @@ class OwnerPart(Part, frozen=True):
     controller: bool | None = None
 
 
-class Metadata(Part, frozen=True):
+class _OwnedSpec(Part, frozen=True):
+    replicas: Part | None = field(default=None, name="f:replicas")
+    unschedulable: Part | None = field(default=None, name="f:unschedulable")
+
+
+class _OwnedFields(Part, frozen=True):
+    spec: _OwnedSpec | None = field(default=None, name="f:spec")
+    status: Part | None = field(default=None, name="f:status")
+    data: Part | None = field(default=None, name="f:data")
+    binary_data: Part | None = field(default=None, name="f:binaryData")
+
+
+class ManagedFields(Part, frozen=True):
+    manager: str = ""
+    time: datetime | None = None
+    subresource: str = ""
+    owns: _OwnedFields = field(default=_OwnedFields(), name="fieldsV1")
+
+    def is_of_status(self) -> bool:
+        """Before Kubernetes 1.22 an entry did not name its subresource."""
+        if self.subresource:
+            return self.subresource == "status"
+        return self.owns.status is not None and self.owns.spec is None
+
+
+def last_write(entries: list[ManagedFields]) -> Write | None:
+    latest, latest_time = None, 0.0
+    for entry in entries:
+        time = seconds(entry.time) or 0.0  # a write to `scale` has none
+        if time >= latest_time:
+            latest, latest_time = entry, time
+    return Write(latest.manager[:NAME_LIMIT], latest_time or None) if latest else None
+
+
+class BriefMetadata(Part, frozen=True):
+    """Without `managedFields`, which are the larger part, for the kinds that change most often."""
+
     name: str = ""
     namespace: str = ""
     uid: str = ""
@@ -54,29 +140,48 @@ class Metadata(Part, frozen=True):
         text = self.annotation(key)
         return int(text) if text.isdecimal() and len(text) < 19 else None
 
-    def identity(
-        self,
-    ) -> tuple[
-        str, str, str, float | None, dict[str, str] | None, dict[str, str] | None, Reference | None, float | None
-    ]:
-        """The leading fields of every `Object`, in order."""
-        ours = owner = None
+    def controller(self) -> Reference | None:
+        for owner in self.owner_references or ():
+            if owner.controller:
+                return Reference(owner.kind[:NAME_LIMIT], owner.name[:NAME_LIMIT], "", "", group_in(owner.api_version))
+        return None
+
+    def writer(self) -> Write | None:
+        return None
+
+    def identity(self) -> Identity:
+        ours = None
         if self.annotations:
-            ours = {key: value for key, value in self.annotations.items() if key.startswith(ANNOTATION_PREFIX)} or None
-        for candidate in self.owner_references or ():
-            if candidate.controller:
-                owner = Reference(candidate.kind, candidate.name, group=group_in(candidate.api_version))
-        deleting = self.deletion_timestamp
+            ours = {key: value for key, value in self.annotations.items() if key.startswith(ANNOTATION_PREFIX)}
+        deleting = seconds(self.deletion_timestamp) if self.deletion_timestamp else None
         return (
-            self.name,
-            self.namespace,
-            self.uid,
+            self.name[:NAME_LIMIT],
+            self.namespace[:NAME_LIMIT],
+            self.uid[:NAME_LIMIT],
             seconds(self.creation_timestamp),
             self.labels,
-            ours,
-            owner,
-            None if deleting is None else seconds(deleting),
+            ours or None,
+            self.controller(),
+            deleting,
+            self.finalizers if deleting and self.finalizers else (),
+            self.writer(),
         )
+
+
+class Metadata(BriefMetadata, frozen=True):
+    managed_fields: tuple[ManagedFields, ...] | None = None
+
+    def writer(self) -> Write | None:
+        if not self.managed_fields:
+            return None
+        return last_write([entry for entry in self.managed_fields if not entry.is_of_status()])
+
+    def manager_of(self, spec_field: str) -> str:
+        """Who owns one of the fields of `_OwnedSpec`."""
+        for entry in self.managed_fields or ():
+            if entry.owns.spec is not None and getattr(entry.owns.spec, spec_field) is not None:
+                return entry.manager[:NAME_LIMIT]
+        return ""
 
 
 class ConditionPart(Part, frozen=True):
@@ -86,17 +191,64 @@ class ConditionPart(Part, frozen=True):
     reason: str | None = None
     message: str | None = None
 
-    def condition(self) -> Condition:
-        message = (self.message or "")[:MESSAGE_LIMIT]
-        return Condition(self.type, self.status, seconds(self.last_transition_time), self.reason or "", message)
+    def condition(self, limit: int = MESSAGE_LIMIT) -> Condition:
+        return Condition(
+            self.type[:NAME_LIMIT],
+            self.status[:NAME_LIMIT],
+            seconds(self.last_transition_time),
+            (self.reason or "")[:NAME_LIMIT],
+            (self.message or "")[:limit],
+        )
 
 
 class Status(Part, frozen=True):
     conditions: tuple[ConditionPart, ...] | None = None
 
-    def all_conditions(self) -> tuple[Condition, ...]:
-        return tuple([part.condition() for part in self.conditions]) if self.conditions else ()
+    def all_conditions(self, limit: int = MESSAGE_LIMIT) -> tuple[Condition, ...]:
+        return tuple([part.condition(limit) for part in self.conditions]) if self.conditions else ()
 
 
-class Shape(Part, tag_field="kind", frozen=True):
+class _Expression(Part, frozen=True):
+    key: str = ""
+    operator: str = ""
+    values: tuple[str, ...] | None = None
+
+
+class Selector(Part, frozen=True):
+    match_labels: dict[str, str] | None = None
+    match_expressions: tuple[_Expression, ...] | None = None
+
+    def requirements(self) -> tuple[Requirement, ...]:
+        return (
+            *[Requirement(key, "In", (value,)) for key, value in (self.match_labels or {}).items()],
+            *[Requirement(term.key, term.operator, term.values or ()) for term in self.match_expressions or ()],
+        )
+
+
+class _NodeTerm(Part, frozen=True):
+    match_fields: tuple[_Expression, ...] | None = None
+    match_expressions: tuple[_Expression, ...] | None = None
+
+
+class NodeSelector(Part, frozen=True):
+    node_selector_terms: tuple[_NodeTerm, ...] | None = None
+
+    def only_node(self) -> str:
+        """The node's name, if just one can match."""
+        terms = self.node_selector_terms or ()
+        if len(terms) != 1:
+            return ""
+        for term in (*(terms[0].match_fields or ()), *(terms[0].match_expressions or ())):
+            names_nodes = term.key in ("metadata.name", _HOSTNAME) and term.operator == "In"
+            if names_nodes and term.values and len(term.values) == 1:
+                return term.values[0][:NAME_LIMIT]
+        return ""
+
+
+class BriefShape(Part, tag_field="kind", frozen=True):
+    api_version: str = ""
+    metadata: BriefMetadata = BriefMetadata()
+
+
+class Shape(BriefShape, frozen=True):
     metadata: Metadata = Metadata()

@@ -1,9 +1,9 @@
-"""Nodes and namespaces."""
+"""Nodes."""
 
 from datetime import datetime
 
-from detector.observations.facts import Namespace, Node, Taint
-from detector.observations.kubernetes.meta import MESSAGE_LIMIT, Part, Shape, Status, seconds
+from detector.observations.facts import Node, Taint
+from detector.observations.kubernetes.meta import MESSAGE_LIMIT, Part, Quantity, Shape, Status, quantities, seconds
 
 _MACHINE_CONFIG = "machineconfiguration.openshift.io/"
 
@@ -13,8 +13,10 @@ def machine_config_state(annotations: dict[str, str]) -> tuple[bool, str]:
     state, current, desired, reason = (
         annotations.get(_MACHINE_CONFIG + key, "") for key in ("state", "currentConfig", "desiredConfig", "reason")
     )
-    failed = state in ("Degraded", "Unreconcilable")
-    return state == "Working" or current != desired, (reason or state)[:MESSAGE_LIMIT] if failed else ""
+    updating = state == "Working" or current != desired
+    if state in ("Degraded", "Unreconcilable"):
+        return updating, (reason or state)[:MESSAGE_LIMIT]
+    return updating, ""
 
 
 class _Taint(Part, frozen=True):
@@ -30,10 +32,14 @@ class _NodeSpec(Part, frozen=True):
 
 class _NodeInfo(Part, frozen=True):
     kubelet_version: str = ""
+    kernel_version: str = ""
+    os_image: str = ""
+    container_runtime_version: str = ""
 
 
 class _NodeStatus(Status, frozen=True):
     node_info: _NodeInfo = _NodeInfo()
+    allocatable: dict[str, Quantity] | None = None
 
 
 class NodeShape(Shape, tag="Node", frozen=True):
@@ -42,17 +48,18 @@ class NodeShape(Shape, tag="Node", frozen=True):
 
     def fact(self) -> Node:
         updating, update_error = machine_config_state(self.metadata.annotations or {})
+        info = self.status.node_info
         return Node(
             *self.metadata.identity(),
             conditions=self.status.all_conditions(),
             cordoned=self.spec.unschedulable,
             taints=tuple(Taint(taint.key, taint.effect, seconds(taint.time_added)) for taint in self.spec.taints or ()),
-            version=self.status.node_info.kubelet_version,
+            version=info.kubelet_version,
             updating=updating,
             update_error=update_error,
+            kernel=info.kernel_version,
+            os_image=info.os_image,
+            runtime=info.container_runtime_version,
+            allocatable=quantities(self.status.allocatable),
+            cordoned_by=self.metadata.manager_of("unschedulable") if self.spec.unschedulable else "",
         )
-
-
-class NamespaceShape(Shape, tag="Namespace", frozen=True):
-    def fact(self) -> Namespace:
-        return Namespace(*self.metadata.identity())

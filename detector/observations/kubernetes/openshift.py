@@ -3,7 +3,10 @@
 from datetime import datetime
 
 from detector.observations.facts import ClusterOperator, ClusterVersion, MachineConfigPool, Release
-from detector.observations.kubernetes.meta import Part, Shape, Status, seconds
+from detector.observations.kubernetes.meta import Part, Shape, Status, count, seconds
+
+# An operator joins the messages of all its controllers, and the cause is often in a late line. The API allows as much.
+OPERATOR_MESSAGE_LIMIT = 32768
 
 
 class _Version(Part, frozen=True):
@@ -28,7 +31,7 @@ class OperatorShape(Shape, tag="ClusterOperator", frozen=True):
         status = self.status
         return ClusterOperator(
             *self.metadata.identity(),
-            conditions=status.all_conditions(),
+            conditions=status.all_conditions(OPERATOR_MESSAGE_LIMIT),
             version=next((part.version for part in status.versions or () if part.name == "operator"), ""),
             namespaces=tuple(part.name for part in status.related_objects or () if part.resource == "namespaces"),
         )
@@ -52,7 +55,7 @@ class VersionShape(Shape, tag="ClusterVersion", frozen=True):
     def fact(self) -> ClusterVersion:
         return ClusterVersion(
             *self.metadata.identity(),
-            conditions=self.status.all_conditions(),
+            conditions=self.status.all_conditions(OPERATOR_MESSAGE_LIMIT),
             desired=self.status.desired.version,
             history=tuple(
                 Release(
@@ -75,8 +78,8 @@ class PoolShape(Shape, tag="MachineConfigPool", frozen=True):
     def fact(self) -> MachineConfigPool:
         return MachineConfigPool(
             *self.metadata.identity(),
-            conditions=self.status.all_conditions(),
-            machines=self.status.machine_count,
-            updated=self.status.updated_machine_count,
-            degraded=self.status.degraded_machine_count,
+            conditions=self.status.all_conditions(OPERATOR_MESSAGE_LIMIT),
+            machines=count(self.status.machine_count),
+            updated=count(self.status.updated_machine_count),
+            degraded=count(self.status.degraded_machine_count),
         )

@@ -1,11 +1,28 @@
-"""Pods and their disruption budgets. Environment variables and commands are never decoded."""
+"""Pods and their disruption budgets."""
 
 from datetime import datetime
 
-from detector.observations.facts import Container, Exit, Pod, PodDisruptionBudget, Requirement
-from detector.observations.kubernetes.meta import MESSAGE_LIMIT, Part, Shape, Status, seconds
+import msgspec
 
-_HOSTNAME = "kubernetes.io/hostname"
+from detector.observations.facts import Container, Exit, Pod, PodDisruptionBudget
+from detector.observations.kubernetes.meta import (
+    MESSAGE_LIMIT,
+    NAME_LIMIT,
+    BriefShape,
+    Metadata,
+    NodeSelector,
+    Part,
+    Selector,
+    Shape,
+    Status,
+    count,
+    seconds,
+)
+from detector.observations.kubernetes.templates import IMAGE_LIMIT, BriefSpecPart, SpecPart, workload_of
+
+# A container writes its own termination message, which may hold anything. With these reasons the runtime wrote it.
+_RUNTIME_FAILURES = ("StartError", "ContainerCannotRun")
+_RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
 
 
 class _Phase(Part, frozen=True):
@@ -33,19 +50,19 @@ class _ContainerStatus(Part, frozen=True):
     last_state: _ContainerState = _ContainerState()
 
     def container(self, init: bool) -> Container:
-        state = self.state
-        container = Container(self.name, self.image, None, self.ready, self.restart_count, init=init)
+        state, restarts = self.state, count(self.restart_count)
+        container = Container(self.name[:NAME_LIMIT], self.image[:IMAGE_LIMIT], None, self.ready, restarts, init=init)
         if state.running is not None:
             container.state, container.started = "running", seconds(state.running.started_at)
         elif state.waiting is not None:
-            container.state, container.reason = "waiting", state.waiting.reason
+            container.state, container.reason = "waiting", state.waiting.reason[:NAME_LIMIT]
             container.message = state.waiting.message[:MESSAGE_LIMIT]
         elif state.terminated is not None:
             container.state = "terminated"
         if end := state.terminated or self.last_state.terminated:
-            # A container writes its own termination message, which may hold anything; only the runtime's is kept.
-            message = end.message[:MESSAGE_LIMIT] if end.reason in ("StartError", "ContainerCannotRun") else ""
-            container.exit = Exit(end.exit_code, end.reason, message, seconds(end.started_at), seconds(end.finished_at))
+            message = end.message[:MESSAGE_LIMIT] if end.reason in _RUNTIME_FAILURES else ""
+            started, finished = seconds(end.started_at), seconds(end.finished_at)
+            container.exit = Exit(end.exit_code, end.reason[:NAME_LIMIT], message, started, finished)
         return container
 
 
@@ -53,74 +70,39 @@ class _PodStatus(Status, frozen=True):
     phase: str | None = None
     reason: str = ""
     message: str = ""
+    resize: str = ""  # before Kubernetes 1.33
     init_container_statuses: tuple[_ContainerStatus, ...] | None = None
     container_statuses: tuple[_ContainerStatus, ...] | None = None
 
 
-class _Expression(Part, frozen=True):
-    key: str = ""
-    operator: str = ""
-    values: tuple[str, ...] | None = None
+class BriefPodShape(BriefShape, tag="Pod", frozen=True):
+    """A pod without its template, which takes far less time and memory."""
 
-
-class _Term(Part, frozen=True):
-    match_fields: tuple[_Expression, ...] | None = None
-    match_expressions: tuple[_Expression, ...] | None = None
-
-
-class _Terms(Part, frozen=True):
-    node_selector_terms: tuple[_Term, ...] | None = None
-
-
-class _NodeAffinity(Part, frozen=True):
-    required_during_scheduling_ignored_during_execution: _Terms | None = None
-
-
-class _Affinity(Part, frozen=True):
-    node_affinity: _NodeAffinity | None = None
-
-
-class _Claim(Part, frozen=True):
-    claim_name: str = ""
-
-
-class _Volume(Part, frozen=True):
-    persistent_volume_claim: _Claim | None = None
-
-
-class _PodSpec(Part, frozen=True):
-    node_name: str = ""
-    priority_class_name: str = ""
-    scheduler_name: str = ""
-    scheduling_gates: tuple[Part, ...] | None = None
-    node_selector: dict[str, str] | None = None
-    affinity: _Affinity | None = None
-    volumes: tuple[_Volume, ...] | None = None
-
-    def only_node(self) -> str:
-        if self.node_selector and _HOSTNAME in self.node_selector:
-            return self.node_selector[_HOSTNAME]
-        affinity = self.affinity and self.affinity.node_affinity
-        required = affinity and affinity.required_during_scheduling_ignored_during_execution
-        terms = required.node_selector_terms if required else None
-        if terms and len(terms) == 1:
-            for term in (*(terms[0].match_fields or ()), *(terms[0].match_expressions or ())):
-                if term.key in ("metadata.name", _HOSTNAME) and term.operator == "In" and len(term.values or ()) == 1:
-                    return "".join(term.values or ())
-        return ""
-
-
-class PodShape(Shape, tag="Pod", frozen=True):
-    spec: _PodSpec | None = None
+    spec: BriefSpecPart | None = None
     status: _PodStatus = _PodStatus()
 
     def fact(self) -> Pod:
-        metadata, spec, status = self.metadata, self.spec, self.status
-        pod = Pod(*metadata.identity(), None, status.phase)
+        metadata = self.metadata
+        pod = Pod(*metadata.identity())
+        self._add_status(pod)
+        if pod.deleting is not None:
+            pod.terminating, pod.grace = True, count(metadata.deletion_grace_period_seconds)
+        if metadata.annotations:
+            pod.manifest_hash = metadata.annotation("kubernetes.io/config.mirror")[:NAME_LIMIT]
+        if metadata.generation and pod.deleting is None:  # a deletion raises the generation too
+            pod.edits = count(metadata.generation - 1) or 0
+        if self.spec is not None:
+            _add_spec(pod, self.spec)
+        return pod
+
+    def _add_status(self, pod: Pod) -> None:
+        status = self.status
+        pod.phase = status.phase
         containers = [part.container(False) for part in status.container_statuses or ()]
         if status.init_container_statuses:
             containers[:0] = [part.container(True) for part in status.init_container_statuses]
         pod.containers = tuple(containers)
+        pod.resizing = bool(status.resize)
         for part in status.conditions or ():
             if part.type == "Ready":
                 pod.ready, pod.ready_changed = part.status == "True", seconds(part.last_transition_time)
@@ -131,37 +113,69 @@ class PodShape(Shape, tag="Pod", frozen=True):
                     pod.unscheduled = part.condition()
             elif part.type == "DisruptionTarget" and part.status == "True":
                 pod.disruption = part.condition()
+            elif part.type in _RESIZE_CONDITIONS and part.status == "True":
+                pod.resizing = True
         if status.reason or status.message:
-            pod.reason, pod.message = status.reason, status.message[:MESSAGE_LIMIT]
-        if pod.deleting is not None:
-            pod.terminating, pod.grace = True, metadata.deletion_grace_period_seconds
-            pod.finalizers = metadata.finalizers or ()
-        if metadata.annotations:
-            pod.manifest_hash = metadata.annotation("kubernetes.io/config.mirror")
-        if spec is not None:
-            pod.node, pod.priority_class = spec.node_name, spec.priority_class_name
-            for volume in spec.volumes or ():
-                if volume.persistent_volume_claim is not None:
-                    pod.claims += (volume.persistent_volume_claim.claim_name,)
-            if not spec.node_name:
-                pod.gated, pod.pinned_to = bool(spec.scheduling_gates), spec.only_node()
-                pod.scheduler = "" if spec.scheduler_name == "default-scheduler" else spec.scheduler_name
+            pod.reason, pod.message = status.reason[:NAME_LIMIT], status.message[:MESSAGE_LIMIT]
+
+
+class PodShape(BriefPodShape, tag="Pod", frozen=True):
+    metadata: Metadata = Metadata()
+    spec: SpecPart | None = None
+
+    def fact(self) -> Pod:
+        pod = super().fact()
+        if pod.owner is not None:
+            pod.writer = None  # always its controller
+        if self.spec is not None and self.spec.containers:
+            pod.template = self.spec.template(workload_of(self.metadata), {}, {})
         return pod
 
 
-class _Selector(Part, frozen=True):
-    match_labels: dict[str, str] | None = None
-    match_expressions: tuple[_Expression, ...] | None = None
+def _add_spec(pod: Pod, spec: BriefSpecPart) -> None:
+    pod.node, pod.priority_class = spec.node_name[:NAME_LIMIT], spec.priority_class_name[:NAME_LIMIT]
+    pod.priority = spec.priority or 0
+    if spec.restart_policy != "Always":
+        pod.restart_policy = spec.restart_policy
+    for volume in spec.volumes or ():
+        if volume.persistent_volume_claim is not None:
+            pod.claims += (volume.persistent_volume_claim.claim_name[:NAME_LIMIT],)
+        elif volume.ephemeral is not None:
+            pod.claims += (f"{pod.name}-{volume.name}"[:NAME_LIMIT],)
+    if not spec.node_name:
+        pod.gated, pod.pinned_to = bool(spec.scheduling_gates), _only_node(spec)
+        pod.scheduler = "" if spec.scheduler_name == "default-scheduler" else spec.scheduler_name[:NAME_LIMIT]
+    if pod.containers:
+        _add_container_specs(pod, spec)
 
-    def requirements(self) -> tuple[Requirement, ...]:
-        return (
-            *(Requirement(key, "In", (value,)) for key, value in (self.match_labels or {}).items()),
-            *(Requirement(term.key, term.operator, term.values or ()) for term in self.match_expressions or ()),
-        )
+
+def _add_container_specs(pod: Pod, spec: BriefSpecPart) -> None:
+    parts = {part.name: part for part in (*(spec.init_containers or ()), *(spec.containers or ()))}
+    for container in pod.containers:
+        part = parts.get(container.name)
+        if part is None:
+            continue
+        container.sidecar = container.init and part.restart_policy == "Always"
+        if part.ports:
+            container.ports = part.all_ports()
+        if part.resize_policy:
+            container.restarts_on_resize = any(each.restart_policy == "RestartContainer" for each in part.resize_policy)
+
+
+def _only_node(spec: BriefSpecPart) -> str:
+    if spec.node_selector and (node := spec.node_selector.get("kubernetes.io/hostname")):
+        return node[:NAME_LIMIT]
+    if not spec.affinity:
+        return ""
+    try:
+        required = spec.affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+        return msgspec.convert(required, NodeSelector).only_node()
+    except (LookupError, TypeError, msgspec.ValidationError):
+        return ""
 
 
 class _BudgetSpec(Part, frozen=True):
-    selector: _Selector | None = None
+    selector: Selector | None = None
 
 
 class _BudgetStatus(Part, frozen=True):
@@ -177,5 +191,5 @@ class BudgetShape(Shape, tag="PodDisruptionBudget", frozen=True):
         return PodDisruptionBudget(
             *self.metadata.identity(),
             selector=None if selector is None else selector.requirements(),
-            allowed=self.status.disruptions_allowed,
+            allowed=count(self.status.disruptions_allowed),
         )

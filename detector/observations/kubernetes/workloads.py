@@ -1,5 +1,6 @@
-"""The controllers of pods, and their revisions. Pod templates are never decoded."""
+"""The controllers of pods, and their revisions."""
 
+from datetime import datetime
 from typing import TypeVar
 
 from detector.observations.facts import (
@@ -11,7 +12,8 @@ from detector.observations.facts import (
     StatefulSet,
     Workload,
 )
-from detector.observations.kubernetes.meta import Part, Shape, Status
+from detector.observations.kubernetes.meta import NAME_LIMIT, Part, Selector, Shape, Status, count, seconds
+from detector.observations.kubernetes.templates import TemplatePart
 
 W = TypeVar("W", bound=Workload)
 
@@ -31,6 +33,9 @@ class _Spec(Part, frozen=True):
     suspend: bool = False
     strategy: _Strategy | None = None
     update_strategy: _Strategy | None = None
+    selector: Selector | None = None
+    template: TemplatePart | None = None
+    backoff_limit: int | None = None
 
 
 class _Status(Status, frozen=True):
@@ -47,6 +52,10 @@ class _Status(Status, frozen=True):
     updated_number_scheduled: int = 0
     number_ready: int = 0
     active: int = 0
+    failed: int = 0
+    succeeded: int = 0
+    start_time: datetime | None = None
+    completion_time: datetime | None = None
 
 
 class _WorkloadShape(Shape, frozen=True):
@@ -55,17 +64,23 @@ class _WorkloadShape(Shape, frozen=True):
 
     def _workload(self, kind: type[W]) -> W:
         metadata, spec, status = self.metadata, self.spec, self.status
-        workload = kind(*metadata.identity(), desired=spec.replicas, generation=metadata.generation)
+        workload = kind(*metadata.identity(), desired=count(spec.replicas), generation=metadata.generation)
         workload.paused = spec.paused or spec.suspend
         if metadata.annotations:
             workload.revision = metadata.number("deployment.kubernetes.io/revision")
         if strategy := spec.strategy or spec.update_strategy:
             workload.strategy = strategy.type
-            workload.partition = (strategy.rolling_update and strategy.rolling_update.partition) or 0
+            if strategy.rolling_update is not None:
+                workload.partition = count(strategy.rolling_update.partition) or 0
+        if spec.selector is not None:
+            workload.selector = spec.selector.requirements()
+        if spec.template is not None:
+            workload.template = spec.template.template(metadata)
+        workload.scaled_by = metadata.manager_of("replicas")
         if status is not None:
             workload.conditions, workload.observed_generation = status.all_conditions(), status.observed_generation
-            workload.current, workload.ready = status.replicas, status.ready_replicas
-            workload.updated = status.updated_replicas
+            workload.current, workload.ready = count(status.replicas), count(status.ready_replicas)
+            workload.updated = count(status.updated_replicas)
         return workload
 
 
@@ -91,17 +106,25 @@ class DaemonSetShape(_WorkloadShape, tag="DaemonSet", frozen=True):
     def fact(self) -> DaemonSet:
         workload = self._workload(DaemonSet)
         if status := self.status:
-            workload.desired, workload.current = status.desired_number_scheduled, status.current_number_scheduled
-            workload.ready, workload.updated = status.number_ready, status.updated_number_scheduled
+            workload.desired = count(status.desired_number_scheduled)
+            workload.current = count(status.current_number_scheduled)
+            workload.ready, workload.updated = count(status.number_ready), count(status.updated_number_scheduled)
         return workload
 
 
 class JobShape(_WorkloadShape, tag="Job", frozen=True):
     def fact(self) -> Job:
-        workload = self._workload(Job)
-        workload.ready = workload.updated = None
-        workload.current = self.status.active if self.status else None
-        return workload
+        job, metadata = self._workload(Job), self.metadata
+        job.ready = job.updated = None
+        job.backoff_limit = count(self.spec.backoff_limit)
+        if status := self.status:
+            job.current, job.failed, job.succeeded = count(status.active), count(status.failed), count(status.succeeded)
+            job.started, job.completed = seconds(status.start_time), seconds(status.completion_time)
+        job.helm_hook = metadata.annotation("helm.sh/hook")[:NAME_LIMIT]
+        if job.helm_hook:  # Helm does not mark a hook with its release, but charts label it by convention
+            labels = metadata.labels or {}
+            job.helm_release = labels.get("app.kubernetes.io/instance") or labels.get("release", "")
+        return job
 
 
 class RevisionShape(Shape, tag="ControllerRevision", frozen=True):

@@ -1,0 +1,117 @@
+"""What all facts are made of."""
+
+from typing import ClassVar
+
+from msgspec import Struct, field
+
+ANNOTATION_PREFIX = "event-detector/"
+LATEST_TIME = 2.0**33  # in the year 2242; keeps every later date calculation in range
+
+
+class Plain(Struct, gc=False, omit_defaults=True, repr_omit_defaults=True):
+    pass
+
+
+class Value(Struct, frozen=True, gc=False, omit_defaults=True, repr_omit_defaults=True):
+    pass
+
+
+class Reference(Struct, frozen=True, gc=False, omit_defaults=True):
+    kind: str
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    group: str = ""  # empty where it is unknown, and for Kubernetes' oldest groups, such as `apps`, which have no dot
+
+
+class Condition(Plain):
+    type: str
+    status: str  # "True", "False" or "Unknown"
+    since: float | None = None
+    reason: str = ""
+    message: str = ""
+
+
+class Requirement(Struct, frozen=True, gc=False, omit_defaults=True):
+    """One term of a label selector."""
+
+    key: str
+    operator: str  # "In", "NotIn", "Exists" or "DoesNotExist"
+    values: tuple[str, ...] = ()
+
+    def admits(self, labels: dict[str, str]) -> bool:
+        if self.operator in ("In", "NotIn"):
+            return (labels.get(self.key) in self.values) == (self.operator == "In")
+        return (self.key in labels) == (self.operator == "Exists")
+
+
+class Port(Value, frozen=True):
+    number: int
+    name: str = ""
+    protocol: str = "TCP"
+
+
+class Write(Value, frozen=True):
+    """An entry of `managedFields`."""
+
+    manager: str
+    time: float | None = None
+
+
+class Tagged(Plain, tag_field="kind", tag=True):
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        cls.kind = cls.__name__
+
+
+class Event(Tagged):
+    """An Event with its running total. `namespace` and `name` identify the Event, not what it is about."""
+
+    name: str
+    namespace: str
+    about: Reference
+    reason: str
+    message: str = ""
+    warning: bool = False
+    count: int = 1
+    first: float | None = None
+    last: float | None = None
+    created: float | None = None  # by the API server's clock, unlike `first` and `last`
+    container: str = ""
+    source: str = ""
+    host: str = ""
+    related: Reference | None = None
+
+
+class Object(Tagged):
+    """What all watched objects have in common."""
+
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    created: float | None = None
+    labels: dict[str, str] | None = None
+    annotations: dict[str, str] | None = None  # only those that start with ANNOTATION_PREFIX
+    owner: Reference | None = None
+    deleting: float | None = None  # deletionTimestamp: for a pod a deadline, usually in the future
+    finalizers: tuple[str, ...] = ()  # only while it is being deleted
+    writer: Write | None = None  # who last wrote anything but its status; not kept for pods that have an owner
+    status_fields: dict[str, str] | None = None  # those that users' rules name, by path, such as "status.phase"
+    # From a table row or a fragment, so a missing owner, selector, finalizer or condition proves nothing.
+    partial: bool = field(default=False, name="sketchy")
+
+
+class Conditioned(Object):
+    conditions: tuple[Condition, ...] = ()
+
+    def condition(self, type: str) -> Condition | None:
+        for condition in self.conditions:
+            if condition.type == type:
+                return condition
+        return None
+
+    def when(self, type: str, status: str = "True") -> Condition | None:
+        """The condition, if it has this status."""
+        condition = self.condition(type)
+        return condition if condition and condition.status == status else None

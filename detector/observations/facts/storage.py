@@ -1,0 +1,33 @@
+"""Volumes. Sizes are quantities as Kubernetes writes them."""
+
+from detector.observations.facts.core import Object, Reference
+
+
+class PersistentVolume(Object):
+    phase: str | None = None
+    phase_changed: float | None = None
+    reason: str = ""
+    message: str = ""
+    storage_class: str = ""
+    capacity: str = ""
+    access_modes: tuple[str, ...] = ()  # in full, such as "ReadWriteOnce"
+    volume_mode: str = "Filesystem"
+    reclaim_policy: str = ""
+    claim: Reference | None = None
+    driver: str = ""
+    pinned_to: str = ""  # the one node that its affinity allows
+
+
+class StorageClass(Object):
+    provisioner: str = ""
+    binding_mode: str = "Immediate"
+    default: bool = False
+
+
+class VolumeAttachment(Object):
+    volume: str = ""
+    node: str = ""
+    attacher: str = ""
+    attached: bool | None = None
+    attach_error: str = ""
+    detach_error: str = ""

@@ -1,0 +1,33 @@
+"""What the watcher says of its own sight."""
+
+from detector.observations.facts.core import Tagged
+
+
+class Heartbeat(Tagged):
+    """The watcher's first record in a run, and one every few seconds after."""
+
+    sees: tuple[str, ...] = ()  # kinds that are listed and being watched
+    unseen: dict[str, str] = {}  # required kinds that the cluster serves but that are out of sight, with the reason
+    starting: bool = False  # until the first list of every kind has ended or failed
+    cluster_uid: str = ""  # of the kube-system namespace
+    server_version: str = ""
+    relisting: bool = False  # a routine list is under way: nothing was missed, and every kind is still in sight
+    unseen_optional: dict[str, str] = {}  # like `unseen`, for kinds whose absence must page no one
+    clock_step: float = 0.0  # how far the API server's clock has jumped since the last record, in seconds
+    namespaces: tuple[str, ...] = ()  # where only these are watched, and no cluster-scoped kind
+    context: str = ""  # of the kubeconfig; empty in a pod
+
+
+class Listed(Tagged):
+    """A list is complete: what it covers and has not been observed since `started` no longer exists."""
+
+    of: str
+    started: float
+    namespace: str = ""  # empty for all
+
+
+class Synced(Listed):
+    """`Listed` for the kinds that the first release does not know. `of` is `Kind`, or `Kind.group` for a custom one.
+
+    That release would skip their objects, believe a `Listed`, and so take their events for history. This it skips.
+    """

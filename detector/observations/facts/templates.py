@@ -1,0 +1,69 @@
+"""A pod template, as far as it may leave the watcher.
+
+A digest is one byte, salted with the workload and the name: enough to say that a value changed, too little to confirm a
+guess. It is None where there is no value, or digests are turned off. Digests of a Deployment, its ReplicaSets and their
+pods can be compared, as can those of a CronJob and its Jobs.
+"""
+
+from detector.observations.facts.core import Port, Value
+
+
+class Address(Value, frozen=True):
+    host: str
+    port: int | None = None
+
+
+class Variable(Value, frozen=True):
+    name: str
+    digest: int | None = None
+    source: str = ""  # "ConfigMap/NAME/KEY" or "Secret/NAME/KEY", where the value is not in the template
+    addresses: tuple[Address, ...] = ()
+
+
+class Probe(Value, frozen=True):
+    """The defaults are those of Kubernetes."""
+
+    role: str  # "liveness", "readiness" or "startup"
+    type: str  # "http", "https", "tcp", "grpc" or "exec"
+    port: int | str | None = None  # a number, or the name of one of the container's ports
+    initial_delay: int = 0
+    period: int = 10
+    timeout: int = 1
+    failure_threshold: int = 3
+    digest: int | None = None  # of its path, headers or command
+
+
+class ContainerSpec(Value, frozen=True):
+    name: str
+    image: str = ""
+    init: bool = False
+    sidecar: bool = False  # an init container that goes on running
+    ports: tuple[Port, ...] = ()
+    requests: dict[str, str] = {}
+    limits: dict[str, str] = {}
+    probes: tuple[Probe, ...] = ()
+    variables: tuple[Variable, ...] = ()
+    variables_from: tuple[str, ...] = ()  # "ConfigMap/NAME" or "Secret/NAME"
+    mounts: tuple[str, ...] = ()  # names of volumes
+    command: int | None = None  # the digest of its command and arguments
+    addresses: tuple[Address, ...] = ()  # of the URLs in those
+
+    def probe(self, role: str) -> Probe | None:
+        return next((probe for probe in self.probes if probe.role == role), None)
+
+
+class PodTemplate(Value, frozen=True):
+    containers: tuple[ContainerSpec, ...] = ()  # init containers first
+    labels: dict[str, str] = {}
+    annotations: dict[str, int | None] = {}  # each name with the digest of its value
+    config_maps: tuple[str, ...] = ()  # all that its volumes and variables name
+    secrets: tuple[str, ...] = ()  # likewise, and its image pull secrets
+    claims: tuple[str, ...] = ()
+    service_account: str = ""
+    priority_class: str = ""
+    restart_policy: str = "Always"
+    node_selector: dict[str, str] = {}
+    placement: int | None = None  # the digest of its affinity, tolerations and spread constraints
+
+    def container(self, name: str) -> ContainerSpec | None:
+        return next((container for container in self.containers if container.name == name), None)

@@ -1,0 +1,84 @@
+"""All that is taken from a value in a pod template: a digest, and the hosts and ports that it names.
+
+Where a value could be read in two ways, and one of them would let part of a password out, it gives no address.
+"""
+
+import hashlib
+import re
+
+from detector.observations.facts import Address, Variable
+
+_LONGEST_SEARCHED = 8192  # a longer value is a script or a document
+_MOST_ADDRESSES = 16
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
+_NOT_NETWORK_SCHEMES = frozenset({"file", "unix", "sqlite", "s3", "s3a", "gs", "secret", "vault", "base64"})
+_OWN_HOSTS = frozenset({"localhost", "127.0.0.1", "0.0.0.0"})
+_LOWEST_PORT = 21  # FTP's; `redis:7` is an image
+
+_ADDRESS_NAME = re.compile(r"(?:^|[_.-])(?:HOST|HOSTNAME|ADDR|ADDRESS|ENDPOINT|SERVER|BROKER)(?:E?S)?$", re.IGNORECASE)
+_NO_ADDRESS_NAME = re.compile(r"PASS|PWD|SECRET|TOKEN|KEY|AUTH|CRED|USER|LOGIN|ACCOUNT|ADMIN|PIN|IMAGE", re.IGNORECASE)
+_SERVER_NAME = re.compile(r"(?:^|[_.-])(?:URL|URI|SERVICE|SVC|UPSTREAM|BACKEND|TARGET)S?$", re.IGNORECASE)
+_HOST_AND_PORT = re.compile(r"([a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)\.?(?::(\d{1,5}))?", re.IGNORECASE | re.ASCII)
+# A URL starts a word, perhaps as an option's value. One inside another's query is part of that query.
+_URL_START = re.compile(
+    r"""(?:^|[\s,;"'(\[])(?:[\w.-]{1,80}=)?(?:jdbc:)?([a-z][a-z0-9+.-]{0,30}):///?""", re.IGNORECASE | re.ASCII
+)
+_URL_END = re.compile(r"""[\s;"')\]]""")
+
+
+def digest(workload: str, name: str, value: str) -> int:
+    """One byte. `workload` is `namespace/name`."""
+    return hashlib.blake2s(f"{workload}\0{name}\0{value}".encode(errors="replace"), digest_size=1).digest()[0]
+
+
+def variable(workload: str, name: str, value: str) -> Variable:
+    return Variable(name, digest(workload, name, value), addresses=addresses_in_variable(name, value))
+
+
+def addresses_in_variable(name: str, value: str) -> tuple[Address, ...]:
+    if "://" in value:
+        return addresses_in_urls(value)
+    if len(value) > _LONGEST_SEARCHED:
+        return ()
+    if _ADDRESS_NAME.search(name):
+        return _addresses(value.strip())
+    if ":" not in value:
+        return ()
+    # Elsewhere `admin:1234` looks just like `redis:6379`, so the variable's name decides.
+    if _NO_ADDRESS_NAME.search(name) and not _SERVER_NAME.search(name):
+        return ()
+    return tuple(address for address in _addresses(value.strip()) if (address.port or 0) >= _LOWEST_PORT)
+
+
+def addresses_in_urls(text: str) -> tuple[Address, ...]:
+    if len(text) > _LONGEST_SEARCHED:
+        return ()
+    _, *parts = _URL_START.split(text)
+    found: list[Address] = []
+    for scheme, rest in zip(parts[::2], parts[1::2], strict=True):
+        if scheme.lower() not in _NOT_NETWORK_SCHEMES:
+            found += _addresses(_hosts_of_url(rest), _DEFAULT_PORTS.get(scheme.lower()))
+    return tuple(dict.fromkeys(found))[:_MOST_ADDRESSES]
+
+
+def _hosts_of_url(rest: str) -> str:
+    """`rest` is all that follows the `://`."""
+    authority = re.split(r"[/?#\s]", rest, maxsplit=1)[0]
+    if "@" in rest[len(authority) :]:
+        return ""  # a password with a slash in it, or a path with an @: there is no telling
+    return _URL_END.split(authority.rpartition("@")[2], maxsplit=1)[0]
+
+
+def _addresses(text: str, default_port: int | None = None) -> tuple[Address, ...]:
+    """`host[:port]`, or several with commas between. If any part is something else, so may the rest be."""
+    found = []
+    for part in text.split(","):
+        match = _HOST_AND_PORT.fullmatch(part.strip())
+        if match is None or match[1].isdecimal():
+            return ()
+        host, port = match[1].lower(), int(match[2]) if match[2] else default_port
+        if port is not None and not 0 < port < 65536:
+            return ()
+        if host not in _OWN_HOSTS and host not in ("true", "false"):
+            found.append(Address(host, port))
+    return tuple(found[:_MOST_ADDRESSES])
