@@ -98,6 +98,7 @@ KINDS = (
     _kind(facts.EndpointSlice, network.SliceShape, "endpointslices.discovery.k8s.io"),
     _kind(facts.Ingress, network.IngressShape, "ingresses.networking.k8s.io", "ing"),
     _kind(facts.Route, network.RouteShape, "routes.route.openshift.io", always_served=False, opt_in=True),
+    _kind(facts.PersistentVolumeClaim, storage.ClaimShape, "persistentvolumeclaims", "pvc"),
     _kind(facts.PersistentVolume, storage.VolumeShape, "persistentvolumes", "pv", namespaced=False),
     _kind(facts.StorageClass, storage.ClassShape, "storageclasses.storage.k8s.io", "sc", namespaced=False),
     _kind(facts.VolumeAttachment, storage.AttachmentShape, "volumeattachments.storage.k8s.io", namespaced=False),

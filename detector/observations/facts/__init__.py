@@ -40,7 +40,7 @@ from detector.observations.facts.openshift import (
     Release,
 )
 from detector.observations.facts.pods import ORDINARY_WAITS, Container, Exit, LogTail, Pod, PodDisruptionBudget
-from detector.observations.facts.storage import PersistentVolume, StorageClass, VolumeAttachment
+from detector.observations.facts.storage import PersistentVolume, PersistentVolumeClaim, StorageClass, VolumeAttachment
 from detector.observations.facts.stream import Heartbeat, Listed, Synced
 from detector.observations.facts.templates import Address, ContainerSpec, PodTemplate, Probe, Variable
 from detector.observations.facts.workloads import (
@@ -78,6 +78,7 @@ LaterState = (
     | EndpointSlice
     | Ingress
     | Route
+    | PersistentVolumeClaim
     | PersistentVolume
     | StorageClass
     | VolumeAttachment
@@ -157,6 +158,7 @@ __all__ = [
     "Object",
     "Observation",
     "PersistentVolume",
+    "PersistentVolumeClaim",
     "Pod",
     "PodDisruptionBudget",
     "PodTemplate",

@@ -1,6 +1,20 @@
-"""Volumes. Sizes are quantities as Kubernetes writes them."""
+"""Claims and volumes. Sizes are quantities as Kubernetes writes them."""
 
-from detector.observations.facts.core import Object, Reference
+from detector.observations.facts.core import Conditioned, Object, Reference, Requirement
+
+
+class PersistentVolumeClaim(Conditioned):
+    phase: str | None = None
+    storage_class: str | None = None  # empty asks for a volume with no class; None leaves the choice to the cluster
+    volume: str = ""
+    requested: str = ""
+    capacity: str = ""
+    access_modes: tuple[str, ...] = ()  # in full, such as "ReadWriteOnce"
+    volume_mode: str = "Filesystem"
+    selector: tuple[Requirement, ...] | None = None
+    provisioner: str = ""  # that has been asked for a volume
+    selected_node: str = ""
+    resize_status: str = ""  # such as "ControllerResizeInfeasible"
 
 
 class PersistentVolume(Object):

@@ -1,8 +1,14 @@
-"""Volumes, classes and attachments. Their free-form options and parameters can hold secrets, and are never decoded."""
+"""Claims, volumes, classes and attachments. Their free-form options can hold secrets, and are never decoded."""
 
 from datetime import datetime
 
-from detector.observations.facts import PersistentVolume, Reference, StorageClass, VolumeAttachment
+from detector.observations.facts import (
+    PersistentVolume,
+    PersistentVolumeClaim,
+    Reference,
+    StorageClass,
+    VolumeAttachment,
+)
 from detector.observations.kubernetes.meta import (
     MESSAGE_LIMIT,
     NAME_LIMIT,
@@ -10,7 +16,9 @@ from detector.observations.kubernetes.meta import (
     Part,
     Quantity,
     ReferencePart,
+    Selector,
     Shape,
+    Status,
     seconds,
 )
 
@@ -23,6 +31,49 @@ _DEFAULT_CLASS_ANNOTATIONS = (
 
 class _Size(Part, frozen=True):
     storage: Quantity = ""
+
+
+class _ClaimResources(Part, frozen=True):
+    requests: _Size = _Size()
+
+
+class _ClaimSpec(Part, frozen=True):
+    storage_class_name: str | None = None
+    volume_name: str = ""
+    resources: _ClaimResources = _ClaimResources()
+    access_modes: tuple[str, ...] | None = None
+    volume_mode: str = "Filesystem"
+    selector: Selector | None = None
+
+
+class _ClaimStatus(Status, frozen=True):
+    phase: str | None = None
+    capacity: _Size = _Size()
+    allocated_resource_statuses: dict[str, str] | None = None
+
+
+class ClaimShape(Shape, tag="PersistentVolumeClaim", frozen=True):
+    spec: _ClaimSpec = _ClaimSpec()
+    status: _ClaimStatus = _ClaimStatus()
+
+    def fact(self) -> PersistentVolumeClaim:
+        spec, status, annotation = self.spec, self.status, self.metadata.annotation
+        provisioner = annotation("volume.kubernetes.io/storage-provisioner")
+        return PersistentVolumeClaim(
+            *self.metadata.identity(),
+            conditions=status.all_conditions(),
+            phase=status.phase,
+            storage_class=annotation(_OLD_CLASS_ANNOTATION) or spec.storage_class_name,
+            volume=spec.volume_name[:NAME_LIMIT],
+            requested=str(spec.resources.requests.storage),
+            capacity=str(status.capacity.storage),
+            access_modes=spec.access_modes or (),
+            volume_mode=spec.volume_mode,
+            selector=spec.selector.requirements() if spec.selector else None,
+            provisioner=provisioner or annotation("volume.beta.kubernetes.io/storage-provisioner"),
+            selected_node=annotation("volume.kubernetes.io/selected-node"),
+            resize_status=(status.allocated_resource_statuses or {}).get("storage", ""),
+        )
 
 
 class _Driver(Part, frozen=True):
