@@ -2,16 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta
 
+from detector.config.patterns import Pattern
 from detector.config.selectors import Selector
-from detector.config.values import DAY, MINUTE, Duration, Pattern, Section
+from detector.config.values import DAY, MINUTE, Duration, Scalar, Section
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
 Count = Annotated[int, Meta(ge=1)]
+
+_DEFAULT_WINDOW = Duration(10 * MINUTE)
+
+
+def _window_problems(window: Duration | None) -> Iterator[tuple[str, str]]:
+    # Every object's events are kept for as long as the longest window.
+    if window is not None and not 0 < window <= DAY:
+        yield "window", "must be above zero and at most 24h"
 
 
 class Tuning(Section, frozen=True):
@@ -25,16 +34,23 @@ class Tuning(Section, frozen=True):
     shadow: bool | None = None
 
     def problems(self) -> Iterator[tuple[str, str]]:
-        if self.window is not None and not 0 < self.window <= DAY:
-            yield "window", "must be above zero and at most 24h"
+        return _window_problems(self.window)
 
 
 class Scope(Section, frozen=True):
-    """All given parts must match. Clusters and namespaces are globs."""
+    """All given parts must match. The lists hold globs, of which one must match."""
 
     clusters: tuple[str, ...] = ()
     namespaces: tuple[str, ...] = ()
-    selector: Selector | None = None  # on the labels of the object, its top owner and its namespace
+    kinds: tuple[str, ...] = ()  # with `names`, of the object or of one of its owners
+    names: tuple[str, ...] = ()
+    reasons: tuple[str, ...] = ()  # of the events that an alert rests on
+    selector: Selector | None = None  # on the labels of the object, its owners and its namespace
+
+    @property
+    def is_whole_clusters(self) -> bool:
+        """Whether it takes in everything of the clusters that it names."""
+        return not any((self.namespaces, self.kinds, self.names, self.reasons, self.selector))
 
 
 class Override(Scope, frozen=True):
@@ -45,24 +61,67 @@ class Ignore(Scope, frozen=True):
     rules: tuple[str, ...] = ()  # empty for all
 
     def problems(self) -> Iterator[tuple[str, str]]:
-        if not (self.clusters or self.namespaces or self.selector or self.rules):
-            yield "", "would ignore everything: give clusters, namespaces, a selector or rules"
+        if self.is_whole_clusters and not self.clusters and not self.rules:
+            yield "", "would ignore everything: give clusters, namespaces, kinds, names, reasons, a selector or rules"
 
 
-class EventMatch(Section, frozen=True):
-    """`reason` and `kind` must match whole; `message` is searched."""
+class ConditionStatus(Scalar, str):
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        status = str(value).capitalize()  # YAML reads a bare False as a boolean
+        if status not in ("True", "False", "Unknown"):
+            raise ValueError('expected "True", "False" or "Unknown"')
+        return cls(status)
 
-    reason: Pattern | None = None
+
+class Match(Section, frozen=True):
+    """Events; or, with `condition` or `field`, a state. `message` is searched, and the other patterns match whole."""
+
     kind: Pattern | None = None
+    group: str | None = None  # the kind's API group; any, if left out
+    reason: Pattern | None = None  # of the event or the condition
     message: Pattern | None = None
     type: Literal["Normal", "Warning"] | None = None
+    condition: str = ""
+    status: ConditionStatus | None = None
+    field: str = ""  # a path such as status.health.status
+    value: Pattern | None = None
+
+    @property
+    def is_on_state(self) -> bool:
+        return bool(self.condition or self.field)
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        if self.condition and self.field:
+            yield "", "give a condition or a field, not both"
+        elif self.condition:
+            yield from self._state_problems("condition", needs="status", refuses=("type", "value"))
+        elif self.field:
+            yield from self._state_problems("field", needs="value", refuses=("type", "status", "reason", "message"))
+            # A spec can hold secrets, and this value leaves the cluster.
+            if not re.fullmatch(r"status(\.[\w-]+)+", self.field):
+                yield "field", 'expected a path under status, such as "status.phase"'
+        elif self.status is not None:
+            yield "status", "needs a condition"
+        elif self.value is not None:
+            yield "value", "needs a field"
+
+    def _state_problems(self, given: str, needs: str, refuses: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+        if not re.fullmatch(r"[A-Z]\w*", self.kind or ""):
+            yield "kind", f'a rule on a {given} needs the name of one kind, such as "Certificate"'
+        if getattr(self, needs) is None:
+            yield needs, f"a rule on a {given} needs the {needs} that is wrong"
+        for key in refuses:
+            if getattr(self, key) is not None:
+                yield key, f"a rule on a {given} has no {key}"
 
 
 class CustomRule(Section, frozen=True):
     name: str = ""
-    match: EventMatch = EventMatch()
-    count: Count = 1
-    window: Duration = Duration(10 * MINUTE)
+    match: Match = Match()
+    count: Count = 1  # of events
+    window: Duration = _DEFAULT_WINDOW
+    after: Duration | None = None  # of a state
     severity: Severity = "warning"
     summary: str = ""
     runbook_url: str = ""
@@ -70,7 +129,12 @@ class CustomRule(Section, frozen=True):
     def problems(self) -> Iterator[tuple[str, str]]:
         if not re.fullmatch(r"[A-Za-z]\w*", self.name, re.ASCII):
             yield "name", 'expected an alert name such as "CertificateNotIssued"'
-        if not (self.match.reason or self.match.kind or self.match.message):
+        if self.match.is_on_state:
+            if (self.count, self.window) != (1, _DEFAULT_WINDOW):
+                yield "", "count and window are for events: a rule on a state takes after"
+            return
+        if not any((self.match.reason, self.match.kind, self.match.message)):
             yield "match", "needs a reason, a kind or a message"
-        if not 0 < self.window <= DAY:
-            yield "window", "must be above zero and at most 24h"
+        if self.after is not None:
+            yield "after", "is for a condition or a field: a rule on events takes count and window"
+        yield from _window_problems(self.window)

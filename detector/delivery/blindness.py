@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from detector.config.settings import Settings
 from detector.delivery.own_alerts import own_alert
 from detector.engine.evaluation.catalogue import BLIND
-from detector.engine.evaluation.policy import Limits, any_glob
+from detector.engine.evaluation.policy import cluster_limits
 from detector.engine.output import Alert
 
 _SILENT = "no heartbeat arrives from its watcher"
@@ -16,7 +16,7 @@ _SILENT = "no heartbeat arrives from its watcher"
 class Blindness:
     def __init__(self, settings: Settings, cluster: str) -> None:
         self._settings, self._cluster = settings, cluster
-        self._limits = _limits(settings, cluster)
+        self._limits = cluster_limits(settings, cluster, BLIND)
         self._seen = self._heard = time.monotonic()
         self._problem = ""
         self.verified = False  # the whole cluster has been in sight since this process took it on
@@ -38,18 +38,3 @@ class Blindness:
             self._settings, BLIND.name, self._cluster, self._limits.severity or BLIND.severity, summary, time.time()
         )
         return replace(alert, shadow=self._limits.shadow or not self._limits.enabled)
-
-
-def _limits(settings: Settings, cluster: str) -> Limits:
-    def covers(clusters: tuple[str, ...], *narrower: object) -> bool:
-        return not any(narrower) and any_glob(clusters, cluster)
-
-    limits = Limits(BLIND.after or 0, 1, 0, shadow=settings.shadow).tuned(settings.rules.get(BLIND.name))
-    for override in settings.overrides:
-        if covers(override.clusters, override.namespaces, override.selector):
-            limits = limits.tuned(override.rules.get(BLIND.name))
-    ignored = any(
-        covers(scope.clusters, scope.namespaces, scope.selector) and (not scope.rules or BLIND.name in scope.rules)
-        for scope in settings.ignore
-    )
-    return replace(limits, enabled=False) if ignored else limits

@@ -1,107 +1,166 @@
 """What events mean. Reasons are reused and wordings change between releases, so this is the one place that knows."""
 
 import re
+from enum import StrEnum
+from typing import NamedTuple
 
+from detector.engine.cluster import optional_event_reasons
+from detector.engine.cluster.signal_names import PROGRESS as PROGRESS
+from detector.engine.cluster.signal_names import SignalName
 from detector.observations.facts import Event
+from detector.observations.kinds import kind_part
 
-OWNED = "owned"  # a rule covers it from other evidence, or it is harmless: nothing to keep
 _COMBINED = "(combined from similar events): "
 
-# kind: reason: the signal, or (pattern in the message, signal) pairs of which the first match counts.
-# A signal that ends in ":" is kept for each container.
-_Row = str | tuple[tuple[str, str], ...]
-_CONTROLLER: dict[str, _Row] = {"FailedCreate": "create-failed", "SuccessfulCreate": "created"}
-_MEANINGS: dict[str, dict[str, _Row]] = {
-    "Pod": {
-        "Scheduled": "scheduled",
-        "Pulling": "pulling",
-        "Pulled": "pulled",
-        "Started": "started",
-        "FailedScheduling": "unschedulable",
-        "TriggeredScaleUp": "scaling-up",
-        "Nominated": "scaling-up",
-        "Killing": (
-            ("failed (liveness|startup) probe|is unhealthy|failed Liveness|Hook", "killed:"),
-            ("definition changed", OWNED),
-            ("", "stopped:"),
-        ),
-        "BackOff": (("pulling image", "pull-backoff"), ("", "backoff:")),
-        "Failed": (
-            ("Failed to pull image|Failed to apply default image tag", "pull-failed"),
-            ("ErrImage|ImagePullBackOff|InvalidImageName|ImageInspectError", "pull-backoff"),
-            ("", "start-failed"),
-        ),
-        "InspectFailed": "pull-failed",
-        "ErrImageNeverPull": "pull-failed",
-        "FailedSync": OWNED,
-        "FailedMount": "mount-failed",
-        "FailedAttachVolume": "mount-failed",
-        "FailedMapVolume": "mount-failed",
-        "FailedCreatePodSandBox": "sandbox-failed",
-        "NetworkNotReady": "sandbox-failed",
-        "Unhealthy": (("^Startup", "starting-up"), ("^Liveness", "unhealthy:"), ("", "unready:")),
-        "ProbeError": OWNED,  # OpenShift's longer copy of Unhealthy
-        "FailedKillPod": "kill-failed",
-        "FailedPreStopHook": "kill-failed",
-        "Evicted": (("Underutilized|Drifted|Expired|Empty|Evicted pod|Updater|descheduler", OWNED), ("", "evicted")),
-        "Preempted": "preempted",
-        "Preempting": "preempted",
-        "NodeNotReady": OWNED,
-    },
-    "Node": {
-        "NodeNotReady": "went-not-ready",
-        "NodeReady": "went-ready",
-        "NodeNotSchedulable": "cordoned",
-        "NodeSchedulable": "uncordoned",
-        "RemovingNode": "removed",
-        "DeletingNode": "removed",
-        "Rebooted": "change",
-        "NodeHasDiskPressure": "DiskPressure",
-        "NodeHasNoDiskPressure": "no-DiskPressure",
-        "NodeHasInsufficientMemory": "MemoryPressure",
-        "NodeHasSufficientMemory": "no-MemoryPressure",
-        "NodeHasInsufficientPID": "PIDPressure",
-        "NodeHasSufficientPID": "no-PIDPressure",
-        "EvictionThresholdMet": (("memory", "MemoryPressure"), ("pids", "PIDPressure"), ("", "DiskPressure")),
-        "ImageGCFailed": "gc-failed",
-        "ContainerGCFailed": "gc-failed",
-        "FreeDiskSpaceFailed": "gc-failed",
-        "InvalidDiskCapacity": OWNED,
-    },
+# A signal; or (pattern in the message, signal) pairs, of which the first match counts.
+Row = StrEnum | tuple[tuple[str, StrEnum], ...]
+_OTHERWISE = ""
+
+_POD: dict[str, Row] = {
+    "Scheduled": SignalName.SCHEDULED,
+    "Pulling": SignalName.PULLING,
+    "Pulled": SignalName.PULLED,
+    "Started": SignalName.STARTED,
+    "FailedScheduling": SignalName.UNSCHEDULABLE,
+    "TriggeredScaleUp": SignalName.SCALING_UP,  # the cluster autoscaler
+    "Nominated": SignalName.SCALING_UP,  # Karpenter
+    "Killing": (
+        ("failed (liveness|startup) probe|is unhealthy|failed Liveness|Hook", SignalName.KILLED),
+        ("definition changed", SignalName.NOT_KEPT),
+        (_OTHERWISE, SignalName.STOPPED),
+    ),
+    "BackOff": (("pulling image", SignalName.PULL_BACK_OFF), (_OTHERWISE, SignalName.BACK_OFF)),
+    "Failed": (
+        ("Failed to pull image|Failed to apply default image tag", SignalName.PULL_FAILED),
+        ("ErrImage|ImagePullBackOff|InvalidImageName|ImageInspectError", SignalName.PULL_BACK_OFF),
+        (_OTHERWISE, SignalName.START_FAILED),
+    ),
+    "InspectFailed": SignalName.PULL_FAILED,
+    "ErrImageNeverPull": SignalName.PULL_FAILED,
+    "FailedSync": SignalName.NOT_KEPT,  # old kubelets repeat every other failure under this reason
+    "FailedMount": SignalName.MOUNT_FAILED,
+    "FailedAttachVolume": SignalName.MOUNT_FAILED,
+    "FailedMapVolume": SignalName.MOUNT_FAILED,
+    "FailedCreatePodSandBox": SignalName.SANDBOX_FAILED,
+    "NetworkNotReady": SignalName.SANDBOX_FAILED,
+    "Unhealthy": (
+        ("^Startup", SignalName.STARTUP_PROBE_FAILED),
+        ("^Liveness", SignalName.LIVENESS_PROBE_FAILED),
+        (_OTHERWISE, SignalName.READINESS_PROBE_FAILED),
+    ),
+    "ProbeError": SignalName.NOT_KEPT,  # OpenShift's longer copy of Unhealthy
+    "FailedKillPod": SignalName.KILL_FAILED,
+    "FailedPreStopHook": SignalName.KILL_FAILED,
+    "Evicted": (
+        ("Underutilized|Drifted|Expired|Empty|Evicted pod|Updater|descheduler", SignalName.NOT_KEPT),
+        (_OTHERWISE, SignalName.EVICTED),
+    ),
+    "Preempted": SignalName.PREEMPTED,  # by the scheduler
+    "Preempting": SignalName.PREEMPTED,  # by the kubelet
+    "NodeNotReady": SignalName.NOT_KEPT,  # the node has the same event
+}
+_NODE: dict[str, Row] = {
+    "NodeNotReady": SignalName.WENT_NOT_READY,
+    "NodeReady": SignalName.WENT_READY,
+    "NodeNotSchedulable": SignalName.CORDONED,
+    "NodeSchedulable": SignalName.UNCORDONED,
+    "RemovingNode": SignalName.REMOVED,
+    "DeletingNode": SignalName.REMOVED,
+    "Rebooted": SignalName.CHANGE,
+    "NodeHasDiskPressure": SignalName.DISK_PRESSURE,
+    "NodeHasNoDiskPressure": SignalName.NO_DISK_PRESSURE,
+    "NodeHasInsufficientMemory": SignalName.MEMORY_PRESSURE,
+    "NodeHasSufficientMemory": SignalName.NO_MEMORY_PRESSURE,
+    "NodeHasInsufficientPID": SignalName.PID_PRESSURE,
+    "NodeHasSufficientPID": SignalName.NO_PID_PRESSURE,
+    "EvictionThresholdMet": (
+        ("memory", SignalName.MEMORY_PRESSURE),
+        ("pids", SignalName.PID_PRESSURE),
+        (_OTHERWISE, SignalName.DISK_PRESSURE),
+    ),
+    "ImageGCFailed": SignalName.GC_FAILED,
+    "ContainerGCFailed": SignalName.GC_FAILED,
+    "FreeDiskSpaceFailed": SignalName.GC_FAILED,
+    "InvalidDiskCapacity": SignalName.NOT_KEPT,  # every kubelet says so as it starts
+}
+_CONTROLLER: dict[str, Row] = {"FailedCreate": SignalName.CREATE_FAILED, "SuccessfulCreate": SignalName.CREATED}
+_JOB: dict[str, Row] = {
+    **_CONTROLLER,
+    "BackoffLimitExceeded": SignalName.JOB_FAILED,
+    "DeadlineExceeded": SignalName.JOB_FAILED,
+}
+_REASONS: dict[str, dict[str, Row]] = {
+    "Pod": _POD,
+    "Node": _NODE,
     "ReplicaSet": _CONTROLLER,
     "ReplicationController": _CONTROLLER,
     "StatefulSet": _CONTROLLER,
     "DaemonSet": _CONTROLLER,
-    "Job": {**_CONTROLLER, "BackoffLimitExceeded": "job-failed", "DeadlineExceeded": "job-failed"},
+    "Job": _JOB,
+    **optional_event_reasons.REASONS,
 }
-# Signs of ordinary progress. They matter only to show that trouble is over, or is not yet trouble.
-PROGRESS = frozenset({"scheduled", "pulling", "pulled", "started", "created"})
+_FOR_EACH_CONTAINER = frozenset(
+    {
+        SignalName.READINESS_PROBE_FAILED,
+        SignalName.LIVENESS_PROBE_FAILED,
+        SignalName.BACK_OFF,
+        SignalName.RESIZED,
+        SignalName.KILLED,
+        SignalName.STOPPED,
+    }
+)
 
-_CONTAINER = re.compile(r"(?:[Cc]ontainer) \"?([a-z0-9][a-z0-9-]*)\"?(?: failed| in pod| is unhealthy|$)")
+_CONTAINER = re.compile(r"(?:[Cc]ontainer) \"?([a-z0-9][a-z0-9-]*)\"?(?: failed| in pod| is unhealthy| resize|$)")
 _OPERATOR = re.compile(r"Status for (?:clusteroperator/|operator )(\S+) changed: ")
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+(?:"|\\?$)', re.DOTALL)
 _FLIP = re.compile(r"(?:^|,) ?(Available|Degraded) changed from (\w+) to (\w+)")
+
+
+class Flip(NamedTuple):
+    condition: str
+    before: str
+    after: str
 
 
 def text_of(event: Event) -> str:
     return event.message.removeprefix(_COMBINED).strip()
 
 
-def meaning(event: Event) -> str | None:
+def meaning(event: Event) -> StrEnum | None:
     """The signal that the event is, or None if no rule knows it."""
-    reasons = _MEANINGS.get(event.about.kind)
+    reasons = _REASONS.get(kind_part(event.about))
     row = reasons.get(event.reason) if reasons else None
-    if row is None or isinstance(row, str):
+    if not isinstance(row, tuple):
         return row
     text = text_of(event)
-    signal = next(signal for pattern, signal in row if re.search(pattern, text))
-    if signal.endswith(":"):
-        return signal + (event.container or ((named := _CONTAINER.search(text)) and named[1]) or "")
-    return signal
+    return next((signal for pattern, signal in row if re.search(pattern, text)), None)
 
 
-def operator_report(event: Event) -> tuple[str, list[tuple[str, str, str]]] | None:
-    """The operator that an `OperatorStatusChanged` is about, and its changes as (condition, from, to)."""
+def stored_name(signal: StrEnum, event: Event) -> str:
+    return f"{signal}:{container_of(event)}" if signal in _FOR_EACH_CONTAINER else signal.value
+
+
+def container_of(event: Event) -> str:
+    """Pasted events have lost their field path, but most messages name the container too."""
+    if event.container:
+        return event.container
+    named = _CONTAINER.search(text_of(event))
+    return named[1] if named else ""
+
+
+def needs_state(kind: str, reason: str) -> bool:
+    """Whether the rule that knows this event is blind unless it can also see the object, of a kind that is optional."""
+    if kind in optional_event_reasons.JUDGED_BY_EVENTS_ALONE:
+        return False
+    return reason in optional_event_reasons.REASONS.get(kind, ())
+
+
+def operator_report(event: Event) -> tuple[str, list[Flip]] | None:
+    """The operator that an `OperatorStatusChanged` is about, and its changes."""
     text = text_of(event)
     match = _OPERATOR.match(text)
-    return (match[1], _FLIP.findall(_QUOTED.sub("", text[match.end() :]))) if match else None
+    if match is None:
+        return None
+    # The conditions' own messages are quoted, and may hold anything.
+    changes = _QUOTED.sub("", text[match.end() :])
+    return match[1], [Flip(*flip) for flip in _FLIP.findall(changes)]

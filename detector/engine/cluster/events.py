@@ -1,143 +1,191 @@
-"""Folds events into objects."""
+"""Folds events into the signals of the objects that they are about."""
 
 import re
 from collections.abc import Callable
+from enum import StrEnum
 
-from detector.config.rules import EventMatch
-from detector.config.values import HOUR, MINUTE
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.event_reasons import OWNED, PROGRESS, meaning, operator_report, text_of
+from detector.config.values import DAY, MINUTE
+from detector.engine.cluster import event_reasons, planned_maintenance
+from detector.engine.cluster.custom_matching import EventMatcher
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
+from detector.engine.cluster.signal_names import PROGRESS, SignalName
+from detector.engine.cluster.totals import Occurrences as Occurrences
 from detector.engine.cluster.transitions import note_eviction
-from detector.engine.keys import key_of
-from detector.observations.facts import CLUSTER_SCOPED, Event, Pod, Reference, Workload
+from detector.engine.keys import key_of, kind_of
+from detector.observations.facts import Event, Pod, Reference, Workload
+from detector.observations.kinds import BY_NAME, kind_part
 
+# How long an event's silence must last to mean that it has stopped.
+_MISSED_REPEATS = 2.2  # a back-off doubles the gap between two, and has some jitter
 _SHORTEST_LAPSE = 5.5 * MINUTE  # a kubelet that starts to throttle is silent for five
 _LONGEST_LAPSE = 36 * MINUTE  # a series is written every half hour
-_WARNING_REASONS = 16  # for each object
-_NODE_NAMED = re.compile(r"(?:^Successfully assigned \S+ to|on node) (\S+)$")
 
-Occurrences = tuple[int, float, float, float | None]  # as `Totals.add` gives them
+_OLDEST = DAY  # past the retention: a paste may show the start of trouble that has lasted this long
+# Any client may write events, so what one object can be made to hold is bounded.
+_MOST_WARNING_REASONS, _LONGEST_REASON = 16, 128
+_NODE_NAMED = re.compile(r"(?:^Successfully assigned \S+ to|on node) (\S+)$")
 
 
 def key_about(reference: Reference, namespace: str = "") -> str:
-    kind = reference.kind.replace("/", "_") or "Object"
-    if kind in CLUSTER_SCOPED:
-        return f"{kind}//{reference.name}"
-    return f"{kind}/{reference.namespace or (namespace if kind == 'Pod' else '')}/{reference.name}"
+    """`namespace` is the event's own, for a reference to a pod that has none."""
+    kind = kind_part(reference).replace("/", "_") or "Object"
+    if kind in BY_NAME and not BY_NAME[kind].namespaced:
+        return key_of(kind, "", reference.name)
+    return key_of(kind, reference.namespace or (namespace if kind == "Pod" else ""), reference.name)
 
 
 class EventFolder:
-    """`changed` is told the key of each view that the rules should look at again."""
+    """`changed` is told the key of each object that the rules should look at again."""
 
     def __init__(self, cluster: Cluster, changed: Callable[[str], None], retention: float) -> None:
         self._cluster, self._changed, self._retention = cluster, changed, retention
-        self._custom = cluster.settings.custom_rules
+        self.matcher = EventMatcher(cluster.settings.custom_rules)
 
     def fold(self, event: Event, key: str, occurrences: Occurrences) -> bool:
         """Returns whether a rule owns events of this sort."""
-        name = meaning(event)
-        owned = name is not None
-        for rule in self._custom:
-            if _matches(rule.match, event):
-                owned = True
-                self._note(key, f"custom:{rule.name}", event, occurrences)
-        if name in PROGRESS:
-            if self._needs_progress(key, name):
-                self._note(key, name, event, occurrences)
-        elif name is not None:
-            if name != OWNED and not (name.startswith("stopped:") and self._is_being_deleted(key)):
-                self._note(key, name, event, occurrences)
+        custom_rules = self.matcher.rules_matching(event, self._cluster.now)
+        for rule in custom_rules:
+            self._note(key, SignalName.CUSTOM.of(rule), event, occurrences)
+
+        signal = event_reasons.meaning(event)
+        if signal is not None:
+            self._fold_known(signal, event, key, occurrences)
+            if not event_reasons.needs_state(kind_of(key), event.reason):
+                return True
         elif event.reason == "OperatorStatusChanged":
             self._fold_operator_report(event, occurrences)
-        elif event.warning and not owned:
-            self._note(key, f"warning:{event.reason[:128]}", event, occurrences)
-        return owned
+            return bool(custom_rules)
+
+        if custom_rules:
+            return True
+        if event.warning:
+            self._fold_warning(event, key, occurrences)
+        return signal is not None and self._cluster.is_listed(key)
+
+    def _fold_known(self, signal: StrEnum, event: Event, key: str, occurrences: Occurrences) -> None:
+        if not self._is_worth_keeping(signal, key):
+            return
+        target = self._target(key, event, occurrences)
+        if target is None:
+            return
+        text = event_reasons.text_of(event)
+        if signal in (SignalName.SCHEDULED, SignalName.PREEMPTED) and _has_unknown_node(target):
+            if named := _NODE_NAMED.search(text):
+                target.host = named[1]
+
+        if signal == SignalName.EVICTED:
+            note_eviction(self._cluster, key, target, occurrences.last, text, self._changed)
+        elif not _state_has_shown(signal, target, occurrences):
+            _add(target, event_reasons.stored_name(signal, event), event, occurrences)
+        # Only repeats of one Event are sure to be of one pod: its name may have been used again.
+        if signal == SignalName.STOPPED and event.count > 1:
+            is_first_repeat = event.count - occurrences.number == 1
+            times = occurrences.number + 1 if is_first_repeat else occurrences.number
+            name = SignalName.STOPPED_AGAIN.of(event_reasons.container_of(event))
+            target.note(name, occurrences.last, text, "", occurrences.first, times)
+        self._changed(key)
+
+    def _is_worth_keeping(self, signal: StrEnum, key: str) -> bool:
+        if signal in PROGRESS:
+            return self._needs_progress(signal, key)
+        if signal == SignalName.STOPPED:
+            return not self._is_being_deleted(key)
+        return signal != SignalName.NOT_KEPT
 
     def _is_being_deleted(self, key: str) -> bool:
-        view = self._cluster.objects.get(key)
-        return view is not None and view.state is not None and view.state.deleting is not None
+        known = self._cluster.objects.get(key)
+        return known is not None and known.state is not None and known.state.deleting is not None
 
-    def _needs_progress(self, key: str, name: str) -> bool:
+    def _needs_progress(self, signal: StrEnum, key: str) -> bool:
         """The commonest events of all say nothing that an object's state does not, while all is well."""
-        view = self._cluster.objects.get(key)
-        if view is None:
+        known = self._cluster.objects.get(key)
+        if known is None:
             return not self._cluster.is_listed(key)
-        state = view.state
-        if isinstance(state, Pod):
-            return state.partial or (state.phase == "Pending" and (name == "pulling" or view.signals is not None))
-        return not isinstance(state, Workload) or view.signal("create-failed") is not None
+        state = known.state
+        if isinstance(state, Workload):
+            return known.signal(SignalName.CREATE_FAILED) is not None
+        if not isinstance(state, Pod) or state.partial:
+            return True
+        if state.phase != "Pending":
+            return False
+        return signal == SignalName.PULLING or known.signals is not None
+
+    def _fold_warning(self, event: Event, key: str, occurrences: Occurrences) -> None:
+        target = self._target(key, event, occurrences)
+        if target is None:
+            return
+        name = SignalName.WARNING.of(event.reason[:_LONGEST_REASON])
+        if target.signal(name) or len(target.signals_of(SignalName.WARNING)) < _MOST_WARNING_REASONS:
+            _add(target, name, event, occurrences)
+        self._changed(key)
 
     def _note(self, key: str, name: str, event: Event, occurrences: Occurrences) -> None:
-        cluster = self._cluster
-        count, first, last, previous = occurrences
-        if last < cluster.now - self._retention - 24 * HOUR:
-            return
-        view = cluster.edit(key)
-        self._changed(key)
-        if not _is_current(view, event, last):
-            return
-        text = text_of(event)
-        if view.state is None or (isinstance(view.state, Pod) and view.state.node is None):
-            named = _NODE_NAMED.search(text) if name in ("scheduled", "preempted") else None
-            view.host = named[1] if named else event.host or view.host
-        if name == "evicted":
-            note_eviction(cluster, key, view, last, text, self._changed)
-        elif name.startswith("went-") and view.state is not None and last > view.first_seen:
-            return  # the node's own state has shown it
-        elif (
-            name.startswith("warning:")
-            and not view.signal(name)
-            and len(view.signals_of("warning")) >= _WARNING_REASONS
-        ):
-            return
-        else:
-            related = key_about(event.related) if event.related else ""
-            signal = view.note(name, last, text, related, first, count)
-            if previous is not None:
-                signal.lapse = min(max(_SHORTEST_LAPSE, 2.2 * (last - previous)), _LONGEST_LAPSE)
-            if name.startswith("stopped:") and event.count > 1:
-                # Only repeats of one Event are sure to be of one pod: its name may have been used again.
-                again = count + (event.count - count == 1)
-                view.note(f"stopped-again:{name.partition(':')[2]}", last, text, "", first, again)
+        if target := self._target(key, event, occurrences):
+            _add(target, name, event, occurrences)
+            self._changed(key)
+
+    def _target(self, key: str, event: Event, occurrences: Occurrences) -> ObjectState | None:
+        """The object to note the event on. None if the event is too old, or about an earlier object of this name."""
+        if occurrences.last < self._cluster.now - self._retention - _OLDEST:
+            return None
+        target = self._cluster.edit(key)
+        # The kubelet gives its node's name, or nothing, for a UID.
+        uid = "" if kind_of(key) == "Node" else event.about.uid
+        if uid and _is_about_an_earlier_object(target, uid, occurrences.last):
+            return None
+        if uid and target.state is None:
+            if target.uid not in ("", uid):
+                target.signals = None
+            target.uid = uid
+        if event.host and _has_unknown_node(target):
+            target.host = event.host
+        return target
 
     def _fold_operator_report(self, event: Event, occurrences: Occurrences) -> None:
-        cluster, report = self._cluster, operator_report(event)
+        report = event_reasons.operator_report(event)
         if report is None:
             return
-        count, first, last, _ = occurrences
-        key = key_of("ClusterOperator", "", report[0])
-        view = cluster.edit(key)
-        view.note("reported", last)
-        explained = planned_maintenance.control_plane_is_rebooting(cluster)
-        for condition, before, after in report[1]:
-            is_bad = after == ("False" if condition == "Available" else "True")
-            view.note(f"reported-{'bad' if is_bad else 'good'}:{condition}", last, text_of(event))
-            if not explained and "Unknown" not in (before, after):
-                view.note(f"reported-flip:{condition}", last, text_of(event), "", first, count)
+        name, flips = report
+        key, text, last = key_of("ClusterOperator", "", name), event_reasons.text_of(event), occurrences.last
+        operator = self._cluster.edit(key)
+        operator.note(SignalName.REPORTED.value, last)
+        is_expected = planned_maintenance.control_plane_is_rebooting(self._cluster)
+        for flip in flips:
+            bad_status = "False" if flip.condition == "Available" else "True"
+            outcome = SignalName.REPORTED_BAD if flip.after == bad_status else SignalName.REPORTED_GOOD
+            operator.note(outcome.of(flip.condition), last, text)
+            if not is_expected and "Unknown" not in (flip.before, flip.after):
+                flipped = SignalName.REPORTED_FLIP.of(flip.condition)
+                operator.note(flipped, last, text, "", occurrences.first, occurrences.number)
         self._changed(key)
 
 
-def _is_current(view: ObjectState, event: Event, last: float) -> bool:
-    """Whether the event is about the object that has this name now, and not an earlier one."""
-    uid, state = event.about.uid, view.state
-    if not uid or event.about.kind == "Node":
-        return True
-    if state is not None:
-        return not state.uid or uid == state.uid or (isinstance(state, Pod) and uid == state.manifest_hash)
-    if view.uid and uid != view.uid and view.signals:
-        if last < max(signal.last for signal in view.signals.values()):
-            return False
-        view.signals = None
-    view.uid = uid
-    return True
+def _add(target: ObjectState, name: str, event: Event, occurrences: Occurrences) -> None:
+    related = key_about(event.related) if event.related else ""
+    text = event_reasons.text_of(event)
+    signal = target.note(name, occurrences.last, text, related, occurrences.first, occurrences.number)
+    if occurrences.previous is not None:
+        gap = occurrences.last - occurrences.previous
+        signal.lapse = min(max(_SHORTEST_LAPSE, _MISSED_REPEATS * gap), _LONGEST_LAPSE)
 
 
-def _matches(match: EventMatch, event: Event) -> bool:
-    return bool(
-        (match.type is None or event.warning == (match.type == "Warning"))
-        and (match.reason is None or re.fullmatch(match.reason, event.reason))
-        and (match.kind is None or re.fullmatch(match.kind, event.about.kind))
-        and (match.message is None or re.search(match.message, event.message))
-    )
+def _has_unknown_node(target: ObjectState) -> bool:
+    return target.state is None or (isinstance(target.state, Pod) and target.state.node is None)
+
+
+def _state_has_shown(signal: StrEnum, target: ObjectState, occurrences: Occurrences) -> bool:
+    """A node that is being watched shows each change of its readiness, which must not count twice."""
+    if signal not in (SignalName.WENT_READY, SignalName.WENT_NOT_READY):
+        return False
+    return target.state is not None and occurrences.last > target.first_seen
+
+
+def _is_about_an_earlier_object(target: ObjectState, uid: str, time: float) -> bool:
+    state = target.state
+    if state is None:  # the object is known from events alone, so the latest of them says which one it is
+        is_another = target.uid not in ("", uid)
+        return is_another and any(time < signal.last for signal in (target.signals or {}).values())
+    if isinstance(state, Pod) and uid == state.manifest_hash:
+        return False
+    return state.uid not in ("", uid)

@@ -1,51 +1,75 @@
 """Events carry running totals. This turns them into what is new, so that a repeated observation is nothing."""
 
-from typing import Any
+from typing import NamedTuple
 
 from detector.config.values import HOUR
-from detector.engine.state.tables import Table, Tables
+from detector.engine.state.tables import Tables
 from detector.observations.facts import Event
 
-# Past any event's TTL. One that has repeated may come back after it, with its old count.
-_KEPT_HOURS, _KEPT_HOURS_IF_REPEATED = 4, 24
-_Total: Any = tuple[int, float, int]  # count, last seen, the hour in which to forget it
+_KEPT_HOURS = 4  # past any event's time to live: one hour, or three on OpenShift
+_KEPT_HOURS_IF_REPEATED = 24  # its recorder may bring it back after that time, with its old count
+
+
+class Occurrences(NamedTuple):
+    """What is new in an event."""
+
+    number: int
+    first: float
+    last: float
+    previous: float | None  # the time of the occurrence before these, if it is known
+
+
+class _Total(NamedTuple):
+    number: int
+    last: float
+    expires: int  # the hour in which to forget it
 
 
 class Totals:
     def __init__(self, tables: Tables) -> None:
-        self._table: Table[tuple[int, float, int]] = tables.open("events", _Total)
+        self._table = tables.open("events", _Total)
         self._by_hour: dict[int, list[str]] = {}
-        for key, (_, _, hour) in self._table.rows.items():
-            self._by_hour.setdefault(hour, []).append(key)
+        for key, total in self._table.rows.items():
+            self._by_hour.setdefault(total.expires, []).append(key)
 
-    def add(self, event: Event, now: float) -> tuple[int, float, float, float | None] | None:
-        """How many occurrences are new, the times of the first and the last, and of the one before them if known."""
-        key, count = f"{event.namespace}/{event.name}", event.count
+    def add(self, event: Event, now: float) -> Occurrences | None:
+        """None if nothing is new."""
+        key = f"{event.namespace}/{event.name}"
         known = self._table.get(key)
-        hour = int(now // HOUR) + 1 + (_KEPT_HOURS if count == 1 else _KEPT_HOURS_IF_REPEATED)
-        if known is not None and count <= known[0]:
-            if hour > known[2] + 1:  # still alive, so a later list must not make it new
-                self._put(key, (known[0], known[1], hour), known[2])
+        count = max(event.count, 1)  # the API server takes any number, but an event has happened at least once
+        expires = int(now // HOUR) + 1 + (_KEPT_HOURS if count == 1 else _KEPT_HOURS_IF_REPEATED)
+        if known is not None and count <= known.number:
+            if expires > known.expires + 1:  # it is still alive, so a later list must not make it new
+                self._put(key, known._replace(expires=expires), known)
             return None
+
         # The writer's clock may be wrong; the API server's bounds it on both sides.
         written = now if event.last is None else event.last
-        floor = known[1] if known else event.created if count == 1 and event.created else 0.0
-        last = min(now, max(written, floor))
-        self._put(key, (count, last, hour), known[2] if known else None)
+        last = min(now, max(written, _earliest(event, count, known)))
+        self._put(key, _Total(count, last, expires), known)
         if known is None:
-            return count, last - max(0.0, written - (event.first or written)), last, None
-        if last == known[1]:
-            last = max(last, now) if written < known[1] else last
-        new = count - known[0]
-        return new, known[1] + (last - known[1]) / new, last, known[1]
+            lasted = max(0.0, written - (event.first or written))
+            return Occurrences(count, last - lasted, last, None)
+        if written < known.last:  # the writer's clock is behind, so all that is known is that it has just happened
+            last = now
+        new = count - known.number
+        return Occurrences(new, known.last + (last - known.last) / new, last, known.last)
 
-    def _put(self, key: str, total: tuple[int, float, int], previous_hour: int | None) -> None:
+    def _put(self, key: str, total: _Total, before: _Total | None) -> None:
         self._table.put(key, total)
-        if total[2] != previous_hour:
-            self._by_hour.setdefault(total[2], []).append(key)
+        if before is None or total.expires != before.expires:
+            self._by_hour.setdefault(total.expires, []).append(key)
 
     def expire(self, now: float) -> None:
         for hour in [hour for hour in self._by_hour if hour * HOUR <= now]:
             for key in self._by_hour.pop(hour):
-                if (total := self._table.get(key)) and total[2] == hour:
+                total = self._table.get(key)
+                if total is not None and total.expires == hour:
                     self._table.drop(key)
+
+
+def _earliest(event: Event, count: int, known: _Total | None) -> float:
+    """The time before which the latest occurrence cannot have been."""
+    if known is not None:
+        return known.last
+    return (event.created or 0.0) if count == 1 else 0.0

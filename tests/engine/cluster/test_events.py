@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from detector.observations.facts import Reference
 from tests.scenario import DAY, HOUR, MINUTE, Scenario, names
 
 
@@ -57,3 +58,19 @@ def test_a_new_pod_does_not_inherit_the_trouble_of_the_one_it_replaces():
     lab.waiting_pod(name="db-0")
     lab.wait(4 * MINUTE)
     assert not lab.ever()
+
+
+@pytest.mark.parametrize(("group", "expected"), [("", ["NodeUnderPressure"]), ("longhorn.io", [])])
+def test_a_custom_resource_is_not_the_built_in_kind_of_the_same_name(group, expected):
+    lab = Scenario(events_only=True)
+    lab.event(Reference("Node", "node-a", "storage", group=group), "NodeHasDiskPressure", "disk is full")
+    lab.wait(MINUTE)
+    assert names(lab.ever()) == expected
+
+
+@pytest.mark.parametrize("count", [-5, 0])
+def test_an_event_with_an_impossible_count_has_happened_once(count):
+    lab = Scenario(customRules=[{"name": "Mine", "match": {"reason": "Odd"}}])
+    lab.event(lab.pod(), "Odd", times=count)
+    lab.wait(MINUTE)
+    assert "1 matching event" in lab.firing("Mine")[0].annotations["summary"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.observations.facts import Namespace
+from detector.observations.facts import Namespace, Reference
 from tests.scenario import MINUTE, Scenario, names
 
 PULL = "ImagePullFailing"
@@ -91,3 +91,60 @@ def test_an_ignore_annotation_that_is_added_later_ends_the_alert_and_its_removal
     lab.change(objects[where], annotations=None)
     lab.wait(3 * MINUTE)
     assert names(lab.firing()) == [PULL]
+
+
+@pytest.mark.parametrize(
+    ("scope", "applies"),
+    [
+        ({"kinds": ["Pod"]}, True),
+        ({"kinds": ["Job", "Deploy*"]}, True),
+        ({"kinds": ["Job"]}, False),
+        ({"names": ["web"]}, True),
+        ({"names": ["cart*"]}, False),
+        ({"kinds": ["Deployment"], "names": ["web"]}, True),
+        ({"kinds": ["Pod"], "names": ["web"]}, False),
+    ],
+)
+def test_a_scope_goes_by_the_kind_and_name_of_the_object_or_of_an_owner(scope, applies):
+    lab = Scenario(ignore=[scope])
+    lab.waiting_pod("ErrImagePull", owner=lab.deployment("web")[1])
+    lab.wait(3 * MINUTE)
+    assert bool(lab.firing()) != applies
+
+
+@pytest.mark.parametrize(("kind", "ignored"), [("Kafka", True), ("Kafka.strimzi.io", True), ("Kafka.other.io", False)])
+def test_a_custom_resources_kind_may_be_given_with_its_group(kind, ignored):
+    lab = Scenario(ignore=[{"kinds": [kind]}])
+    lab.wait(12 * MINUTE, 20, lambda: lab.event(Reference("Kafka", "bus", "shop", group="strimzi.io"), "Stalled"))
+    assert bool(lab.firing("WarningEventRepeating")) != ignored
+
+
+def test_what_has_no_namespace_is_not_in_all_of_them():
+    lab = Scenario(ignore=[{"namespaces": ["*"]}])
+    lab.node("node-b", ready=False)
+    lab.wait(2 * MINUTE)
+    assert names(lab.firing()) == ["NodeNotReady"]
+
+
+@pytest.mark.parametrize(
+    ("sign_of_openshift", "namespace", "shadow"),
+    [
+        (None, "shop", True),
+        ("its version", "shop", False),
+        ("its version, out of sight", "shop", False),
+        ("the setting", "shop", False),
+        ("its version", "openshift-dns", True),
+        ("its version", "kube-system", True),
+        ("its version", "default", True),
+    ],
+)
+def test_on_openshift_stock_alerts_shadow_ours_only_where_they_look(sign_of_openshift, namespace, shadow):
+    lab = Scenario(stockAlerts=["kubernetes", *["openshift"] * (sign_of_openshift == "the setting")])
+    if sign_of_openshift == "its version":
+        lab.version()
+    elif sign_of_openshift == "its version, out of sight":
+        lab.unseen = {"ClusterVersion": "forbidden"}
+    lab.waiting_pod("ErrImagePull", namespace=namespace)
+    lab.node("node-b", ready=False)
+    lab.wait(3 * MINUTE)
+    assert {alert.labels["alertname"]: alert.shadow for alert in lab.firing()} == {PULL: shadow, "NodeNotReady": True}

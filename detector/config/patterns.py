@@ -1,0 +1,51 @@
+"""Users' regular expressions. They are written in the syntax of `re`, and run by `regex`, which can be interrupted."""
+
+import re
+from typing import Self
+
+import regex
+
+from detector.config.values import Scalar
+
+# An escape, a set, or a brace that starts no count.
+_TOKEN = re.compile(r"\\N\{[^}]*\}|\\.|(?P<set>\[\^?\]?(?:\\.|[^]\\])*\])|(?P<brace>\{(?!\d+\}|\d*,\d*\}))", re.DOTALL)
+_LEADING_WILDCARD = re.compile(r"\A\.\*\??(?![+?])")
+
+
+def _with_the_meaning_of_re(pattern: str) -> str:
+    """Escapes what is plain text to `re` and syntax to `regex`: `{e}` (a fuzzy match) and `[:alpha:]` in a set."""
+
+    def escaped(token: re.Match[str]) -> str:
+        if token["brace"]:
+            return r"\{"
+        if token["set"]:
+            return "[" + token["set"][1:].replace("[:", r"[\:")
+        return token[0]
+
+    return _TOKEN.sub(escaped, pattern)
+
+
+class Pattern(Scalar, str):
+    """Both ways to match raise TimeoutError after `timeout` seconds of processor time."""
+
+    _whole: regex.Pattern[str]
+    _anywhere: regex.Pattern[str]
+
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        pattern = cls(str(value))
+        source = _with_the_meaning_of_re(pattern)
+        try:
+            re.compile(pattern)
+            pattern._whole = regex.compile(source, regex.VERSION0)
+            # A search starts everywhere already, so this wildcard only multiplies its cost by the text's length.
+            pattern._anywhere = regex.compile(_LEADING_WILDCARD.sub("", source), regex.VERSION0)
+        except (re.error, regex.error, OverflowError) as error:
+            raise ValueError(f"expected a regular expression ({error})") from None
+        return pattern
+
+    def matches(self, text: str, timeout: float) -> bool:
+        return self._whole.fullmatch(text, timeout=timeout) is not None
+
+    def occurs_in(self, text: str, timeout: float) -> bool:
+        return self._anywhere.search(text, timeout=timeout) is not None

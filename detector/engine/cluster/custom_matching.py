@@ -1,0 +1,78 @@
+"""Runs the patterns of users' rules on a cluster's text, within a share of the processor that none can exceed.
+
+This is the one place where the engine reads a clock. It decides nothing unless a pattern is ruinously slow.
+"""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from detector.config.patterns import Pattern
+from detector.config.rules import CustomRule
+from detector.observations.facts import Event
+
+log = logging.getLogger(__name__)
+
+# In seconds of processor time, for each rule.
+_LONGEST_MATCH = 0.5  # judging waits for a match, and should not be seen to
+_SHORTEST_MATCH = 0.0005  # a hundred times what an ordinary match takes, so those still work once the budget is spent
+_BUDGET = 2.0  # a few slow messages in a row are no reason to cut a rule short
+_REFILL = 0.05  # for each second of the stream: a twentieth of a processor
+
+
+class BoundedRule:
+    """A rule's patterns and their budget. A match that runs out of time raises TimeoutError."""
+
+    def __init__(self, rule: CustomRule) -> None:
+        self.rule = rule
+        self._budget, self._refilled = _BUDGET, 0.0
+
+    def matches(self, pattern: Pattern | None, text: str, now: float) -> bool:
+        return pattern is None or self._run(pattern.matches, text, now)
+
+    def finds(self, pattern: Pattern | None, text: str, now: float) -> bool:
+        return pattern is None or self._run(pattern.occurs_in, text, now)
+
+    def _run(self, match: Callable[[str, float], bool], text: str, now: float) -> bool:
+        self._budget = min(_BUDGET, self._budget + _REFILL * max(0.0, now - self._refilled))
+        self._refilled = now
+        started = time.thread_time()
+        try:
+            return match(text, min(_LONGEST_MATCH, max(_SHORTEST_MATCH, self._budget)))
+        finally:
+            self._budget = max(0.0, self._budget - (time.thread_time() - started))
+
+    def matches_event(self, event: Event, now: float) -> bool:
+        match = self.rule.match
+        if match.type is not None and event.warning != (match.type == "Warning"):
+            return False
+        if match.group is not None and event.about.group != match.group:
+            return False
+        return (
+            self.matches(match.reason, event.reason, now)
+            and self.matches(match.kind, event.about.kind, now)
+            and self.finds(match.message, event.message, now)
+        )
+
+
+class EventMatcher:
+    def __init__(self, rules: tuple[CustomRule, ...]) -> None:
+        self._rules = [BoundedRule(rule) for rule in rules if not rule.match.is_on_state]
+        self.timeouts: Counter[str] = Counter()  # by the rule's name
+
+    def rules_matching(self, event: Event, now: float) -> list[str]:
+        names = []
+        for bounded in self._rules:
+            name = bounded.rule.name
+            try:
+                if bounded.matches_event(event, now):
+                    names.append(name)
+            except TimeoutError:
+                if not self.timeouts[name]:
+                    log.error(
+                        "a custom rule's pattern is too slow, so the rule misses events: use fewer wildcards",
+                        extra={"rule": name, "reason": event.reason, "message_length": len(event.message)},
+                    )
+                self.timeouts[name] += 1
+        return names

@@ -1,0 +1,94 @@
+"""The names of what is remembered about an object. The values are stored in checkpoints, and never change."""
+
+from enum import StrEnum
+
+
+class SignalName(StrEnum):
+    """A sort of thing that happens to an object, as told by its events or by a change of its state."""
+
+    # A pod's ordinary start.
+    SCHEDULED = "scheduled"
+    PULLING = "pulling"
+    PULLED = "pulled"
+    STARTED = "started"
+    # What keeps a pod from starting.
+    UNSCHEDULABLE = "unschedulable"
+    SCALING_UP = "scaling-up"  # an autoscaler is adding a node for it
+    MOUNT_FAILED = "mount-failed"
+    SANDBOX_FAILED = "sandbox-failed"
+    PULL_FAILED = "pull-failed"
+    PULL_BACK_OFF = "pull-backoff"
+    START_FAILED = "start-failed"
+    STARTUP_PROBE_FAILED = "starting-up"
+    # Kept for each container.
+    READINESS_PROBE_FAILED = "unready"
+    LIVENESS_PROBE_FAILED = "unhealthy"
+    BACK_OFF = "backoff"
+    RESTARTED = "restarted"
+    RESIZED = "resized"  # restarted to be given other resources
+    KILLED = "killed"  # for a failed probe or hook
+    STOPPED = "stopped"  # with no reason given
+    STOPPED_AGAIN = "stopped-again"  # likewise, and known to be of the same pod
+    # A pod's end.
+    KILL_FAILED = "kill-failed"
+    EVICTED = "evicted"  # by the kubelet
+    PREEMPTED = "preempted"
+    RECREATED = "recreated"  # a static pod, from the same manifest
+    # Workloads.
+    CREATED = "created"
+    CREATE_FAILED = "create-failed"
+    JOB_FAILED = "job-failed"
+    REVISION = "revision"
+    DISPLACED = "displaced"  # it lost a pod from the related node
+    # Nodes, by their events.
+    WENT_NOT_READY = "went-not-ready"
+    WENT_READY = "went-ready"
+    CORDONED = "cordoned"
+    UNCORDONED = "uncordoned"
+    REMOVED = "removed"
+    GC_FAILED = "gc-failed"
+    MEMORY_PRESSURE = "MemoryPressure"
+    NO_MEMORY_PRESSURE = "no-MemoryPressure"
+    DISK_PRESSURE = "DiskPressure"
+    NO_DISK_PRESSURE = "no-DiskPressure"
+    PID_PRESSURE = "PIDPressure"
+    NO_PID_PRESSURE = "no-PIDPressure"
+    # Nodes, by their state and that of their pods.
+    LOST_READY = "lost-ready"
+    RETURNED = "returned"  # from a planned absence
+    EVICTIONS = "evictions"  # of its pods, by the kubelet
+    DRAINED = "drained"  # of a pod, through the eviction API
+    CHANGE = "change"
+    # OpenShift's operators. All but the first are kept for each condition.
+    REPORTED = "reported"
+    REPORTED_BAD = "reported-bad"
+    REPORTED_GOOD = "reported-good"
+    REPORTED_FLIP = "reported-flip"
+    FLIP = "flip"
+    # Any object.
+    WARNING = "warning"  # kept for each reason that no rule knows
+    CUSTOM = "custom"  # kept for each rule of the user's
+    NOT_KEPT = "not-kept"  # an event that is harmless, or that a rule covers from other evidence
+
+    def of(self, part: str) -> str:
+        """The name under which it is kept for one container, condition, reason or rule."""
+        return f"{self}:{part}"
+
+
+class Mark(StrEnum):
+    """A state that has no timestamp of its own. The mark says since when it has held."""
+
+    UNGATED = "ungated"  # a pod's scheduling gates are gone
+    EVICTED = "evicted"
+    PREEMPTED = "preempted"
+    ASKED = "asked"  # a workload's spec was changed
+    ADVANCED = "advanced"  # a rollout or an upgrade took a step
+    DOWN = "down"  # a workload has no ready pod
+    CORDONED = "cordoned"
+    JOINED = "joined"  # a node has been Ready, so it is no longer new
+
+
+# Signs of ordinary progress. They matter only to show that trouble is over, or is not yet trouble.
+PROGRESS = frozenset(
+    {SignalName.SCHEDULED, SignalName.PULLING, SignalName.PULLED, SignalName.STARTED, SignalName.CREATED}
+)
