@@ -14,6 +14,7 @@ from detector.observations.health.signs import (
     PhaseMentions,
     Refers,
     Sign,
+    Unless,
 )
 
 
@@ -51,7 +52,6 @@ _VM_FAULTS = (
 _SUBSCRIPTION_FAULTS = (
     "ResolutionFailed",
     "InstallPlanFailed",
-    "InstallPlanMissing",
     "BundleUnpackFailed",
     "CatalogSourcesUnhealthy",
 )
@@ -110,7 +110,12 @@ ROWS: dict[tuple[str, str], Row] = {
         copy_label="olm.copiedFrom",
     ),
     ("operators.coreos.com", "Subscription"): Row(
-        failing=(ConditionIs(True, _SUBSCRIPTION_FAULTS), FieldIs("state", ("UpgradeFailed",))),
+        failing=(
+            ConditionIs(True, _SUBSCRIPTION_FAULTS),
+            FieldIs("state", ("UpgradeFailed",)),
+            # A plan that has done its work may be cleaned away.
+            Unless(ConditionIs(True, ("InstallPlanMissing",)), FieldIs("state", ("AtLatestKnown",))),
+        ),
         complete=True,
     ),
     ("operators.coreos.com", "InstallPlan"): Row(at_rest=(FieldIs("phase", ("RequiresApproval",)),), single_run=True),

@@ -96,7 +96,16 @@ class LastAttemptFailed:
         return Health(State.FAILING, self.sign, said.reason if said else "", said.message if said else "", since)
 
 
-Sign = ConditionIs | ConditionEndsIn | FieldIs | PhaseMentions | FewerThanWanted | LastAttemptFailed
+@dataclass(frozen=True)
+class Unless:
+    sign: ConditionIs
+    excuse: FieldIs
+
+    def find(self, resource: Resource) -> Health | None:
+        return None if self.excuse.find(resource) else self.sign.find(resource)
+
+
+Sign = ConditionIs | ConditionEndsIn | FieldIs | PhaseMentions | FewerThanWanted | LastAttemptFailed | Unless
 
 
 @dataclass(frozen=True)

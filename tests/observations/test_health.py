@@ -1,0 +1,199 @@
+"""What a custom resource says of itself."""
+
+import json
+from datetime import UTC, datetime
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from detector.observations.health import Dependency, Health, judge
+from detector.observations.health.known_kinds import ROWS
+
+NOON, ONE = "2026-01-01T12:00:00Z", "2026-01-01T13:00:00Z"
+
+
+def said(*conditions, **status):
+    """A status. A condition is written "Type=Status:Reason@time"."""
+    rows = []
+    for condition in conditions:
+        condition, _, time = condition.partition("@")
+        condition, _, reason = condition.partition(":")
+        type, _, holds = condition.partition("=")
+        row = {"type": type, "status": holds, "reason": reason, "lastTransitionTime": time}
+        rows.append({name: value for name, value in row.items() if value})
+    return {"conditions": rows, **status}
+
+
+def judged(status, kind="Widget.example.com", spec=None, **metadata):
+    kind, _, group = kind.partition(".")
+    document = {"metadata": {"name": "one", "namespace": "shop", **metadata}, "spec": spec, "status": status}
+    return judge(group, kind, json.dumps(document).encode())
+
+
+@pytest.mark.parametrize(
+    ("status", "sign"),
+    [
+        (said("Ready=False:Creating"), "Ready=False"),
+        (said("Ready=Unknown"), "Ready=Unknown"),
+        (said("Ready=True", "Synced=False:ReconcileError"), "Synced=False"),
+        (said("Available=True", "Degraded=True"), "Degraded=True"),
+        (said("Reconciling=False", "Stalled=True:RetriesExceeded"), "Stalled=True"),
+        (said("Warning=True", "NotReady=True"), "NotReady=True"),
+        (said("Available=True", "Progressing=False:ProgressDeadlineExceeded"), "Progressing=False"),
+        (said("DatabaseReady=False"), "DatabaseReady=False"),
+        (said("Issued=False:IssuerNotFound"), "Issued=False"),
+        (said("ComparisonError"), "ComparisonError"),
+        (said(f"Ready=True@{NOON}", f"Ready=False@{ONE}"), "Ready=False"),
+        ({"conditions": [{"type": "Ready", "status": False}]}, "Ready=False"),
+        ({"phase": "CREATE_FAILED"}, "phase CREATE_FAILED"),
+        ({"health": "red"}, "health red"),
+        ({"applicationState": {"state": "FAILED"}}, "applicationState.state FAILED"),
+        ({"statuses": {"gateway": {"state": "Rejected"}}}, "state Rejected"),
+        ({"ancestors": [said("Accepted=False")]}, "Accepted=False"),
+        ({"error": {"message": "no such class"}}, "status.error"),
+        ({"healthy": False}, "healthy false"),
+        ({"replicas": 2, "readyReplicas": 0}, "readyReplicas 0"),
+    ],
+)
+def test_the_convention_finds_a_failure(status, sign):
+    health = judged(status)
+    assert (health.state, health.sign) == ("failing", sign)
+
+
+@pytest.mark.parametrize(
+    ("status", "state"),
+    [
+        (None, "unknown"),
+        (said("Ready=True", "Degraded=False", "Warning=True", "BackupReady=False"), "healthy"),
+        (said("NoErrors=True"), "healthy"),
+        (said("UpdateAvailable=False"), "unknown"),
+        (said("Succeeded=Unknown:Running"), "unknown"),
+        (said("Ready=False:Completed"), "unknown"),
+        (said(f"Error=True@{NOON}", f"Ready=True@{ONE}"), "healthy"),
+        (said("Ready=False:ScaledToZero"), "suspended"),
+        (said("ReconciliationPaused=True", "NotReady=True"), "suspended"),
+        (said("Ready=False", phase="Stopped"), "suspended"),
+        ({"phase": "Running", "lastPhase": "Failed", "error": "an old one"}, "healthy"),
+        ({"phase": "Provisioning"}, "progressing"),
+    ],
+)
+def test_the_convention_sees_no_failure(status, state):
+    assert judged(status).state == state
+
+
+def test_what_is_paused_on_purpose_is_not_failing():
+    broken = said("Ready=False")
+    assert judged(broken, spec={"suspend": True}).state == "suspended"
+    assert judged(broken, spec={"replicas": 0}).state == "suspended"
+    assert judged(broken, annotations={"crossplane.io/paused": "true"}).state == "suspended"
+    assert judged(broken, spec={"suspend": False}, annotations={"crossplane.io/paused": "false"}).state == "failing"
+
+
+def test_a_status_older_than_the_spec_is_not_believed():
+    status = said("Ready=False", observedGeneration="2")
+    assert judged(status, generation=3).state == "progressing"
+    assert judged(status, generation=2).state == "failing"
+    status["conditions"][0]["observedGeneration"] = 3  # the other moves only on success
+    assert judged(status, generation=3).state == "failing"
+
+
+def test_the_onset_is_the_deciding_condition_s_and_1970_is_none():
+    assert judged(said(f"Ready=False@{NOON}")).since == datetime(2026, 1, 1, 12, tzinfo=UTC).timestamp()
+    assert judged(said("Ready=False@1970-01-01T00:00:00Z")).since is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "single"),
+    [
+        ("PipelineRun.tekton.dev", True),
+        ("Backup.velero.io", True),
+        ("InstallPlan.operators.coreos.com", True),
+        ("CronWorkflow.argoproj.io", False),
+        ("ScheduledBackup.postgresql.cnpg.io", False),
+        ("BackupStorageLocation.velero.io", False),
+    ],
+)
+def test_the_record_of_a_single_run_is_marked(kind, single):
+    assert judged({"phase": "Failed"}, kind).single_run is single
+
+
+@pytest.mark.parametrize(
+    ("kind", "broken", "harmless"),
+    [
+        ("Certificate.cert-manager.io", said("Ready=True", lastFailureTime=NOON), said("Ready=True", "Issuing=True")),
+        ("Application.argoproj.io", said("SyncError"), said("OrphanedResourceWarning", health={"status": "Missing"})),
+        ("Application.argoproj.io", {"operationState": {"phase": "Failed"}}, {"sync": {"status": "OutOfSync"}}),
+        ("Rollout.argoproj.io", {"abort": True}, said("Healthy=False", phase="Progressing")),
+        ("ClusterServiceVersion.operators.coreos.com", {"phase": "Pending"}, {"phase": "Replacing"}),
+        (
+            "Subscription.operators.coreos.com",
+            said("InstallPlanMissing=True", state="UpgradePending"),
+            said("InstallPlanMissing=True", "InstallPlanPending=True", state="AtLatestKnown"),
+        ),
+        ("Machine.cluster.x-k8s.io", said("Ready=True", "NodeHealthy=False"), said("Ready=True", "UpToDate=False")),
+        ("Machine.machine.openshift.io", {"phase": "Provisioned"}, said("Drainable=False", phase="Running")),
+        ("NodeClaim.karpenter.sh", said("Initialized=Unknown"), said("Ready=True", "Drifted=True")),
+        (
+            "Gateway.gateway.networking.k8s.io",
+            said("Programmed=True", listeners=[said("Conflicted=True")]),
+            said("Programmed=True", "Ready=False"),
+        ),
+        (
+            "HTTPRoute.gateway.networking.k8s.io",
+            {"parents": [said("Accepted=True", "ResolvedRefs=False")]},
+            {"parents": [said("Accepted=True")]},
+        ),
+        (
+            "Cluster.postgresql.cnpg.io",
+            said("Ready=True", "ContinuousArchiving=False", readyInstances=3),
+            said("Ready=True", "LastBackupSucceeded=False:BackupStarted", readyInstances=3),
+        ),
+        ("Cluster.postgresql.cnpg.io", {"readyInstances": 2}, said("Ready=False", phase="Waiting for user action")),
+        (
+            "VirtualMachine.kubevirt.io",
+            {"printableStatus": "ErrorPvcNotFound"},
+            said("Ready=False", printableStatus="WaitingForVolumeBinding"),
+        ),
+    ],
+)
+def test_a_known_kind_is_judged_by_its_row(kind, broken, harmless):
+    assert judged(broken, kind, {"instances": 3}).state == "failing"
+    assert judged(harmless, kind, {"instances": 3}).state != "failing"
+
+
+def test_a_copy_is_not_judged():
+    kind = "ClusterServiceVersion.operators.coreos.com"
+    assert judged({"phase": "Failed"}, kind, labels={"olm.copiedFrom": "operators"}) == Health()
+
+
+def test_it_names_what_a_resource_depends_on():
+    issued = judged({}, "Certificate.cert-manager.io", {"issuerRef": {"kind": "ClusterIssuer", "name": "acme"}})
+    assert issued.depends_on == (Dependency("ClusterIssuer", "acme", "", "cert-manager.io"),)
+    release = judged({}, "HelmRelease.helm.toolkit.fluxcd.io", {"dependsOn": [{"name": "db"}]})
+    assert release.depends_on == (Dependency("HelmRelease", "db", "shop", "helm.toolkit.fluxcd.io"),)
+
+
+def test_no_value_of_the_spec_or_its_copies_is_in_the_verdict():
+    values = {"helm": {"values": "password: hunter2", "status": "hunter2 failed"}}
+    status = {"health": {"status": "Degraded"}, "history": [{"source": values}], "sync": {"comparedTo": values}}
+    for kind in ("Application.argoproj.io", "Widget.example.com"):
+        health = judged(status, kind, {"source": values}, annotations={"last-applied-configuration": "hunter2"})
+        assert health.state == "failing"
+        assert b"hunter2" not in msgspec.json.encode(health)
+
+
+_FIELDS = ["conditions", "type", "status", "phase", "health", "parents", "statuses", "lastTransitionTime", "error"]
+_NAMES = st.sampled_from([*_FIELDS, "issuerRef", "name", "Ready", "False", "Failed", "9999-12-31T23:59:59-23:00"])
+_ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | _NAMES,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_NAMES, inner, max_size=5),
+)
+
+
+@given(_ANYTHING, _ANYTHING)
+def test_any_object_gets_a_verdict_that_can_be_stored(spec, status):
+    for group, kind in [*ROWS, ("example.com", "Widget")]:
+        health = judge(group, kind, {"metadata": spec, "spec": spec, "status": status})
+        assert msgspec.json.decode(msgspec.json.encode(health), type=Health) == health
