@@ -4,45 +4,92 @@ import os
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import yaml
+from urllib.parse import quote
 
 from detector.config.kubernetes import KubernetesSettings
 from detector.errors import DetectorError
 from detector.watch import library
+from detector.watch.exec_plugin import Credential, run_plugin
+from detector.watch.kubeconfig import Context, Entry, UnusableError, read_context
+from detector.watch.oidc import OidcTokens
 
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+# With any of these, client-go does not run the plugin.
+_STATIC_CREDENTIALS = frozenset({"token", "tokenFile", "username", "client-certificate", "client-certificate-data"})
 
 
 class Access(NamedTuple):
     configuration: Any  # kubernetes-asyncio's
     cluster: str  # what the kubeconfig calls it
     namespace: str
+    impersonation: tuple[tuple[str, str], ...] = ()  # headers, some of them repeated
+    expires: float | None = None
 
 
-async def find_access(settings: KubernetesSettings) -> Access:
+async def find_access(settings: KubernetesSettings, oidc: OidcTokens) -> Access:
     """Reads every file anew, and runs any credential plugin again."""
-    configuration = library.Configuration()
     named = settings.kubeconfig or os.environ.get("KUBECONFIG")
     wanted = named or "~/.kube/config"
-    files = [str(path) for name in wanted.split(os.pathsep) if name and (path := Path(name).expanduser()).exists()]
+    files = [path for name in wanted.split(os.pathsep) if name and (path := Path(name).expanduser()).exists()]
     if not files and (named or "KUBERNETES_SERVICE_HOST" not in os.environ):
         raise DetectorError(f"no kubeconfig at {wanted}: give --kubeconfig FILE, or run in a pod")
-    source = os.pathsep.join(files) or "the pod's service account"
+    source = os.pathsep.join(map(str, files)) or "the pod's service account"
     try:
-        if not files:
-            library.config.load_incluster_config(client_configuration=configuration)
-            return Access(configuration, "default", _OWN_NAMESPACE.read_text().strip())
-        loader = await library.config.load_kube_config(source, settings.context, configuration, persist_config=False)
-        context = loader.current_context["context"]
-        name = re.sub(r"[^\w.:@/-]", "-", str(context["cluster"]), flags=re.ASCII)[:253]
-    except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a token
-        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise DetectorError(f"cannot use {source}: it is not valid YAML{line}") from None
-    except (library.config.ConfigException, OSError) as error:
+        return await _from_context(read_context(files, settings.context), oidc) if files else _from_service_account()
+    except (UnusableError, library.config.ConfigException, OSError) as error:
         raise DetectorError(f"cannot use {source}: {error}") from None
-    except (AttributeError, LookupError, TypeError, ValueError, yaml.YAMLError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         raise DetectorError(f"cannot use {source}: it is not a whole kubeconfig") from None
-    if not configuration.host.startswith(("http://", "https://")) or configuration.host == "http://localhost":
-        raise DetectorError(f"cannot use {source}: it gives no server URL for cluster {name}")
-    return Access(configuration, name, context.get("namespace") or "default")
+
+
+def _from_service_account() -> Access:
+    configuration = library.Configuration()
+    library.config.load_incluster_config(client_configuration=configuration)
+    return Access(configuration, "default", _OWN_NAMESPACE.read_text().strip())
+
+
+async def _from_context(context: Context, oidc: OidcTokens) -> Access:
+    name = re.sub(r"[^\w.:@/-]", "-", context.cluster_name, flags=re.ASCII)[:253]
+    if not context.cluster.get("server", "").startswith(("http://", "https://")):
+        raise UnusableError(f"it gives no server URL for cluster {name}")
+    impersonation = _impersonation(context.user)
+    credential = await _credential(context, oidc)
+    resolved = {
+        "current-context": "chosen",
+        "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
+        "clusters": [{"name": "chosen", "cluster": context.cluster}],
+        "users": [{"name": "chosen", "user": credential.fields}],
+    }
+    configuration = library.Configuration()
+    await library.config.load_kube_config_from_dict(resolved, client_configuration=configuration)
+    return Access(configuration, name, context.namespace, impersonation, credential.expires)
+
+
+async def _credential(context: Context, oidc: OidcTokens) -> Credential:
+    """The user's entry, with what a plugin or a provider gives in place of it."""
+    user = {field: value for field, value in context.user.items() if field != "exec"}
+    provider = user.get("auth-provider", {}).get("name")
+    if provider == "oidc":
+        given = await oidc.credential(user.pop("auth-provider").get("config") or {})
+    elif provider not in (None, "gcp"):
+        raise UnusableError(f"the auth-provider {provider} is gone from kubectl too; use its exec plugin")
+    elif "exec" in context.user and _STATIC_CREDENTIALS.isdisjoint(user):
+        given = await run_plugin(context.user["exec"], context.cluster)
+    else:
+        given = Credential({}, None)
+    return Credential(user | given.fields, given.expires)
+
+
+def _impersonation(user: Entry) -> tuple[tuple[str, str], ...]:
+    headers = [("Impersonate-Group", str(group)) for group in user.get("as-groups") or ()]
+    if "as-uid" in user:
+        headers.append(("Impersonate-Uid", str(user["as-uid"])))
+    for key, values in user.get("as-user-extra", {}).items():
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", str(value)) for value in values]
+    if "as" in user:
+        headers.append(("Impersonate-User", str(user["as"])))
+    elif headers:
+        raise UnusableError("as-groups, as-uid and as-user-extra need a user in `as`")
+    if not all(value.isprintable() for _, value in headers):
+        raise UnusableError("a name to impersonate holds a control character")
+    return tuple(headers)

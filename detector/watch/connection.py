@@ -1,9 +1,8 @@
 """Paced requests to the API server, each with a deadline. Every failure becomes an `ApiError` in plain words."""
 
+import asyncio
 import contextlib
 import logging
-import os
-import ssl
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
@@ -16,13 +15,19 @@ from asyncio_throttle import Throttler
 from detector import __version__
 from detector.config.kubernetes import KubernetesSettings
 from detector.errors import DetectorError
-from detector.watch import library
-from detector.watch.access import find_access
+from detector.watch import library, transport
+from detector.watch.access import Access, find_access
 from detector.watch.clock import Clock
+from detector.watch.kubeconfig import UnusableError
+from detector.watch.oidc import OidcTokens
 
 log = logging.getLogger(__name__)
 
-_RELOAD_INTERVAL = 3.0
+_RELOAD_INTERVAL = 3.0  # so that rejected credentials do not run a plugin for every request
+_RENEW_BEFORE = 10.0  # seconds before credentials expire
+# A plugin that hangs must not hold up a request, which may be the renewal of the watcher's Lease.
+_RELOAD_PATIENCE = 2.0
+_CONNECT_TIMEOUT = 5.0
 
 
 class ApiError(Exception):
@@ -35,80 +40,108 @@ class Connection:
     def __init__(self, settings: KubernetesSettings) -> None:
         self._settings = settings
         self._throttle = Throttler(settings.requests_per_second)
-        self._client: Any = None
-        self._requests: Counter[Any] = Counter()  # under way, by client: one that is replaced is closed after its last
+        self._oidc = OidcTokens()
+        self._under_way: Counter[aiohttp.ClientSession] = Counter()  # a replaced session is closed after its last
         self._loaded = 0.0
+        self._reloading: asyncio.Task[None] | None = None
         self._suspect = False  # the credentials or the authority may have been rotated
         self.clock = Clock()
 
     async def __aenter__(self) -> Self:
-        await self._load()
+        self.access, self._session = await self._load()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._client.close()
+        if self._reloading:
+            self._reloading.cancel()
+            await asyncio.wait([self._reloading])
+        await self._session.close()
 
     @property
     def server(self) -> str:
         scheme, _, rest = str(self.access.configuration.host).rstrip("/").partition("://")
         return f"{scheme}://{rest.rpartition('@')[2]}"
 
-    async def _load(self) -> None:
-        self._loaded, self._suspect = time.monotonic(), False
-        access = await find_access(self._settings)
+    async def _load(self) -> tuple[Access, aiohttp.ClientSession]:
         try:
-            client = library.RestClient(access.configuration)
+            access = await find_access(self._settings, self._oidc)
+        finally:
+            self._loaded, self._suspect = time.monotonic(), False
+        try:
+            return access, transport.cluster_session(access.configuration)
+        except UnusableError as error:
+            raise DetectorError(f"cannot reach the cluster: {error}") from None
         except OSError as error:
             raise DetectorError(f"cannot use the cluster's certificates: {error}") from None
-        self.access, stale, self._client = access, self._client, client
-        if stale and stale not in self._requests:
-            await stale.close()
 
-    async def _reload_if_suspect(self) -> None:
-        if self._suspect and time.monotonic() - self._loaded > _RELOAD_INTERVAL:
-            try:
-                await self._load()
-            except DetectorError as error:
-                log.warning("keeping the last credentials for the cluster", extra={"reason": str(error)})
+    async def _reload(self) -> None:
+        stale = self._session
+        try:
+            self.access, self._session = await self._load()
+            await self._close_if_replaced(stale)
+        except DetectorError as error:
+            log.warning("keeping the last credentials for the cluster", extra={"reason": str(error)})
+        finally:
+            self._reloading = None
+
+    def _needs_reload(self) -> bool:
+        if time.monotonic() - self._loaded < _RELOAD_INTERVAL:
+            return False
+        expires = self.access.expires
+        return self._suspect or (expires is not None and expires - _RENEW_BEFORE < time.time())
+
+    async def _renew_credentials(self) -> None:
+        if self._reloading is None and self._needs_reload():
+            self._reloading = asyncio.create_task(self._reload())
+            await asyncio.wait([self._reloading], timeout=_RELOAD_PATIENCE)
+
+    async def _close_if_replaced(self, session: aiohttp.ClientSession) -> None:
+        if session is not self._session and session not in self._under_way:
+            await session.close()
+
+    async def _headers(self, accept: str) -> list[tuple[str, str]]:
+        headers = [("User-Agent", f"kube-event-detector/{__version__}"), ("Accept", accept)]
+        if token := await self.access.configuration.get_api_key_with_prefix("BearerToken"):
+            headers.append(("Authorization", token.strip()))
+        return [*headers, *self.access.impersonation]
 
     @contextlib.asynccontextmanager
     async def open(
-        self, path: str, query: Mapping[str, object] = {}, *, method: str = "GET", body: object = None, deadline: float
+        self,
+        path: str,
+        query: Mapping[str, object] = {},
+        *,
+        method: str = "GET",
+        body: object = None,
+        accept: str = "application/json",
+        deadline: float,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful response. `deadline` covers reading it too."""
-        await self._reload_if_suspect()
+        await self._renew_credentials()
         await self._throttle.acquire()
-        headers = {"User-Agent": f"kube-event-detector/{__version__}", "Accept": "application/json"}
-        asked, client = time.monotonic(), self._client
-        self._requests[client] += 1
+        asked, session = time.monotonic(), self._session
+        self._under_way[session] += 1
         try:
-            if token := await self.access.configuration.get_api_key_with_prefix("BearerToken"):
-                headers["Authorization"] = token.strip()
-            response = await client.request(
+            async with session.request(
                 method,
                 self.server + path,
-                query_params=list(query.items()),
-                headers=headers,
-                body=body,
-                _preload_content=False,
-                _request_timeout=aiohttp.ClientTimeout(total=deadline, sock_connect=5),
-            )
-            async with response:
+                params={name: str(value) for name, value in query.items()},
+                headers=await self._headers(accept),
+                json=body,
+                server_hostname=self.access.configuration.tls_server_name,
+                timeout=aiohttp.ClientTimeout(total=deadline, sock_connect=_CONNECT_TIMEOUT),
+            ) as response:
                 self.clock.correct(response.headers.get("Date", ""), asked)
                 if response.status >= 300:
                     self._suspect |= response.status == 401
                     raise _refusal(response, await response.content.read(4096))
                 yield response
-        except (aiohttp.ClientError, OSError, library.config.ConfigException) as error:
-            # A rejected client certificate shows only as a broken connection.
-            self._suspect |= not isinstance(error, TimeoutError) and not isinstance(
-                getattr(error, "os_error", None), ConnectionRefusedError
-            )
-            raise ApiError(_explained(error)) from None
+        except (*transport.FAILURES, library.config.ConfigException) as error:
+            self._suspect |= _may_be_rejected_certificate(error)
+            raise ApiError(transport.explained(error)) from None
         finally:
-            self._requests -= Counter([client])
-            if client is not self._client and client not in self._requests:
-                await client.close()
+            self._under_way -= Counter([session])
+            await self._close_if_replaced(session)
 
     async def json(self, path: str, *, method: str = "GET", body: object = None, deadline: float = 5) -> dict[str, Any]:
         async with self.open(path, method=method, body=body, deadline=deadline) as response:
@@ -129,18 +162,8 @@ def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
     return ApiError(f"HTTP {response.status}: {text[:300]}", response.status, int(wait) if wait.isdecimal() else 0)
 
 
-def _explained(error: Exception) -> str:
+def _may_be_rejected_certificate(error: BaseException) -> bool:
+    """A rejected client certificate shows only as a broken connection."""
     if isinstance(error, TimeoutError):
-        return "no answer in time"
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        return f"its certificate is not trusted ({getattr(error.certificate_error, 'verify_message', 'unknown')})"
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return f"cannot resolve {error.host}"
-    if isinstance(error, aiohttp.ClientConnectorError) and error.errno:
-        cause = error.os_error
-        return f"TLS failed ({cause.reason})" if isinstance(cause, ssl.SSLError) else os.strerror(cause.errno or 0)
-    if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ClientConnectionError):
-        return "the connection was cut"
-    if isinstance(error, aiohttp.ClientResponseError):  # its own text holds the request's headers
-        return "the answer is not HTTP"
-    return str(error) or type(error).__name__
+        return False
+    return not isinstance(getattr(error, "os_error", None), ConnectionRefusedError)
