@@ -91,6 +91,14 @@ class Match(Section, frozen=True):
     def is_on_state(self) -> bool:
         return bool(self.condition or self.field)
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The fields of an object's status that it reads."""
+        if self.condition:
+            parts = ("status", "reason", "message", "lastTransitionTime")
+            return tuple(f"status.conditions.{self.condition}.{part}" for part in parts)
+        return (self.field,) if self.field else ()
+
     def problems(self) -> Iterator[tuple[str, str]]:
         if self.condition and self.field:
             yield "", "give a condition or a field, not both"
