@@ -2,210 +2,177 @@
 
 import hashlib
 import math
-from collections import Counter
 from collections.abc import Iterable
-
-from msgspec import Struct
 
 from detector import __version__
 from detector.config.conversion import as_plain
 from detector.config.settings import Settings
 from detector.config.values import HOUR
 from detector.engine.alerts.store import AlertStore
-from detector.engine.cluster.events import EventFolder, key_about
 from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.states import StateFolder
-from detector.engine.cluster.totals import Totals
+from detector.engine.evaluation.cases import Cases
 from detector.engine.evaluation.catalogue import ALERT_TYPES, RULES
 from detector.engine.evaluation.custom import custom_rule
 from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.policy import Policy
+from detector.engine.failures import Failures
+from detector.engine.intake import Intake
 from detector.engine.learners import Learners
-from detector.engine.output import Alert, Incident, Overview, Transition
+from detector.engine.output import Alert, Change, Incident, Overview, Transition
 from detector.engine.overview import overview
-from detector.engine.ripples import ripples
+from detector.engine.scheduler import Scheduler, on_a_tick
 from detector.engine.state.tables import Tables
 from detector.engine.watch_status import SILENCE, WatchTracker
-from detector.observations.facts import Event, Heartbeat, Listed, Observation, Pod, State
+from detector.observations.facts import Event, Heartbeat, Listed, Observation
 
-TICK = 0.25  # changes within one are judged together, so that a storm costs one pass and not one for each pod
-_WARNING_SERIES = 500
 _NOT_FOR_JUDGING = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir")
 
 
-class _Agenda(Struct):
-    """Work that is waiting for the next tick. It is stored, so that a restored engine goes on exactly."""
-
-    objects: set[str] = set()
-    alerts: dict[str, bool] = {}
-    tick: float = math.inf
-    sweep: float = 0.0
-    settings: str = ""
-
-
 class Engine:
+    """Its public parts are there to be read, as `explanation.py` does. Only the engine writes to them."""
+
     def __init__(
         self, cluster: str, settings: Settings, chunks: Iterable[bytes] = (), keep_history: bool = False
     ) -> None:
         """`chunks` are those of a checkpoint. With `keep_history`, nothing that is over is forgotten."""
-        self.cluster = cluster
-        self.tables = tables = Tables(chunks)
-        self._sight = WatchTracker(tables)
-        self.watch_status = self._sight.record
-        self._agenda = tables.open("agenda", _Agenda).one(_Agenda())
-        self._model = model = Cluster(cluster, settings, tables, self.watch_status, keep_history)
         rules = (*RULES, *map(custom_rule, settings.custom_rules))
-        types = ALERT_TYPES | {rule.type.name: rule.type for rule in rules}
-        self._policy = policy = Policy(model, types.values())
-        self._evaluator = Evaluator(model, policy, rules, tables, self._alert_changed)
-        self._alerts = AlertStore(model, policy, self._evaluator, types, tables, keep_history)
-        self._totals = Totals(tables)
-        self._states = StateFolder(model, self._look_at)
-        self._events = EventFolder(model, self._look_at, self._evaluator.retention)
-        self._learners = Learners(tables, model, self._evaluator.report)
-        self._warnings: Counter[tuple[str, str]] = Counter()
-        self._due = 0.0  # nothing needs doing before this
-        judging = {key: value for key, value in as_plain(settings).items() if key not in _NOT_FOR_JUDGING}
-        digest = hashlib.blake2s(repr((__version__, judging)).encode(errors="replace")).hexdigest()
-        if digest != self._agenda.settings:
-            self._agenda.settings = digest
-            self._look_at_all()
+        self.cluster = cluster
+        self.types = ALERT_TYPES | {rule.type.name: rule.type for rule in rules}
+        self.tables = tables = Tables(chunks)
+        self._failures = failures = Failures()
+        self._watch = WatchTracker(tables)
+        self.watch_status = self._watch.status
+        self._scheduler = scheduler = Scheduler(tables, self.watch_status)
+        self.model = model = Cluster(cluster, settings, tables, self.watch_status, keep_history)
+        self.policy = policy = Policy(model, self.types.values())
+        self.cases = Cases(tables, scheduler.add_alert)
+        self.evaluator = Evaluator(model, policy, rules, self.cases, tables, failures)
+        self.alerts = AlertStore(model, policy, self.cases, self.types, tables, failures, keep_history)
+        self._learners = Learners(tables, model, self.evaluator.report)
+        self._intake = Intake(model, scheduler, self.evaluator, self._learners, tables, failures)
+        digest = _digest(settings, self.types)
+        if digest != scheduler.agenda.settings:
+            scheduler.agenda.settings = digest
+            self._judge_everything_again()
 
     @property
     def now(self) -> float:
         return self.watch_status.now
 
+    @property
+    def learners(self) -> Learners:
+        return self._learners
+
     def observe(self, observation: Observation) -> None:
-        sight, fact, time = self.watch_status, observation.fact, observation.time
-        if observation.run != sight.run and not self._sight.admits_run(observation):
+        """Never raises: a fact that cannot be taken in is counted and skipped."""
+        status, fact, time = self.watch_status, observation.fact, observation.time
+        opens_run = observation.run != status.run
+        if opens_run and not self._watch.admits_run(observation):
             return
-        if isinstance(fact, Heartbeat):
-            self._hear(time, fact)
+        if type(fact) is Heartbeat:
+            self._hear(time, fact, opens_run and bool(observation.run))
             return
-        if time > sight.now:
-            if sight.heard is not None and time > sight.heard + SILENCE:
-                time = sight.now  # only a heartbeat may move time this far
-            elif time >= self._due:
+        if time > status.now:
+            if status.heard is not None and time > status.heard + SILENCE:
+                time = status.now  # only a heartbeat may move time this far
+            elif time >= self._scheduler.due:
                 self.advance(time)
             else:
-                sight.now = time
-        if isinstance(fact, Event):
-            if not observation.deleted:  # an expiry repeats the last body
-                self._on_event(fact)
-        elif isinstance(fact, Listed):
-            for key, state in self._states.missing(fact):
-                self._on_state(key, state, sight.now, True)
-        else:
-            self._on_state(f"{fact.kind}/{fact.namespace}/{fact.name}", fact, time, observation.deleted)
+                status.now = time
+        try:
+            if isinstance(fact, Event):
+                if not observation.deleted:  # an expiry repeats the last body
+                    self._intake.take_event(fact)
+            elif isinstance(fact, Listed):
+                self._intake.take_list(fact)
+            elif not isinstance(fact, Heartbeat):
+                self._intake.take_state(fact, time, observation.deleted)
+        except Exception:
+            self._failures.note("intake", fact.kind)
 
-    def _on_event(self, event: Event) -> None:
-        occurrences = self._totals.add(event, self.watch_status.now)
-        if occurrences is None:
-            return
-        key = key_about(event.about, event.namespace)
-        owned = self._events.fold(event, key, occurrences)
-        self._learners.on_event(event, key, occurrences, owned)
-        if event.warning:
-            series = event.about.namespace, event.reason[:128]
-            known = series in self._warnings or len(self._warnings) < _WARNING_SERIES
-            self._warnings[series if known else ("", "other")] += occurrences[0]
+    def _hear(self, time: float, heartbeat: Heartbeat, opens_run: bool) -> None:
+        status = self.watch_status
+        if step := self._watch.clock_step(time, heartbeat, opens_run):
+            self._shift(step)
+        version, unseen, unseen_optional = status.server_version, status.unseen, status.unseen_optional
+        self._watch.hear(time, heartbeat, opens_run)
+        if unseen != status.unseen or unseen_optional != status.unseen_optional:
+            self._resume_paused_rules()
+            for kind in unseen_optional.keys() ^ status.unseen_optional.keys():
+                self._intake.sight_changed(kind)
+        if version and version != status.server_version:
+            self._intake.take_upgrade(version, status.server_version)
+        self.advance(max(time, status.now))
 
-    def _on_state(self, key: str, state: State, time: float, deleted: bool) -> None:
-        folded = self._states.fold(key, state, time, deleted)
-        if folded is None:
-            return
-        before = folded[1]
-        cases = self._evaluator.cases.rows
-        self._look_at(key)
-        if type(state) is Pod:
-            self._learners.on_pod(key, before if type(before) is Pod else None, state, deleted)
-            if not cases:
-                return
-        for other in ripples(self._model, key, before, state, cases, self._policy.reads_labels):
-            self._look_at(other)
+    def _shift(self, seconds: float) -> None:
+        """The cluster's clock has stepped. No time has passed, so every wait goes on from where it was."""
+        self._watch.shift(seconds)
+        self._scheduler.shift(seconds)
+        self._intake.shift(seconds)
+        self.cases.shift(seconds)
+        self.evaluator.shift(seconds)
+        self.alerts.shift(seconds)
+        self._learners.shift(seconds)
+        self._judge_everything_again()
 
-    def _hear(self, time: float, heartbeat: Heartbeat) -> None:
-        sight = self.watch_status
-        version, unseen, rewound = sight.server_version, sight.unseen, time < sight.now and self._sight.is_break(time)
-        self._sight.hear(time, heartbeat)
-        if rewound:
-            self._agenda.sweep, self._agenda.tick = 0.0, math.inf
-            self._learners.wake()
-            self._look_at_all()
-        if unseen.keys() - sight.unseen.keys():
-            for key in list(self._evaluator.parked.rows):
-                self._evaluator.parked.drop(key)
-                self._look_at(key)
-        if version and version != sight.server_version:
-            change = f"The API server went from {version} to {sight.server_version}"
-            self._model.edit(self._model.key).note("change", sight.now, change)
-            self._look_at(self._model.key)
-        self.advance(max(time, sight.now))
+    def _resume_paused_rules(self) -> None:
+        for key in self.evaluator.take_parked():
+            self._intake.changed(key)
 
-    def _look_at(self, key: str) -> None:
-        agenda = self._agenda
-        if self._evaluator.can_wait(key):
-            if self._evaluator.timers.due < self._due:
-                self._due = self._evaluator.timers.due
-            return
-        agenda.objects.add(key)
-        if agenda.tick == math.inf:
-            agenda.tick = (self.watch_status.now // TICK + 1) * TICK
-            self._due = min(self._due, agenda.tick)
-
-    def _look_at_all(self) -> None:
-        for key in (*self._evaluator.cases.rows, *self._model.objects.rows):
-            self._look_at(key)
-        self._agenda.alerts.update(dict.fromkeys(self._alerts.keys(), False))
-
-    def _alert_changed(self, key: str, lapsed: bool) -> None:
-        self._agenda.alerts[key] = lapsed and self._agenda.alerts.get(key, True)
+    def _judge_everything_again(self) -> None:
+        self.model.edit(self.model.key)  # the cluster has no state, but is the subject of some rules
+        for key in (*self.cases.table.rows, *self.model.objects.rows):
+            self._intake.changed(key)
+        for key in self.alerts.keys():  # noqa: SIM118
+            self._scheduler.add_alert(key)
 
     def advance(self, time: float) -> None:
         """Lets time pass, doing each thing at the moment it is due."""
-        sight, agenda = self.watch_status, self._agenda
-        while not sight.paused:
-            # Deadlines are met on ticks, for the same reason as changes are.
-            timers = min(self._evaluator.timers.due, self._alerts.timers.due, self._learners.due)
-            self._due = min(agenda.tick, timers if timers == math.inf else math.ceil(timers / TICK) * TICK)
-            if self._due > time:
+        status, scheduler = self.watch_status, self._scheduler
+        while not status.paused:
+            scheduler.due = min(scheduler.agenda.tick, on_a_tick(self._next_deadline()))
+            if scheduler.due > time:
                 break
-            sight.now = max(sight.now, self._due)
-            self._settle()
-        sight.now = max(sight.now, time)
-        if sight.now >= agenda.sweep and not sight.paused:
-            agenda.sweep = (sight.now // HOUR + 1) * HOUR
-            self._totals.expire(sight.now)
-            self._learners.sweep()
-            for history in (self._alerts.resolved, self._alerts.closed, self._model.timeline):
-                history.trim(sight.now)
+            status.now = max(status.now, scheduler.due)
+            self._tick(status.now)
+        status.now = max(status.now, time)
+        if status.now >= scheduler.agenda.sweep and not status.paused:
+            scheduler.agenda.sweep = (status.now // HOUR + 1) * HOUR
+            self._sweep()
         # The learners' next deadline can come forward with any observation.
-        self._due = min(self._due, agenda.sweep, (sight.now // Learners.STEP + 1) * Learners.STEP)
+        scheduler.no_later_than(min(scheduler.agenda.sweep, (status.now // Learners.STEP + 1) * Learners.STEP))
 
-    def _settle(self) -> None:
-        agenda, now = self._agenda, self.watch_status.now
-        if self._learners.due <= now:
+    def _next_deadline(self) -> float:
+        return min(self._scheduler.pacer.rests.due, self.evaluator.due, self.alerts.due, self._learners.due)
+
+    def _tick(self, rested_until: float) -> None:
+        """Work that is resting because of its size is done too, if its rest ends by `rested_until`."""
+        if self._learners.due <= self.now:
             self._learners.advance()
-        keys, agenda.objects, agenda.tick = agenda.objects, set(), math.inf
-        keys.update(self._evaluator.timers.take(now))
-        for key in sorted(keys):
-            self._evaluator.evaluate(key)
-        for key in self._alerts.timers.take(now):
-            agenda.alerts.setdefault(key, False)
-        if agenda.alerts:
-            changed, agenda.alerts = agenda.alerts, {}
-            self._alerts.update(changed)
+        stale_kinds = len(self.cases.stale_kinds)
+        self.evaluator.evaluate(self._scheduler.take_objects(self.evaluator.reads, rested_until), rested_until)
+        if len(self.cases.stale_kinds) < stale_kinds:
+            self._resume_paused_rules()
+        self.alerts.update(self._scheduler.take_alerts(), rested_until)
+
+    def _sweep(self) -> None:
+        for sweep in (self._intake.sweep, self._learners.sweep, self.alerts.sweep):
+            try:
+                sweep()
+            except Exception:
+                self._failures.note("sweep")
 
     def finish(self) -> None:
         """The input has ended: judges what came last, without waiting for a tick."""
         if not self.watch_status.paused:
-            self._evaluator.patience = 0.0
-            self._agenda.objects.update(self._evaluator.timers.keys())
-            self._settle()
+            self.evaluator.fast_path.patience = 0.0
+            self._scheduler.agenda.objects.update(self.evaluator.timers.keys())
+            self._tick(math.inf)
 
     def distrust(self) -> None:
         """Records have been lost. Nothing is judged until the watcher has listed everything again."""
-        self.watch_status.distrusted = self.watch_status.paused = self.watch_status.heard is not None
+        status = self.watch_status
+        status.distrusted = status.paused = status.heard is not None
 
     def checkpoint(self, *, whole: bool) -> Iterable[bytes]:
         """What has changed since the last call, or everything. Observe nothing until the last chunk is taken."""
@@ -213,28 +180,44 @@ class Engine:
 
     def take_changes(self) -> list[Alert]:
         """The alerts that have fired, changed or resolved since the last call."""
-        changes, self._alerts.changes = self._alerts.changes, {}
-        return list(changes.values())
+        return self.alerts.take_announced()
 
     def firing(self) -> list[Alert]:
-        return self._alerts.firing()
+        return self.alerts.firing()
 
     def pending(self) -> list[Alert]:
-        return self._alerts.pending()
+        return self.alerts.pending()
+
+    def hints(self) -> list[Alert]:
+        """What is suspicious but may be meant. It is evidence for a cause, and is never sent."""
+        return self.alerts.hints()
 
     def resolved(self) -> list[Alert]:
-        return list(self._alerts.resolved)
+        return list(self.alerts.resolved)
 
     def incidents(self) -> list[Incident]:
-        return self._alerts.incidents()
+        return self.alerts.incidents()
 
     def timeline(self) -> list[Transition]:
-        return list(self._model.timeline)
+        return list(self.model.timeline)
+
+    def changes(self) -> list[Change]:
+        """What was done to objects, the oldest first."""
+        return []
 
     def warm_up(self) -> dict[str, float]:
         """For each learned alert, from 0 to 1."""
         return self._learners.warm_up()
 
+    def errors(self) -> dict[str, int]:
+        """How often each rule, learner or step of the engine has failed in this process."""
+        return dict(self._failures.counts + self._learners.errors)
+
     def overview(self) -> Overview:
-        counters = dict(self._warnings), dict(self._sight.ignored), dict(self._evaluator.errors)
-        return overview(self._model, *counters, self._learners.overview())
+        warnings, ignored = dict(self._intake.warnings.counts), dict(self._watch.ignored)
+        return overview(self.model, warnings, ignored, self.errors(), self._learners.overview())
+
+
+def _digest(settings: Settings, alert_names: Iterable[str]) -> str:
+    judging = {key: value for key, value in as_plain(settings).items() if key not in _NOT_FOR_JUDGING}
+    return hashlib.blake2s(repr((__version__, sorted(alert_names), judging)).encode(errors="replace")).hexdigest()

@@ -15,14 +15,14 @@ def overview(
     rule_errors: dict[str, int],
     learning: Learning,
 ) -> Overview:
-    nodes = {node.name: _node_state(node) for node in cluster.all("Node", Node)}
+    nodes = {node.name: _node_state(node) for node in cluster.all(Node)}
     version = cluster.version
     return Overview(
         version=(version and version.desired) or cluster.watch_status.server_version,
-        objects={kind: count for kind, count in sorted(cluster.counts.items()) if count},
+        objects=cluster.graph.counts(),
         nodes=dict(Counter(nodes.values())),
         troubled_nodes={name: state for name, state in nodes.items() if state != "Ready"},
-        operators={each.name: _operator_state(each) for each in cluster.all("ClusterOperator", ClusterOperator)},
+        operators={each.name: _operator_state(each) for each in cluster.all(ClusterOperator)},
         warnings=warnings,
         ignored=ignored,
         rule_errors=rule_errors,

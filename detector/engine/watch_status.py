@@ -1,5 +1,6 @@
 """The stream's time, who speaks for the cluster, and what they can see."""
 
+import math
 from collections import Counter
 
 from msgspec import Struct
@@ -9,7 +10,8 @@ from detector.engine.state.tables import Tables
 from detector.observations.facts import Heartbeat, Observation
 
 SILENCE = MINUTE  # longer than this between heartbeats, and the watcher was not watching
-_REWIND = 5 * MINUTE
+_REPEATED = 5 * MINUTE  # a heartbeat of the same run that is up to this old has been delivered again
+_CLOCKS_DIFFER = 3.0  # two watchers read the API server's clock to about a second each
 _RUNS_REMEMBERED = 50
 
 
@@ -22,46 +24,85 @@ class WatchStatus(Struct):
     impostor: str = ""  # the UID of another cluster that has used this one's name
     server_version: str = ""
     sees: tuple[str, ...] = ()
-    unseen: dict[str, str] = {}
+    unseen: dict[str, str] = {}  # required kinds, with the reason
+    unseen_optional: dict[str, str] = {}
     paused: bool = False  # what is known may be out of date, so nothing is judged
     distrusted: bool = False  # records were lost: stay paused until a new list has begun
+    catching_up: bool = False  # that list is a routine one, which pauses no one else
+    stepped_at: float = -math.inf  # when the API server's clock last jumped, by its new time
+    stepped_by: float = 0.0
+
+    def is_unseen(self, kind: str) -> bool:
+        return kind in self.unseen or kind in self.unseen_optional
 
 
 class WatchTracker:
     def __init__(self, tables: Tables) -> None:
-        self.record = tables.open("sight", WatchStatus).one(WatchStatus())
+        self.status = tables.open("sight", WatchStatus).one(WatchStatus())
         self.ignored: Counter[str] = Counter()
 
     def admits_run(self, observation: Observation) -> bool:
         """Called for a record that is not of the current run. A new run opens with a heartbeat."""
-        record, fact = self.record, observation.fact
-        if not observation.run or not record.run:
-            record.run = record.run or observation.run
+        status, fact = self.status, observation.fact
+        if not observation.run:
             return True
-        if isinstance(fact, Heartbeat) and observation.run not in record.superseded:
-            if fact.cluster_uid and record.cluster_uid and fact.cluster_uid != record.cluster_uid:
-                record.impostor = fact.cluster_uid
-            else:
-                record.superseded = [*record.superseded[-_RUNS_REMEMBERED:], record.run]
-                record.run = observation.run
+        if not status.run:
+            status.run = observation.run
+            return True
+        if observation.run in status.superseded:
+            self.ignored["superseded"] += 1
+            return False
+        if isinstance(fact, Heartbeat):
+            if self._is_same_cluster(fact):
+                status.superseded = [*status.superseded[-_RUNS_REMEMBERED:], status.run]
+                status.run = observation.run
                 return True
-        self.ignored["superseded" if observation.run in record.superseded else "other_cluster"] += 1
+            status.impostor = fact.cluster_uid
+        self.ignored["other_cluster"] += 1
         return False
 
-    def is_break(self, time: float) -> bool:
-        """Whether a heartbeat at this time follows a silence, or a clock that was set."""
-        heard = self.record.heard
-        return heard is not None and not -_REWIND <= time - heard <= SILENCE
+    def _is_same_cluster(self, heartbeat: Heartbeat) -> bool:
+        if not heartbeat.cluster_uid or not self.status.cluster_uid:
+            return True
+        return heartbeat.cluster_uid == self.status.cluster_uid
 
-    def hear(self, time: float, heartbeat: Heartbeat) -> None:
-        record = self.record
-        broken = self.is_break(time)
-        if broken:
-            record.now = time
-        elif record.heard is not None and time < record.heard:
+    def clock_step(self, time: float, heartbeat: Heartbeat, opens_run: bool) -> float:
+        """How far the clock has jumped, if this heartbeat shows that it has.
+
+        A jump ahead looks like a silence, so only the watcher can tell of one. A jump back shows by itself.
+        """
+        status = self.status
+        if status.heard is None:
+            return 0.0
+        moved = time - status.now
+        if abs(moved - heartbeat.clock_step) < abs(moved) and abs(moved - heartbeat.clock_step) <= SILENCE:
+            return heartbeat.clock_step
+        tolerated = _CLOCKS_DIFFER if opens_run else _REPEATED
+        return moved if time < status.heard - tolerated else 0.0
+
+    def shift(self, seconds: float) -> None:
+        status = self.status
+        status.now += seconds
+        status.stepped_at, status.stepped_by = status.now, seconds
+        if status.heard is not None:
+            status.heard += seconds
+
+    def hear(self, time: float, heartbeat: Heartbeat, opens_run: bool) -> None:
+        status = self.status
+        is_first = status.heard is None
+        if status.heard is not None and time < status.heard and not opens_run:
             return  # a repeat
-        record.distrusted &= not heartbeat.starting
-        record.paused = heartbeat.starting or broken or record.distrusted
-        record.heard, record.sees, record.unseen = time, heartbeat.sees, heartbeat.unseen
-        record.cluster_uid = record.cluster_uid or heartbeat.cluster_uid
-        record.server_version = heartbeat.server_version or record.server_version
+        follows_silence = status.heard is not None and time > status.heard + SILENCE
+        if follows_silence:
+            status.now = time
+        if heartbeat.starting:
+            status.distrusted = False
+        if not heartbeat.relisting:
+            status.catching_up = False
+        elif is_first or (status.distrusted and opens_run):
+            status.catching_up, status.distrusted = True, False
+        status.paused = heartbeat.starting or follows_silence or status.distrusted or status.catching_up
+        status.heard, status.sees = time, heartbeat.sees
+        status.unseen, status.unseen_optional = heartbeat.unseen, heartbeat.unseen_optional
+        status.cluster_uid = status.cluster_uid or heartbeat.cluster_uid
+        status.server_version = heartbeat.server_version or status.server_version

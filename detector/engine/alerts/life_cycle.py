@@ -16,6 +16,7 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     name: str
     subject: str
     opened: float
+    hint: bool = False
     # From its cases, as of the last moment that it had any:
     since: float | None = None
     summary: str = ""

@@ -5,13 +5,15 @@ from detector.config.settings import label_name
 from detector.engine import words
 from detector.engine.alerts.life_cycle import AlertState, common_suspects
 from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.evaluator import Case
+from detector.engine.evaluation.cases import Case
 from detector.engine.evaluation.findings import NOT_YET, AlertType
 from detector.engine.evaluation.policy import Policy
 from detector.engine.keys import kind_of, subject_of, title
+from detector.engine.troubles import Trouble
 from detector.observations.facts import Job, Workload
 
 MOST_OBJECTS = 20
+_NEVER_VITAL = (Trouble.OTHER, Trouble.DRAIN_STUCK)  # they do not show that their subject has stopped working
 
 
 def roll_up(record: AlertState, row: AlertType, cases: dict[str, Case], cluster: Cluster, policy: Policy) -> None:
@@ -70,7 +72,7 @@ def _severity(row: AlertType, critical: bool, subject: str, cluster: Cluster, po
     if critical:
         return "critical"
     view = cluster.objects.get(subject)
-    if view is None or not row.explains:
+    if view is None or row.trouble in _NEVER_VITAL:
         return row.severity
     if subject.startswith("Node/"):
         vital = cluster.is_control_plane(subject_of(subject).name)

@@ -9,9 +9,10 @@ from detector.config.rules import SEVERITIES
 from detector.engine.alerts.life_cycle import AlertState, step
 from detector.engine.alerts.rollup import roll_up
 from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.evaluator import Evaluator
+from detector.engine.evaluation.cases import Cases, parse_alert_key
 from detector.engine.evaluation.findings import AlertType, Suspect
 from detector.engine.evaluation.policy import Policy
+from detector.engine.failures import Failures
 from detector.engine.incidents.annotations import Annotator
 from detector.engine.incidents.causes import Causes
 from detector.engine.incidents.grouping import Group, Grouping
@@ -29,12 +30,13 @@ class AlertStore:
         self,
         cluster: Cluster,
         policy: Policy,
-        evaluator: Evaluator,
+        cases: Cases,
         types: Mapping[str, AlertType],
         tables: Tables,
+        failures: Failures,
         keep_history: bool,
     ) -> None:
-        self._cluster, self._policy, self._evaluator = cluster, policy, evaluator
+        self._cluster, self._policy, self._cases = cluster, policy, cases
         self._records = tables.open("alerts", AlertState)
         # An alert of a rule that has been removed since the checkpoint must still resolve.
         self._types = {r.name: AlertType(name=r.name, fires="") for r in self._records.rows.values()} | dict(types)
@@ -47,8 +49,31 @@ class AlertStore:
         self.closed = History(tables, "closed", Incident, keep_history)
         self.changes: dict[tuple[object, ...], Alert] = {}
 
-    def update(self, changed: Mapping[str, bool]) -> None:
+    @property
+    def due(self) -> float:
+        return self.timers.due
+
+    def sweep(self) -> None:
+        self.resolved.trim(self._cluster.now)
+        self.closed.trim(self._cluster.now)
+
+    def shift(self, seconds: float) -> None:
+        self.timers.shift(seconds)
+
+    def take_announced(self) -> list[Alert]:
+        changes, self.changes = self.changes, {}
+        return list(changes.values())
+
+    def hints(self) -> list[Alert]:
+        groups = self._grouping.groups.rows
+        records = (record for _, record in sorted(self._records.rows.items()) if record.hint)
+        return [self._annotator.alert(record, groups[record.incident]) for record in records]
+
+    def update(self, changed: Mapping[str, bool], rested_until: float) -> None:
         """`changed` has the alerts whose cases have changed, and whether those went by lapsing."""
+        changed = dict.fromkeys(self.timers.take(self._cluster.now), False) | dict(changed)
+        if not changed:
+            return
         now, records = self._cluster.now, self._records.rows
         moved: list[tuple[str, tuple[Suspect, ...]]] = []
         over, touched = [], set[str]()
@@ -74,12 +99,12 @@ class AlertStore:
         self._tell(sorted(touched - {""}), changed.keys() | regrouped.keys())
 
     def _refresh(self, key: str, record: AlertState | None) -> AlertState | None:
-        name, _, subject = key.partition("|")
-        if members := self._evaluator.members.of(key):
+        name, subject, is_hint = parse_alert_key(key)
+        if key in self._cases.members:
             if record is None:
-                record = self._records.rows[key] = AlertState(name, subject, self._cluster.now)
+                record = self._records.rows[key] = AlertState(name, subject, self._cluster.now, is_hint)
             self._causes.remove(key, record)
-            cases = {member: self._evaluator.cases.rows[member][name] for member in sorted(members)}
+            cases = self._cases.of_alert(key)
             roll_up(record, self._types[name], cases, self._cluster, self._policy)
             self._causes.add(key, record)
         if record is not None:
@@ -88,7 +113,7 @@ class AlertStore:
 
     def _step(self, key: str, record: AlertState, hold: float) -> bool:
         now, unseen = self._cluster.now, self._cluster.watch_status.unseen
-        due = step(record, key in self._evaluator.members, now, hold)
+        due = step(record, key in self._cases.members, now, hold)
         if due is None and record.last_sent and any(kind_of(each) in unseen for each in record.objects):
             due = now + _BLIND_RECHECK
         self.timers.set(key, math.inf if due is None else due)
@@ -150,7 +175,7 @@ class AlertStore:
 
     def pending(self) -> list[Alert]:
         groups = self._grouping.groups.rows
-        records = (record for _, record in sorted(self._records.rows.items()) if not record.last_sent)
+        records = (record for _, record in sorted(self._records.rows.items()) if not (record.last_sent or record.hint))
         return [self._annotator.alert(record, groups[record.incident]) for record in records]
 
     def incidents(self) -> list[Incident]:

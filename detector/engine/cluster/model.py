@@ -1,166 +1,274 @@
-"""The objects of all objects, and how they relate."""
+"""All that is known about one cluster, and the questions that can be asked of it.
 
-import re
-from collections import Counter
-from collections.abc import Iterator
+While a rule runs, `reading` notes what it asks. A change to any of that is what runs the rule again.
+"""
+
+from collections.abc import Iterable, Set
 from typing import TypeVar
 
 from detector.config.settings import Settings
+from detector.engine.cluster.change_log import ChangeLog, ChangeRow, ChangeType
 from detector.engine.cluster.object_state import ObjectState
-from detector.engine.keys import key_of, node_key, subject_of
+from detector.engine.cluster.owners import owner_by_name
+from detector.engine.graph import index
+from detector.engine.graph.index import Graph
+from detector.engine.graph.relation import Relation, Subset
+from detector.engine.graph.relations import NODE, OWNER
+from detector.engine.keys import Key, key_of, kind_of, node_key, subject_of
 from detector.engine.output import Transition
 from detector.engine.state.history import History
-from detector.engine.state.index import Index
 from detector.engine.state.tables import Tables
 from detector.engine.watch_status import WatchStatus
-from detector.observations.facts import ClusterVersion, Node, Object, Pod, State
+from detector.observations.facts import ClusterVersion, Object, Pod, ReplicaSet, Requirement
+from detector.observations.kinds import FIRST_RELEASE
 
 S = TypeVar("S", bound=Object)
 
-# Generated names use an alphabet without vowels, which sets them apart from words.
-_HASH, _SUFFIX = "[bcdfghjklmnpqrstvwxz2456789]{8,10}", "[bcdfghjklmnpqrstvwxz2456789]{5}"
-_OWNERS_BY_NAME = {
-    # kind: (the owner's name, the kinds it may be of, whether the name alone is proof)
-    "Pod": (
-        (re.compile(f"(.+-{_HASH})-{_SUFFIX}"), ("ReplicaSet",), True),
-        (re.compile(f"(.+?)(?:--?\\d)?-{_SUFFIX}"), ("DaemonSet", "Job", "ReplicaSet"), False),
-        (re.compile(r"(.+)-\d+"), ("StatefulSet",), False),
-    ),
-    "ReplicaSet": ((re.compile(f"(.+)-{_HASH}"), ("Deployment",), True),),
-    "Job": ((re.compile(r"(.+)-\d{8}"), ("CronJob",), True),),
-}
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
-_FEW = frozenset({"Node", "ClusterOperator", "ClusterVersion", "MachineConfigPool"})
-_DEEPEST_OWNER = 8
+_DEEPEST_OWNER = 8  # owners can be made to form a ring
+
+
+def listed_entry(kind: str) -> str:
+    return f"|listed|{kind}"
+
+
+def change_entry(type: ChangeType) -> str:
+    return f"|change|{type}"
+
+
+class Reading:
+    """What was read in one go: the keys of objects, and the entries of sets."""
+
+    __slots__ = ("size", "topics")
+
+    def __init__(self) -> None:
+        self.topics: set[str] = set()
+        self.size = 0  # how many objects those sets held
 
 
 class Cluster:
-    def __init__(self, name: str, settings: Settings, tables: Tables, sight: WatchStatus, keep_history: bool) -> None:
-        self.name, self.settings, self.watch_status = name, settings, sight
+    def __init__(self, name: str, settings: Settings, tables: Tables, status: WatchStatus, keep_history: bool) -> None:
+        self.name, self.settings, self.watch_status = name, settings, status
         self.key = key_of("Cluster", "", name)
-        self.objects = tables.open("views", ObjectState)
+        # The first release refuses a table that holds a kind which it does not know, so those are stored apart.
+        self.objects = tables.open("views", ObjectState, spill=("views-of-later-kinds", _is_of_later_kind))
         self.listed = tables.open("listed", float)  # "Kind/namespace" to when its last complete list began
         self.timeline = History(tables, "timeline", Transition, keep_history)
-        self.children = Index()  # by the owner's key
-        self.on_node = Index()  # pods, by the node's name
-        self.groups = Index()  # the kinds that are few, disruption budgets by namespace, and "NotReady" nodes
-        self.counts: Counter[str] = Counter()
-        for key, view in self.objects.rows.items():
-            if view.state is not None and view.gone is None:
-                self.index(key, view.state)
+        self.change_log = ChangeLog(tables, keep_history)
+        self.graph = Graph()
+        self.reading: Reading | None = None
+        for key, known in self.objects.rows.items():
+            if known.state is not None and known.gone is None:
+                self.graph.update(key, kind_of(key), None, known.state)
 
     @property
     def now(self) -> float:
         return self.watch_status.now
 
-    def _entries(self, state: State) -> Iterator[tuple[Index, str]]:
-        if state.owner is not None and state.owner.kind != "Node":
-            yield self.children, key_of(state.owner.kind, state.namespace, state.owner.name)
-        if isinstance(state, Pod):
-            if state.node:
-                yield self.on_node, state.node
-        elif state.kind in _FEW:
-            yield self.groups, state.kind
-            if isinstance(state, Node) and state.conditions and not state.when("Ready"):
-                yield self.groups, "NotReady"
-        elif state.kind == "PodDisruptionBudget":
-            yield self.groups, f"PodDisruptionBudget/{state.namespace}"
+    # Writing.
 
-    def index(self, key: str, state: State) -> None:
-        self.counts[state.kind] += 1
-        for index, entry in self._entries(state):
-            index.add(entry, key)
-
-    def unindex(self, key: str, state: State) -> None:
-        self.counts[state.kind] -= 1
-        for index, entry in self._entries(state):
-            index.remove(entry, key)
-
-    def edit(self, key: str) -> ObjectState:
-        """The view, made if need be, for changing in place."""
-        view = self.objects.get(key)
-        if view is None:
-            view = self.objects.rows[key] = ObjectState()
+    def edit(self, key: Key) -> ObjectState:
+        """What is known of the object, made if need be, for changing in place."""
+        known = self.objects.get(key)
+        if known is None:
+            known = self.objects.rows[key] = ObjectState()
         self.objects.touch(key)
-        return view
+        return known
 
-    def state(self, key: str, kind: type[S]) -> S | None:
+    def record(self, time: float, key: Key, aspect: str, state: str, healthy: bool) -> None:
+        self.timeline.add(self.now, Transition(time, subject_of(key), aspect, state, healthy))
+
+    # One object.
+
+    def get(self, key: Key) -> ObjectState | None:
+        """Also of an object that has just gone, or is known from events alone."""
+        self._note(key)
+        return self.objects.get(key)
+
+    def state(self, key: Key, kind: type[S]) -> S | None:
         """The object, if it exists and is of this kind."""
-        view = self.objects.get(key)
-        return view.state if view and view.gone is None and isinstance(view.state, kind) else None
+        self._note(key)
+        return self._existing(key, kind)
 
-    def all(self, group: str, kind: type[S]) -> list[S]:
-        return [state for key in sorted(self.groups.of(group)) if (state := self.state(key, kind))]
+    def is_listed(self, key: Key) -> bool:
+        """Whether a complete list covers the object, so that having no state of it means that it does not exist."""
+        kind, namespace, _ = key.split("/", 2)
+        if kind in self.watch_status.unseen_optional:
+            return False
+        return f"{kind}/" in self.listed.rows or f"{kind}/{namespace}" in self.listed.rows
 
-    def owned(self, key: str, kind: type[S]) -> list[S]:
-        """What the object owns, directly or not."""
-        found = []
-        for child in sorted(self.children.of(key)):
-            if state := self.state(child, kind):
-                found.append(state)
-            elif child.startswith("ReplicaSet/") and not key.startswith("ReplicaSet/"):
-                found += self.owned(child, kind)
+    def can_see(self, kind: type[Object], namespace: str = "") -> bool:
+        """Whether every object of the kind is known, in this namespace at least."""
+        self._note(listed_entry(kind.kind))
+        return self.is_listed(key_of(kind.kind, namespace, ""))
+
+    def is_missing(self, key: Key) -> bool:
+        """Whether the object is known not to exist."""
+        self._note(listed_entry(kind_of(key)))
+        known = self.get(key)
+        if known is not None and known.state is not None:
+            return known.gone is not None
+        return self.is_listed(key)
+
+    def changes(self, key: Key) -> list[ChangeRow]:
+        """The oldest first."""
+        self._note(key)
+        return self.change_log.of(key)
+
+    # Sets of objects, each in the order of their keys.
+
+    def all(self, kind: type[S], namespace: str | None = None) -> list[S]:
+        entry = index.kind_entry(kind.kind, namespace)
+        return self._states(self._read(entry, self.graph.keys(kind.kind, namespace)), kind)
+
+    def keys_in(self, namespace: str) -> list[Key]:
+        """Of every kind."""
+        entries = (index.kind_entry(kind, namespace) for kind in self.graph.namespaces)
+        return sorted(key for entry in entries for key in self._members(entry))
+
+    def sources(self, kind: type[S], relation: Relation, target: Key) -> list[S]:
+        """The objects of a kind that name the target: `sources(Pod, NODE, key)` are the pods on a node."""
+        return self._states(self.source_keys(kind, relation, target), kind)
+
+    def source_keys(self, kind: type[Object], relation: Relation, target: Key) -> Set[Key]:
+        """In no order, and at no cost."""
+        return self._members(index.source_entry(kind.kind, relation, target))
+
+    def subset(self, subset: Subset) -> Set[Key]:
+        """In no order, and at no cost."""
+        return self._members(index.subset_entry(subset))
+
+    def selected(self, kind: type[S], namespace: str, selector: Iterable[Requirement]) -> list[S]:
+        graph, terms = self.graph, tuple(selector)
+        if graph.needs_labels(kind.kind, namespace):
+            states = {key: state for key in graph.keys(kind.kind, namespace) if (state := self._existing(key, kind))}
+            graph.index_labels(kind.kind, namespace, states)
+        candidates = self._states(
+            self._members(index.narrowest_entry(kind.kind, namespace, terms, graph.members)), kind
+        )
+        return [state for state in candidates if all(term.admits(state.labels or {}) for term in terms)]
+
+    def owned(self, key: Key, kind: type[S]) -> list[S]:
+        """What the object owns, itself or through its ReplicaSets."""
+        found = self.sources(kind, OWNER, key)
+        if kind is Pod and not key.startswith("ReplicaSet/"):
+            for replica_set in sorted(self.source_keys(ReplicaSet, OWNER, key)):
+                found += self.sources(kind, OWNER, replica_set)
         return found
+
+    def changes_of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
+        """Of all objects, the oldest first."""
+        self._note(change_entry(type))
+        return self.change_log.of_type(type, since)
 
     @property
     def version(self) -> ClusterVersion | None:
-        return next(iter(self.all("ClusterVersion", ClusterVersion)), None)
+        return next(iter(self.all(ClusterVersion)), None)
 
-    def is_listed(self, key: str) -> bool:
-        """Whether a complete list covers the object, so that having no state of it means that it does not exist."""
-        kind, namespace, _ = key.split("/", 2)
-        return f"{kind}/" in self.listed.rows or f"{kind}/{namespace}" in self.listed.rows
+    @property
+    def on_node(self) -> "_OnNode":
+        return _OnNode(self)
 
-    def node_of(self, view: ObjectState) -> str:
-        return (view.state.node if isinstance(view.state, Pod) else None) or view.host
+    # Where an object is, and whose it is.
+
+    def node_of(self, known: ObjectState) -> str:
+        if isinstance(known.state, Pod) and known.state.node:
+            return known.state.node
+        return known.host
 
     def is_control_plane(self, node_name: str) -> bool:
-        view = self.objects.get(node_key(node_name))
-        labels = (view and view.state and view.state.labels) or {}
-        return any(label in labels for label in _CONTROL_PLANE)
+        known = self.get(node_key(node_name))
+        if known is None or known.state is None:
+            return False
+        return any(label in (known.state.labels or ()) for label in _CONTROL_PLANE)
 
-    def is_static(self, key: str, view: ObjectState) -> bool:
-        pod = view.state
+    def is_static(self, key: Key, known: ObjectState) -> bool:
+        pod = known.state
         if isinstance(pod, Pod):
-            if pod.manifest_hash or (pod.owner and pod.owner.kind == "Node"):
+            if pod.manifest_hash:
                 return True
-            if pod.owner or not pod.partial:
+            if pod.owner is not None:
+                return pod.owner.kind == "Node"
+            if not pod.partial:
                 return False
-        # The kubelet's events name a static pod by a bare hash, where other pods have a UUID.
-        host = self.node_of(view)
-        return bool(host) and key.startswith("Pod/") and key.endswith(f"-{host}") and "-" not in view.uid
+        host = self.node_of(known)
+        if not host or not key.startswith("Pod/"):
+            return False
+        # A static pod's name ends in its node's, and the kubelet's events give a bare hash where others have a UUID.
+        return key.endswith(f"-{host}") and "-" not in known.uid
 
-    def owner(self, key: str) -> str | None:
-        view = self.objects.get(key)
-        state = view.state if view else None
+    def owner(self, key: Key) -> Key | None:
+        known = self.objects.get(key)
+        state = known.state if known else None
         if state is not None:
             if state.owner is not None:
-                return (
-                    None if state.owner.kind == "Node" else key_of(state.owner.kind, state.namespace, state.owner.name)
-                )
-            if not state.partial if isinstance(state, Pod) else state.uid:
+                return next(iter(OWNER.targets(state)), None)
+            if _would_show_owner(state):
                 return None
-        kind, namespace, name = key.split("/", 2)
-        for pattern, kinds, proof in _OWNERS_BY_NAME.get(kind, ()):
-            if match := pattern.fullmatch(name):
-                for candidate in (key_of(each, namespace, match[1]) for each in kinds):
-                    if proof or candidate in self.objects.rows:
-                        return candidate
-        if kind == "ReplicaSet" and state is None:  # its pods know the hash, whatever that looks like
-            for pod in self.owned(key, Pod)[:1]:
-                if (suffix := (pod.labels or {}).get("pod-template-hash")) and name.endswith(f"-{suffix}"):
-                    return key_of("Deployment", namespace, name.removesuffix(f"-{suffix}"))
+        if guessed := owner_by_name(key, self.objects.rows):
+            return guessed
+        if state is None and key.startswith("ReplicaSet/"):
+            return self._deployment_by_pod_label(key)
         return None
 
-    def lineage(self, key: str) -> list[str]:
+    def _deployment_by_pod_label(self, replica_set: Key) -> Key | None:
+        """A ReplicaSet's pods know the hash in its name, whatever that looks like."""
+        _, namespace, name = replica_set.split("/", 2)
+        pods = self.graph.members.of(index.source_entry(Pod.kind, OWNER, replica_set))
+        pod = self._existing(min(pods), Pod) if pods else None
+        if pod is None or not pod.labels:
+            return None
+        suffix = "-" + pod.labels.get("pod-template-hash", "")
+        return key_of("Deployment", namespace, name.removesuffix(suffix)) if name.endswith(suffix) else None
+
+    def lineage(self, key: Key) -> list[Key]:
         """The object and its owners, the top one last."""
         keys = [key]
-        while len(keys) < _DEEPEST_OWNER and (owner := self.owner(keys[-1])) and owner not in keys:
+        while len(keys) < _DEEPEST_OWNER:
+            owner = self.owner(keys[-1])
+            if owner is None or owner in keys:
+                break
             keys.append(owner)
         return keys
 
-    def top_owner(self, key: str) -> str:
+    def top_owner(self, key: Key) -> Key:
         return self.lineage(key)[-1]
 
-    def record(self, time: float, key: str, aspect: str, state: str, healthy: bool) -> None:
-        self.timeline.add(self.now, Transition(time, subject_of(key), aspect, state, healthy))
+    def _note(self, topic: str) -> None:
+        if self.reading is not None:
+            self.reading.topics.add(topic)
+
+    def _members(self, entry: str) -> Set[Key]:
+        return self._read(entry, self.graph.members.of(entry))
+
+    def _read(self, entry: str, keys: Set[Key]) -> Set[Key]:
+        self._note(entry)
+        return keys
+
+    def _states(self, keys: Set[Key], kind: type[S]) -> list[S]:
+        if self.reading is not None:
+            self.reading.size += len(keys)
+        return [state for key in sorted(keys) if (state := self._existing(key, kind))]
+
+    def _existing(self, key: Key, kind: type[S]) -> S | None:
+        known = self.objects.get(key)
+        if known is None or known.gone is not None:
+            return None
+        return known.state if isinstance(known.state, kind) else None
+
+
+class _OnNode:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+
+    def of(self, node: str) -> Set[Key]:
+        return self._cluster.source_keys(Pod, NODE, node_key(node))
+
+
+def _is_of_later_kind(key: Key) -> bool:
+    return kind_of(key) not in FIRST_RELEASE
+
+
+def _would_show_owner(state: Object) -> bool:
+    """A row of a table has neither UID nor owner."""
+    return not state.partial if isinstance(state, Pod) else bool(state.uid)

@@ -112,3 +112,16 @@ class ObjectState(Struct, gc=False, omit_defaults=True):
             self.marks = {**(self.marks or {}), name: time}
         elif self.marks and name in self.marks:
             self.marks = {key: value for key, value in self.marks.items() if key != name} or None
+
+    def shift(self, seconds: float) -> None:
+        """Moves the times that we noted ourselves, after a step of the cluster's clock."""
+        self.first_seen += seconds
+        self.seen += seconds
+        if self.changed is not None:
+            self.changed += seconds
+        if self.gone is not None:
+            self.gone += seconds
+        if self.marks:
+            self.marks = {name: time + seconds for name, time in self.marks.items()}
+        for signal in (self.signals or {}).values():
+            signal.spans = [(last + seconds, first + seconds, count) for last, first, count in signal.spans]

@@ -5,6 +5,7 @@ import math
 from detector.config.values import MINUTE
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
+from detector.engine.graph.relations import NOT_READY_NODES
 from detector.engine.keys import node_key
 from detector.observations.facts import ClusterVersion, Node
 
@@ -47,13 +48,13 @@ def is_spot(node: Node) -> bool:
 
 def is_absent(cluster: Cluster, node_name: str) -> bool:
     key = node_key(node_name)
-    view = cluster.objects.get(key)
-    return view is not None and (view.gone is not None or key in cluster.groups.of("NotReady"))
+    view = cluster.get(key)
+    return view is not None and (view.gone is not None or key in cluster.subset(NOT_READY_NODES))
 
 
 def quiet_until(cluster: Cluster, node_name: str, since: float) -> float:
     """Until when trouble that the node's absence caused at `since` is expected. Zero if it is not."""
-    view = cluster.objects.get(node_key(node_name))
+    view = cluster.get(node_key(node_name))
     if view is None:
         return 0.0
     node = view.state
@@ -109,7 +110,7 @@ def control_plane_is_rebooting(cluster: Cluster) -> bool:
         )
 
     return is_upgrading(cluster) and any(
-        is_away(cluster.objects.rows[key])
-        for key in cluster.groups.of("Node")
-        if cluster.is_control_plane(key.removeprefix("Node//"))
+        is_away(cluster.objects.rows[node_key(node.name)])
+        for node in cluster.all(Node)
+        if cluster.is_control_plane(node.name)
     )

@@ -1,89 +1,111 @@
-"""Folds the state of objects into objects."""
+"""Folds the state of objects into what is known of them."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
-from detector.engine.cluster import transitions
+from msgspec.structs import replace
+
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
-from detector.engine.keys import key_of
+from detector.engine.keys import Key
 from detector.observations.facts import Listed, Pod, State
 
 # What a pod leaves to the next one of its name.
 _INHERITED = ("evicted", "preempted")
 
 
+class Folded(NamedTuple):
+    known: ObjectState
+    before: State | None  # the last state of this same object
+    replaced: State | None  # what existed under its key until now, which may be an earlier object of its name
+
+
 class StateFolder:
-    """`changed` is told the key of each other view that the rules should look at again."""
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
 
-    def __init__(self, cluster: Cluster, changed: Callable[[str], None]) -> None:
-        self._cluster, self._changed = cluster, changed
-
-    def fold(self, key: str, state: State, time: float, deleted: bool) -> tuple[ObjectState, State | None] | None:
-        """The view and the state that it had, or None if nothing is new."""
+    def fold(self, key: Key, kind: str, state: State, time: float, deleted: bool) -> Folded | None:
+        """None if nothing is new."""
         cluster = self._cluster
-        view = cluster.objects.get(key)
-        if view is None:
-            view = cluster.objects.rows[key] = ObjectState()
-        elif time < view.seen <= cluster.now:
+        known = cluster.objects.get(key)
+        if known is None:
+            known = cluster.objects.rows[key] = ObjectState()
+        elif time < known.seen <= cluster.now:
             return None
+        known.seen = time
         cluster.objects.touch(key)
-        view.seen = time
-        before, existed = view.state, view.gone is None
-        if before is not None and before.uid == state.uid:
-            if view.gone is None:
-                if not deleted and before == state:
-                    return None
-            elif deleted or time <= view.gone:
+        last = known.state
+        replaced = last if known.gone is None else None
+        before = last if last is not None and last.uid == state.uid else None
+        if before is not None:
+            if _is_repeat(known, state, time, deleted):
                 return None
-            if isinstance(state, Pod) and isinstance(before, Pod) and before.deleting and state.deleting:
-                # The kubelet's last delete rewrites both, which would hide how long the pod was given.
-                state.deleting, state.grace = before.deleting, before.grace
-            view.changed = time
-        elif before is not None and deleted and existed and state.uid:
-            return None  # of an earlier object of this name
+            state = _with_first_deadline(before, state)
+        elif replaced is not None and deleted and state.uid:
+            return None  # the deletion of an earlier object of this name
+        cluster.graph.update(key, kind, replaced, None if deleted else state)
+        if before is None:
+            self._begin(key, known, state, time)
         else:
-            self._begin(key, view, state, time)
-        indexed = before if existed else None
-        if indexed is None or deleted or not _is_indexed_alike(indexed, state):
-            if indexed is not None:
-                cluster.unindex(key, indexed)
-            if not deleted:
-                cluster.index(key, state)
-        if before is not None and before.uid != state.uid:
-            before = None
-        view.state, view.gone = state, time if deleted else None
-        transitions.note(cluster, key, view, before, self._changed)
-        return view, before
+            known.changed = time
+        known.state, known.gone = state, time if deleted else None
+        return Folded(known, before, replaced)
 
-    def _begin(self, key: str, view: ObjectState, state: State, time: float) -> None:
+    def _begin(self, key: Key, known: ObjectState, state: State, time: float) -> None:
         """An object is new, though its name may not be."""
-        earlier = view.state
-        if isinstance(state, Pod):
-            if isinstance(earlier, Pod) and self._cluster.is_static(key, view):
-                if earlier.manifest_hash == state.manifest_hash:
-                    view.note("recreated", time)
-                    return
-                view.signals = None
-            elif view.signals and (earlier or (state.uid and view.uid not in ("", state.uid, state.manifest_hash))):
-                view.signals = {name: signal for name, signal in view.signals.items() if name in _INHERITED} or None
-        elif earlier or (state.kind != "Node" and state.uid and view.uid not in ("", state.uid)):
-            view.signals = None
-        view.first_seen, view.changed, view.marks, view.uid = time, None, None, ""
+        earlier = known.state
+        if isinstance(state, Pod) and isinstance(earlier, Pod) and self._cluster.is_static(key, known):
+            if earlier.manifest_hash == state.manifest_hash:
+                known.note("recreated", time)
+                return
+            known.signals = None
+        elif known.signals and (earlier is not None or _had_events_of_another(known, state)):
+            inherited = _INHERITED if isinstance(state, Pod) else ()
+            known.signals = {name: signal for name, signal in known.signals.items() if name in inherited} or None
+        known.first_seen, known.changed, known.marks, known.uid = time, None, None, ""
 
-    def missing(self, listed: Listed) -> list[tuple[str, State]]:
+    def missing(self, listed: Listed) -> list[tuple[Key, State]]:
         """What a complete list shows to have been deleted unseen."""
-        self._cluster.listed.put(f"{listed.of}/{listed.namespace}", listed.started)
-        prefix = key_of(listed.of, listed.namespace, "") if listed.namespace else f"{listed.of}/"
-        if not self._cluster.counts[listed.of]:
-            return []
-        return sorted(
-            (key, view.state)
-            for key, view in self._cluster.objects.rows.items()
-            if view.seen < listed.started and view.state is not None and view.gone is None and key.startswith(prefix)
-        )
+        cluster = self._cluster
+        cluster.listed.put(f"{listed.of}/{listed.namespace}", listed.started)
+        rows = ((key, cluster.objects.rows[key]) for key in cluster.graph.keys(listed.of, listed.namespace or None))
+        stale = {key: known.state for key, known in rows if known.state and known.seen < listed.started}
+        return [(key, stale[key]) for key in sorted(stale)]
+
+    def forget_kind(self, kind: str, forgotten: Callable[[Key], None]) -> None:
+        """The kind is no longer watched. That is no deletion: its objects go without a trace."""
+        cluster = self._cluster
+        for scope in [scope for scope in cluster.listed.rows if scope.startswith(f"{kind}/")]:
+            cluster.listed.drop(scope)
+        for key in sorted(cluster.graph.keys(kind)):
+            cluster.graph.update(key, kind, cluster.objects.rows[key].state, None)
+            cluster.objects.drop(key)
+            forgotten(key)
 
 
-def _is_indexed_alike(before: State, after: State) -> bool:
-    if isinstance(before, Pod) and isinstance(after, Pod):
-        return before.node == after.node and before.owner == after.owner
-    return before.kind != "Node" and before.owner == after.owner
+def _is_repeat(known: ObjectState, state: State, time: float, deleted: bool) -> bool:
+    if known.gone is None:
+        return not deleted and known.state == state
+    return deleted or time <= known.gone
+
+
+def _with_first_deadline(before: State, state: State) -> State:
+    """The kubelet's last delete rewrites a pod's deadline, which would hide how long it was given.
+
+    A grace period that someone has shortened does count.
+    """
+    if type(state) is not Pod or type(before) is not Pod:
+        return state
+    if not before.deleting or not state.deleting:
+        return state
+    if state.grace and state.deleting < before.deleting:
+        return state
+    return replace(state, deleting=before.deleting, grace=before.grace)
+
+
+def _had_events_of_another(known: ObjectState, state: State) -> bool:
+    if state.kind == "Node":  # the kubelet's events give its name for its UID
+        return False
+    if not state.uid or not known.uid:
+        return False
+    return known.uid != state.uid and not (isinstance(state, Pod) and known.uid == state.manifest_hash)

@@ -79,7 +79,7 @@ def _pod(cluster: Cluster, key: str, view: ObjectState, before: Pod | None, pod:
             cluster.edit(node_key(pod.node)).note("drained", time)
             changed(node_key(pod.node))
     if pod.node and (pod.terminating or view.gone is not None) and not (before and before.terminating):
-        node = cluster.objects.get(node_key(pod.node))
+        node = cluster.get(node_key(pod.node))
         if node and isinstance(node.state, Node):
             if planned_maintenance.is_absent(cluster, pod.node) or planned_maintenance.is_leaving(cluster, node.state):
                 _displace(cluster, key, pod.node, now, changed)
@@ -195,5 +195,5 @@ def _steps_done(version: ClusterVersion) -> int:
 
 
 def _upgrade_advances(cluster: Cluster) -> None:
-    for key in cluster.groups.of("ClusterVersion"):
+    for key in cluster.graph.keys("ClusterVersion"):
         cluster.edit(key).set_mark("advanced", cluster.now)

@@ -1,216 +1,197 @@
-"""Runs the rules on an object, and keeps what they find."""
+"""Runs the rules on an object, and keeps what they find and what they read."""
 
-import logging
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
-from msgspec import Struct, field
-
-from detector.config.values import HOUR, MINUTE
-from detector.engine.cluster.event_reasons import PROGRESS
-from detector.engine.cluster.model import Cluster
+from detector.config.values import HOUR
+from detector.engine.cluster import forgetting
+from detector.engine.cluster.model import Cluster, Reading
 from detector.engine.cluster.object_state import ObjectState
-from detector.engine.evaluation.fast_path import PATIENCE, routine_until
+from detector.engine.evaluation.cases import Case, Cases
+from detector.engine.evaluation.context import Answers, RuleContext
+from detector.engine.evaluation.fast_path import FastPath
 from detector.engine.evaluation.findings import NOTICE, Finding
-from detector.engine.evaluation.policy import Limits, Policy
-from detector.engine.evaluation.rule import Rule, RuleContext
-from detector.engine.state.index import Index
-from detector.engine.state.tables import Table, Tables
+from detector.engine.evaluation.policy import Policy
+from detector.engine.evaluation.reads import Reads, settings_topic
+from detector.engine.evaluation.rule import CLUSTER, Rule
+from detector.engine.evaluation.waiting import case_of
+from detector.engine.failures import Failures
+from detector.engine.keys import Key, kind_of, namespace_key, namespace_of
+from detector.engine.state.pacer import Pacer
+from detector.engine.state.tables import Tables
 from detector.engine.state.timers import Timers
-from detector.observations.facts import Pod
 
-log = logging.getLogger(__name__)
-
-_TOMBSTONE = 2 * MINUTE  # for the events that trail a deletion
-_LONG_TOMBSTONE = 35 * MINUTE  # nodes explain their pods' trouble, and static pods come back
-
-
-class Case(Struct, gc=False, omit_defaults=True):
-    """A finding, with the alert that it counts towards."""
-
-    finding: Finding
-    subject: str
-    ready_to_fire: bool = field(default=False, name="ripe")  # it has lasted long enough to fire
-    standing: bool = False  # it stays until it lapses, whatever its object does
-
-
-def alert_key(alertname: str, subject: str) -> str:
-    return f"{alertname}|{subject}"
-
-
-_Cases: Any = dict[str, Case]
+_CUSTOM_RESOURCE = "CustomResource"
 
 
 class Evaluator:
-    """`changed` is told of each alert whose cases have changed, and whether a case went by lapsing."""
-
     def __init__(
-        self,
-        cluster: Cluster,
-        policy: Policy,
-        rules: Iterable[Rule],
-        tables: Tables,
-        changed: Callable[[str, bool], None],
+        self, cluster: Cluster, policy: Policy, rules: Iterable[Rule], cases: Cases, tables: Tables, failures: Failures
     ) -> None:
-        self._cluster, self._policy, self._changed = cluster, policy, changed
+        self._cluster, self._policy, self._cases, self._failures = cluster, policy, cases, failures
         self._rules = tuple(rules)
         self._by_kind = {kind: self._for_kind(kind) for rule in self._rules for kind in rule.kinds}
         self._for_others = self._for_kind("")
+        self._answers: Answers = {}
         self.retention = max(HOUR, policy.longest_window) + NOTICE
-        self.patience = min(PATIENCE, policy.shortest_wait)
-        self.cases: Table[dict[str, Case]] = tables.open("cases", _Cases)  # by object, then by alert name
-        self.parked = tables.open("parked", bool)  # objects to look at once sight is back
+        self.fast_path = FastPath(self._rules, policy.shortest_wait)
+        self.reads = Reads(tables)
         self.timers = Timers(tables.open("object-timers", float))
-        self.members = Index()  # objects, by alert
-        self.errors: Counter[str] = Counter()
-        for key, cases in self.cases.rows.items():
-            for name, case in cases.items():
-                self.members.add(alert_key(name, case.subject), key)
+        self._pacer = Pacer(tables, "object")
+        self._parked = tables.open("parked", bool)  # objects on which a rule was paused
 
     def _for_kind(self, kind: str) -> list[Rule]:
         return [rule for rule in self._rules if kind in rule.kinds or not rule.kinds]
 
-    def can_wait(self, key: str) -> bool:
-        """Whether a change to this object needs no look now. If so, one is arranged for when it may."""
-        view, now = self._cluster.objects.get(key), self._cluster.watch_status.now
-        if view is None or (until := routine_until(view, self.patience)) <= now or key in self.cases.rows:
+    def _rules_for(self, key: Key) -> list[Rule]:
+        kind = kind_of(key)
+        if "." in kind:
+            kind = _CUSTOM_RESOURCE
+        elif kind == CLUSTER.kind and key != self._cluster.key:  # a custom resource, from a watcher that sent no group
+            return self._for_others
+        return self._by_kind.get(kind, self._for_others)
+
+    def can_wait(self, key: Key) -> bool:
+        """Whether a change to this object needs no rule to run now. If so, a run is arranged for when it may."""
+        known, now = self._cluster.objects.get(key), self._cluster.watch_status.now
+        if known is None or key in self._cases.table.rows:
             return False
-        if view.gone is not None:
-            self.timers.set(key, view.gone + _TOMBSTONE)
-        elif view.signals or until != math.inf:
-            self.timers.no_later_than(key, until if until < now + _TOMBSTONE else now + _TOMBSTONE)
+        until = self.fast_path.spared_until(known)
+        if until <= now:
+            return False
+        if key in self.reads:
+            self.reads.replace(key, frozenset())
+        if known.gone is not None:
+            self.timers.set(key, known.gone + forgetting.TOMBSTONE)
+        elif known.signals or until != math.inf:
+            self.timers.no_later_than(key, min(until, now + forgetting.TOMBSTONE))
         else:
             self.timers.cancel(key)
         return True
 
-    def evaluate(self, key: str) -> None:
-        cluster = self._cluster
-        view, before = cluster.objects.get(key), self.cases.get(key) or {}
-        kind, unseen = key[: key.index("/")], cluster.watch_status.unseen
-        if kind in unseen and (before or (view and view.state)):
-            self.parked.put(key, True)
-            return
-        cases = {name: case for name, case in before.items() if case.standing and self._still_stands(name, key, case)}
+    @property
+    def due(self) -> float:
+        return min(self.timers.due, self._pacer.rests.due)
+
+    def evaluate(self, changed: Iterable[Key], rested_until: float) -> None:
+        """Runs the rules on these objects, and on those whose time has come. The cluster does not change meanwhile."""
+        keys = {*self._pacer.take(rested_until), *self.timers.take(self._cluster.now)}
+        keys.update(filter(self._pacer.admits, changed))
+        for key in sorted(keys):
+            try:
+                self._evaluate(key)
+            except Exception:
+                self._failures.note("evaluation", key)
+            finally:
+                self._cluster.reading = None
+        self._answers.clear()
+
+    def _evaluate(self, key: Key) -> None:
+        cluster, now = self._cluster, self._cluster.now
+        known, before = cluster.objects.get(key), self._cases.of(key)
+        cluster.reading = reading = Reading()
+        cases = {name: case for name, case in before.items() if self._still_stands(name, key, case)}
         due = math.inf
-        if view is not None:
-            due = 0.0 if before else routine_until(view, self.patience)
-            if due <= cluster.now:
-                due = self._run_rules(
-                    RuleContext(cluster, key, view), self._by_kind.get(kind, self._for_others), before, cases
-                )
-            due = min(due, self._tidy(key, view, bool(cases)))
+        if known is not None:
+            due = 0.0 if before else self.fast_path.spared_until(known)
+            if due <= now:
+                due = self._run_rules(key, known, before, cases)
+        cluster.reading = None
+        if known is not None:
+            due = min(due, forgetting.tidy(cluster, key, known, bool(cases), self.retention))
         for case in cases.values():
-            if case.finding.until is not None and case.finding.until > cluster.now:
+            if case.finding.until is not None and case.finding.until > now:
                 due = min(due, case.finding.until)
         self.timers.set(key, due)
-        if cases or before:
-            self._store(key, before, cases)
+        self._pacer.done(key, reading.size, now)
+        self.reads.replace(key, reading.topics - {key} if cases or key in cluster.objects.rows else frozenset())
+        self._cases.replace(key, cases, now)
 
-    def _still_stands(self, name: str, key: str, case: Case) -> bool:
-        return self._cluster.now < (case.finding.until or 0) and self._wanted(name, key)
+    def _still_stands(self, name: str, key: Key, case: Case) -> bool:
+        if not case.standing or self._cluster.now >= (case.finding.until or 0):
+            return False
+        return self._is_wanted(name, key)
 
-    def _wanted(self, name: str, key: str) -> bool:
-        return (
-            self._policy.knows(name) and self._policy.limits(name, key).enabled and not self._policy.ignores(name, key)
-        )
+    def _is_wanted(self, name: str, key: Key) -> bool:
+        self._note_settings_of(key)
+        if not self._policy.knows(name) or not self._policy.limits(name, key).enabled:
+            return False
+        return not self._policy.ignores(name, key)
 
-    def _run_rules(
-        self, look: RuleContext, rules: list[Rule], before: dict[str, Case], cases: dict[str, Case]
-    ) -> float:
-        key, cluster = look.key, look.cluster
-        exists = look.object.gone is None and (look.state is not None or not cluster.is_listed(key))
-        without_events = "Event" in cluster.watch_status.unseen
-        for rule in rules:
-            if not (exists or rule.outlives):
+    def _note_settings_of(self, key: Key) -> None:
+        if (reading := self._cluster.reading) is not None:
+            holders = (*self._cluster.lineage(key)[1:], namespace_key(namespace_of(key)))
+            reading.topics.update(map(settings_topic, holders))
+
+    def _run_rules(self, key: Key, known: ObjectState, before: dict[str, Case], cases: dict[str, Case]) -> float:
+        """Adds to `cases`. Returns when the rules want to run again."""
+        cluster = self._cluster
+        context = RuleContext(cluster, key, known, self._answers)
+        exists = known.gone is None and (known.state is not None or not cluster.is_listed(key))
+        is_anything_unseen = cluster.watch_status.unseen or cluster.watch_status.unseen_optional
+        if self._policy.reads_labels:
+            self._note_settings_of(key)
+        for rule in self._rules_for(key):
+            if not exists and not rule.outlives:
                 continue
             name = rule.type.name
             previous = before.get(name)
-            if without_events and exists and (rule.needs_events or look.state is None):
-                self.parked.put(key, True)
-                cases |= {name: previous} if previous else {}
-                continue
-            look.limits = limits = self._policy.limits(name, key)
-            if not limits.enabled:
-                continue
-            look.previous, look.was_ready_to_fire = (
-                (previous.finding, previous.ready_to_fire) if previous else (None, False)
-            )
-            try:
-                finding = rule.check(look)
-            except Exception:
-                if not self.errors[name]:
-                    log.exception("a rule failed; the others go on", extra={"rule": name, "object": key})
-                self.errors[name] += 1
-                cases |= {name: previous} if previous else {}
-                continue
-            if finding is not None and (case := self._case(look, finding, limits)) and self._wanted(name, key):
+            if is_anything_unseen and exists and self._is_blind(rule, key, known):
+                case = self._park(key, previous)
+            else:
+                case = self._run(rule, context, previous)
+                if case is None and previous is not None and exists and self._cases.stale_kinds[kind_of(key)]:
+                    case = self._park(key, previous)  # its status is no proof that it has recovered
+            if case is not None:
                 cases[name] = case
-        return look.due
+        for mark, time in context.remembered.items():
+            if known.mark(mark) != time:
+                cluster.edit(key).set_mark(mark, time)
+        return context.due
 
-    def _case(self, look: RuleContext, finding: Finding, limits: Limits) -> Case | None:
-        now = look.now
-        if finding.happened is not None:
-            finding.until = finding.happened + NOTICE
-        if finding.until is not None and finding.until <= now:
+    def _is_blind(self, rule: Rule, key: Key, known: ObjectState) -> bool:
+        """Whether something that the rule reads is out of sight."""
+        status = self._cluster.watch_status
+        if any(map(status.is_unseen, rule.needs)):
+            return True
+        if known.state is None:
+            return key != self._cluster.key and status.is_unseen("Event")
+        if rule.needs_events:
+            return status.is_unseen("Event") or (bool(rule.kinds) and status.is_unseen(kind_of(key)))
+        return status.is_unseen(kind_of(key))
+
+    def _park(self, key: Key, previous: Case | None) -> Case | None:
+        self._parked.put(key, True)
+        return previous
+
+    def take_parked(self) -> list[Key]:
+        keys = list(self._parked.rows)
+        for key in keys:
+            self._parked.drop(key)
+        return keys
+
+    def _run(self, rule: Rule, context: RuleContext, previous: Case | None) -> Case | None:
+        name, key = rule.type.name, context.key
+        context.limits = self._policy.limits(name, key)
+        if not context.limits.enabled:
             return None
-        created = look.state.created if look.state else None
-        if finding.since is None and created is not None and created > now - limits.after:
-            finding.since = created  # nothing is older than its object
-        if finding.since is not None and finding.since > now:  # by a clock that runs ahead
-            finding.since = min(now, (look.previous and look.previous.since) or now)
-        served = -math.inf if finding.since is None else finding.since + limits.after
-        proved = finding.proved is None or served <= finding.proved
-        ready_to_fire = proved and not look.is_before(max(served, finding.not_before))
-        return Case(
-            finding, look.cluster.top_owner(look.key), ready_to_fire, ready_to_fire and finding.happened is not None
-        )
+        context.previous = previous.finding if previous else None
+        context.was_ready_to_fire = previous is not None and previous.ready_to_fire
+        try:
+            finding = rule.check(context)
+            case = None if finding is None else case_of(context, finding)
+        except Exception:
+            self._failures.note(name, key)
+            return previous
+        return case if case is not None and self._is_wanted(name, key) else None
 
-    def report(self, name: str, key: str, finding: Finding) -> None:
+    def report(self, name: str, key: Key, finding: Finding) -> None:
         """A learner's finding, which stands until it lapses."""
-        if self._wanted(name, key):
-            before = self.cases.get(key) or {}
-            self._store(key, before, {**before, name: Case(finding, key, ready_to_fire=True, standing=True)})
+        if self._is_wanted(name, key):
+            case = Case(finding, key, ready_to_fire=True, standing=True)
+            self._cases.replace(key, self._cases.of(key) | {name: case}, self._cluster.now)
             self.timers.no_later_than(key, finding.until or self._cluster.now)
 
-    def _store(self, key: str, before: dict[str, Case], cases: dict[str, Case]) -> None:
-        if cases == before:
-            return
-        for name, case in before.items():
-            if name not in cases or cases[name].subject != case.subject:
-                self.members.remove(alert_key(name, case.subject), key)
-                self._changed(alert_key(name, case.subject), (case.finding.until or math.inf) <= self._cluster.now)
-        for name, case in cases.items():
-            if case != before.get(name):
-                self.members.add(alert_key(name, case.subject), key)
-                self._changed(alert_key(name, case.subject), False)
-        if cases:
-            self.cases.put(key, cases)
-        else:
-            self.cases.drop(key)
-
-    def _tidy(self, key: str, view: ObjectState, troubled: bool) -> float:
-        """Forgets what no rule can need any more. Returns when there will be more to forget."""
-        objects, now = self._cluster.objects, self._cluster.now
-        if view.gone is not None:
-            lingers = key.startswith("Node/") or self._cluster.is_static(key, view)
-            due = view.gone + (_LONG_TOMBSTONE if lingers else _TOMBSTONE)
-            if now >= due:
-                objects.drop(key)
-            return due if now < due else math.inf
-        if view.signals and not troubled:
-            running = isinstance(view.state, Pod) and view.state.ready
-            kept = {
-                name: signal
-                for name, signal in view.signals.items()
-                if signal.last + self.retention > now and not (running and name in PROGRESS)
-            }
-            if len(kept) < len(view.signals):
-                view.signals = kept or None
-                objects.touch(key)
-            if kept:
-                return max(signal.last for signal in kept.values()) + self.retention
-        if view.state is None and not troubled:
-            objects.drop(key)
-        return math.inf
+    def shift(self, seconds: float) -> None:
+        self.timers.shift(seconds)
+        self._pacer.rests.shift(seconds)

@@ -4,9 +4,11 @@ import math
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from detector.config.rules import Severity
 from detector.config.values import MINUTE
+from detector.engine.troubles import Trouble
 
 NOTICE = 15 * MINUTE  # how long an alert on something that happened once stays up
 NOT_YET = math.inf
@@ -33,6 +35,14 @@ class Finding(Struct, gc=False, omit_defaults=True):
     critical: bool = False
     suspects: tuple[Suspect, ...] = ()  # the likeliest first
     objects: tuple[str, ...] = ()  # keys of other affected objects
+    hint: bool = False  # suspicious, but it may be meant: evidence for a cause, and never sent
+    subject: str = ""  # the key of what the alert is about, where that is not the object's top owner
+    stale_kinds: tuple[str, ...] = ()  # while this holds, no finding on these kinds ends on the word of their status
+
+    def shifted(self, seconds: float) -> "Finding":
+        """After a step of the cluster's clock."""
+        times = {name: getattr(self, name) for name in ("since", "until", "proved", "happened", "not_before")}
+        return replace(self, **{name: time + seconds for name, time in times.items() if time})
 
 
 class AlertType(Struct, frozen=True, kw_only=True):
@@ -41,6 +51,8 @@ class AlertType(Struct, frozen=True, kw_only=True):
     name: str
     fires: str  # completes "Fires when ...", with {after}, {count} and {window}
     quiet: str = ""  # completes "Stays quiet for ..."
+    hint: str = ""  # completes "Is a hint when ...", for an alert that can be one; `fires` is empty if it is only that
+    trouble: Trouble = Trouble.OTHER
     severity: Severity = "warning"
     after: float | None = None
     count: int | None = None

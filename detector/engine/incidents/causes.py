@@ -8,11 +8,13 @@ from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import AlertType, Suspect
 from detector.engine.keys import key_of, subject_of
 from detector.engine.state.index import Index
+from detector.engine.troubles import Trouble
 from detector.observations.facts import ClusterOperator
 
 _LONG_AGO = DAY
 _NOTICED_LATE = 5 * MINUTE  # how long after its effects a cause may show
 _LONGEST_CHAIN = 8
+_INERT = (Trouble.OTHER, Trouble.DRAIN_STUCK)
 
 
 class Causes:
@@ -117,7 +119,7 @@ class Causes:
         found = [
             cause
             for cause in self.alerts_on(subject)
-            if (not self._types[cause.name].learned if learned else self._types[cause.name].explains)
+            if (not self._types[cause.name].learned if learned else self._types[cause.name].trouble not in _INERT)
             and not is_too_old_to_explain(cause, effect)
             and not (on_node and cause.since and effect.since and effect.since < cause.since - _NOTICED_LATE)
         ]
@@ -143,14 +145,14 @@ class Causes:
 
     def _lead_workload(self, namespaces: set[str], operator: AlertState) -> str | None:
         alerts = [self._records[key] for name in namespaces for key in self._in_namespace.of(name)]
-        causes = [alert for alert in alerts if self._types[alert.name].explains and alert.serious]
+        causes = [alert for alert in alerts if self._types[alert.name].trouble not in _INERT and alert.serious]
         causes = [alert for alert in causes if not is_too_old_to_explain(alert, operator)]
         return min(((alert.began, alert.subject) for alert in causes), default=(0, None))[1]
 
     def _territories(self) -> dict[str, set[str]]:
         """The namespaces of each operator that has an alert."""
         territories = {}
-        for key in sorted(self._cluster.groups.of("ClusterOperator") & self._on.keys()):
+        for key in sorted(self._cluster.graph.keys("ClusterOperator") & self._on.keys()):
             name, operator = subject_of(key).name, self._cluster.state(key, ClusterOperator)
             related = operator.namespaces if operator else ()
             territories[key_of("ClusterOperator", "", name)] = {

@@ -1,12 +1,13 @@
 """All engine state: keyed tables of plain data that know what changed since the last checkpoint."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import filterfalse, islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 V = TypeVar("V")
+Spill = tuple[str, Callable[[str], bool]]  # another table's name, and which keys are stored there
 
 STATE_VERSION = 1
 CHUNK_BYTES = 512 * 1024
@@ -56,13 +57,24 @@ class Tables:
 
     def __init__(self, chunks: Iterable[bytes] = ()) -> None:
         self._tables: dict[str, Table[Any]] = {}
+        self._spills: dict[str, Spill] = {}
         self._stored: dict[str, list[msgspec.Raw]] = {}
         for chunk in map(_decoded, chunks):
             self._stored.setdefault(chunk.table, []).append(chunk.rows)
 
-    def open(self, name: str, row_type: type[V]) -> Table[V]:
-        """Names and row types are a stored format: a row may gain a field with a default, and nothing else."""
+    def open(self, name: str, row_type: type[V], spill: Spill | None = None) -> Table[V]:
+        """Names and row types are a stored format: a row may gain a field with a default, and nothing else.
+
+        Rows that an earlier release could not read are stored under the name in `spill`, which that release ignores.
+        """
         table = self._tables[name] = Table[V](row_type)
+        self._load(name, table)
+        if spill is not None:
+            self._spills[name] = spill
+            self._load(spill[0], table)
+        return table
+
+    def _load(self, name: str, table: Table[V]) -> None:
         stored = self._stored.pop(name, [])[::-1]
         while stored:
             try:
@@ -74,19 +86,27 @@ class Tables:
                     table.rows.pop(key, None)
                 else:
                     table.rows[key] = value
-        return table
 
     def chunks(self, *, whole: bool) -> Iterator[bytes]:
         """What changed since the last call, or everything. Nothing may be written until the last chunk is taken."""
         for name, table in self._tables.items():
-            keys = iter(table.rows if whole or "" in table.rows else table.changed)
-            while rows := {key: table.get(key) for key in islice(keys, _CHUNK_ROWS)}:
-                yield from _encoded(name, rows)
+            is_single_record = "" in table.rows
+            keys: Iterable[str] = table.rows if whole or is_single_record else table.changed
+            if name in self._spills:
+                other_name, belongs_there = self._spills[name]
+                yield from _chunks(other_name, table, filter(belongs_there, keys))
+                keys = filterfalse(belongs_there, keys)
+            yield from _chunks(name, table, iter(keys))
             table.changed.clear()
 
     def forget_changes(self) -> None:
         for table in self._tables.values():
             table.changed.clear()
+
+
+def _chunks(name: str, table: Table[V], keys: Iterator[str]) -> Iterator[bytes]:
+    while rows := {key: table.get(key) for key in islice(keys, _CHUNK_ROWS)}:
+        yield from _encoded(name, rows)
 
 
 def _encoded(table: str, rows: dict[str, Any]) -> Iterator[bytes]:

@@ -36,6 +36,14 @@ class Timers:
         if due < self._table.get(key, math.inf):
             self.set(key, due)
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._table.rows
+
+    def shift(self, seconds: float) -> None:
+        for key, due in list(self._table.rows.items()):
+            self._table.put(key, due + seconds)
+        self._rebuild()
+
     def keys(self) -> list[str]:
         return list(self._table.rows)
 

@@ -2,11 +2,14 @@ from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Node
 
 
 @rule(
-    "Node",
+    Node,
     name="EvictionStorm",
+    trouble=Trouble.NODE_PRESSURE,
     fires="{count} pods are evicted from a node within {window}",
     quiet="a drain",
     count=5,

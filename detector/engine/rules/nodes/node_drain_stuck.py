@@ -1,21 +1,23 @@
 from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.evaluation.findings import Finding
-from detector.engine.evaluation.rule import RECHECK, RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.relations import NODE
 from detector.engine.keys import key_of
 from detector.engine.rules.workloads._workloads import keys_of
+from detector.engine.troubles import Trouble
 from detector.observations.facts import Node, Pod, PodDisruptionBudget
 
 _USUAL_DRAIN = 5 * MINUTE
 
 
 @rule(
-    "Node",
+    Node,
     name="NodeDrainStuck",
+    trouble=Trouble.DRAIN_STUCK,
     fires="a node has been draining for {after} with pods left",
     quiet="a node that is only cordoned",
     after=20 * MINUTE,
-    explains=False,
 )
 def check(context: RuleContext) -> Finding | None:
     node, drained = context.state, context.object.signal("drained")
@@ -29,11 +31,9 @@ def check(context: RuleContext) -> Finding | None:
         since = min(evictions, default=cordoned if node.updating else None)
     if since is None or context.is_before(since + min(_USUAL_DRAIN, context.limits.after)):
         return None
-    pods = (context.cluster.state(key, Pod) for key in sorted(context.cluster.on_node.of(node.name)))
-    left = [pod for pod in pods if pod and _must_leave(pod)]
+    left = [pod for pod in context.cluster.sources(Pod, NODE, context.key) if _must_leave(pod)]
     if not left:
         return None
-    context.again(context.now + RECHECK)
     pod, budget = next(((pod, budget) for pod in left if (budget := _blocking_budget(context, pod))), (left[0], None))
     summary = f"is stuck draining: {words.counted(len(left), 'pod')} left, such as {pod.namespace}/{pod.name}"
     if budget is None:
@@ -49,7 +49,7 @@ def _must_leave(pod: Pod) -> bool:
 
 
 def _blocking_budget(context: RuleContext, pod: Pod) -> PodDisruptionBudget | None:
-    for budget in context.cluster.all(f"PodDisruptionBudget/{pod.namespace}", PodDisruptionBudget):
+    for budget in context.cluster.all(PodDisruptionBudget, pod.namespace):
         if budget.selector is not None and not budget.allowed:
             if all(term.admits(pod.labels or {}) for term in budget.selector):
                 return budget

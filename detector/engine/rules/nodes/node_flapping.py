@@ -3,11 +3,14 @@ from detector.engine import words
 from detector.engine.cluster.object_state import Signal
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Node
 
 
 @rule(
-    "Node",
+    Node,
     name="NodeFlapping",
+    trouble=Trouble.NODE_DOWN,
     fires="a node loses Ready {count} times within {window}",
     quiet="planned churn",
     count=3,

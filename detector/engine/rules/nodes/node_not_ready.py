@@ -4,8 +4,10 @@ from detector.config.values import HOUR, MINUTE
 from detector.engine import words
 from detector.engine.cluster import planned_maintenance
 from detector.engine.evaluation.findings import Finding, Suspect
-from detector.engine.evaluation.rule import RECHECK, RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.relations import NOT_READY_NODES
 from detector.engine.keys import key_of
+from detector.engine.troubles import Trouble
 from detector.observations.facts import Node
 
 _JOINING = 20 * MINUTE
@@ -14,8 +16,9 @@ _ZONE = "topology.kubernetes.io/zone"
 
 
 @rule(
-    "Node",
+    Node,
     name="NodeNotReady",
+    trouble=Trouble.NODE_DOWN,
     fires="a node is not Ready for {after}; a new node gets 20m to join",
     quiet="planned churn",
     after=MINUTE,
@@ -49,8 +52,6 @@ def check(context: RuleContext) -> Finding | None:
     finding.critical = _failed_together(context, since)
     if zone and finding.critical and _failed_together(context, since, zone):
         finding.suspects = (Suspect(key_of("Zone", "", zone), "failed with other nodes of", "always"),)
-    elif since is not None and context.now < since + _AT_ONCE:
-        context.again(context.now + RECHECK)
     return finding
 
 
@@ -66,4 +67,4 @@ def _failed_together(context: RuleContext, since: float | None, zone: str | None
         )
         return at_once and not joining and not planned_maintenance.quiet_until(context.cluster, node.name, context.now)
 
-    return len(list(islice(filter(counts, context.cluster.groups.of("NotReady")), _MANY))) == _MANY
+    return len(list(islice(filter(counts, context.cluster.subset(NOT_READY_NODES)), _MANY))) == _MANY

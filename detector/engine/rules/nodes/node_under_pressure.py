@@ -1,14 +1,16 @@
 from detector.engine.cluster.transitions import PRESSURES
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.troubles import Trouble
 from detector.observations.facts import Node
 
 _WHAT = dict(zip(PRESSURES, ("memory", "disk", "PID"), strict=True))
 
 
 @rule(
-    "Node",
+    Node,
     name="NodeUnderPressure",
+    trouble=Trouble.NODE_PRESSURE,
     fires="a node has memory, disk or PID pressure for {after}",
     after=0.0,
     stock={"kubernetes": "KubeNodePressure"},

@@ -7,6 +7,7 @@ from detector.engine import words
 from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext
+from detector.engine.graph.relations import NOT_READY_NODES
 from detector.engine.keys import key_of, node_key
 from detector.observations.facts import ClusterOperator
 
@@ -26,7 +27,7 @@ def operator_key(name: str) -> str:
 
 
 def unavailable(cluster: Cluster) -> list[ClusterOperator]:
-    return [each for each in cluster.all("ClusterOperator", ClusterOperator) if each.when("Available", "False")]
+    return [each for each in cluster.all(ClusterOperator) if each.when("Available", "False")]
 
 
 def most_needed_first(names: Iterable[str]) -> list[str]:
@@ -38,7 +39,7 @@ def suspects(context: RuleContext, message: str) -> tuple[Suspect, ...]:
     down = {operator.name for operator in unavailable(context.cluster)}
     found = [Suspect(operator_key(name), "depends on") for name in _NEEDS.get(context.subject.name, ()) if name in down]
     named = {node_key(word.rstrip(".")) for word in re.findall(r"[\w.-]+", message)}
-    return (*found, *(Suspect(node, "names") for node in sorted(named & context.cluster.groups.of("NotReady"))))
+    return (*found, *(Suspect(node, "names") for node in sorted(named & context.cluster.subset(NOT_READY_NODES))))
 
 
 def in_state(context: RuleContext, condition: str, status: str, summary: str) -> Finding | None:

@@ -4,13 +4,16 @@ from detector.engine.cluster import planned_maintenance
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.openshift._operators import suspects
+from detector.engine.troubles import Trouble
+from detector.observations.facts import ClusterOperator
 
 _USUAL_INSTALL = HOUR
 
 
 @rule(
-    "ClusterOperator",
+    ClusterOperator,
     name="ClusterOperatorFlapping",
+    trouble=Trouble.OPERATOR_FAILING,
     fires="`Available` or `Degraded` changes {count} times within {window}, in the object or in its events",
     quiet="`Progressing`; a changed message; changes during the install, or while an upgrade reboots the control plane",
     count=4,

@@ -2,11 +2,14 @@ from detector.config.values import MINUTE
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.openshift._operators import in_state
+from detector.engine.troubles import Trouble
+from detector.observations.facts import ClusterOperator
 
 
 @rule(
-    "ClusterOperator",
+    ClusterOperator,
     name="ClusterOperatorUnavailable",
+    trouble=Trouble.OPERATOR_FAILING,
     fires="an operator is not Available for {after}",
     severity="critical",
     after=5 * MINUTE,

@@ -2,15 +2,17 @@ from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.cluster import planned_maintenance
 from detector.engine.evaluation.findings import Finding, Suspect
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
 from detector.engine.rules.openshift._operators import most_needed_first, operator_key, unavailable
+from detector.engine.troubles import Trouble
 
 _EARLY_INSTALL = 30 * MINUTE
 
 
 @rule(
-    "Cluster",
+    CLUSTER,
     name="ClusterOperatorsUnstable",
+    trouble=Trouble.UPGRADE_FAILING,
     fires="{count} operators are unavailable at once",
     quiet="the first 30m of an install",
     severity="critical",

@@ -5,14 +5,16 @@ from detector.engine import words
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.openshift._operators import most_needed_first, operator_key, unavailable
+from detector.engine.troubles import Trouble
 from detector.observations.facts import ClusterOperator, ClusterVersion, MachineConfigPool, Node
 
 _NO_PROGRESS, _NO_PROGRESS_ON_NODES = HOUR, 90 * MINUTE
 
 
 @rule(
-    "ClusterVersion",
+    ClusterVersion,
     name="ClusterVersionStalled",
+    trouble=Trouble.UPGRADE_FAILING,
     fires='it is `Failing` for {after}; an install or upgrade over 1h old is `Failing` or "Unable to apply"; '
     "or it makes no progress for 1h (90m on machine-config)",
     quiet="an upgrade that advances, if only node by node",
@@ -51,7 +53,7 @@ def check(context: RuleContext) -> Finding | None:
 
 
 def _waits_for(context: RuleContext, message: str) -> list[str]:
-    known = {operator.name for operator in context.cluster.all("ClusterOperator", ClusterOperator)}
+    known = {operator.name for operator in context.cluster.all(ClusterOperator)}
     lists = re.findall(
         r"(?:[Cc]luster operators?|waiting on(?: cluster operators?)?|updating:) ((?:[a-z-]+(?:, )?){1,50})", message
     )
@@ -66,8 +68,8 @@ def _last_progress(context: RuleContext, on_nodes: bool) -> float:
     if advanced := context.object.mark("advanced"):
         return advanced
     cluster = context.cluster
-    steps = [each.condition("Progressing") for each in cluster.all("ClusterOperator", ClusterOperator)]
-    nodes = [node.condition("Ready") for node in cluster.all("Node", Node)]
-    steps += [pool.condition("Updating") for pool in cluster.all("MachineConfigPool", MachineConfigPool)]
+    steps = [each.condition("Progressing") for each in cluster.all(ClusterOperator)]
+    nodes = [node.condition("Ready") for node in cluster.all(Node)]
+    steps += [pool.condition("Updating") for pool in cluster.all(MachineConfigPool)]
     times = [condition.since for condition in (*steps, *nodes) if condition and condition.since]
     return max(times) if times and (nodes or not on_nodes) else context.object.first_seen

@@ -6,12 +6,14 @@ from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import node_key
 from detector.engine.rules.openshift._operators import operator_key
+from detector.engine.troubles import Trouble
 from detector.observations.facts import MachineConfigPool, Node
 
 
 @rule(
-    "MachineConfigPool",
+    MachineConfigPool,
     name="MachineConfigPoolDegraded",
+    trouble=Trouble.UPGRADE_FAILING,
     fires="a pool is Degraded for {after}",
     quiet="a pool that is updating",
     after=10 * MINUTE,
@@ -26,9 +28,7 @@ def check(context: RuleContext) -> Finding | None:
     why = next((condition.message for condition in found if condition.message), found[0].reason)
     nodes = re.findall(r"Node (\S+) is reporting", why)
     if not why:
-        members = (
-            n for n in context.cluster.all("Node", Node) if f"node-role.kubernetes.io/{pool.name}" in (n.labels or ())
-        )
+        members = (n for n in context.cluster.all(Node) if f"node-role.kubernetes.io/{pool.name}" in (n.labels or ()))
         if failed := next((node for node in members if node.update_error), None):
             why, nodes = f"Node {failed.name} is reporting: {failed.update_error}", [failed.name]
     suspects = (

@@ -2,9 +2,17 @@ from detector.engine import words
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.pods._pods import its_node, named
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Pod
 
 
-@rule("Pod", name="ContainerOOMKilled", fires="a container was OOM-killed in the last 15m", outlives=True)
+@rule(
+    Pod,
+    name="ContainerOOMKilled",
+    trouble=Trouble.OUT_OF_MEMORY,
+    fires="a container was OOM-killed in the last 15m",
+    outlives=True,
+)
 def check(context: RuleContext) -> Finding | None:
     kills = [
         (each.exit.finished or each.started or (context.object.changed or context.object.first_seen), each)

@@ -4,11 +4,14 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods._pods import START_ERRORS, is_over, its_node, named, placed_at
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Pod
 
 
 @rule(
-    "Pod",
+    Pod,
     name="ContainerStartFailing",
+    trouble=Trouble.CANNOT_START,
     fires="a container cannot be created or run for {after}, as with a missing ConfigMap key or a bad command",
     after=2 * MINUTE,
     stock={"kubernetes": "KubeContainerWaiting"},

@@ -3,13 +3,16 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import title
 from detector.engine.rules.pods._pods import its_node
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Pod
 
 _CRITICAL = ("system-node-critical", "system-cluster-critical")
 
 
 @rule(
-    "Pod",
+    Pod,
     name="CriticalPodEvicted",
+    trouble=Trouble.DISPLACED,
     fires="a `system-*-critical` or static pod is preempted or evicted, by the scheduler or the kubelet",
     quiet="a drain; a rollout",
     severity="critical",

@@ -7,6 +7,8 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import key_of
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods._pods import PULL_ERRORS, is_over, its_node, placed_at
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Pod
 
 _IMAGE = re.compile(r'image \\*"([^"\\]+)')
 # A wrong name or tag is the workload's own fault, however many others use the registry.
@@ -14,8 +16,9 @@ _OWN_FAULT = re.compile(r"not found|NotFound|manifest unknown|does not exist|inv
 
 
 @rule(
-    "Pod",
+    Pod,
     name="ImagePullFailing",
+    trouble=Trouble.NO_IMAGE,
     fires="an image cannot be pulled for {after}",
     quiet="a slow pull; a retry that worked",
     after=2 * MINUTE,

@@ -6,14 +6,16 @@ from detector.engine import words
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.pods._pods import is_over, its_node, logs, named, stable_at
-from detector.observations.facts import Container
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Container, Pod
 
 _BACK_OFF = re.compile(r"[Bb]ack-off (?:(\d{1,3})m)?(\d{1,3})s")
 
 
 @rule(
-    "Pod",
+    Pod,
     name="PodCrashLooping",
+    trouble=Trouble.CRASHING,
     fires="a container, or an init container, has restarted {count} times within {window}, with back-off",
     quiet="restarts long ago; a Job's single retry",
     count=3,

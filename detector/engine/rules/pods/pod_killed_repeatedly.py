@@ -3,16 +3,19 @@ from detector.engine import words
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.pods._pods import container, is_over, its_node, logs, named, stable_at
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Event, Pod
 
 
 @rule(
-    "Pod",
+    Pod,
     name="PodKilledRepeatedly",
+    trouble=Trouble.UNREADY,
     fires="one container of one pod is killed {count} times within {window}, and the pod is not deleted",
     quiet="one `Killing` for each container; a name that a new pod uses again",
     count=3,
     window=HOUR,
-    needs_events=True,
+    needs=(Event,),
 )
 def check(context: RuleContext) -> Finding | None:
     if is_over(context.pod):

@@ -2,14 +2,16 @@ from detector.config.values import MINUTE
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.pods._pods import has_not_started, its_node, node_excuse, placed_at
-from detector.observations.facts import ORDINARY_WAITS
+from detector.engine.troubles import Trouble
+from detector.observations.facts import ORDINARY_WAITS, Pod
 
 _USUAL_START = MINUTE
 
 
 @rule(
-    "Pod",
+    Pod,
     name="PodStuckStarting",
+    trouble=Trouble.STUCK_STARTING,
     fires="a pod has had a node for {after} and has not started, and no other rule says why",
     quiet="an image that is still being pulled; init containers at work",
     after=10 * MINUTE,

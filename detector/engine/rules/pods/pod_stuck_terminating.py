@@ -4,14 +4,16 @@ from detector.engine.cluster import planned_maintenance
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.pods._pods import its_node, node_excuse
+from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod
 
 _GENEROUS_GRACE = 10 * MINUTE  # where a table shows no deadline
 
 
 @rule(
-    "Pod",
+    Pod,
     name="PodStuckTerminating",
+    trouble=Trouble.STUCK_TERMINATING,
     fires="a pod is still there {after} past its deletion deadline",
     quiet="a long grace period still running",
     after=2 * MINUTE,

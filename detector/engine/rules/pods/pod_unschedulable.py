@@ -4,10 +4,12 @@ from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.relations import NOT_READY_NODES
 from detector.engine.keys import key_of
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods._pods import is_over
 from detector.engine.rules.workloads._workloads import blame_nodes
+from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod
 
 _SCALE_UP = 10 * MINUTE
@@ -17,8 +19,9 @@ _LOST_NODES = re.compile(r"node\.kubernetes\.io/(unreachable|not-ready|\w+-press
 
 
 @rule(
-    "Pod",
+    Pod,
     name="PodUnschedulable",
+    trouble=Trouble.UNSCHEDULABLE,
     fires="a pod has no node for {after}, even if no scheduler has looked at it; 10m while an autoscaler adds one",
     quiet="scheduling gates",
     after=2 * MINUTE,
@@ -61,7 +64,7 @@ def _refused(context: RuleContext, why: str, since: float | None) -> Finding:
     what, suspects = culprit(why.partition(" preemption: ")[0], namespace)
     nodes, excused = blame_nodes(context, since, [pod] if pod else [])
     if not nodes and _LOST_NODES.search(why):
-        nodes = tuple(Suspect(key, "would fit on") for key in sorted(context.cluster.groups.of("NotReady"))[:10])
+        nodes = tuple(Suspect(key, "would fit on") for key in sorted(context.cluster.subset(NOT_READY_NODES))[:10])
     if pod and re.search("PersistentVolumeClaim|volume", why):
         suspects += tuple(Suspect(key_of("PersistentVolumeClaim", namespace, c), "needs", "shared") for c in pod.claims)
     if since is not None and context.object.signal("scaling-up"):

@@ -4,17 +4,20 @@ from detector.engine.cluster import planned_maintenance
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.pods._pods import container, is_over, its_node, logs, named
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Event, Pod
 
 _SLOWEST_START = 15 * MINUTE  # with no event to show a failed probe, it may only be a long initial delay
 
 
 @rule(
-    "Pod",
+    Pod,
     name="ProbeFailing",
+    trouble=Trouble.UNREADY,
     fires="a running container fails a probe for {after}",
     quiet="start-up; shutdown",
     after=5 * MINUTE,
-    needs_events=True,
+    needs=(Event,),
     stock={"kubernetes": "KubePodNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:

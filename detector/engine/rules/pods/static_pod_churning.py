@@ -3,11 +3,14 @@ from detector.engine import words
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.pods._pods import its_node
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Pod
 
 
 @rule(
-    "Pod",
+    Pod,
     name="StaticPodChurning",
+    trouble=Trouble.CRASHING,
     fires="a static pod is re-created or restarts {count} times within {window}, with the same manifest",
     quiet="a new manifest revision",
     count=4,

@@ -3,15 +3,18 @@ from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import key_of
 from detector.engine.rules.pods._setup import failing_step
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Event, Pod
 
 
 @rule(
-    "Pod",
+    Pod,
     name="VolumeMountFailing",
+    trouble=Trouble.NO_VOLUME,
     fires="attaching or mounting a volume fails for {after}",
     quiet="a Secret that arrives late",
     after=5 * MINUTE,
-    needs_events=True,
+    needs=(Event,),
     stock={"kubernetes": "KubePodNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:

@@ -4,15 +4,17 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods._pods import is_over, its_node
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Event
 
 
 @rule(
     name="WarningEventRepeating",
+    trouble=Trouble.OTHER,
     fires="a Warning that no other rule owns repeats {count} times over at least {after}, and is still going",
     count=20,
     after=10 * MINUTE,
-    needs_events=True,
-    explains=False,
+    needs=(Event,),
 )
 def check(context: RuleContext) -> Finding | None:
     if not context.object.signals or (context.pod and not context.pod.terminating and is_over(context.pod)):

@@ -18,7 +18,7 @@ def unready_pods(context: RuleContext) -> list[Pod]:
 
 def displaced_from(context: RuleContext, since: float | None) -> list[str]:
     """The node that the workload lost a pod from, if that was when this trouble began."""
-    owner = context.cluster.objects.get(context.cluster.top_owner(context.key))
+    owner = context.cluster.get(context.cluster.top_owner(context.key))
     signal = owner.signal("displaced") if owner else None
     if signal is None or since is None or not signal.began - 6 * MINUTE <= since <= signal.last + 2 * MINUTE:
         return []

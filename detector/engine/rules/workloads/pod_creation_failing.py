@@ -1,21 +1,23 @@
 from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.evaluation.findings import Finding
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, Unwatched, rule
 from detector.engine.rules._messages import culprit
-from detector.observations.facts import Job, Workload
+from detector.engine.troubles import Trouble
+from detector.observations.facts import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 
 _LONGEST_BACK_OFF = 18 * MINUTE
 
 
 @rule(
-    "Deployment",
-    "ReplicaSet",
-    "ReplicationController",
-    "StatefulSet",
-    "DaemonSet",
-    "Job",
+    Deployment,
+    ReplicaSet,
+    Unwatched("ReplicationController"),
+    StatefulSet,
+    DaemonSet,
+    Job,
     name="PodCreationFailing",
+    trouble=Trouble.PODS_REFUSED,
     fires="a controller cannot create pods for {after}, as with a quota or an admission webhook",
     after=5 * MINUTE,
     stock={"kubernetes": "KubeDeploymentReplicasMismatch"},

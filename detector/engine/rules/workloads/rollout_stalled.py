@@ -3,16 +3,18 @@ from detector.engine import words
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, unready_pods
-from detector.observations.facts import ControllerRevision, Deployment, Pod, Workload
+from detector.engine.troubles import Trouble
+from detector.observations.facts import ControllerRevision, DaemonSet, Deployment, Pod, StatefulSet, Workload
 
 _USUAL_STEP = 2 * MINUTE
 
 
 @rule(
-    "Deployment",
-    "StatefulSet",
-    "DaemonSet",
+    Deployment,
+    StatefulSet,
+    DaemonSet,
     name="RolloutStalled",
+    trouble=Trouble.UNAVAILABLE,
     fires="the progress deadline is exceeded, or a StatefulSet or DaemonSet rollout stands still for {after}",
     quiet="a paused rollout; `OnDelete`; a partition",
     after=10 * MINUTE,

@@ -2,20 +2,21 @@ from detector.config.values import HOUR
 from detector.engine import words
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.observations.facts import ControllerRevision, Pod, Workload
+from detector.engine.troubles import Trouble
+from detector.observations.facts import ControllerRevision, DaemonSet, Deployment, Pod, StatefulSet, Workload
 
 _SETTLE = 10.0  # a workload and its revision come by different watches, in either order
 _CONTROLLER_LAG = 30.0
 
 
 @rule(
-    "Deployment",
-    "StatefulSet",
-    "DaemonSet",
+    Deployment,
+    StatefulSet,
+    DaemonSet,
     name="UnexpectedRollout",
+    trouble=Trouble.OTHER,
     fires="a workload gets a new revision with no change of generation, as when an upgrade defaults a new field",
     quiet="any rollout that someone asked for",
-    explains=False,
 )
 def check(context: RuleContext) -> Finding | None:
     workload, revision = context.state, context.object.signal("revision")

@@ -2,14 +2,16 @@ from detector.config.values import MINUTE
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, unready_pods
-from detector.observations.facts import Deployment, Workload
+from detector.engine.troubles import Trouble
+from detector.observations.facts import DaemonSet, Deployment, StatefulSet, Workload
 
 
 @rule(
-    "Deployment",
-    "StatefulSet",
-    "DaemonSet",
+    Deployment,
+    StatefulSet,
+    DaemonSet,
     name="WorkloadUnavailable",
+    trouble=Trouble.UNAVAILABLE,
     fires="a Deployment lacks minimum availability, or a StatefulSet or DaemonSet has no ready pod, for {after}",
     quiet="zero replicas",
     after=5 * MINUTE,

@@ -1,0 +1,108 @@
+"""The table of changes: what was done to objects, by whom and when."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from detector.config.values import DAY
+from detector.engine.keys import Key
+from detector.engine.state.index import Index
+from detector.engine.state.tables import Table, Tables
+
+KEPT_FOR = 8 * DAY  # so that a weekly habit shows
+_FOR_EACH_OBJECT = 24  # an autoscaler's work on one workload must not push out the rest
+_MOST_OBJECTS = 10_000
+
+
+class ChangeType(StrEnum):
+    """The values are stored."""
+
+    CREATED = "creation"
+    DELETED = "deletion"
+    SCALED = "scaling"
+    ROLLOUT = "rollout"  # a field of a pod template
+    EDITED = "edit"
+    CORDONED = "cordon"
+    UPGRADED = "upgrade"
+    REBOOTED = "reboot"
+
+
+class ChangeRow(Struct, gc=False, omit_defaults=True):
+    time: float
+    key: Key
+    type: ChangeType
+    field: str = ""  # "replicas", "image of container main"
+    old: str = ""  # both are empty where the values may not leave the watcher
+    new: str = ""
+    writer: str = ""  # the field manager; unknown for a deletion
+    created: float | None = None  # when the object was
+    owner: Key = ""  # of the object, which a deletion takes with it
+    planned: bool = False  # a deleted node had been cordoned, tainted for removal, or was a spot node
+
+
+_Rows: Any = list[ChangeRow]
+
+
+class ChangeLog:
+    def __init__(self, tables: Tables, whole: bool) -> None:
+        """Unless `whole`, old rows go."""
+        self._table: Table[list[ChangeRow]] = tables.open("changes", _Rows)
+        self._whole = whole
+        self._by_type = Index()  # the objects that have such a row, or had
+        for row in self:
+            self._by_type.add(row.type, row.key)
+
+    def __iter__(self) -> Iterator[ChangeRow]:
+        return (row for rows in self._table.rows.values() for row in rows)
+
+    def add(self, row: ChangeRow) -> None:
+        rows = self._table.get(row.key) or []
+        if row in rows[-_FOR_EACH_OBJECT:]:
+            return
+        rows.append(row)
+        if len(rows) > _FOR_EACH_OBJECT and not self._whole:
+            rows.remove(_least_telling(rows))
+        self._table.put(row.key, rows)
+        self._by_type.add(row.type, row.key)
+        if len(self._table.rows) > _MOST_OBJECTS and not self._whole:
+            self._drop_stalest(_MOST_OBJECTS // 10)
+
+    def of(self, key: Key) -> list[ChangeRow]:
+        """The oldest first."""
+        return self._table.get(key) or []
+
+    def of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
+        """The oldest first."""
+        rows = (row for key in self._by_type.of(type) for row in self.of(key))
+        return sorted((row for row in rows if row.type == type and row.time >= since), key=in_order)
+
+    def trim(self, now: float) -> None:
+        if not self._whole:
+            for key in [key for key, rows in self._table.rows.items() if rows[-1].time < now - KEPT_FOR]:
+                self._drop(key)
+
+    def shift(self, seconds: float) -> None:
+        for row in self:
+            row.time += seconds
+            self._table.touch(row.key)
+
+    def _drop_stalest(self, count: int) -> None:
+        for key in sorted(self._table.rows, key=lambda key: in_order(self.of(key)[-1]))[:count]:
+            self._drop(key)
+
+    def _drop(self, key: Key) -> None:
+        self._table.drop(key)
+        for type in ChangeType:
+            self._by_type.remove(type, key)
+
+
+def in_order(row: ChangeRow) -> tuple[float, Key]:
+    return row.time, row.key
+
+
+def _least_telling(rows: list[ChangeRow]) -> ChangeRow:
+    """The oldest ordinary scaling, of which there can be hundreds a day, else the oldest row."""
+    ordinary = (row for row in rows[:-1] if row.type == ChangeType.SCALED and "0" not in (row.old, row.new))
+    return next(ordinary, rows[0])

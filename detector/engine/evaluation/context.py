@@ -1,0 +1,114 @@
+"""What a rule is given: one object at one moment, and a way to read the rest of the cluster."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.model import Cluster, Reading
+from detector.engine.cluster.object_state import ObjectState, Signal
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.policy import Limits
+from detector.engine.keys import Key, subject_of
+from detector.engine.output import Subject
+from detector.observations.facts import Pod
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Answers = dict[Hashable, tuple[Any, set[str]]]  # to the questions of `shared`, each with what it read
+
+
+class RuleContext:
+    """Whatever a rule reads through `cluster` is noted, and the rule is run again when that changes."""
+
+    __slots__ = (
+        "_answers",
+        "cluster",
+        "due",
+        "key",
+        "limits",
+        "now",
+        "object",
+        "pod",
+        "previous",
+        "remembered",
+        "state",
+        "was_ready_to_fire",
+    )
+
+    limits: Limits
+    previous: Finding | None  # what this rule found last time
+    was_ready_to_fire: bool  # and whether that was enough to fire
+
+    def __init__(self, cluster: Cluster, key: Key, known: ObjectState, answers: Answers) -> None:
+        self.cluster, self.key, self.object, self.now = cluster, key, known, cluster.now
+        self.state = known.state
+        self.pod = known.state if isinstance(known.state, Pod) else None
+        self.due = math.inf
+        self.remembered: dict[str, float | None] = {}
+        self._answers = answers
+
+    @property
+    def subject(self) -> Subject:
+        return subject_of(self.key)
+
+    @property
+    def node(self) -> str:
+        return self.cluster.node_of(self.object)
+
+    def again(self, time: float) -> None:
+        """Asks to be run again at that time."""
+        if self.now < time < self.due:
+            self.due = time
+
+    def is_before(self, time: float) -> bool:
+        """Whether that time is yet to come. If so, the rule is run again then."""
+        self.again(time)
+        return self.now < time
+
+    def remember(self, mark: str, time: float | None) -> None:
+        """Sets a mark on the object, or with None removes it, once all rules have run."""
+        self.remembered[mark] = time
+
+    def shared(self, question: Callable[Concatenate[Cluster, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """`question(cluster, ...)`, worked out once for all the objects that ask it at this moment.
+
+        Without this, a thousand Jobs that each look through their thousand siblings would cost a million steps.
+        """
+        asked = question, args, tuple(kwargs.items())
+        mine = self.cluster.reading
+        if asked not in self._answers:
+            self.cluster.reading = reading = Reading()
+            try:
+                self._answers[asked] = question(self.cluster, *args, **kwargs), reading.topics
+            finally:
+                self.cluster.reading = mine
+        answer: R
+        answer, topics = self._answers[asked]
+        if mine is not None:
+            mine.topics |= topics
+        return answer
+
+    def onset(self, history: float | None, *signals: Signal | None) -> float | None:
+        """Since when a state that has no timestamp has held, through any back-off cycle.
+
+        `history` is the best guess for an object that was already in that state when it was first seen.
+        """
+        times = [signal.began for signal in signals if signal]
+        if self.previous is None:
+            if self.object.changed is not None:
+                times.append(self.object.changed)
+        elif self.previous.since is not None:
+            times.append(self.previous.since)
+        return min(times, default=history)
+
+    def ongoing(self, signal: Signal | None, *recoveries: str) -> Signal | None:
+        """The signal, unless it has lapsed or one of these has followed it."""
+        if signal is None or self.now >= signal.until:
+            return None
+        return signal if signal.last > self.object.last(*recoveries) else None
+
+    def excused_until(self, since: float | None, nodes: Iterable[str]) -> float:
+        """Until when the planned absence of one of these nodes accounts for trouble that began at `since`."""
+        start = self.object.first_seen if since is None else since
+        return max((planned_maintenance.quiet_until(self.cluster, node, start) for node in nodes), default=0.0)

@@ -1,0 +1,1 @@
+"""How objects relate: the rows that declare it, and the index that is derived from them."""

@@ -1,0 +1,125 @@
+"""The two-way index of the relations. It is derived from the objects, and never stored.
+
+Every set of objects that can be asked for has a name, its *entry*. A rule that reads a set is run again when any of its
+members changes, comes or goes, so entries are also what the scheduler keeps track of.
+"""
+
+from collections.abc import Iterable, Mapping, Set
+
+from detector.engine.graph.relation import Relation, Subset
+from detector.engine.graph.relations import RELATIONS, SUBSETS
+from detector.engine.keys import Key
+from detector.engine.state.index import Index
+from detector.observations.facts import Object, Pod, Requirement
+
+
+def kind_entry(kind: str, namespace: str | None = None) -> str:
+    """All objects of a kind, or those in one namespace."""
+    return f"{kind}|all|" if namespace is None else f"{kind}|in|{namespace}"
+
+
+def source_entry(kind: str, relation: Relation, target: Key) -> str:
+    return f"{kind}|{relation.name}|{target}"
+
+
+def subset_entry(subset: Subset) -> str:
+    return f"{subset.kind.kind}|is|{subset.name}"
+
+
+def label_entry(kind: str, namespace: str, label: str, value: str) -> str:
+    return f"{kind}|label|{namespace}/{label}={value}"
+
+
+def label_entries(state: Object) -> list[str]:
+    return [label_entry(state.kind, state.namespace, label, value) for label, value in (state.labels or {}).items()]
+
+
+def narrowest_entry(kind: str, namespace: str, selector: Iterable[Requirement], members: Mapping[str, Set[Key]]) -> str:
+    """The smallest set that holds every object which the selector can admit."""
+    exact = [term for term in selector if term.operator == "In" and len(term.values) == 1]
+    entries = [label_entry(kind, namespace, term.key, term.values[0]) for term in exact]
+    return min(entries, key=lambda entry: len(members.get(entry, ())), default=kind_entry(kind, namespace))
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.members = Index()  # keys, by entry
+        self.namespaces = Index()  # those that have objects of a kind, by the kind as keys name it
+        # Few namespaces are ever asked for by selector, and pods have many labels, so each is indexed on first use.
+        self._by_label: set[str] = set()
+        self._rows: dict[type, tuple[list[Relation], list[Subset]]] = {}
+
+    def entries(self, kind: str, state: Object) -> list[str]:
+        """The sets that the object is in, labels apart. `kind` is as its key has it."""
+        relations, subsets = self._rows.get(type(state)) or self._rows_for(type(state))
+        entries = [kind_entry(kind, state.namespace)]
+        for relation in relations:
+            for target in relation.targets(state):
+                entries.append(source_entry(state.kind, relation, target))
+        for subset in subsets:
+            if subset.holds(state):
+                entries.append(subset_entry(subset))
+        return entries
+
+    def _rows_for(self, fact: type[Object]) -> tuple[list[Relation], list[Subset]]:
+        relations = [relation for relation in RELATIONS if issubclass(fact, relation.sources)]
+        subsets = [subset for subset in SUBSETS if fact is subset.kind]
+        self._rows[fact] = relations, subsets
+        return relations, subsets
+
+    def update(self, key: Key, kind: str, before: Object | None, after: Object | None) -> None:
+        """None stands for an object that does not exist."""
+        if _is_same_pod_in_same_place(before, after):
+            return
+        # Both are worked out first, so that a state which a row cannot read leaves the index as it was.
+        old = self._all_entries(kind, before) if before else []
+        new = self._all_entries(kind, after) if after else []
+        for entry in old:
+            self.members.remove(entry, key)
+        for entry in new:
+            self.members.add(entry, key)
+        if after is not None:
+            self.namespaces.add(kind, after.namespace)
+        elif before is not None and old[0] not in self.members:
+            self.namespaces.remove(kind, before.namespace)
+            self._by_label.discard(old[0])
+
+    def _all_entries(self, kind: str, state: Object) -> list[str]:
+        entries = self.entries(kind, state)
+        return entries + label_entries(state) if entries[0] in self._by_label else entries
+
+    def needs_labels(self, kind: str, namespace: str) -> bool:
+        return kind_entry(kind, namespace) not in self._by_label
+
+    def index_labels(self, kind: str, namespace: str, states: Mapping[Key, Object]) -> None:
+        """From now on, these objects can be found by label."""
+        if states:
+            self._by_label.add(kind_entry(kind, namespace))
+        for key, state in states.items():
+            for entry in label_entries(state):
+                self.members.add(entry, key)
+
+    def keys(self, kind: str, namespace: str | None = None) -> Set[Key]:
+        if namespace is not None:
+            return self.members.of(kind_entry(kind, namespace))
+        return {key for each in self.namespaces.of(kind) for key in self.members.of(kind_entry(kind, each))}
+
+    def counts(self) -> dict[str, int]:
+        return {
+            kind: sum(len(self.keys(kind, namespace)) for namespace in namespaces)
+            for kind, namespaces in sorted(self.namespaces.items())
+        }
+
+
+def _is_same_pod_in_same_place(before: Object | None, after: Object | None) -> bool:
+    """Most notifications are of a pod's status, and no relation reads that."""
+    if type(before) is not Pod or type(after) is not Pod:
+        return False
+    if before.partial or before.uid != after.uid:
+        return False
+    return (before.node, before.owner, before.labels, before.claims) == (
+        after.node,
+        after.owner,
+        after.labels,
+        after.claims,
+    )

@@ -1,0 +1,149 @@
+"""Takes one fact into what is known of the cluster, and tells the scheduler whom it concerns."""
+
+from detector.config.values import HOUR
+from detector.engine.cluster import transitions
+from detector.engine.cluster.change_log import ChangeRow, ChangeType
+from detector.engine.cluster.changes import changes_in
+from detector.engine.cluster.events import EventFolder, key_about
+from detector.engine.cluster.model import Cluster, change_entry, listed_entry
+from detector.engine.cluster.states import StateFolder
+from detector.engine.cluster.totals import Totals
+from detector.engine.cluster.warning_counts import WarningCounts
+from detector.engine.evaluation.evaluator import Evaluator
+from detector.engine.evaluation.reads import settings_topic
+from detector.engine.failures import Failures
+from detector.engine.graph.index import kind_entry
+from detector.engine.keys import Key, kind_of
+from detector.engine.learners import Learners
+from detector.engine.scheduler import Scheduler
+from detector.engine.state.tables import Tables
+from detector.observations.facts import Event, Listed, Pod, State
+from detector.observations.kinds import kind_part
+
+_OUT_OF_SIGHT_FOR_GOOD = HOUR  # an optional kind whose grant or definition has been taken away
+
+
+class Intake:
+    def __init__(
+        self,
+        cluster: Cluster,
+        scheduler: Scheduler,
+        evaluator: Evaluator,
+        learners: Learners,
+        tables: Tables,
+        failures: Failures,
+    ) -> None:
+        self._cluster, self._scheduler, self._evaluator = cluster, scheduler, evaluator
+        self._learners, self._failures = learners, failures
+        self._readers = evaluator.reads.readers
+        self._states = StateFolder(cluster)
+        self._events = EventFolder(cluster, self.changed, evaluator.retention)
+        self._totals = Totals(tables)
+        self._lost_sight = tables.open("kinds-out-of-sight", float)
+        self.warnings = WarningCounts()
+
+    def changed(self, key: Key) -> None:
+        """Something that is known of the object has changed."""
+        if key in self._readers:
+            self._scheduler.add_topic(key)
+        if self._evaluator.can_wait(key):
+            self._scheduler.no_later_than(self._evaluator.timers.due)
+        else:
+            self._scheduler.add_object(key)
+
+    def _publish(self, topic: str) -> None:
+        if topic in self._readers:
+            self._scheduler.add_topic(topic)
+
+    def take_event(self, event: Event) -> None:
+        now = self._cluster.watch_status.now
+        occurrences = self._totals.add(event, now)
+        if occurrences is None:
+            return
+        key = key_about(event.about, event.namespace)
+        is_owned = self._events.fold(event, key, occurrences)
+        self._learners.on_event(event, key, occurrences, is_owned)
+        if event.warning:
+            self.warnings.add(event.about.namespace, event.reason, occurrences[0], now)
+
+    def take_state(self, state: State, time: float, deleted: bool) -> None:
+        cluster = self._cluster
+        kind = "Pod" if type(state) is Pod else kind_part(state)
+        key = f"{kind}/{state.namespace}/{state.name}"
+        folded = self._states.fold(key, kind, state, time, deleted)
+        if folded is None:
+            return
+        known, before, replaced = folded
+        try:
+            transitions.note(cluster, key, known, before, self.changed)
+            if type(state) is not Pod:
+                for row in changes_in(cluster, key, before, state, deleted):
+                    self._log(row)
+        except Exception:  # its state is known, and the rules must still judge that
+            self._failures.note("changes", key)
+        self.changed(key)
+        if self._readers:
+            for entry in self._evaluator.reads.sets_read(cluster.graph, kind, (replaced, state)):
+                self._scheduler.add_topic(entry)
+            if type(state) is not Pod and _has_other_settings(replaced, state):
+                self._publish(settings_topic(key))
+        self._learners.on_state(key, before, state, deleted)
+
+    def take_list(self, listed: Listed) -> None:
+        is_first = f"{listed.of}/{listed.namespace}" not in self._cluster.listed.rows
+        for _, state in self._states.missing(listed):
+            self.take_state(state, self._cluster.now, deleted=True)
+        if is_first:
+            self.sight_changed(listed.of)
+
+    def sight_changed(self, kind: str) -> None:
+        self._publish(listed_entry(kind))
+
+    def take_upgrade(self, old: str, new: str) -> None:
+        """Of the API server."""
+        cluster = self._cluster
+        self._log(ChangeRow(cluster.now, cluster.key, ChangeType.UPGRADED, "API server", old, new))
+
+    def _log(self, row: ChangeRow) -> None:
+        self._cluster.change_log.add(row)
+        self._publish(row.key)
+        self._publish(change_entry(row.type))
+
+    def sweep(self) -> None:
+        now = self._cluster.now
+        self._totals.expire(now)
+        self.warnings.sweep(now)
+        self._cluster.timeline.trim(now)
+        self._cluster.change_log.trim(now)
+        self._forget_unwatched_kinds()
+
+    def _forget_unwatched_kinds(self) -> None:
+        """Else their alerts could never resolve."""
+        status, now = self._cluster.watch_status, self._cluster.now
+        if not status.sees:  # a file
+            return
+        unwatched = {kind_of(scope) for scope in self._cluster.listed.rows} - {*status.sees, *status.unseen}
+        for kind in self._lost_sight.rows.keys() - unwatched:
+            self._lost_sight.drop(kind)
+        for kind in sorted(unwatched):
+            since = self._lost_sight.get(kind)
+            if since is None:
+                self._lost_sight.put(kind, now)
+            elif now - since >= _OUT_OF_SIGHT_FOR_GOOD - 1:
+                self._states.forget_kind(kind, self.changed)
+                self._publish(kind_entry(kind))
+                self.sight_changed(kind)
+
+    def shift(self, seconds: float) -> None:
+        """The cluster's clock has stepped, and the times that we noted ourselves move with it."""
+        cluster = self._cluster
+        for key, known in cluster.objects.rows.items():
+            known.shift(seconds)
+            cluster.objects.touch(key)
+        cluster.change_log.shift(seconds)
+
+
+def _has_other_settings(before: State | None, after: State) -> bool:
+    if before is None:
+        return bool(after.annotations or after.labels)
+    return before.annotations != after.annotations or before.labels != after.labels

@@ -1,0 +1,84 @@
+"""What is waiting to be done, and when the next thing is due.
+
+Work is done on ticks, so that a storm costs one pass and not one for each pod. An object is evaluated when it changes,
+when something that its rules read changes, or when a rule has asked to be run again. There is no other way.
+"""
+
+import math
+
+from msgspec import Struct
+
+from detector.engine.evaluation.reads import Reads
+from detector.engine.keys import Key
+from detector.engine.state.pacer import Pacer
+from detector.engine.state.tables import Tables
+from detector.engine.watch_status import WatchStatus
+
+TICK = 0.25
+
+
+class Agenda(Struct):
+    """It is stored, so that a restored engine goes on exactly."""
+
+    objects: set[Key] = set()
+    alerts: dict[str, bool] = {}  # with whether their cases went by lapsing
+    topics: set[str] = set()  # they have changed, and their readers do not know yet
+    tick: float = math.inf
+    sweep: float = 0.0
+    settings: str = ""  # a digest of the rules and settings by which everything was last judged
+
+
+def on_a_tick(time: float) -> float:
+    return time if time == math.inf else math.ceil(time / TICK) * TICK
+
+
+class Scheduler:
+    def __init__(self, tables: Tables, status: WatchStatus) -> None:
+        self.agenda = tables.open("agenda", Agenda).one(Agenda())
+        self.pacer = Pacer(tables, "topic")
+        self.due = 0.0  # nothing needs doing before this
+        self._status = status
+
+    def add_object(self, key: Key) -> None:
+        self.agenda.objects.add(key)
+        self._need_tick()
+
+    def add_topic(self, topic: str) -> None:
+        self.agenda.topics.add(topic)
+        self._need_tick()
+
+    def add_alert(self, key: str, lapsed: bool = False) -> None:
+        """Called while a tick is under way, or together with `add_object`."""
+        self.agenda.alerts[key] = lapsed and self.agenda.alerts.get(key, True)
+
+    def no_later_than(self, time: float) -> None:
+        if time < self.due:
+            self.due = time
+
+    def _need_tick(self) -> None:
+        if self.agenda.tick == math.inf:
+            self.agenda.tick = (self._status.now // TICK + 1) * TICK
+            self.no_later_than(self.agenda.tick)
+
+    def take_objects(self, reads: Reads, until: float) -> set[Key]:
+        """Those that have changed, and the readers of what has. Rests that end by `until` are over."""
+        agenda = self.agenda
+        keys, topics = agenda.objects, agenda.topics
+        agenda.objects, agenda.topics, agenda.tick = set(), set(), math.inf
+        topics.update(self.pacer.take(until))
+        for topic in topics:
+            if self.pacer.admits(topic):
+                readers = reads.readers.of(topic)
+                keys.update(readers)
+                self.pacer.done(topic, len(readers), self._status.now)
+        return keys
+
+    def take_alerts(self) -> dict[str, bool]:
+        alerts, self.agenda.alerts = self.agenda.alerts, {}
+        return alerts
+
+    def shift(self, seconds: float) -> None:
+        self.agenda.sweep += seconds
+        self.agenda.tick, self.due = math.inf, 0.0
+        self.pacer.rests.shift(seconds)
+        self._need_tick()
