@@ -23,7 +23,7 @@ from detector.engine.overview import overview
 from detector.engine.scheduler import Scheduler, on_a_tick
 from detector.engine.state.tables import Tables
 from detector.engine.watch_status import SILENCE, WatchTracker
-from detector.observations.facts import Event, Heartbeat, Listed, Observation
+from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Observation
 
 _NOT_FOR_JUDGING = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir")
 
@@ -85,6 +85,8 @@ class Engine:
                     self._intake.take_event(fact)
             elif isinstance(fact, Listed):
                 self._intake.take_list(fact)
+            elif isinstance(fact, LogTail):
+                self._intake.take_log_tail(fact)
             elif not isinstance(fact, Heartbeat):
                 self._intake.take_state(fact, time, observation.deleted)
         except Exception:
@@ -211,7 +213,7 @@ class Engine:
 
     def errors(self) -> dict[str, int]:
         """How often each rule, learner or step of the engine has failed in this process."""
-        return dict(self._failures.counts + self._learners.errors)
+        return dict(self._failures.counts + self._learners.errors + self._intake.pattern_timeouts)
 
     def overview(self) -> Overview:
         warnings, ignored = dict(self._intake.warnings.counts), dict(self._watch.ignored)

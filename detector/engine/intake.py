@@ -13,11 +13,11 @@ from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.reads import settings_topic
 from detector.engine.failures import Failures
 from detector.engine.graph.index import kind_entry
-from detector.engine.keys import Key, kind_of
+from detector.engine.keys import Key, key_of, kind_of
 from detector.engine.learners import Learners
 from detector.engine.scheduler import Scheduler
 from detector.engine.state.tables import Tables
-from detector.observations.facts import Event, Listed, Pod, State
+from detector.observations.facts import Event, Listed, LogTail, Pod, State
 from detector.observations.kinds import kind_part
 
 _OUT_OF_SIGHT_FOR_GOOD = HOUR  # an optional kind whose grant or definition has been taken away
@@ -40,6 +40,7 @@ class Intake:
         self._events = EventFolder(cluster, self.changed, evaluator.retention)
         self._totals = Totals(tables)
         self._lost_sight = tables.open("kinds-out-of-sight", float)
+        self.pattern_timeouts = self._events.matcher.timeouts
         self.warnings = WarningCounts()
 
     def changed(self, key: Key) -> None:
@@ -88,6 +89,13 @@ class Intake:
             if type(state) is not Pod and _has_other_settings(replaced, state):
                 self._publish(settings_topic(key))
         self._learners.on_state(key, before, state, deleted)
+
+    def take_log_tail(self, tail: LogTail) -> None:
+        """One is fetched for each workload, so it is kept there, where each of its pods can read it."""
+        pod = key_of(Pod.kind, tail.namespace, tail.name)
+        workload = self._cluster.top_owner(pod)
+        self._cluster.edit(workload).note(f"log-tail:{tail.container}", self._cluster.now, tail.text, pod)
+        self.changed(workload)
 
     def take_list(self, listed: Listed) -> None:
         is_first = f"{listed.of}/{listed.namespace}" not in self._cluster.listed.rows

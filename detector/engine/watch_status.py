@@ -23,6 +23,7 @@ class WatchStatus(Struct):
     cluster_uid: str = ""
     impostor: str = ""  # the UID of another cluster that has used this one's name
     server_version: str = ""
+    context: str = ""  # of the watcher's kubeconfig
     sees: tuple[str, ...] = ()
     unseen: dict[str, str] = {}  # required kinds, with the reason
     unseen_optional: dict[str, str] = {}
@@ -102,7 +103,7 @@ class WatchTracker:
         elif is_first or (status.distrusted and opens_run):
             status.catching_up, status.distrusted = True, False
         status.paused = heartbeat.starting or follows_silence or status.distrusted or status.catching_up
-        status.heard, status.sees = time, heartbeat.sees
+        status.heard, status.sees, status.context = time, heartbeat.sees, heartbeat.context
         status.unseen, status.unseen_optional = heartbeat.unseen, heartbeat.unseen_optional
         status.cluster_uid = status.cluster_uid or heartbeat.cluster_uid
         status.server_version = heartbeat.server_version or status.server_version

@@ -1,45 +1,87 @@
 """Works out the rows of the table of changes, from an object's state before and after."""
 
-from collections.abc import Iterator
-
-from detector.engine.cluster import planned_maintenance
+from detector.config.values import HOUR, MINUTE
+from detector.engine import words
+from detector.engine.cluster import differences, planned_maintenance
 from detector.engine.cluster.change_log import ChangeRow, ChangeType
+from detector.engine.cluster.differences import Difference
 from detector.engine.cluster.model import Cluster
 from detector.engine.keys import Key
-from detector.observations.facts import ClusterVersion, Deployment, Node, State, StatefulSet
+from detector.observations import facts
+from detector.observations.facts import Node, State
 
 # Controllers make, change and remove these all day. What a person did shows on their owners.
-_MADE_BY_CONTROLLERS = frozenset(
-    {"Pod", "ReplicaSet", "ControllerRevision", "Job", "EndpointSlice", "Endpoints", "Lease", "VolumeAttachment"}
-    | {"CertificateSigningRequest", "LogTail", "APIServerHealth"}
+_MADE_BY_CONTROLLERS = (
+    facts.Pod,
+    facts.ReplicaSet,
+    facts.ControllerRevision,
+    facts.Job,
+    facts.EndpointSlice,
+    facts.VolumeAttachment,
+    facts.CertificateSigningRequest,
+    facts.Lease,
+    facts.APIServerHealth,
 )
+_MOST_FIELDS = 6  # of one write; a new chart version can change hundreds
+_LONGEST_VALUE = 300
+_JUST_WRITTEN = MINUTE  # a write that is older than this is not the one that we have just seen
+_LOOK_BACK = HOUR  # for what was done just before we first saw an object
 
 
 def changes_in(cluster: Cluster, key: Key, before: State | None, after: State, deleted: bool) -> list[ChangeRow]:
-    if after.kind in _MADE_BY_CONTROLLERS or before is None:
+    if isinstance(after, _MADE_BY_CONTROLLERS):
         return []
-    owner = cluster.owner(key) or ""
+    now = cluster.now
     if deleted:
         planned = isinstance(after, Node) and _was_meant_to_go(cluster, after)
-        return [ChangeRow(cluster.now, key, ChangeType.DELETED, created=after.created, owner=owner, planned=planned)]
+        owner = cluster.owner(key) or ""
+        return [ChangeRow(now, key, ChangeType.DELETED, created=after.created, owner=owner, planned=planned)]
+    if before is None:
+        return _at_first_sight(cluster, key, after)
+    if before.partial or after.partial:
+        return []
     return [
-        ChangeRow(cluster.now, key, type, field, old, new, "", after.created, owner)
-        for type, field, old, new in _differences(before, after)
+        ChangeRow(
+            now,
+            key,
+            difference.type,
+            words.brief(difference.field),
+            words.brief(difference.old, _LONGEST_VALUE),
+            words.brief(difference.new, _LONGEST_VALUE),
+            _writer(after, difference, now),
+            after.created,
+            cluster.owner(key) or "",
+        )
+        for difference in differences.between(before, after)[:_MOST_FIELDS]
     ]
+
+
+def _at_first_sight(cluster: Cluster, key: Key, state: State) -> list[ChangeRow]:
+    """What the object's own times tell."""
+    recently, write = cluster.now - _LOOK_BACK, state.writer
+    if state.created is None:
+        return []
+    rows = []
+    if state.created > recently and not isinstance(state, facts.ConfigMap):
+        rows.append(ChangeRow(min(state.created, cluster.now), key, ChangeType.CREATED, created=state.created))
+    if isinstance(state, facts.ConfigMap) and write and write.time and write.time > max(recently, state.created):
+        time = min(write.time, cluster.now)
+        rows.append(ChangeRow(time, key, ChangeType.EDITED, writer=write.manager, created=state.created))
+    return rows
 
 
 def _was_meant_to_go(cluster: Cluster, node: Node) -> bool:
     return planned_maintenance.is_leaving(cluster, node) or planned_maintenance.is_spot(node)
 
 
-def _differences(before: State, after: State) -> Iterator[tuple[ChangeType, str, str, str]]:
-    if isinstance(before, Deployment | StatefulSet) and isinstance(after, Deployment | StatefulSet):
-        if before.desired != after.desired:
-            yield ChangeType.SCALED, "replicas", str(before.desired), str(after.desired)
-    elif isinstance(before, Node) and isinstance(after, Node):
-        if after.cordoned and not before.cordoned:
-            yield ChangeType.CORDONED, "", "", ""
-        if before.version and before.version != after.version:
-            yield ChangeType.UPGRADED, "kubelet", before.version, after.version
-    elif isinstance(before, ClusterVersion) and isinstance(after, ClusterVersion) and before.desired != after.desired:
-        yield ChangeType.UPGRADED, "version", before.desired, after.desired
+def _writer(state: State, difference: Difference, now: float) -> str:
+    if difference.type == ChangeType.UPGRADED:  # the kubelet only reports it
+        return ""
+    if difference.type == ChangeType.SCALED and isinstance(state, facts.Workload):
+        return state.scaled_by
+    if isinstance(state, Node):
+        return state.cordoned_by
+    write = state.writer
+    if write is None or (write.time or now) < now - _JUST_WRITTEN:
+        return ""
+    return write.manager

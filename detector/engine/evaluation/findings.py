@@ -35,6 +35,7 @@ class Finding(Struct, gc=False, omit_defaults=True):
     critical: bool = False
     suspects: tuple[Suspect, ...] = ()  # the likeliest first
     objects: tuple[str, ...] = ()  # keys of other affected objects
+    event_reason: str = ""  # of the events that it is about, for the settings that match reasons
     hint: bool = False  # suspicious, but it may be meant: evidence for a cause, and never sent
     subject: str = ""  # the key of what the alert is about, where that is not the object's top owner
     stale_kinds: tuple[str, ...] = ()  # while this holds, no finding on these kinds ends on the word of their status

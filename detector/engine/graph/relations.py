@@ -1,33 +1,31 @@
 """One row for each way in which an object names another."""
 
+from detector.engine.graph import targets
 from detector.engine.graph.relation import Relation, Subset
-from detector.engine.keys import Key, key_of, node_key, reference_key
+from detector.observations import facts
 from detector.observations.facts import Node, Object, Pod
 
+_WITH_TEMPLATES = (facts.Deployment, facts.StatefulSet, facts.DaemonSet, facts.CronJob)
 
-def _owner(state: Object) -> tuple[Key, ...]:
-    if state.owner is None or state.owner.kind == "Node":  # a static pod is its own workload
-        return ()
-    return (reference_key(state.owner, state.namespace),)
+OWNER = Relation("owner", (Object,), targets.owner, "belongs to")
+NODE = Relation("node", (Pod,), targets.node, "has pods on")
+CLAIM = Relation("claim", (Pod,), targets.claims, "needs")
+VOLUME = Relation("volume", (facts.PersistentVolumeClaim, facts.VolumeAttachment), targets.volume, "uses")
+STORAGE_CLASS = Relation("class", (facts.PersistentVolumeClaim,), targets.storage_class, "asks for")
+SLICE = Relation("slice", (facts.EndpointSlice,), targets.service_of_slice, "lists the endpoints of")
+BACKEND = Relation("backend", (facts.Ingress, facts.Route, facts.CustomResource), targets.backends, "sends traffic to")
+SERVED_BY = Relation("served-by", (facts.WebhookConfiguration, facts.APIService), targets.serving, "is served by")
+SCALES = Relation("scales", (facts.HorizontalPodAutoscaler,), targets.scaled, "scales")
+IMAGE = Relation("image", _WITH_TEMPLATES, targets.images, "runs")
+CALLS = Relation("calls", _WITH_TEMPLATES, targets.called_services, "calls")
+CONFIG_MAP = Relation("config-map", _WITH_TEMPLATES, targets.config_maps, "reads")
 
-
-def _node(pod: Pod) -> tuple[Key, ...]:
-    return (node_key(pod.node),) if pod.node else ()
-
-
-def _claims(pod: Pod) -> list[Key]:
-    return [key_of("PersistentVolumeClaim", pod.namespace, name) for name in pod.claims]
+RELATIONS = (OWNER, NODE, CLAIM, VOLUME, STORAGE_CLASS, SLICE, BACKEND, SERVED_BY, SCALES, IMAGE, CALLS, CONFIG_MAP)
 
 
 def _is_not_ready(node: Node) -> bool:
     return bool(node.conditions) and not node.when("Ready")
 
-
-OWNER = Relation("owner", (Object,), _owner, "belongs to")
-NODE = Relation("node", (Pod,), _node, "has pods on")
-CLAIM = Relation("claim", (Pod,), _claims, "needs")
-
-RELATIONS = (OWNER, NODE, CLAIM)
 
 NOT_READY_NODES = Subset("not-ready", Node, _is_not_ready)
 
