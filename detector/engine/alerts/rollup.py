@@ -36,7 +36,10 @@ def roll_up(record: AlertState, row: AlertType, cases: dict[str, Case], cluster:
     record.ready_to_fire = cases[lead].ready_to_fire
     record.serious = any(case.finding.not_before != NOT_YET for case in cases.values())
     if record.fired is None:
-        limits, labels = policy.limits(record.name, lead), policy.labels(lead) if policy.reads_labels else {}
+        limits, labels = (
+            policy.limits(record.name, lead, finding.event_reason),
+            policy.labels(lead) if policy.reads_labels else {},
+        )
         critical = any(case.finding.critical for case in cases.values())
         record.severity = limits.severity or _severity(row, critical, record.subject, cluster, policy)
         record.shadow = limits.shadow

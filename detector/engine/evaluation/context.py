@@ -8,7 +8,7 @@ from detector.engine.cluster import planned_maintenance
 from detector.engine.cluster.model import Cluster, Reading
 from detector.engine.cluster.object_state import ObjectState, Signal
 from detector.engine.evaluation.findings import Finding
-from detector.engine.evaluation.policy import Limits
+from detector.engine.evaluation.policy import Limits, Policy
 from detector.engine.keys import Key, subject_of
 from detector.engine.output import Subject
 from detector.observations.facts import Pod
@@ -21,32 +21,18 @@ Answers = dict[Hashable, tuple[Any, set[str]]]  # to the questions of `shared`, 
 class RuleContext:
     """Whatever a rule reads through `cluster` is noted, and the rule is run again when that changes."""
 
-    __slots__ = (
-        "_answers",
-        "cluster",
-        "due",
-        "key",
-        "limits",
-        "now",
-        "object",
-        "pod",
-        "previous",
-        "remembered",
-        "state",
-        "was_ready_to_fire",
-    )
-
+    alertname: str
     limits: Limits
     previous: Finding | None  # what this rule found last time
     was_ready_to_fire: bool  # and whether that was enough to fire
 
-    def __init__(self, cluster: Cluster, key: Key, known: ObjectState, answers: Answers) -> None:
+    def __init__(self, cluster: Cluster, policy: Policy, key: Key, known: ObjectState, answers: Answers) -> None:
         self.cluster, self.key, self.object, self.now = cluster, key, known, cluster.now
         self.state = known.state
         self.pod = known.state if isinstance(known.state, Pod) else None
         self.due = math.inf
         self.remembered: dict[str, float | None] = {}
-        self._answers = answers
+        self.policy, self._answers = policy, answers
 
     @property
     def subject(self) -> Subject:
@@ -55,6 +41,10 @@ class RuleContext:
     @property
     def node(self) -> str:
         return self.cluster.node_of(self.object)
+
+    def limits_for(self, event_reason: str) -> Limits:
+        """Users can tune a rule for the events of one reason."""
+        return self.policy.limits(self.alertname, self.key, event_reason)
 
     def again(self, time: float) -> None:
         """Asks to be run again at that time."""

@@ -110,13 +110,13 @@ class Evaluator:
     def _still_stands(self, name: str, key: Key, case: Case) -> bool:
         if not case.standing or self._cluster.now >= (case.finding.until or 0):
             return False
-        return self._is_wanted(name, key)
+        return self._is_wanted(name, key, case.finding)
 
-    def _is_wanted(self, name: str, key: Key) -> bool:
+    def _is_wanted(self, name: str, key: Key, finding: Finding) -> bool:
         self._note_settings_of(key)
-        if not self._policy.knows(name) or not self._policy.limits(name, key).enabled:
+        if not self._policy.knows(name) or not self._policy.limits(name, key, finding.event_reason).enabled:
             return False
-        return not self._policy.ignores(name, key)
+        return not self._policy.ignores(name, key, finding.event_reason)
 
     def _note_settings_of(self, key: Key) -> None:
         if (reading := self._cluster.reading) is not None:
@@ -126,7 +126,7 @@ class Evaluator:
     def _run_rules(self, key: Key, known: ObjectState, before: dict[str, Case], cases: dict[str, Case]) -> float:
         """Adds to `cases`. Returns when the rules want to run again."""
         cluster = self._cluster
-        context = RuleContext(cluster, key, known, self._answers)
+        context = RuleContext(cluster, self._policy, key, known, self._answers)
         exists = known.gone is None and (known.state is not None or not cluster.is_listed(key))
         is_anything_unseen = cluster.watch_status.unseen or cluster.watch_status.unseen_optional
         if self._policy.reads_labels:
@@ -172,22 +172,26 @@ class Evaluator:
 
     def _run(self, rule: Rule, context: RuleContext, previous: Case | None) -> Case | None:
         name, key = rule.type.name, context.key
-        context.limits = self._policy.limits(name, key)
+        context.alertname, context.limits = name, self._policy.limits(name, key)
         if not context.limits.enabled:
             return None
         context.previous = previous.finding if previous else None
         context.was_ready_to_fire = previous is not None and previous.ready_to_fire
         try:
             finding = rule.check(context)
-            case = None if finding is None else case_of(context, finding)
+            if finding is None:
+                return None
+            if finding.event_reason:
+                context.limits = context.limits_for(finding.event_reason)
+            case = case_of(context, finding)
         except Exception:
             self._failures.note(name, key)
             return previous
-        return case if case is not None and self._is_wanted(name, key) else None
+        return case if case is not None and self._is_wanted(name, key, finding) else None
 
     def report(self, name: str, key: Key, finding: Finding) -> None:
         """A learner's finding, which stands until it lapses."""
-        if self._is_wanted(name, key):
+        if self._is_wanted(name, key, finding):
             case = Case(finding, key, ready_to_fire=True, standing=True)
             self._cases.replace(key, self._cases.of(key) | {name: case}, self._cluster.now)
             self.timers.no_later_than(key, finding.until or self._cluster.now)
