@@ -1,6 +1,6 @@
-"""The report as one self-contained page.
+"""Draws the incident view, served or saved, and the pages that it links to. Each is one self-contained document.
 
-Text from a cluster is escaped by the template. Should that ever fail, the content security policy still lets only
+Text from a cluster is escaped by the templates. Should that ever fail, the content security policy still lets only
 our own script and style run, and lets nothing be loaded.
 """
 
@@ -8,79 +8,128 @@ import base64
 import functools
 import hashlib
 from importlib import resources
+from typing import NamedTuple
+from urllib.parse import urlencode
 
-from jinja2 import Environment, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from detector.config.rules import SEVERITIES
+from detector.config.values import DAY
+from detector.engine.output import Subject
+from detector.engine.words import counted
 from detector.reports import wording
-from detector.reports.report import Case, Report
-from detector.reports.timeline import Timeline
+from detector.reports.page import filters, runbooks
+from detector.reports.page.plot import Drawing
+from detector.reports.page.timeline import Axis, Group
+from detector.reports.page.view import View, whole_view
+from detector.reports.report import STATES, Report, ids_of, plot_key
 from detector.reports.untrusted import safe
 
 
-def render(report: Report, *, live: bool = False) -> str:
-    """A `live` page is one that is served: it refreshes itself, and links to `runbooks/NAME.md` beside it."""
-    cases = report.cases()
-    namespaces = {alert.labels.get("namespace", "") for alert in (*report.alerts, *report.pending)}
-    namespaces.update(name for incident in report.incidents for name in incident.namespaces)
-    namespaces.update(change.subject.namespace for cluster in report.clusters for change in cluster.timeline)
-    runbooks = sorted({name for case in cases if (name := _shipped_runbook(case))})
-    return _template().render(
-        report=report,
-        cases=cases,
-        timeline=Timeline(report),
-        namespaces=sorted(namespaces - {""}),
-        runbooks={} if live else {name: _runbooks()[name] for name in runbooks},
-        runbook_link=functools.partial(_runbook_link, live=live),
-        wording=wording,
-        live=live,
-        policy=content_security_policy(live=live),
-        style=Markup(_asset("page.css")),
-        script=Markup(_asset("page.js")),
+def render(report: Report) -> str:
+    """A page to save: it has every incident and the runbooks that they need, and asks no server for anything."""
+    view = whole_view(report)
+    urls = {alert.annotations.get("runbook_url", "") for card in view.cards for alert in card.alerts}
+    urls.update(card.incident.runbook_url for card in view.cards)
+    embedded = sorted({name for url in urls if (name := runbooks.shipped_name(url))})
+    assets = _assets("copy.js", "navigation.js", "saved.js")
+    return _incidents(report, view, live=False, assets=assets, embedded_runbooks=embedded, version="")
+
+
+def render_live(report: Report, view: View) -> str:
+    """A page to serve: it refreshes itself, and links to `runbooks/NAME.md` and `explain` beside it."""
+    assets = _assets("copy.js", "navigation.js", "live.js")
+    return _incidents(report, view, live=True, assets=assets, embedded_runbooks=(), version=view.version())
+
+
+def render_runbook(name: str) -> str:
+    return _environment().get_template("runbook.html").render(name=name, assets=_assets("copy.js"))
+
+
+def _incidents(report: Report, view: View, **context: object) -> str:
+    as_of = {cluster.name: cluster.as_of for cluster in report.clusters}
+
+    def axis_for(group: Group) -> Axis:
+        incident = group.card.incident
+        return Axis(group.start, incident.closed or as_of[incident.cluster])
+
+    when = functools.partial(_when, report.as_of)
+    template = _environment().get_template("incidents.html")
+    return template.render(report=report, view=view, as_of=as_of, when=when, axis_for=axis_for, **context)
+
+
+def _when(now: float, time: float) -> str:
+    """The date is left out when it is today's."""
+    return wording.clock(time, "%H:%M:%S" if time // DAY == now // DAY else "%b %d %H:%M:%S")
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2g}"
+
+
+def _explain_link(cluster: str, subject: Subject) -> str:
+    kind = f"{subject.kind}.{subject.group}" if subject.group else subject.kind
+    query = {"object": f"{kind}/{subject.name}", "namespace": subject.namespace, "cluster": cluster}
+    return f"explain?{urlencode({name: value for name, value in query.items() if value}, safe='/', errors='replace')}"
+
+
+class _Assets(NamedTuple):
+    style: Markup
+    script: Markup
+    policy: str
+
+
+@functools.cache
+def _assets(*scripts: str) -> _Assets:
+    folder = resources.files("detector.reports.page") / "templates"
+    style = (folder / "page.css").read_text(encoding="utf-8")
+    script = "\n".join(('"use strict";', *((folder / name).read_text(encoding="utf-8") for name in scripts)))
+    policy = (
+        f"default-src 'none'; style-src {_pinned(style)}; script-src {_pinned(script)}; img-src data:; "
+        "base-uri 'none'; form-action 'self'; connect-src 'self'"
     )
+    return _Assets(Markup(style), Markup(script), policy)
 
 
-def content_security_policy(*, live: bool) -> str:
-    """The page carries this itself. A server that also sends a policy must allow no less."""
-
-    def pinned(name: str) -> str:
-        return f"'sha256-{base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()}'"
-
-    policy = f"default-src 'none'; style-src {pinned('page.css')}; script-src {pinned('page.js')}; img-src data:"
-    return f"{policy}; base-uri 'none'; form-action 'none'" + ("; connect-src 'self'" if live else "")
-
-
-def _runbook_link(case: Case, *, live: bool) -> str:
-    if name := _shipped_runbook(case):
-        return f"runbooks/{name}" if live else f"#{name}"
-    url = case.incident.runbook_url
-    return url if url.startswith(("https://", "http://")) else ""
-
-
-def _shipped_runbook(case: Case) -> str | None:
-    """A path on this machine is of no use to whoever opens the page."""
-    url = case.incident.runbook_url
-    name = url.rpartition("/")[2]
-    return name if url.startswith("file:") and name in _runbooks() else None
+def _pinned(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
 @functools.cache
-def _runbooks() -> dict[str, str]:
-    pages = (resources.files("detector") / "runbooks").iterdir()
-    return {page.name: page.read_text(encoding="utf-8") for page in pages if page.name.endswith(".md")}
-
-
-@functools.cache
-def _asset(name: str) -> str:
-    return (resources.files("detector.reports") / name).read_text(encoding="utf-8")
-
-
-@functools.cache
-def _template() -> Template:
+def _environment() -> Environment:
     def readable(value: object) -> object:
         return safe(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
     environment = Environment(
-        autoescape=True, finalize=readable, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader("detector.reports.page"),
+        autoescape=True,
+        finalize=readable,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
     )
-    return environment.from_string(_asset("page.html"))
+    environment.globals.update(
+        Axis=Axis,
+        Drawing=Drawing,
+        Filters=filters.Filters,
+        Subject=Subject,
+        SEVERITIES=SEVERITIES,
+        STATES=STATES,
+        alert_text=filters.alert_text,
+        clock=wording.clock,
+        counted=counted,
+        description_of=filters.description_of,
+        explain_link=_explain_link,
+        figure=_figure,
+        ids_of=ids_of,
+        incident_text=filters.incident_text,
+        namespaces_of=filters.namespaces_of,
+        plot_key=plot_key,
+        runbooks=runbooks,
+        span=wording.span,
+        subject_of=filters.subject_of,
+        subject_text=filters.subject_text,
+    )
+    return environment

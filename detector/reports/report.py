@@ -1,7 +1,7 @@
 """What the engines have found, as plain data that every format renders."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from detector.config.rules import SEVERITIES
 from detector.engine.learned import Plot
-from detector.engine.output import Alert, Change, Incident, Transition
+from detector.engine.output import Alert, Change, Incident, Overview, Transition
 
 if TYPE_CHECKING:
     from detector.engine.engine import Engine
@@ -62,17 +62,26 @@ class Report(Struct, frozen=True):
     lapsed: tuple[Alert, ...] = ()
 
     @classmethod
-    def of(cls, engines: Iterable["Engine"], read: Sequence[str] = (), skipped: Sequence[str] = ()) -> Self:
+    def of(
+        cls,
+        engines: Iterable["Engine"],
+        read: Sequence[str] = (),
+        skipped: Sequence[str] = (),
+        overviews: Mapping[str, Overview] | None = None,
+    ) -> Self:
+        """`overviews`, by cluster, are for a caller who has them already."""
         engines = sorted(engines, key=lambda engine: engine.cluster)
+        overviews = overviews or {engine.cluster: engine.overview() for engine in engines}
         fired = [alert for engine in engines for alert in (*engine.resolved(), *engine.firing())]
         return cls(
-            clusters=tuple(map(_cluster, engines)),
+            clusters=tuple(_cluster(engine, overviews[engine.cluster]) for engine in engines),
             # A merge, not a sort: within its cluster the engine knows more about urgency than an Incident tells.
             incidents=tuple(heapq.merge(*(engine.incidents() for engine in engines), key=_urgency)),
             alerts=tuple(sorted(fired, key=lambda alert: (alert.starts_at or 0, alert.key))),
             pending=tuple(alert for engine in engines for alert in engine.pending()),
             read=tuple(read),
             skipped=tuple(skipped),
+            hints=tuple(alert for engine in engines for alert in engine.hints()),
         )
 
     def joined(self, other: "Report") -> Self:
@@ -161,15 +170,16 @@ def trouble_began(alert: Alert) -> float | None:
         return None
 
 
-def _cluster(engine: "Engine") -> Cluster:
-    overview = engine.overview()
+def _cluster(engine: "Engine", overview: Overview) -> Cluster:
     return Cluster(
-        engine.cluster,
-        engine.now,
-        overview.version,
-        dict(overview.objects),
-        dict(engine.watch_status.unseen),
-        (*engine.timeline(),),
+        name=engine.cluster,
+        as_of=engine.now,
+        version=overview.version,
+        objects=dict(overview.objects),
+        unseen=dict(engine.watch_status.unseen),
+        timeline=tuple(engine.timeline()),
+        changes=tuple(engine.changes()),
+        context=engine.watch_status.context,
     )
 
 

@@ -1,23 +1,26 @@
 """What the engines know, as metrics. A cluster chooses its own names, so every family has a cap on its series."""
 
+import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from detector.config.rules import SEVERITIES
 from detector.config.values import MINUTE
-from detector.engine.engine import Engine
-from detector.engine.output import Alert, Incident, Learning, Overview
+from detector.engine.output import Alert, Change, Learning, Overview, Subject
+from detector.reports.report import Case, Report
+from detector.web.snapshots import Snapshot, Snapshots
 
 # For each cluster:
 NAMESPACES = 100  # named in the counts of alerts; the rest are added up under OTHER
 INCIDENTS = 50
 NAMESPACES_PER_INCIDENT = 10
-NAMED_OBJECTS = 100  # nodes, operators and learned bands, each
+NAMED_OBJECTS = 100  # nodes, operators, learned bands and changes, each
 LABEL_LENGTH = 253
 
 OTHER = "(other)"  # no namespace can have this name
@@ -49,6 +52,16 @@ _FAMILIES = (
         ("incident", "severity", "root", "cause", "target_namespace"),
     ),
     _OPENED := _Family("detector_incident_start_time_seconds", "When each of those incidents opened.", ("incident",)),
+    _INCIDENT_CHANGE := _Family(
+        "detector_incident_change_time_seconds",
+        "When the change was made that most likely caused each of those incidents.",
+        ("incident", "object", "type", "writer"),
+    ),
+    _CHANGE := _Family(
+        "detector_change_time_seconds",
+        "When an object was last changed in this way, for the latest changes.",
+        ("type", "kind", "target_namespace", "name", "writer"),
+    ),
     _NODES := _Family("detector_nodes", "Nodes by state: Ready, Cordoned, Pressure or NotReady.", ("state",)),
     _NODE := _Family("detector_node_state", "1 for each node that is not simply Ready.", ("target_node", "state")),
     _OPERATOR := _Family(
@@ -73,39 +86,51 @@ _FAMILIES = (
 
 _Samples = Iterator[tuple[_Family, tuple[str, ...], float]]
 
+_AGE_HELP = "How old the figures on the clusters are. It grows while the engines are too busy to be read."
+
+
+async def exposition(snapshots: Snapshots) -> bytes:
+    """If the engines are too busy to answer, their last figures: a scrape that timed out would lose every metric."""
+    snapshot, _, age = await snapshots.get(snapshots.patience)
+    return await asyncio.to_thread(generate_latest, ClusterMetrics(snapshot, age)) if snapshot else b""
+
 
 class ClusterMetrics(Collector):
-    """Reads the engines when it is scraped, so a scrape must take a turn."""
-
-    def __init__(self, engines: Callable[[], Iterable[Engine]]) -> None:
-        self._engines = engines
-
-    def describe(self) -> Iterable[Metric]:
-        return [family.empty() for family in _FAMILIES]
+    def __init__(self, snapshot: Snapshot, age: float) -> None:
+        self._snapshot, self._age = snapshot, age
 
     def collect(self) -> Iterable[Metric]:
         # Samples with the same labels are added up: Prometheus would refuse them.
         totals: defaultdict[tuple[_Family, tuple[str, ...]], float] = defaultdict(float)
-        for engine in self._engines():
-            for family, labels, value in _samples(engine):
-                totals[family, (engine.cluster, *map(_label, labels))] += value
+        for cluster, samples in _samples(self._snapshot.report, self._snapshot.overviews):
+            for family, labels, value in samples:
+                totals[family, (cluster, *map(_label, labels))] += value
         metrics = {family: family.empty() for family in _FAMILIES}
         for (family, labels), value in totals.items():
             metrics[family].add_metric(labels, value)
-        return metrics.values()
+        return [*metrics.values(), GaugeMetricFamily("detector_snapshot_age_seconds", _AGE_HELP, self._age)]
 
 
 def _label(text: str) -> str:
     return text[:LABEL_LENGTH].encode(errors="replace").decode()
 
 
-def _samples(engine: Engine) -> _Samples:
-    firing, overview = engine.firing(), engine.overview()
-    yield from _alerts([*firing, *engine.pending()])
-    yield from _incidents([incident for incident in engine.incidents() if incident.firing], firing)
-    yield from _states(overview)
-    yield from _counters(overview)
-    yield from _learning(overview.learning)
+def _samples(report: Report, overviews: dict[str, Overview]) -> Iterator[tuple[str, _Samples]]:
+    alerts: defaultdict[str, list[Alert]] = defaultdict(list)
+    for alert in (*report.firing, *report.pending):
+        alerts[alert.labels["cluster"]].append(alert)
+    firing: defaultdict[str, list[Case]] = defaultdict(list)
+    for case in report.cases():
+        if case.state == "firing":
+            firing[case.incident.cluster].append(case)
+    for cluster in report.clusters:
+        name, overview = cluster.name, overviews[cluster.name]
+        yield name, _alerts(alerts[name])
+        yield name, _incidents(firing[name])
+        yield name, _changes(cluster.changes)
+        yield name, _states(overview)
+        yield name, _counters(overview)
+        yield name, _learning(overview.learning)
 
 
 def _namespaces(alerts: Sequence[Alert], limit: int) -> list[str]:
@@ -116,28 +141,47 @@ def _namespaces(alerts: Sequence[Alert], limit: int) -> list[str]:
 
 
 def _alerts(alerts: Sequence[Alert]) -> _Samples:
+    counts: Counter[tuple[str, ...]] = Counter()
+    affected: Counter[tuple[str, ...]] = Counter()
     for alert, namespace in zip(alerts, _namespaces(alerts, NAMESPACES), strict=True):
         state = "pending" if alert.starts_at is None else "firing"
-        labels = alert.labels["alertname"], alert.labels["severity"], state, namespace
-        yield _ALERTS, labels, 1
-        yield _AFFECTED, labels, alert.affected
+        series = alert.labels["alertname"], alert.labels["severity"], state, namespace
+        counts[series] += 1
+        affected[series] += alert.affected
+    for labels, count in counts.items():
+        yield _ALERTS, labels, count
+        yield _AFFECTED, labels, affected[labels]
 
 
-def _incidents(incidents: Sequence[Incident], firing: Sequence[Alert]) -> _Samples:
-    counts = Counter(incident.severity for incident in incidents)
+def _incidents(cases: Sequence[Case]) -> _Samples:
+    counts = Counter(case.incident.severity for case in cases)
     yield from ((_INCIDENTS, (severity,), counts[severity]) for severity in SEVERITIES)
-    members: defaultdict[str, list[Alert]] = defaultdict(list)
-    for alert in firing:
-        members[alert.labels.get("incident", "")].append(alert)
-    for incident in incidents[:INCIDENTS]:
-        alerts, root = members[incident.id], incident.root
+    for case in cases[:INCIDENTS]:
+        incident = case.incident
         # Not the incident's own words for it: they hold counts and ages, and each change would start a series.
-        at_root = [alert for alert in alerts if alert.root] or alerts
+        at_root = [alert for alert in case.firing if alert.root] or case.firing
         cause = ", ".join(sorted({alert.labels["alertname"] for alert in at_root}))
-        path = "/".join(filter(None, (root.kind, root.namespace, root.name)))
         yield _OPENED, (incident.id,), incident.opened
-        for namespace in _namespaces(alerts, NAMESPACES_PER_INCIDENT):
-            yield _INCIDENT_ALERTS, (incident.id, incident.severity, path, cause, namespace), 1
+        for namespace, count in Counter(_namespaces(case.firing, NAMESPACES_PER_INCIDENT)).items():
+            yield _INCIDENT_ALERTS, (incident.id, incident.severity, _path(incident.root), cause, namespace), count
+        for change in incident.changes[:1]:
+            yield _INCIDENT_CHANGE, (incident.id, _path(change.subject), change.type, change.writer), change.time
+
+
+def _path(subject: Subject) -> str:
+    return "/".join(filter(None, (subject.kind, subject.namespace, subject.name)))
+
+
+def _changes(changes: Sequence[Change]) -> _Samples:
+    latest: dict[tuple[str, ...], float] = {}
+    for change in sorted(changes, key=lambda change: change.time, reverse=True):
+        subject = change.subject
+        # Cut here already: two times with the same labels must not be added up.
+        labels = tuple(map(_label, (change.type, subject.kind, subject.namespace, subject.name, change.writer)))
+        latest.setdefault(labels, change.time)
+        if len(latest) == NAMED_OBJECTS:
+            break
+    yield from ((_CHANGE, labels, time) for labels, time in latest.items())
 
 
 def _states(overview: Overview) -> _Samples:

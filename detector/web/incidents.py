@@ -1,55 +1,92 @@
 """The incident view, its JSON and the runbooks."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from importlib import resources
+import functools
+import hashlib
+from http import HTTPStatus
 
 import msgspec
 from aiohttp import web
+from msgspec import structs
 
-from detector.config.values import Address
-from detector.engine.engine import Engine
-from detector.engine_thread import run_in_engine_thread
 from detector.reports import json
 from detector.reports.report import Report
-from detector.web import peers
+from detector.web.peers import REPORT_PATH, Peers
+from detector.web.responses import respond, respond_if_changed
+from detector.web.snapshots import Snapshots
 
-_HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+_MOST_KEPT = 20  # more cards than fit on a screen
 
 
-def routes(engines: Callable[[], Sequence[Engine]], others: Address | None) -> list[web.RouteDef]:
-    runbooks = {page.name: page for page in (resources.files("detector") / "runbooks").iterdir()}
-    one_at_a_time = asyncio.Lock()  # many open pages must not crowd out detection
+class IncidentRoutes:
+    """The modules that draw pages are imported on first use: a detector that nobody looks at does not pay for them."""
 
-    async def report() -> Report:
-        own = await run_in_engine_thread(lambda: Report.of(engines()))
-        return await peers.with_peers(own, others) if others else own
+    def __init__(self, snapshots: Snapshots, peers: Peers) -> None:
+        self._snapshots, self._peers = snapshots, peers
+        # Many readers must not crowd out detection. A long export has its own turn, so that no page waits for it.
+        self._drawing, self._exporting = asyncio.Lock(), asyncio.Lock()
 
-    async def own_report(request: web.Request) -> web.Response:
-        return web.Response(
-            body=await run_in_engine_thread(lambda: msgspec.json.encode(Report.of(engines()))), headers=_HEADERS
-        )
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/", self._page),
+            web.get("/api/v1/incidents", self._data),
+            web.get("/runbooks/{name}", self._runbook),
+            web.get(REPORT_PATH, self._own_report),
+        ]
 
-    async def page(request: web.Request) -> web.Response:
+    async def _report(self, patience: float | None) -> Report:
+        own, others = await asyncio.gather(self._snapshots.report(patience), self._peers.reports(patience))
+        # In one order on every consumer, or the cards would change places whenever a balancer chose another.
+        reports = sorted((own, *others), key=lambda report: [cluster.name for cluster in report.clusters])
+        return functools.reduce(Report.joined, reports)
+
+    async def _page(self, request: web.Request) -> web.Response:
         from detector.reports import html
+        from detector.reports.page.filters import Filters
+        from detector.reports.page.view import paged_view
 
-        async with one_at_a_time:
-            text = await asyncio.to_thread(html.render, await report(), live=True)
-        return web.Response(text=text, content_type="text/html", headers=_HEADERS)
+        filters, keep = Filters.from_query(request.query), request.query.getall("keep", [])[:_MOST_KEPT]
+        report = await self._report(self._snapshots.patience)
+        async with self._drawing:
+            view = await asyncio.to_thread(paged_view, report, filters, _page_number(request), keep)
+            draw = functools.partial(html.render_live, report, view)
+            response = await respond_if_changed(request, view.version(), draw, "text/html")
+        response.headers["Detector-As-Of"] = str(report.as_of)
+        return response
 
-    async def data(request: web.Request) -> web.Response:
-        async with one_at_a_time:
-            body = await asyncio.to_thread(json.render, await report())
-        return web.Response(body=body, content_type="application/json", headers=_HEADERS)
+    async def _data(self, request: web.Request) -> web.Response:
+        """A program is given the present state, however long that takes."""
+        report = await self._report(patience=None)
+        async with self._exporting:
+            version = await asyncio.to_thread(_version, report)
+            return await respond_if_changed(request, version, lambda: json.render(report), "application/json")
 
-    async def runbook(request: web.Request) -> web.Response:
-        if not (found := runbooks.get(request.match_info["name"])):
+    async def _own_report(self, request: web.Request) -> web.Response:
+        if self._peers.is_own(request):
+            return web.Response(status=HTTPStatus.NO_CONTENT)
+        report = await self._snapshots.report(self._snapshots.patience / 2)  # the one who asks has a reader waiting
+        return web.Response(body=msgspec.json.encode(report))
+
+    async def _runbook(self, request: web.Request) -> web.Response:
+        """Alerts link to `NAME.md`. A browser is given a page, and anything else the Markdown."""
+        from detector.reports import html
+        from detector.reports.page import runbooks
+
+        name = request.match_info["name"]
+        if name not in runbooks.shipped():
             raise web.HTTPNotFound
-        return web.Response(text=found.read_text(encoding="utf-8"), headers=_HEADERS)
+        if "text/html" in request.headers.get("Accept", ""):
+            return respond(html.render_runbook(name), "text/html")
+        return respond(runbooks.shipped()[name], "text/plain")
 
-    return [
-        web.get("/", page),
-        web.get("/api/v1/incidents", data),
-        web.get("/runbooks/{name}", runbook),
-        web.get(peers.PATH, own_report),
-    ]
+
+def _page_number(request: web.Request) -> int:
+    try:
+        return int(request.query.get("page") or 1)
+    except ValueError:
+        raise web.HTTPBadRequest(text="page: expected a number\n") from None
+
+
+def _version(report: Report) -> str:
+    timeless = structs.replace(report, clusters=tuple(structs.replace(each, as_of=0) for each in report.clusters))
+    return hashlib.blake2s(msgspec.msgpack.encode(timeless), digest_size=12).hexdigest()

@@ -1,17 +1,17 @@
 """The HTTP endpoints: health, metrics, and the incident view."""
 
 import contextlib
+import functools
 import logging
 import os
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, Info, disable_created_metrics, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Info, disable_created_metrics, generate_latest
 
 from detector import __version__
 from detector.config.values import Address
-from detector.engine_thread import run_in_engine_thread
 from detector.errors import DetectorError
 
 if TYPE_CHECKING:
@@ -37,20 +37,25 @@ async def serving(
         return web.Response(text="ok\n") if is_ready() else web.Response(text="starting\n", status=503)
 
     async def metrics(request: web.Request) -> web.Response:
-        return web.Response(
-            body=await run_in_engine_thread(generate_latest), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
-        )
+        of_clusters = await cluster_metrics() if cluster_metrics else b""
+        return web.Response(body=generate_latest() + of_clusters, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
+    cluster_metrics: Callable[[], Awaitable[bytes]] | None = None
     application = web.Application()
     application.add_routes([web.get("/healthz", health), web.get("/readyz", readiness), web.get("/metrics", metrics)])
     async with contextlib.AsyncExitStack() as stack:
         if engines:
-            from detector.web.cluster_metrics import ClusterMetrics
-            from detector.web.incidents import routes
+            # A watcher has no engines, and does not pay for importing them.
+            from detector.web.cluster_metrics import exposition
+            from detector.web.incidents import IncidentRoutes
+            from detector.web.peers import Peers
+            from detector.web.snapshots import Snapshots
 
-            application.add_routes(routes(engines, peers))
-            REGISTRY.register(collector := ClusterMetrics(engines))
-            stack.callback(REGISTRY.unregister, collector)
+            snapshots, others = Snapshots(engines), Peers(peers)
+            stack.callback(snapshots.cancel)
+            stack.callback(others.cancel)
+            application.add_routes(IncidentRoutes(snapshots, others).routes())
+            cluster_metrics = functools.partial(exposition, snapshots)
         runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)

@@ -1,0 +1,97 @@
+"""One incident as the page shows it: what to do, why it happened, and its alerts from the cause downwards."""
+
+import json
+import shlex
+from collections.abc import Callable, Iterable
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from detector.engine.learned import Plot
+from detector.engine.output import Alert, Incident, Step, Subject
+from detector.reports.page.filters import Filters, subject_of
+from detector.reports.report import Case, Cluster, ids_of, plot_key, trouble_began
+
+_CONTEXT_FLAGS = {"kubectl": "--context", "oc": "--context", "helm": "--kube-context"}
+
+
+class Card(Struct, frozen=True):
+    """Holds no age, only times, so that it stays equal while nothing happens."""
+
+    incident: Incident
+    state: str
+    began: float | None  # None where a snapshot does not tell
+    cause: str
+    chain: tuple[Step, ...]
+    next_step: str
+    undo: str
+    silence_url: str
+    is_shadow: bool  # none of its alerts is sent
+    alerts: list[Alert]  # those that are shown
+    root_alerts: list[Alert]  # on the timeline even when a search leaves them out of `alerts`
+    alerts_in_all: int
+    alerts_matching: int
+    plots: list[Plot]
+
+
+def card(case: Case, cluster: Cluster, filters: Filters, shown: slice) -> Card:
+    incident = case.incident
+    depth = depth_in(incident)
+    # The sort is stable, so at each depth firing alerts stay ahead of pending and resolved ones.
+    alerts = sorted(case.alerts, key=lambda alert: depth(subject_of(alert)))
+    matching = matching_alerts(alerts, filters)
+    root_alerts = [alert for alert in alerts if subject_of(alert) == incident.root]
+    onsets = [time for alert in alerts if (time := trouble_began(alert)) is not None]
+    can_silence = case.state in ("firing", "pending") and bool(cluster.alertmanager)
+    return Card(
+        incident=incident,
+        state=case.state,
+        began=min(onsets, default=incident.opened if case.state == "resolved" else None),
+        cause=_mechanism(incident),
+        chain=incident.chain or (Step(incident.root, "", root_alerts[0].labels["alertname"] if root_alerts else ""),),
+        next_step=in_context(incident.next_step, cluster.context),
+        undo=in_context(incident.undo, cluster.context),
+        silence_url=silence_url(cluster.alertmanager, incident) if can_silence else "",
+        is_shadow=case.state == "firing" and all(alert.shadow for alert in case.firing),
+        alerts=matching[shown],
+        root_alerts=root_alerts,
+        alerts_in_all=len(alerts),
+        alerts_matching=len(matching),
+        plots=[plot for alert in matching[shown] if (plot := cluster.plots.get(plot_key(alert)))],
+    )
+
+
+def _mechanism(incident: Incident) -> str:
+    """Whatever the card's title has not already said of the cause."""
+    return incident.probable_cause.removeprefix(incident.summary).lstrip(". ")
+
+
+def matching_alerts(alerts: Iterable[Alert], filters: Filters) -> list[Alert]:
+    """All of them, if it was the incident itself that matched."""
+    alerts = list(alerts)
+    return [alert for alert in alerts if filters.admits_alert(alert)] or alerts
+
+
+def depth_in(incident: Incident) -> Callable[[Subject], int]:
+    """How far an object is from the root. What is not on the chain is a symptom, and comes after all that is."""
+    depths = {step.subject: depth for depth, step in enumerate(incident.chain)} | {incident.root: 0}
+    return lambda subject: depths.get(subject, len(depths))
+
+
+def in_context(command: str, context: str) -> str:
+    """So that a pasted command cannot act on whichever cluster the reader's terminal happens to be on.
+
+    >>> in_context("kubectl -n shop get pods", "prod-eu")
+    'kubectl --context=prod-eu -n shop get pods'
+    """
+    program, _, arguments = command.partition(" ")
+    if not context or program not in _CONTEXT_FLAGS:
+        return command
+    return f"{program} {_CONTEXT_FLAGS[program]}={shlex.quote(context)} {arguments}"
+
+
+def silence_url(alertmanager: str, incident: Incident) -> str:
+    """Alertmanager's form for a new silence, filled in. The alerts of a merged incident keep their own ids."""
+    operator = "=~" if incident.merged else "="
+    matchers = f'{{cluster={json.dumps(incident.cluster)},incident{operator}"{"|".join(ids_of(incident))}"}}'
+    return f"{alertmanager}/#/silences/new?filter={quote(matchers, safe='')}"

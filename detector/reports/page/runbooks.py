@@ -1,0 +1,38 @@
+"""The runbooks that ship with the package, and where an alert's link to one should lead."""
+
+import functools
+from importlib import resources
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+
+@functools.cache
+def shipped() -> dict[str, str]:
+    """The Markdown of each, by the name of its file."""
+    pages = (resources.files("detector") / "runbooks").iterdir()
+    return {page.name: page.read_text(encoding="utf-8") for page in pages if page.name.endswith(".md")}
+
+
+def shipped_name(url: str) -> str | None:
+    """The runbook that a `file:` URL stands for. A path on the detector's machine is of no use to a reader."""
+    name = url.rpartition("/")[2]
+    return name if url.startswith("file:") and name in shipped() else None
+
+
+def link(url: str, *, live: bool) -> str:
+    if name := shipped_name(url):
+        return f"runbooks/{name}" if live else f"#{name}"
+    return url if url.startswith(("https://", "http://")) else ""
+
+
+def as_html(name: str, *, embedded: bool = False) -> Markup:
+    """An `embedded` runbook is part of a saved page: it has no title of its own, and its headings rank lower."""
+    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+    tokens = markdown.parse(shipped()[name])
+    if embedded:
+        del tokens[:3]  # the title's opening, text and closing
+        for token in tokens:
+            if token.type in ("heading_open", "heading_close"):
+                token.tag = "h3"
+    return Markup(markdown.renderer.render(tokens, markdown.options, {}))

@@ -1,0 +1,50 @@
+"""Answers in good time from a source that may be slow: an engine in a storm, or another consumer."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any, Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+class Reading(NamedTuple, Generic[T]):
+    value: T | None  # None if the source is slow, and has never been read
+    overdue: bool  # the source did not answer in time, so this is from an earlier reading
+    age: float
+
+
+class Latest(Generic[T]):
+    """Reads its source only when asked, and once for all who ask at the same time.
+
+    `read` returns the value, and for how many seconds it may be given out again.
+    """
+
+    def __init__(self, read: Callable[[], Coroutine[Any, Any, tuple[T, float]]]) -> None:
+        self._read = read
+        self._value: T | None = None
+        self._read_at = self._good_until = 0.0
+        self._reading: asyncio.Task[None] | None = None
+
+    async def get(self, patience: float | None) -> Reading[T]:
+        """A reading that outlasts the patience goes on, so that the next to ask has it."""
+        if self._reading is None and time.monotonic() >= self._good_until:
+            self._reading = asyncio.create_task(self._renew())
+        overdue = False
+        if reading := self._reading:
+            await asyncio.wait([reading], timeout=patience)
+            if not (overdue := not reading.done()):
+                reading.result()
+        return Reading(self._value, overdue, time.monotonic() - self._read_at)
+
+    async def _renew(self) -> None:
+        try:
+            self._value, lifetime = await self._read()
+            self._read_at = time.monotonic()
+            self._good_until = self._read_at + lifetime
+        finally:
+            self._reading = None
+
+    def cancel(self) -> None:
+        if self._reading:
+            self._reading.cancel()

@@ -1,0 +1,47 @@
+"""A copy of what the engines know, which the page and the metrics are made from while the engines go on."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from detector.engine.engine import Engine
+from detector.engine.output import Overview
+from detector.engine_thread import run_in_engine_thread
+from detector.reports.report import Report
+from detector.reports.wording import span
+from detector.web.latest import Latest
+
+PATIENCE = 1.0  # seconds; it leaves time to draw a page on a busy core, and still answer within two
+
+# A snapshot serves for this many times what it cost, so that no number of readers takes over a tenth of the engines'
+# time. On a quiet cluster that is a few milliseconds.
+_REUSE = 9
+
+
+class Snapshot(NamedTuple):
+    report: Report
+    overviews: dict[str, Overview]  # by cluster
+
+
+class Snapshots(Latest[Snapshot]):
+    def __init__(self, engines: Callable[[], Sequence[Engine]]) -> None:
+        super().__init__(lambda: run_in_engine_thread(lambda: _take(engines())))
+        self.patience = PATIENCE
+
+    async def report(self, patience: float | None) -> Report:
+        """If the engines are too busy to answer, it is their last one, and says so."""
+        snapshot, overdue, age = await self.get(patience)
+        if snapshot is None:
+            return Report(skipped=("the detector is busy, and has not yet had time to say what it has found",))
+        if overdue:
+            return structs.replace(snapshot.report, skipped=(f"the detector is busy; this is from {span(age)} ago",))
+        return snapshot.report
+
+
+def _take(engines: Sequence[Engine]) -> tuple[Snapshot, float]:
+    started = time.thread_time()
+    overviews = {engine.cluster: engine.overview() for engine in engines}
+    snapshot = Snapshot(Report.of(engines, overviews=overviews), overviews)
+    return snapshot, _REUSE * (time.thread_time() - started)
