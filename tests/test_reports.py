@@ -67,4 +67,7 @@ def test_escape_codes_in_a_message_stay_text_on_a_terminal(tmp_path):
 def test_piped_output_is_plain_and_has_the_four_answers():
     text = analyze(input=DESCRIBE).stdout
     assert "\x1b" not in text
-    assert all(part in text for part in ("crash looping", "node-1", "kubectl -n bakery logs", "PodCrashLooping.md"))
+    assert all(
+        part in text
+        for part in ("crash looping", "node-1", "kubectl -n bakery logs", "detector runbook PodCrashLooping")
+    )

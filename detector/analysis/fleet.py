@@ -1,52 +1,47 @@
 """An engine for each cluster that the input names, under one or more configurations at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from itertools import groupby, islice
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from detector.config.settings import Settings
 from detector.engine.engine import Engine
 from detector.observations.facts import Observation
 
-_BATCH = 5000
+# An engine notes what has changed until it is asked. Here nobody needs to know, so it is dropped this often.
+_BATCH = 2000
 
 
 class Fleet:
     def __init__(self, configurations: Sequence[Settings]) -> None:
         self._configurations = configurations
-        self._engines: dict[str, list[Engine]] = {}
+        self._engines: dict[str, list[Engine]] = {}  # by cluster, then one for each configuration
 
     @property
     def now(self) -> float:
         return max((engines[0].now for engines in self._engines.values()), default=0.0)
 
     def play(self, observations: Iterable[Observation]) -> None:
-        for cluster, group in groupby(observations, attrgetter("cluster")):
-            # What names no cluster belongs to the only one there is.
-            name = (
-                cluster
-                or self._configurations[0].cluster
-                or (next(iter(self._engines)) if len(self._engines) == 1 else "default")
-            )
-            if name not in self._engines:
-                self._engines[name] = [Engine(name, settings, keep_history=True) for settings in self._configurations]
-            first, *others = self._engines[name]
-            while True:
-                count, observe = 0, first.observe
-                for count, observation in enumerate(islice(group, _BATCH), 1):  # noqa: B007
-                    for engine in others:
-                        engine.observe(
-                            Observation(
-                                observation.time, copy(observation.fact), observation.deleted, name, observation.run
-                            )
-                        )
-                    observe(observation)
-                for engine in self._engines[name]:
-                    engine.tables.forget_changes()
-                    engine.take_changes()
-                if count < _BATCH:
-                    break
+        for cluster, run in groupby(observations, attrgetter("cluster")):
+            first, *others = self._engines_of(cluster or self._default_cluster())
+            for batch in _batches(run):
+                for engine in others:
+                    _play(engine, [replace(each, fact=copy(each.fact)) for each in batch])
+                _play(first, batch)
+
+    def _default_cluster(self) -> str:
+        """What names no cluster belongs to the only one there is."""
+        if configured := self._configurations[0].cluster:
+            return configured
+        return next(iter(self._engines)) if len(self._engines) == 1 else "default"
+
+    def _engines_of(self, cluster: str) -> list[Engine]:
+        if cluster not in self._engines:
+            self._engines[cluster] = [Engine(cluster, each, keep_history=True) for each in self._configurations]
+        return self._engines[cluster]
 
     def finish(self) -> list[list[Engine]]:
         """The engines of each configuration."""
@@ -54,3 +49,25 @@ class Fleet:
             for engine in engines:
                 engine.finish()
         return [[engines[index] for engines in self._engines.values()] for index in range(len(self._configurations))]
+
+
+def _batches(observations: Iterator[Observation]) -> Iterator[list[Observation]]:
+    """A damaged recording raises once it has given all that is whole, and none of that may be lost."""
+    while True:
+        batch: list[Observation] = []
+        try:
+            batch.extend(islice(observations, _BATCH))
+        except Exception:
+            yield batch
+            raise
+        if not batch:
+            return
+        yield batch
+
+
+def _play(engine: Engine, batch: list[Observation]) -> None:
+    observe = engine.observe
+    for observation in batch:
+        observe(observation)
+    engine.tables.forget_changes()
+    engine.take_changes()

@@ -74,7 +74,19 @@ def _progress(paths: Sequence[Path]) -> Iterator[Callable[[int], object]]:
         yield lambda size: bar.advance(task, size)
 
 
-async def play_live(fleet: Fleet, settings: Settings) -> Account:
+def play_live(fleet: Fleet, settings: Settings) -> Account:
+    import asyncio
+
+    return asyncio.run(_play_live(fleet, settings))
+
+
+def play_topic(fleet: Fleet, settings: Settings, since: float | None, until: float | None) -> Account:
+    import asyncio
+
+    return asyncio.run(_play_topic(fleet, settings, since, until))
+
+
+async def _play_live(fleet: Fleet, settings: Settings) -> Account:
     from detector.watch.watcher import connect
 
     async with connect(settings.kubernetes, settings.cluster) as watcher:
@@ -89,7 +101,7 @@ async def play_live(fleet: Fleet, settings: Settings) -> Account:
     return Account([f"cluster {last.cluster}: {len(facts) - len(last.fact.sees):,} objects and events"], skipped)
 
 
-async def play_topic(fleet: Fleet, settings: Settings, since: float | None, until: float | None) -> Account:
+async def _play_topic(fleet: Fleet, settings: Settings, since: float | None, until: float | None) -> Account:
     """It starts well before `since`: the engine needs a full list, and the learners a history."""
     from detector.transport.history import read_history
 

@@ -1,21 +1,26 @@
 """`detector analyze`."""
 
+import contextlib
 import gc
+import logging
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from detector.cli._options import load_settings, with_settings
-from detector.config.rules import SEVERITIES
+from detector.config.rules import SEVERITIES, Severity
 from detector.config.settings import Settings
 from detector.config.values import Duration
 from detector.errors import DetectorError
 
 if TYPE_CHECKING:
     from detector.reports.report import Report
+
+log = logging.getLogger(__name__)
 
 
 def moment(text: str) -> float:
@@ -41,7 +46,7 @@ def command(
     settings: Settings,
     paths: tuple[Path, ...],
     output: str,
-    fail_on: str | None,
+    fail_on: Severity | None,
     at: float | None,
     live: bool,
     since: float | None,
@@ -54,10 +59,11 @@ def command(
     """
     from detector.analysis import sources
     from detector.analysis.fleet import Fleet
-    from detector.reports.report import Report, rank
+    from detector.analysis.reporting import report_of
 
     from_topic = bool(settings.kafka.bootstrap_servers) and not paths and not live
-    if not (paths or live or from_topic or sys.stdin.isatty()):
+    has_source = bool(paths) or live or from_topic
+    if not has_source and not sys.stdin.isatty():
         paths = (Path("-"),)
     for is_wrong, problem in (
         (bool(paths) + live + from_topic != 1, "give one of: PATHS, --live, or --kafka with --cluster"),
@@ -71,20 +77,40 @@ def command(
             raise click.UsageError(problem)
 
     gc.disable()  # nothing here is cyclic, and the collector would cost a quarter of the time
-    fleet = Fleet([settings, *([load_settings(compare, {})] if compare else [])])
-    if paths:
-        account = sources.play_files(fleet, paths, at)
-    else:
-        import asyncio
-
-        playing = sources.play_live(fleet, settings) if live else sources.play_topic(fleet, settings, since, until)
-        account = asyncio.run(playing)
-    report, *old = (Report.of(engines, account.read, account.skipped).since(since) for engines in fleet.finish())
-    _show(report, old, output)
+    fleet = Fleet([settings, load_settings(compare, {})] if compare else [settings])
+    with _without_traceback():
+        if paths:
+            account = sources.play_files(fleet, paths, at)
+        elif live:
+            account = sources.play_live(fleet, settings)
+        else:
+            account = sources.play_topic(fleet, settings, since, until)
+        report, *old = (report_of(engines, account).since(since) for engines in fleet.finish())
+        _show(report, old, output)
     if account.failures:
         raise DetectorError("\n".join(account.failures))
-    if fail_on and any(rank(alert.labels["severity"]) <= rank(fail_on) and not alert.shadow for alert in report.alerts):
+    if fail_on and _has_fired(report, fail_on):
         raise SystemExit(1)
+
+
+@contextlib.contextmanager
+def _without_traceback() -> Iterator[None]:
+    """An uncaught exception would exit with 1, which a pipeline takes for the verdict of --fail-on."""
+    try:
+        yield
+    except (DetectorError, BrokenPipeError):
+        raise
+    except MemoryError:
+        raise DetectorError("ran out of memory; analyze the input in parts") from None
+    except Exception as error:
+        log.debug("the analysis failed", exc_info=True)
+        problem = f"{type(error).__name__}: {error}"[:300]
+        raise DetectorError(f"the analysis failed ({problem}). This is a bug; --log-level debug shows where") from None
+
+
+def _has_fired(report: "Report", severity: Severity) -> bool:
+    grave = SEVERITIES[SEVERITIES.index(severity) :]
+    return any(alert.labels["severity"] in grave and not alert.shadow for alert in report.alerts)
 
 
 def _show(report: "Report", old: list["Report"], output: str) -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 from detector.readers import limits
 from detector.readers.documents import without_trailing_commas, yaml_documents
-from detector.readers.limits import Unreadable
+from detector.readers.limits import TooDeep, TooMuchText
 from detector.readers.objects import Objects
 from detector.readers.snapshot import Snapshot
 from detector.readers.text.cleaning import clean
@@ -30,7 +30,7 @@ def read_content(data: bytes, path: str, snapshot: Snapshot, other_kinds: Counte
         try:
             document = msgspec.json.decode(data)
         except RecursionError:
-            raise Unreadable(f"it is nested more than {limits.NESTING} deep") from None
+            raise TooDeep from None
         except ValueError:
             pass  # several values, or one with something around it
         else:
@@ -43,7 +43,7 @@ def read_content(data: bytes, path: str, snapshot: Snapshot, other_kinds: Counte
         return objects.recognised
     lines = without_documents(without_trailing_commas(clean(text)), objects.add, damage)
     if sum(map(len, lines)) > limits.TEXT_BYTES:
-        raise Unreadable(f"it has more than {limits.size(limits.TEXT_BYTES)} of text")
+        raise TooMuchText
     reader = TextReader(snapshot)
     reader.read(lines)
     return objects.recognised or reader.found > 0

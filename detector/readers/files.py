@@ -11,9 +11,10 @@ from typing import IO
 
 from detector.errors import DetectorError
 from detector.readers import limits
-from detector.readers.limits import Unreadable
+from detector.readers.limits import TooMuchText, Unreadable
 from detector.readers.streams import READ_ERRORS, Readable, Stream, Whole, as_utf8, decompressed, describe_damage
 
+# zipfile raises the last two for a compression that it lacks, and for a password.
 _DAMAGE = (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile, NotImplementedError, RuntimeError)
 
 
@@ -31,8 +32,12 @@ class Walker:
         damaged: Callable[[str, str], None],
         advance: Callable[[int], object],
     ) -> None:
-        self._wanted, self._visit, self._damaged, self._advance = wanted, visit, damaged, advance
-        self._files = self._unpacked = 0
+        self._wanted = wanted
+        self._visit = visit
+        self._damaged = damaged
+        self._advance = advance
+        self._files = 0
+        self._unpacked = 0
 
     def walk(self, path: Path) -> None:
         if str(path) == "-":
@@ -45,7 +50,8 @@ class Walker:
                     self._open_file(file)
 
     def _admits(self, name: str, size: int) -> bool:
-        self._files, self._unpacked = self._files + 1, self._unpacked + size
+        self._files += 1
+        self._unpacked += size
         if self._files > limits.FILES:
             raise LimitReached(f"{name}: the input has more than {limits.FILES:,} files")
         if self._unpacked > limits.ARCHIVE_BYTES:
@@ -67,7 +73,7 @@ class Walker:
             if inner := decompressed(stream):
                 self._open(name, inner, depth + 1)
             elif stream.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-                self._open_zip(name, seekable or io.BytesIO(read_whole(stream)), depth + 1)
+                self._open_zip(name, seekable or _in_memory(stream), depth + 1)
             elif stream.head[257:262] == b"ustar":
                 self._open_tar(name, stream, depth + 1)
             else:
@@ -75,13 +81,16 @@ class Walker:
         except Unreadable as error:
             self._damaged(name, str(error))
         except _DAMAGE as error:
-            self._damaged(name, "it is cut short" if "end of data" in str(error) else describe_damage(error))
+            is_cut = isinstance(error, tarfile.ReadError) and "end of data" in str(error)
+            self._damaged(name, "it is cut short" if is_cut else describe_damage(error))
 
     def _open_tar(self, name: str, stream: Stream, depth: int) -> None:
         with tarfile.open(fileobj=io.BufferedReader(Whole(stream)), mode="r|", bufsize=1 << 18) as archive:
             for member in archive:
                 inner = f"{name}/{member.name.removeprefix('./')}"
-                if member.isfile() and self._admits(inner, member.size) and (file := archive.extractfile(member)):
+                if not member.isfile() or not self._admits(inner, member.size):
+                    continue
+                if file := archive.extractfile(member):
                     self._open(inner, file, depth)
 
     def _open_zip(self, name: str, file: IO[bytes], depth: int) -> None:
@@ -115,15 +124,36 @@ def files_in(folder: Path, on_error: Callable[[OSError], object] | None = None) 
         yield from (path for name in sorted(names) if (path := Path(parent, name)).is_file())
 
 
-def read_whole(stream: Stream, damage: list[str] | None = None) -> bytes:
-    """With a list for `damage`, returns what there is of a stream that is cut short."""
+def read_whole(stream: Stream, damage: list[str]) -> bytes:
+    """One file of JSON, YAML or text, or what there is of it if it is cut short.
+
+    Text has the lower limit. So that it is refused before all of it is in memory, it is told by its lack of objects.
+    """
     whole = io.BytesIO()
+    since_an_object = 0
     try:
-        while data := stream.read(1 << 20):
-            if whole.write(data) and whole.tell() > limits.DOCUMENT_BYTES:
-                raise Unreadable(f"it is larger than {limits.size(limits.DOCUMENT_BYTES)}")
+        for block in _blocks(stream):
+            whole.write(block)
+            has_an_object = b"metadata:" in block or b'"metadata"' in block
+            since_an_object = 0 if has_an_object else since_an_object + len(block)
+            if since_an_object > limits.TEXT_BYTES:
+                raise TooMuchText
     except READ_ERRORS as error:
-        if damage is None:
-            raise
         damage.append(describe_damage(error))
     return whole.getvalue()
+
+
+def _blocks(stream: Stream) -> Iterator[bytes]:
+    size = 0
+    while block := stream.read(limits.MIB):
+        size += len(block)
+        if size > limits.DOCUMENT_BYTES:
+            raise Unreadable(f"it is larger than {limits.size(limits.DOCUMENT_BYTES)}")
+        yield block
+
+
+def _in_memory(stream: Stream) -> IO[bytes]:
+    """A zip file is read from its end."""
+    whole = io.BytesIO()
+    whole.writelines(_blocks(stream))
+    return whole

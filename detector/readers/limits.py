@@ -18,5 +18,15 @@ class Unreadable(DetectorError):
     """One input is damaged, or past a limit. The message does not name it: the caller does."""
 
 
+class TooDeep(Unreadable):
+    def __init__(self) -> None:
+        super().__init__(f"it is nested more than {NESTING} deep")
+
+
+class TooMuchText(Unreadable):
+    def __init__(self) -> None:
+        super().__init__(f"it has more than {size(TEXT_BYTES)} of text")
+
+
 def size(count: int) -> str:
     return f"{count >> 30} GiB" if count >= 1 << 30 else f"{count >> 20} MiB"

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from detector.engine.output import Alert, Incident
+from detector.engine.output import Alert, Change, Incident, Step
 from detector.reports.report import Cluster, Report
 
 VERSION = 1
@@ -12,21 +12,27 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def render(report: Report) -> bytes:
-    document = {
+    return msgspec.json.format(msgspec.json.encode(document(report))) + b"\n"
+
+
+def document(report: Report) -> dict[str, object]:
+    return {
         "version": VERSION,
         "asOf": _time(report.as_of or None),
         "incidents": [_incident(incident) for incident in report.incidents],
-        "alerts": [
-            _alert(alert) | {"startsAt": _time(alert.starts_at), "endsAt": _time(alert.ends_at)}
-            for alert in report.alerts
-        ],
+        "alerts": [_dated_alert(alert) for alert in report.alerts],
         "pending": [_alert(alert) for alert in report.pending],
+        "hints": [*map(_alert, report.hints), *map(_dated_alert, report.lapsed)],
         "clusters": [_cluster(cluster) for cluster in report.clusters],
-        # A file's name need not be valid Unicode.
-        "read": [line.encode(errors="replace").decode() for line in report.read],
-        "skipped": [line.encode(errors="replace").decode() for line in report.skipped],
+        "read": [_valid(line) for line in report.read],
+        "skipped": [_valid(line) for line in report.skipped],
+        "notes": [_valid(line) for line in report.notes],
     }
-    return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
+
+
+def _valid(line: str) -> str:
+    """A file's name need not be valid Unicode."""
+    return line.encode(errors="replace").decode()
 
 
 def _time(seconds: float | None) -> str | None:
@@ -45,6 +51,10 @@ def _alert(alert: Alert) -> dict[str, object]:
     }
 
 
+def _dated_alert(alert: Alert) -> dict[str, object]:
+    return _alert(alert) | {"startsAt": _time(alert.starts_at), "endsAt": _time(alert.ends_at)}
+
+
 def _incident(incident: Incident) -> dict[str, object]:
     return {
         "id": incident.id,
@@ -55,14 +65,37 @@ def _incident(incident: Incident) -> dict[str, object]:
         "closedAt": _time(incident.closed),
         "firing": incident.firing,
         "pending": incident.pending,
+        "hints": incident.hints,
         "summary": incident.summary,
         "probableCause": incident.probable_cause,
+        "chain": [_step(step) for step in incident.chain],
         "evidence": incident.evidence,
         "impact": incident.impact,
         "namespaces": incident.namespaces,
         "recentChange": incident.recent_change,
+        "changes": [_change(change) for change in incident.changes],
         "nextStep": incident.next_step,
+        "undo": incident.undo,
         "runbookUrl": incident.runbook_url,
+        "merged": incident.merged,
+    }
+
+
+def _step(step: Step) -> dict[str, object]:
+    return {"subject": step.subject, "link": step.link, "trouble": step.trouble}
+
+
+def _change(change: Change) -> dict[str, object]:
+    return {
+        "time": _time(change.time),
+        "subject": change.subject,
+        "type": change.type,
+        "text": change.text,
+        "field": change.field,
+        "old": change.old,
+        "new": change.new,
+        "writer": change.writer,
+        "undo": change.undo,
     }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from detector.config.values import DAY, HOUR, MINUTE
+from detector.engine.output import Incident, Subject
 from detector.engine.words import counted
 from detector.reports.report import Case, Cluster, Report, trouble_began
 
@@ -21,7 +22,10 @@ def verdict(report: Report, cases: Sequence[Case]) -> str:
         lead = "Nothing is firing in what could be read"
     else:
         lead = "Nothing is firing"
-    return ", ".join([lead, *(f"{states[state]} {state}" for state in ("pending", "resolved") if states[state])])
+    parts = [lead, *(f"{states[state]} {state}" for state in ("pending", "resolved") if states[state])]
+    if report.notes and not states["firing"]:
+        parts.append("but there are signs of earlier trouble")
+    return ", ".join(parts)
 
 
 def standing(cluster: Cluster) -> str:
@@ -49,12 +53,52 @@ def duration(case: Case, report: Report) -> str:
     return f"for {span(now - min(onsets))}" if onsets else "age unknown"
 
 
+def members(case: Case) -> str:
+    incident = case.incident
+    alerts = [f"{count} {state}" for state in ("firing", "pending") if (count := getattr(incident, state))]
+    parts = [f"alerts: {', '.join(alerts)}"] if alerts else []
+    if incident.hints:
+        parts.append(counted(incident.hints, "hint"))
+    return ", ".join(parts)
+
+
+def title(subject: Subject) -> str:
+    """As a sentence would name it: `Pod shop/web-0`."""
+    if subject.namespace and subject.kind != "Namespace":
+        return f"{subject.kind} {subject.namespace}/{subject.name}"
+    return f"{subject.kind} {subject.name}"
+
+
 def cause(case: Case) -> str:
     """The root, and whatever the heading has not already said of it."""
-    incident, root = case.incident, case.incident.root
-    name = f"{root.namespace}/{root.name}" if root.namespace and root.kind != "Namespace" else root.name
+    incident = case.incident
+    root = title(incident.root)
     more = incident.probable_cause.removeprefix(incident.summary).lstrip(". ")
-    return more if more.startswith((f"{root.kind} {name}", "Unknown")) else f"{root.kind} {name}. {more}".strip()
+    return more if root in more else f"{root}. {more}".strip()
+
+
+def chain(incident: Incident) -> list[str]:
+    """From the root to a symptom, one object to a line."""
+    lines = []
+    for depth, step in enumerate(incident.chain):
+        line = title(step.subject)
+        if depth:
+            line = f"{'  ' * (depth - 1)}-> {line}, which {step.link} it"
+        lines.append(f"{line} ({step.trouble})" if step.trouble else line)
+    return lines
+
+
+def new_evidence(incident: Incident) -> list[str]:
+    """Without what the heading and the cause have said."""
+    said = f"{incident.summary} {incident.probable_cause}"
+    return [line for line in dict.fromkeys(incident.evidence) if line.rstrip(".") not in said]
+
+
+def runbook(url: str) -> str:
+    """A file inside the installed package is of no use to a reader."""
+    if url.startswith("file:"):
+        return f"detector runbook {url.rpartition('/')[2].removesuffix('.md')}"
+    return url
 
 
 def clock(time: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:

@@ -10,6 +10,8 @@ import pytest
 import yaml
 
 from detector.readers import limits
+from detector.readers.files import read_whole
+from detector.readers.streams import Stream
 from tests.readers.samples import DESCRIBE, NODE, analyze, event, firing, report
 from tests.scenario import ROOT
 
@@ -151,12 +153,24 @@ LAUGHS = "kind: Pod\na0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *
         ("kind: Pod\na: " + '["]", ' * 100_000, "nested more than"),
         ("kind: Pod\na:\n" + "- " * 100_000, "nested more than"),
         ('{"a":' * 100_000, "nested more than"),
+        ("kind: " + "[" * 100_000 + "]" * 100_000, "nested more than"),
+        ("kind: List\na: @\nitems:\n- kind: " + "{a: " * 100_000, "nested more than"),
+        ("kind: Pod\na:\n\tb: " + "[" * 100_000, "nested more than"),
     ],
-    ids=["laughs", "cycle", "flow", "block", "json"],
+    ids=["laughs", "cycle", "flow", "block", "json", "closed", "after damage", "after a tab"],
 )
 def test_input_past_a_limit_is_refused(text, message):
     result = analyze("-", input=text)
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_text_past_its_limit_is_refused_unread_and_objects_are_not(monkeypatch):
+    monkeypatch.setattr(limits, "TEXT_BYTES", 2 * limits.MIB)
+    paste = io.BytesIO(DESCRIBE.encode() * 8000)
+    with pytest.raises(limits.TooMuchText):
+        read_whole(Stream(paste), [])
+    assert paste.tell() < 4 * limits.MIB
+    assert firing(input="$ kubectl get nodes -o json\n" + json.dumps([NODE, event()] * 5000)) == BOTH
 
 
 def test_archives_have_limits_and_are_never_unpacked(tmp_path, monkeypatch):
