@@ -30,6 +30,7 @@ class Links(Section, frozen=True):
     incidents: Url | None = None
     dashboard: Url | None = None
     runbooks: Url | None = None
+    alertmanager: Url | None = None
 
 
 class Settings(Section, frozen=True):
@@ -42,6 +43,7 @@ class Settings(Section, frozen=True):
     kafka: KafkaSettings = KafkaSettings()
     alertmanager: AlertmanagerSettings = AlertmanagerSettings()
     links: Links = Links()
+    contexts: dict[str, str] = {}  # by cluster: what people's kubeconfigs call it, for the commands that we print
     external_labels: dict[str, str] = {}
     copy_labels: tuple[str, ...] = ()
     shadow: bool = False

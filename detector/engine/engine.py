@@ -25,7 +25,7 @@ from detector.engine.state.tables import Tables
 from detector.engine.watch_status import SILENCE, WatchTracker
 from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Observation
 
-_NOT_FOR_JUDGING = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir")
+_NOT_FOR_JUDGING = ("alertmanager", "contexts", "kafka", "kubernetes", "listen", "log", "peers", "stateDir")
 
 
 class Engine:

@@ -12,6 +12,7 @@ class Trouble(Enum):
     CANNOT_START = auto()
     STUCK_STARTING = auto()
     UNREADY = auto()
+    KILLED = auto()  # by the kubelet, for a failed probe
     CRASHING = auto()
     OUT_OF_MEMORY = auto()
     DISPLACED = auto()  # evicted, preempted, or refused by its kubelet
@@ -24,6 +25,7 @@ class Trouble(Enum):
     PREEMPTING = auto()
     # A node.
     NODE_DOWN = auto()
+    NODE_FLAPPING = auto()
     NODE_PRESSURE = auto()
     DRAIN_STUCK = auto()
     NOT_ADMITTED = auto()  # its certificate is not approved

@@ -6,10 +6,19 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from detector.config.values import Duration
+from detector.observations.facts import LATEST_TIME
+
+# The options that our own commands use. None of them chooses a server, credentials or a file.
+_OUR_OPTIONS = re.compile(
+    r"-[Acnlo]|--(all-containers|field-selector|previous|raw|show-labels|watch=false)"
+    r"|--(for|replicas|sort-by|tail|to-revision|types)=[\w./-]+|--overwrite"
+)
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_LONGEST_ARGUMENT = 600
 
 
 def moment(time: float) -> str:
-    return datetime.fromtimestamp(min(max(time, 0), 2**33), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(min(max(time, 0), LATEST_TIME), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def lasting(seconds: float) -> str:
@@ -27,16 +36,34 @@ def listed(names: Iterable[str], most: int = 3) -> str:
 
 
 def brief(text: str, most: int = 200) -> str:
-    """One line of at most this length."""
-    line = " ".join(text.split())
-    return line if len(line) <= most else line[: most - 3] + "..."
+    """One line of at most this length. It is cut between words, unless one word fills most of it."""
+    line = " ".join(text[: 4 * most + 1000].split())
+    if len(line) <= most:
+        return line
+    room = line[: most - len(" ...") + 1]
+    whole_words = room.rpartition(" ")[0]
+    return f"{whole_words.rstrip(',;:')} ..." if len(whole_words) >= most // 4 else f"{room[:-1]} ..."
+
+
+def sentence(text: str) -> str:
+    """With a full stop. The first letter is left alone, as it may be part of a name."""
+    text = text.strip().rstrip(",;:")
+    return text if not text or text.endswith((".", "!", "?")) else f"{text}."
 
 
 def because(summary: str, why: str) -> str:
-    return f"{summary}: {brief(why).rstrip('.')}" if why.strip() else summary
+    why = brief(why.strip().rstrip("."))
+    return f"{summary}: {why}" if why else summary
 
 
 def kubectl(*arguments: str, namespace: str = "", program: str = "kubectl") -> str:
     """A command that is safe to paste, whatever the cluster calls its objects."""
     scope = ("-n", namespace) if namespace else ()
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", shlex.join((program, *scope, *arguments)))
+    return _UNPRINTABLE.sub("?", shlex.join((program, *map(_harmless, (*scope, *arguments)))))
+
+
+def _harmless(argument: str) -> str:
+    """An Event can be about any name at all. No real object has one that starts with a dash, or is this long."""
+    if argument.startswith("-") and not _OUR_OPTIONS.fullmatch(argument):
+        argument = f"?{argument[1:]}"
+    return argument[:_LONGEST_ARGUMENT]

@@ -1,5 +1,6 @@
 """The table of changes: what was done to objects, by whom and when."""
 
+from bisect import bisect_left, insort
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import Any
@@ -8,7 +9,6 @@ from msgspec import Struct
 
 from detector.config.values import DAY
 from detector.engine.keys import Key
-from detector.engine.state.index import Index
 from detector.engine.state.tables import Table, Tables
 
 KEPT_FOR = 8 * DAY  # so that a weekly habit shows
@@ -39,6 +39,7 @@ class ChangeRow(Struct, gc=False, omit_defaults=True):
     writer: str = ""  # the field manager; unknown for a deletion
     created: float | None = None  # when the object was
     owner: Key = ""  # of the object, which a deletion takes with it
+    labels: dict[str, str] = {}  # of a deleted workload's pods, by which a Service had selected them
     planned: bool = False  # a deleted node had been cordoned, tainted for removal, or was a spot node
 
 
@@ -50,9 +51,13 @@ class ChangeLog:
         """Unless `whole`, old rows go."""
         self._table: Table[list[ChangeRow]] = tables.open("changes", _Rows)
         self._whole = whole
-        self._by_type = Index()  # the objects that have such a row, or had
-        for row in self:
-            self._by_type.add(row.type, row.key)
+        self._index()
+
+    def _index(self) -> None:
+        """Rows that have been dropped stay in the index until it is built again."""
+        self._by_type: dict[ChangeType, list[ChangeRow]] = {type: [] for type in ChangeType}
+        for row in sorted(self, key=in_order):
+            self._by_type[row.type].append(row)
 
     def __iter__(self) -> Iterator[ChangeRow]:
         return (row for rows in self._table.rows.values() for row in rows)
@@ -65,7 +70,7 @@ class ChangeLog:
         if len(rows) > _FOR_EACH_OBJECT and not self._whole:
             rows.remove(_least_telling(rows))
         self._table.put(row.key, rows)
-        self._by_type.add(row.type, row.key)
+        insort(self._by_type[row.type], row, key=in_order)
         if len(self._table.rows) > _MOST_OBJECTS and not self._whole:
             self._drop_stalest(_MOST_OBJECTS // 10)
 
@@ -75,13 +80,15 @@ class ChangeLog:
 
     def of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
         """The oldest first."""
-        rows = (row for key in self._by_type.of(type) for row in self.of(key))
-        return sorted((row for row in rows if row.type == type and row.time >= since), key=in_order)
+        rows = self._by_type[type]
+        recent = rows[bisect_left(rows, since, key=lambda row: row.time) :]
+        return [row for row in recent if any(row is kept for kept in reversed(self.of(row.key)))]
 
     def trim(self, now: float) -> None:
         if not self._whole:
             for key in [key for key, rows in self._table.rows.items() if rows[-1].time < now - KEPT_FOR]:
-                self._drop(key)
+                self._table.drop(key)
+            self._index()
 
     def shift(self, seconds: float) -> None:
         for row in self:
@@ -90,12 +97,8 @@ class ChangeLog:
 
     def _drop_stalest(self, count: int) -> None:
         for key in sorted(self._table.rows, key=lambda key: in_order(self.of(key)[-1]))[:count]:
-            self._drop(key)
-
-    def _drop(self, key: Key) -> None:
-        self._table.drop(key)
-        for type in ChangeType:
-            self._by_type.remove(type, key)
+            self._table.drop(key)
+        self._index()
 
 
 def in_order(row: ChangeRow) -> tuple[float, Key]:

@@ -33,9 +33,7 @@ def changes_in(cluster: Cluster, key: Key, before: State | None, after: State, d
         return []
     now = cluster.now
     if deleted:
-        planned = isinstance(after, Node) and _was_meant_to_go(cluster, after)
-        owner = cluster.owner(key) or ""
-        return [ChangeRow(now, key, ChangeType.DELETED, created=after.created, owner=owner, planned=planned)]
+        return [_deletion(cluster, key, after)]
     if before is None:
         return _at_first_sight(cluster, key, after)
     if before.partial or after.partial:
@@ -54,6 +52,18 @@ def changes_in(cluster: Cluster, key: Key, before: State | None, after: State, d
         )
         for difference in differences.between(before, after)[:_MOST_FIELDS]
     ]
+
+
+def _deletion(cluster: Cluster, key: Key, state: State) -> ChangeRow:
+    """`old` has a workload's replicas, or says that a node was of the control plane."""
+    row = ChangeRow(cluster.now, key, ChangeType.DELETED, created=state.created, owner=cluster.owner(key) or "")
+    if isinstance(state, Node):
+        row.planned = _was_meant_to_go(cluster, state)
+        row.old = "control-plane" if cluster.is_control_plane(state.name) else ""
+    elif isinstance(state, facts.Workload):
+        row.old = "" if state.desired is None else str(state.desired)
+        row.labels = state.template.labels if state.template else {}
+    return row
 
 
 def _at_first_sight(cluster: Cluster, key: Key, state: State) -> list[ChangeRow]:

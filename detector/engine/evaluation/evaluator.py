@@ -43,7 +43,7 @@ class Evaluator:
     def _for_kind(self, kind: str) -> list[Rule]:
         return [rule for rule in self._rules if kind in rule.kinds or not rule.kinds]
 
-    def _rules_for(self, key: Key) -> list[Rule]:
+    def rules_for(self, key: Key) -> list[Rule]:
         kind = kind_of(key)
         if "." in kind:
             kind = _CUSTOM_RESOURCE
@@ -131,12 +131,12 @@ class Evaluator:
         is_anything_unseen = cluster.watch_status.unseen or cluster.watch_status.unseen_optional
         if self._policy.reads_labels:
             self._note_settings_of(key)
-        for rule in self._rules_for(key):
+        for rule in self.rules_for(key):
             if not exists and not rule.outlives:
                 continue
             name = rule.type.name
             previous = before.get(name)
-            if is_anything_unseen and exists and self._is_blind(rule, key, known):
+            if is_anything_unseen and exists and self.is_blind(rule, key, known):
                 case = self._park(key, previous)
             else:
                 case = self._run(rule, context, previous)
@@ -149,7 +149,7 @@ class Evaluator:
                 cluster.edit(key).set_mark(mark, time)
         return context.due
 
-    def _is_blind(self, rule: Rule, key: Key, known: ObjectState) -> bool:
+    def is_blind(self, rule: Rule, key: Key, known: ObjectState) -> bool:
         """Whether something that the rule reads is out of sight."""
         status = self._cluster.watch_status
         if any(map(status.is_unseen, rule.needs)):

@@ -37,6 +37,7 @@ class Finding(Struct, gc=False, omit_defaults=True):
     objects: tuple[str, ...] = ()  # keys of other affected objects
     event_reason: str = ""  # of the events that it is about, for the settings that match reasons
     hint: bool = False  # suspicious, but it may be meant: evidence for a cause, and never sent
+    weak: bool = False  # a hint that is true of many healthy clusters too, and so ranks below the others
     subject: str = ""  # the key of what the alert is about, where that is not the object's top owner
     stale_kinds: tuple[str, ...] = ()  # while this holds, no finding on these kinds ends on the word of their status
 
