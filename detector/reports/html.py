@@ -16,9 +16,10 @@ from markupsafe import Markup
 
 from detector.config.rules import SEVERITIES
 from detector.config.values import DAY
+from detector.engine.explanation.model import Answer
 from detector.engine.output import Subject
 from detector.engine.words import counted
-from detector.reports import wording
+from detector.reports import explanation, wording
 from detector.reports.page import filters, runbooks
 from detector.reports.page.plot import Drawing
 from detector.reports.page.timeline import Axis, Group
@@ -45,6 +46,12 @@ def render_live(report: Report, view: View) -> str:
 
 def render_runbook(name: str) -> str:
     return _environment().get_template("runbook.html").render(name=name, assets=_assets("copy.js"))
+
+
+def render_explanation(answer: Answer) -> str:
+    when = functools.partial(wording.clock, form="%b %d %H:%M")
+    template = _environment().get_template("explanation.html")
+    return template.render(answer=answer, sections=explanation.sections, when=when, assets=_assets("copy.js"))
 
 
 def _incidents(report: Report, view: View, **context: object) -> str:
@@ -131,5 +138,6 @@ def _environment() -> Environment:
         span=wording.span,
         subject_of=filters.subject_of,
         subject_text=filters.subject_text,
+        title=wording.title,
     )
     return environment

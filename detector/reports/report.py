@@ -171,6 +171,7 @@ def trouble_began(alert: Alert) -> float | None:
 
 
 def _cluster(engine: "Engine", overview: Overview) -> Cluster:
+    settings = engine.model.settings
     return Cluster(
         name=engine.cluster,
         as_of=engine.now,
@@ -179,7 +180,8 @@ def _cluster(engine: "Engine", overview: Overview) -> Cluster:
         unseen=dict(engine.watch_status.unseen),
         timeline=tuple(engine.timeline()),
         changes=tuple(engine.changes()),
-        context=engine.watch_status.context,
+        context=settings.contexts.get(engine.cluster, engine.watch_status.context),
+        alertmanager=settings.links.alertmanager or next(iter(settings.alertmanager.urls), ""),
     )
 
 

@@ -47,6 +47,7 @@ async def serving(
         if engines:
             # A watcher has no engines, and does not pay for importing them.
             from detector.web.cluster_metrics import exposition
+            from detector.web.explanations import ExplanationRoutes
             from detector.web.incidents import IncidentRoutes
             from detector.web.peers import Peers
             from detector.web.snapshots import Snapshots
@@ -55,6 +56,7 @@ async def serving(
             stack.callback(snapshots.cancel)
             stack.callback(others.cancel)
             application.add_routes(IncidentRoutes(snapshots, others).routes())
+            application.add_routes(ExplanationRoutes(engines, others).routes())
             cluster_metrics = functools.partial(exposition, snapshots)
         runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
         await runner.setup()

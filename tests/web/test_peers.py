@@ -76,3 +76,12 @@ def test_a_cluster_that_two_consumers_both_report_is_told_by_the_later():
     stuck_pods(after, 1)
     old, new = Report.of([before.engine]), Report.of([after.engine])
     assert old.joined(new) == new.joined(old) == new.joined(new) == new
+
+
+def test_any_consumer_explains_an_object_of_any_cluster(consumers):
+    east, west = cluster("east"), cluster("west")
+    stuck_pods(west, 1)
+    first, _ = consumers(east, west)
+    (explanation,) = json.loads(first.get("/api/v1/explain?object=pod/job-000"))["explanations"]
+    assert (explanation["cluster"], explanation["answer"]) == ("west", "It does alert: PodStuckTerminating.")
+    assert "Its incident" in first.get("/explain?object=pod/job-000")

@@ -1,6 +1,7 @@
 """The runbooks that ship with the package, and where an alert's link to one should lead."""
 
 import functools
+import re
 from importlib import resources
 
 from markdown_it import MarkdownIt
@@ -15,9 +16,9 @@ def shipped() -> dict[str, str]:
 
 
 def shipped_name(url: str) -> str | None:
-    """The runbook that a `file:` URL stands for. A path on the detector's machine is of no use to a reader."""
-    name = url.rpartition("/")[2]
-    return name if url.startswith("file:") and name in shipped() else None
+    """With no base URL set, an alert names a command that prints its runbook; those of the first release, a file."""
+    found = re.fullmatch(r"(?:detector runbook |file:.*/)(\w+)(?:\.md)?", url)
+    return f"{found[1]}.md" if found and f"{found[1]}.md" in shipped() else None
 
 
 def link(url: str, *, live: bool) -> str:

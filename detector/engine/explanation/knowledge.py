@@ -1,0 +1,104 @@
+"""Says what the engine knows of an object, and what it cannot know."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from detector.engine import words
+from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.object_state import ObjectState, Signal
+from detector.engine.keys import Key, kind_of, namespace_key, namespace_of, title
+from detector.observations.facts import Conditioned, Container, CustomResource, Object, Pod, Workload
+
+_MOST_PODS, _MOST_SIGNALS = 3, 8
+
+
+def known(cluster: Cluster, key: Key, family: Sequence[Key]) -> Iterator[str]:
+    if (record := cluster.objects.get(key)) is not None and key != cluster.key:
+        yield from _existence(record)
+        if owners := cluster.lineage(key)[1:]:
+            yield f"It belongs to {title(owners[-1])}, and its alerts are about that."
+        if record.state is not None:
+            yield from _state(record.state)
+    pods = [pod for each in family if each != key and (pod := cluster.state(each, Pod))]
+    if pods:
+        unready = [pod for pod in pods if not pod.ready and pod.phase != "Succeeded"]
+        yield f"It has {words.counted(len(pods), 'pod')}, of which {len(unready) or 'none'} not ready."
+        for pod in unready[:_MOST_PODS]:
+            yield f"Pod {pod.name}: {' '.join(_pod(pod))}"
+    yield from _signals(cluster, key, family)
+
+
+def _existence(record: ObjectState) -> Iterator[str]:
+    if record.gone is not None:
+        yield f"It was deleted at {words.moment(record.gone)}."
+    elif record.state is None:
+        yield "It is known from events alone: its state has not been seen."
+    else:
+        created = f"Created at {words.moment(record.state.created)}. " if record.state.created else ""
+        yield f"{created}Its state was last observed at {words.moment(record.seen)}."
+        if record.state.deleting:
+            yield f"It is being deleted, with a deadline of {words.moment(record.state.deleting)}."
+
+
+def _state(state: Object) -> Iterator[str]:
+    if isinstance(state, Pod):
+        yield from _pod(state)
+    if isinstance(state, Workload) and state.desired is not None:
+        yield f"{state.ready or 0} of {words.counted(state.desired, 'replica')} ready."
+    if isinstance(state, CustomResource) and state.health:
+        yield f"Its status reads as {state.health.state}."
+    if isinstance(state, Conditioned):
+        for condition in state.conditions:
+            since = f" since {words.moment(condition.since)}" if condition.since else ""
+            yield words.because(f"{condition.type} is {condition.status}{since}", condition.message) + "."
+
+
+def _pod(pod: Pod) -> Iterator[str]:
+    place = f" on node {pod.node}" if pod.node else ""
+    yield f"{pod.phase or 'Its phase is unknown'}{place}, {'ready' if pod.ready else 'not ready'}."
+    if pod.unscheduled:
+        yield words.because("It has no node", pod.unscheduled.message) + "."
+    yield from (_container(container) for container in pod.containers if container.state)
+
+
+def _container(container: Container) -> str:
+    name = f"Container {container.name}" if container.name else "A container"
+    reason = f" ({container.reason})" if container.reason else ""
+    restarts = f", after {words.counted(container.restarts, 'restart')}" if container.restarts else ""
+    return f"{name} is {container.state}{reason}{restarts}."
+
+
+def _signals(cluster: Cluster, key: Key, family: Sequence[Key]) -> Iterator[str]:
+    """The latest of each sort, since a workload's pods mostly say the same."""
+    latest: dict[str, tuple[Signal, Key]] = {}
+    for each in family:
+        record = cluster.objects.get(each)
+        for name, signal in (record.signals or {}).items() if record else ():
+            if name not in latest or signal.last > latest[name][0].last:
+                latest[name] = signal, each
+    for name, (signal, each) in sorted(latest.items(), key=lambda item: -item[1][0].last)[:_MOST_SIGNALS]:
+        where = "" if each == key else f" on {title(each)}"
+        times = words.counted(signal.count(0), "time")
+        yield words.because(f'Noted "{name}"{where} {times}, last at {words.moment(signal.last)}', signal.message) + "."
+
+
+def absence(cluster: Cluster, key: Key) -> Iterator[str]:
+    """Why nothing is known of an object."""
+    namespace, kind = namespace_of(key), kind_of(key)
+    if namespace and cluster.objects.get(namespace_key(namespace)) is None and cluster.listed.rows:
+        yield f"Namespace {namespace} is not known either: it does not exist, or kubernetes.namespaces leaves it out."
+    elif cluster.is_listed(key):
+        yield f"Every {kind} has been listed, so it does not exist, unless kubernetes.namespaces leaves it out."
+    else:
+        yield f"No complete list of {kind} has been seen, and no event is about it."
+
+
+def blindness(cluster: Cluster, kinds: Iterable[str]) -> Iterator[str]:
+    """`kinds` are those that the object's rules read."""
+    status = cluster.watch_status
+    if status.distrusted:
+        yield "Records were lost, so nothing is judged until the watcher has listed everything again."
+    elif status.paused:
+        yield "The watcher is listing the cluster, and nothing is judged until it has finished."
+    unseen = status.unseen | status.unseen_optional
+    for kind in sorted(unseen.keys() & set(kinds)):
+        yield words.because(f"{kind} is out of sight, so the rules that read it are paused", unseen[kind]) + "."

@@ -1,0 +1,61 @@
+"""Finds the objects that a question names, and those that they own."""
+
+import difflib
+from collections.abc import Iterator
+
+from detector.engine.cluster.model import Cluster
+from detector.engine.explanation.model import Question
+from detector.engine.keys import Key, key_of, kind_of, name_of, namespace_of, title
+from detector.observations import kinds
+
+_MOST_NAMES_COMPARED = 5000  # difflib takes some tens of microseconds for each
+
+
+def keys_named(cluster: Cluster, question: Question) -> list[Key]:
+    if question.kind.lower() == "cluster" and question.name == cluster.name:
+        return [cluster.key]
+    suffix = f"/{question.name}"
+    return sorted(key for key in cluster.objects.rows if key.endswith(suffix) and _is_of_kind_asked(key, question))
+
+
+def presumed_key(question: Question) -> Key:
+    """What the key would be, of an object that is not known."""
+    row = kinds.by_word(question.kind)
+    if row is None:
+        return key_of(question.kind, question.namespace, question.name)
+    return key_of(row.name, question.namespace if row.namespaced else "", question.name)
+
+
+def near_misses(cluster: Cluster, question: Question) -> list[str]:
+    """The same name elsewhere or of another kind, else a similar name."""
+    suffix = f"/{question.name}"
+    if namesakes := sorted(key for key in cluster.objects.rows if key.endswith(suffix)):
+        return [title(key) for key in namesakes]
+    kind = kind_of(presumed_key(question))
+    alike = sorted(key for key in cluster.objects.rows if key.startswith(f"{kind}/"))
+    by_name = {name_of(key): key for key in alike[:_MOST_NAMES_COMPARED]}
+    return [title(by_name[name]) for name in difflib.get_close_matches(question.name, by_name, cutoff=0.75)]
+
+
+def family(cluster: Cluster, key: Key) -> Iterator[Key]:
+    """The object and all that it owns; for a namespace, all that is in it."""
+    yield key
+    is_namespace = kind_of(key) == "Namespace"
+    namespace = name_of(key) if is_namespace else namespace_of(key)
+    if not namespace:
+        return
+    for other in sorted(each for each in cluster.objects.rows if f"/{namespace}/" in each):
+        if other != key and namespace_of(other) == namespace and (is_namespace or key in cluster.lineage(other)):
+            yield other
+
+
+def _is_of_kind_asked(key: Key, question: Question) -> bool:
+    if question.namespace and namespace_of(key) not in ("", question.namespace):
+        return False
+    if row := kinds.by_word(question.kind):
+        return kind_of(key) == row.name
+    word, _, asked_group = question.kind.lower().partition(".")
+    kind, _, group = kind_of(key).lower().partition(".")
+    # The engine is never told a custom resource's plural, but nearly all are regular.
+    is_spelled_so = word in (kind, f"{kind}s", f"{kind}es", f"{kind.removesuffix('y')}ies")
+    return is_spelled_so and asked_group in ("", group)

@@ -1,0 +1,66 @@
+"""The question that `detector explain` asks, and its answer. The answer's JSON is public: keys are only ever added."""
+
+from typing import Literal, Self
+
+from msgspec import Struct
+
+from detector.engine.learned import Lesson
+from detector.engine.output import Subject
+
+State = Literal["firing", "shadow", "pending", "held", "ignored", "hint"]
+
+
+class Question(Struct, frozen=True):
+    kind: str  # as kubectl takes it: "Deployment", "deploy" or "certificates.cert-manager.io"
+    name: str
+    namespace: str = ""  # empty for any
+    cluster: str = ""  # likewise
+
+    @classmethod
+    def parse(cls, text: str, namespace: str = "", cluster: str = "") -> Self:
+        """From `KIND/NAME` or `KIND/NAMESPACE/NAME`. Raises ValueError."""
+        kind, _, name = text.strip().partition("/")
+        if "/" in name and kind.lower() != "cluster":  # a cluster's name may hold a slash
+            namespace, _, name = name.partition("/")
+        if not kind or not name:
+            raise ValueError(f'expected KIND/NAME, such as "deployment/web", got "{text}"')
+        return cls(kind, name, namespace, cluster)
+
+
+class Trouble(Struct, frozen=True, rename="camel"):
+    """Something that a rule or a learner finds wrong, and how far it has got towards a notification."""
+
+    alertname: str
+    subject: Subject  # what the alert is, or would be, about
+    state: State
+    summary: str
+    why: tuple[str, ...]  # whole sentences: what holds it back, or what became of it
+    since: str | None = None
+    fires_at: str | None = None  # if nothing changes; None where no time will do
+    incident: str = ""
+
+
+class Explanation(Struct, frozen=True, rename="camel"):
+    """All text in here may come from a cluster, and is untrusted."""
+
+    cluster: str
+    as_of: str
+    subject: Subject
+    found: bool
+    answer: str  # all of it in one sentence
+    known: tuple[str, ...] = ()
+    troubles: tuple[Trouble, ...] = ()
+    blindness: tuple[str, ...] = ()
+    planned: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()  # and annotations, that would hold an alert back if there were one
+    changes: tuple[str, ...] = ()
+    earlier: tuple[str, ...] = ()  # alerts that have resolved
+    checked: tuple[str, ...] = ()  # the names of the rules that ran and found nothing
+    warm_up: dict[str, float] = {}  # of the learned alerts that cannot fire yet, from 0 to 1
+    lessons: tuple[Lesson, ...] = ()
+
+
+class Answer(Struct, frozen=True):
+    version: int = 1
+    explanations: tuple[Explanation, ...] = ()
+    skipped: tuple[str, ...] = ()  # what could not be asked or read

@@ -1,0 +1,58 @@
+"""Says which planned churn bears on some objects."""
+
+from collections.abc import Iterable, Iterator
+
+from detector.engine import words
+from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation.findings import Finding
+from detector.engine.keys import Key, kind_of, name_of, node_key
+from detector.observations.facts import Node
+
+
+def nodes_of(cluster: Cluster, keys: Iterable[Key]) -> set[str]:
+    """The nodes that these objects are, are on, wait for, or have been driven from."""
+    nodes = set()
+    for key in keys:
+        if kind_of(key) == "Node":
+            nodes.add(name_of(key))
+        elif record := cluster.objects.get(key):
+            nodes.update((cluster.node_of(record), getattr(record.state, "pinned_to", "")))
+            related = (signal.related for signal in (record.signals or {}).values())
+            nodes.update(name_of(each) for each in related if each.startswith("Node/"))
+    return nodes - {""}
+
+
+def excuse(cluster: Cluster, key: Key, finding: Finding) -> str | None:
+    """The planned absence of a node that holds this finding back, if one does."""
+    since = cluster.now if finding.since is None else finding.since
+    involved = (key, cluster.top_owner(key), *finding.objects, *(suspect.key for suspect in finding.suspects))
+    for node in sorted(nodes_of(cluster, involved)):
+        if planned_maintenance.quiet_until(cluster, node, since) > cluster.now:
+            return _absence(cluster, node)
+    return None
+
+
+def churn(cluster: Cluster, keys: Iterable[Key]) -> Iterator[str]:
+    for node in sorted(nodes_of(cluster, keys)):
+        if (until := planned_maintenance.quiet_until(cluster, node, cluster.now)) > cluster.now:
+            yield f"{_absence(cluster, node)}: trouble that it causes now would wait until {words.moment(until)}."
+    if planned_maintenance.is_upgrading(cluster):
+        yield "The cluster is being upgraded, so nodes and operators are given longer."
+    if planned_maintenance.install_start(cluster) is not None:
+        yield "The cluster is being installed, so operators are given longer."
+
+
+def _absence(cluster: Cluster, name: str) -> str:
+    node = cluster.state(node_key(name), Node)
+    if node is None:
+        return f"Node {name} has been removed"
+    if node.updating:
+        return f"Node {name} is being updated"
+    if node.cordoned:
+        return f"Node {name} is cordoned"
+    if planned_maintenance.is_leaving(cluster, node):
+        return f"Node {name} is being removed or shut down"
+    if planned_maintenance.is_spot(node):
+        return f"Node {name} is a spot node"
+    return f"Node {name} has just returned from maintenance"
