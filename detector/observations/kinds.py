@@ -42,6 +42,15 @@ class Kind(NamedTuple):
         return self.required
 
     @property
+    def is_custom(self) -> bool:
+        """Discovery makes a row for each custom kind that it finds."""
+        return self.fact is CustomResource
+
+    @property
+    def qualified(self) -> str:
+        return f"{self.name}.{self.group}" if self.is_custom else self.name
+
+    @property
     def api_version(self) -> str:
         return f"{self.group}/{self.version}" if self.group else self.version
 

@@ -24,6 +24,7 @@ class Access(NamedTuple):
     namespace: str
     impersonation: tuple[tuple[str, str], ...] = ()  # headers, some of them repeated
     expires: float | None = None
+    context: str = ""  # its name; empty in a pod
 
 
 async def find_access(settings: KubernetesSettings, oidc: OidcTokens) -> Access:
@@ -62,7 +63,7 @@ async def _from_context(context: Context, oidc: OidcTokens) -> Access:
     }
     configuration = library.Configuration()
     await library.config.load_kube_config_from_dict(resolved, client_configuration=configuration)
-    return Access(configuration, name, context.namespace, impersonation, credential.expires)
+    return Access(configuration, name, context.namespace, impersonation, credential.expires, context.name)
 
 
 async def _credential(context: Context, oidc: OidcTokens) -> Credential:

@@ -1,29 +1,59 @@
 """The API server's time, so that a wrong clock on the watcher's node changes nothing."""
 
 import contextlib
+import sys
 import time
 from collections.abc import Callable
 from email.utils import parsedate_to_datetime
 
-from detector.config.values import MINUTE
+# A smaller correction is drift, or the difference between two replicas of the API server, and is absorbed.
+_SMALLEST_STEP = 5.0
+_RESOLUTION = 2e-6
 
-_SET_BACK = 5 * MINUTE
+
+def _since_boot() -> float:
+    """Unlike `time.monotonic` it runs on while the machine is suspended, which would else look like a step."""
+    if sys.platform == "linux":
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    return time.clock_gettime(time.CLOCK_MONOTONIC)
 
 
 class Clock:
-    def __init__(self, monotonic: Callable[[], float] = time.monotonic) -> None:
-        self._monotonic = monotonic
-        self._offset = time.time() - monotonic()
+    def __init__(self, elapsed: Callable[[], float] = _since_boot) -> None:
+        self.elapsed = elapsed
+        self._offset = time.time() - elapsed()
         self._last = 0.0
+        self._is_set = False
+        self._step = 0.0  # noticed, and not yet taken
+        self.set_back = 0.0  # by all the steps back so far
 
     def now(self) -> float:
-        """Later at each call. After a small correction it waits; a clock that was set back is followed."""
-        now = self._monotonic() + self._offset
-        self._last = round(now if now < self._last - _SET_BACK else max(now, self._last + 2e-6), 6)
+        """Later at each call, unless a step is taken in between. After a small correction it waits."""
+        self._last = round(max(self.elapsed() + self._offset, self._last + _RESOLUTION), 6)
         return self._last
 
     def correct(self, date: str, asked: float) -> None:
         """A Date header names a whole second between the question and the answer. Moves as little as that allows."""
         with contextlib.suppress(ValueError):
             second = parsedate_to_datetime(date).timestamp()
-            self._offset = min(max(self._offset, second - self._monotonic()), second + 1 - asked)
+            offset = self._offset + self._step
+            correction = min(max(offset, second - self.elapsed()), second + 1 - asked) - offset
+            if not self._is_set:
+                self._is_set, self._last = True, 0.0
+                self._offset += correction
+            elif abs(correction) < _SMALLEST_STEP:
+                self._offset += correction
+            else:
+                self._step += correction
+
+    @property
+    def has_stepped(self) -> bool:
+        return self._step != 0
+
+    def take_step(self) -> float:
+        """Follows the server's step, and returns it. It waits for this call so that no record is ahead of the news."""
+        step, self._step = round(self._step, 6), 0.0
+        self._offset += step
+        self._last += step
+        self.set_back += max(0.0, -step)
+        return step

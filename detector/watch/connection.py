@@ -28,12 +28,13 @@ _RENEW_BEFORE = 10.0  # seconds before credentials expire
 # A plugin that hangs must not hold up a request, which may be the renewal of the watcher's Lease.
 _RELOAD_PATIENCE = 2.0
 _CONNECT_TIMEOUT = 5.0
+_LONGEST_REFUSAL = 1 << 14  # a failing /readyz lists all its checks
 
 
 class ApiError(Exception):
-    def __init__(self, reason: str, status: int = 0, retry_after: float = 0.0) -> None:
+    def __init__(self, reason: str, status: int = 0, retry_after: float = 0.0, body: str = "") -> None:
         super().__init__(reason)
-        self.status, self.retry_after = status, retry_after
+        self.status, self.retry_after, self.body = status, retry_after, body
 
 
 class Connection:
@@ -114,19 +115,22 @@ class Connection:
         method: str = "GET",
         body: object = None,
         accept: str = "application/json",
+        headers: Mapping[str, str] = {},
+        paced: bool = True,
         deadline: float,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A successful response. `deadline` covers reading it too."""
+        """A successful response. `deadline` covers reading it too. A request that is timed is not `paced`."""
         await self._renew_credentials()
-        await self._throttle.acquire()
-        asked, session = time.monotonic(), self._session
+        if paced:
+            await self._throttle.acquire()
+        asked, session = self.clock.elapsed(), self._session
         self._under_way[session] += 1
         try:
             async with session.request(
                 method,
                 self.server + path,
                 params={name: str(value) for name, value in query.items()},
-                headers=await self._headers(accept),
+                headers=[*await self._headers(accept), *headers.items()],
                 json=body,
                 server_hostname=self.access.configuration.tls_server_name,
                 timeout=aiohttp.ClientTimeout(total=deadline, sock_connect=_CONNECT_TIMEOUT),
@@ -134,7 +138,7 @@ class Connection:
                 self.clock.correct(response.headers.get("Date", ""), asked)
                 if response.status >= 300:
                     self._suspect |= response.status == 401
-                    raise _refusal(response, await response.content.read(4096))
+                    raise _refusal(response, await _start_of(response))
                 yield response
         except (*transport.FAILURES, library.config.ConfigException) as error:
             self._suspect |= _may_be_rejected_certificate(error)
@@ -143,12 +147,21 @@ class Connection:
             self._under_way -= Counter([session])
             await self._close_if_replaced(session)
 
-    async def json(self, path: str, *, method: str = "GET", body: object = None, deadline: float = 5) -> dict[str, Any]:
-        async with self.open(path, method=method, body=body, deadline=deadline) as response:
+    async def json(
+        self, path: str, *, method: str = "GET", body: object = None, paced: bool = True, deadline: float = 5
+    ) -> dict[str, Any]:
+        async with self.open(path, method=method, body=body, paced=paced, deadline=deadline) as response:
             try:
                 return msgspec.json.decode(await response.read(), type=dict[str, Any])
             except msgspec.DecodeError:
                 raise ApiError("the answer is not Kubernetes' JSON") from None
+
+
+async def _start_of(response: aiohttp.ClientResponse) -> bytes:
+    try:
+        return await response.content.readexactly(_LONGEST_REFUSAL)
+    except asyncio.IncompleteReadError as short:
+        return short.partial
 
 
 def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
@@ -159,7 +172,8 @@ def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
     if response.status == 401:
         text = "the credentials were rejected"
     wait = response.headers.get("Retry-After", "")
-    return ApiError(f"HTTP {response.status}: {text[:300]}", response.status, int(wait) if wait.isdecimal() else 0)
+    retry_after = int(wait) if wait.isdecimal() else 0
+    return ApiError(f"HTTP {response.status}: {text[:300]}", response.status, retry_after, text)
 
 
 def _may_be_rejected_certificate(error: BaseException) -> bool:

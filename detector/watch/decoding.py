@@ -1,100 +1,159 @@
 """The API server's bytes to facts."""
 
-import logging
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from detector.observations.facts import Fact
-from detector.observations.kubernetes import SHAPES
-from detector.observations.kubernetes.lenient import fact_of
+from detector.observations import kinds
+from detector.observations.decoding import add_status_fields, fact_of
+from detector.observations.facts import Event, Object, Pod, State
+from detector.observations.kubernetes.namespaces import ConfigMapShape
+from detector.observations.kubernetes.pods import BriefPodShape, PodShape, add_termination_messages
 from detector.watch.connection import ApiError
 
-log = logging.getLogger(__name__)
+Seen = tuple[Event | State, bool]  # and whether it was deleted
 
-Change = tuple[Fact, bool]  # and whether it was deleted
+_OWNERS_WITH_TEMPLATES = frozenset({"ReplicaSet", "StatefulSet", "DaemonSet", "Job"})
 
 
-class _Position(msgspec.Struct):
+class _Position(msgspec.Struct, gc=False):
     version: str = msgspec.field(default="", name="resourceVersion")
     more: str = msgspec.field(default="", name="continue")
 
 
-class _LoosePage(msgspec.Struct):
+class _Page(msgspec.Struct):
     metadata: _Position
-    items: list[dict[str, Any]] | None
+    items: list[msgspec.Raw] | None
 
 
-class _LooseNotification(msgspec.Struct):
+class _Notification(msgspec.Struct, gc=False):
     type: str
-    object: dict[str, Any]
+    object: msgspec.Raw
+
+
+class _Positioned(msgspec.Struct, gc=False):
+    metadata: _Position = msgspec.field(default_factory=_Position)
+
+
+class _Details(msgspec.Struct, rename="camel"):
+    retry_after_seconds: int = 0
+
+
+class _Failure(msgspec.Struct):
+    code: int = 0
+    message: str = ""
+    details: _Details | None = None
+
+
+class _ConfigMapMetadata(ConfigMapShape, tag="PartialObjectMetadata", frozen=True):
+    pass
+
+
+@functools.cache
+def _decoder_of(shape: Any) -> Callable[[bytes | msgspec.Raw], Any]:
+    return msgspec.json.Decoder(shape).decode
+
+
+_decode_notification = _decoder_of(_Notification)
 
 
 class Decoder:
-    """Decodes one kind's lists and watches, and remembers the resourceVersion that they have reached."""
+    """Decodes one kind's lists and watches, and remembers the resourceVersion that its watch has reached."""
 
-    def __init__(self, kind: str) -> None:
-        shape: Any = SHAPES[kind]
-        page = msgspec.defstruct("Page", [("metadata", _Position), ("items", list[shape] | None)])
-        notification = msgspec.defstruct("Notification", [("type", str), ("object", shape)], gc=False)
-        self._kind = kind
-        self._page: Any = msgspec.json.Decoder(page).decode
-        self._notification: Any = msgspec.json.Decoder(notification).decode
-        self._half_line = b""
+    def __init__(
+        self, kind: str, group: str = "", status_fields: tuple[str, ...] = (), *, termination_messages: bool = False
+    ) -> None:
+        self._kind, self._group = kind, group
+        self._status_fields, self._termination_messages = status_fields, termination_messages
+        self._shape = None
+        if row := kinds.find(kind, group):
+            self._shape = _decoder_of({"Pod": BriefPodShape, "ConfigMap": _ConfigMapMetadata}.get(kind, row.decoder))
+        self._unfinished: list[bytes] = []  # the pieces of a line
         self.version = ""
         self.failure: ApiError | None = None  # sent within a watch, after what `notifications` has returned
 
-    def page(self, body: bytes) -> tuple[list[Change], str, str]:
+    def page(self, body: bytes) -> tuple[list[Seen], str, str]:
         """Its facts, the list's resourceVersion, and the token for the next page."""
-        try:
-            page = self._page(body)
-            facts = [item.fact() for item in page.items or ()]
-        except ValueError:
-            page = _loosely(body, _LoosePage)
-            facts = [fact_of(self._kind, item) for item in page.items or ()]
-        return [(fact, False) for fact in facts], page.metadata.version, page.metadata.more
+        page = _decode(body, _Page)
+        return [(self._fact(item)[0], False) for item in page.items or ()], page.metadata.version, page.metadata.more
 
     def begin_watch(self) -> None:
-        self._half_line, self.failure = b"", None
+        self._unfinished, self.failure = [], None
 
-    def notifications(self, data: bytes) -> list[Change]:
+    def notifications(self, data: bytes) -> list[Seen]:
         """Takes a watch's bytes as they come, cut anywhere."""
-        *lines, self._half_line = (self._half_line + data).split(b"\n")
-        changes: list[Change] = []
-        for line in lines:
-            try:
-                notification = self._notification(line)
-            except ValueError:
-                changes += self._unusual(line)
+        *lines, rest = data.split(b"\n")
+        if lines and self._unfinished:
+            lines[0], self._unfinished = b"".join([*self._unfinished, lines[0]]), []
+        if rest:
+            self._unfinished.append(rest)
+        changes: list[Seen] = []
+        try:
+            for line in lines:
                 if self.failure:
                     break
-                continue
-            self.version = notification.object.metadata.resource_version
-            if notification.type != "BOOKMARK":
-                changes.append((notification.object.fact(), notification.type == "DELETED"))
+                if line and not line.isspace() and (change := self._notification(line)):
+                    changes.append(change)
+        except ApiError as error:  # whatever the line was, a new list makes up for it
+            self.failure = ApiError(str(error), 410)
         return changes
 
-    def _unusual(self, line: bytes) -> list[Change]:
-        if not line.strip():
-            return []
+    def _notification(self, line: bytes) -> Seen | None:
         try:
-            notification = _loosely(line, _LooseNotification)
-        except ApiError as error:  # whatever it was, a new list makes up for it
-            self.failure = ApiError(str(error), 410)
-            return []
-        content = notification.object
+            notification = _decode_notification(line)
+        except (ValueError, RecursionError):
+            notification = _decode(line, _Notification)
         if notification.type == "ERROR":
-            wait = (content.get("details") or {}).get("retryAfterSeconds", 0)
-            self.failure = ApiError(f"HTTP {content.get('code')}: {content.get('message')}", content.get("code"), wait)
-            return []
-        self.version = content.get("metadata", {}).get("resourceVersion", self.version)
+            failure = _decode(notification.object, _Failure)
+            wait = failure.details.retry_after_seconds if failure.details else 0
+            self.failure = ApiError(f"HTTP {failure.code}: {failure.message}", failure.code, wait)
+            return None
         if notification.type == "BOOKMARK":
-            return []
-        return [(fact_of(self._kind, content), notification.type == "DELETED")]
+            self.version = _decode(notification.object, _Positioned).metadata.version or self.version
+            return None
+        fact, version = self._fact(notification.object)
+        self.version = version or self.version
+        return fact, notification.type == "DELETED"
+
+    def _fact(self, document: msgspec.Raw) -> tuple[Event | State, str]:
+        """With its resourceVersion."""
+        try:
+            fact, version = self._strictly(document) if self._shape else self._leniently(document)
+        except (ValueError, RecursionError):
+            fact, version = self._leniently(document)
+        if self._status_fields and isinstance(fact, Object):
+            add_status_fields(fact, _decode(document, dict[str, Any]), self._status_fields)
+        if self._termination_messages and isinstance(fact, Pod) and any(each.exit for each in fact.containers):
+            add_termination_messages(fact, _decode(document, dict[str, Any]))
+        return fact, version
+
+    def _strictly(self, document: msgspec.Raw) -> tuple[Event | State, str]:
+        assert self._shape
+        shape = self._shape(document)
+        fact = shape.fact()
+        if isinstance(fact, Pod) and _needs_own_template(fact):
+            fact = _decoder_of(PodShape)(document).fact()
+        return fact, shape.metadata.resource_version
+
+    def _leniently(self, document: msgspec.Raw) -> tuple[Event | State, str]:
+        fact = fact_of(self._kind, _decode(document, dict[str, Any]), self._group)
+        return fact, _decode(document, _Positioned).metadata.version
 
 
-def _loosely(body: bytes, type: Any) -> Any:
+def _needs_own_template(pod: Pod) -> bool:
+    """A template for each of 150,000 pods would double the memory, and most are their owner's over again."""
+    if pod.owner is None or pod.owner.group or pod.owner.kind not in _OWNERS_WITH_TEMPLATES:
+        return True
+    return any(container.restarts for container in pod.containers)
+
+
+def _decode(document: bytes | msgspec.Raw, type: Any) -> Any:
     try:
-        return msgspec.json.decode(body.decode(errors="replace"), type=type)
+        try:
+            return _decoder_of(type)(document)
+        except UnicodeDecodeError:
+            return _decoder_of(type)(bytes(document).decode(errors="replace").encode())
     except (ValueError, RecursionError) as error:
         raise ApiError(f"the answer is not Kubernetes' JSON ({error})") from None

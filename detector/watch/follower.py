@@ -1,110 +1,189 @@
-"""Lists one kind, then watches it, for as long as a run lasts."""
+"""Lists one kind, then watches it, for as long as the watcher leads."""
 
 import asyncio
+import contextlib
 import logging
 import random
 import time
-from collections.abc import Awaitable, Callable
+from typing import Protocol
 
 import aiohttp
 
-from detector.observations.facts import Listed
+from detector.backoff import Backoff
+from detector.logs import ProblemLog
+from detector.observations.kinds import Kind
 from detector.watch import metrics
 from detector.watch.connection import ApiError, Connection
-from detector.watch.decoding import Change, Decoder
-from detector.watch.kinds import Kind
+from detector.watch.decoding import Decoder, Seen
+from detector.watch.gathering import gathered
+from detector.watch.repeats import Repeats
+from detector.watch.targets import Target
 
 log = logging.getLogger(__name__)
 
-PAGE = 500
-WATCH_SECONDS = 30  # silence is normal, so only a watch that fails to end on time shows a dead connection
-REDISCOVER = 15.0
+# Objects to a page. Each page is whole in memory, and all kinds are listed at once.
+PAGE = 500  # for pods and events, which are the most numerous
+SMALL_PAGE = 200
+CUSTOM_PAGE = 50  # they can be of any size
+# Silence is normal, so only a watch that fails to end on time shows that its own connection is dead. The longest is
+# below the four minutes after which some load balancers drop a silent connection.
+WATCH_SECONDS = 30  # for what shows trouble first
+REQUIRED_WATCH_SECONDS = 90
+OPTIONAL_WATCH_SECONDS = 170
+SECOND_OPINION = 15.0  # an API server that has just started denies its custom kinds for a moment
+FORBIDDEN_RETRY = 60.0  # for a kind that is not required: each refusal is a line in the audit log
+_UNSERVED_RETRY = 300.0  # discovery ends this wait as soon as it finds the kind
 _CATCH_UP = 1.0  # a resumed watch first replays what was missed
-_FIRST_RETRY, _LAST_RETRY = 0.5, 8.0
-_LISTING = "it is being listed"
+_LIST_DEADLINE = 90.0  # for a page; the server itself gives up after a minute
+_FIRST_RETRY, _LAST_RETRY, _LAST_OPTIONAL_RETRY, _LONGEST_RETRY_AFTER = 0.5, 8.0, 30.0, 60.0
+_LISTING, _CATCHING_UP = "it is being listed", "the watch is catching up"
+
+
+class Listener(Protocol):
+    async def changed(self, changes: list[Seen]) -> None: ...
+
+    async def listed(self, follower: "Follower") -> None: ...
+
+    def sight_changed(self) -> None: ...
+
+    def throttled(self) -> None: ...
 
 
 class Follower:
-    def __init__(self, kind: Kind, api: Connection, publish: Callable[[list[Change]], Awaitable[None]]) -> None:
-        self.kind, self._api, self._publish = kind, api, publish
-        self._decoder = Decoder(kind.name)
-        self._watch_response: aiohttp.ClientResponse | None = None
-        self._problem = _LISTING
-        self._well_from = 0.0
-        self._misses = 0
+    def __init__(self, target: Target, api: Connection, decoder: Decoder, listener: Listener) -> None:
+        self.target, self._api, self._decoder, self._listener = target, api, decoder, listener
+        self._repeats = Repeats()
+        self._problems = ProblemLog(log, "a kind is out of sight", logging.WARNING, kind=self.kind.qualified)
+        self._listing = asyncio.Lock()
+        self._needs_list = True
+        self._newer_than_list: set[tuple[str, str]] | None = None  # what the watch has sent during a routine list
+        self._response: aiohttp.ClientResponse | None = None  # of the watch
+        self._woken = asyncio.Event()
+        self._denials = 0  # answers in a row that the kind is not served
+        self.problem = _LISTING  # why the kind is out of sight, if it is
         self.served = True
         self.started = asyncio.Event()  # the first list has ended, or failed
+        self._list_began: tuple[float, float] | None = None  # the clock's `now` and `set_back`
 
     @property
-    def problem(self) -> str:
-        """Why the kind is out of sight, if it is."""
-        return self._problem or ("the watch is catching up" if time.monotonic() < self._well_from else "")
+    def kind(self) -> Kind:
+        return self.target.kind
+
+    @property
+    def list_began(self) -> float | None:
+        """Of the last whole list. It goes back with the clock, and never forward: no object may seem older than it."""
+        if self._list_began is None:
+            return None
+        began, set_back = self._list_began
+        return began - (self._api.clock.set_back - set_back)
 
     def reconnect(self, reason: str) -> None:
-        self._problem = reason
-        if self._watch_response:
-            self._watch_response.close()
+        self._set_problem(reason)
+        if self._response:
+            self._response.close()
+
+    def wake(self) -> None:
+        """Ends the wait for a kind that was not served."""
+        self._woken.set()
 
     async def run(self) -> None:
-        retry, logged = _FIRST_RETRY, ""
+        backoff = self._backoff()
         while True:
             began = time.monotonic()
             try:
-                if not self._decoder.version and not await self.list_all():
-                    await asyncio.sleep(REDISCOVER)
+                if self._needs_list and not await self.list_all():
+                    await self._wait_to_be_served()
                     continue
                 await self._watch()
-                retry, logged = _FIRST_RETRY, ""
+                backoff.reset()
+                self._problems.clear()
                 await asyncio.sleep(began + 1 - time.monotonic())  # a proxy may end every watch at once
             except ApiError as error:
                 self.failed(error)
                 if time.monotonic() - began > _LAST_RETRY:
-                    retry = _FIRST_RETRY
-                if error.status != 410 and self._problem != logged:
-                    logged = self._problem
-                    log.warning("a kind is out of sight", extra={"kind": self.kind.name, "reason": logged})
-                await asyncio.sleep(min(max(error.retry_after, retry * random.uniform(0.5, 1)), 60))
-                retry = min(2 * retry, _LAST_RETRY)
+                    backoff.reset()
+                if error.status != 410:  # routine on a quiet watch, and mended by the next list
+                    self._problems.report(self.problem)
+                await backoff.wait(at_least=self._least_wait(error))
 
     def failed(self, error: ApiError) -> None:
-        metrics.ERRORS.labels(self.kind.name).inc()
-        self._problem = str(error)
-        if error.status == 403:
-            self._problem = f"forbidden: grant list and watch on {self.kind.resource}"
+        self._count(error)
+        self._set_problem(f"forbidden: grant {self.target.grant}" if error.status == 403 else str(error))
         if error.status in (404, 410) or "too large resource version" in str(error).lower():
-            self._decoder.version = ""
-        self.started.set()
+            self._needs_list = True
+        self._note_started()
 
     async def list_all(self) -> bool:
-        """False if the cluster does not serve the kind."""
-        started = self._api.clock.now()
-        if self.kind.optional and not await self._is_served():
-            # An API server that has just started denies its custom kinds for a moment: believe the second answer.
-            self._misses += 1
-            self.served = self.served and self.started.is_set() and self._misses < 2
-            if self._misses == 2:
-                await self._publish([(Listed(self.kind.name, started), False)])
-            self.started.set()
-            return False
-        self.served, self._misses, self._problem = True, 0, self._problem or _LISTING
-        query: dict[str, object] = {"limit": PAGE}
+        """A list that a watch can start from. False if the cluster does not serve the kind."""
+        async with self._listing:
+            began = self._api.clock.now(), self._api.clock.set_back
+            try:
+                if not await self._is_served():
+                    await self._denied(began)
+                    return False
+                if self.served:
+                    self._set_problem(self.problem or _LISTING)
+                version = await self._list(began)
+            except ApiError as error:
+                if error.status != 404 or self.kind.required:
+                    self.served = True
+                    raise
+                await self._denied(began)
+                return False
+            self._decoder.version, self._needs_list = version, False
+            self.served, self._denials, self.problem = True, 0, ""
+            self._note_started()
+            return True
+
+    async def list_again(self) -> None:
+        """A routine list. The watch goes on meanwhile, so the kind stays in sight however slow the list is."""
+        backoff = self._backoff()
+        problems = ProblemLog(log, "a routine list failed", logging.WARNING, kind=self.kind.qualified)
+        while self.served:
+            async with self._listing:
+                if self._needs_list:  # it is out of sight, and is listed as it returns
+                    return
+                self._newer_than_list = set()
+                try:
+                    await self._list((self._api.clock.now(), self._api.clock.set_back))
+                    return
+                except ApiError as error:
+                    failure = error
+                finally:
+                    self._newer_than_list = None
+            self._count(failure)
+            if self.problem or failure.status in (403, 404):
+                self._needs_list = True
+                self.reconnect(self.problem or str(failure))
+                return
+            problems.report(str(failure))
+            await backoff.wait(at_least=self._least_wait(failure))
+
+    async def _list(self, began: tuple[float, float]) -> str:
+        """Returns its resourceVersion."""
+        self._repeats.forget()
+        query: dict[str, object] = {"limit": self._page_size(), **self.target.selectors}
+        accept = self.target.accept(listing=True)
         while True:
-            async with self._api.open(self.kind.path, query, deadline=90) as response:
-                body = await response.read()
-            changes, version, more = self._decoder.page(body)
-            del body
-            await self._pass_on(changes)
+            async with self._api.open(self.target.path, query, accept=accept, deadline=_LIST_DEADLINE) as response:
+                changes, version, more = self._decoder.page(await response.read())
+            del response  # it keeps the body
+            metrics.OBSERVATIONS.labels(self.kind.qualified).inc(len(changes))
+            if newer := self._newer_than_list:
+                changes = [change for change in changes if (change[0].namespace, change[0].name) not in newer]
+            await self._listener.changed(changes)
             if not more:
                 break
             query["continue"] = more
-        await self._publish([(Listed(self.kind.name, started), False)])
-        metrics.LISTS.labels(self.kind.name).inc()
-        self._decoder.version, self._problem = version, ""
-        self.started.set()
-        return True
+        self._list_began = began
+        await self._listener.listed(self)
+        metrics.LISTS.labels(self.kind.qualified).inc()
+        return version
 
     async def _is_served(self) -> bool:
         """Asks discovery, since RBAC answers "forbidden" for a kind that does not even exist."""
+        if self.kind.always_served:
+            return True
         try:
             resources = (await self._api.json(self.kind.api, deadline=15)).get("resources") or ()
         except ApiError as error:
@@ -113,23 +192,89 @@ class Follower:
             raise
         return any(resource.get("name") == self.kind.plural for resource in resources)
 
-    async def _watch(self) -> None:
-        decoder, seconds = self._decoder, WATCH_SECONDS + random.randrange(10)
-        query = {"watch": 1, "allowWatchBookmarks": 1, "resourceVersion": decoder.version, "timeoutSeconds": seconds}
-        decoder.begin_watch()
-        async with self._api.open(self.kind.path, query, deadline=seconds + 10) as response:
-            self._watch_response = response
-            if self._problem:
-                self._problem, self._well_from = "", time.monotonic() + _CATCH_UP
-            try:
-                async for data in response.content.iter_any():
-                    await self._pass_on(decoder.notifications(data))
-                    if decoder.failure:
-                        raise decoder.failure
-            finally:
-                self._watch_response = None
+    async def _denied(self, began: tuple[float, float]) -> None:
+        """Only the second denial is believed, and then whatever was known of the kind is gone."""
+        self._denials += 1
+        if self._denials >= 2 or not self.started.is_set():
+            self.served = False
+        if self._denials == 2:
+            self._list_began = began
+            await self._listener.listed(self)
+        self._note_started()
 
-    async def _pass_on(self, changes: list[Change]) -> None:
-        if changes:
-            metrics.OBSERVATIONS.labels(self.kind.name).inc(len(changes))
-            await self._publish(changes)
+    async def _wait_to_be_served(self) -> None:
+        self._woken.clear()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(SECOND_OPINION if self._denials < 2 else _UNSERVED_RETRY):
+                await self._woken.wait()
+
+    async def _watch(self) -> None:
+        decoder, seconds = self._decoder, self._watch_seconds()
+        query = {"watch": 1, "allowWatchBookmarks": 1, "resourceVersion": decoder.version, "timeoutSeconds": seconds}
+        query |= self.target.selectors
+        accept = self.target.accept(listing=False)
+        decoder.begin_watch()
+        async with self._api.open(self.target.path, query, accept=accept, deadline=seconds + 10) as response:
+            if self._needs_list:  # a routine list has failed meanwhile
+                return
+            self._response = response
+            if self.problem:
+                self._set_problem(_CATCHING_UP)
+                asyncio.get_running_loop().call_later(_CATCH_UP, self._caught_up)
+            try:
+                async with contextlib.aclosing(gathered(response)) as arrivals:
+                    async for data in arrivals:
+                        await self._pass_on(decoder.notifications(data))
+                        if decoder.failure:
+                            raise decoder.failure
+            finally:
+                self._response = None
+
+    async def _pass_on(self, changes: list[Seen]) -> None:
+        if not changes:
+            return
+        metrics.OBSERVATIONS.labels(self.kind.qualified).inc(len(changes))
+        news = self._repeats.news(changes)
+        if self._newer_than_list is not None:
+            self._newer_than_list.update((fact.namespace, fact.name) for fact, _ in news)
+        if news:
+            await self._listener.changed(news)
+
+    def _caught_up(self) -> None:
+        if self.problem == _CATCHING_UP:
+            self._set_problem("")
+
+    def _set_problem(self, problem: str) -> None:
+        if problem != self.problem:
+            self.problem = problem
+            self._listener.sight_changed()
+
+    def _note_started(self) -> None:
+        self.started.set()
+        self._listener.sight_changed()
+
+    def _count(self, error: ApiError) -> None:
+        metrics.ERRORS.labels(self.kind.qualified).inc()
+        # A custom kind whose conversion webhook is down answers 429 for ever, and the server is none the worse.
+        if error.status == 429 and self.kind.required:
+            self._listener.throttled()
+
+    def _backoff(self) -> Backoff:
+        return Backoff(_FIRST_RETRY, _LAST_RETRY if self.kind.required else _LAST_OPTIONAL_RETRY)
+
+    def _least_wait(self, error: ApiError) -> float:
+        if error.status == 403 and not self.kind.required:
+            return FORBIDDEN_RETRY
+        return min(error.retry_after, _LONGEST_RETRY_AFTER)
+
+    def _page_size(self) -> int:
+        if self.kind.qualified in ("Pod", "Event"):
+            return PAGE
+        return CUSTOM_PAGE if self.kind.is_custom else SMALL_PAGE
+
+    def _watch_seconds(self) -> int:
+        """Chance spreads the watches' ends."""
+        seconds = REQUIRED_WATCH_SECONDS if self.kind.required else OPTIONAL_WATCH_SECONDS
+        if self.kind.qualified in ("Pod", "Node", "Event"):
+            seconds = WATCH_SECONDS
+        return random.randint(seconds, seconds * 4 // 3)

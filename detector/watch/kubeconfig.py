@@ -20,6 +20,7 @@ class UnusableError(Exception):
 
 
 class Context(NamedTuple):
+    name: str
     cluster_name: str
     cluster: Entry
     user: Entry
@@ -37,6 +38,7 @@ def read_context(files: Sequence[Path], name: str | None) -> Context:
     if not context.get("cluster"):
         raise UnusableError(f"context {name} names no cluster")
     return Context(
+        name=str(name),
         cluster_name=str(context["cluster"]),
         cluster=_find(documents, "cluster", context["cluster"]),
         user=_find(documents, "user", context["user"], required=False) if context.get("user") else {},

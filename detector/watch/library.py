@@ -1,4 +1,4 @@
-"""The parts of kubernetes-asyncio that the watcher uses: configuration, authentication and transport.
+"""The parts of kubernetes-asyncio that the watcher uses: configuration and authentication.
 
 Importing the package the usual way also loads a thousand generated models, which cost 70 MiB and seconds of start-up,
 and which the watcher never uses. So its packages are registered without being run. They run after all if anyone asks
@@ -32,7 +32,6 @@ for _package in ("kubernetes_asyncio", "kubernetes_asyncio.client", "kubernetes_
     _defer(_package)
 
 Configuration: Any = importlib.import_module("kubernetes_asyncio.client.configuration").Configuration
-RestClient: Any = importlib.import_module("kubernetes_asyncio.client.rest").RESTClientObject
 vars(sys.modules["kubernetes_asyncio.client"]).update(
     Configuration=Configuration, ApiClient=importlib.import_module("kubernetes_asyncio.client.api_client").ApiClient
 )

@@ -1,139 +1,287 @@
-"""One run of the watcher: a full list of every kind, then its changes, with heartbeats in between."""
+"""The watcher's work while it leads: a full list of every kind, then its changes, with heartbeats in between.
+
+Each full list begins a run, with an id of its own, from which a consumer that has lost its place can start again.
+"""
 
 import asyncio
-import contextlib
-import functools
-import time
-import uuid
-from collections.abc import Awaitable, Callable
-from fnmatch import fnmatchcase
+import logging
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from typing import Any
 
 from detector.config.kubernetes import KubernetesSettings
-from detector.observations.facts import Event, Fact, Heartbeat, Listed, Namespace, Observation
-from detector.watch import metrics
+from detector.config.rules import CustomRule
+from detector.config.values import DAY
+from detector.logs import ProblemLog
+from detector.observations.facts import APIServerHealth, Heartbeat, LogTail, ReplicaSet
+from detector.observations.kinds import list_marker
+from detector.tasks import task_group
+from detector.watch import sight
 from detector.watch.connection import ApiError, Connection
-from detector.watch.decoding import Change
+from detector.watch.decoding import Seen
+from detector.watch.disclosure import Disclosure
+from detector.watch.discovery import Discovery
 from detector.watch.follower import Follower
-from detector.watch.kinds import KINDS
+from detector.watch.log_tails import LogTails
+from detector.watch.probe import Probe, means_the_same
+from detector.watch.publisher import Emit, Publisher
+from detector.watch.targets import Target, built_in_targets
 
-Emit = Callable[[list[Observation]], Awaitable[None]]
+log = logging.getLogger(__name__)
 
 PROBE_INTERVAL = 5.0
-_AFTER_ACTIVITY = 0.25  # the engine judges a change only once time has passed it, so a heartbeat follows closely
-_HELD_UP = 3.0
+DISCOVERY_INTERVAL = 30.0
+OPTIONAL_PATIENCE = 5.0  # how long a full list waits for the kinds that are not required, once it has the others
+MOST_CUSTOM_TARGETS = 200  # each is a connection; a Crossplane provider alone can bring a thousand kinds
+_SNAPSHOT_LOG_TAILS = 10
+_OLD_REVISION = DAY  # a ReplicaSet that has been at zero this long explains no trouble
+
+_Lister = Callable[[Follower], Coroutine[Any, Any, None]]
 
 
 class Run:
-    def __init__(self, api: Connection, settings: KubernetesSettings, cluster: str, emit: Emit) -> None:
-        self._api, self._settings, self._cluster, self._emit = api, settings, cluster, emit
-        self._id = uuid.uuid4().hex[:12]
-        self._followers = [Follower(kind, api, self._publish) for kind in KINDS]
-        self._turn = asyncio.Lock()  # stamping and emitting are one step, so that the stream is in time order
-        self._active = asyncio.Event()
-        self._last_emitted = self._behind_until = 0.0
-        self._cluster_uid = self._server_version = ""
-        self._is_watched = functools.lru_cache(4096)(self._matches)
-
-    @property
-    def starting(self) -> bool:
-        return not all(follower.started.is_set() for follower in self._followers)
+    def __init__(
+        self, api: Connection, settings: KubernetesSettings, cluster: str, rules: Sequence[CustomRule], emit: Emit
+    ) -> None:
+        self._api, self._settings = api, settings
+        self._disclosure = Disclosure(settings, rules)
+        self._publisher = Publisher(api.clock, cluster, settings.heartbeat, self._heartbeat, emit)
+        self._probe = Probe(api)
+        self._discovery = Discovery(api, settings)
+        self._discovery_problems = ProblemLog(log, "cannot follow all custom resources", logging.WARNING)
+        self._log_tails = LogTails(api, self._publish_log_tail) if settings.log_tails else None
+        self._built_in = [self._follower(target) for target in built_in_targets(settings)]
+        self._custom: dict[tuple[str, str], Follower] = {}  # by qualified kind and namespace
+        self._sight: sight.Sight | None = None  # None when it is out of date
+        self._sight_made_from: object = None
+        self._health: APIServerHealth | None = None
+        self._cluster_uid = ""
+        self._keeps_old_templates = False
+        self._relisting = False
+        self.starting = True
 
     async def follow(self) -> None:
         await self._open()
         try:
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._beat())
-                tasks.create_task(self._probe())
-                for follower in self._followers:
-                    if follower.kind.name == "Event":  # last, so that they find their objects
-                        await asyncio.gather(*(each.started.wait() for each in self._followers if each is not follower))
-                    tasks.create_task(follower.run())
+            async with task_group() as tasks:
+                tasks.create_task(self._publisher.beat())
+                tasks.create_task(self._keep_probing())
+                if self._log_tails:
+                    tasks.create_task(self._log_tails.run())
+                await self._start(tasks)
+                while True:
+                    # A consumer that has lost its place needs a full list, and has no way to ask for one.
+                    await asyncio.sleep(self._settings.relist)
+                    await self._relist(tasks)
         finally:
-            metrics.IN_SIGHT.clear()
+            sight.export(sight.Sight((), {}, {}))
 
     async def list_once(self) -> None:
+        self._keeps_old_templates = True
         await self._open()
-        for follower in self._followers:
-            try:
-                await follower.list_all()
-            except ApiError as error:
-                follower.failed(error)
-        self._last_emitted = self._behind_until = 0.0
-        await self._publish(None)
+        async with task_group() as tasks:
+            tasks.create_task(self._check_health())
+            for follower in (*_without_events(self._built_in), *await self._discover()):
+                tasks.create_task(_list_or_fail(follower))
+        for follower in _events(self._built_in):
+            await _list_or_fail(follower)
+        for _ in range(_SNAPSHOT_LOG_TAILS):
+            if not self._log_tails or not await self._log_tails.fetch_next():
+                break
+        self.starting = False
+        self._publisher.catch_up()
+        await self._publisher.beat_once()
 
     async def _open(self) -> None:
         """Learns which cluster this is, since the first heartbeat must say so."""
-        self._server_version = str((await self._api.json("/version", deadline=15)).get("gitVersion", ""))
+        await self._probe.ask_version(deadline=15)
         try:
             system = await self._api.json("/api/v1/namespaces/kube-system", deadline=15)
             self._cluster_uid = system["metadata"]["uid"]
         except ApiError as error:
             if error.status not in (403, 404):
                 raise
-        await self._publish(None)
+        self._publisher.begin_run()
 
-    async def _beat(self) -> None:
-        while True:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(self._settings.heartbeat):
-                    await self._active.wait()
-                self._active.clear()  # before the wait: what comes during it needs a heartbeat of its own
-                await asyncio.sleep(_AFTER_ACTIVITY)
-            await self._publish(None)
+    async def _start(self, tasks: asyncio.TaskGroup) -> None:
+        async def start(follower: Follower) -> None:
+            tasks.create_task(follower.run())
+            await follower.started.wait()
 
-    async def _probe(self) -> None:
-        """Notices an upgrade, and a dead network sooner than a watch's own deadline would."""
+        discovered = asyncio.Event()
+        tasks.create_task(self._keep_discovering(start, discovered))
+        await self._list_in_order(tasks, start, self._built_in, discovered.wait())
+        self.starting = False
+        self._publisher.hurry()
+
+    async def _relist(self, tasks: asyncio.TaskGroup) -> None:
+        self._relisting, self._health = True, None
+        self._publisher.begin_run()
+        if self._log_tails:
+            self._log_tails.forget()
+        custom = _one_by_one(Follower.list_again, list(self._custom.values()))
+        await self._list_in_order(tasks, Follower.list_again, self._built_in, custom)
+        self._relisting = False
+        self._publisher.hurry()
+
+    async def _list_in_order(
+        self,
+        tasks: asyncio.TaskGroup,
+        list_one: _Lister,
+        followers: list[Follower],
+        custom: Coroutine[Any, Any, object],
+    ) -> None:
+        """Events come last, so that they find their objects. A slow kind that is not required is left to go on."""
+        objects = _without_events(followers)
+        required = [tasks.create_task(list_one(each)) for each in objects if each.kind.required]
+        optional: list[asyncio.Task[object]] = [
+            tasks.create_task(list_one(each)) for each in objects if not each.kind.required
+        ]
+        optional.append(tasks.create_task(custom))
+        await asyncio.wait(required)
+        await asyncio.wait(optional, timeout=OPTIONAL_PATIENCE)
+        await asyncio.wait([tasks.create_task(list_one(each)) for each in _events(followers)])
+
+    async def _keep_discovering(self, start: _Lister, discovered: asyncio.Event) -> None:
         while True:
+            await _one_by_one(start, await self._discover())
+            discovered.set()
+            await asyncio.sleep(DISCOVERY_INTERVAL)
+
+    async def _discover(self) -> list[Follower]:
+        """The followers of the custom kinds that are new."""
+        try:
+            served, targets = await self._discovery.find()
+        except ApiError as error:
+            self._set_discovery_problem(f"discovery failed: {error}")
+            return []
+        new, left_out = [], 0
+        for target in targets:
+            key = target.kind.qualified, target.namespace
+            if key in self._custom:
+                self._custom[key].target = target  # its preferred version may have changed
+            elif sum(each.served for each in self._custom.values()) < MOST_CUSTOM_TARGETS:
+                new.append(self._custom.setdefault(key, self._follower(target)))
+            else:
+                left_out += 1
+        too_many = f"{left_out} kinds are not watched, as {MOST_CUSTOM_TARGETS} are the most: narrow the role"
+        self._set_discovery_problem(too_many if left_out else "")
+        for follower in self._followers():
+            if not follower.served and follower.kind.resource in served:
+                follower.wake()
+        return new
+
+    def _set_discovery_problem(self, problem: str) -> None:
+        if problem:
+            self._discovery_problems.report(problem)
+        else:
+            self._discovery_problems.clear()
+
+    async def _keep_probing(self) -> None:
+        while True:
+            await self._check_health()
+            if self._probe.unreachable:  # the watches' own deadlines would take much longer to show it
+                for follower in self._followers():
+                    follower.reconnect(self._probe.unreachable)
+            if self._api.clock.has_stepped:
+                self._publisher.hurry()
             await asyncio.sleep(PROBE_INTERVAL)
-            try:
-                self._server_version = str((await self._api.json("/version")).get("gitVersion", ""))
-            except ApiError as error:
-                for follower in self._followers if not error.status else ():
-                    follower.reconnect(str(error))
 
-    async def _publish(self, changes: list[Change] | None) -> None:
-        """None stands for a heartbeat."""
-        async with self._turn:
-            # After a freeze or a full queue the watches are behind. Say so before any record moves time on.
-            held_up = self._last_emitted and time.monotonic() - self._last_emitted > self._settings.heartbeat + _HELD_UP
-            if held_up:
-                self._behind_until = time.monotonic() + _HELD_UP
-            facts: list[Change] = [(self._heartbeat(), False)] if changes is None or held_up else []
-            if changes:
-                namespaces = self._settings.namespaces
-                chosen = namespaces.include or namespaces.exclude
-                facts += [change for change in changes if self._is_wanted(change[0])] if chosen else changes
-            if facts:
-                now, cluster, run = self._api.clock.now(), self._cluster, self._id
-                self._last_emitted = time.monotonic()
-                await self._emit([Observation(now, fact, deleted, cluster, run) for fact, deleted in facts])
-                if changes:
-                    self._active.set()
+    async def _check_health(self) -> None:
+        health = await self._probe.check()
+        if self._settings.namespaces.only:  # a tenant can do nothing about the control plane
+            return
+        if self._health is None or not means_the_same(health, self._health):
+            self._health = health
+            await self._publisher.publish([(health, False)])
 
-    def _heartbeat(self) -> Heartbeat:
-        behind = "the watcher was held up" if time.monotonic() < self._behind_until else ""
-        problems = {each.kind.name: each.problem or behind for each in self._followers if each.served}
-        metrics.IN_SIGHT.clear()
-        for kind, problem in problems.items():
-            metrics.IN_SIGHT.labels(kind).set(not problem)
+    def _follower(self, target: Target) -> Follower:
+        return Follower(target, self._api, self._disclosure.decoder(target.kind), self)
+
+    def _followers(self) -> list[Follower]:
+        return [*self._built_in, *self._custom.values()]
+
+    def _heartbeat(self, behind: bool) -> Heartbeat:
+        other_problems = {
+            "CustomResource": self._discovery_problems.reason,
+            "LogTail": self._log_tails.problem if self._log_tails else "",
+        }
+        if self._sight is None or (behind, other_problems) != self._sight_made_from:
+            problems = {name: problem for name, problem in other_problems.items() if problem}
+            self._sight = sight.sight_of(self._followers(), problems, behind=behind)
+            self._sight_made_from = behind, other_problems
+            sight.export(self._sight)
+        namespaces = self._settings.namespaces
         return Heartbeat(
-            tuple(kind for kind, problem in problems.items() if not problem),
-            {kind: problem for kind, problem in problems.items() if problem},
+            self._sight.sees,
+            self._sight.unseen,
             self.starting,
             self._cluster_uid,
-            self._server_version,
+            self._probe.server_version,
+            relisting=self._relisting,
+            unseen_optional=self._sight.unseen_optional,
+            namespaces=namespaces.only,
+            included=namespaces.include,
+            excluded=namespaces.exclude,
+            context=self._api.access.context,
         )
 
-    def _is_wanted(self, fact: Fact) -> bool:
-        if isinstance(fact, Heartbeat | Listed):
-            return True
-        if isinstance(fact, Event):
-            namespace = fact.about.name if fact.about.kind == "Namespace" else fact.about.namespace
-        else:
-            namespace = fact.name if isinstance(fact, Namespace) else fact.namespace
-        return not namespace or self._is_watched(namespace)
+    async def _publish_log_tail(self, tail: LogTail) -> None:
+        await self._publisher.publish([(tail, False)])
 
-    def _matches(self, namespace: str) -> bool:
-        globs = self._settings.namespaces
-        included = not globs.include or any(fnmatchcase(namespace, glob) for glob in globs.include)
-        return included and not any(fnmatchcase(namespace, glob) for glob in globs.exclude)
+    # What the followers call.
+
+    async def changed(self, changes: list[Seen]) -> None:
+        changes = self._disclosure.allowed(changes)
+        if changes and isinstance(changes[0][0], ReplicaSet) and not self._keeps_old_templates:
+            _drop_old_templates(changes, self._api.clock.now())
+        if self._log_tails:
+            self._log_tails.notice(changes)
+        await self._publisher.publish(changes)
+
+    async def listed(self, follower: Follower) -> None:
+        """A marker covers a whole namespace, so objects that are followed by name share one, as of the oldest list."""
+        target = follower.target
+        together = [each for each in self._built_in if each.kind is target.kind] if target.name else [follower]
+        await self._publisher.publish([])  # takes any step of the clock, which moves the times below
+        starts = [each.list_began for each in together if each.list_began is not None]
+        if len(starts) == len(together):
+            marker = list_marker(target.kind.qualified, min(starts), "" if target.name else target.namespace)
+            await self._publisher.publish([(marker, False)])
+
+    def sight_changed(self) -> None:
+        self._sight = None
+        self._publisher.hurry()
+
+    def throttled(self) -> None:
+        self._probe.throttled()
+
+
+def _events(followers: Iterable[Follower]) -> list[Follower]:
+    return [follower for follower in followers if follower.kind.qualified == "Event"]
+
+
+def _without_events(followers: Iterable[Follower]) -> list[Follower]:
+    return [follower for follower in followers if follower.kind.qualified != "Event"]
+
+
+async def _list_or_fail(follower: Follower) -> None:
+    try:
+        await follower.list_all()
+    except ApiError as error:
+        follower.failed(error)
+
+
+async def _one_by_one(list_one: _Lister, followers: Iterable[Follower]) -> None:
+    """So that many kinds neither fill the memory nor use up the rate of requests. A slow one holds up no other."""
+    async with task_group() as tasks:
+        for follower in followers:
+            await asyncio.wait([tasks.create_task(list_one(follower))], timeout=1)
+
+
+def _drop_old_templates(changes: list[Seen], now: float) -> None:
+    """A Deployment keeps ten old ReplicaSets, whose templates would be most of a consumer's memory."""
+    for fact, _ in changes:
+        if isinstance(fact, ReplicaSet) and fact.desired == 0 and not fact.current:
+            written = (fact.writer and fact.writer.time) or fact.created or now
+            if now - written > _OLD_REVISION:
+                fact.template = None

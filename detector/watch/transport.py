@@ -15,7 +15,7 @@ _SOCKS_FAILURES = (aiohttp_socks.ProxyError, aiohttp_socks.ProxyConnectionError,
 FAILURES = (aiohttp.ClientError, OSError, EOFError, *_SOCKS_FAILURES)
 
 _SOCKS_PORT = 1080
-_READ_BUFFER = 2**21  # a watch event is one line, and etcd allows an object 1.5 MiB
+_READ_BUFFER = 2**18  # for each watch, while the watcher is held up; the API server keeps the rest
 
 
 def cluster_session(configuration: Any) -> aiohttp.ClientSession:

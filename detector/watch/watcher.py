@@ -3,33 +3,43 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 from detector.config.kubernetes import KubernetesSettings
+from detector.config.rules import CustomRule
 from detector.errors import DetectorError
+from detector.logs import ProblemLog
 from detector.observations.facts import Observation
 from detector.tasks import first_of
 from detector.watch import metrics
 from detector.watch.connection import ApiError, Connection
 from detector.watch.lease import Lease
-from detector.watch.run import Emit, Run
+from detector.watch.publisher import Emit
+from detector.watch.run import Run
 
 log = logging.getLogger(__name__)
 
+_RETRY, _LONGEST_RETRY = 2.0, 60.0
+
 
 class Watcher:
-    def __init__(self, api: Connection, settings: KubernetesSettings, cluster: str) -> None:
-        self._api, self._settings = api, settings
+    def __init__(
+        self, api: Connection, settings: KubernetesSettings, cluster: str, rules: Sequence[CustomRule]
+    ) -> None:
+        self._api, self._settings, self._rules = api, settings, rules
         self._lease = Lease(api, settings.lease) if settings.lease.enabled else None
         self._run: Run | None = None
         self._started_once = False
         self.cluster = cluster or api.access.cluster
+        self.namespace = api.access.namespace  # the context's, or the pod's own
 
     @property
     def ready(self) -> bool:
         """Whether the first lists have ended. A replica that waits for the lease is ready too."""
-        self._started_once |= bool(self._run and not self._run.starting)
-        return self._started_once or bool(self._lease and not self._lease.held)
+        if self._run and not self._run.starting:
+            self._started_once = True
+        is_standby = self._lease is not None and not self._lease.held
+        return self._started_once or is_standby
 
     async def run(self, emit: Emit) -> None:
         """Runs until it is cancelled. Each call begins with a full list."""
@@ -44,24 +54,18 @@ class Watcher:
 
     async def _lead(self, emit: Emit) -> None:
         metrics.LEADER.set(1)
-        problem = ""
+        self._api.clock.take_step()  # whoever led when the clock stepped has said so
+        problems = ProblemLog(log, "cannot reach the API server")
         try:
             while not self._lease or self._lease.held:
-                self._run = Run(self._api, self._settings, self.cluster, emit)
+                self._run = Run(self._api, self._settings, self.cluster, self._rules, emit)
                 try:
-                    # A consumer that has lost its place needs a full list, and has no way to ask for one.
-                    await first_of(self._run.follow(), self._until_relist(self._run))
+                    await self._run.follow()
                 except ApiError as error:
-                    if str(error) != problem:
-                        log.error("cannot reach the API server", extra={"reason": (problem := str(error))})
-                    await asyncio.sleep(max(2, min(error.retry_after, 60)))
+                    problems.report(str(error))
+                    await asyncio.sleep(max(_RETRY, min(error.retry_after, _LONGEST_RETRY)))
         finally:
             metrics.LEADER.set(0)
-
-    async def _until_relist(self, run: Run) -> None:
-        while run.starting:
-            await asyncio.sleep(1)
-        await asyncio.sleep(self._settings.relist)
 
     async def snapshot(self) -> list[Observation]:
         """Everything once, with the heartbeats that say what could be listed."""
@@ -71,21 +75,26 @@ class Watcher:
             observations.extend(batch)
 
         try:
-            await Run(self._api, self._settings, self.cluster, keep).list_once()
+            await Run(self._api, self._settings, self.cluster, self._rules, keep).list_once()
         except ApiError as error:
             raise DetectorError(f"cannot use the API server at {self._api.server}: {error}") from None
         return observations
 
 
 @contextlib.asynccontextmanager
-async def connect(settings: KubernetesSettings, cluster: str = "") -> AsyncIterator[Watcher]:
-    """Refuses at once a cluster that cannot be reached. Later outages are waited out."""
+async def connect(
+    settings: KubernetesSettings, cluster: str = "", rules: Sequence[CustomRule] = ()
+) -> AsyncIterator[Watcher]:
+    """Refuses at once a cluster that cannot be reached. Later outages are waited out.
+
+    The fields of a status that the users' `rules` name are sent along with each object.
+    """
     async with Connection(settings) as api:
         try:
             version = await api.json("/version", deadline=15)
         except ApiError as error:
             raise DetectorError(f"cannot use the API server at {api.server}: {error}") from None
-        watcher = Watcher(api, settings, cluster)
+        watcher = Watcher(api, settings, cluster, rules)
         found = {"cluster": watcher.cluster, "server": api.server, "version": version.get("gitVersion")}
         log.info("connected to the API server", extra=found)
         yield watcher

@@ -5,6 +5,7 @@ import http.client
 import itertools
 import json
 import secrets
+import signal
 import ssl
 import subprocess
 import urllib.error
@@ -14,29 +15,18 @@ from datetime import UTC, datetime
 import pytest
 import trustme
 
+from detector.observations import kinds
 from tests.services.programs import free_port, program, wait_until
 
 # kind: (API version, plural)
-KINDS = {
-    "Event": ("v1", "events"),
-    "Pod": ("v1", "pods"),
-    "Node": ("v1", "nodes"),
-    "Namespace": ("v1", "namespaces"),
+KINDS = {kind.name: (kind.api_version, kind.plural) for kind in kinds.KINDS} | {
+    "Secret": ("v1", "secrets"),
     "ServiceAccount": ("v1", "serviceaccounts"),
-    "PodDisruptionBudget": ("policy/v1", "poddisruptionbudgets"),
-    "Deployment": ("apps/v1", "deployments"),
-    "ReplicaSet": ("apps/v1", "replicasets"),
-    "StatefulSet": ("apps/v1", "statefulsets"),
-    "DaemonSet": ("apps/v1", "daemonsets"),
-    "ControllerRevision": ("apps/v1", "controllerrevisions"),
-    "Job": ("batch/v1", "jobs"),
-    "Lease": ("coordination.k8s.io/v1", "leases"),
+    "Role": ("rbac.authorization.k8s.io/v1", "roles"),
+    "RoleBinding": ("rbac.authorization.k8s.io/v1", "rolebindings"),
     "ClusterRole": ("rbac.authorization.k8s.io/v1", "clusterroles"),
     "ClusterRoleBinding": ("rbac.authorization.k8s.io/v1", "clusterrolebindings"),
     "CustomResourceDefinition": ("apiextensions.k8s.io/v1", "customresourcedefinitions"),
-    "ClusterOperator": ("config.openshift.io/v1", "clusteroperators"),
-    "ClusterVersion": ("config.openshift.io/v1", "clusterversions"),
-    "MachineConfigPool": ("machineconfiguration.openshift.io/v1", "machineconfigpools"),
 }
 OPENSHIFT = ("ClusterOperator", "ClusterVersion", "MachineConfigPool")
 HOLD = "example.com/hold"
@@ -56,8 +46,17 @@ def collection(kind, namespace=None):
     return f"/{'apis' if '/' in version else 'api'}/{version}{f'/namespaces/{namespace}' if namespace else ''}/{plural}"
 
 
+def _collection_of(resource):
+    """Of any kind: one that is not in KINDS is named as `install` names it."""
+    kind, namespace = resource["kind"], resource["metadata"].get("namespace")
+    version = resource.get("apiVersion") or KINDS[kind][0]
+    if kind in KINDS and KINDS[kind][0] == version:
+        return collection(kind, namespace)
+    return f"/apis/{version}{f'/namespaces/{namespace}' if namespace else ''}/{kind.lower()}s"
+
+
 def _path(resource):
-    return f"{collection(resource['kind'], resource['metadata'].get('namespace'))}/{resource['metadata']['name']}"
+    return f"{_collection_of(resource)}/{resource['metadata']['name']}"
 
 
 class Refused(Exception):
@@ -156,6 +155,14 @@ class ApiServer:
         self.stop()
         self.start()
 
+    @contextlib.contextmanager
+    def etcd_frozen(self):
+        self._etcd.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._etcd.send_signal(signal.SIGCONT)
+
     def compact(self):
         """Discards etcd's history, so that resuming a watch of events from before now gives 410."""
         self.create_namespace()  # moves the revision on
@@ -202,7 +209,7 @@ class ApiServer:
 
     def create(self, resource):
         """A `status` is written too."""
-        created = self.request("POST", collection(resource["kind"], resource["metadata"].get("namespace")), resource)
+        created = self.request("POST", _collection_of(resource), resource)
         return self.set_status(created, **resource["status"]) if "status" in resource else created
 
     def get(self, resource):
@@ -253,15 +260,21 @@ class ApiServer:
     def repeat_event(self, event, times=1):
         return self.patch(event, count=self.get(event)["count"] + times, lastTimestamp=timestamp())
 
-    def create_account(self, rules):
-        """A service account bound to a ClusterRole with these rules. Returns the account, the role and a token."""
-        name = f"account-{next(self._serial)}"
+    def create_account(self, rules, namespace=None):
+        """A service account with these rules, in one namespace or in all. Returns the account, the role and a token."""
+        name, kind = f"account-{next(self._serial)}", "Role" if namespace else "ClusterRole"
         account = self.create(manifest("ServiceAccount", name, "default"))
-        role = self.create(manifest("ClusterRole", name, rules=rules))
+        role = self.create(manifest(kind, name, namespace, rules=rules))
         subject = {"kind": "ServiceAccount", "name": name, "namespace": "default"}
-        reference = {"kind": "ClusterRole", "name": name, "apiGroup": "rbac.authorization.k8s.io"}
-        self.create(manifest("ClusterRoleBinding", name, subjects=[subject], roleRef=reference))
+        reference = {"kind": kind, "name": name, "apiGroup": "rbac.authorization.k8s.io"}
+        self.create(manifest(f"{kind}Binding", name, namespace, subjects=[subject], roleRef=reference))
         return account, role, self.request("POST", _path(account) + "/token", {"spec": {}})["status"]["token"]
+
+    def install(self, api_version, kind, scope="Namespaced"):
+        """Serves a schemaless custom kind. Returns its definition."""
+        definition = self.create(_custom_definition(api_version, kind, f"{kind.lower()}s", scope))
+        wait_until(lambda: self._answers(f"/apis/{api_version}/{kind.lower()}s"), f"{kind} to be served")
+        return definition
 
     def install_openshift(self):
         """Serves OpenShift's kinds, as schemaless custom resources. Does nothing if they are there."""
@@ -276,8 +289,11 @@ class ApiServer:
         wait_until(lambda: not any(map(self._serves, OPENSHIFT)), "OpenShift's kinds to go")
 
     def _serves(self, kind):
+        return self._answers(collection(kind))
+
+    def _answers(self, path):
         try:
-            return bool(self.request("GET", collection(kind)))
+            return bool(self.request("GET", path))
         except Refused:
             return False
 
@@ -296,11 +312,16 @@ class ApiServer:
 
 
 def _definition(kind):
-    group, plural = KINDS[kind][0].partition("/")[0], KINDS[kind][1]
+    return _custom_definition(KINDS[kind][0], kind, KINDS[kind][1], "Cluster")
+
+
+def _custom_definition(api_version, kind, plural, scope):
+    group, name = api_version.split("/")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {"name": "v1", "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
-    spec = {"group": group, "scope": "Cluster", "names": {"kind": kind, "plural": plural}, "versions": [version]}
-    return manifest("CustomResourceDefinition", f"{plural}.{group}", spec=spec)
+    version = {"name": name, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
+    spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [version]}
+    approval = {"annotations": {"api-approved.kubernetes.io": "unapproved, for a test"}}  # a k8s.io group needs it
+    return manifest("CustomResourceDefinition", f"{plural}.{group}", metadata=approval, spec=spec)
 
 
 @pytest.fixture(scope="module")

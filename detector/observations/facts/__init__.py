@@ -41,7 +41,7 @@ from detector.observations.facts.openshift import (
 )
 from detector.observations.facts.pods import ORDINARY_WAITS, Container, Exit, LogTail, Pod, PodDisruptionBudget
 from detector.observations.facts.storage import PersistentVolume, PersistentVolumeClaim, StorageClass, VolumeAttachment
-from detector.observations.facts.stream import Heartbeat, Listed, Synced
+from detector.observations.facts.stream import TICK, Heartbeat, Listed, Synced
 from detector.observations.facts.templates import Address, ContainerSpec, PodTemplate, Probe, Variable
 from detector.observations.facts.workloads import (
     ControllerRevision,
@@ -120,6 +120,7 @@ __all__ = [
     "OPENSHIFT_KINDS",
     "ORDINARY_WAITS",
     "RENEWALS_APART",
+    "TICK",
     "APIServerHealth",
     "APIService",
     "Address",

@@ -1,6 +1,11 @@
 """What the watcher says of its own sight."""
 
+from fnmatch import fnmatchcase
+
 from detector.observations.facts.core import Tagged
+
+# Changes within one tick are judged together, once the stream's time has passed it, so that a storm costs one pass.
+TICK = 0.25
 
 
 class Heartbeat(Tagged):
@@ -16,6 +21,16 @@ class Heartbeat(Tagged):
     clock_step: float = 0.0  # how far the API server's clock has jumped since the last record, in seconds
     namespaces: tuple[str, ...] = ()  # where only these are watched, and no cluster-scoped kind
     context: str = ""  # of the kubeconfig; empty in a pod
+    included: tuple[str, ...] = ()  # globs of the namespaces whose objects are sent; empty for all
+    excluded: tuple[str, ...] = ()
+
+    def covers(self, namespace: str) -> bool:
+        """Whether its objects are sent, so that one that is not known does not exist."""
+        if self.namespaces and namespace not in self.namespaces:
+            return False
+        if self.included and not any(fnmatchcase(namespace, glob) for glob in self.included):
+            return False
+        return not any(fnmatchcase(namespace, glob) for glob in self.excluded)
 
 
 class Listed(Tagged):

@@ -13,7 +13,6 @@ import msgspec
 from msgspec import inspect
 
 from detector.observations.facts import LATEST_TIME, Event, State
-from detector.observations.kubernetes import SHAPES
 
 S = TypeVar("S")
 
@@ -30,7 +29,9 @@ def convert(content: dict[str, Any], shape: type[S]) -> S:
 
 
 def fact_of(kind: str, content: dict[str, Any]) -> Event | State:
-    return cast(Event | State, convert(content, cast(Any, SHAPES[kind])).fact())
+    from detector.observations import decoding
+
+    return decoding.fact_of(kind, content, "")
 
 
 def moment_of(value: object) -> float | None:

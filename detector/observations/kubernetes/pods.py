@@ -1,10 +1,12 @@
 """Pods and their disruption budgets."""
 
 from datetime import datetime
+from typing import Any
 
 import msgspec
 
 from detector.observations.facts import Container, Exit, Pod, PodDisruptionBudget
+from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import (
     MESSAGE_LIMIT,
     NAME_LIMIT,
@@ -19,9 +21,11 @@ from detector.observations.kubernetes.meta import (
     seconds,
 )
 from detector.observations.kubernetes.templates import IMAGE_LIMIT, BriefSpecPart, SpecPart, workload_of
+from detector.observations.masking import last_lines
 
 # A container writes its own termination message, which may hold anything. With these reasons the runtime wrote it.
 _RUNTIME_FAILURES = ("StartError", "ContainerCannotRun")
+_TERMINATION_LINES = 20  # under FallbackToLogsOnError the message is the end of the log
 _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
 
 
@@ -130,6 +134,16 @@ class PodShape(BriefPodShape, tag="Pod", frozen=True):
         if self.spec is not None and self.spec.containers:
             pod.template = self.spec.template(workload_of(self.metadata), {}, {})
         return pod
+
+
+def add_termination_messages(pod: Pod, content: dict[str, Any]) -> None:
+    """What each container wrote as it last failed, with credentials masked."""
+    status = convert(content, BriefPodShape).status
+    parts = (*(status.init_container_statuses or ()), *(status.container_statuses or ()))
+    for container, part in zip(pod.containers, parts, strict=False):
+        end = part.state.terminated or part.last_state.terminated
+        if container.exit and end and end.exit_code and not container.exit.message:
+            container.exit.message = last_lines(end.message, _TERMINATION_LINES)
 
 
 def _add_spec(pod: Pod, spec: BriefSpecPart) -> None:

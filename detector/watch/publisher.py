@@ -1,0 +1,95 @@
+"""Stamps facts as they come, and passes them on in batches that end in a heartbeat."""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import Awaitable, Callable, Iterable
+
+from detector.observations.facts import TICK, Fact, Heartbeat, Observation
+from detector.watch.clock import Clock
+
+Change = tuple[Fact, bool]  # and whether it was deleted
+Emit = Callable[[list[Observation]], Awaitable[None]]
+
+_LARGEST_BATCH = 1000
+_HELD_UP = 3.0  # a heartbeat this late shows a freeze or a full queue; the watches then get as long to catch up
+_PAST_THE_TICK = 0.002  # timers are rounded to milliseconds
+
+
+class Publisher:
+    """`describe` makes a heartbeat, and is told whether the watcher is behind."""
+
+    def __init__(
+        self, clock: Clock, cluster: str, interval: float, describe: Callable[[bool], Heartbeat], emit: Emit
+    ) -> None:
+        self._clock, self._cluster, self._interval = clock, cluster, interval
+        self._describe, self._emit = describe, emit
+        self._run = ""
+        self._batch: list[Observation] = []
+        self._emitting = asyncio.Lock()  # batches leave in order
+        self._has_news = asyncio.Event()
+        self._last_news = 0.0  # on the stream's clock
+        self._last_heartbeat = self._behind_until = 0.0  # on ours
+
+    def begin_run(self) -> None:
+        self._run = uuid.uuid4().hex[:12]
+        self._add_heartbeat()
+        self.hurry()
+
+    def hurry(self) -> None:
+        """Asks for a heartbeat at the next tick."""
+        self._has_news.set()
+
+    async def publish(self, changes: Iterable[Change]) -> None:
+        """Holds the caller up while the taker is behind."""
+        if self._clock.has_stepped or self._is_held_up():
+            self._add_heartbeat()  # before any record moves time on
+        now, cluster, run = self._clock.now(), self._cluster, self._run
+        observations = [Observation(now, fact, deleted, cluster, run) for fact, deleted in changes]
+        if not observations:
+            return
+        self._batch += observations
+        self._last_news = now
+        self.hurry()
+        if len(self._batch) >= _LARGEST_BATCH:
+            await self._flush()
+
+    async def beat(self) -> None:
+        """The engine judges a change once time has passed the next tick, so one heartbeat just after it serves all."""
+        while True:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self._interval):
+                    await self._has_news.wait()
+                await asyncio.sleep(TICK - self._clock.now() % TICK + _PAST_THE_TICK)
+            self._has_news.clear()
+            if self._last_news // TICK == self._clock.now() // TICK:
+                self.hurry()  # it came just after the tick, and needs the next
+            await self.beat_once()
+
+    async def beat_once(self) -> None:
+        self._add_heartbeat()
+        await self._flush()
+
+    def catch_up(self) -> None:
+        """With no watch there is nothing to be behind with."""
+        self._last_heartbeat = self._behind_until = 0.0
+
+    def _is_held_up(self) -> bool:
+        return 0 < self._last_heartbeat < self._clock.elapsed() - self._interval - _HELD_UP
+
+    def _add_heartbeat(self) -> None:
+        elapsed = self._clock.elapsed()
+        if self._is_held_up():
+            self._behind_until = elapsed + _HELD_UP
+            asyncio.get_running_loop().call_later(_HELD_UP, self.hurry)
+        self._last_heartbeat = elapsed
+        heartbeat = self._describe(elapsed < self._behind_until)
+        if self._clock.has_stepped:
+            heartbeat.clock_step = self._clock.take_step()
+        self._batch.append(Observation(self._clock.now(), heartbeat, False, self._cluster, self._run))
+
+    async def _flush(self) -> None:
+        async with self._emitting:
+            batch, self._batch = self._batch, []
+            if batch:
+                await self._emit(batch)

@@ -1,0 +1,60 @@
+"""What is listed and watched: each kind, in the whole cluster, in one namespace, or by name."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from detector.config.kubernetes import KubernetesSettings
+from detector.observations.kinds import KINDS, Kind
+
+# OLM copies each of these, a large object, into every namespace.
+_LABEL_SELECTORS = {"ClusterServiceVersion.operators.coreos.com": "!olm.copiedFrom"}
+# With no plain JSON to fall back on, the server sends no ConfigMap's data.
+_METADATA_ONLY = "application/json;as={};g=meta.k8s.io;v=v1"
+
+
+class Target(NamedTuple):
+    kind: Kind
+    namespace: str = ""
+    name: str = ""
+
+    @property
+    def path(self) -> str:
+        if self.namespace:
+            return f"{self.kind.api}/namespaces/{self.namespace}/{self.kind.plural}"
+        return self.kind.path
+
+    @property
+    def selectors(self) -> dict[str, str]:
+        if self.name:
+            return {"fieldSelector": f"metadata.name={self.name}"}
+        if selector := _LABEL_SELECTORS.get(self.kind.qualified):
+            return {"labelSelector": selector}
+        return {}
+
+    def accept(self, *, listing: bool) -> str:
+        if self.kind.qualified != "ConfigMap":
+            return "application/json"
+        return _METADATA_ONLY.format("PartialObjectMetadataList" if listing else "PartialObjectMetadata")
+
+    @property
+    def grant(self) -> str:
+        """What a role needs for it."""
+        named = f" named {self.name}" if self.name else ""
+        place = f" in namespace {self.namespace}" if self.namespace else ""
+        return f"list and watch on {self.kind.resource}{named}{place}"
+
+
+def built_in_targets(settings: KubernetesSettings) -> list[Target]:
+    asked_for = {"Route": settings.routes, "ConfigMap": settings.config_maps}
+    kinds = [kind for kind in KINDS if not kind.opt_in or asked_for[kind.name]]
+    return [target for kind in kinds for target in targets_of(kind, settings.namespaces.only)]
+
+
+def targets_of(kind: Kind, only: tuple[str, ...]) -> Iterator[Target]:
+    """`only` are the namespaces to keep to, if any."""
+    if kind.only:
+        yield from (Target(kind, namespace, name) for namespace, name in kind.only if not only or namespace in only)
+    elif not only:
+        yield Target(kind)
+    elif kind.namespaced:
+        yield from (Target(kind, namespace) for namespace in dict.fromkeys(only))

@@ -1,0 +1,74 @@
+"""Runs the watcher in the test's own event loop, and keeps what it sends."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from detector.observations.facts import Heartbeat
+from detector.watch import follower, log_tails, run
+from detector.watch.watcher import connect
+from tests.scenario import settings_of
+
+READ = {"verbs": ["list", "watch"]}
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    """Shortens the watcher's waits."""
+    monkeypatch.setattr(run, "PROBE_INTERVAL", 0.2)
+    monkeypatch.setattr(run, "DISCOVERY_INTERVAL", 0.3)
+    monkeypatch.setattr(run, "OPTIONAL_PATIENCE", 60)
+    monkeypatch.setattr(follower, "SECOND_OPINION", 0.3)
+    monkeypatch.setattr(follower, "FORBIDDEN_RETRY", 0.5)
+    monkeypatch.setattr(log_tails, "PAUSE", 0.05)
+
+
+class Stream(list):
+    def facts(self, type):
+        return [each.fact for each in self if isinstance(each.fact, type)]
+
+    def names(self, kind):
+        return [each.fact.name for each in self if each.fact.kind == kind]
+
+    def named(self, kind, name):
+        return [each.fact for each in self if each.fact.kind == kind and each.fact.name == name]
+
+    @property
+    def heartbeat(self):
+        return next((each.fact for each in reversed(self) if type(each.fact) is Heartbeat), Heartbeat(starting=True))
+
+    async def until(self, condition):
+        async with asyncio.timeout(90):
+            while not condition():
+                await asyncio.sleep(0.05)
+
+
+def _connect(kubeconfig, rules, more):
+    kubernetes = {"kubeconfig": str(kubeconfig), "heartbeat": "200ms", "requestsPerSecond": 500, **more}
+    settings = settings_of(kubernetes=kubernetes, customRules=list(rules))
+    return connect(settings.kubernetes, rules=settings.custom_rules)
+
+
+@contextlib.asynccontextmanager
+async def watching(kubeconfig, rules=(), **more):
+    """Once the first lists have ended. `more` are settings under `kubernetes`."""
+    stream = Stream()
+
+    async def keep(observations):
+        stream.extend(observations)
+
+    async with _connect(kubeconfig, rules, more) as watcher:
+        running = asyncio.create_task(watcher.run(keep))
+        try:
+            await stream.until(lambda: not stream.heartbeat.starting or running.done())
+            yield stream
+        finally:
+            running.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await running
+
+
+async def snapshot(kubeconfig, **more):
+    async with _connect(kubeconfig, (), more) as watcher:
+        return Stream(await watcher.snapshot())
