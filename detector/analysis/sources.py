@@ -20,6 +20,7 @@ from detector.observations.facts import Heartbeat, Observation
 from detector.readers.files import files_in
 from detector.readers.inputs import Inputs
 from detector.readers.recordings import read_recording
+from detector.readers.snapshot import Snapshot
 
 _LONG_INPUT = 2 << 20
 
@@ -27,7 +28,8 @@ _LONG_INPUT = 2 << 20
 class Account(NamedTuple):
     read: list[str]
     skipped: list[str]
-    failures: Sequence[str] = ()
+    failures: Sequence[str] = ()  # damage to an input as a whole
+    snapshot: Snapshot | None = None
 
 
 def play_files(fleet: Fleet, paths: Sequence[Path], at: float | None) -> Account:
@@ -35,20 +37,27 @@ def play_files(fleet: Fleet, paths: Sequence[Path], at: float | None) -> Account
         inputs = Inputs(fleet.play, advance)
         for path in sorted(dict.fromkeys(paths), key=_first_moment) if len(paths) > 1 else paths:
             inputs.add(path)
-    if not inputs.read:
-        reasons = "".join(f"\n  {line}" for line in inputs.skipped[:10]) or " no files"
-        if len(inputs.skipped) == len(inputs.failures) == 1:
-            raise DetectorError(inputs.failures[0])
-        raise DetectorError(f"found no events, pods, nodes, workloads or operators to judge:{reasons}")
-    if inputs.snapshot.counts:
-        now = at or inputs.snapshot.moment() or fleet.now
+    snapshot = inputs.snapshot
+    snapshot.settle()
+    read, skipped = inputs.read(), inputs.skipped()
+    if not read:
+        raise DetectorError(_why_nothing_was_read(skipped, inputs.failures))
+    if snapshot:
+        now = at or snapshot.moment or fleet.now
         if not now:
             now = time.time() // DAY * DAY  # not this second, so that the same paste gives the same report
-            inputs.read.append(f"No date was found, so ages count back from {words.moment(now)}; --at sets another")
-        fleet.play(inputs.snapshot.observations(now))
+            read.append(f"No date was found, so ages count back from {words.moment(now)}; --at sets another")
+        fleet.play(snapshot.observations(now))
     elif not fleet.now:
         raise DetectorError("found only empty lists, and so nothing to judge")
-    return Account(inputs.read, inputs.skipped, inputs.failures)
+    return Account(read, skipped, inputs.failures, snapshot)
+
+
+def _why_nothing_was_read(skipped: list[str], failures: list[str]) -> str:
+    if len(skipped) == len(failures) == 1:
+        return failures[0]
+    reasons = "".join(f"\n  {line}" for line in skipped[:10]) or " no files"
+    return f"found no events or objects of Kubernetes to judge:{reasons}"
 
 
 def _first_moment(path: Path) -> float:
@@ -89,7 +98,7 @@ def play_topic(fleet: Fleet, settings: Settings, since: float | None, until: flo
 async def _play_live(fleet: Fleet, settings: Settings) -> Account:
     from detector.watch.watcher import connect
 
-    async with connect(settings.kubernetes, settings.cluster) as watcher:
+    async with connect(settings.kubernetes, settings.cluster, settings.custom_rules) as watcher:
         *observations, last = await watcher.snapshot()
     assert isinstance(last.fact, Heartbeat)
     skipped = [f"{kind}: {reason}" for kind, reason in last.fact.unseen.items()]

@@ -1,7 +1,6 @@
 """Reads one file that is neither an archive nor a recording, by what is in it."""
 
 import re
-from collections import Counter
 
 import msgspec
 
@@ -9,23 +8,16 @@ from detector.readers import limits
 from detector.readers.documents import without_trailing_commas, yaml_documents
 from detector.readers.limits import TooDeep, TooMuchText
 from detector.readers.objects import Objects
-from detector.readers.snapshot import Snapshot
-from detector.readers.text.cleaning import clean
-from detector.readers.text.embedded import without_documents
-from detector.readers.text.reader import TextReader
+from detector.readers.reading import Reading
 
-_YAML_FILE = re.compile(r"(?:(?:#.*|---.*|%YAML.*|)\n){0,50}(?:- )?(?:apiVersion|items|kind):")
+_YAML_FILE = re.compile(r"(?:(?:#(?! ?(?:kubectl|oc|k) ).*|---.*|%YAML.*|)\n){0,50}(?:- )?(?:apiVersion|items|kind):")
 _NOT_YAML = re.compile(r"\n(?![ \t\n#'\"-]|\.\.\.|[a-z]\w*:(?: |\n)|$)")
+_HARD_SPACES = ("\n\xa0", ":\xa0", "-\xa0", " \xa0", "\xa0 ")
 
 
-def _has_hard_spaces(text: str) -> bool:
-    """In its structure, as a web page leaves them. Within a message they are just text."""
-    return "\xa0" in text and any(pair in text for pair in ("\n\xa0", ":\xa0", "-\xa0", " \xa0", "\xa0 "))
-
-
-def read_content(data: bytes, path: str, snapshot: Snapshot, other_kinds: Counter[str], damage: list[str]) -> bool:
-    """Whether anything was recognised. What is damaged but does not stop the rest is described in `damage`."""
-    objects = Objects(snapshot, path, other_kinds)
+def read_content(data: bytes, reading: Reading) -> None:
+    """Clean JSON and YAML go straight to their parsers. All else is taken for a paste, which may hold either."""
+    objects = Objects(reading)
     if data.lstrip()[:1] in (b"{", b"["):
         try:
             document = msgspec.json.decode(data)
@@ -35,15 +27,31 @@ def read_content(data: bytes, path: str, snapshot: Snapshot, other_kinds: Counte
             pass  # several values, or one with something around it
         else:
             objects.add(document)
-            return objects.recognised
+            return
     text = data.decode(errors="replace").replace("\r\n", "\n")
-    if _YAML_FILE.match(text) and "\x1b" not in text and not _has_hard_spaces(text) and not _NOT_YAML.search(text):
-        for document in yaml_documents(text, damage):
+    if _is_clean_yaml(text):
+        for document in yaml_documents(text, reading.damage):
             objects.add(document)
-        return objects.recognised
-    lines = without_documents(without_trailing_commas(clean(text)), objects.add, damage)
+    else:
+        _read_paste(text, objects, reading)
+
+
+def _is_clean_yaml(text: str) -> bool:
+    if not _YAML_FILE.match(text) or "\x1b" in text:
+        return False
+    # A web page leaves them in the structure. Within a message they are just text.
+    if "\xa0" in text and any(pair in text for pair in _HARD_SPACES):
+        return False
+    return _NOT_YAML.search(text) is None
+
+
+def _read_paste(text: str, objects: Objects, reading: Reading) -> None:
+    # Their patterns take a while to compile, which a dump or a recording need not wait for.
+    from detector.readers.text.cleaning import clean
+    from detector.readers.text.embedded import without_documents
+    from detector.readers.text.reader import TextReader
+
+    lines = without_documents(without_trailing_commas(clean(text)), objects.add, reading.damage)
     if sum(map(len, lines)) > limits.TEXT_BYTES:
         raise TooMuchText
-    reader = TextReader(snapshot)
-    reader.read(lines)
-    return objects.recognised or reader.found > 0
+    TextReader(reading).read(lines)

@@ -1,62 +1,90 @@
 """Reads whatever people have at hand, and keeps account of what was read and what was not."""
 
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from detector.errors import DetectorError
 from detector.observations.facts import Observation
-from detector.observations.kubernetes import SHAPES
 from detector.observations.kubernetes.lenient import moment_of
 from detector.readers.content import read_content
 from detector.readers.files import Walker, read_whole
+from detector.readers.limits import Unreadable
 from detector.readers.objects import kind_in_path
+from detector.readers.reading import Reading, StatusPaths, no_status_paths
 from detector.readers.recordings import Recording, is_recording
 from detector.readers.snapshot import Snapshot
 from detector.readers.streams import Stream
 
+log = logging.getLogger(__name__)
+
 _LOG = re.compile(r"\.log(?:[.-][\w.-]*)?$|/logs\.txt$|/(?:audit_logs|host_service_logs|pod-logs)/")
 _LITTER = re.compile(r"/(?:\._[^/]*|\.DS_Store)$|/__MACOSX/")
-_OUR_KINDS = re.compile(rf"""kind["']?: *["']?(?:{"|".join(SHAPES)})|involvedObject|containerStatuses""".encode())
+_DEFINITIONS = re.compile(r"/custom-?resource-?definitions[./]")
+_MAY_HOLD_STATE = re.compile(rb"""status["']?:|involvedObject|regarding|reason""")
+_LARGE_DOCUMENT = 100_000  # a smaller one is parsed sooner than searched
 _EXAMPLES = 3
+_PARTS_NAMED = 20  # of those in one file that were not understood
+_KINDS_NAMED = 10
+
+
+@dataclass
+class _Tally:
+    """Of one input."""
+
+    files: int = 0
+    records: int = 0
 
 
 class Inputs:
     """Recordings go to `play` as they are met. All else is gathered in `snapshot`."""
 
-    def __init__(self, play: Callable[[Iterable[Observation]], None], advance: Callable[[int], object]) -> None:
+    def __init__(
+        self,
+        play: Callable[[Iterable[Observation]], None],
+        advance: Callable[[int], object],
+        status_paths: StatusPaths = no_status_paths,
+    ) -> None:
         self._play = play
+        self._status_paths = status_paths
         self._walker = Walker(self._wanted, self._visit, self._damaged, advance)
         self._root = ""
-        self._files = self._records = 0
+        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
         self._other_kinds: Counter[str] = Counter()
-        self._passed_over: defaultdict[str, list[str]] = defaultdict(list)
+        self._passed_over: defaultdict[str, list[str]] = defaultdict(list)  # files, by the reason
+        self._problems: list[str] = []
         self.snapshot = Snapshot()
-        self.read: list[str] = []
-        self.damage: list[str] = []
         self.failures: list[str] = []  # damage to an input as a whole, not to one file in it
 
     def add(self, path: Path) -> None:
-        self._root = "standard input" if str(path) == "-" else str(path)
-        if str(path) != "-" and not path.exists():
+        is_standard_input = str(path) == "-"
+        if not is_standard_input and not path.exists():
             raise DetectorError(f"{path}: no such file or folder")
-        self._files = self._records = 0
-        before = self.snapshot.counts.copy()
+        self._root = self.snapshot.input = "standard input" if is_standard_input else str(path)
         self._walker.walk(path)
-        if self._files:
-            found = _counted({"record": self._records, **(self.snapshot.counts - before)}) or "empty lists"
-            self.read.append(f"{self._root}: {found}" + (f", in {self._files} files" if self._files > 1 else ""))
 
-    @property
+    def read(self) -> list[str]:
+        """A line for each input in which anything was recognised."""
+        counts = self.snapshot.counts()
+        lines = []
+        for root, tally in self._tallies.items():
+            if tally.files:
+                found = _counted({"record": tally.records, **counts.get(root, {})}) or "empty lists"
+                lines.append(f"{root}: {found}, in {tally.files} files" if tally.files > 1 else f"{root}: {found}")
+        return lines
+
     def skipped(self) -> list[str]:
-        lines = list(self.damage)
+        lines = list(self._problems)
         for reason, names in self._passed_over.items():
             more = f" and {len(names) - _EXAMPLES} more" if len(names) > _EXAMPLES else ""
             lines.append(f"{', '.join(names[:_EXAMPLES])}{more}: {reason}")
-        if kinds := self._other_kinds.most_common():
-            listed = ", ".join(f"{kind} ({count})" for kind, count in kinds[:10]) + ", ..." * (len(kinds) > 10)
-            lines.append(f"objects that no rule reads: {listed}")
+        if others := self._other_kinds.most_common():
+            named = [f"{kind} ({count})" for kind, count in others[:_KINDS_NAMED]]
+            more = ", ..." if len(others) > _KINDS_NAMED else ""
+            lines.append(f"objects that no rule reads: {', '.join(named)}{more}")
         return lines
 
     def _wanted(self, name: str) -> bool:
@@ -64,22 +92,23 @@ class Inputs:
         if _LOG.search(inner):
             self._passed_over["logs are not read"].append(name)
             return False
+        if _DEFINITIONS.search(inner):  # most of a must-gather's YAML
+            self._passed_over["definitions of kinds are not read"].append(name)
+            return False
         return not _LITTER.search("/" + inner)
 
     def _damaged(self, name: str, problem: str) -> None:
-        self.damage.append(f"{name}: {problem}")
+        self._problems.append(f"{name}: {problem}")
         if name == self._root:
-            self.failures.append(self.damage[-1])
+            self.failures.append(self._problems[-1])
 
     def _visit(self, name: str, stream: Stream) -> None:
         if is_recording(stream.head):
-            self._read_recording(Recording(stream))
+            self._read_recording(Recording(stream, self._status_paths))
         elif b"\0" in stream.head.rstrip(b"\0")[:4096]:
             self._passed_over["not text"].append(name)
-        elif name.endswith("/timestamp") and (
-            began := moment_of(stream.head[:200].decode(errors="replace").partition("\n")[0])
-        ):
-            self.snapshot.taken_after(began)  # a must-gather's
+        elif name.endswith("/timestamp") and (began := _first_date(stream.head)):  # a must-gather's
+            self.snapshot.taken_after(began)
         else:
             self._read_content(name, stream)
 
@@ -87,31 +116,70 @@ class Inputs:
         try:
             self._play(recording)
         finally:
-            self._files += recording.count > 0
-            self._records += recording.count
+            tally = self._tallies[self._root]
+            tally.files += recording.count > 0
+            tally.records += recording.count
             self._other_kinds += recording.other_kinds
 
     def _read_content(self, name: str, stream: Stream) -> None:
-        damage: list[str] = []
-        data = read_whole(stream, damage)
-        is_a_document = name != self._root and name.endswith((".yaml", ".yml", ".json"))
-        if is_a_document and len(data) > 100_000 and not kind_in_path(name) and not _OUR_KINDS.search(data):
-            recognised = False  # most of a must-gather, and not worth parsing
-        else:
-            self.snapshot.source = name
-            recognised = read_content(data, name, self.snapshot, self._other_kinds, damage)
-            if is_a_document and not recognised and not damage and kind_in_path(name) and not _is_well_formed(data):
-                damage.append("it is neither JSON nor YAML of Kubernetes")
-        self._files += recognised
-        if damage:
-            self._damaged(name, damage[0] + "; what is whole in it was read" * recognised)
-        elif not recognised:
-            self._passed_over["nothing recognisable" if data.strip() else "empty"].append(name)
+        reading = Reading(self.snapshot, name, self._other_kinds, self._status_paths)
+        data = read_whole(stream, reading.damage)
+        is_part_of_a_dump = name != self._root and name.endswith((".yaml", ".yml", ".json"))
+        if not is_part_of_a_dump or _is_worth_parsing(name, data):
+            self.snapshot.file = name
+            _read_or_refuse(data, reading)
+        is_lost = not reading.found and not reading.damage
+        if is_lost and is_part_of_a_dump and kind_in_path(name) and not _is_well_formed(data):
+            reading.damage.append("it is neither JSON nor YAML of Kubernetes")
+        self._account_for(reading, is_empty=not data.strip())
+
+    def _account_for(self, reading: Reading, *, is_empty: bool) -> None:
+        name, parts = reading.path, list(dict.fromkeys(reading.not_understood))
+        self._tallies[self._root].files += reading.found > 0
+        if reading.damage:
+            self._damaged(name, reading.damage[0] + ("; what is whole in it was read" if reading.found else ""))
+        elif not reading.found and (not parts or name != self._root):
+            self._passed_over["empty" if is_empty else "nothing recognisable"].append(name)
+            return
+        self._problems += [f"{name}: {part}" for part in parts[:_PARTS_NAMED]]
+        if len(parts) > _PARTS_NAMED:
+            self._problems.append(f"{name}: and {len(parts) - _PARTS_NAMED} more parts that were not understood")
+
+
+def _read_or_refuse(data: bytes, reading: Reading) -> None:
+    """A fault of ours in reading one file must not cost the others."""
+    try:
+        read_content(data, reading)
+    except (DetectorError, MemoryError):
+        raise
+    except Exception as error:
+        log.debug("reading a file failed", exc_info=True, extra={"file": reading.path})
+        raise Unreadable(f"reading it failed with {type(error).__name__}. This is a bug") from None
+
+
+def _first_date(head: bytes) -> float | None:
+    return moment_of(head[:200].decode(errors="replace").partition("\n")[0])
+
+
+def _is_worth_parsing(name: str, data: bytes) -> bool:
+    if len(data) < _LARGE_DOCUMENT or kind_in_path(name):
+        return True
+    return _MAY_HOLD_STATE.search(data) is not None
 
 
 def _is_well_formed(data: bytes) -> bool:
-    return not data.strip() or data.strip() in (b"null", b"[]", b"{}") or b"apiVersion" in data or b'"items"' in data
+    if data.strip() in (b"", b"null", b"[]", b"{}"):
+        return True
+    return b"apiVersion" in data or b'"items"' in data
 
 
 def _counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in counts.items() if count)
+    return ", ".join(f"{count:,} {kind if count == 1 else _plural(kind)}" for kind, count in counts.items() if count)
+
+
+def _plural(kind: str) -> str:
+    if kind.endswith("ss"):
+        return f"{kind}es"
+    if re.search("[^aeiou]y$", kind):
+        return f"{kind[:-1]}ies"
+    return kind if kind.endswith("s") else f"{kind}s"

@@ -6,6 +6,7 @@ MIB = 1 << 20
 
 DOCUMENT_BYTES = 1024 * MIB  # one JSON or YAML file, uncompressed; recordings are streamed and have no limit
 TEXT_BYTES = 128 * MIB  # one file of kubectl's text
+LONGEST_LINE = 16_384  # characters of text; the rest of a longer line is left out
 RECORD_BYTES = 16 * MIB  # one line of a recording
 ARCHIVE_BYTES = 200 * 1024 * MIB  # all that an archive unpacks to, logs included
 FILES = 2_000_000  # in one folder or archive

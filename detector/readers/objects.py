@@ -1,120 +1,220 @@
-"""Finds Kubernetes objects in decoded JSON or YAML."""
+"""Finds Kubernetes objects in decoded JSON or YAML, and works out which lists are complete."""
 
 import re
 import unicodedata
-from collections import Counter
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from detector.observations.facts import CLUSTER_SCOPED, OPENSHIFT_KINDS
-from detector.observations.kubernetes import SHAPES
-from detector.observations.kubernetes.lenient import fact_of, moment_of
+from detector.observations import kinds
+from detector.observations.decoding import add_status_fields, fact_of
+from detector.observations.facts import CustomResource, Event
+from detector.observations.kubernetes.lenient import moment_of
+from detector.observations.kubernetes.meta import group_in
 from detector.readers import limits
-from detector.readers.limits import Unreadable
-from detector.readers.snapshot import Snapshot
+from detector.readers.kind_names import ENDPOINTS, KindName, kind_named
+from detector.readers.limits import TooDeep
+from detector.readers.logged_events import events_logged
+from detector.readers.reading import Reading, count_other
+from detector.readers.text.commands import Command
 
-# Other groups reuse these kinds' names: Longhorn and OpenShift each have a Node.
-_GROUPS = {"", "apps", "batch", "policy", "extensions", "events.k8s.io"}
-_BY_PLURAL = {f"{kind.lower()}s": kind for kind in SHAPES}
+_BY_FILE_NAME = {kind.plural: kind.name for kind in kinds.KINDS} | {
+    "endpoints": "Endpoints",
+    # As support bundles name them.
+    "ingress": "Ingress",
+    "pvcs": "PersistentVolumeClaim",
+    "pvs": "PersistentVolume",
+}
 _NAMESPACE_IN_PATH = re.compile(
     r"(?:^|/)namespaces/([^/]+)/|cluster-resources/[^/]+/([^/]+)\.json$|([^/]+)/[^/]+\.json$"
 )
+_WITHOUT_STATUS = frozenset(
+    {
+        *("ConfigMap", "ControllerRevision", "Endpoints", "EndpointSlice", "Lease", "StorageClass"),
+        *("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
+    }
+)
+# A time under such a name has passed. Others, such as a certificate's `notAfter`, may be ahead.
+_PAST_TIME = re.compile(r"last\w+|(?!next|sched)\w+edAt|(?:start|completion|refresh)Time(?:stamp)?")
+_DEEPEST_TIME = 3  # as in status.operationState.finishedAt, or a condition's
+
+
+class _Place(NamedTuple):
+    kind: str  # qualified
+    namespace: str
+    is_read: bool = True
 
 
 def kind_in_path(path: str) -> str:
     """Some bundles leave `kind` out, and say it in the name of the file or its folder."""
-    parts = path.lower().replace("-", "").split("/")[-2:]
-    return next(filter(None, (_BY_PLURAL.get(part.partition(".")[0]) for part in reversed(parts))), "")
+    for part in reversed(path.lower().replace("-", "").split("/")[-2:]):
+        if kind := _BY_FILE_NAME.get(part.partition(".")[0]):
+            return kind
+    return ""
 
 
 class Objects:
     """Adds what one file holds to the snapshot."""
 
-    def __init__(self, snapshot: Snapshot, path: str, other_kinds: Counter[str]) -> None:
-        self._snapshot, self._path, self._other_kinds = snapshot, path, other_kinds
-        self.recognised = False
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._kind_in_path = KindName(kind_in_path(reading.path))
+        self._command: Command | None = None
 
-    def add(self, document: Any, kind: str = "", depth: int = 0) -> tuple[str, str] | None:
-        """The kind and namespace, if the document was a single object."""
+    def add(self, document: Any, command: Command | None = None) -> None:
+        """`command` is the one that printed it, if the text shows that."""
+        self._command = command if command and command.verb == "get" else None
+        self._add(document, KindName(), 0)
+
+    def _add(self, document: Any, kind: KindName, depth: int) -> _Place | None:
+        """Where it belongs, if it was a single object. `kind` is that of the list that it is in."""
         if depth > limits.NESTING:
-            raise Unreadable(f"it is nested more than {limits.NESTING} deep")
+            raise TooDeep
         if isinstance(document, list):
-            self._add_list(document, kind, depth, is_whole=bool(kind_in_path(self._path)))
-        elif isinstance(document, dict):
-            stated = document.get("kind")
-            stated = stated if isinstance(stated, str) else ""
-            if isinstance(document.get("object"), dict) and isinstance(document.get("type"), str):
-                return self._add_object(document["object"], kind, deleted=document["type"] == "DELETED")
-            if "items" in document and isinstance(items := document["items"] or [], list):
-                of = stated.removesuffix("List") if _is_ours(document, stated.removesuffix("List")) else "other"
-                is_paged = bool(_part(document, "metadata").get("continue"))
-                is_whole = not is_paged and (of in SHAPES or len(items) > 1 or bool(kind_in_path(self._path)))
-                self._add_list(items, of, depth, is_whole=is_whole)
-            else:
-                return self._add_object(document, kind, deleted=False)
+            self._add_list(document, kind, depth, is_complete=bool(self._kind_in_path))
+        elif not isinstance(document, dict):
+            return None
+        elif isinstance(document.get("object"), dict) and isinstance(document.get("type"), str):
+            return self._add_object(document["object"], kind, deleted=document["type"] == "DELETED")
+        elif "items" in document and isinstance(items := document["items"] or [], list):
+            of = _stated_kind(document, suffix="List")
+            self._add_list(items, of, depth, is_complete=self._is_complete(document, of, len(items)))
+        elif "metadata" in document or not self._add_logged_events(document):
+            return self._add_object(document, kind, deleted=False)
         return None
 
-    def _add_list(self, items: list[Any], kind: str, depth: int, *, is_whole: bool) -> None:
-        found = {place for item in items if (place := self.add(item, kind, depth + 1))}
-        if not items and (kind := kind or kind_in_path(self._path)) in SHAPES:
-            self.recognised = True
-            if kind not in CLUSTER_SCOPED and (named := _NAMESPACE_IN_PATH.search(self._path)):
-                found.add((kind, next(filter(None, named.groups()))))
-        for place in found if is_whole else ():
-            if place[0] != "Event" and (place[1] or place[0] in CLUSTER_SCOPED):
-                self._snapshot.listed(*place)
+    def _add_logged_events(self, document: dict[str, Any]) -> bool:
+        events = list(events_logged(document))
+        for event in events:
+            self._reading.add(event)
+        return bool(events)
 
-    def _add_object(self, content: dict[str, Any], kind: str, *, deleted: bool) -> tuple[str, str] | None:
-        metadata, stated = _part(content, "metadata"), content.get("kind")
-        kind = _respelled(stated) if stated and isinstance(stated, str) else kind or _kind_by_shape(content)
-        kind = kind or (kind_in_path(self._path) if "metadata" in content else "")
-        if kind not in SHAPES or not _is_ours(content, kind):
-            if kind and metadata:
-                self._other_kinds[kind[:64] if len(self._other_kinds) < 200 else "other"] += 1
+    def _is_complete(self, document: dict[str, Any], of: KindName, length: int) -> bool:
+        """The API names a list's kind. kubectl does not, and makes a list of a few objects asked for by name too."""
+        if _part(document, "metadata").get("continue"):
+            return False
+        if self._command:
+            return self._command.is_complete
+        return bool(of or self._kind_in_path) or length > 1
+
+    def _add_list(self, items: list[Any], kind: KindName, depth: int, *, is_complete: bool) -> None:
+        places = {place for item in items if (place := self._add(item, kind, depth + 1))}
+        if not items:
+            places.update(self._place_of_empty_list(kind))
+        if not is_complete:
+            return
+        with_gaps = {place.kind for place in places if not place.is_read}
+        is_cluster_wide = self._command is not None and self._command.all_namespaces
+        for place in places:
+            if place.kind == "Event" or place.kind in with_gaps:
+                continue
+            if is_cluster_wide or place.kind in kinds.CLUSTER_SCOPED:
+                self._reading.snapshot.listed(place.kind, "")
+            elif place.namespace:
+                self._reading.snapshot.listed(place.kind, place.namespace)
+
+    def _place_of_empty_list(self, kind: KindName) -> Iterator[_Place]:
+        kind = kind or (self._command.kind if self._command else self._kind_in_path)
+        if not kind.is_built_in:
+            return
+        self._reading.found += 1
+        namespace = ""
+        if self._command:
+            namespace = self._command.namespace
+        elif named := _NAMESPACE_IN_PATH.search(self._reading.path):
+            namespace = next(filter(None, named.groups()))
+        if kind.kind not in kinds.FIRST_RELEASE & kinds.CLUSTER_SCOPED:  # no cluster is without nodes: it was refused
+            yield _Place("EndpointSlice" if kind == ENDPOINTS else kind.kind, namespace)
+
+    def _add_object(self, content: dict[str, Any], of_list: KindName, *, deleted: bool) -> _Place | None:
+        reading = self._reading
+        kind = _stated_kind(content) or of_list or _kind_by_shape(content)
+        if not kind and "metadata" in content:
+            kind = self._kind_in_path._replace(group=group_in(str(content.get("apiVersion") or "")))
+        if not kind:
             return None
-        if kind != "Event" and not (content.get("status") or metadata.get("uid")):
-            self._other_kinds[f"{kind} manifest with no status"] += 1
+        if not kind.is_built_in and not is_worth_judging(kind, content):
+            if _part(content, "metadata"):
+                count_other(reading.other_kinds, kind.kind)
             return None
-        fact = fact_of(kind, content)
-        if not fact.name:
-            fact.name = f"unnamed-{self._snapshot.counts[kind]}" if kind == "Event" else "unknown"
-        self._snapshot.add(fact, deleted=deleted)
-        self._note_clock(content, kind)
-        self.recognised = True
-        return kind, fact.namespace
+        if not _is_from_a_cluster(kind, content):
+            count_other(reading.other_kinds, f"{kind.kind} manifest with no status")
+            return _Place(kind.kind, "", is_read=False)
+        fact = fact_of(kind.kind, content, kind.group)
+        if isinstance(fact, Event):
+            fact.name = fact.name or f"unnamed-{reading.path}-{reading.found}"
+            reading.add(fact)
+            return None
+        fact.name = fact.name or "unknown"
+        if paths := reading.status_paths(kinds.kind_part(fact)):
+            add_status_fields(fact, content, paths)
+        reading.add(fact, deleted=deleted)
+        for stamp in _stamps(content, fact.kind):
+            reading.snapshot.taken_after(moment_of(stamp))
+        return None if isinstance(fact, CustomResource) else _Place(fact.kind, fact.namespace)
 
-    def _note_clock(self, content: dict[str, Any], kind: str) -> None:
-        """Times that detection has no use for, but that show how recent the file is."""
-        stamps = [entry.get("time") for entry in _dicts(_part(content, "metadata").get("managedFields"))]
-        if kind not in ("Pod", "Event"):
-            for condition in _dicts(_part(content, "status").get("conditions")):
-                stamps += [condition.get("lastHeartbeatTime"), condition.get("lastUpdateTime")]
-        for stamp in filter(None, stamps):
-            self._snapshot.taken_after(moment_of(stamp))
+
+def _stated_kind(content: dict[str, Any], suffix: str = "") -> KindName:
+    stated = content.get("kind")
+    if not isinstance(stated, str):
+        return KindName()
+    stated = stated.removesuffix(suffix)
+    version = str(content.get("apiVersion") or "")
+    if stated not in kinds.BY_NAME and not group_in(version):  # retyped by hand, or with its apiVersion cut off
+        known = kind_named(unicodedata.normalize("NFKC", stated).strip(" ."))
+        if known.is_built_in or not version:
+            return known
+    return KindName(stated, group_in(version))
 
 
-def _respelled(kind: str) -> str:
-    if kind in SHAPES:
-        return kind
-    return _BY_PLURAL.get(unicodedata.normalize("NFKC", kind).strip(" .").lower() + "s", kind)
+def _kind_by_shape(content: dict[str, Any]) -> KindName:
+    if _part(content, "involvedObject") or _part(content, "regarding"):
+        return KindName("Event")
+    status = _part(content, "status")
+    if "containerStatuses" in status or (status and "containers" in _part(content, "spec")):
+        return KindName("Pod")
+    return KindName("Node" if "nodeInfo" in status else "")
+
+
+def is_worth_judging(kind: KindName, content: dict[str, Any], *, may_lack_status: bool = False) -> bool:
+    """Of a kind outside the table. Kubernetes' own, such as Secrets, have no group with a dot or have no status."""
+    if not kind.group or kind.kind == "CustomResourceDefinition":
+        return False
+    has_backends = kind.kind.endswith("Route")
+    return may_lack_status or has_backends or bool(_part(content, "status"))
+
+
+def _is_from_a_cluster(kind: KindName, content: dict[str, Any]) -> bool:
+    """A manifest says what someone wishes. Read as a Deployment's state, it would have no replica ready."""
+    metadata = _part(content, "metadata")
+    if kind.kind == "Event" or content.get("status") or metadata.get("uid"):
+        return True
+    if kind.kind in kinds.FIRST_RELEASE:
+        return False
+    return bool(metadata.get("creationTimestamp") or metadata.get("resourceVersion")) or kind.kind in _WITHOUT_STATUS
+
+
+def _stamps(content: dict[str, Any], kind: str) -> Iterator[object]:
+    """Times that detection has no use for, but that show how recent the file is."""
+    managed = _part(content, "metadata").get("managedFields")
+    for entry in managed if isinstance(managed, list) else ():
+        if isinstance(entry, dict):
+            yield entry.get("time")
+    if kind != "Pod":  # whose fact has all its times
+        yield from past_times(content.get("status"))
+
+
+def past_times(value: object, depth: int = 0) -> Iterator[object]:
+    if isinstance(value, list):
+        for item in value:
+            yield from past_times(item, depth) if isinstance(item, dict) else ()
+    elif isinstance(value, dict) and depth < _DEEPEST_TIME:
+        for name, part in value.items():
+            if isinstance(part, dict | list):
+                yield from past_times(part, depth + 1)
+            elif not isinstance(part, int | float) and _PAST_TIME.fullmatch(str(name)):
+                yield part
 
 
 def _part(content: dict[str, Any], key: str) -> dict[str, Any]:
     part = content.get(key)
     return part if isinstance(part, dict) else {}
-
-
-def _dicts(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def _is_ours(content: dict[str, Any], kind: str) -> bool:
-    return kind in OPENSHIFT_KINDS or str(content.get("apiVersion") or "").rpartition("/")[0] in _GROUPS
-
-
-def _kind_by_shape(content: dict[str, Any]) -> str:
-    if "involvedObject" in content or "regarding" in content:
-        return "Event"
-    status = _part(content, "status")
-    if "containers" in _part(content, "spec") or "containerStatuses" in status:
-        return "Pod" if status else ""
-    return "Node" if "nodeInfo" in status else ""

@@ -1,32 +1,32 @@
 """Recordings: JSON Lines of our own records, or of raw watch notifications with the time they were received."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from detector.errors import DetectorError
-from detector.observations import wire
-from detector.observations.facts import Observation
-from detector.observations.kubernetes import SHAPES, AnyShape
+from detector.observations import kinds, wire
+from detector.observations.decoding import add_status_fields, fact_of
+from detector.observations.facts import Fact, Object, Observation
+from detector.observations.kubernetes.lenient import moment_of
+from detector.observations.kubernetes.meta import group_in
 from detector.readers import limits
+from detector.readers.kind_names import KindName
 from detector.readers.limits import Unreadable
+from detector.readers.notifications import Coverage, Notifications
+from detector.readers.objects import is_worth_judging
+from detector.readers.reading import StatusPaths, count_other, no_status_paths
 from detector.readers.streams import READ_ERRORS, Stream, as_utf8, decompressed, describe_damage
 
 _BLOCK_BYTES = 1 << 18
 _HOPELESS = 1000  # damaged lines in a row
-_LATEST_TIME = 2.0**33
-
-
-class _Notification(msgspec.Struct, gc=False):
-    time: datetime
-    type: str
-    object: AnyShape
-    cluster: str = ""
+_FACTS = frozenset(fact.kind for fact in get_args(Fact))
+_START_OF_A_RECORD = re.compile(rb'\s*\{"time": ?[^,]{1,40}, ?(?:"fact":|"type": ?"(?:ADDED|MODIFIED|DELETED))')
 
 
 class _Envelope(msgspec.Struct, gc=False):
@@ -39,7 +39,6 @@ class _Envelope(msgspec.Struct, gc=False):
     cluster: str = ""
 
 
-_notifications = msgspec.json.Decoder(_Notification)
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 
 
@@ -63,30 +62,35 @@ def is_recording(head: bytes) -> bool:
         except (ValueError, RecursionError):
             continue
         return envelope.fact is not None or envelope.object is not None
-    return re.match(rb'\s*\{"time": ?[^,]{1,40}, ?"(fact|type)":', head) is not None
+    return _START_OF_A_RECORD.match(head) is not None
 
 
 class Recording:
     """Iterates once over a stream's observations, and counts what it leaves out."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, status_paths: StatusPaths = no_status_paths) -> None:
         self._stream = stream
-        self._line = 0
+        self._status_paths = status_paths
+        self._coverage = Coverage()
+        self._lines = 0  # before the block that is being decoded
         self._first_damage = ""
-        self._damaged = self._damaged_in_a_row = 0
+        self._damaged = 0
+        self._damaged_in_a_row = 0
+        self._last_damaged = -1
         self.count = 0
         self.other_kinds: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Observation]:
         try:
             for block in self._blocks():
-                observations = self._decode(block)
-                self.count += len(observations)
-                yield from observations
+                lines = block.split(b"\n")
+                is_ours = b'"fact"' in lines[0][:64]
+                yield from self._decode_records(lines) if is_ours else self._decode_lines(lines)
+                self._lines += len(lines)
                 if self._damaged_in_a_row >= _HOPELESS:
-                    raise Unreadable(f"{self._first_damage}; gave up after line {self._line}")
+                    raise Unreadable(f"{self._first_damage}; gave up after line {self._lines}")
         except READ_ERRORS as error:
-            self._damage(f"line {self._line + 1}: {describe_damage(error)}")
+            self._damage(self._lines + 1, describe_damage(error))
         if self._damaged:
             others = f" (and {self._damaged - 1} more damaged lines)" if self._damaged > 1 else ""
             raise Unreadable(f"{self._first_damage}{others}; {self.count} whole records were read")
@@ -95,68 +99,96 @@ class Recording:
         """Runs of whole lines, without the last line end."""
         rest = b""
         while data := self._stream.read(_BLOCK_BYTES):
-            block, newline, tail = (data if b"\n" in data else data.replace(b"\r", b"\n")).rpartition(b"\n")
+            if b"\n" not in data:
+                data = data.replace(b"\r", b"\n")
+            block, newline, tail = data.rpartition(b"\n")
             if newline:
                 yield rest + block
                 rest = tail
-            elif len(rest := rest + data) > limits.RECORD_BYTES:
-                raise Unreadable(f"line {self._line + 1} is longer than {limits.size(limits.RECORD_BYTES)}")
+                continue
+            rest += data
+            if len(rest) > limits.RECORD_BYTES:
+                raise Unreadable(f"line {self._lines + 1} is longer than {limits.size(limits.RECORD_BYTES)}")
         if rest:
             yield rest
 
-    def _decode(self, block: bytes) -> list[Observation]:
-        lines = block.split(b"\n")
-        decode = wire.decode if b'"fact"' in lines[0][:64] else _notification
+    def _decode_records(self, lines: list[bytes]) -> list[Observation]:
         try:
-            observations = [decode(line) for line in lines]
+            observations = list(map(wire.decode, lines))
         except (ValueError, RecursionError):
-            return [observation for line in lines if (observation := self._decode_with_care(line))]
-        self._line += len(lines)
-        self._damaged_in_a_row = 0
+            return self._decode_lines(lines)
+        self.count += len(observations)
         return observations
 
-    def _decode_with_care(self, line: bytes) -> Observation | None:
-        self._line += 1
+    @functools.cached_property
+    def _notifications(self) -> Notifications:
+        return Notifications()
+
+    @functools.cached_property
+    def _kinds_with_status_paths(self) -> frozenset[type]:
+        return frozenset(kind.fact for kind in kinds.KINDS if self._status_paths(kind.name))
+
+    def _decode_lines(self, lines: list[bytes]) -> list[Observation]:
+        observations: list[Observation] = []
+        decode, markers_before = self._notifications.decode, self._coverage.markers_before
+        for number, line in enumerate(lines, self._lines + 1):
+            try:
+                decoded: tuple[Observation, str] | None = decode(line)
+            except (ValueError, RecursionError):
+                decoded = None
+            if decoded is None or type(decoded[0].fact) in self._kinds_with_status_paths:
+                decoded = self._decode_with_care(number, line)
+            if decoded is not None:
+                observations += markers_before(*decoded)
+                observations.append(decoded[0])
+                self.count += 1
+        return observations
+
+    def _decode_with_care(self, number: int, line: bytes) -> tuple[Observation, str] | None:
         line = line.decode(errors="replace").strip("\ufeff\x1a\x1e\0 \t\r").encode()
         if not line or line.startswith((b"#", b"//", b"```")):
             return None
         try:
-            observation = self._decode_any(line)
+            envelope = _decode_envelope(line)
+            observation = self._own_record(envelope, line) if envelope.fact else self._notification(envelope)
         except (ValueError, RecursionError) as error:
-            cut = "truncated" in str(error)
-            self._damage(f"line {self._line}: " + ("it is cut short" if cut else f"not a record ({error})"))
+            self._damage(number, "it is cut short" if "truncated" in str(error) else f"not a record ({error})")
             return None
-        self._damaged_in_a_row = 0
-        return observation
+        return (observation, envelope.type) if observation else None
 
-    def _decode_any(self, line: bytes) -> Observation | None:
-        envelope = _decode_envelope(line)
-        content = envelope.object if envelope.fact is None else envelope.fact
-        if content is None or not isinstance(kind := content.get("kind"), str):
-            raise ValueError("it has no object with a kind")
-        if envelope.fact is not None and kind in (*SHAPES, "Heartbeat", "Listed"):
+    def _own_record(self, envelope: _Envelope, line: bytes) -> Observation | None:
+        kind = _kind_in(envelope.fact)
+        if kind in _FACTS:
             return wire.decode(line)
+        count_other(self.other_kinds, kind)  # a later release's
+        return None
+
+    def _notification(self, envelope: _Envelope) -> Observation | None:
+        content = envelope.object or {}
+        kind = KindName(_kind_in(content), group_in(str(content.get("apiVersion") or "")))
         if envelope.type in ("BOOKMARK", "ERROR"):
             return None
-        if kind not in SHAPES:
-            self.other_kinds[kind[:64] if len(self.other_kinds) < 100 else "others"] += 1
+        # The last word on an object that is judged must not be lost, even if its status has gone.
+        if not kind.is_built_in and not is_worth_judging(kind, content, may_lack_status=True):
+            count_other(self.other_kinds, kind.kind)
             return None
-        from detector.observations.kubernetes.lenient import fact_of, moment_of
-
         time = moment_of(envelope.time)
         if time is None:
             raise ValueError(f"{envelope.time!r:.40} is not a time")
-        return Observation(time, fact_of(kind, content), envelope.type == "DELETED", envelope.cluster)
+        fact = fact_of(kind.kind, content, kind.group)
+        if isinstance(fact, Object) and (paths := self._status_paths(kinds.kind_part(fact))):
+            add_status_fields(fact, content, paths)
+        return Observation(time, fact, envelope.type == "DELETED", envelope.cluster)
 
-    def _damage(self, problem: str) -> None:
-        self._first_damage = self._first_damage or problem
+    def _damage(self, number: int, problem: str) -> None:
+        self._first_damage = self._first_damage or f"line {number}: {problem}"
         self._damaged += 1
-        self._damaged_in_a_row += 1
+        self._damaged_in_a_row = self._damaged_in_a_row + 1 if number == self._last_damaged + 1 else 1
+        self._last_damaged = number
 
 
-def _notification(line: bytes) -> Observation:
-    received = _notifications.decode(line)
-    time = (received.time if received.time.tzinfo else received.time.replace(tzinfo=UTC)).timestamp()
-    if received.type == "BOOKMARK" or not 0 <= time < _LATEST_TIME:
-        raise ValueError("not an observation")
-    return Observation(time, received.object.fact(), received.type == "DELETED", received.cluster)
+def _kind_in(content: dict[str, Any] | None) -> str:
+    kind = content.get("kind") if content else None
+    if not isinstance(kind, str):
+        raise ValueError("it has no object with a kind")
+    return kind

@@ -76,9 +76,12 @@ def dump(tmp_path):
     files = {
         "timestamp": "2026-03-02 09:31:00.5 +0000 UTC m=+0.1\n",
         "cluster-scoped-resources/core/nodes/node-1.yaml": yaml.safe_dump(NODE),
-        "cluster-scoped-resources/storage/nodes.yaml": yaml.safe_dump({**NODE, "apiVersion": "storage.example.com/v1"}),
+        "cluster-scoped-resources/storage/nodes.yaml": yaml.safe_dump(
+            {**NODE, "apiVersion": "storage.example.com/v1", "status": {"phase": "Ready"}}
+        ),
         "namespaces/bakery/core/events.yaml": yaml.safe_dump({"kind": "EventList", "items": [event()]}),
         "namespaces/bakery/pods/mixer/logs/current.log": DESCRIBE,
+        "namespaces/bakery/core/secrets.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: key, uid: '1'}",
         "picture.png": "\x89PNG\0\0\0\rIHDR",
     }
     for name, text in files.items():
@@ -93,8 +96,10 @@ def test_a_folder_or_its_archive(dump, packing):
     result = report(path)
     assert firing(path) == BOTH
     assert result["asOf"].startswith("2026-03-02T09:31:00")
-    assert "1 Node, 1 Event" in result["read"][0] or "1 Event, 1 Node" in result["read"][0]
-    assert all(reason in str(result["skipped"]) for reason in ("logs are not read", "not text", "no rule reads: Node"))
+    assert all(part in result["read"][0] for part in ("1 Node,", "1 Node.storage.example.com", "1 Event"))
+    assert all(
+        reason in str(result["skipped"]) for reason in ("logs are not read", "not text", "no rule reads: Secret")
+    )
 
 
 def test_events_about_a_pod_that_a_full_listing_lacks_are_history(dump):

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from collections import Counter
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 from detector.engine.engine import Engine
 from detector.readers.content import read_content
 from detector.readers.limits import Unreadable
+from detector.readers.reading import Reading
 from detector.readers.snapshot import Snapshot
 from tests.readers.samples import DESCRIBE, firing, report
 from tests.scenario import START, settings_of
@@ -165,10 +165,11 @@ def test_no_text_breaks_the_parser_or_the_rules(lines):
     text = "\n".join(line[:cut] + noise + line[cut:] for line, cut, noise in lines)
     snapshot, engine = Snapshot(), Engine("lab", settings_of())
     try:
-        read_content(text.encode(), "paste", snapshot, Counter(), [])
+        read_content(text.encode(), Reading(snapshot, "paste"))
     except Unreadable:
         return
-    for observation in snapshot.observations(snapshot.moment() or START):
+    snapshot.settle()
+    for observation in snapshot.observations(snapshot.moment or START):
         engine.observe(observation)
     engine.finish()
     assert engine.overview().rule_errors == {}

@@ -1,6 +1,9 @@
 """Undoes what terminals, chats, issue trackers and mail do to text."""
 
+import html
 import re
+
+FENCE = "```"
 
 _ESCAPES = re.compile(
     r"(?:\x1b|\\e|\\033|\\x1b|\\u001b|\^\[|\u241b)\[[0-9;?]{0,30}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,999}(?:\x07|\x1b\\)"
@@ -8,43 +11,82 @@ _ESCAPES = re.compile(
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b-\u200f\u2060\ufeff]")
 _WIDE_SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
 _MARKUP = re.compile(r"</?(?:pre|code|details|summary|p)>|\{(?:code(?::\w+)?|noformat)\}")
-_ENTITIES = {
-    "&lt;": "<",
-    "&gt;": ">",
-    "&quot;": '"',
-    "&#39;": "'",
-    "&nbsp;": " ",
-    "&amp;": "&",
-    "\u201c": '"',
-    "\u201d": '"',
-}
-_PREFIX = re.compile(r"^(?: {0,3}>(?: ?>){0,9} ?| ?[│┃║])", re.MULTILINE)  # mail's quoting, or a box's left edge
-_STAMP = re.compile(r"^\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?(?: |$)", re.MULTILINE)
-_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[\w-]*$")
+_ENTITY = re.compile(r"&(?:lt|gt|quot|amp|#39|nbsp);")
+_QUOTING = re.compile(r"^(?: {0,3}>(?: ?>){0,9} ?| ?[│┃║])", re.MULTILINE)  # mail's, or a box's left edge
+# A CI log stamps every line. So does a store of events, but there the stamp is the only date.
+_STAMP = re.compile(r"^\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?(?: |$)(?!.*(?:reason=|\"reason\\?\":.*\}))", re.MULTILINE)
+_FENCE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[\w-]*$")
 
-FENCE = "```"
+_RULER = re.compile(r"[\s|+:]*+[-=]{2}[-=\s|+:]*")
+_CELL_BORDER = re.compile(r"(?<!\\)\|{1,2}|[│┃║]")
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
+# Emphasis, code and tags, and the symbols with which people mark a row as good or bad.
+_CELL_MARKUP = re.compile(
+    r"`|\*\*|~~|\b__|__\b|</?(?:b|i|em|strong|tt|kbd|br ?/?)>|(?<!\S):[a-z_]+:(?!\S)"
+    "|[\u2600-\u27bf\u2b00-\u2bff\ufe0f\U0001f300-\U0001faff]"
+)
+_ITALIC = re.compile(r"([*_])([^*_]+)\1")
 
 
 def clean(text: str) -> str:
-    """Line for line. Every code fence becomes a bare `FENCE`."""
-    text = _ESCAPES.sub("", text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n"))
-    text = _MARKUP.sub("", _WIDE_SPACES.sub(" ", _INVISIBLE.sub("", text)))
+    """Line for line. Every code fence becomes a bare `FENCE`, and the borders between a table's cells become tabs."""
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = _MARKUP.sub("", _INVISIBLE.sub("", _ESCAPES.sub("", text)))
     if "&lt;" in text or "&nbsp;" in text or "&quot;" in text:
-        for entity, plain in _ENTITIES.items():
-            text = text.replace(entity, plain)
-    if _STAMP.match(text):  # a CI log stamps every line, where a table of events would begin with its header
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        text = text.replace("\u201c", '"').replace("\u201d", '"')
+    text = _WIDE_SPACES.sub(" ", text)
+    if _STAMP.match(text):
         text = _STAMP.sub("", text)
-    return "\n".join(map(_unframed, _PREFIX.sub("", text).split("\n")))
+    lines = [line.rstrip(" \t│┃║") for line in _QUOTING.sub("", text).split("\n")]
+    return "\n".join(map(_without_backticks, _without_cell_borders(lines)))
 
 
-def _unframed(line: str) -> str:
-    line = line.rstrip(" \t│┃║")
-    if "`" in line or "~~~" in line:
-        if len(line) < 80 and _FENCE.match(line):
-            return FENCE
-        is_closing = line.startswith("`") or line.count("`") % 2  # and not the end of a `quoted` word
-        line = line.rstrip("`") if is_closing else line
-        line = line.lstrip("`")
-    if line.startswith("|") and line.endswith("|"):  # a Markdown table, or a box in ASCII
-        return line[1:-1].replace("|", "  ").rstrip()
-    return line
+def _without_cell_borders(lines: list[str]) -> list[str]:
+    """Markdown needs no border at the ends of a row. Then only the ruler tells a table from a pipeline."""
+    is_in_table = False
+    for index, line in enumerate(lines):
+        if "|" not in line and "│" not in line:
+            is_in_table = is_in_table and not line  # double spacing does not end it
+            continue
+        row = line.strip()
+        if _RULER.fullmatch(row):
+            lines[index] = ""
+        elif row.startswith("||") or _is_above_ruler(lines, index):  # Jira doubles the borders of a heading
+            is_in_table = True
+            lines[index] = _tab_separated(row).upper()
+        elif is_in_table or _is_framed(row):
+            lines[index] = _tab_separated(row)
+    return lines
+
+
+def _is_above_ruler(lines: list[str], index: int) -> bool:
+    below = next((line for line in lines[index + 1 : index + 3] if line), "")
+    return "|" in below and _RULER.fullmatch(below) is not None
+
+
+def _is_framed(row: str) -> bool:
+    return " │ " in row or (row.startswith("|") and row.endswith("|"))
+
+
+def _tab_separated(row: str) -> str:
+    cells = _CELL_BORDER.split(row.strip("|"))
+    if len(cells) == 1:  # a box in ASCII around a whole line
+        return cells[0].rstrip()
+    return "\t".join(map(_plain_cell, cells)).rstrip()
+
+
+def _plain_cell(cell: str) -> str:
+    cell = _CELL_MARKUP.sub("", _LINK.sub(r"\1", cell)).strip()
+    if italic := _ITALIC.fullmatch(cell):
+        cell = italic[2]
+    return re.sub(r"\\([|<>_*])", r"\1", cell)
+
+
+def _without_backticks(line: str) -> str:
+    if "`" not in line and "~~~" not in line:
+        return line
+    if _FENCE.match(line):
+        return FENCE
+    closes_code = line.startswith("`") or line.count("`") % 2 == 1  # and not just a `quoted` word
+    return line.strip("`") if closes_code else line

@@ -1,173 +1,205 @@
 """A description to the object that it describes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Any
 
-from detector.observations.facts import (
-    ANNOTATION_PREFIX,
-    CLUSTER_SCOPED,
-    ClusterOperator,
-    ClusterVersion,
-    Condition,
-    Conditioned,
-    DaemonSet,
-    Deployment,
-    Job,
-    MachineConfigPool,
-    Node,
-    Pod,
-    Reference,
-    Release,
-    ReplicaSet,
-    State,
-    StatefulSet,
-    Taint,
-    Workload,
-)
+from detector.observations import facts
+from detector.observations.decoding import fact_of
+from detector.observations.facts import ANNOTATION_PREFIX, Condition, Conditioned, Event, Reference, State, Taint
+from detector.observations.kubernetes.meta import group_in
+from detector.readers.kind_names import ENDPOINTS, KindName, kind_named
+from detector.readers.text import described_network, fields
 from detector.readers.text.described_pods import PHASES, fill_pod
-from detector.readers.text.description import FIELD, Description
-from detector.readers.text.values import DATE, number, time_of
+from detector.readers.text.described_templates import template_described
+from detector.readers.text.description import Description
+from detector.readers.text.values import number, selector, word
 
-_SHAPES: dict[str, type[State]] = {
-    shape.kind: shape
-    for shape in (
-        Pod,
-        Node,
-        Deployment,
-        ReplicaSet,
-        StatefulSet,
-        DaemonSet,
-        Job,
-        ClusterOperator,
-        ClusterVersion,
-        MachineConfigPool,
-    )
-}
+# What only that kind's description has.
 _TELLING_FIELDS = {
     "Node": ("Roles", "Role", "Unschedulable", "Kubelet Version"),
     "Deployment": ("StrategyType", "NewReplicaSet", "RollingUpdateStrategy"),
     "DaemonSet": ("Desired Number of Nodes Scheduled",),
-    "CronJob": ("Concurrency Policy",),
+    "CronJob": ("Concurrency Policy", "Schedule"),
     "Job": ("Parallelism", "Pods Statuses"),
-    "PersistentVolumeClaim": ("Used By", "Mounted By"),
-    "PersistentVolume": ("Reclaim Policy",),
-    "HorizontalPodAutoscaler": ("Max replicas",),
-    "Service": ("Session Affinity",),
+    "PersistentVolume": ("Reclaim Policy", "Claim"),
+    "PersistentVolumeClaim": ("Used By", "Mounted By", "Volume"),
+    "StorageClass": ("IsDefaultClass",),
+    "HorizontalPodAutoscaler": ("Max replicas", "Min replicas"),
+    "Service": ("Session Affinity", "TargetPort", "IP Families"),
+    "Endpoints": ("Subsets",),
+    "EndpointSlice": ("AddressType",),
+    "Ingress": ("Default backend", "Ingress Class"),
+    "Route": ("Requested Host",),
+    "CertificateSigningRequest": ("Requesting User",),
+    "PodDisruptionBudget": ("Allowed disruptions",),
 }
-_CONDITION = re.compile(rf"(\w+)\s+(True|False|Unknown)(?:\s+({DATE})\s+({DATE}))?(?:\s+(\w+))?(?:\s+(.*))?")
+_QUOTA_HEADER = re.compile(r"Resource\s+Used\s+Hard")
+_QUOTA_ROW = re.compile(r"([a-z][\w./-]*)\s+(\d[\w.]*)\s+(\d[\w.]*)")
+_TAINT = re.compile(r"([^=:\s]+)(?:=[^:]*)?:(\w+)")
+_COUNT = re.compile(r"\b(\d{1,9}) ([A-Za-z]+)")
 
 
-def kind_described(description: Description) -> str:
-    """By what only that kind has. Empty if it is none that is known."""
-    fields, sections = description.fields, description.sections
-    if "API Version" in fields:
-        return description.get("Kind")
+def kind_described(description: Description) -> KindName:
+    """By what only that kind has. It is empty if there is no such thing."""
+    if "API Version" in description.fields and description.get("Kind"):
+        return KindName(word(description.get("Kind")), group_in(description.get("API Version")))
     for kind, telling in _TELLING_FIELDS.items():
-        if any(key in fields for key in telling):
-            return kind
+        if any(key in description.fields for key in telling):
+            return KindName(kind)
     if replicas := description.get("Replicas"):
-        return "ReplicaSet" if "current /" in replicas else "Deployment" if "updated" in replicas else "StatefulSet"
-    has_phase = description.get("Status").partition(" ")[0] in PHASES
+        if "current /" in replicas:
+            return KindName("ReplicaSet")
+        return KindName("Deployment" if "updated" in replicas else "StatefulSet")
+    return KindName(_kind_by_lesser_signs(description))
+
+
+def _kind_by_lesser_signs(description: Description) -> str:
+    fields, sections = description.fields, description.sections
+    status = word(description.get("Status"))
     if "Containers" in sections or "Init Containers" in sections or "QoS Class" in fields:
         return "Pod"
-    if has_phase and ("Node" in fields or "Controlled By" in fields or "Termination Grace Period" in fields):
+    if status in (*PHASES, "Terminating") and fields.keys() & {"Node", "Controlled By", "Termination Grace Period"}:
         return "Pod"
-    return "Node" if any(line.startswith("MemoryPressure") for line in sections.get("Conditions", ())) else ""
+    if status in ("Active", "Terminating") and "Name" in fields and _is_of_a_namespace(description):
+        return "Namespace"
+    if any(_QUOTA_HEADER.fullmatch(line) for _, line in description.lines):
+        return "ResourceQuota"
+    return "Node" if any(condition.type == "MemoryPressure" for condition in description.conditions()) else ""
 
 
-def state_described(description: Description, about: Reference) -> State | None:
-    shape = _SHAPES.get(about.kind)
-    if shape is None:
+def _is_of_a_namespace(description: Description) -> bool:
+    telling = ("No resource quota", "Resource Quotas", "NamespaceDeletion", "NamespaceContent", "NamespaceFinalizers")
+    return any(line.startswith(telling) for _, line in description.lines)
+
+
+def state_of_document(kind: KindName, document: dict[str, Any], about: Reference) -> State | None:
+    """Of a kind that is described field by field, as its YAML would be."""
+    if not kind.is_built_in and not document.get("status"):
         return None
-    annotations = description.pairs("Annotations")
-    state = shape(about.name, "" if about.kind in CLUSTER_SCOPED else about.namespace)
-    state.created = description.time("CreationTimestamp", "Creation Timestamp")
-    state.labels = description.pairs("Labels") or None
-    state.annotations = {key: value for key, value in annotations.items() if key.startswith(ANNOTATION_PREFIX)} or None
-    kind, slash, name = description.get("Controlled By", "Controllers", "Created By").partition("/")
-    state.owner = Reference(kind, name) if slash and kind.isalnum() else None
-    if isinstance(state, Pod):
-        fill_pod(state, description)
-    elif "API Version" in description.fields and isinstance(state, Conditioned):
-        _fill_custom(state, description)
-    elif isinstance(state, Node):
-        _fill_node(state, description, annotations)
-    elif isinstance(state, Workload):
-        _fill_workload(state, description)
+    state = fact_of(kind.kind, document | {"kind": kind.kind}, kind.group)
+    if isinstance(state, Event):
+        return None
+    state.name, state.namespace = about.name, about.namespace
+    state.uid = ""  # two descriptions of it are pieces, and not a watch
     return state
 
 
-def clock_readings(description: Description) -> Iterator[float | None]:
-    yield description.time("RenewTime")
-    for row in filter(None, map(_CONDITION.fullmatch, description.sections.get("Conditions", ()))):
-        yield time_of(row[3])
+def state_described(kind: KindName, description: Description, about: Reference) -> State | None:
+    """Of a kind that kubectl has a describer for."""
+    if not kind.is_built_in or kind.kind == "Event":
+        return None
+    if kind == ENDPOINTS and "Subsets" not in description.fields:  # its head alone would read as having none
+        return None
+    state = fields.new_state(kind, about.name, about.namespace)
+    state.partial = not description.is_whole
+    _fill_metadata(state, description)
+    if isinstance(state, facts.Pod):
+        fill_pod(state, description)
+        return state
+    fields.fill(state, description.cells())
+    if isinstance(state, Conditioned):
+        state.conditions = description.conditions() or state.conditions
+    for fact, fill in _FILLERS.items():
+        if isinstance(state, fact):
+            fill(state, description)
+    return state
 
 
-def _conditions(description: Description) -> tuple[Condition, ...]:
-    rows = filter(None, map(_CONDITION.fullmatch, description.sections.get("Conditions", ())))
-    return tuple(Condition(row[1], row[2], time_of(row[4]), row[5] or "", row[6] or "") for row in rows)
+def _fill_metadata(state: State, description: Description) -> None:
+    annotations = description.pairs("Annotations")
+    state.annotations = {key: value for key, value in annotations.items() if key.startswith(ANNOTATION_PREFIX)} or None
+    state.labels = description.pairs("Labels") or None
+    state.created = description.time("CreationTimestamp", "Creation Timestamp")
+    kind, slash, name = description.get("Controlled By", "Controllers", "Created By").partition("/")
+    if slash and kind.isalnum():
+        state.owner = Reference(kind, name, group=kind_named(kind).group)
 
 
-def _fill_node(node: Node, description: Description, annotations: dict[str, str]) -> None:
-    node.conditions = _conditions(description)
-    taints = (re.fullmatch(r"([^=:\s]+)(?:=[^:]*)?:(\w+)", line) for line in description.sections.get("Taints", ()))
-    node.taints = tuple(Taint(taint[1], taint[2]) for taint in taints if taint)
-    node.cordoned, node.version = description.get("Unschedulable") == "true", description.get("Kubelet Version")
-    node.updating = annotations.get("machineconfiguration.openshift.io/state") == "Working"
-
-
-def _fill_workload(workload: Workload, description: Description) -> None:
+def _fill_node(node: facts.Node, description: Description) -> None:
     get = description.get
-    counted = f"{get('Replicas')} {get('Pods Status', 'Pods Statuses')}"
-    counts = {word.lower(): int(count) for count, word in re.findall(r"\b(\d{1,9}) ([A-Za-z]+)", counted)}
-    workload.conditions, workload.strategy = _conditions(description), get("StrategyType", "Update Strategy")
-    workload.desired, workload.current = counts.get("desired"), counts.get("total", counts.get("current"))
-    workload.updated, workload.ready = counts.get("updated"), counts.get("available")
-    if isinstance(workload, DaemonSet):
-        workload.desired = number(get("Desired Number of Nodes Scheduled"))
-        workload.current = number(get("Current Number of Nodes Scheduled"))
-        workload.ready = number(get("Number of Nodes Scheduled with Available Pods"))
-    elif isinstance(workload, Job):
-        workload.created, workload.current = description.time("Start Time"), counts.get("active", counts.get("running"))
-        if finished := description.time("Completed At"):
-            workload.conditions = (Condition("Complete", "True", finished),)
-    elif isinstance(workload, StatefulSet) and counts.get("running") == 0:
+    taints = map(_TAINT.fullmatch, description.sections.get("Taints", ()))
+    node.taints = tuple(Taint(taint[1], taint[2]) for taint in taints if taint)
+    node.cordoned = get("Unschedulable") == "true"
+    node.version = get("Kubelet Version")
+    node.kernel = get("Kernel Version")
+    node.os_image = get("OS Image")
+    node.runtime = get("Container Runtime Version")
+    node.updating = description.pairs("Annotations").get("machineconfiguration.openshift.io/state") == "Working"
+    node.allocatable = _amounts_under("Allocatable:", description)
+
+
+def _amounts_under(heading: str, description: Description) -> dict[str, str]:
+    amounts: dict[str, str] = {}
+    lines = (line for _, line in description.lines)
+    if heading in lines:  # which leaves the generator just past it
+        while found := re.fullmatch(r"([a-z][\w./-]*):\s+(\d\w*)", next(lines, "")):
+            amounts[found[1]] = found[2]
+    return amounts
+
+
+def _counts(description: Description) -> dict[str, int]:
+    """Of `1 desired | 1 updated` and `1 Running / 0 Waiting`."""
+    text = f"{description.get('Replicas')} {description.get('Pods Status', 'Pods Statuses')}"
+    return {name.lower(): int(count) for count, name in _COUNT.findall(text)}
+
+
+def _fill_workload(workload: facts.Workload, description: Description) -> None:
+    counts = _counts(description)
+    workload.desired = counts.get("desired")
+    workload.current = counts.get("total", counts.get("current"))
+    workload.updated = counts.get("updated")
+    workload.ready = counts.get("available")
+    if isinstance(workload, facts.StatefulSet) and counts.get("running") == 0:  # one that runs may not be ready
         workload.ready = 0
+    workload.strategy = description.get("StrategyType", "Update Strategy")
     workload.paused = any(condition.reason == "DeploymentPaused" for condition in workload.conditions)
+    workload.revision = number(description.pairs("Annotations").get("deployment.kubernetes.io/revision"))
+    workload.selector = selector(description.get("Selector"))
+    workload.template = template_described(description.part("Pod Template"), workload)
 
 
-def _fill_custom(state: Conditioned, description: Description) -> None:
-    """A custom kind is described as its YAML would be, with the keys in words and no dashes between a list's items."""
-    state.conditions = tuple(
-        Condition(
-            item["Type"],
-            item["Status"],
-            time_of(item.get("Last Transition Time")),
-            item.get("Reason", ""),
-            item.get("Message", ""),
-        )
-        for item in _items(description.sections.get("Conditions", []))
-        if "Type" in item and "Status" in item
-    )
-    if isinstance(state, ClusterVersion):
-        state.history = tuple(
-            Release(
-                item.get("Version", ""),
-                item["State"] == "Completed",
-                time_of(item.get("Started Time")),
-                time_of(item.get("Completion Time")),
-            )
-            for item in _items(description.sections.get("History", []))
-            if "State" in item
-        )
-        state.desired = state.history[0].version if state.history else ""
+def _fill_daemon_set(daemons: facts.DaemonSet, description: Description) -> None:
+    daemons.desired = number(description.get("Desired Number of Nodes Scheduled"))
+    daemons.current = number(description.get("Current Number of Nodes Scheduled"))
+    daemons.ready = number(description.get("Number of Nodes Scheduled with Available Pods"))
 
 
-def _items(lines: list[str]) -> Iterator[dict[str, str]]:
-    item: dict[str, str] = {}
-    for field in filter(None, map(FIELD.fullmatch, lines)):
-        if field[1] in item:
-            yield item
-            item = {}
-        item[field[1]] = field[2] or ""
-    yield item
+def _fill_job(job: facts.Job, description: Description) -> None:
+    counts = _counts(description)
+    job.created = job.started = description.time("Start Time")
+    job.completed = description.time("Completed At")
+    job.current = counts.get("active", counts.get("running"))
+    job.failed = counts.get("failed")
+    job.succeeded = counts.get("succeeded")
+    job.backoff_limit = number(description.get("Backoff Limit"))
+    if job.completed:
+        job.conditions = (Condition("Complete", "True", job.completed),)
+
+
+def _fill_cron_job(cron_job: facts.CronJob, description: Description) -> None:
+    cron_job.template = template_described(description.part("Pod Template"), cron_job)
+    if "Last Schedule Time" not in description.fields:  # it was cut off, and would read as never having run
+        cron_job.schedule = ""
+
+
+def _fill_quota(quota: facts.ResourceQuota, description: Description) -> None:
+    rows = [row for _, line in description.lines if (row := _QUOTA_ROW.fullmatch(line))]
+    quota.used = {row[1]: row[2] for row in rows}
+    quota.hard = {row[1]: row[3] for row in rows}
+    quota.partial = False  # it has no events to end with
+
+
+# Each that fits is applied, in this order.
+_FILLERS: dict[type, Callable[[Any, Description], None]] = {
+    facts.Node: _fill_node,
+    facts.Workload: _fill_workload,
+    facts.DaemonSet: _fill_daemon_set,
+    facts.Job: _fill_job,
+    facts.CronJob: _fill_cron_job,
+    facts.ResourceQuota: _fill_quota,
+    facts.Service: described_network.fill_service,
+    facts.EndpointSlice: described_network.fill_endpoints,
+    facts.Ingress: described_network.fill_ingress,
+    facts.Route: described_network.fill_route,
+}

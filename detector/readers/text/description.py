@@ -2,58 +2,79 @@
 
 import re
 
-from detector.readers.text.values import time_of
+from detector.observations.facts import Condition
+from detector.readers.text.values import DATE, key_of, pairs, time_of
 
 FIELD = re.compile(r"([A-Za-z][\w ()/.-]{0,59}):(?:\s+(.*))?")
 
-_SECTIONS = frozenset(
-    {
-        "Labels",
-        "Annotations",
-        "Init Containers",
-        "Containers",
-        "Ephemeral Containers",
-        "Conditions",
-        "Volumes",
-        "Taints",
-    }
-    | {"Pod Template", "Node-Selectors", "Tolerations", "Volume Claims", "Related Objects", "History", "Versions"}
-)
 # In these, a key is the section's own. Elsewhere it is the next field, and ends the section.
 _NESTED = frozenset(
     {"Init Containers", "Containers", "Ephemeral Containers", "Volumes", "Pod Template", "Volume Claims"}
 )
+_SECTIONS = _NESTED | {"Labels", "Annotations", "Conditions", "Taints", "Node-Selectors", "Tolerations"}
+_AFTER_NESTED = frozenset({"QoS Class", "Last Schedule Time", "Active Jobs", "OldReplicaSets", "NewReplicaSet"})
 _AFTER_TEMPLATE = frozenset({"Conditions", "Volume Claims"})
+# Its type and status, perhaps when it was last checked and when it changed, its reason and its message.
+_CONDITION = re.compile(
+    rf"([\w./-]+)\s+(True|False|Unknown)(?:(?:\s+({DATE}))?\s+({DATE}))?(?:\s+([A-Z]\w+)(?=\s|$))?(?:\s+(.*))?"
+)
 
 
 class Description:
     def __init__(self) -> None:
-        self.fields: dict[str, str] = {}  # the first value of each key
+        self.lines: list[tuple[int, str]] = []  # each with its indentation
+        self.fields: dict[str, list[str]] = {}  # every value of each key
         self.sections: dict[str, list[str]] = {}
+        self.is_whole = False  # it went on to its events, which come last
         self._section = ""
 
-    def add(self, line: str) -> None:
+    def add(self, line: str, indent: int = 0) -> None:
+        self.lines.append((indent, line))
         field = FIELD.fullmatch(line)
         key, value = (field[1], field[2] or "") if field else ("", "")
-        if key in _SECTIONS and (self._section != "Pod Template" or key in _AFTER_TEMPLATE):
+        if self._opens_section(key):
             self._section = key
             self.sections.setdefault(key, []).extend([value] if value else [])
-            return
-        is_of_a_custom_kind = "API Version" in self.fields and self._section in ("Conditions", "History", "Versions")
-        if key[:1].isupper() and self._section not in _NESTED and not is_of_a_custom_kind:
-            self.fields.setdefault(key, value)
+        elif self._is_own_field(key):
             self._section = ""
+            self.fields.setdefault(key, []).append(value)
         elif self._section:
             self.sections[self._section].append(line)
 
+    def _opens_section(self, key: str) -> bool:
+        return key in (_AFTER_TEMPLATE if self._section == "Pod Template" else _SECTIONS)
+
+    def _is_own_field(self, key: str) -> bool:
+        return key in _AFTER_NESTED if self._section in _NESTED else key[:1].isupper()
+
     def get(self, *keys: str) -> str:
-        value = next((self.fields[key] for key in keys if key in self.fields), "")
+        """The first value of the first of these keys that it has."""
+        value = next((self.fields[key][0] for key in keys if key in self.fields), "")
         return "" if value == "<none>" else value
 
     def time(self, *keys: str) -> float | None:
         return time_of(self.get(*keys))
 
     def pairs(self, section: str) -> dict[str, str]:
-        """Labels or annotations, whether they are written `a=b` or `a: b`."""
-        found = (re.match(r"([\w./-]+)(?:=|: ?)(.*)", line) for line in self.sections.get(section, ()))
-        return {pair[1]: pair[2] for pair in found if pair}
+        return pairs(self.sections.get(section, ()))
+
+    def cells(self) -> dict[str, str]:
+        """Its fields, as if they were a row of a table."""
+        return {key_of(key): values[0] for key, values in self.fields.items()}
+
+    def part(self, section: str) -> "Description":
+        """A section that has fields and sections of its own."""
+        part = Description()
+        for line in self.sections.get(section, ()):
+            part.add(line)
+        return part
+
+    def conditions(self) -> tuple[Condition, ...]:
+        return tuple(Condition(row[1], row[2], time_of(row[4]), row[5] or "", row[6] or "") for row in self._rows())
+
+    def clock_readings(self) -> list[float | None]:
+        """Times that show how recent it is, though detection has no use for them."""
+        return [self.time("RenewTime"), *(time_of(row[3]) for row in self._rows())]
+
+    def _rows(self) -> list[re.Match[str]]:
+        return [row for line in self.sections.get("Conditions", ()) if (row := _CONDITION.fullmatch(line))]

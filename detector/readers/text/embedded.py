@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from detector.readers.documents import json_at, yaml_documents
+from detector.readers.text.cleaning import FENCE
+from detector.readers.text.commands import Command, command_in
 
 _JSON_START = re.compile(r"""^[ \t]*(?=\{\s*"|\[\s*\{)""", re.MULTILINE)
 _JSON_NEXT = re.compile(r"[\s,]*+(?=\{)")
@@ -16,10 +18,15 @@ _YAML_START = re.compile(
 )
 _YAML_LINE = re.compile(r"-(?: |--|$)|\.\.\.$|#(?! ?(?:kubectl|oc|k) )|[\"']?[a-z][\w./-]*[\"']?:(?: |$)")
 _FAILURES = 200  # each may have scanned to the end
+_LINES_ABOVE = 4  # in which a command is looked for, past blank lines and fences
+
+DOCUMENT = "\0"  # the line that is left where one was; cleaning has taken any other out
+
+Found = Callable[[Any, Command | None], object]  # is given a document, and the command just above it
 
 
-def without_documents(text: str, found: Callable[[Any], object], damage: list[str]) -> list[str]:
-    """The other lines. Each document goes to `found`."""
+def without_documents(text: str, found: Found, damage: list[str]) -> list[str]:
+    """The other lines."""
     lines: list[str] = []
     position = failures = 0
     json, yaml = _JSON_START.search(text), _YAML_START.search(text)
@@ -30,20 +37,20 @@ def without_documents(text: str, found: Callable[[Any], object], damage: list[st
             yaml = _YAML_START.search(text, position)
         start = min(match.start() if match else len(text) for match in (json, yaml))
         lines += text[position:start].splitlines()
+        above = next((line for line in reversed(lines[-_LINES_ABOVE:]) if line and line != FENCE), "")
         if yaml and yaml.start() == start:
             position = _end_of_yaml(text, start, len(yaml[1]))
-            for document in yaml_documents(
-                textwrap.dedent(text[start:position]) if yaml[1] else text[start:position], damage
-            ):
-                found(document)
+            block = textwrap.dedent(text[start:position]) if yaml[1] else text[start:position]
+            for document in yaml_documents(block, damage):
+                found(document, command_in(above))
+            lines.append(DOCUMENT)
         elif json and json.start() == start:
             try:
-                position = _read_json(text, json.end(), found)
+                position = _read_json(text, json.end(), found, command_in(above))
+                lines.append(DOCUMENT)
             except ValueError as error:
                 failures += 1
-                is_an_object = re.search(r'"(?:apiVersion|kind|items|metadata)"', text[start : start + 300])
-                # An annotation that `describe` has cut short is no damage.
-                if is_an_object and not (lines and lines[-1].rstrip().endswith(("configuration:", "="))):
+                if _is_damage(text[start : start + 300], above):
                     damage.append(_described(error, len(text.rstrip())))
                 position = text.find("\n", start) + 1 or len(text)
         else:
@@ -51,15 +58,22 @@ def without_documents(text: str, found: Callable[[Any], object], damage: list[st
     return lines
 
 
-def _read_json(text: str, position: int, found: Callable[[Any], object]) -> int:
+def _is_damage(beginning: str, above: str) -> bool:
+    """An annotation that `describe` has cut short is none."""
+    if above.rstrip().endswith(("configuration:", "=")):
+        return False
+    return re.search(r'"(?:apiVersion|kind|items|metadata)"', beginning) is not None
+
+
+def _read_json(text: str, position: int, found: Found, command: Command | None) -> int:
     document, position = json_at(text, position)
-    found(document)
+    found(document, command)
     while following := _JSON_NEXT.match(text, position):
         try:
             document, position = json_at(text, following.end())
         except ValueError:
             break  # it is tried again as a start of its own, and reported then
-        found(document)
+        found(document, command)
     return position
 
 
@@ -71,6 +85,7 @@ def _described(error: ValueError, length: int) -> str:
 
 def _end_of_yaml(text: str, start: int, indent: int) -> int:
     for line in re.compile(rf"\n {{0,{indent}}}(?=[^ \t\n])").finditer(text, start):
-        if len(line[0]) <= indent or not _YAML_LINE.match(text[line.end() : line.end() + 200].partition("\n")[0]):
+        is_outdented = len(line[0]) <= indent
+        if is_outdented or not _YAML_LINE.match(text[line.end() : line.end() + 200].partition("\n")[0]):
             return line.start() + 1
     return len(text)

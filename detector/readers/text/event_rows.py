@@ -1,11 +1,12 @@
 """One row of events, in any layout that kubectl has had. Rows are known by their shape, as alignment is often lost."""
 
-import hashlib
 import re
 
-from detector.observations.facts import CLUSTER_SCOPED, Event, Reference
+from detector.observations.facts import Event, Reference
 from detector.observations.kubernetes.meta import MESSAGE_LIMIT
-from detector.readers.text.values import AGE, NAME, kind_of, time_of
+from detector.readers.kind_names import kind_named
+from detector.readers.text.cells import Cells
+from detector.readers.text.values import AGE, NAME, number, time_of, word
 
 _NAMESPACE = r"(?:(?P<namespace>[a-z0-9][a-z0-9-]{0,62})\s+)??"
 _SEEN = rf"(?P<last>{AGE})(?:\s+\(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"
@@ -16,6 +17,7 @@ _SOURCE = r"(?:\{(?P<braced>[^}]{0,400})\}|(?P<source>[a-z][\w./-]{0,252})(?:,\s
 _MESSAGE = r"(?:\s+(?P<message>.*))?"
 _OBJECT = rf"(?P<kind>[A-Za-z][\w.]{{0,99}})/(?P<name>{NAME})"
 _WIDE_END = re.compile(rf"\s(?P<first>{AGE})\s+(?P<count>\d{{1,9}})\s+(?P<id>\S+\.[0-9a-f]{{12,20}})$")
+_LONGEST_END = 600  # a name, a date and a count
 
 _WIDE = re.compile(rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+{_OBJECT}\s+{_PART}(?:{_SOURCE}\s+)?(?P<message>.*)")
 _LAYOUTS = tuple(
@@ -31,48 +33,65 @@ _LAYOUTS = tuple(
     )
 )
 _ID_SUFFIX = re.compile(r"\.[0-9a-f]{12,20}$")
+_SEEN_CELL = re.compile(_SEEN)
+_NOBODY = Reference("", "")
 
 
-def event_in(line: str, described: Reference, namespace: str, *, has_source: bool) -> Event | None:
-    """`described` is what a row that names no object is about. `has_source` is what the header said, if any."""
+def event_in(line: str, namespace: str, *, has_source: bool) -> Event | None:
+    """`has_source` is what the header said, if there was one. A row that names no object is about nobody yet."""
     if "Normal" not in line and "Warning" not in line:
         return None
     layouts, ending = _LAYOUTS, {}
-    if wide := _WIDE_END.search(line, max(0, len(line) - 600)):
+    if wide := _WIDE_END.search(line, max(0, len(line) - _LONGEST_END)):
         line, ending = line[: wide.start()].rstrip(), wide.groupdict()
     if wide or has_source:
         layouts = (_WIDE, *layouts)
-    match = next(filter(None, (layout.fullmatch(line) for layout in layouts)), None)
-    return event_of(match.groupdict("") | ending, described, namespace) if match else None
+    for layout in layouts:
+        if row := layout.fullmatch(line):
+            return _event(row.groupdict("") | ending, namespace)
+    return None
 
 
-def event_of(cells: dict[str, str], described: Reference, namespace: str) -> Event:
-    def cell(name: str) -> str:
-        return cells.get(name, "")
+def event_in_cells(cells: Cells, namespace: str) -> Event | None:
+    """For columns in an order that kubectl never had: those of k9s, custom ones, or a table that was retyped."""
+    if not re.fullmatch(r"[A-Z]\w+", reason := cells.get("REASON", "")):
+        return None
+    parts = {key.lower(): word(cells.get(key, "")) for key in ("NAMESPACE", "KIND", "TYPE", "SOURCE")}
+    parts |= {"reason": reason, "message": cells.get("MESSAGE", ""), "first": cells.get("FIRSTSEEN", "")}
+    parts["count"] = str(number(cells.get("COUNT")) or "")
+    kind, slash, parts["name"] = word(cells.get("OBJECT") or cells.get("NAME", "")).rpartition("/")
+    if slash:
+        parts["kind"] = kind
+    if seen := _SEEN_CELL.fullmatch(cells.get("LASTSEEN") or cells.get("AGE", "")):
+        parts |= {name: text for name, text in seen.groupdict().items() if text}
+    if parts["type"] not in ("Normal", "Warning") or (parts["name"] and not parts["kind"]):
+        return None
+    return _event(parts, namespace)
 
-    about = described
-    if cell("kind"):
-        kind = kind_of(cell("kind"))
-        home = "" if kind in CLUSTER_SCOPED else cell("namespace") or namespace
-        about = Reference(kind, _ID_SUFFIX.sub("", cell("name")) or "unknown", home)
-    times = sorted(moment for name in ("first", "last") if (moment := time_of(cell(name))) is not None)
-    source, _, host = cell("braced").partition(" ")
-    source, host, message = source or cell("source"), host.strip() or cell("host"), cell("message")[:MESSAGE_LIMIT]
-    # The same event may be in a table and in a description, and must count once.
-    identity = f"{about.kind}/{about.name}/{cell('reason')}/{' '.join(message.split())}"
-    if not cell("count") or cell("count") == "1":
-        identity += cell("last")
+
+def _event(parts: dict[str, str], namespace: str) -> Event:
+    def part(name: str) -> str:
+        return parts.get(name, "")
+
+    about = _NOBODY
+    if part("kind"):
+        kind = kind_named(part("kind"))
+        home = (part("namespace") or namespace) if kind.is_namespaced else ""
+        about = Reference(kind.kind, _ID_SUFFIX.sub("", part("name")) or "unknown", home, group=kind.group)
+    times = sorted(moment for name in ("first", "last") if (moment := time_of(part(name))) is not None)
+    source, _, host = part("braced").partition(" ")
+    source = source or part("source")
     return Event(
-        hashlib.blake2s(identity.encode(errors="replace"), digest_size=8).hexdigest(),
+        "",
         about.namespace,
         about,
-        cell("reason"),
-        message,
-        cell("type") == "Warning",
-        max(1, int(cell("count") or 1)),
-        times[0] if times else None,
-        times[-1] if times else None,
-        container=cell("container"),
+        part("reason"),
+        part("message")[:MESSAGE_LIMIT],
+        warning=part("type") == "Warning",
+        count=max(1, int(part("count") or 1)),
+        first=times[0] if times else None,
+        last=times[-1] if times else None,
+        container=part("container"),
         source=source,
-        host=host if source == "kubelet" else "",
+        host=(host.strip() or part("host")) if source == "kubelet" else "",
     )

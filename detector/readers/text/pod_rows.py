@@ -3,53 +3,127 @@
 import re
 
 from detector.observations.facts import Container, Exit, Pod
-from detector.readers.text.values import AGE, NAME, time_of
+from detector.readers.text.cells import Cells
+from detector.readers.text.values import AGE, NAME, number, time_of, word
 
-_ROW = re.compile(
-    rf"(?:(?:ADDED|MODIFIED|DELETED)\s+)?(?:(?P<namespace>[a-z0-9-]{{1,63}})\s+)?(?:po(?:ds?)?/)?(?P<name>{NAME})\s+"
-    r"(?:[●○]\s+)?(?P<ready>\d{1,3})/(?P<all>\d{1,3})\s+(?P<status>[A-Z][\w:/]{1,60})\s+(?P<restarts>\d{1,9})"
-    rf"(?:\s+\((?P<restarted>{AGE}) ago\))?"
-    rf"(?:\s+(?P<age>{AGE})(?:\s+(?P<ip><none>|[\da-fx*.:]{{3,45}})\s+(?P<node>\S+))?)?(?:\s.*)?"
+_WHO = rf"(?:(?:ADDED|MODIFIED|DELETED)\s+)?(?:(?P<NAMESPACE>[a-z0-9-]{{1,63}})\s+)?(?:po(?:ds?)?/)?(?P<NAME>{NAME})\s+"
+_READY = r"(?P<READY>\d{1,3}/\d{1,3})"
+_STATUS = r"(?P<STATUS>[A-Z][\w:/]{1,60})"
+_RESTARTS = rf"(?P<RESTARTS>\d{{1,9}}(?:\s+\({AGE} ago\))?)"
+_IP = r"(?:<none>|n/a|[\da-fx*.:]{3,45})"
+_K9S_END = rf"(?:\s+\S+){{0,9}}?\s+{_IP}\s+(?P<NODE>\S+)\s+(?P<AGE>{AGE})"
+# For rows without a header: kubectl's, and two of k9s, which prints the age last.
+_BARE_ROWS = (
+    re.compile(
+        rf"{_WHO}{_READY}\s+{_STATUS}\s+{_RESTARTS}(?:\s+(?P<AGE>{AGE})(?:\s+{_IP}\s+(?P<NODE>\S+))?)?(?:\s.*)?"
+    ),
+    re.compile(rf"{_WHO}[●○Ⓕ]\s+{_READY}Δ?\s+{_STATUS}Δ?\s+{_RESTARTS}[Δ↑]?(?:{_K9S_END}|\s.*)?"),
+    re.compile(rf"{_WHO}(?:[●○Ⓕ]\s+)?{_READY}Δ?\s+{_RESTARTS}[Δ↑]?\s+{_STATUS}Δ?(?:{_K9S_END}|\s.*)?"),
 )
-_EXITS = ("Completed", "Error", "OOMKilled", "ContainerCannotRun", "StartError", "ExitCode", "Signal")
+_RESTARTED = re.compile(rf"\(({AGE}) ago\)")
+_EXITS = ("Completed", "Succeeded", "Error", "OOMKilled", "ContainerCannotRun", "StartError", "ExitCode", "Signal")
 _REJECTED = (
     *("Evicted", "Preempting", "OutOf", "NodeAffinity", "Shutdown", "Terminated", "NodeShutdown", "DeadlineExceeded"),
     *("UnexpectedAdmissionError", "ContainerStatusUnknown", "Failed"),
 )
+# A pod that has completed after more restarts than this is not a Job's, but a server that keeps exiting with 0.
+_RETRIES_OF_A_JOB = 2
 
 
-def pod_in(line: str, namespace: str) -> Pod | None:
-    row = _ROW.fullmatch(line)
-    if row is None:
+def cells_of_bare_row(line: str) -> Cells | None:
+    if "/" not in line:
         return None
-    pod = Pod(row["name"], row["namespace"] or namespace, created=time_of(row["age"]), partial=True)
-    pod.node = "" if row["node"] == "<none>" else row["node"]
-    pod.ready = row["ready"] == row["all"] != "0"
-    init, status = row["status"].startswith("Init:"), row["status"].removeprefix("Init:")
-    # One container stands for them all.
-    container = Container("", ready=pod.ready, restarts=int(row["restarts"]), init=init)
-    restarted = time_of(row["restarted"])
-    if restarted is not None:
-        container.exit = Exit(finished=restarted)
-    pod.phase, pod.containers = "Pending" if init else "Running", (container,)
+    for pattern in _BARE_ROWS:
+        if row := pattern.fullmatch(line):
+            return {key: cell for key, cell in row.groupdict().items() if cell}
+    return None
+
+
+def fill_pod(pod: Pod, cells: Cells) -> bool:
+    """Whether the row shows a pod's state. One container stands for them all."""
+    status = _status(cells)
+    if not re.fullmatch(r"[A-Z][\w:/]*", status):
+        return False
+    if cells.get("NODE"):
+        pod.node = word(cells["NODE"])
+    ready, wanted = _readiness(cells.get("READY", ""))
+    pod.ready = None if ready is None else 0 < ready == wanted
+    restarts = cells.get("RESTARTS", "")
+    counts = [count for each in restarts.split(",") if (count := number(each)) is not None]
+    container = Container("", ready=pod.ready, restarts=max(counts, default=None), init=status.startswith("Init:"))
+    restarted = _RESTARTED.search(restarts)
+    finished = time_of(restarted[1] if restarted else cells.get("LASTRESTART")) if container.restarts else None
+    if finished is not None or word(cells.get("LASTREASON", "")):
+        container.exit = Exit(reason=_first_word(cells.get("LASTREASON", "")), finished=finished)
+    pod.containers = (container,)
+    _apply_status(pod, container, status.removeprefix("Init:"), has_one_ready=bool(ready))
+    return True
+
+
+def _status(cells: Cells) -> str:
+    """Custom columns have the parts of which kubectl makes its STATUS."""
+    if reason := _first_word(cells.get("INITREASON", "").replace("Completed", "").replace("PodInitializing", "")):
+        return f"Init:{reason}"
+    reasons = (cell for key, cell in cells.items() if key.partition("#")[0] == "REASON" and "STATUS" not in cells)
+    for cell in (*reasons, cells.get("STATUS", ""), cells.get("PHASE", ""), cells.get("STATE", "")):
+        if status := _first_word(cell):
+            return status
+    return ""
+
+
+def _first_word(cell: str) -> str:
+    return next(filter(None, map(word, cell.split(","))), "")
+
+
+def _readiness(cell: str) -> tuple[int | None, int | None]:
+    """Of `1/2`, or of `true,false`."""
+    ready, slash, wanted = cell.partition("/")
+    if slash:
+        return number(ready.strip()), number(wanted.strip())
+    flags = word(cell).lower().split(",")
+    return (flags.count("true"), len(flags)) if flags[0] in ("true", "false") else (None, None)
+
+
+def _apply_status(pod: Pod, container: Container, status: str, *, has_one_ready: bool) -> None:
+    pod.phase = "Pending" if container.init else "Running"
+    finished = container.exit.finished if container.exit else None
     if status in ("Running", "NotReady") or re.fullmatch(r"\d+/\d+", status):
         container.state = "running"
-        container.started = restarted if container.restarts else pod.created
+        container.started = finished if container.restarts else pod.created
     elif status == "Terminating":
-        pod.terminating, container.state = True, "running" if row["ready"] != "0" else None
+        pod.terminating = True
+        container.state = "running" if has_one_ready else None
     elif status in ("Pending", "SchedulingGated"):
-        pod.phase, pod.gated = "Pending", status == "SchedulingGated"
+        pod.phase = "Pending"
+        pod.gated = status == "SchedulingGated"
     elif status in ("Unknown", "NodeLost"):
         pod.phase = "Unknown"
     elif status.startswith(_REJECTED):
-        pod.phase, pod.reason = "Failed", status
-    elif status.startswith(_EXITS) or status == "Succeeded":
-        is_fine = status in ("Completed", "Succeeded")
-        container.state, container.exit = "terminated", Exit(0 if is_fine else None, status, finished=restarted)
-        if not init and row["ready"] == "0" and (not container.restarts or (is_fine and (container.restarts or 0) < 3)):
-            pod.phase = "Succeeded" if is_fine else "Failed"
+        pod.phase = "Failed"
+        pod.reason = status
+    elif status.startswith(_EXITS):
+        is_success = status in ("Completed", "Succeeded")
+        container.state = "terminated"
+        container.exit = Exit(0 if is_success else None, status, finished=finished)
+        may_be_restarted = (container.restarts or 0) > (_RETRIES_OF_A_JOB if is_success else 0)
+        if not (container.init or has_one_ready or may_be_restarted):
+            pod.phase = "Succeeded" if is_success else "Failed"
     else:
-        container.state, container.reason = "waiting", status
-        if not container.restarts:
+        container.state = "waiting"
+        container.reason = status
+        if not container.restarts and status != "CrashLoopBackOff":
             pod.phase = "Pending"
-    return pod
+
+
+def tell_incarnations(pods: list[Pod]) -> None:
+    """A watch prints a pod again at each change. When it stops terminating, it is a new pod of the same name."""
+    sightings: dict[tuple[str, str], list[Pod]] = {}
+    for pod in pods:
+        sightings.setdefault((pod.namespace, pod.name), []).append(pod)
+    for seen in sightings.values():
+        if len(seen) == 1:
+            continue
+        life = 0
+        for before, pod in zip([seen[0], *seen], seen, strict=False):
+            life += before.terminating and not pod.terminating
+            pod.uid = f"life-{life}"

@@ -1,249 +1,343 @@
-"""Walks through pasted text, and hands each part to whatever knows its shape. Prose falls through."""
+"""Walks through pasted text, and hands each part to whatever knows its shape.
+
+Prose falls through. What looks like output and is not understood is reported, so that it is never taken for healthy.
+"""
 
 import re
 
-from detector.observations.facts import CLUSTER_SCOPED, Event, Pod, Reference, State
+from detector.observations.facts import Event, Reference, Service, State
+from detector.observations.kubernetes.lenient import moment_of
 from detector.observations.kubernetes.meta import MESSAGE_LIMIT
-from detector.readers.snapshot import DESCRIPTION, ROW, Snapshot, is_relative
+from detector.readers import limits
+from detector.readers.kind_names import ENDPOINTS, KindName
+from detector.readers.logged_events import events_logged, may_be_logged_event
+from detector.readers.objects import past_times
+from detector.readers.reading import Reading
+from detector.readers.snapshot import Detail
+from detector.readers.text import event_lists
+from detector.readers.text.cells import Header, header_in
 from detector.readers.text.cleaning import FENCE
 from detector.readers.text.commands import Command, command_in
-from detector.readers.text.described import clock_readings, kind_described, state_described
+from detector.readers.text.described import kind_described, state_described, state_of_document
+from detector.readers.text.described_network import endpoints_of_service
+from detector.readers.text.described_tree import document_described
 from detector.readers.text.description import FIELD, Description
-from detector.readers.text.event_rows import event_in
-from detector.readers.text.pod_rows import pod_in
-from detector.readers.text.state_rows import state_in
+from detector.readers.text.embedded import DOCUMENT
+from detector.readers.text.layouts import with_usual_words
+from detector.readers.text.openshift import InstallerLog, state_in_summary
+from detector.readers.text.table import Table, is_worth_listing
+from detector.readers.text.values import key_of, word
 
-LONGEST_LINE = 16_384  # the rest of a longer one is left out
-
-_HEADER = re.compile(r"(?:EVENT\s+)?(?:NAMESPACE|NAME|LAST ?SEEN|FIRST ?SEEN)[↑↓]?(?:\s+[A-Z%][A-Z0-9()/%↑↓_-]*){1,30}")
-_EVENTS_HEADER = re.compile(r"Events:|Type\s+Reason\s+Age\b|FirstSeen\s+LastSeen\b")
-_AFTER_NAME = re.compile(r"(?:Namespace|Roles?|Labels|Priority|Selector|CreationTimestamp|StorageClass|Node|Status):")
+_EVENTS_HEADER = re.compile(r"Events:|(?i:Type\s+Reason\s+Age\s+From\b)|Type\s+Reason\s+Age\b|FirstSeen\s+LastSeen\b")
+_AFTER_NAME = re.compile(
+    r"(?:Namespace|Roles?|Labels|Priority|Selector|CreationTimestamp|StorageClass|Node|Status|IsDefaultClass):"
+)
 _FRAGMENT_OPENERS = frozenset(
     {
-        "Name",
-        "Namespace",
-        "Node",
-        "Status",
-        "Containers",
-        "Init Containers",
-        "Conditions",
-        "State",
-        "Last State",
-        "Replicas",
+        *("Name", "Namespace", "Node", "Status", "Containers", "Init Containers", "Conditions", "State"),
+        *("Last State", "Replicas", "API Version"),
     }
 )
-_ELLIPSIS = re.compile(r"[\[(<]?(?:\.{2,}|…|snip)[\])>]?")
+_MAY_QUOTE_A_COMMAND = re.compile(r"\s(?:True|False)\s|\b(?:Normal|Warning)\s|^clusteroperator/|^Message:|^ERROR\s")
+_ELLIPSIS = re.compile(r"[\[(<]?(?:\.{2,}|…|snip\w*|truncated|omitted)[\])>]?(?:\s.{0,40})?")
+_RULER = re.compile(r"[-=─━┌┐└┘╰╯├┤┬┴┼+\s]+")
+_NONE_FOUND = re.compile(r"No resources found(?: in (\S+) namespace)?")
+_REFUSAL = re.compile(r"Error from server|error: |The connection to the server|Unable to connect to the server")
 _BIG_GAP = re.compile(r"[ \t]{3,}")
+_VERBS_WITH_OUTPUT = ("get", "describe", "events", "logs", "top", "rollout")
+_LINES_AHEAD = 3
 
 
 class TextReader:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    """Reads one file."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._snapshot = reading.snapshot
+        self._current_namespace = self._snapshot.new_unknown_namespace()  # of commands that name none
         self._description: Description | None = None
-        self._indent = 0
-        self._rows: list[State] = []
+        self._indent = 0  # of the description
         self._events: list[Event] = []
+        self._installer = InstallerLog()
         self._fragments = 0
-        self.found = 0
+        self._silent_commands: list[tuple[Command, str]] = []
+        self._is_a_transcript = False  # a command at a prompt has had its output
         self._begin(Command())
 
     def _begin(self, command: Command) -> None:
-        self._command, self._columns = command, list[str]()
-        self._namespace = command.namespace or self._snapshot.new_unknown_namespace()
+        if command.verb == "project" and command.name:
+            self._current_namespace = command.name
+        if command.verb == "logs" and command.name:
+            self._snapshot.logs_shown.add(command.name)
+        self._command = command
+        self._namespace = command.namespace or self._default_namespace(command)
+        self._table = Table(command, self._namespace)
+        self._header: Header | None = None
         self._described: State | None = None
-        self._about: Reference | None = None
-        self._continued: Event | None = None
+        self._about: Reference | None = None  # what a list of events with no names is about
+        self._continued: Event | None = None  # whose message may go on in the next line
+        self._lines_of_output = 0
+        self._accounted_for = self._account()
+
+    def _default_namespace(self, command: Command) -> str:
+        return self._current_namespace if command.verb else self._snapshot.new_unknown_namespace()
+
+    def _account(self) -> int:
+        """It moves whenever something is either read or reported."""
+        return self._reading.found + len(self._reading.not_understood)
 
     def read(self, lines: list[str]) -> None:
         for index, raw in enumerate(lines):
-            line = _BIG_GAP.sub("  ", raw[:LONGEST_LINE].strip())
-            if not line or line == FENCE:
+            raw = raw[: limits.LONGEST_LINE]
+            line = _BIG_GAP.sub("  ", raw.strip())
+            if line in ("", FENCE, DOCUMENT):
+                self._read_break(line)
+                continue
+            if line.endswith("\\") and index + 1 < len(lines) and command_in(line):
+                lines[index + 1] = f"{line[:-1]} {lines[index + 1]}"
+                continue
+            indent = len(raw[: len(raw) - len(raw.lstrip())].expandtabs(2))
+            if self._read_structure(raw, line, indent, lines[index + 1 : index + 1 + _LINES_AHEAD]):
                 self._continued = None
-                if line:
-                    self._end_description()
-            elif not self._read_structure(line, len(raw) - len(raw.lstrip()), lines[index + 1 : index + 4]):
-                self._read_content(line)
-        self.finish()
+            else:
+                self._lines_of_output += 1
+                self._read_content(raw, line, indent)
+        self._end_command(is_last=True)
+        self._end_file()
 
-    def finish(self) -> None:
-        self._end_description()
-        self._end_events()
-        self._end_table()
-
-    def _read_structure(self, line: str, indent: int, following: list[str]) -> bool:
-        """Whether the line starts something new."""
-        if _HEADER.fullmatch(line):
-            self.finish()
-            self._columns = re.sub(r"\b(NODE|LAST|FIRST) (?=SELECTOR|SEEN)", r"\1-", re.sub("[↑↓]", "", line)).split()
-            if self._command.verb not in ("get", "events"):
-                self._begin_keeping_columns()
-        elif _EVENTS_HEADER.match(line):
+    def _read_break(self, line: str) -> None:
+        self._continued = None
+        if line == FENCE:
             self._end_description()
-            if self._events and line.startswith("Events:"):  # a second list, of another object
-                self._end_events()
-                self._about = self._described = None
+        elif line == DOCUMENT:
+            self._accounted_for = -1
+
+    def _read_structure(self, raw: str, line: str, indent: int, following: list[str]) -> bool:
+        """Whether the line starts something new."""
+        if _EVENTS_HEADER.match(line):
+            self._begin_events(is_titled=line.startswith("Events:"))
         elif line.startswith("Name:") and self._starts_description(indent, following):
-            self.finish()
-            self._description, self._indent, self._columns = Description(), indent, []
-            self._description.add(line)
-        elif not (self._description and indent > self._indent + 1) and not self._is_row(line):
-            if (command := command_in(line)) is None:
-                return False
-            self.finish()
+            self._begin_description(indent)
+            self._add_to_description(line, indent)
+        elif self._description and indent > self._indent + 1:
+            return False
+        elif header := self._header_in(raw):
+            self._begin_table(header)
+        elif not _MAY_QUOTE_A_COMMAND.search(line, 0, 300) and (command := command_in(line)):
+            self._end_command(is_last=False)
             self._begin(command)
         else:
             return False
-        self._continued = None
         return True
 
-    def _begin_keeping_columns(self) -> None:
-        columns = self._columns
-        self._begin(Command())
-        self._columns = columns
+    def _header_in(self, raw: str) -> Header | None:
+        if self._command.columns:
+            headings = "".join(key_of(heading) for heading, _ in self._command.columns)
+            if key_of("".join(raw.split())) == headings:
+                return header_in(raw.upper()) or Header(())
+        header = header_in(raw, any_case=self._description is None)
+        if header is None:
+            return None
+        is_kubectls = {"NAME", "NAMESPACE", "LASTSEEN", "OBJECT"} & set(with_usual_words(header)[0].keys)
+        is_tabular = len(header.keys) > 2 and ("  " in raw.strip() or "\t" in raw)  # and not a shout
+        return header if is_kubectls or is_tabular else None
 
-    def _is_row(self, line: str) -> bool:
-        """A message may quote a command."""
-        return bool(re.search(r"\s(?:True|False)\s|\b(?:Normal|Warning)\s|^clusteroperator/|^Message:", line[:300]))
+    def _begin_table(self, header: Header) -> None:
+        self._end_output()
+        command = self._command
+        is_another_table = self._header is not None and self._header.keys != header.keys
+        if command.verb not in ("get", "events", "top"):
+            self._end_command(is_last=True)
+            self._begin(Command())
+        elif is_another_table and command.kind:  # its command was not pasted
+            self._begin(Command("get", namespace=self._namespace))
+        self._header = header
+        self._table = Table(self._command, self._namespace, header)
+
+    def _begin_events(self, *, is_titled: bool) -> None:
+        if self._description:
+            self._description.is_whole = True
+        self._end_description()
+        if self._events and is_titled:  # a second list, of another object
+            self._end_events()
+            self._about = self._described = None
 
     def _starts_description(self, indent: int, following: list[str]) -> bool:
         """Volumes and related objects have names too."""
         if self._description is None:
             return True
         after = next((line.strip() for line in following if line.strip()), "")
-        return indent <= self._indent + 1 and _AFTER_NAME.match(after) is not None
+        if indent > self._indent + 1 or not _AFTER_NAME.match(after):
+            return False
+        # Without indentation, a reference in a custom resource has a name and a namespace, but no labels.
+        is_custom = "API Version" in self._description.fields
+        return not is_custom or any(line.lstrip().startswith("Labels:") for line in following)
 
-    def _read_content(self, line: str) -> None:
-        has_source = "SOURCE" in self._columns and "OBJECT" in self._columns
-        if event := event_in(line, Reference("", ""), self._namespace, has_source=has_source):
+    def _begin_description(self, indent: int) -> None:
+        self._end_output()
+        self._description = Description()
+        self._indent = indent
+
+    def _add_to_description(self, line: str, indent: int) -> None:
+        assert self._description is not None
+        self._description.add(line, indent)
+
+    def _read_content(self, raw: str, line: str, indent: int) -> None:
+        if event := self._table.event_in(raw, line):
             self._end_description()
             self._events.append(event)
             self._continued = event
-        elif state := pod_in(line, self._namespace) or state_in(
-            line, self._columns, self._command.kind, self._namespace
-        ):
+        elif self._description and (indent > self._indent + 1 or FIELD.fullmatch(line)):
+            self._read_in_description(line, indent)
+        elif self._read_log(line):
             self._end_description()
-            self._rows.append(state)
+        elif self._table.add_row(raw, line):
+            self._end_description()
+            self._continued = None
         elif self._description:
-            self._description.add(line)
-        elif (field := FIELD.fullmatch(line)) and field[1] in _FRAGMENT_OPENERS:
-            self.finish()
-            self._description, self._indent = Description(), 0
-            if field[1].endswith("State"):
-                self._description.add("Containers:")
-            self._description.add(line)
-        elif _ELLIPSIS.fullmatch(line):
-            self._command = self._command._replace(is_complete=False)
-        elif self._continued and len(self._continued.message) < MESSAGE_LIMIT:
-            self._continued.message = f"{self._continued.message}\n{line}"[:MESSAGE_LIMIT]
+            self._description.add(line, indent)
+        else:
+            self._read_other(line, indent)
 
-    def _subject(self, kind: str, name: str = "", namespace: str = "") -> Reference:
+    def _read_in_description(self, line: str, indent: int) -> None:
+        if not self._read_summary(line):
+            self._add_to_description(line, indent)
+
+    def _read_summary(self, line: str) -> bool:
+        state = state_in_summary(line)
+        if state:
+            self._end_description()
+            self._reading.add(state, Detail.ROW)
+        return state is not None
+
+    def _read_log(self, line: str) -> bool:
+        """Whether the line is from a store of events, the installer, or the must-gather summary."""
+        if may_be_logged_event(line) and (events := list(events_logged(line))):
+            for event in events:
+                self._reading.add(event, Detail.ROW)
+            return True
+        return self._installer.read(line) or self._read_summary(line)
+
+    def _read_other(self, line: str, indent: int) -> None:
+        field = FIELD.fullmatch(line)
+        if field and field[1] in _FRAGMENT_OPENERS:
+            self._begin_description(indent)
+            if field[1].endswith("State"):
+                self._add_to_description("Containers:", indent)
+            self._add_to_description(line, indent)
+        elif _ELLIPSIS.fullmatch(line):
+            self._table.cut()
+        elif none_found := _NONE_FOUND.match(line):
+            self._list_as_empty(self._command, none_found[1] or self._namespace)
+            self._accounted_for = -1
+        elif _REFUSAL.match(line) and self._command.verb and self._lines_of_output == 1:
+            self._reading.not_understood.append(f"`{self._command.words}` failed: {line[:200]}")
+        elif _RULER.fullmatch(line):
+            return
+        elif self._continued:
+            self._continued.message = f"{self._continued.message}\n{line}"[:MESSAGE_LIMIT]
+        elif self._command.verb != "logs":
+            self._table.add_other(line)
+
+    def _list_as_empty(self, command: Command, namespace: str) -> None:
+        if command.is_complete and is_worth_listing(command.kind):
+            kind = "EndpointSlice" if command.kind == ENDPOINTS else command.kind.kind
+            is_everywhere = command.all_namespaces or not command.kind.is_namespaced
+            self._snapshot.listed(kind, "" if is_everywhere else namespace)
+
+    def _subject(self, kind: KindName, name: str = "", namespace: str = "") -> Reference:
         command = self._command
+        if not name and command.verb == "describe" and command.kind.kind.lower() == kind.kind.lower():
+            name = command.name
         if not name:
             self._fragments += 1
-            named = command.name if command.verb == "describe" and command.kind == kind else ""
-            name = named or f"unknown-{self._fragments}".removesuffix("-1")
-        return Reference(kind, name, "" if kind in CLUSTER_SCOPED else namespace or self._namespace)
+            name = "unknown" if self._fragments == 1 else f"unknown-{self._fragments}"
+        home = (namespace or self._namespace) if kind.is_namespaced else ""
+        return Reference(kind.kind, name, home, group="" if kind.is_built_in else kind.group)
 
     def _end_description(self) -> None:
         description, self._description = self._description, None
         if description is None:
             return
+        asked = self._command.kind if self._command.verb == "describe" else KindName()
         kind = kind_described(description)
-        if not kind and "Name" in description.fields:
-            kind = (self._command.kind if self._command.verb == "describe" else "") or "Object"
+        is_named = "Name" in description.fields
+        is_a_tree = "API Version" in description.fields or "Last Transition Time" in description.fields
+        if not kind and (is_named or is_a_tree or description.conditions()):
+            kind = asked or KindName("Object")
         if not kind:
-            return
-        self._about = self._subject(kind, description.get("Name"), description.get("Namespace"))
-        self._described = state_described(description, self._about)
-        if self._described:
-            self._add(self._described, DESCRIPTION)
-        for moment in clock_readings(description):
+            return  # prose, such as "Status: still broken"
+        about = self._about = self._subject(kind, word(description.get("Name")), word(description.get("Namespace")))
+        if is_named and "Namespace" in description.fields and not description.get("Namespace"):
+            about = self._about = Reference(about.kind, about.name, group=about.group)
+        if is_a_tree:
+            document = document_described(description)
+            self._described = state_of_document(kind, document, about)
+            readings = [moment_of(stamp) for stamp in past_times(document.get("status"))]
+        else:
+            self._described = state_described(kind, description, about)
+            readings = description.clock_readings()
+        for moment in readings:
             self._snapshot.taken_after(moment)
+        self._add_described(description, about)
+
+    def _add_described(self, description: Description, about: Reference) -> None:
+        state = self._described
+        if state is None:
+            if len(description.lines) > 1:
+                what = about.name if about.kind == "Object" else f"{about.kind} {about.name}"
+                self._reading.not_understood.append(f"did not understand the description of {what[:300]}")
+            return
+        self._reading.add(state, Detail.DESCRIPTION)
+        if isinstance(state, Service) and (endpoints := endpoints_of_service(state, description)):
+            self._snapshot.add(endpoints, Detail.MENTION)
 
     def _end_events(self) -> None:
         events, self._events = self._events, []
         if nameless := [event for event in events if not event.about.kind]:
             about = self._about or self._subject_of(nameless)
             for event in nameless:
-                event.about, event.namespace, event.name = (
-                    about,
-                    about.namespace,
-                    f"{about.kind}.{about.name}.{event.name}",
-                )
-        later = None
-        for index, event in reversed(list(enumerate(events))):
-            if event.last is None:  # rows are in order, so it was before the next one
-                event.first = event.last = later
-            later = min(filter(None, (later, event.first)), default=None)
-            if event.first is not None and event.last is not None and is_relative(event.last):
-                nudge = (index - len(events)) / len(events) / 100  # keeps the order of rows with the same age
-                event.first, event.last = event.first + nudge, event.last + nudge
+                event.about = about
+                event.namespace = about.namespace
+        event_lists.name_events(events)
+        event_lists.put_in_order(events)
         for event in events:
             if self._described and event.about == self._about:
-                self._snapshot.taken_after(_moment_implied(self._described, event))
-            self._add(event, ROW)
+                self._snapshot.taken_after(event_lists.moment_implied(self._described, event))
+            self._reading.add(event, Detail.ROW)
 
     def _subject_of(self, events: list[Event]) -> Reference:
-        """Of events that were pasted without the description above them."""
-        if self._command.verb == "describe" and self._command.kind and self._command.name:
-            return self._subject(self._command.kind)
-        for event in events:
-            if named := re.match(r"Successfully assigned (?:([^\s/]+)/)?(\S+) to ", event.message):
-                return self._subject("Pod", named[2], named[1] or "")
-            if named := re.search(r" in pod ([a-z0-9.-]+)_([a-z0-9-]+)\(", event.message):
-                return self._subject("Pod", named[1], named[2])
-            if named := re.match(r"Node (\S+) status is now", event.message):
-                return self._subject("Node", named[1])
-        asked = self._command.kind if self._command.verb == "describe" else ""
-        return self._subject(asked or next(filter(None, map(_kind_reported_on, events)), "Pod"))
+        asked = self._command.kind if self._command.verb == "describe" else KindName()
+        if asked and self._command.name:
+            return self._subject(asked)
+        if named := event_lists.subject_named_in(events):
+            return self._subject(KindName(named.kind), named.name, named.namespace)
+        return self._subject(asked or KindName(event_lists.kind_reported_on(events)))
 
-    def _end_table(self) -> None:
-        rows, self._rows = self._rows, []
-        _tell_incarnations(rows)
-        for row in rows:
-            self._add(row, ROW)
-            if self._command.is_complete and self._columns and isinstance(row, Pod):
-                self._snapshot.listed(row.kind, row.namespace)
+    def _end_output(self) -> None:
+        self._end_description()
+        self._end_events()
+        self._table.end(self._reading)
+        self._table = Table(self._command._replace(is_complete=False), self._namespace)
 
-    def _add(self, fact: Event | State, detail: int) -> None:
-        self._snapshot.add(fact, detail)
-        self.found += 1
+    def _end_command(self, *, is_last: bool) -> None:
+        self._end_output()
+        command = self._command
+        if self._account() != self._accounted_for:
+            self._is_a_transcript |= command.has_prompt
+        elif self._lines_of_output and command.is_typed and command.verb in _VERBS_WITH_OUTPUT:
+            self._reading.not_understood.append(f"did not read the output of `{command.words}`")
+        elif command.has_prompt and not is_last and not self._header:
+            self._silent_commands.append((command, self._namespace))
 
-
-def _kind_reported_on(event: Event) -> str:
-    if re.match(r"Node[A-Z]\w+|ImageGCFailed|ContainerGCFailed|FreeDiskSpaceFailed|EvictionThresholdMet", event.reason):
-        return "Node" if event.message != "Node is not ready" else ""
-    controlled = {
-        kind.lower(): kind for kind in ("ReplicaSet", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob")
-    }
-    return controlled.get(event.source.removesuffix("-controller"), "")
-
-
-def _moment_implied(state: State, event: Event) -> float | None:
-    """A description has dates and its events have ages. Where one cannot precede the other, that dates the paste."""
-    if event.first is None or event.last is None or not is_relative(event.first):
-        return None
-    if isinstance(state, Pod):
-        if state.manifest_hash or (state.owner and state.owner.kind == "Node"):  # its events outlive its start time
-            starts = [each.started for each in state.containers if each.started and not each.restarts]
-            return min(starts) - event.last if starts and event.reason == "Unhealthy" else None
-        is_after_start = event.source == "kubelet" or event.reason == "Scheduled"
-        return state.scheduled - event.first if state.scheduled and is_after_start else None
-    if state.kind == "Node":
-        ready = next((each for each in getattr(state, "conditions", ()) if each.type == "Ready"), None)
-        is_that_change = ready and event.reason == "NodeNotReady" and ready.status != "True" and event.count == 1
-        return ready.since - event.last if ready and ready.since and is_that_change and event.last > -3600 else None
-    return state.created - event.first if state.created else None
-
-
-def _tell_incarnations(rows: list[State]) -> None:
-    """A watch prints a pod again at each change. When it stops terminating, it is a new pod of the same name."""
-    lives: dict[tuple[str, str], list[Pod]] = {}
-    for row in rows:
-        if isinstance(row, Pod):
-            lives.setdefault((row.namespace, row.name), []).append(row)
-    for seen in (seen for seen in lives.values() if len(seen) > 1):
-        life = 0
-        for before, pod in zip([seen[0], *seen], seen, strict=False):
-            life += before.terminating and not pod.terminating
-            pod.uid = f"life-{life}"
+    def _end_file(self) -> None:
+        # "No resources found" goes to standard error, so a transcript that was saved to a file lacks it.
+        for command, namespace in self._silent_commands if self._is_a_transcript else ():
+            if command.kind.kind != "Pod":  # too much is lost if that is wrong: all that their events say
+                self._list_as_empty(command, namespace)
+        self._snapshot.taken_after(self._installer.moment)
+        states = self._installer.states()
+        for state in states:
+            self._reading.add(state, Detail.ROW)
+        if self._installer.other_errors and not states:
+            self._reading.not_understood.append("did not read the errors in a log")

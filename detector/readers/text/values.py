@@ -1,12 +1,13 @@
-"""Ages, dates and kinds, as kubectl prints them."""
+"""Ages, dates, numbers and labels, as kubectl prints them."""
 
 import contextlib
 import re
+from collections.abc import Iterable
 from email.utils import parsedate_to_datetime
 
-from detector.observations.kubernetes import SHAPES
+from detector.observations.facts import Requirement
 from detector.observations.kubernetes.lenient import moment_of
-from detector.readers.snapshot import ago
+from detector.readers.snapshot.ages import ago
 
 DATE = (
     r"(?:[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d [+-]\d{4}"
@@ -14,28 +15,19 @@ DATE = (
 )
 AGE = rf"(?:(?:\d{{1,6}}[ydhms]){{1,3}}|<unknown>|<invalid>|{DATE})"
 NAME = r"[\w<*][\w.:<>*-]{0,252}"  # people mask parts of names
+PLACEHOLDERS = frozenset({"<none>", "<unset>", "<nil>", "<unknown>", "n/a", "N/A", "-"})
 
 _SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
-_SHORT = {
-    "po": "Pod",
-    "no": "Node",
-    "ns": "Namespace",
-    "ev": "Event",
-    "deploy": "Deployment",
-    "rs": "ReplicaSet",
-    "sts": "StatefulSet",
-    "ds": "DaemonSet",
-    "co": "ClusterOperator",
-    "mcp": "MachineConfigPool",
-    "pvc": "PersistentVolumeClaim",
-    "pv": "PersistentVolume",
-    "hpa": "HorizontalPodAutoscaler",
-    "svc": "Service",
-    "rc": "ReplicationController",
-    "cj": "CronJob",
-    "pdb": "PodDisruptionBudget",
-}
-_KINDS = {kind.lower() + ending: kind for kind in (*SHAPES, *_SHORT.values()) for ending in ("", "s")} | _SHORT
+_AGE = re.compile(r"(?:\d{1,6}[ydhms]){1,3}", re.ASCII)
+_MAIL_DATE = re.compile(r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} [12]\d{3} ")
+_NUMBER = re.compile(r"\d{1,9}", re.ASCII)
+_PAIR = re.compile(r"([\w./-]+)(?:=|: ?)(.*)")
+_NOT_IN_A_KEY = str.maketrans("", "", " -_↑↓")
+
+
+def key_of(heading: str) -> str:
+    """One spelling for a table's `ACCESS MODES` and a description's `Access Modes`."""
+    return heading.translate(_NOT_IN_A_KEY).upper()
 
 
 def time_of(text: str | None) -> float | None:
@@ -43,20 +35,42 @@ def time_of(text: str | None) -> float | None:
     text = (text or "").strip()
     if text == "<invalid>":
         return ago(0)
-    if re.fullmatch(r"(?:\d{1,6}[ydhms]){1,3}", text, re.ASCII):
+    if _AGE.fullmatch(text):
         return ago(sum(int(count) * _SECONDS[unit] for count, unit in re.findall(r"(\d+)(\D)", text)))
-    if re.match(r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} [12]\d{3} ", text):
+    if _MAIL_DATE.match(text):
         with contextlib.suppress(ValueError, OverflowError):
             return moment_of(parsedate_to_datetime(text))
     return moment_of(text) if text[:1].isdigit() else None
 
 
-def kind_of(word: str) -> str:
-    """`deployment.apps`, `deploy` or `Deployment`. A kind that is not known keeps its spelling."""
-    bare = word.partition(".")[0]
-    return _KINDS.get(bare.lower()) or bare[:1].upper() + bare[1:]
-
-
 def number(text: str | None) -> int | None:
-    found = re.match(r"\d{1,9}", text or "", re.ASCII)
+    found = _NUMBER.match(text or "")
     return int(found[0]) if found else None
+
+
+def word(text: str) -> str:
+    """The first, unless it stands for nothing."""
+    first = text.split(maxsplit=1)[:1]
+    return first[0] if first and first[0] not in PLACEHOLDERS else ""
+
+
+def truth(text: str) -> bool:
+    return word(text).lower() in ("true", "yes")
+
+
+def pairs(lines: Iterable[str]) -> dict[str, str]:
+    """Labels or annotations, whether they are written `a=b` or `a: b`."""
+    return {pair[1]: pair[2].strip() for line in lines if (pair := _PAIR.match(line))}
+
+
+def labels(text: str) -> dict[str, str]:
+    """`a=b,c=d`, as a selector or a table's LABELS."""
+    return pairs(re.split(r"[,\s]+", text))
+
+
+def selector(text: str) -> tuple[Requirement, ...] | None:
+    """None if it has terms other than equality, which few workloads use."""
+    terms = word(text).split(",")
+    if " " in text.strip() or not all(re.fullmatch(r"[\w./-]+=[\w.-]*", term) for term in terms):
+        return None
+    return tuple(Requirement(key, "In", (value,)) for key, value in pairs(terms).items())

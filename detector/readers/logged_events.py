@@ -1,0 +1,160 @@
+"""Events as log stores and event exporters print them: one entry each time that one happens.
+
+An entry is logfmt or JSON. It holds a whole Event or a few flat fields, under names that each exporter chooses.
+"""
+
+import contextlib
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from detector.observations.decoding import fact_of
+from detector.observations.facts import Event, Reference
+from detector.observations.kubernetes.lenient import moment_of
+from detector.observations.kubernetes.meta import MESSAGE_LIMIT, NAME_LIMIT, group_in
+from detector.readers.documents import json_at
+from detector.readers.kind_names import kind_named
+
+_PAIR = re.compile(r"""(?<![\w."-])([A-Za-z_][\w.-]{0,80}+)=("(?:[^"\\]|\\.)*+"|[^\s,}]*+)""")
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?")
+_JSON_START = re.compile(r'\{\s?"')
+_NANOSECONDS = re.compile(r"\d{19}")
+# Under these keys an exporter or a store's API has its entries.
+_WRAPPERS = ("event", "body", "object", "line", "log", "message", "_source", "data", "result", "streams", "hits")
+_LABELS = ("labels", "stream", "resource", "attributes")
+_DEEPEST = 8
+_FIELDS = {
+    "kind": ("involvedobjectkind", "regardingkind", "objectkind", "objkind", "kind"),
+    "name": ("involvedobjectname", "regardingname", "objectname", "objname", "name", "object", "involvedobject"),
+    "namespace": ("involvedobjectnamespace", "regardingnamespace", "objectnamespace", "namespace", "namespacename"),
+    "version": ("involvedobjectapiversion", "objectapiversion", "apiversion"),
+    "reason": ("reason", "eventreason"),
+    "message": ("message", "eventmessage", "note", "msg", "body"),
+    "type": ("type", "eventtype", "severitytext", "severity", "level"),
+    "count": ("count", "eventcount"),
+    "source": ("sourcecomponent", "reportingcontroller", "reportingcomponent", "component"),
+    "host": ("sourcehost", "host"),
+    "first": ("firsttimestamp", "eventstarttime"),
+    "last": ("lasttimestamp", "eventtime", "timestamp", "time", "ts"),
+}
+
+
+def may_be_logged_event(line: str) -> bool:
+    return "reason=" in line or '"reason' in line
+
+
+def events_logged(entry: Any, context: Mapping[str, str] | None = None, depth: int = 0) -> Iterator[Event]:
+    """`context` is what the store says of the entry: its labels, and its time."""
+    context = context or {}
+    if depth > _DEEPEST:
+        return
+    if isinstance(entry, str):
+        yield from _in_line(entry, context, depth)
+    elif isinstance(entry, list):
+        for item in entry:
+            yield from events_logged(item, context, depth + 1)
+    elif isinstance(entry, dict):
+        yield from _in_object(entry, context, depth)
+
+
+def _in_line(line: str, context: Mapping[str, str], depth: int) -> Iterator[Event]:
+    if not may_be_logged_event(line):
+        return
+    if stamp := _STAMP.search(line, 0, 60):
+        context = {**context, "timestamp": stamp[0]}
+    if start := _JSON_START.search(line):
+        with contextlib.suppress(ValueError):
+            document, _ = json_at(line, start.start())
+            if found := list(events_logged(document, {**context, **_pairs(line[: start.start()])}, depth + 1)):
+                yield from found
+                return
+    if event := _flat_event({**context, **_pairs(line)}):
+        yield event
+
+
+def _in_object(entry: dict[Any, Any], context: Mapping[str, str], depth: int) -> Iterator[Event]:
+    fields = dict(context)
+    for part in (*(entry.get(key) for key in _LABELS), entry):
+        if isinstance(part, dict):
+            fields |= {_plain(str(key)): str(value) for key, value in part.items() if isinstance(value, str | int)}
+    if isinstance(entry.get("involvedObject") or entry.get("regarding"), dict):
+        yield _whole_event(entry, fields)
+    elif event := _flat_event(fields):
+        yield event
+    else:
+        for key in _WRAPPERS:
+            yield from events_logged(entry.get(key), fields, depth + 1)
+        for pair in entry["values"] if isinstance(entry.get("values"), list) else ():  # Loki's API
+            if isinstance(pair, list) and len(pair) > 1:
+                yield from events_logged(pair[1], fields | {"timestamp": str(pair[0])}, depth + 1)
+
+
+def _pairs(text: str) -> dict[str, str]:
+    return {_plain(key): _unquoted(value) for key, value in _PAIR.findall(text)}
+
+
+def _plain(key: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", key.lower()).removeprefix("k8s")
+
+
+def _unquoted(value: str) -> str:
+    if not value.startswith('"'):
+        return value
+    try:
+        return str(json.loads(value, strict=False)).encode(errors="replace").decode()
+    except ValueError:
+        return value.strip('"')
+
+
+def _field(fields: Mapping[str, str], name: str) -> str:
+    return next((fields[key] for key in _FIELDS[name] if fields.get(key)), "")
+
+
+def _time(text: str) -> float | None:
+    return moment_of(int(text) / 1e9 if _NANOSECONDS.fullmatch(text) else text)
+
+
+def _whole_event(content: dict[str, Any], fields: Mapping[str, str]) -> Event:
+    event = fact_of("Event", {**content, "kind": "Event"}, "")
+    assert isinstance(event, Event)
+    event.last = event.last or _time(_field(fields, "last"))
+    event.first = event.first or event.last
+    event.name = event.name or _name_of(event, is_counted="count" in content)
+    return event
+
+
+def _flat_event(fields: Mapping[str, str]) -> Event | None:
+    kind_word, reason, type = _field(fields, "kind"), _field(fields, "reason"), _field(fields, "type").lower()
+    namespace, _, name = _field(fields, "name").rpartition("/")
+    if not (kind_word and name and reason and type):
+        return None
+    kind = kind_named(kind_word[:NAME_LIMIT])
+    if version := _field(fields, "version"):
+        kind = kind._replace(group=group_in(version))
+    namespace = (namespace or _field(fields, "namespace"))[:NAME_LIMIT] if kind.is_namespaced else ""
+    count = _field(fields, "count")
+    is_counted = count.isascii() and count.isdecimal() and len(count) < 10
+    last = _time(_field(fields, "last"))
+    event = Event(
+        "",
+        namespace,
+        Reference(kind.kind, name[:NAME_LIMIT], namespace, group=kind.group),
+        reason[:NAME_LIMIT],
+        _field(fields, "message")[:MESSAGE_LIMIT],
+        warning=type.startswith("warn"),
+        count=max(1, int(count)) if is_counted else 1,
+        first=_time(_field(fields, "first")) or last,
+        last=last,
+        source=_field(fields, "source")[:NAME_LIMIT],
+        host=_field(fields, "host")[:NAME_LIMIT] if _field(fields, "source") == "kubelet" else "",
+    )
+    event.name = _name_of(event, is_counted=is_counted)
+    return event
+
+
+def _name_of(event: Event, *, is_counted: bool) -> str:
+    """Entries with a running total are sightings of one event. Without one, each is an event of its own."""
+    identity = event.about.kind, event.about.name, event.reason, event.message, None if is_counted else event.last
+    return hashlib.blake2s(repr(identity).encode(), digest_size=8).hexdigest()

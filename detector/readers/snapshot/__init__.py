@@ -1,0 +1,269 @@
+"""Gathers what many files say about one moment, and turns it into observations."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct, structs
+
+from detector.config.values import DAY
+from detector.observations import kinds
+from detector.observations.facts import (
+    CustomResource,
+    EndpointSlice,
+    Event,
+    Lease,
+    Observation,
+    Pod,
+    Reference,
+    Service,
+    State,
+)
+from detector.readers.snapshot.ages import dated, is_relative, newest
+from detector.readers.snapshot.namespaces import Key, find_namespaces, is_unknown, unknown_namespace
+from detector.readers.snapshot.pieces import Detail, added_up, later_event
+from detector.readers.snapshot.siblings import adopt_siblings
+
+__all__ = ["Detail", "Snapshot"]
+
+_BETWEEN_STATES = 0.001  # keeps the states of one object in order where they have no times
+
+
+class _Entry(Struct, gc=False):
+    state: State
+    detail: Detail
+    file: str
+    inputs: tuple[str, ...]
+    deleted: bool = False
+    earlier: list[tuple[State, bool]] | None = None  # what a watch showed of it before
+
+    @property
+    def key(self) -> Key:
+        return kinds.kind_part(self.state), self.state.namespace, self.state.name
+
+
+class Snapshot:
+    """Add everything, call `settle`, and then ask."""
+
+    def __init__(self) -> None:
+        self._objects: dict[Key, _Entry] = {}
+        self._events: dict[tuple[str, str], Event] = {}
+        self._inputs_of_events: dict[tuple[str, str], tuple[str, ...]] = {}
+        self._listed: set[tuple[str, str]] = set()
+        self._not_before = 0.0
+        self._latest_possible = time.time() + DAY
+        self._unknown_namespaces = 0
+        self.has_text = False
+        self.input = ""  # the path that was given
+        self.file = ""  # in it, that is being read
+        self.shown: set[tuple[Detail, str, str]] = set()  # the kind and name of each description and whole object
+        self.logs_shown: set[str] = set()  # by the pod's name
+
+    def __bool__(self) -> bool:
+        return bool(self._objects or self._events)
+
+    def new_unknown_namespace(self) -> str:
+        self._unknown_namespaces += 1
+        return unknown_namespace(self._unknown_namespaces)
+
+    def taken_after(self, moment: float | None) -> None:
+        """Evidence that the snapshot is no older than this. A time in the future is a wrong clock."""
+        if moment is not None and not is_relative(moment) and moment < self._latest_possible:
+            self._not_before = max(self._not_before, moment)
+
+    def listed(self, kind: str, namespace: str) -> None:
+        """The input has every object of this kind in the namespace, or, if that is empty, in the cluster."""
+        self._listed.add((kind, namespace))
+
+    def add(self, fact: Event | State, detail: Detail = Detail.OBJECT, *, deleted: bool = False) -> None:
+        self.has_text |= detail != Detail.OBJECT
+        inputs = () if detail == Detail.MENTION else (self.input,)
+        if isinstance(fact, Event):
+            self._add_event(fact, inputs)
+            return
+        self._add_entry(_Entry(fact, detail, self.file, inputs, deleted))
+        if detail >= Detail.DESCRIPTION:
+            self.shown.add((detail, _own_kind(fact), fact.name))
+
+    def _add_event(self, event: Event, inputs: tuple[str, ...]) -> None:
+        key = event.namespace, event.name
+        if known := self._events.get(key):
+            event, inputs = later_event(known, event), _both(self._inputs_of_events[key], inputs)
+        self._events[key] = event
+        self._inputs_of_events[key] = inputs
+
+    def _add_entry(self, new: _Entry) -> None:
+        key = new.key
+        old = self._objects.setdefault(key, new)
+        if old is new:
+            return
+        lesser, fuller = (new, old) if new.detail < old.detail else (old, new)
+        fuller.inputs = _both(old.inputs, new.inputs)
+        if old.detail == new.detail:
+            new.earlier = old.earlier or new.earlier
+        if _is_watched_change(old, new):
+            new.earlier = new.earlier or []
+            new.earlier.append((old.state, old.deleted))
+        elif lesser.detail != Detail.OBJECT:
+            self._date_by(fuller.state.created, lesser.state.created)
+            fuller.state = added_up(fuller.state, lesser.state)
+        self._objects[key] = fuller
+
+    def _date_by(self, date: float | None, age: float | None) -> None:
+        """One object's date of creation and its age, together, date the paste."""
+        if date and age and is_relative(age) and not is_relative(date):
+            self.taken_after(date - age)
+
+    def settle(self) -> None:
+        """Works out what no single part tells: namespaces, the spelling of kinds, owners, and the moment."""
+        if self.has_text or self._unknown_namespaces:
+            self._identify()
+            adopt_siblings((state for state in self.states() if isinstance(state, Pod)), self._objects)
+            self._forget_port_names()
+        self._drop_repeated_endpoints()
+        for state in self.states():
+            self.taken_after(newest(state))
+        for event in self._events.values():
+            self.taken_after(event.last)
+            self.taken_after(event.created)
+
+    def _identify(self) -> None:
+        homes = find_namespaces(self._objects, self._events.values())
+        spellings = self._spellings()
+
+        def home_of(namespace: str) -> str:
+            return homes.get(namespace, "") if is_unknown(namespace) else namespace
+
+        def identified(reference: Reference) -> Reference:
+            spelling = None if reference.group else spellings.get((reference.kind.lower(), reference.name))
+            kind, group = spelling or (reference.kind, reference.group)
+            return Reference(kind, reference.name, home_of(reference.namespace), reference.uid, group)
+
+        entries, self._objects = self._objects.values(), {}
+        for entry in entries:
+            for state in (entry.state, *(state for state, _ in entry.earlier or ())):
+                state.namespace = home_of(state.namespace)
+                state.owner = state.owner and identified(state.owner)
+                if isinstance(state, CustomResource) and not state.group:
+                    state.of, state.group = spellings.get((state.of.lower(), state.name), (state.of, ""))
+            self._add_entry(entry)
+        events, inputs = self._events, self._inputs_of_events
+        self._events, self._inputs_of_events = {}, {}
+        for key, event in events.items():
+            placed = structs.replace(event, namespace=home_of(event.namespace), about=identified(event.about))
+            self._add_event(placed, inputs[key])
+        # An empty namespace would claim the whole cluster.
+        self._listed = {(kind, home_of(space)) for kind, space in self._listed if home_of(space) or not space}
+
+    def _spellings(self) -> dict[tuple[str, str], tuple[str, str]]:
+        """Text often gives a custom kind in lower case and without its group. Another part may have both."""
+        customs = [state for state in self.states() if isinstance(state, CustomResource)]
+        return {
+            (custom.of.lower(), custom.name): (custom.of, custom.group)
+            for custom in sorted(customs, key=lambda custom: bool(custom.group))
+            if custom.of not in kinds.BY_NAME  # `node/a` is Kubernetes' own, whatever Longhorn has
+        }
+
+    def _forget_port_names(self) -> None:
+        """Most versions of `describe` hide the names of containers' ports, so one that is missed is no fault."""
+        hidden = set()
+        for entry in self._objects.values():
+            template = getattr(entry.state, "template", None)
+            if template and entry.detail == Detail.DESCRIPTION:
+                ports = [port for container in template.containers for port in container.ports]
+                if ports and not any(port.name for port in ports):
+                    hidden.add(entry.state.namespace)
+        for service in self.states():
+            if isinstance(service, Service) and service.namespace in hidden:
+                service.ports = tuple(
+                    structs.replace(port, target=None) if isinstance(port.target, str) else port
+                    for port in service.ports
+                )
+
+    def _drop_repeated_endpoints(self) -> None:
+        """Endpoints and EndpointSlices say the same. Slices say it better, but a table of them hides readiness."""
+        best: dict[tuple[str, str], tuple[tuple[Detail, bool], bool]] = {}
+        slices = {key: entry.state for key, entry in self._objects.items() if isinstance(entry.state, EndpointSlice)}
+        for key, each in slices.items():
+            detail = self._objects[key].detail
+            is_preferred = each.legacy if detail == Detail.ROW else not each.legacy
+            candidate = (detail, is_preferred), each.legacy
+            best[each.namespace, each.service] = max(candidate, best.get((each.namespace, each.service), candidate))
+        for key, each in slices.items():
+            if each.legacy != best[each.namespace, each.service][1]:
+                del self._objects[key]
+
+    @property
+    def moment(self) -> float | None:
+        """When it was taken, as far as it tells."""
+        return self._not_before or None
+
+    def states(self) -> Iterator[State]:
+        return (entry.state for entry in self._objects.values())
+
+    def counts(self) -> dict[str, Counter[str]]:
+        """How many objects of each kind each input shows, however often it shows them."""
+        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for entry in self._objects.values():
+            for path in entry.inputs:
+                counts[path][_counted_as(entry.state)] += 1
+        for paths in self._inputs_of_events.values():
+            for path in paths:
+                counts[path]["Event"] += 1
+        return counts
+
+    def observations(self, now: float) -> Iterator[Observation]:
+        """Objects before events, so that each event finds what it is about."""
+        yield from sorted(self._history(now), key=lambda observation: observation.time)
+        renewals = self._last_renewals()
+        for entry in self._objects.values():
+            state = dated(entry.state, now) if self.has_text else entry.state
+            if isinstance(state, Lease) and state.renewed and entry.file in renewals:
+                state = structs.replace(state, renewed=state.renewed + max(0.0, now - renewals[entry.file]))
+            yield Observation(now, state, entry.deleted)
+        for kind, namespace in sorted(self._listed):
+            yield Observation(now, kinds.list_marker(kind, 0.0, namespace))
+        events = [dated(event, now) for event in self._events.values()] if self.has_text else self._events.values()
+        for event in sorted(events, key=lambda event: event.last or now):
+            yield Observation(now, event)
+
+    def _history(self, now: float) -> Iterator[Observation]:
+        for entry in self._objects.values():
+            when = 0.0
+            for index, (state, deleted) in enumerate(entry.earlier or ()):
+                states_to_come = len(entry.earlier or ()) - index
+                shown = newest(state) if entry.detail == Detail.OBJECT else None
+                when = max(when + _BETWEEN_STATES, shown or now - states_to_come)
+                when = min(when, now - states_to_come * _BETWEEN_STATES)
+                yield Observation(when, dated(state, now), deleted)
+
+    def _last_renewals(self) -> dict[str, float]:
+        """By file of a dump. A dump takes minutes, so a Lease is only as stale as it was when its file was written."""
+        renewals: dict[str, float] = {}
+        for entry in self._objects.values():
+            if isinstance(entry.state, Lease) and entry.file not in entry.inputs:
+                renewals[entry.file] = max(renewals.get(entry.file, 0.0), entry.state.renewed or 0.0)
+        return renewals
+
+
+def _own_kind(state: State) -> str:
+    if isinstance(state, CustomResource):
+        return state.of
+    return "Endpoints" if isinstance(state, EndpointSlice) and state.legacy else state.kind
+
+
+def _counted_as(state: State) -> str:
+    """Longhorn's Nodes are not to be added to Kubernetes' own."""
+    kind = _own_kind(state)
+    return kinds.kind_part(state) if kind in kinds.BY_NAME else kind
+
+
+def _both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    return first if first == second else tuple(dict.fromkeys(first + second))
+
+
+def _is_watched_change(old: _Entry, new: _Entry) -> bool:
+    """One file that shows an object twice, and differently, is the output of `--watch`."""
+    if old.detail != new.detail or old.file != new.file or not old.state.uid:
+        return False
+    return (old.state, old.deleted) != (new.state, new.deleted)

@@ -1,0 +1,93 @@
+"""Adds up what several parts of the input show of one object. The fuller part decides, but erases nothing."""
+
+from enum import IntEnum
+
+from msgspec import structs
+
+from detector.observations.facts import Condition, Conditioned, Container, EndpointSlice, Event, Pod, Service, State
+from detector.readers.snapshot.ages import is_relative
+
+# A piece that shows none of these says nothing of them. Other fields say so by being None.
+_UNKNOWN_WHEN_EMPTY = ("hard", "used", "backends", "claims", "version", "schedule")
+
+
+class Detail(IntEnum):
+    """How much of an object a part of the input shows."""
+
+    MENTION = 0  # in the description of another
+    ROW = 1
+    DESCRIPTION = 2
+    OBJECT = 3
+
+
+def added_up(fuller: State, lesser: State) -> State:
+    gaps = {name: getattr(lesser, name) for name in fuller.__struct_fields__ if _is_unknown(fuller, name)}
+    if not fuller.partial:
+        gaps.pop("owner", None)  # it has none
+    whole = structs.replace(fuller, **gaps)
+    if isinstance(whole, Conditioned) and isinstance(lesser, Conditioned):
+        whole.conditions = _conditions(whole.conditions, lesser.conditions)
+    if isinstance(whole, Pod) and isinstance(lesser, Pod):
+        _add_to_pod(whole, lesser)
+    elif isinstance(whole, Service) and isinstance(lesser, Service):
+        whole.ports = whole.ports or lesser.ports
+    elif isinstance(whole, EndpointSlice) and isinstance(lesser, EndpointSlice):
+        _add_to_slice(whole, lesser)
+    return whole
+
+
+def _is_unknown(state: State, name: str) -> bool:
+    value = getattr(state, name)
+    return value is None or (name in _UNKNOWN_WHEN_EMPTY and not value)
+
+
+def _conditions(fuller: tuple[Condition, ...], lesser: tuple[Condition, ...]) -> tuple[Condition, ...]:
+    known = {condition.type: condition for condition in fuller}
+    for other in lesser:
+        own = known.setdefault(other.type, other)
+        if own.status == other.status:
+            known[own.type] = structs.replace(own, since=own.since or other.since, message=own.message or other.message)
+        elif own.since is None and other.since is not None:
+            known[own.type] = other
+    return tuple(known.values())
+
+
+def _add_to_pod(pod: Pod, lesser: Pod) -> None:
+    """A description that was cut off may end before, or in the middle of, the container that is in trouble."""
+    row = next((container for container in lesser.containers if not container.name), None)
+    has_own_row = any(not container.name for container in pod.containers)
+    if row is None or has_own_row or not pod.partial:
+        return
+    whole = tuple(container for container in pod.containers if container.restarts is not None)
+    if any(map(_is_troubled, whole)):
+        return
+    if len(whole) < len(pod.containers):
+        cut = pod.containers[-1]
+        row = structs.replace(row, name=cut.name, image=cut.image, exit=cut.exit or row.exit)
+    elif whole and not _is_troubled(row):
+        return
+    pod.containers = (*whole, row)
+    pod.ready = lesser.ready
+    pod.reason = pod.reason or lesser.reason
+    pod.terminating = pod.terminating or lesser.terminating
+
+
+def _is_troubled(container: Container) -> bool:
+    has_done_its_work = container.init and container.exit is not None and container.exit.code == 0
+    return not container.ready and not has_done_its_work
+
+
+def _add_to_slice(endpoints: EndpointSlice, lesser: EndpointSlice) -> None:
+    """A row does not name its ports."""
+    if endpoints.partial and endpoints.endpoints and lesser.ports and not lesser.partial:
+        endpoints.ports = lesser.ports
+        endpoints.partial = False
+
+
+def later_event(known: Event, new: Event) -> Event:
+    """Of two sightings of one event. A store of logs has a line for each time that it recurred."""
+    if known.count > new.count:
+        known, new = new, known
+    if known.first is None or new.first is None or is_relative(known.first) or is_relative(new.first):
+        return new
+    return structs.replace(new, first=min(known.first, new.first), last=max(known.last or 0, new.last or 0) or None)

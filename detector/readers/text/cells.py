@@ -1,0 +1,226 @@
+"""Finds a table's header, and cuts its rows into cells.
+
+kubectl leaves cells blank and puts spaces in others, so only alignment tells them apart, and pasting often loses that.
+Then a row's words are dealt out to the columns in the way that best fits what each column is known to hold.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from detector.readers.text.values import AGE, NAME, PLACEHOLDERS, key_of
+
+Cells = dict[str, str]  # by the heading's key
+
+_MOST_COLUMNS = 40
+_MOST_WORDS = 40  # beyond these, a row's words are in the middle of a message
+_HEADING_WORD = re.compile(r"[A-Z%#][A-Z0-9()/%↑↓_.:#-]*+(?:(?<=\()\w+\))?")
+_GAP = re.compile(r" *\t[ \t]*| {2,}")
+_CHANGE_MARKS = str.maketrans("Δ↑↓Ⓕ●○", "   ...")  # of k9s
+
+
+class _Column(NamedTuple):
+    """What a column holds. The costs only rank the ways of cutting one row."""
+
+    pattern: re.Pattern[str] | None = None
+    most_words: int = 1
+    blank_cost: float = 1.0
+    word_cost: float = 0.0  # of each word after the first
+
+
+def _holds(pattern: str, most_words: int = 1, blank_cost: float = 1.0) -> _Column:
+    return _Column(re.compile(pattern), most_words, blank_cost)
+
+
+_NEVER = math.inf
+_SELDOM = 3.0
+_OFTEN = 0.5
+_STRAY_WORD_COST = 1.5  # such as an arrow and a remark after the last cell
+_TRUTH = "(?i:true|false|unknown)"
+
+_UNKNOWN = _Column(most_words=4, word_cost=1.0)
+_SENTENCE = _Column(most_words=_MOST_WORDS, blank_cost=_OFTEN, word_cost=0.1)
+_TIME = _holds(AGE, most_words=6)
+_COUNT = _holds(r"\d+")
+_FLAG = _holds(_TRUTH, blank_cost=2.0)
+_COLUMNS = {
+    "EVENT": _holds("ADDED|MODIFIED|DELETED"),
+    "NAMESPACE": _holds(r"[a-z0-9<*][\w<>*-]{0,62}", blank_cost=_SELDOM),
+    "NAME": _holds(rf"(?:[\w.-]{{1,200}}/)?{NAME}(?: \(default\))?", most_words=2, blank_cost=_NEVER),
+    "AGE": _holds(AGE, most_words=6, blank_cost=_SELDOM),
+    "READY": _holds(rf"\d+(?: ?/ ?\d+)?|{_TRUTH}(?:,{_TRUTH})*", most_words=3, blank_cost=2.0),
+    "AVAILABLE": _holds(rf"\d+|{_TRUTH}(?: \(\w+\))?", most_words=2, blank_cost=2.0),
+    "RESTARTS": _holds(rf"\d[\d,]*\+?(?: \({AGE} ago\))?", most_words=3, blank_cost=_SELDOM),
+    "STATUS": _SENTENCE._replace(blank_cost=2.0),
+    "PHASE": _holds(r"[A-Z][a-z]\w*", blank_cost=2.0),
+    "VERSION": _holds(r"v?\d\S*"),
+    "VOLUME": _holds(NAME, blank_cost=_OFTEN),
+    "CAPACITY": _holds(r"\d[\d.]*(?:[kKMGTPEm]i?)?"),
+    "ACCESSMODES": _holds(r"R[OW][OX]P?(?:,R[OW][OX]P?)*"),
+    "CLAIM": _holds(r"\S+/\S+"),
+    "STORAGECLASS": _holds(r"[a-z0-9][\w.-]*"),
+    "REASON": _SENTENCE._replace(word_cost=0.5),
+    "ENDPOINTS": _holds(r"\S+(?: \+ \d+ more\.*)?", most_words=4),
+    "TARGETS": _holds(r"(?:\S+: )?\S+/\S+(?: \(avg\))?(?:,? .*)?", most_words=16),
+    "SCHEDULE": _holds(r"(?:\S*TZ=\S+ )?(?:@every \S+|@\w+|(?:[\w*/,?-]+ ){4}[\w*/,?-]+)", most_words=6),
+    "TIMEZONE": _holds(r"(?!True|False)[A-Z][\w/+-]*", blank_cost=_OFTEN),
+    "PORTS": _holds(r"\D*\d.*", most_words=8)._replace(word_cost=0.1),
+    "REQUEST": _SENTENCE,
+    "LIMIT": _holds(r"limits\..*", most_words=_MOST_WORDS, blank_cost=_OFTEN),
+    "COMPLETIONS": _holds(r"\d+/\d+(?: of \d+)?", most_words=3),
+    "PROVISIONER": _holds(r"[^\s(]+"),
+    "IP": _holds(r"[\da-fx*.:<>]{3,45}"),
+    "VOLUMEATTRIBUTESCLASS": _holds(r"[a-z0-9][\w.-]*", blank_cost=_OFTEN),
+    "ROLES": _holds(r"[a-z][\w,.-]*"),
+    "SYNCSTATUS": _holds(r"Synced|OutOfSync|Unknown"),
+    "OBJECT": _holds(r"\S+"),
+    "TYPE": _holds(r"\S+"),
+    **dict.fromkeys(("MESSAGE", "NOTE", "NOTES", "COMMENT", "DESCRIPTION"), _SENTENCE),
+    **dict.fromkeys(("SINCE", "LASTSEEN", "FIRSTSEEN", "LASTSCHEDULE", "DURATION", "LASTRESTART"), _TIME),
+    **dict.fromkeys(("DESIRED", "CURRENT", "UPTODATE", "ACTIVE", "COUNT", "MINPODS", "MAXPODS", "REPLICAS"), _COUNT),
+    **dict.fromkeys(("SUSPEND", "SUSPENDED", "PROGRESSING", "DEGRADED", "UPDATING", "SYNCED", "ATTACHED"), _FLAG),
+}
+_WORD_HEADINGS = _COLUMNS.keys() | {"PF", "NODE", "CPU", "MEM", "ROLES", "ROLE", "LABELS", "SELECTOR", "KIND"}
+_TWO_WORD_HEADINGS = frozenset(
+    {
+        *("LAST SEEN", "FIRST SEEN", "NOMINATED NODE", "READINESS GATES", "NODE SELECTOR", "LAST RESTART"),
+        *("ACCESS MODES", "RECLAIM POLICY", "STORAGE CLASS", "LAST SCHEDULE", "SYNC STATUS", "HEALTH STATUS"),
+        *("MIN AVAILABLE", "MAX UNAVAILABLE", "ALLOWED DISRUPTIONS", "CREATED AT", "POD NAME", "RESTART COUNT"),
+    }
+)
+
+
+class Header(NamedTuple):
+    keys: tuple[str, ...]
+    offsets: tuple[int, ...] = ()  # where each column starts, if a line showed it
+
+    @classmethod
+    def of(cls, headings: str) -> "Header":
+        return cls(tuple(headings.split()))
+
+    def cut(self, line: str) -> Cells | None:
+        """None if the line is no row of this table."""
+        line = line.translate(_CHANGE_MARKS)
+        if "\t" in line and (cells := self._checked(line.strip(" ").split("\t"), may_lack_age=True)):
+            return cells
+        for cut in self._cut_at_offsets, self._cut_at_gaps, self._cut_by_fit:
+            if cells := self._checked(cut(line)):
+                return cells
+        return None
+
+    def cost_of(self, cells: Cells) -> float:
+        """Lower for cells that fit their columns better."""
+        return sum(_cost(key, cell) for key, cell in cells.items())
+
+    def _checked(self, texts: Sequence[str], *, may_lack_age: bool = False) -> Cells | None:
+        if not 1 < len(texts) <= len(self.keys):
+            return None
+        if len(texts) < len(self.keys) and not may_lack_age:
+            return None
+        cells = dict.fromkeys(self.keys, "")
+        for key, text in zip(self.keys, texts, strict=False):
+            cells[key] = cell = " ".join(text.split())
+            if _cost(key, cell) == _NEVER:
+                return None
+        if cells.get("AGE") == "" and not may_lack_age:
+            return None
+        is_shown = [key for key, cell in cells.items() if cell]
+        return cells if len(is_shown) > 1 else None
+
+    def _cut_at_offsets(self, line: str) -> list[str]:
+        if not self.offsets or "\t" in line:
+            return []
+        starts = self.offsets[1:]
+        if any(line[start - 1 : start].strip() for start in starts):  # it would cut a word in two
+            return []
+        texts = [line[start:end] for start, end in zip((0, *starts), (*starts, None), strict=True)]
+        is_left_aligned = all(not text.startswith(" ") or text.isspace() for text in texts[1:])
+        return texts if is_left_aligned and "  " in line else []
+
+    def _cut_at_gaps(self, line: str) -> list[str]:
+        return _GAP.split(line.strip())
+
+    def _cut_by_fit(self, line: str) -> list[str]:
+        words = line.split()
+        if len(words) > _MOST_WORDS:
+            half = _MOST_WORDS // 2
+            words[half:-half] = [" ".join(words[half:-half])]
+        # For each number of words dealt out so far, the cheapest way to have done it.
+        ways: dict[int, tuple[float, tuple[str, ...]]] = {0: (0.0, ())}
+        for key in self.keys:
+            longer: dict[int, tuple[float, tuple[str, ...]]] = {}
+            for used, (cost, texts) in sorted(ways.items(), reverse=True):  # at equal cost, blanks come last
+                for taken in range(min(_COLUMNS.get(key, _UNKNOWN).most_words, len(words) - used) + 1):
+                    text = " ".join(words[used : used + taken])
+                    total = cost + _cost(key, text)
+                    if total < longer.get(used + taken, (_NEVER,))[0]:
+                        longer[used + taken] = total, (*texts, text)
+            ways = longer
+        if not ways:
+            return []
+        best = min(ways, key=lambda used: ways[used][0] + (len(words) - used) * _STRAY_WORD_COST)
+        texts = ways[best][1]
+        return list(texts) if self._is_more_than_prose(texts) else []
+
+    def _is_more_than_prose(self, texts: Sequence[str]) -> bool:
+        """Any sentence can be dealt out to columns that hold words."""
+        for key, text in zip(self.keys, texts, strict=True):
+            is_typed = _COLUMNS.get(key, _UNKNOWN).pattern is not None and key not in ("NAME", "NAMESPACE", "TYPE")
+            if is_typed and text:
+                return True
+        return all(text and " " not in text for text in texts)
+
+
+def _cost(key: str, cell: str) -> float:
+    column = _COLUMNS.get(key, _UNKNOWN)
+    if not cell:
+        return column.blank_cost
+    if cell in PLACEHOLDERS and key not in ("NAME", "STORAGECLASS", "VOLUME"):
+        return 0.0
+    if column.pattern is not None:
+        return column.word_cost * cell.count(" ") if column.pattern.fullmatch(cell) else _NEVER
+    # A column that is known to hold True or False has the better claim to it.
+    return column.word_cost * cell.count(" ") + (0.2 if cell in ("True", "False") else 0.0)
+
+
+def header_in(line: str, *, any_case: bool = False) -> Header | None:
+    """Two or more headings in capitals. People who retype a table use `any_case`, and keep its columns apart."""
+    words = line.split(maxsplit=2 * _MOST_COLUMNS)
+    if not 1 < len(words) <= 2 * _MOST_COLUMNS:
+        return None
+    if not all(map(_HEADING_WORD.fullmatch, words)):
+        if not any_case or not _is_retyped_header(line):
+            return None
+        line = line.upper()
+    offsets, headings = zip(*_headings(line), strict=True)
+    if len(headings) > _MOST_COLUMNS:
+        return None
+    return Header(tuple(map(key_of, headings)), offsets)
+
+
+def _is_retyped_header(line: str) -> bool:
+    if ":" in line or len(line) > 300:
+        return False
+    return sum(key_of(heading) in _WORD_HEADINGS for heading in _GAP.split(line.strip())) >= 3
+
+
+def _headings(line: str) -> Iterator[tuple[int, str]]:
+    has_gaps = _GAP.search(line.strip()) is not None
+    start, heading = 0, ""
+    for word in re.finditer(r"\S+", line):
+        is_adjacent = line[start + len(heading) : word.start()] == " "
+        if heading and is_adjacent and _continues(heading, word[0], has_gaps=has_gaps, has_tabs="\t" in line):
+            heading = f"{heading} {word[0]}"
+            continue
+        if heading:
+            yield start, heading
+        start, heading = word.start(), word[0]
+    yield start, heading
+
+
+def _continues(heading: str, word: str, *, has_gaps: bool, has_tabs: bool) -> bool:
+    """kubectl keeps its columns well apart, but k9s may leave one space, and so may a paste."""
+    if has_tabs or f"{heading} {word}".rstrip("↑↓") in _TWO_WORD_HEADINGS:
+        return True
+    return has_gaps and heading.isalpha() and word.isalpha() and not {heading, word} & _WORD_HEADINGS

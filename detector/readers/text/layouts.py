@@ -1,0 +1,238 @@
+"""Which kind a table is of, and what its columns are when the header was not pasted."""
+
+import re
+from typing import NamedTuple
+
+from detector.readers.kind_names import KindName, is_known, kind_named
+from detector.readers.text.cells import Cells, Header
+from detector.readers.text.commands import Command
+from detector.readers.text.values import AGE, key_of
+
+
+class Layout(NamedTuple):
+    kind: str
+    telling: str  # sets of headings, with commas between, any one of which only this kind's table has
+    usual: str = ""  # the header that `get` prints
+    sign: str = ""  # a pattern that only this kind's rows have
+
+
+_TRUTH = "(?:True|False|Unknown)"
+# In the order in which they are tried.
+_LAYOUTS = (
+    Layout("Event", "REASON OBJECT, REASON LASTSEEN, REASON TYPE MESSAGE"),
+    Layout("Pod", "RESTARTS, READY STATUS NODE"),
+    Layout(
+        "Node",
+        "STATUS ROLES, STATUS ROLE",
+        "NAME STATUS ROLES AGE VERSION",
+        rf"^\S+\s+(?:Ready|NotReady|Unknown)(?:,\w+){{0,3}}\s+(?:\S+\s+)?{AGE}\s+v\d",
+    ),
+    Layout(
+        "MachineConfigPool",
+        "MACHINECOUNT, CONFIG UPDATED UPDATING",
+        "NAME CONFIG UPDATED UPDATING DEGRADED MACHINECOUNT READYMACHINECOUNT UPDATEDMACHINECOUNT"
+        " DEGRADEDMACHINECOUNT AGE",
+        rf"\s{_TRUTH}\s+{_TRUTH}\s+{_TRUTH}(?:\s+\d+){{4}}",
+    ),
+    Layout(
+        "ClusterOperator",
+        "AVAILABLE PROGRESSING DEGRADED, AVAILABLE PROGRESSING FAILING",
+        "NAME VERSION AVAILABLE PROGRESSING DEGRADED SINCE MESSAGE",
+        rf"^\S+\s+(?:\d\S+\s+)?{_TRUTH}\s+{_TRUTH}\s+{_TRUTH}\s+{AGE}",
+    ),
+    Layout(
+        "ClusterVersion",
+        "AVAILABLE PROGRESSING SINCE",
+        "NAME VERSION AVAILABLE PROGRESSING SINCE STATUS",
+        rf"^(?:\S+/)?version\s+(?:\d\S+\s+)?{_TRUTH}\s+{_TRUTH}\s+{AGE}",
+    ),
+    Layout("Job", "COMPLETIONS", "NAME STATUS COMPLETIONS DURATION AGE"),
+    Layout(
+        "DaemonSet",
+        "NODESELECTOR, CURRENT READY UPTODATE",
+        "NAME DESIRED CURRENT READY UPTODATE AVAILABLE NODESELECTOR AGE",
+    ),
+    Layout("Deployment", "UPTODATE", "NAME READY UPTODATE AVAILABLE AGE", rf"\s\d+/\d+\s+\d+\s+\d+\s+{AGE}$"),
+    Layout("ReplicaSet", "DESIRED CURRENT READY", "NAME DESIRED CURRENT READY AGE"),
+    Layout("StatefulSet", "", "NAME READY AGE"),
+    Layout(
+        "Service",
+        "CLUSTERIP",
+        "NAME TYPE CLUSTERIP EXTERNALIP PORT(S) AGE SELECTOR",
+        r"\s(?:ClusterIP|NodePort|LoadBalancer)\s+\S+\s+\S+\s+\S+/(?:TCP|UDP|SCTP)",
+    ),
+    Layout("EndpointSlice", "ADDRESSTYPE", "NAME ADDRESSTYPE PORTS ENDPOINTS AGE"),
+    Layout("Endpoints", "ENDPOINTS", "NAME ENDPOINTS AGE"),
+    Layout("Ingress", "HOSTS ADDRESS", "NAME CLASS HOSTS ADDRESS PORTS AGE"),
+    Layout("Route", "HOST/PORT SERVICES"),
+    Layout(
+        "PersistentVolume",
+        "RECLAIMPOLICY CLAIM",
+        "NAME CAPACITY ACCESSMODES RECLAIMPOLICY STATUS CLAIM STORAGECLASS VOLUMEATTRIBUTESCLASS REASON AGE",
+        r"\sR[OW][OX]P?\s+(?:Retain|Delete|Recycle)\s+[A-Z]",
+    ),
+    Layout(
+        "PersistentVolumeClaim",
+        "STATUS VOLUME",
+        "NAME STATUS VOLUME CAPACITY ACCESSMODES STORAGECLASS VOLUMEATTRIBUTESCLASS AGE",
+        r"\s(?:Bound|Lost|Terminating)\s+\S+\s+\d\w*\s+R[OW][OX]|\sPending\s+(?:\S+\s+)?<unset>\s",
+    ),
+    Layout("StorageClass", "PROVISIONER", "NAME PROVISIONER RECLAIMPOLICY VOLUMEBINDINGMODE ALLOWVOLUMEEXPANSION AGE"),
+    Layout("VolumeAttachment", "ATTACHER", "NAME ATTACHER PV NODE ATTACHED AGE"),
+    Layout(
+        "CronJob",
+        "SCHEDULE SUSPEND",
+        "NAME SCHEDULE TIMEZONE SUSPEND ACTIVE LASTSCHEDULE AGE",
+        rf"\*\s+(?:\S+\s+){{0,3}}(?:True|False)\s+\d+\s+\S+\s+{AGE}",
+    ),
+    Layout(
+        "HorizontalPodAutoscaler",
+        "MINPODS",
+        "NAME REFERENCE TARGETS MINPODS MAXPODS REPLICAS AGE",
+        r"\s(?:Deployment|StatefulSet|Rollout)/\S+\s+(?:\S+: )?[\w<>%.]+/\d",
+    ),
+    Layout("APIService", "SERVICE AVAILABLE", "NAME SERVICE AVAILABLE AGE", rf"^v\d\w*\.\S*\s+\S+\s+{_TRUTH}\s"),
+    Layout(
+        "CertificateSigningRequest",
+        "REQUESTOR CONDITION",
+        "NAME AGE SIGNERNAME REQUESTOR REQUESTEDDURATION CONDITION",
+        rf"^\S+\s+{AGE}\s+kubernetes\.io/\S+\s+\S+\s",
+    ),
+    Layout("ResourceQuota", "REQUEST LIMIT", "NAME AGE REQUEST LIMIT"),
+    Layout("PodDisruptionBudget", "ALLOWEDDISRUPTIONS", "NAME MINAVAILABLE MAXUNAVAILABLE ALLOWEDDISRUPTIONS AGE"),
+    Layout("Lease", "HOLDER", "NAME HOLDER AGE"),
+    Layout("Namespace", "", "NAME STATUS AGE", rf"^[a-z0-9-]+\s+Active\s+{AGE}$"),
+    Layout("Certificate", "READY SECRET", "NAME READY SECRET ISSUER STATUS AGE"),
+    Layout("Application", "SYNCSTATUS HEALTHSTATUS, SYNCPOLICY HEALTH", "NAME SYNCSTATUS HEALTHSTATUS"),
+    Layout("Machine", "PHASE REGION ZONE", "NAME PHASE TYPE REGION ZONE AGE"),
+    Layout("HelmRelease", "", "NAME AGE READY STATUS"),
+    Layout("Kustomization", "", "NAME AGE READY STATUS"),
+    Layout("ExternalSecret", "STORE READY"),
+    Layout("ClusterServiceVersion", "REPLACES PHASE"),
+)
+_BY_KIND = {layout.kind: layout for layout in _LAYOUTS}
+_TELLING = [(set(keys.split()), each.kind) for each in _LAYOUTS for keys in each.telling.split(",") if keys]
+_SIGNS = [(re.compile(layout.sign), layout.kind) for layout in _LAYOUTS if layout.sign]
+_WORKLOADS = ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")
+
+# Other words for a heading, from tools and from people who retype a table.
+_SYNONYMS = {
+    "NS": "NAMESPACE",
+    "PROJECT": "NAMESPACE",
+    "RESTARTCOUNT": "RESTARTS",
+    "RESTART": "RESTARTS",
+    "#RESTARTS": "RESTARTS",
+    "NODENAME": "NODE",
+    "CREATEDAT": "AGE",
+}
+# For custom columns: the heading that `get` gives to the field at the end of a path.
+_HEADINGS_OF_PATHS = {
+    r"metadata\.name": "NAME",
+    r"metadata\.namespace": "NAMESPACE",
+    r"metadata\.creationTimestamp": "AGE",
+    r"(?:spec\.nodeName)": "NODE",
+    r"status\.phase": "PHASE",
+    r".*[sS]tatuses\[.*\]\.lastState\.terminated\.reason": "LASTREASON",
+    r"status\.initContainerStatuses\[.*\]\.state\.\w+\.reason": "INITREASON",
+    r"status\.containerStatuses\[.*\]\.state\.\w+\.reason|status\.reason|reason": "REASON",
+    r"status\.containerStatuses\[.*\]\.restartCount": "RESTARTS",
+    r"status\.containerStatuses\[.*\]\.ready|status\.(?:readyReplicas|numberReady)": "READY",
+    r"spec\.replicas|status\.desiredNumberScheduled": "DESIRED",
+    r"status\.availableReplicas": "AVAILABLE",
+    r"status\.updatedReplicas": "UPTODATE",
+    r"status\.conditions\[-1:?\]\.type": "CONDITION",
+    r"status\.conditions\[-1:?\]\.status": "CONDITIONSTATUS",
+    r"status\.health\.status": "HEALTH",
+    r"(?:status\.(?:conditions\[.*\]\.)?)?message|note": "MESSAGE",
+    r"spec\.storageClassName": "STORAGECLASS",
+    r"spec\.volumeName": "VOLUME",
+    r"(?:spec\.)?type": "TYPE",
+    r"spec\.schedule": "SCHEDULE",
+    r"spec\.suspend": "SUSPEND",
+    r"status\.lastScheduleTime": "LASTSCHEDULE",
+    r"(?:involvedObject|regarding)\.kind": "KIND",
+    r"(?:involvedObject|regarding)\.name": "OBJECT",
+    r"(?:involvedObject|regarding)\.namespace": "NAMESPACE",
+    r"lastTimestamp|eventTime": "LASTSEEN",
+    r"firstTimestamp": "FIRSTSEEN",
+    r"count": "COUNT",
+    r"source\.component": "SOURCE",
+}
+_CONDITION_PATH = re.compile(r"status\.conditions\[\?\(@\.type ?== ?(\w+)\)\]\.status")
+
+
+def with_usual_words(header: Header) -> tuple[Header, KindName]:
+    """People head the column of names with the kind: `Pod`, or `Pod name`."""
+    keys = [_SYNONYMS.get(key, key) if _SYNONYMS.get(key) not in header.keys else key for key in header.keys]
+    kind = KindName()
+    if "NAME" not in keys and "OBJECT" not in keys:
+        for index, key in enumerate(keys[:2]):
+            if key != "NAMESPACE" and is_known(word := key.removesuffix("NAME").lower()):
+                kind, keys[index] = kind_named(word), "NAME"
+                break
+    return header._replace(keys=tuple(keys)), kind
+
+
+def custom_header(command: Command, offsets: tuple[int, ...] = ()) -> Header:
+    """What each column holds is in the command line. Its heading may be anything."""
+    keys: list[str] = []
+    for index, (_, path) in enumerate(command.columns):
+        key = _key_of_path(path)
+        keys.append(key if key and key not in keys else f"{key}#{index}")
+    return Header(tuple(keys), offsets if len(offsets) == len(keys) else ())
+
+
+def _key_of_path(path: str) -> str:
+    if condition := _CONDITION_PATH.fullmatch(path):
+        return key_of(condition[1])
+    return next((key for pattern, key in _HEADINGS_OF_PATHS.items() if re.fullmatch(pattern, path)), "")
+
+
+def kind_of_table(header: Header, command: Command) -> KindName:
+    """A command may be far above, or only be named in a sentence, so a telling header overrules it.
+
+    Except where the two may look alike: workloads do, and so may any custom kind.
+    """
+    keys = set(header.keys)
+    told = next((kind_named(kind) for telling, kind in _TELLING if telling <= keys), KindName())
+    asked = command.kind if command.verb == "get" else KindName()
+    if asked.kind == "ReplicationController":
+        return KindName("ReplicaSet")
+    if asked.kind == "Machine" and "PROVIDERID" in keys and "REGION" not in keys:
+        return asked._replace(group="cluster.x-k8s.io")
+    if not asked.is_built_in and not command.is_typed:
+        return told or (asked if is_known(asked.kind) else KindName())
+    if not asked or not told or command.columns:
+        return asked or told
+    may_look_alike = told.kind in _WORKLOADS and asked.kind in _WORKLOADS
+    is_custom = not asked.is_built_in and told.kind not in ("Pod", "Node")
+    return asked if may_look_alike or is_custom else told
+
+
+def kind_of_row(cells: Cells) -> KindName:
+    """Where neither the command nor the header tells."""
+    status, ready = cells.get("STATUS", ""), cells.get("READY", "")
+    shape = cells.keys() - {"NAMESPACE", "LABELS"}
+    if shape == {"NAME", "STATUS", "AGE"}:
+        if status in ("Active", "Terminating"):
+            return KindName("Namespace")
+        return KindName("Node" if re.match("(?:Not)?Ready", status) else "")
+    if re.fullmatch(r"\d+/\d+", ready):
+        if status:
+            return KindName("Pod")
+        return KindName("StatefulSet" if shape <= {"NAME", "READY", "AGE", "CONTAINERS", "IMAGES", "SERVICE"} else "")
+    return KindName()
+
+
+def kind_by_sign(line: str) -> KindName:
+    """Of a row that has neither a header nor a command above it."""
+    return next((KindName(kind) for sign, kind in _SIGNS if sign.search(line)), KindName())
+
+
+def usual_headers(kind: KindName) -> list[Header]:
+    """Without and with the column that `--all-namespaces` adds."""
+    layout = _BY_KIND.get(kind.kind)
+    if layout is None or not layout.usual:
+        return []
+    headers = [Header.of(layout.usual)]
+    return [*headers, Header.of(f"NAMESPACE {layout.usual}")] if kind.is_namespaced else headers

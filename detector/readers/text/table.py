@@ -1,0 +1,158 @@
+"""One table of `get`, row by row, with or without its header."""
+
+import re
+
+from detector.observations import kinds
+from detector.observations.facts import Event, Pod, State, StorageClass
+from detector.readers.kind_names import ENDPOINTS, KindName, is_known, kind_named
+from detector.readers.reading import Reading
+from detector.readers.snapshot import Detail
+from detector.readers.text import layouts
+from detector.readers.text.cells import Cells, Header
+from detector.readers.text.commands import Command
+from detector.readers.text.event_rows import event_in, event_in_cells
+from detector.readers.text.pod_rows import cells_of_bare_row, tell_incarnations
+from detector.readers.text.rows import state_in_row
+from detector.readers.text.values import AGE
+
+_UNKNOWN_KIND = KindName("Object")
+_PREFIX = re.compile(r"(?:[a-z0-9-]+\s+)?([a-z][\w.]*)/\S")
+_HAS_AN_AGE = re.compile(rf"\s{AGE}(?:\s|$)")
+_STARTS_WITH_A_NAME = re.compile(r"[a-z0-9][\w./:-]*\s")
+_COLUMN_GAP = re.compile(r"\S(?: {2}|\t)")
+
+
+class Table:
+    def __init__(self, command: Command, namespace: str, header: Header | None = None) -> None:
+        self._command = command
+        self._namespace = namespace
+        self._kind = command.kind if command.verb == "get" and command.is_typed else KindName()
+        self._header = header
+        if command.columns:
+            self._header = layouts.custom_header(command, header.offsets if header else ())
+        elif header:
+            self._header, headed = layouts.with_usual_words(header)
+            self._kind = headed or layouts.kind_of_table(self._header, command)
+        self._headings = header.keys if header else ()
+        self._states: list[State] = []
+        self._missed = 0  # lines that look like rows, and were not understood
+        self._first_missed = ""
+        self._is_unbroken = self._header is not None  # there has been nothing but rows since the header
+        self._is_cut = False
+
+    def event_in(self, raw: str, line: str) -> Event | None:
+        keys = self._header.keys if self._header else ()
+        has_source = "SOURCE" in keys and "OBJECT" in keys
+        if self._header is None or self._kind.kind != "Event":
+            return event_in(line, self._namespace, has_source=has_source)
+        is_kubectls = "MESSAGE" in keys and not self._command.columns
+        if is_kubectls and (event := event_in(line, self._namespace, has_source=has_source)):
+            return event
+        cells = self._header.cut(raw) if "Normal" in line or "Warning" in line else None
+        return event_in_cells(cells, self._namespace) if cells else None
+
+    def add_row(self, raw: str, line: str) -> bool:
+        """Whether the line is a row, and was understood."""
+        state = None
+        if self._header and self._kind.kind != "Event" and (cells := self._header.cut(raw)):
+            state = self._state(self._kind, cells)
+        state = state or self._bare_row(raw, line)
+        if state is not None:
+            self._states.append(state)
+        return state is not None
+
+    def add_other(self, line: str) -> None:
+        """A line that is no row that could be read. It may be prose, and then it is not missed."""
+        has_gaps = len(_COLUMN_GAP.findall(line)) >= 2
+        has_age = _HAS_AN_AGE.search(line) is not None
+        if self._is_unbroken:
+            looks_like_row = has_gaps or (_STARTS_WITH_A_NAME.match(line) is not None and (has_age or not self._states))
+        else:
+            looks_like_row = has_gaps and has_age
+        if looks_like_row:
+            self._missed += 1
+            self._first_missed = self._first_missed or line.split()[0][:80]
+        else:
+            self._is_unbroken = False
+
+    def cut(self) -> None:
+        """The paste says that rows were left out."""
+        self._is_cut = True
+
+    def _bare_row(self, raw: str, line: str) -> State | None:
+        """By its own shape, or by the columns that its kind usually has."""
+        if cells := cells_of_bare_row(line):
+            return self._state(KindName("Pod"), cells)
+        if not _HAS_AN_AGE.search(line) and (self._header or self._kind.is_built_in or not self._kind):
+            return None
+        kind = _kind_in_prefix(line) or layouts.kind_by_sign(line) or (KindName() if self._header else self._kind)
+        return self._usual_row(kind, raw)
+
+    def _usual_row(self, kind: KindName, raw: str) -> State | None:
+        headers = layouts.usual_headers(kind)
+        if self._command.is_typed and self._command.words != "k9s" and self._command.verb == "get":
+            headers = headers[-1:] if self._command.all_namespaces else headers[:1]
+        cuts = [(header.cost_of(cells), cells) for header in headers if (cells := header.cut(raw))]
+        if not cuts:
+            return None
+        _, cells = min(cuts, key=lambda cut: cut[0])
+        # A column that only some versions print may be absent, and not blank.
+        return self._state(kind, {key: cell for key, cell in cells.items() if cell or key == "ENDPOINTS"})
+
+    def _state(self, kind: KindName, cells: Cells) -> State | None:
+        name, _, remark = cells.get("NAME", "").partition(" ")
+        prefix, _, name = name.rpartition("/")
+        namespace = cells.get("NAMESPACE") or self._namespace
+        if prefix and self._is_a_kind(prefix, kind):
+            kind = kind_named(prefix)
+        elif prefix:
+            namespace = prefix
+        if kind.kind == "ReplicationController":
+            kind = KindName("ReplicaSet")
+        kind = kind or layouts.kind_of_row(cells) or _UNKNOWN_KIND
+        if not name or kind.kind in ("Event", "ComponentStatus"):  # which fails on any recent cluster
+            return None
+        if kind == _UNKNOWN_KIND and "READY" not in cells:
+            return None
+        state = state_in_row(kind, name, namespace, cells)
+        if isinstance(state, StorageClass):
+            state.default = remark == "(default)"
+        return state
+
+    def _is_a_kind(self, prefix: str, kind: KindName) -> bool:
+        """And not a namespace, which some tools put there."""
+        return "." in prefix or is_known(prefix) or (not kind and self._command.verb == "get")
+
+    def end(self, reading: Reading) -> None:
+        tell_incarnations([state for state in self._states if isinstance(state, Pod)])
+        for state in self._states:
+            reading.add(state, Detail.ROW)
+        if self._missed:
+            reading.not_understood.append(self._what_was_missed())
+        elif self._command.is_complete and self._headings and not self._is_cut:
+            for kind, namespace in {(state.kind, state.namespace) for state in self._states}:
+                if is_worth_listing(KindName(kind)):
+                    reading.snapshot.listed(kind, "" if self._command.all_namespaces else namespace)
+
+    def _what_was_missed(self) -> str:
+        rows = f'{self._missed} rows, from "{self._first_missed}",' if self._missed > 1 else f'"{self._first_missed}"'
+        if not self._headings:
+            return f"could not read {rows.rstrip(',')}: there is no header above"
+        table = f"the table {' '.join(self._headings)[:200]}"
+        if self._states or self._kind.kind == "Event":
+            return f"could not read {rows} in {table}"
+        if not self._kind:
+            return f"did not understand {table}: no command above it names its kind"
+        return f"did not understand {table}: no column tells the health of a {self._kind.kind}"
+
+
+def is_worth_listing(kind: KindName) -> bool:
+    """People trim tables without saying so. Of these kinds, a rule asks what is missing; of the others none does."""
+    if kind == ENDPOINTS or kind.kind == "Pod":
+        return True
+    return kind.is_built_in and kind.kind not in kinds.FIRST_RELEASE
+
+
+def _kind_in_prefix(line: str) -> KindName:
+    found = _PREFIX.match(line)
+    return kind_named(found[1]) if found and is_known(found[1]) else KindName()
