@@ -16,30 +16,13 @@ from detector.delivery import Delivery
 from detector.engine.engine import Engine
 from detector.engine.state.tables import UnreadableState
 from detector.observations import wire
-from detector.observations.kubernetes import SHAPES
+from detector.observations.kinds import FIRST_RELEASE
 from detector.readers.recordings import read_recording
 from detector.service.shard import Shard
 from tests.scenario import DATA, DRILL, settings_of
+from tests.service.rig import Memory
 
 GOLDEN = DATA / "golden"
-
-
-class Memory:
-    """A store that can be made to fail halfway, as a full disk does."""
-
-    is_shared = False
-
-    def __init__(self, entries=()):
-        self.entries, self.fails = dict(entries), False
-
-    async def load(self):
-        return dict(self.entries)
-
-    async def commit(self, entries):
-        after = self.entries | dict(entries)
-        if self.fails:
-            raise StoreFailed("no space left")
-        self.entries = {key: value for key, value in after.items() if value is not None}
 
 
 class Log:
@@ -60,7 +43,7 @@ async def test_a_journal_gives_back_what_was_saved_whatever_failed_between(steps
     for offset, (size, store.fails) in enumerate([*steps, (5, False)]):
         state.chunks.append(bytes([offset]) * size)
         try:
-            await book.save(offset, {"a/b": state})
+            await book.save(journal.Position(offset), {"a/b": state})
         except StoreFailed:
             assert store.fails
     entries = await store.load()
@@ -81,7 +64,7 @@ async def test_alerts_go_out_when_the_disk_is_full(capsys):
 def test_records_of_version_1_open_whole_and_fields_from_a_later_release_are_ignored():
     lines = (GOLDEN / "records-v1.jsonl").read_bytes().splitlines()
     observations = list(read_recording(GOLDEN / "records-v1.jsonl"))
-    assert {each.fact.kind for each in observations} == {*SHAPES, "Heartbeat", "Listed"}
+    assert {each.fact.kind for each in observations} == {*FIRST_RELEASE, "Heartbeat", "Listed"}
     for line, observation in zip(lines, observations, strict=True):
         assert json.loads(line)["fact"].items() <= json.loads(wire.encode(observation))["fact"].items()
         assert wire.decode(line.replace(b'{"kind"', b'{"later":1,"kind"', 1)) == observation
@@ -102,7 +85,7 @@ async def assert_resumes_the_drill(store):
     (engine,) = shard.engines
     assert [alert.labels for alert in engine.firing()] == expected
     assert (engine.overview().learning.series > 0, engine.overview().objects["Pod"] > 0) == (True, True)
-    for observation in list(read_recording(DRILL))[shard.offset :]:
+    for observation in list(read_recording(DRILL))[shard.position.offset :]:
         engine.observe(observation)
     assert engine.firing()
     assert all(labels in [alert.labels for alert in engine.resolved() + engine.firing()] for labels in expected)

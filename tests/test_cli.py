@@ -77,6 +77,11 @@ def test_the_example_configuration_is_valid(start_detector):
     assert start_detector("config", "check", "--config", ROOT / "examples" / "config.yaml").wait() == 0
 
 
+def test_the_file_to_check_goes_before_the_one_in_the_environment(start_detector, tmp_path):
+    (file := tmp_path / "bad.yaml").write_text("hold: soon")
+    assert "hold:" in refusal(start_detector("config", "check", file))
+
+
 def test_version(start_detector):
     version = start_detector("--version")
     assert (version.wait(), version.stdout) == (0, f"detector {__version__}\n")

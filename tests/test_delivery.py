@@ -12,8 +12,10 @@ import yaml
 from detector.delivery import Delivery, peer
 from detector.delivery.storms import CLUSTER_LIMIT, INCIDENT_LIMIT
 from detector.engine.output import Alert
+from detector.errors import DetectorError
 from detector.observations import wire
 from detector.observations.facts import Container, Exit
+from detector.service import replay
 from tests.scenario import MINUTE, ROOT, Scenario, settings_of
 from tests.services.alertmanager import Alertmanager, prompt_config
 from tests.services.programs import free_port, program, wait_until
@@ -80,7 +82,7 @@ async def test_a_storm_of_unrelated_alerts_is_capped_and_its_true_size_is_told(a
         mirror.update([alert(f"web-{number}", f"incident-{number}") for number in range(5000)])
         (storm,) = await until(lambda: alertmanager.alerts(alertname="DetectorAlertStorm"), "the storm's alert")
         assert "5000 alerts in 5000 incidents" in storm["annotations"]["summary"]
-        assert len(alertmanager.alerts()) <= CLUSTER_LIMIT
+        assert len(alertmanager.alerts(alertname="Trouble")) == CLUSTER_LIMIT
 
 
 @pytest.mark.parametrize(
@@ -127,12 +129,11 @@ async def test_a_bearer_token_is_read_anew_for_each_post(tmp_path):
         await until(lambda: "Bearer second" in seen, "the second token")
 
 
-def test_an_unreachable_alertmanager_fails_a_replay(start_detector):
-    replay = start_detector(
-        "run", "--replay", ROOT / "examples" / "drill.jsonl.gz", "--alertmanager", f"http://127.0.0.1:{free_port()}"
-    )
-    assert replay.wait() == 2
-    assert "has not accepted" in replay.stderr
+async def test_an_unreachable_alertmanager_fails_a_replay(monkeypatch):
+    monkeypatch.setattr(replay, "_PEER_PATIENCE", 0.1)
+    settings = settings_of(listen="127.0.0.1:0", alertmanager={"urls": [f"http://127.0.0.1:{free_port()}"]})
+    with pytest.raises(DetectorError, match="has not accepted"):
+        await replay.replay(settings, ROOT / "examples" / "drill.jsonl.gz", speed=None, stay=False)
 
 
 @pytest.mark.parametrize(("severity", "receiver"), [("critical", "pager"), ("warning", "pager"), ("info", "no-page")])

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from detector.observations.kinds import FIRST_RELEASE
+
 pytestmark = pytest.mark.services
 
 IMPATIENT = {
@@ -43,7 +45,7 @@ def test_watch_and_detect_through_kafka(apiserver, kafka, alertmanager, webhook,
     hold_a_pod_and_flap_an_operator(apiserver, webhook, "ingress")
 
     assert consumer.metric("detector_observations_total", cluster="lab") > 0
-    assert watcher.metric("detector_watch_in_sight") == 14
+    assert watcher.metric("detector_watch_in_sight") >= len(FIRST_RELEASE)
     assert (watcher.stop(), consumer.stop()) == (0, 0)
     assert "Traceback" not in watcher.stderr + consumer.stderr
 

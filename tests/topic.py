@@ -2,13 +2,14 @@
 
 import asyncio
 
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from msgspec.structs import replace
 
 from detector.observations import wire
 from detector.transport.kafka import connected
-from detector.transport.topics import ensure_topics, partition_of
+from detector.transport.topics import ensure_observations_topic, ensure_state_topic, partition_of
 from tests.scenario import settings_of
 
 
@@ -16,7 +17,8 @@ class Topic:
     def __init__(self, kafka, **more):
         self.section = kafka.section(**more)
         self.settings = settings_of(kafka=self.section).kafka
-        asyncio.run(ensure_topics(self.settings, state=True))
+        self.batch_bytes = asyncio.run(ensure_observations_topic(self.settings))
+        asyncio.run(ensure_state_topic(self.settings))
 
     def write(self, observations, cluster="lab", timestamp=None):
         """Bytes are written as they are."""
@@ -42,10 +44,38 @@ class Topic:
 
     def expire(self, before, cluster="lab"):
         """As retention would."""
+        partition = TopicPartition(self.settings.topic, partition_of(cluster, self.settings))
+        self.administer(lambda admin: admin.delete_records({partition: RecordsToDelete(before)}))
 
-        async def delete():
-            partition = TopicPartition(self.settings.topic, partition_of(cluster, self.settings))
+    def administer(self, request):
+        async def ask():
             async with connected(AIOKafkaAdminClient, self.settings) as admin:
-                await admin.delete_records({partition: RecordsToDelete(before)})
+                return await request(admin)
 
-        asyncio.run(delete())
+        return asyncio.run(ask())
+
+    def exists(self, name):
+        return name in self.administer(lambda admin: admin.list_topics())
+
+    def delete(self, name):
+        self.administer(lambda admin: admin.delete_topics([name]))
+
+    def configure(self, name, config):
+        """Replaces all of a topic's own settings."""
+        resource = ConfigResource(ConfigResourceType.TOPIC, name, config)
+        (answer,) = self.administer(lambda admin: admin.alter_configs([resource]))
+        assert answer.resources[0][0] == 0, answer
+
+    def read_state(self):
+        """The records that the state topic's first partition still has, committed or not."""
+
+        async def read():
+            partition, records = TopicPartition(self.settings.state_topic, 0), []
+            async with connected(AIOKafkaConsumer, self.settings, auto_offset_reset="earliest") as consumer:
+                consumer.assign([partition])
+                end = (await consumer.end_offsets([partition]))[partition]
+                while await consumer.position(partition) < end:
+                    records += (await consumer.getmany(timeout_ms=100)).get(partition, [])
+            return records
+
+        return asyncio.run(read())

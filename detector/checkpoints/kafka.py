@@ -1,94 +1,196 @@
-"""A store in one partition of the compacted state topic."""
+"""A store in one partition of the compacted state topic.
+
+Whoever writes must first claim the partition. A claim takes the partition's transactional id, which makes Kafka refuse
+every earlier owner, and then writes a record: whatever they committed lies before it.
+"""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterable
-from typing import Any
+import enum
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import InvalidProducerEpoch, ProducerFenced
 
-from detector.checkpoints.store import Entry, Fenced, StoreFailed
+from detector.checkpoints.store import PAGE_BYTES, Entry, Fenced, StoreFailed
 from detector.config.kafka import KafkaSettings
-from detector.transport.kafka import FAILURES, connected, explained
+from detector.transport.kafka import FAILURES, compression, connected, explained, ignore_outcome
+from detector.transport.topics import count_partitions
 
-_CLAIM = "claim"
-_PATIENCE = 20.0  # for each step, not for a whole checkpoint
+_CLAIM = b"claim"
+_WRITE_PATIENCE = 10.0  # for each step, not for a whole checkpoint. Alerts wait this long for a topic that is gone
+_READ_PATIENCE = 20.0
+_FETCH_WAIT_MS = 100
+
+
+class Since(enum.Enum):
+    """What has become of the partition since this store last read or wrote it."""
+
+    UNCHANGED = enum.auto()
+    LOST = enum.auto()  # as when the topic is created anew
+    WRITTEN_BY_ANOTHER = enum.auto()
+
+
+class _Mark(NamedTuple):
+    """A record that will be known again."""
+
+    offset: int
+    key: bytes
+    value: bytes | None
 
 
 class KafkaStore:
     """Outlives its claims, and so can tell whether anyone else has written in between."""
 
-    is_shared = True
-
-    def __init__(self, settings: KafkaSettings, partition: int) -> None:
+    def __init__(self, settings: KafkaSettings, partition: int, batch_bytes: int) -> None:
         self._settings = settings
         self._partition = TopicPartition(settings.state_topic, partition)
-        self._producer: Any = None
-        self._claimed_at = 0
-        self._known_until: int | None = None  # what is before this offset, we have read or written
+        self.batch_bytes = batch_bytes
+        self._signature = ("writer", uuid.uuid4().bytes)  # a header on all that it writes
+        self._producer: Any = None  # while it holds a claim
+        self._may_commit = False
+        self._claimed_at: int | None = None
+        self._last_known: _Mark | None = None
+        self._failure = "its partition has not been claimed"
+        self._has_failed = asyncio.Event()
+        self.commits = 0
+
+    @property
+    def page_bytes(self) -> int:
+        return min(PAGE_BYTES, self.batch_bytes)
 
     @contextlib.asynccontextmanager
     async def claimed(self) -> AsyncIterator[None]:
-        """Fences every earlier owner. Whatever they committed lies before the claim that this writes."""
+        """Fences every earlier owner. Nothing is committed until `load` or `since_last_use` has seen what they left."""
         settings = self._settings
-        owner = f"{settings.group}.{settings.topic}.{self._partition.partition}"
-        async with connected(AIOKafkaProducer, settings, transactional_id=owner, compression_type="zstd") as producer:
-            self._producer = producer
-            self._claimed_at = await self._write([(_CLAIM, b"")])
-            yield
+        options = {
+            "transactional_id": f"{settings.group}.{settings.topic}.{self._partition.partition}",
+            "compression_type": compression(settings),
+            "max_batch_size": self.page_bytes,
+        }
+        try:
+            async with connected(AIOKafkaProducer, settings, _WRITE_PATIENCE, **options) as producer:
+                claim = await self._write(producer, [(_CLAIM, b"")], after=-1)
+                self._producer, self._claimed_at = producer, claim.offset
+                self._has_failed.clear()
+                yield
+        finally:
+            self._producer = self._claimed_at = None
+            self._may_commit = False
 
-    async def is_unchanged(self) -> bool:
-        """Whether nothing was committed between our last read or write and this claim."""
-        if self._known_until is None or self._known_until > self._claimed_at or await self._read(self._known_until):
-            return False
-        self._known_until = self._claimed_at
-        return True
+    def refuse_commits(self, reason: str) -> None:
+        self._may_commit = False
+        self._failure = reason
+        self._has_failed.set()
+
+    async def until_refused(self) -> None:
+        """Returns when the claim is of no more use."""
+        await self._has_failed.wait()
+
+    async def since_last_use(self) -> Since:
+        last = self._last_known
+        is_found = last is None
+        async with contextlib.aclosing(self._read(last.offset if last else None)) as records:
+            async for record in records:
+                if _mark_of(record) == last:
+                    is_found = True
+                elif self._signature not in record.headers:
+                    return Since.WRITTEN_BY_ANOTHER
+        self._may_commit = self._producer is not None
+        if is_found:
+            return Since.UNCHANGED
+        self._last_known = None
+        return Since.LOST
 
     async def load(self) -> dict[str, bytes]:
-        entries = await self._read(None)
-        self._known_until = self._claimed_at
-        return {key: value for key, value in entries.items() if value is not None}
+        """The last checkpoint that was committed. It needs no claim."""
+        entries: dict[str, bytes] = {}
+        last = None
+        async for record in self._read(None):
+            last = _mark_of(record)
+            key = last.key.decode(errors="replace")
+            if record.value is None:
+                entries.pop(key, None)
+            else:
+                entries[key] = record.value
+        self._last_known = last
+        self._may_commit = self._producer is not None
+        return entries
 
     async def commit(self, entries: Iterable[Entry]) -> None:
-        self._known_until = None
-        self._known_until = await self._write(entries) + 1
+        if not self._may_commit:
+            raise StoreFailed(self._failure)
+        records = ((key.encode(), value) for key, value in entries)
+        newest = max(self._claimed_at or 0, self._last_known.offset if self._last_known else 0)
+        try:
+            self._last_known = await self._write(self._producer, records, after=newest)
+        except BaseException as error:
+            self.refuse_commits(explained(error))  # a new claim ends the transaction that this one has left open
+            raise
+        self.commits += 1
 
-    async def _write(self, entries: Iterable[Entry]) -> int:
-        """The offset of the last entry."""
-        producer, (topic, partition) = self._producer, self._partition
+    async def _write(self, producer: Any, records: Iterable[tuple[bytes, bytes | None]], after: int) -> _Mark:
+        """One transaction, whose records must come `after` that offset. Returns the last of them."""
+        topic, partition = self._partition
         sent: list[asyncio.Future[Any]] = []
         try:
-            async with asyncio.timeout(_PATIENCE) as patience:
+            async with asyncio.timeout(_WRITE_PATIENCE) as patience:
                 await producer.begin_transaction()
-                for key, value in entries:
-                    sent.append(await producer.send(topic, value, key.encode(), partition))
-                    patience.reschedule(asyncio.get_running_loop().time() + _PATIENCE)
+                for key, value in records:
+                    sent.append(await producer.send(topic, value, key, partition, headers=[self._signature]))
+                    patience.reschedule(asyncio.get_running_loop().time() + _WRITE_PATIENCE)
                     await asyncio.sleep(0)
+                offsets = [(await each).offset for each in sent]
+                if 0 <= offsets[0] <= after:  # negative is a retry, whose offset the broker no longer knows
+                    raise StoreFailed(f"the Kafka topic {topic} has lost its records, as when it is created anew")
                 await producer.commit_transaction()
-                return int([await each for each in sent][-1].offset)
+                return _Mark(offsets[-1], key, value)
         except (ProducerFenced, InvalidProducerEpoch):
             raise Fenced("another consumer has taken the partition") from None
         except (*FAILURES, AssertionError) as error:  # aiokafka asserts when a failed producer is used
             raise StoreFailed(f"cannot write to the Kafka topic {topic}: {explained(error)}") from None
         finally:
             for each in sent:
-                each.add_done_callback(lambda future: future.cancelled() or future.exception())
+                each.add_done_callback(ignore_outcome)
 
-    async def _read(self, start: int | None) -> dict[str, bytes | None]:
-        entries: dict[str, bytes | None] = {}
-        options = {"isolation_level": "read_committed", "auto_offset_reset": "earliest", "fetch_max_wait_ms": 100}
+    async def _read(self, start: int | None) -> AsyncGenerator[Any, None]:
+        """What is committed, without the claims. From the beginning, if `start` is not in the topic."""
+        partition = self._partition
+        options: dict[str, Any] = {
+            "isolation_level": "read_committed",
+            "auto_offset_reset": "earliest",
+            "fetch_max_wait_ms": _FETCH_WAIT_MS,
+        }
         async with connected(AIOKafkaConsumer, self._settings, **options) as consumer:
             try:
-                consumer.assign([self._partition])
-                if start is not None:
-                    consumer.seek(self._partition, start)
-                while True:
-                    async with asyncio.timeout(_PATIENCE):
-                        record = await consumer.getone()
-                    if record.offset >= self._claimed_at:
-                        return entries
-                    if (key := (record.key or b"").decode(errors="replace")) != _CLAIM:
-                        entries[key] = record.value
+                if self._claimed_at is None and not await count_partitions(consumer, partition.topic):
+                    return
+                consumer.assign([partition])
+                if start is not None and start < await self._end(consumer):
+                    consumer.seek(partition, start)
+                while records := await self._next_records(consumer):
+                    for record in records:
+                        if record.key != _CLAIM:
+                            yield record
             except FAILURES as error:
-                raise StoreFailed(f"cannot read the Kafka topic {self._partition.topic}: {explained(error)}") from None
+                raise StoreFailed(f"cannot read the Kafka topic {partition.topic}: {explained(error)}") from None
+
+    async def _next_records(self, consumer: Any) -> list[Any]:
+        """Empty at the end. An offset may hold no record, but a transaction's marker or what compaction has left."""
+        async with asyncio.timeout(_READ_PATIENCE):
+            while await consumer.position(self._partition) < await self._end(consumer):
+                if fetched := await consumer.getmany(self._partition, timeout_ms=_FETCH_WAIT_MS):
+                    return list(fetched[self._partition])
+        return []
+
+    async def _end(self, consumer: Any) -> int:
+        """Without a claim the owner goes on writing, and compaction may remove what its later records replace."""
+        if self._claimed_at is not None:
+            return self._claimed_at + 1
+        return int((await consumer.end_offsets([self._partition]))[self._partition])
+
+
+def _mark_of(record: Any) -> _Mark:
+    return _Mark(record.offset, record.key or b"", record.value)

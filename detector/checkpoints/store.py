@@ -7,6 +7,8 @@ from detector.errors import DetectorError
 
 Entry = tuple[str, bytes | None]  # None deletes the key
 
+PAGE_BYTES = 512 * 1024  # large enough to compress well, and small enough to hold the event loop for only a moment
+
 
 class StoreFailed(DetectorError):
     """The write may or may not have taken place, but never in part."""
@@ -17,7 +19,9 @@ class Fenced(StoreFailed):
 
 
 class Store(Protocol):
-    is_shared: bool  # whether a failed commit may mean that someone else has taken over
+    @property
+    def page_bytes(self) -> int:
+        """The largest value that it takes."""
 
     async def load(self) -> dict[str, bytes]: ...
 

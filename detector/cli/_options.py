@@ -24,6 +24,9 @@ FLAGS = {
     "log-level": ("log.level", "LEVEL", "debug, info, warning or error."),
 }
 _REPEATABLE = ("kafka", "alertmanager")
+_config_option = click.option(
+    "--config", type=Path, metavar="FILE", envvar="DETECTOR_CONFIG", help="A YAML file of settings."
+)
 
 
 def load_settings(file: Path | None, flags: dict[str, object], checks: Iterable[Check] = ()) -> Settings:
@@ -32,29 +35,36 @@ def load_settings(file: Path | None, flags: dict[str, object], checks: Iterable[
     return load(file, os.environ, flags, [check_rule_names, *checks])
 
 
-def with_settings(*flags: str, checks: Iterable[Check] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_settings(
+    *flags: str, checks: Iterable[Check] = (), file_argument: str = ""
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Gives a command `--config`, `--log-level` and these flags, and passes it the resulting `settings`.
 
-    `checks` yield what this command finds missing or impossible, as "path: problem".
+    `checks` yield what this command finds missing or impossible, as "path: problem". `file_argument` is an argument of
+    the command that, when given, takes the place of `--config`.
     """
+    all_flags = (*flags, "log-level")
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def configured(config: Path | None, **arguments: Any) -> None:
-            given = {flag: arguments.pop(flag.replace("-", "_")) for flag in (*flags, "log-level")}
-            given["kafka"] = [server for servers in given.get("kafka", ()) for server in servers.split(",")]
-            settings = load_settings(config, {FLAGS[flag][0]: value for flag, value in given.items() if value}, checks)
+            file = arguments.pop(file_argument, None) or config
+            given = {flag: arguments.pop(flag.replace("-", "_")) for flag in all_flags}
+            settings = load_settings(file, _by_setting(given), checks)
             logs.configure(settings.log.level, settings.log.format)
             command(settings=settings, **arguments)
 
         decorated: Callable[..., None] = configured
-        for flag in reversed((*flags, "log-level")):
+        for flag in reversed(all_flags):
             _, placeholder, text = FLAGS[flag]
-            decorated = click.option(f"--{flag}", metavar=placeholder, help=text, multiple=flag in _REPEATABLE)(
-                decorated
-            )
-        return click.option(
-            "--config", type=Path, metavar="FILE", envvar="DETECTOR_CONFIG", help="A YAML file of settings."
-        )(decorated)
+            option = click.option(f"--{flag}", metavar=placeholder, help=text, multiple=flag in _REPEATABLE)
+            decorated = option(decorated)
+        return _config_option(decorated)
 
     return decorate
+
+
+def _by_setting(given: dict[str, Any]) -> dict[str, object]:
+    if brokers := given.get("kafka"):  # Kafka's own tools take them with commas
+        given = {**given, "kafka": ",".join(brokers).split(",")}
+    return {FLAGS[flag][0]: value for flag, value in given.items() if value}

@@ -14,14 +14,9 @@ def command() -> None:
     """Work with the configuration."""
 
 
-def _as_config(context: click.Context, _: click.Parameter, file: Path | None) -> None:
-    if file:
-        context.default_map = {"config": file}
-
-
 @command.command()
-@click.argument("file", type=Path, required=False, is_eager=True, expose_value=False, callback=_as_config)
-@with_settings(*(flag for flag in FLAGS if flag != "log-level"))
+@click.argument("file", type=Path, required=False)
+@with_settings(*(flag for flag in FLAGS if flag != "log-level"), file_argument="file")
 def check(settings: Settings) -> None:
     """Validate a configuration and print the effective one, secrets hidden."""
     import yaml

@@ -99,15 +99,3 @@ class Address(Scalar, str):
     @property
     def port(self) -> int:
         return int(self.rpartition(":")[2])
-
-
-class Pattern(Scalar, str):
-    """A regular expression."""
-
-    @classmethod
-    def parse(cls, value: object) -> Self:
-        try:
-            re.compile(str(value))
-        except re.error as error:
-            raise ValueError(f"expected a regular expression ({error})") from None
-        return cls(str(value))

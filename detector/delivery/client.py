@@ -19,6 +19,7 @@ from detector.delivery.credentials import Credentials
 from detector.delivery.notices import Notice
 
 TIMEOUT = 10.0
+_CLOCKS_AGREE = 2.0  # the Date header has whole seconds, so two readings may differ by this much
 _API = "/api/v2/alerts"
 _ADVICE = {
     401: "check alertmanager.basicAuth or alertmanager.bearerTokenFile",
@@ -74,7 +75,7 @@ class Client:
     async def post(self, notices: Sequence[Notice]) -> None:
         assumed = self._ahead
         await self._post(notices)
-        if notices and abs(self._ahead - assumed) > 2:  # they were dated by a clock that the peer does not share
+        if notices and abs(self._ahead - assumed) > _CLOCKS_AGREE:  # they were dated by a clock that it does not share
             await self._post(notices)
 
     async def _post(self, notices: Sequence[Notice]) -> None:

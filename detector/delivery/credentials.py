@@ -8,6 +8,7 @@ from pathlib import Path
 
 from detector.config.alertmanager import AlertmanagerSettings
 from detector.errors import DetectorError
+from detector.logs import ProblemLog
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +17,7 @@ class Credentials:
     def __init__(self, settings: AlertmanagerSettings) -> None:
         self._settings = settings
         self._certificates: tuple[bytes, ...] | None = None
-        self._problem = ""
+        self._problem = ProblemLog(log, "keeping the last credentials for Alertmanager", logging.WARNING)
         self.server_name = settings.tls.server_name
         self._load()
 
@@ -24,11 +25,9 @@ class Credentials:
         """A file caught halfway through its rotation leaves the last good credentials in use."""
         try:
             self._load()
-            self._problem = ""
+            self._problem.clear()
         except DetectorError as error:
-            if str(error) != self._problem:
-                self._problem = str(error)
-                log.warning("keeping the last credentials for Alertmanager", extra={"reason": self._problem})
+            self._problem.report(str(error))
 
     def _load(self) -> None:
         self.headers = self._authorization()

@@ -9,88 +9,146 @@ from msgspec.structs import replace
 from detector.config.settings import Settings
 from detector.config.values import MINUTE
 from detector.delivery import metrics, terminal
+from detector.delivery.alert_log import AlertLog
 from detector.delivery.blindness import Blindness
 from detector.delivery.notices import LIFETIME, Identity, Notice, identity
 from detector.delivery.outbox import Outbox
 from detector.delivery.own_alerts import own_alert
-from detector.delivery.storms import Storms
+from detector.delivery.size import bounded
+from detector.delivery.storms import Storms, with_storm_note
 from detector.engine.output import Alert
 
-_OWN_LIFETIME = 5 * MINUTE
+_OWN_LIFETIME = 5 * MINUTE  # shorter than other alerts', so that a dead detector's heartbeat ends soon
 _SHOWN_IN_FULL = 20  # at once, on a terminal
+_DISPLACED = "This alert is still firing. It is no longer sent, to make room for newer ones."
 
 
 class Mirror:
     def __init__(self, settings: Settings, cluster: str, outbox: Outbox | None) -> None:
         """Without an outbox, alerts are printed."""
-        self._settings, self._cluster, self._outbox = settings, cluster, outbox
+        self._settings = settings
+        self._cluster = cluster
+        self._outbox = outbox
+        self._log = AlertLog(alerts_are_printed=outbox is None)
+        # A firing alert is in one of these three.
         self._storms = Storms(settings)
         self._held: dict[Identity, Alert] = {}
         self._shadow: dict[Identity, Alert] = {}
-        self._told: dict[Identity, Alert] = {}
+        self._sent: dict[Identity, Alert] = {}  # those of `_storms` that fit under the caps
         self._own: dict[str, Alert] = {}
-        self._cleared = False
+        self._has_cleared_leftovers = False
+        self._unsaved_since: float | None = None
+        self._why_unsaved = ""
         self.blindness = Blindness(settings, cluster)
 
-    def replace_all(self, firing: Iterable[Alert], resolved: Iterable[Alert], told_until: float) -> None:
+    def replace_all(self, firing: list[Alert], resolved: Iterable[Alert], told_until: float) -> None:
         """Takes on restored state. `resolved` are those that the last owner may have had no time to send."""
-        known = (*self._storms.firing.values(), *self._held.values(), *self._shadow.values())
-        firing = list(firing)
         current = set(map(identity, firing))
-        gone = [replace(alert, ends_at=time.time()) for alert in known if identity(alert) not in current]
         for alert in resolved:
-            if identity(alert) not in current and identity(alert) not in self._told:
-                self._tell(alert)
-        self.update([*gone, *firing], told_until)
+            key = identity(alert)
+            if key not in current and key not in self._sent:
+                self._send(alert)
+        known = self._storms.firing | self._held | self._shadow
+        self.update([_ended(alert) for key, alert in known.items() if key not in current], -math.inf)
+        self._apply(firing, told_until)  # unlogged: they were logged when they fired
 
     def update(self, changes: list[Alert], told_until: float = math.inf) -> None:
-        """Alerts that began after `told_until` are held back. One that ends while it is held is never mentioned."""
-        released = [alert for alert in self._held.values() if (alert.starts_at or 0) <= told_until]
+        """Alerts that began after `told_until` are held back. One that ends while it is held is never sent."""
+        released = [alert for alert in self._held.values() if not _begins_after(alert, told_until)]
         if not changes and not released:
             return
+        keys = [identity(alert) for alert in changes]
+        treatments_before = [self._treatment(key) for key in keys]
+        self._apply([*released, *changes], told_until)
+        for alert, key, before in zip(changes, keys, treatments_before, strict=True):
+            if alert.ends_at is None:
+                if not before:
+                    self._log.add(alert, self._treatment(key))
+            elif before:
+                self._log.add(alert, before)
+            else:  # it fired and resolved within one batch of a backlog
+                self._log.add(replace(alert, ends_at=None), "held")
+                self._log.add(alert, "held")
+
+    def _treatment(self, key: Identity) -> str:
+        """What is done with the alert. Empty if it is not firing."""
+        if key in self._storms.firing:
+            return "sent" if key in self._sent else "capped"
+        if key in self._held:
+            return "held"
+        return "shadow" if key in self._shadow else ""
+
+    def _apply(self, changes: list[Alert], told_until: float) -> None:
         ended: dict[Identity, Alert] = {}
-        for alert in (*released, *changes):
+        for alert in changes:
             key = identity(alert)
             self._held.pop(key, None)
             self._shadow.pop(key, None)
             if alert.ends_at is not None:
                 ended[key] = alert
-                self._storms.remove(alert)
+                self._storms.remove(key)
             elif alert.shadow and self._outbox:
                 self._shadow[key] = alert
-                self._storms.remove(alert)
-            elif (alert.starts_at or 0) > told_until and key not in self._storms.firing:
+                self._storms.remove(key)
+            elif _begins_after(alert, told_until) and key not in self._storms.firing:
                 self._held[key] = alert
             else:
-                self._storms.add(alert)
-        self._synchronise(ended)
+                self._storms.add(key, alert)
+        selection = self._storms.select()
+        self._send_differences(selection.sent, ended)
+        self._report_counts(selection.overflows)
 
-    def _synchronise(self, ended: dict[Identity, Alert]) -> None:
-        sent, overflow = self._storms.select()
-        for key in [key for key in self._told if key not in sent]:
-            self._tell(ended.get(key) or replace(self._told[key], ends_at=time.time()))
-        news = [alert for key, alert in sent.items() if self._told.get(key) != alert]
-        for alert in news:
-            self._tell(alert, brief=len(news) > _SHOWN_IN_FULL)
-        self._told = sent
-        firing = len(self._storms.firing)
-        summary = f"{firing} alerts in {self._storms.incidents} incidents are firing; {len(sent)} of them are sent"
-        self._set_own("DetectorAlertStorm", self._alert("DetectorAlertStorm", "warning", summary) if overflow else None)
-        counts = {"sent": len(sent), "capped": firing - len(sent), "held": len(self._held), "shadow": len(self._shadow)}
+    def _send_differences(self, wanted: dict[Identity, Alert], ended: dict[Identity, Alert]) -> None:
+        for key, alert in self._sent.items():
+            if key in wanted:
+                continue
+            if key in self._storms.firing:
+                self._send(_ended(with_storm_note(alert, _DISPLACED)))
+            else:
+                self._send(ended.get(key) or _ended(alert))
+        news = {key: alert for key, alert in wanted.items() if self._sent.get(key) != alert}
+        for key, alert in news.items():
+            self._send(alert, is_repeat=key in self._sent, brief=len(news) > _SHOWN_IN_FULL)
+        self._sent = wanted
+
+    def _report_counts(self, overflows: bool) -> None:
+        firing, sent = len(self._storms.firing), len(self._sent)
+        summary = f"{firing} alerts in {self._storms.incidents} incidents are firing; {sent} of them are sent"
+        self._set_own("DetectorAlertStorm", "warning", summary if overflows else "")
+        counts = {"sent": sent, "capped": firing - sent, "held": len(self._held), "shadow": len(self._shadow)}
         for state, count in counts.items():
             metrics.ALERTS.labels(self._cluster, state).set(count)
 
+    def report_unsaved(self, reason: str) -> None:
+        """Why the cluster's state cannot be saved. Empty once it can."""
+        self._why_unsaved = reason
+        if not reason:
+            self._unsaved_since = None
+        elif self._unsaved_since is None:
+            self._unsaved_since = time.monotonic()
+
     def check(self) -> None:
         """Raises or ends the alerts that go by the wall clock."""
-        blind = self.blindness.is_blind
-        metrics.BLIND.labels(self._cluster).set(blind)
-        self._set_own("DetectorBlind", self.blindness.alert() if blind else None)
-        if self._outbox and self.blindness.verified and not blind and not self._cleared:
-            self._cleared = True  # the last owner may have left one firing
-            self._tell(replace(self.blindness.alert(), ends_at=time.time()))
-        if self._settings.alertmanager.heartbeat and self._outbox:
-            alive = self._alert("DetectorHeartbeat", "none", "The detector sees this cluster, and can deliver alerts")
-            self._set_own("DetectorHeartbeat", None if blind else alive)
+        is_blind = self.blindness.is_blind
+        metrics.BLIND.labels(self._cluster).set(is_blind)
+        self._replace_own("DetectorBlind", self.blindness.alert() if is_blind else None)
+        is_in_sight = self.blindness.was_in_sight and not is_blind
+        if is_in_sight:  # else DetectorBlind says more, and Kafka's absence need not page twice
+            self._check_saving()
+        if not self._outbox:
+            return
+        if is_in_sight and not self._has_cleared_leftovers:
+            self._has_cleared_leftovers = True  # the last owner may have left one firing
+            self._send(_ended(self.blindness.alert()))
+        if self._settings.alertmanager.heartbeat:
+            summary = "The detector sees this cluster, and can deliver alerts"
+            self._set_own("DetectorHeartbeat", "none", summary if is_in_sight else "")
+
+    def _check_saving(self) -> None:
+        since = self._unsaved_since
+        is_overdue = since is not None and time.monotonic() - since > self.blindness.wait
+        summary = f"Alerts go out, but the state of cluster {self._cluster} cannot be saved: {self._why_unsaved}"
+        self._set_own("DetectorStateUnsaved", "warning", summary if is_overdue else "")
 
     def close(self) -> None:
         """Someone else speaks for the cluster now, so nothing is resolved."""
@@ -99,23 +157,39 @@ class Mirror:
         for metric in (metrics.ALERTS, metrics.BLIND):
             metric.remove_by_labels({"cluster": self._cluster})
 
-    def _alert(self, name: str, severity: str, summary: str) -> Alert:
-        return own_alert(self._settings, name, self._cluster, severity, summary, time.time())
+    def _set_own(self, name: str, severity: str, summary: str) -> None:
+        """An empty summary ends the alert."""
+        if not summary:
+            self._replace_own(name, None)
+        elif name not in self._own or self._own[name].annotations["summary"] != summary:
+            self._replace_own(name, own_alert(self._settings, name, self._cluster, severity, summary))
 
-    def _set_own(self, name: str, alert: Alert | None) -> None:
+    def _replace_own(self, name: str, alert: Alert | None) -> None:
         before = self._own.pop(name, None)
         if alert:
             self._own[name] = alert
-            if not before or (self._outbox and before.annotations != alert.annotations):
-                self._tell(alert, lifetime=_OWN_LIFETIME)
-        elif before:
-            self._tell(replace(before, ends_at=time.time()))
+        if alert and before:
+            if alert.annotations != before.annotations:
+                self._send(alert, is_repeat=True, lifetime=_OWN_LIFETIME)
+        elif change := alert or (before and _ended(before)):
+            self._log.add(change, "shadow" if change.shadow else "sent")
+            self._send(change, lifetime=_OWN_LIFETIME)
 
-    def _tell(self, alert: Alert, *, brief: bool = False, lifetime: float = LIFETIME) -> None:
-        key = identity(alert)
+    def _send(self, alert: Alert, *, is_repeat: bool = False, brief: bool = False, lifetime: float = LIFETIME) -> None:
+        """A repeat has only new annotations, which Alertmanager needs and a terminal does not."""
         if not self._outbox:
-            if alert.ends_at is not None or key not in self._told:
-                terminal.show(alert, brief=brief)
+            if not is_repeat:
+                terminal.show(bounded(alert), brief=brief)
         elif not alert.shadow:
+            key = identity(alert)
             before = self._outbox.firing.get(key)
-            self._outbox.put(key, Notice.of(alert, self._settings, before.started if before else time.time(), lifetime))
+            started = before.started if before else time.time()
+            self._outbox.put(key, Notice.of(bounded(alert), self._settings, started, lifetime))
+
+
+def _begins_after(alert: Alert, moment: float) -> bool:
+    return (alert.starts_at or 0) > moment
+
+
+def _ended(alert: Alert) -> Alert:
+    return replace(alert, ends_at=time.time())

@@ -10,7 +10,7 @@ from detector.config.settings import Settings
 from detector.config.values import MINUTE
 from detector.engine.output import Alert
 
-LIFETIME = 15 * MINUTE
+LIFETIME = 15 * MINUTE  # long enough for the detector to be rescheduled without its alerts resolving
 
 Identity = frozenset[tuple[str, str]]
 
@@ -34,16 +34,15 @@ class Notice(Struct, frozen=True):
     @classmethod
     def of(cls, alert: Alert, settings: Settings, started: float, lifetime: float = LIFETIME) -> "Notice":
         name = settings.alertmanager.alert_name_prefix + alert.labels["alertname"]
-        view = settings.links.incidents
-        link = f"{view}/#{alert.labels.get('incident', '')}" if view else ""
+        link = _incident_url(alert, settings)
         return cls(
-            {**alert.labels, "alertname": name},
-            alert.annotations,
-            quote(link, safe="%/:?#[]@!$&'()*+,;="),
-            started,
-            time.time(),
-            alert.ends_at is not None,
-            lifetime,
+            labels={**alert.labels, "alertname": name},
+            annotations={**alert.annotations, "incident_url": link} if link else alert.annotations,
+            link=link,
+            started=started,
+            issued=time.time(),
+            resolved=alert.ends_at is not None,
+            lifetime=lifetime,
         )
 
     def payload(self, now: float) -> dict[str, object]:
@@ -57,6 +56,13 @@ class Notice(Struct, frozen=True):
             "endsAt": timestamp(end),
             **({"generatorURL": self.link} if self.link else {}),
         }
+
+
+def _incident_url(alert: Alert, settings: Settings) -> str:
+    if not settings.links.incidents:
+        return ""
+    url = f"{settings.links.incidents}/#{alert.labels.get('incident', '')}"
+    return quote(url, safe="%/:?#[]@!$&'()*+,;=")  # Alertmanager refuses an alert whose link is no URI
 
 
 def timestamp(moment: float, precision: str = "milliseconds") -> str:

@@ -10,10 +10,12 @@ from detector.delivery.client import Endpoint, PostError, discover
 from detector.delivery.credentials import Credentials
 from detector.delivery.notices import Identity, Notice
 from detector.delivery.peer import Peer
+from detector.logs import ProblemLog
 
 log = logging.getLogger(__name__)
 
-REDISCOVER = 10.0
+REDISCOVER = 10.0  # a restarted peer has a new address, and should hear of every alert within its group_wait
+_REDISCOVER_WITHOUT_PEERS = 1.0
 
 
 class Outbox:
@@ -53,28 +55,30 @@ class Outbox:
 
     async def _follow_dns(self, url: str) -> None:
         running: dict[Endpoint, asyncio.Task[None]] = {}
-        problem = ""
+        problem = ProblemLog(log, "cannot find Alertmanager's peers", url=url)
         async with asyncio.TaskGroup() as tasks:
             while True:
                 try:
                     found = await discover(url)
                 except PostError as error:  # DNS fails when a cluster does: keep the peers we know
-                    if str(error) != problem:
-                        problem = str(error)
-                        log.error("cannot find Alertmanager's peers", extra={"url": url, "reason": problem})
+                    problem.report(str(error))
                     if not running:
                         metrics.PEER_UP.labels(url).set(0)
                 else:
-                    if problem and not running:
+                    if problem.reason and not running:
                         metrics.PEER_UP.remove(url)
-                    problem = ""
-                    stand_in = self._peers.pop(Endpoint(url), None)
-                    for endpoint in found - running.keys():
-                        self._peers[endpoint] = peer = self._peer(endpoint)
-                        if stand_in:
-                            peer.inherit(stand_in)
+                    problem.clear()
+                    for endpoint, peer in self._add_peers(url, found - running.keys()).items():
                         running[endpoint] = tasks.create_task(peer.run())
                     for endpoint in running.keys() - found:
                         running.pop(endpoint).cancel()
                         del self._peers[endpoint]
-                await asyncio.sleep(REDISCOVER if running else 1)
+                await asyncio.sleep(REDISCOVER if running else _REDISCOVER_WITHOUT_PEERS)
+
+    def _add_peers(self, url: str, endpoints: set[Endpoint]) -> dict[Endpoint, Peer]:
+        added = {endpoint: self._peer(endpoint) for endpoint in endpoints}
+        if stand_in := self._peers.pop(Endpoint(url), None):
+            for peer in added.values():
+                peer.inherit(stand_in)
+        self._peers.update(added)
+        return added

@@ -1,15 +1,14 @@
 """The alerts that are about the detector, not about something in a cluster."""
 
 import hashlib
+import time
 
 from detector.config.settings import Settings
 from detector.engine.incidents.annotations import SOURCE, links
 from detector.engine.output import Alert
 
 
-def own_alert(
-    settings: Settings, name: str, cluster: str, severity: str, summary: str, since: float, namespace: str = ""
-) -> Alert:
+def own_alert(settings: Settings, name: str, cluster: str, severity: str, summary: str, namespace: str = "") -> Alert:
     """Its labels follow from its arguments alone, so that any replica can resolve it."""
     labels = {
         **settings.external_labels,
@@ -21,4 +20,4 @@ def own_alert(
         "incident": hashlib.blake2s(f"{name}/{cluster}/{namespace}".encode(), digest_size=5).hexdigest(),
     }
     annotations = {"summary": summary, "description": f"{summary}.", **links(settings, name, cluster, namespace)}
-    return Alert(labels, annotations, since, shadow=settings.shadow, root=True)
+    return Alert(labels, annotations, time.time(), shadow=settings.shadow, root=True)

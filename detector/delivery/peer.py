@@ -10,18 +10,21 @@ from itertools import islice
 
 from asyncio_throttle import Throttler
 
+from detector.backoff import Backoff
 from detector.delivery import metrics
 from detector.delivery.client import Client, Endpoint, PostError, new_session
 from detector.delivery.credentials import Credentials
 from detector.delivery.notices import LIFETIME, Identity, Notice
+from detector.logs import ProblemLog
 
 log = logging.getLogger(__name__)
 
-BATCH = 64
+BATCH = 64  # small, so that a change never waits long behind repeats
+_SHARE = BATCH // 8
 POSTS_PER_SECOND = 50
-RESEND = 30.0
+RESEND = 30.0  # a peer that has restarted knows nothing until then
 RESOLUTIONS_KEPT = 10_000
-_FIRST_RETRY, _LAST_RETRY = 0.1, 5.0
+_FIRST_RETRY, _LONGEST_RETRY = 0.1, 5.0
 _SOME_INVALID, _WHOLE_BODY_REFUSED = 400, (413, 422)
 _OUTCOMES = ("accepted", "rejected", "failed")
 
@@ -44,23 +47,31 @@ class Peer:
         self._to_repeat: deque[Identity] = deque()
         self._wake = asyncio.Event()
         self._throttle = Throttler(POSTS_PER_SECOND // 5, period=0.2)  # a short period: a change waits at most one
-        self._problem: str | None = None
+        self._problem = ProblemLog(log, "cannot deliver to Alertmanager", peer=self._name)
+        self._was_accepting = False
 
     @property
     def queued(self) -> int:
         return len(self._changed) + len(self._resolved)
 
     def offer(self, identity: Identity, notice: Notice) -> None:
-        into, other = (self._resolved, self._changed) if notice.resolved else (self._changed, self._resolved)
-        other.pop(identity, None)
-        into[identity] = notice
-        while self._resolved and (
-            len(self._resolved) > RESOLUTIONS_KEPT
-            or next(iter(self._resolved.values())).issued < notice.issued - LIFETIME
-        ):
+        if notice.resolved:
+            self._changed.pop(identity, None)
+            self._resolved[identity] = notice
+        else:
+            self._resolved.pop(identity, None)
+            self._changed[identity] = notice
+        self._drop_resolutions(issued_before=notice.issued - LIFETIME)
+        self._wake.set()
+
+    def _drop_resolutions(self, issued_before: float) -> None:
+        """Those whose alerts have expired at the peer by now, and those that there is no room for."""
+        while self._resolved:
+            oldest = next(iter(self._resolved.values()))
+            if oldest.issued >= issued_before and len(self._resolved) <= RESOLUTIONS_KEPT:
+                return
             self._resolved.popitem(last=False)
             metrics.DROPPED.inc()
-        self._wake.set()
 
     def inherit(self, other: "Peer") -> None:
         """Takes over the resolutions that `other` has not delivered."""
@@ -84,35 +95,39 @@ class Peer:
 
     async def _mirror(self, client: Client) -> None:
         """With nothing firing the repeat is an empty post, so a broken route shows before it is needed."""
-        repeat_at, retry = 0.0, _FIRST_RETRY
+        repeat_at = 0.0
+        backoff = Backoff(_FIRST_RETRY, _LONGEST_RETRY)
         while True:
-            if not (self.queued or self._to_repeat):
-                self._wake.clear()
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(repeat_at - time.monotonic()):
-                        await self._wake.wait()
-            if time.monotonic() >= repeat_at and not self._to_repeat:
+            if not self.queued and not self._to_repeat:
+                await self._wait_for_a_change(until=repeat_at)
+            if not self._to_repeat and time.monotonic() >= repeat_at:
                 self._to_repeat.extend(identity for identity in self._firing if identity not in self._changed)
                 repeat_at = time.monotonic() + RESEND
             try:
                 await self._throttle.acquire()
                 self._before_post()
                 await self._post(client, self._next_batch())
-                retry = _FIRST_RETRY
+                backoff.reset()
             except PostError as error:
                 self._record("failed", str(error))
                 self._to_repeat.clear()
                 repeat_at = 0.0  # it may be restarting, and will then have forgotten everything
-                await asyncio.sleep(retry)
-                retry = min(2 * retry, _LAST_RETRY)
+                await backoff.wait()
+
+    async def _wait_for_a_change(self, until: float) -> None:
+        self._wake.clear()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(until - time.monotonic()):
+                await self._wake.wait()
 
     def _next_batch(self) -> dict[Identity, Notice]:
-        """Changes go first, but each kind has a share, so that a flood of one cannot let others expire."""
+        """Changes go first, but repeats and resolutions have a share, so that a flood cannot let alerts expire."""
         batch: dict[Identity, Notice] = {}
-        self._add_repeats(batch, BATCH // 8)
-        batch.update(islice(self._resolved.items(), BATCH // 8))
+        resolutions = iter(self._resolved.items())
+        self._add_repeats(batch, _SHARE)
+        batch.update(islice(resolutions, _SHARE))
         batch.update(islice(self._changed.items(), BATCH - len(batch)))
-        batch.update(islice(self._resolved.items(), BATCH // 8, BATCH // 8 + BATCH - len(batch)))
+        batch.update(islice(resolutions, BATCH - len(batch)))
         self._add_repeats(batch, BATCH)
         return batch
 
@@ -136,7 +151,7 @@ class Peer:
             waiting = self._resolved if notice.resolved else self._changed
             if waiting.get(identity) is notice:  # else it changed again meanwhile
                 del waiting[identity]
-                if not self._problem:
+                if self._was_accepting:
                     metrics.DELAY.observe(max(0.0, time.time() - notice.issued))
 
     async def _post_in_halves(self, client: Client, identities: list[Identity]) -> None:
@@ -149,9 +164,9 @@ class Peer:
     def _record(self, outcome: str, problem: str) -> None:
         metrics.POSTS.labels(self._name, outcome).inc()
         metrics.PEER_UP.labels(self._name).set(not problem)
-        if problem != self._problem:
-            if problem:
-                log.error("cannot deliver to Alertmanager", extra={"peer": self._name, "reason": problem})
-            else:
-                log.info("delivering to Alertmanager", extra={"peer": self._name})
-        self._problem = problem
+        if problem:
+            self._problem.report(problem)
+        elif not self._was_accepting:
+            self._problem.clear()
+            log.info("delivering to Alertmanager", extra={"peer": self._name})
+        self._was_accepting = not problem

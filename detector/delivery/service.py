@@ -6,6 +6,7 @@ import logging
 import math
 import time
 
+from detector import engine_thread
 from detector.config.settings import Settings
 from detector.delivery.mirror import Mirror
 from detector.delivery.outbox import Outbox
@@ -13,20 +14,42 @@ from detector.tasks import first_of
 
 log = logging.getLogger(__name__)
 
+CHECK_INTERVAL = 2.0  # how late DetectorBlind may be. Each wake-up costs CPU, which is most of an idle process's
+_FLUSH_POLL = 0.005
+
 
 class Delivery:
     def __init__(self, settings: Settings, stall: float = math.inf) -> None:
         """A process that has stood still for `stall` may have been replaced: it drops every cluster, unsaid."""
-        self._settings, self._stall = settings, stall
+        self._settings = settings
+        self._stall = stall
         self._outbox = Outbox(settings.alertmanager, self._notice_stall) if settings.alertmanager.urls else None
         self._mirrors: dict[str, Mirror] = {}
-        self._awake = time.monotonic()
+        self._awake_at = self._stalled_at = time.monotonic()
         self._stalls = 0
+        self._is_engine_stuck = False
 
     @property
     def stalls(self) -> int:
+        """How often the process has stood still."""
         self._notice_stall()
         return self._stalls
+
+    @property
+    def has_outlasted_stall(self) -> bool:
+        """Whether a whole Kafka session has passed since the last stall, which is time to hear of a replacement."""
+        return time.monotonic() - self._stalled_at > 2 * self._stall
+
+    @property
+    def is_mute(self) -> bool:
+        """Whether the process judges nothing, or fails a cluster by its own fault.
+
+        One silent cluster in a fleet does not count: that is its watcher's trouble, and DetectorBlind tells of it.
+        """
+        clusters = [mirror.blindness for mirror in self._mirrors.values()]
+        if any(cluster.is_mute and cluster.own_fault for cluster in clusters):
+            return True
+        return bool(clusters) and all(cluster.is_mute for cluster in clusters)
 
     def mirror(self, cluster: str) -> Mirror:
         if cluster not in self._mirrors:
@@ -38,30 +61,42 @@ class Delivery:
             mirror.close()
 
     async def run(self) -> None:
-        await first_of(self._check(), *([self._outbox.run()] if self._outbox else []))
+        if self._outbox:
+            await first_of(self._keep_checking(), self._outbox.run())
+        else:
+            await self._keep_checking()
 
     async def flush(self, patience: float) -> bool:
         """Whether every peer has accepted every change in time."""
+        if not self._outbox:
+            return True
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(patience):
-                while self._outbox and self._outbox.queued:
-                    await asyncio.sleep(0.005)
-        return not (self._outbox and self._outbox.queued)
+                while self._outbox.queued:
+                    await asyncio.sleep(_FLUSH_POLL)
+        return not self._outbox.queued
 
-    async def _check(self) -> None:
+    async def _keep_checking(self) -> None:
+        interval = min(CHECK_INTERVAL, self._stall / 3)  # or the sleep itself would look like a stall
         while True:
             self._notice_stall()
+            self._notice_stuck_engine()
             for mirror in self._mirrors.values():
                 mirror.check()
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(interval)
 
     def _notice_stall(self) -> None:
         now = time.monotonic()
-        if now - self._awake > self._stall:
-            log.warning(
-                "the process stood still: silent until it proves ownership", extra={"seconds": now - self._awake}
-            )
+        stood_still, self._awake_at = now - self._awake_at, now
+        if stood_still > self._stall:
+            log.warning("the process stood still: silent until it proves ownership", extra={"seconds": stood_still})
             self._stalls += 1
+            self._stalled_at = now
             for cluster in list(self._mirrors):
                 self.release(cluster)
-        self._awake = now
+
+    def _notice_stuck_engine(self) -> None:
+        is_stuck = any(mirror.blindness.is_engine_stuck for mirror in self._mirrors.values())
+        if is_stuck and not self._is_engine_stuck:
+            log.error("the engine is stuck", extra={"stack": engine_thread.stack()})
+        self._is_engine_stuck = is_stuck

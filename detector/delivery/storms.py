@@ -1,18 +1,20 @@
 """Chooses which of a cluster's firing alerts are sent when there are too many.
 
-Every quota goes to the oldest alerts that qualify. So a newcomer displaces nobody, and the choice follows from the
-firing set alone, which makes it the same after a restart.
+There are two caps. An incident's alerts are one piece of news, so its oldest are sent, and a newcomer displaces nobody.
+Across incidents every newcomer is news, so it is sent, and the oldest of the most numerous sort gives way.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from detector.config.settings import Settings, label_name
-from detector.delivery.notices import Identity, identity
+from detector.delivery.notices import Identity
 from detector.engine.output import Alert
+
+CLUSTER_LIMIT = 1500  # Alertmanager keeps every alert in memory, and this many take under a second to send again
 
 
 class _Member(NamedTuple):
@@ -29,12 +31,25 @@ class _Member(NamedTuple):
 class _Quota(NamedTuple):
     """The oldest `each` alerts of the oldest `groups` groups. An alert whose group is None does not qualify."""
 
-    group: Callable[[_Member], Hashable]
+    group_of: Callable[[_Member], Hashable]
     groups: int
     each: int = 1
 
+    def choose(self, oldest_first: list[_Member]) -> Iterable[Identity]:
+        taken: dict[Hashable, int] = {}
+        for member in oldest_first:
+            group = self.group_of(member)
+            if group is None:
+                continue
+            if group not in taken and len(taken) == self.groups:
+                continue
+            taken[group] = taken.get(group, 0) + 1
+            if taken[group] <= self.each:
+                yield member.identity
 
-ALWAYS_SENT = 20
+
+ALWAYS_SENT = 20  # about as many as a notification can show
+# Beyond those, enough that the root is there and that each route which the incident touches hears of it.
 _PER_INCIDENT = (
     _Quota(lambda member: True, groups=1, each=ALWAYS_SENT),
     _Quota(lambda member: member.root or None, groups=1, each=5),
@@ -43,45 +58,49 @@ _PER_INCIDENT = (
     _Quota(lambda member: member.namespace, groups=20),
     _Quota(lambda member: member.alertname, groups=12),
 )
-_PER_SEVERITY = 300
-_PER_CLUSTER = (
-    _Quota(lambda member: member.severity, groups=3, each=_PER_SEVERITY),
-    _Quota(lambda member: member.root or None, groups=1, each=200),
-    _Quota(lambda member: member.incident, groups=200),
-    _Quota(lambda member: member.route, groups=100),
-    _Quota(lambda member: member.namespace, groups=100),
-)
+INCIDENT_LIMIT = sum(quota.groups * quota.each for quota in _PER_INCIDENT)
 
 
-def _limit(quotas: Iterable[_Quota]) -> int:
-    return sum(quota.groups * quota.each for quota in quotas)
-
-
-INCIDENT_LIMIT, CLUSTER_LIMIT = _limit(_PER_INCIDENT), _limit(_PER_CLUSTER)
-
-
-def _choose(members: Iterable[_Member], quotas: Sequence[_Quota], before: Iterable[Identity]) -> list[_Member]:
+def _choose_in_incident(members: Iterable[_Member], sent_before: set[Identity]) -> list[_Member]:
     oldest_first = sorted(members)
-    if len(oldest_first) <= quotas[0].each:
+    if len(oldest_first) <= ALWAYS_SENT:
         return oldest_first
-    chosen = set()
-    for group_of, groups, each in quotas:
-        taken: dict[Hashable, int] = {}
-        for member in oldest_first:
-            group = group_of(member)
-            if group is not None and taken.get(group, each * (len(taken) >= groups)) < each:
-                taken[group] = taken.get(group, 0) + 1
-                chosen.add(member.identity)
+    chosen = {each for quota in _PER_INCIDENT for each in quota.choose(oldest_first)}
     # A former root, say, is still firing, and to drop it would read as its resolution.
-    displaced = set(before) - chosen
+    displaced = sent_before - chosen
     kept = [member.identity for member in oldest_first if member.identity in displaced]
-    chosen.update(kept[: _limit(quotas) - len(chosen)])
+    chosen.update(kept[: INCIDENT_LIMIT - len(chosen)])
     return [member for member in oldest_first if member.identity in chosen]
+
+
+def _choose_in_cluster(members: list[_Member]) -> list[_Member]:
+    """Each alert name and severity takes turns with the others, and within one, each team and namespace does.
+
+    Everywhere the newest goes first. The choice follows from the firing set alone, so a restart makes the same one.
+    """
+    if len(members) <= CLUSTER_LIMIT:
+        return members
+    queue = sorted(members, reverse=True)
+    queue = _taking_turns(queue, lambda member: (member.alertname, member.route, member.namespace))
+    queue = _taking_turns(queue, lambda member: (member.alertname, member.severity))
+    return queue[:CLUSTER_LIMIT]
+
+
+def _taking_turns(queue: list[_Member], group_of: Callable[[_Member], Hashable]) -> list[_Member]:
+    """The first of every group, then the second of every group, and so on."""
+    turns: Counter[Hashable] = Counter()
+
+    def turn_of(member: _Member) -> int:
+        group = group_of(member)
+        turns[group] += 1
+        return turns[group]
+
+    return sorted(queue, key=turn_of)
 
 
 class Selection(NamedTuple):
     sent: dict[Identity, Alert]
-    overflow: Counter[str]  # by severity, the alerts left out by the cluster's cap rather than their incident's
+    overflows: bool  # whether the cluster's cap, and not only an incident's, leaves any out
 
 
 class Storms:
@@ -89,62 +108,65 @@ class Storms:
         self._routing = ("severity", *map(label_name, settings.copy_labels))
         self.firing: dict[Identity, Alert] = {}
         self._incidents: dict[str, dict[Identity, _Member]] = {}
-        self._of_incident: dict[str, list[_Member]] = {}
-        self._of_cluster: list[_Member] = []
-        self._overflow: Counter[str] = Counter()
-        self._stale: set[str] = set()
+        self._chosen_in_incident: dict[str, list[_Member]] = {}
+        self._chosen: list[_Member] = []
+        self._overflows = False
+        self._changed_incidents: set[str] = set()
 
-    def add(self, alert: Alert) -> None:
+    def add(self, key: Identity, alert: Alert) -> None:
         labels = alert.labels
         member = _Member(
-            (alert.starts_at or 0.0, alert.key),
-            identity(alert),
-            labels.get("incident", ""),
-            labels["severity"],
-            tuple(labels.get(name, "") for name in self._routing),
-            labels.get("namespace", ""),
-            labels["alertname"],
-            alert.root,
+            age=(alert.starts_at or 0.0, alert.key),
+            identity=key,
+            incident=labels.get("incident", ""),
+            severity=labels["severity"],
+            route=tuple(labels.get(name, "") for name in self._routing),
+            namespace=labels.get("namespace", ""),
+            alertname=labels["alertname"],
+            root=alert.root,
         )
-        self.firing[member.identity] = alert
+        self.firing[key] = alert
         members = self._incidents.setdefault(member.incident, {})
-        if members.get(member.identity) != member:
-            members[member.identity] = member
-            self._stale.add(member.incident)
+        if members.get(key) != member:
+            members[key] = member
+            self._changed_incidents.add(member.incident)
 
-    def remove(self, alert: Alert) -> None:
-        if self.firing.pop(key := identity(alert), None):
+    def remove(self, key: Identity) -> None:
+        if alert := self.firing.pop(key, None):
             incident = alert.labels.get("incident", "")
             del self._incidents[incident][key]
-            self._stale.add(incident)
+            self._changed_incidents.add(incident)
 
     @property
     def incidents(self) -> int:
         return len(self._incidents)
 
     def select(self) -> Selection:
-        if self._stale:
+        if self._changed_incidents:
             self._choose_again()
-        counts = Counter(member.incident for member in self._of_cluster)
-        sent = {member.identity: self._counted(member, counts[member.incident]) for member in self._of_cluster}
-        return Selection(sent, self._overflow)
+        counts = Counter(member.incident for member in self._chosen)
+        sent = {member.identity: self._with_count(member, counts[member.incident]) for member in self._chosen}
+        return Selection(sent, self._overflows)
 
     def _choose_again(self) -> None:
-        for incident in self._stale:
-            before = [member.identity for member in self._of_incident.pop(incident, ())]
+        for incident in self._changed_incidents:
+            sent_before = {member.identity for member in self._chosen_in_incident.pop(incident, ())}
             if members := self._incidents[incident]:
-                self._of_incident[incident] = _choose(members.values(), _PER_INCIDENT, before)
+                self._chosen_in_incident[incident] = _choose_in_incident(members.values(), sent_before)
             else:
                 del self._incidents[incident]
-        self._stale.clear()
-        candidates = [member for chosen in self._of_incident.values() for member in chosen]
-        self._of_cluster = _choose(candidates, _PER_CLUSTER, [member.identity for member in self._of_cluster])
-        self._overflow = Counter(member.severity for member in candidates)
-        self._overflow -= Counter(member.severity for member in self._of_cluster)
+        self._changed_incidents.clear()
+        candidates = [member for chosen in self._chosen_in_incident.values() for member in chosen]
+        self._chosen = _choose_in_cluster(candidates)
+        self._overflows = len(self._chosen) < len(candidates)
 
-    def _counted(self, member: _Member, sent: int) -> Alert:
-        alert, firing = self.firing[member.identity], len(self._incidents[member.incident])
+    def _with_count(self, member: _Member, sent: int) -> Alert:
+        alert = self.firing[member.identity]
+        firing = len(self._incidents[member.incident])
         if sent == firing:
             return alert
-        note = f"{firing} alerts are firing in this incident; {sent} of them are sent."
-        return replace(alert, annotations={**alert.annotations, "storm": note})
+        return with_storm_note(alert, f"{firing} alerts are firing in this incident; {sent} of them are sent.")
+
+
+def with_storm_note(alert: Alert, note: str) -> Alert:
+    return replace(alert, annotations={**alert.annotations, "storm": note})

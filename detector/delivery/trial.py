@@ -22,7 +22,7 @@ async def send_test_alerts(
     notices = []
     for namespace in namespaces:
         summary = f"A test alert {f'in namespace {namespace}' if namespace else 'with no namespace'}: nothing is wrong"
-        alert = own_alert(settings, "DetectorTest", cluster, severity, summary, now, namespace)
+        alert = own_alert(settings, "DetectorTest", cluster, severity, summary, namespace)
         notices.append(Notice.of(alert, settings, now, LIFETIME))
     credentials = Credentials(settings.alertmanager)
 

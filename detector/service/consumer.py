@@ -7,102 +7,154 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 
+from detector.backoff import Backoff
+from detector.config.kafka import KafkaSettings
 from detector.config.settings import Settings
 from detector.delivery import Delivery
 from detector.engine.engine import Engine
+from detector.errors import DetectorError
+from detector.logs import ProblemLog
 from detector.service import lifecycle, metrics
 from detector.service.partition import Partition
-from detector.tasks import first_of
-from detector.transport.kafka import FAILURES, KafkaUnavailable, connected, credential_files
-from detector.transport.topics import ensure_topics
+from detector.tasks import task_group
+from detector.transport.kafka import FAILURES, KafkaUnavailable, KafkaUnsupported, connected, credential_files
+from detector.transport.topics import ensure_observations_topic, ensure_state_topic
 from detector.web.server import serving
 
 log = logging.getLogger(__name__)
 
 _HOUSEKEEPING = 5.0
+_FIRST_RETRY, _LONGEST_RETRY = 1.0, 10.0
+
+
+def _options(kafka: KafkaSettings) -> dict[str, Any]:
+    session = int(kafka.session_timeout * 1000)
+    return {
+        "group_id": kafka.group,
+        "enable_auto_commit": False,
+        "auto_offset_reset": "earliest",
+        "session_timeout_ms": session,
+        "heartbeat_interval_ms": min(session // 4, 3000),  # how soon it hears of a rebalance; Kafka's own default
+        "rebalance_timeout_ms": max(session, 12_000),
+        # An idle fetch costs as much CPU as a full one, so they are long. But no longer than this: a partition whose
+        # records were still in use when a fetch went out waits for that fetch to end.
+        "fetch_max_wait_ms": 400,
+        "consumer_timeout_ms": 5000,  # how often aiokafka's fetcher wakes with nothing to do
+    }
 
 
 class Group(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, settings: Settings, delivery: Delivery) -> None:
-        self._settings, self._delivery = settings, delivery
+        self._settings = settings
+        self._delivery = delivery
         self._partitions: dict[int, Partition] = {}
         self._consumer: Any = None
-        self._joined = False
-        metrics.STOPPED.set_function(lambda: sum(bool(each.unreadable) for each in list(self._partitions.values())))
+        self._has_joined = False
+        self._state_batch_bytes = 0
+        self._published: dict[TopicPartition, int] = {}
+        metrics.STOPPED.set_function(lambda: sum(each.is_stopped for each in list(self._partitions.values())))
 
     def engines(self) -> list[Engine]:
         return [engine for partition in list(self._partitions.values()) for engine in partition.shard.engines]
 
     def is_ready(self) -> bool:
-        return self._joined and all(partition.is_ready for partition in self._partitions.values())
+        if not self._has_joined or self._delivery.is_mute:
+            return False
+        return all(partition.has_started for partition in self._partitions.values())
 
     async def run(self) -> None:
+        """Refuses at once a Kafka that cannot be used. Later trouble is waited out."""
+        kafka = self._settings.kafka
+        await ensure_observations_topic(kafka)
+        self._state_batch_bytes = await ensure_state_topic(kafka)
+        backoff = Backoff(_FIRST_RETRY, _LONGEST_RETRY)
+        problem = ProblemLog(log, "cannot join the consumer group")
         while True:
             try:
+                if self._consumer:
+                    await ensure_observations_topic(kafka)
                 await self._be_a_member()
-            except KafkaUnavailable as error:
-                log.error("cannot join the consumer group", extra={"reason": str(error)})
-                await asyncio.sleep(_HOUSEKEEPING)
+                problem.clear()
+                backoff.reset()
+            except KafkaUnsupported:
+                raise
+            except DetectorError as error:
+                problem.report(str(error))
+                self._obstruct(str(error))
+                await backoff.wait()
+
+    def _obstruct(self, fault: str) -> None:
+        for partition in self._partitions.values():
+            partition.shard.obstruct(fault)
 
     async def _be_a_member(self) -> None:
-        """Until the credentials change: aiokafka's clients keep those that they were made with."""
+        """Until the topic is deleted or the credentials change: aiokafka's clients keep those they were made with."""
         kafka = self._settings.kafka
-        credentials, session = credential_files(kafka), int(kafka.session_timeout * 1000)
-        options = {
-            "group_id": kafka.group,
-            "enable_auto_commit": False,
-            "auto_offset_reset": "earliest",
-            "session_timeout_ms": session,
-            "heartbeat_interval_ms": min(session // 4, 1000),
-            "rebalance_timeout_ms": max(session, 12_000),
-            # A partition whose records were still in use when a fetch went out waits for that fetch to end.
-            "fetch_max_wait_ms": 100,
-        }
-        async with connected(AIOKafkaConsumer, kafka, **options) as self._consumer, asyncio.TaskGroup() as self._tasks:
+        credentials = credential_files(kafka)
+        async with connected(AIOKafkaConsumer, kafka, **_options(kafka)) as self._consumer, task_group() as self._tasks:
             self._consumer.subscribe([kafka.topic], listener=self)
             try:
-                while not self._has_rotated(credentials):
+                while True:
                     await asyncio.sleep(_HOUSEKEEPING)
+                    if self._has_rotated(credentials):
+                        log.info("the credentials for Kafka have changed: reconnecting")
+                        return
+                    if self._is_topic_gone:
+                        log.error("the Kafka topic is gone: creating it again", extra={"topic": kafka.topic})
+                        return
                     await self._publish_offsets()
             finally:
-                await self.on_partitions_revoked(set())
+                await self._stop_partitions()
 
     def _has_rotated(self, credentials: dict[str, bytes]) -> bool:
-        with contextlib.suppress(KafkaUnavailable):  # caught halfway
-            if credential_files(self._settings.kafka) != credentials:
-                log.info("the credentials for Kafka have changed: reconnecting")
-                return True
-        return False
+        try:
+            return credential_files(self._settings.kafka) != credentials
+        except KafkaUnavailable:  # caught halfway
+            return False
+
+    @property
+    def _is_topic_gone(self) -> bool:
+        return not self._consumer.partitions_for_topic(self._settings.kafka.topic)
 
     async def _publish_offsets(self) -> None:
         """Only for Kafka's own lag tools: where to resume is in the checkpoint."""
-        topic, assigned = self._settings.kafka.topic, self._consumer.assignment()
-        offsets = {TopicPartition(topic, number): each.shard.offset for number, each in self._partitions.items()}
-        if offsets := {key: offset for key, offset in offsets.items() if offset is not None and key in assigned}:
+        offsets = {}
+        for assigned in self._consumer.assignment():
+            partition = self._partitions.get(assigned.partition)
+            if partition and partition.shard.position.offset is not None:
+                offsets[assigned] = partition.shard.position.offset
+        if offsets and offsets != self._published:
             with contextlib.suppress(*FAILURES):
                 async with asyncio.timeout(_HOUSEKEEPING):
                     await self._consumer.commit(offsets)
+                    self._published = offsets
+
+    async def _stop_partitions(self) -> None:
+        await asyncio.gather(*(partition.stop() for partition in self._partitions.values()))
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
         """Every rebalance revokes everything. Alerts stay up until it is known what has really moved."""
-        await asyncio.gather(*(partition.stop() for partition in self._partitions.values()))
+        await self._stop_partitions()
+        self._obstruct("the consumer is waiting for Kafka to share out the partitions")
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
+        if not assigned and self._is_topic_gone:
+            # Nobody has been given its partitions, so nobody else will speak for their clusters.
+            self._obstruct(f"the Kafka topic {self._settings.kafka.topic} does not exist")
+            return
         numbers = {each.partition for each in assigned}
         for number in self._partitions.keys() - numbers:
             self._partitions.pop(number).release()
         for number in sorted(numbers):
             if number not in self._partitions:
-                self._partitions[number] = Partition(self._settings, self._delivery, number)
+                self._partitions[number] = Partition(self._settings, self._delivery, number, self._state_batch_bytes)
             self._partitions[number].start(self._consumer, self._tasks)
-        self._joined = True
+        self._has_joined = True
         log.info("joined the consumer group", extra={"partitions": sorted(numbers)})
 
 
 async def detect(settings: Settings) -> None:
     delivery = Delivery(settings, stall=settings.kafka.session_timeout / 2)
     group = Group(settings, delivery)
-    async with serving(settings.listen, group.is_ready, group.engines, settings.peers):
-        await ensure_topics(settings.kafka, state=True)
-        async with lifecycle.delivering(delivery):
-            await first_of(group.run())  # which unwraps a task group's failure
+    async with serving(settings.listen, group.is_ready, group.engines, settings.peers), lifecycle.delivering(delivery):
+        await group.run()

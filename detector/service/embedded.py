@@ -14,6 +14,7 @@ from detector.engine_thread import run_in_engine_thread
 from detector.errors import DetectorError
 from detector.service import lifecycle
 from detector.service.shard import Shard
+from detector.service.stores import cluster_source
 from detector.tasks import first_of
 from detector.transport.queue import Queue
 from detector.web.server import serving
@@ -41,17 +42,21 @@ async def restored(settings: Settings, shard: Shard) -> AsyncIterator[None]:
 async def run_live(settings: Settings) -> None:
     from detector.watch.watcher import connect
 
-    delivery, queue = Delivery(settings), Queue()
+    delivery = Delivery(settings)
+    queue = Queue()
+
+    def is_ready() -> bool:
+        return delivery.mirror(watcher.cluster).blindness.was_judged and not delivery.is_mute
 
     async def consume() -> None:
         while True:
             await run_in_engine_thread(functools.partial(shard.feed, await queue.take()))
             await shard.settle()
 
-    async with connect(settings.kubernetes, settings.cluster) as watcher:
-        shard = Shard(settings, delivery, f"cluster {watcher.cluster}")
+    async with connect(settings.kubernetes, settings.cluster, settings.custom_rules) as watcher:
+        shard = Shard(settings, delivery, cluster_source(watcher.cluster))
         async with (
-            serving(settings.listen, lambda: watcher.ready, lambda: shard.engines),
+            serving(settings.listen, is_ready, lambda: shard.engines),
             lifecycle.delivering(delivery),
             restored(settings, shard),
         ):

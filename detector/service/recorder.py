@@ -30,7 +30,7 @@ async def record(settings: Settings, path: Path, seconds: float | None, overwrit
             file.flush()  # so that a recorder that is killed leaves all but its last moments
 
     try:
-        async with connect(settings.kubernetes, settings.cluster) as watcher:
+        async with connect(settings.kubernetes, settings.cluster, settings.custom_rules) as watcher:
             with contextlib.ExitStack() as stack:
                 file: IO[bytes] | gzip.GzipFile = sys.stdout.buffer
                 if str(path) != "-":

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from detector.checkpoints.journal import Position
 from detector.config.settings import Settings
 from detector.delivery import Delivery
 from detector.engine_thread import run_in_engine_thread
@@ -22,7 +23,8 @@ from detector.web.server import serving
 
 log = logging.getLogger(__name__)
 
-_SLICE_SECONDS, _SLICE_RECORDS = 5.0, 2000
+_SLICE_SECONDS, _SLICE_RECORDS = 5.0, 2000  # no alert fires and resolves within one slice
+_SMOOTH = 0.1  # the wall-clock seconds in one slice, at a given speed
 _QUIET_STEP = 60.0
 _PEER_PATIENCE = 10.0
 
@@ -36,45 +38,67 @@ async def replay(settings: Settings, path: Path, speed: float | None, stay: bool
         lifecycle.delivering(delivery),
         restored(settings, shard),
     ):
-        await _play(settings, path, speed, shard, delivery)
-        log.info("the recording has ended", extra={"observations": shard.offset})
+        await _Player(settings, speed, shard, delivery).play(path)
+        log.info("the recording has ended", extra={"observations": shard.position.offset})
         if stay:
             await asyncio.Event().wait()
         if not await delivery.flush(_PEER_PATIENCE):
             raise DetectorError("the recording has ended, but Alertmanager has not accepted every alert")
 
 
-async def _play(settings: Settings, path: Path, speed: float | None, shard: Shard, delivery: Delivery) -> None:
-    origin: tuple[float, float] | None = None
-    keeping_up = True
+class _Player:
+    def __init__(self, settings: Settings, speed: float | None, shard: Shard, delivery: Delivery) -> None:
+        self._settings = settings
+        self._speed = speed
+        self._shard = shard
+        self._delivery = delivery
+        self._origin: tuple[float, float] | None = None  # the first moment, by this clock and by the recording's
+        self._peers_keep_up = True
 
-    async def deliver(*, save: bool = False) -> None:
-        nonlocal keeping_up
-        # Each change goes out before the next, or a peer would hear only how the story ends.
-        if await shard.settle(save=save) and keeping_up:
-            keeping_up = await delivery.flush(_PEER_PATIENCE)
-        await asyncio.sleep(0)
+    async def play(self, path: Path) -> None:
+        shard = self._shard
+        unread = islice(read_recording(path), shard.position.offset, None)
+        span = min(_SLICE_SECONDS, self._speed * _SMOOTH) if self._speed else _SLICE_SECONDS
+        for batch in _slices(unread, span):
+            self._origin = self._origin or (time.monotonic(), batch[0].time)
+            await self._cross_quiet_stretch(batch[0])
+            await self._wait_until(batch[0].time)
+            await run_in_engine_thread(functools.partial(self._feed, batch))
+            await self._deliver()
+        if not shard.position.offset:
+            raise DetectorError(f"{path}: it holds no observations")
+        await run_in_engine_thread(shard.finish)
+        await self._deliver(save=True)
 
-    span = min(_SLICE_SECONDS, speed / 10) if speed else _SLICE_SECONDS
-    for batch in _slices(islice(read_recording(path), shard.offset, None), span):
-        origin = origin or (time.monotonic(), batch[0].time)
-        # Across a quiet stretch, alerts fire and resolve too.
-        for engine in shard.engines if len(shard.engines) == 1 and not batch[0].run else ():
-            while (step := engine.now + _QUIET_STEP) < batch[0].time and (engine.firing() or engine.pending()):
-                await asyncio.sleep(origin[0] + (step - origin[1]) / speed - time.monotonic() if speed else 0)
-                await run_in_engine_thread(functools.partial(shard.advance, engine.cluster, step))
-                await deliver()
-        if speed:
-            await asyncio.sleep(origin[0] + (batch[0].time - origin[1]) / speed - time.monotonic())
-        for observation in batch if settings.cluster else ():
-            observation.cluster = settings.cluster
-        shard.offset = (shard.offset or 0) + len(batch)  # first, as a turn is finished even if this is cancelled
-        await run_in_engine_thread(functools.partial(shard.feed, batch))
-        await deliver()
-    if not shard.offset:
-        raise DetectorError(f"{path}: it holds no observations")
-    await run_in_engine_thread(shard.finish)
-    await deliver(save=True)
+    async def _cross_quiet_stretch(self, upcoming: Observation) -> None:
+        """In a recording that no watcher made there are no heartbeats, but alerts fire and resolve between records."""
+        if upcoming.run or len(self._shard.engines) != 1:
+            return
+        (engine,) = self._shard.engines
+        while (step := engine.now + _QUIET_STEP) < upcoming.time:
+            if not engine.firing() and not engine.pending():
+                return
+            await self._wait_until(step)
+            await run_in_engine_thread(functools.partial(self._shard.advance, engine.cluster, step))
+            await self._deliver()
+
+    async def _wait_until(self, moment: float) -> None:
+        if self._speed and self._origin:
+            began, first_moment = self._origin
+            await asyncio.sleep(began + (moment - first_moment) / self._speed - time.monotonic())
+
+    def _feed(self, batch: list[Observation]) -> None:
+        if self._settings.cluster:
+            for observation in batch:
+                observation.cluster = self._settings.cluster
+        self._shard.feed(batch)
+        self._shard.position = Position((self._shard.position.offset or 0) + len(batch))
+
+    async def _deliver(self, *, save: bool = False) -> None:
+        """Each change goes out before the next, or a peer would hear only how the story ends."""
+        has_news = await self._shard.settle(save=save)
+        if has_news and self._peers_keep_up:
+            self._peers_keep_up = await self._delivery.flush(_PEER_PATIENCE)
 
 
 def _slices(observations: Iterator[Observation], span: float) -> Iterator[list[Observation]]:

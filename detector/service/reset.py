@@ -1,59 +1,59 @@
 """`detector state reset`: forgets what is stored about one cluster, or all."""
 
-import asyncio
+import functools
 from pathlib import Path
 
 from detector.checkpoints import journal
-from detector.checkpoints.sqlite import FILE_NAME, open_store
-from detector.checkpoints.store import Fenced, Store
+from detector.checkpoints.sqlite import FILE_NAME, InUse, delete_store, open_store
+from detector.checkpoints.store import Store, StoreFailed
 from detector.config.kafka import KafkaSettings
-from detector.config.settings import Settings
 from detector.engine.state.tables import UnreadableState
 from detector.errors import DetectorError
+from detector.service.stores import change_partition
 
-_ATTEMPTS = 5
 
-
-async def reset(settings: Settings, cluster: str | None) -> set[str]:
+async def reset_topic(settings: KafkaSettings, cluster: str | None) -> set[str]:
     """The clusters that were forgotten."""
-    if settings.kafka.bootstrap_servers:
-        from detector.transport.topics import ensure_topics, partition_of
+    from detector.transport.topics import ensure_state_topic, partition_of
 
-        await ensure_topics(settings.kafka, state=True)
-        numbers = [partition_of(cluster, settings.kafka)] if cluster else range(settings.kafka.partitions)
-        return {name for number in numbers for name in await _reset_partition(settings.kafka, number, cluster)}
-    directory = Path(settings.state_dir or "")
+    batch_bytes = await ensure_state_topic(settings)
+    forgotten: set[str] = set()
+    for number in [partition_of(cluster, settings)] if cluster else range(settings.partitions):
+        forgotten |= await change_partition(settings, number, batch_bytes, functools.partial(_forget, cluster))
+    return forgotten
+
+
+async def reset_directory(directory: Path, cluster: str | None) -> set[str]:
+    """Of a damaged file nothing can be kept, and nothing is trusted to work: it is deleted."""
     if not (directory / FILE_NAME).exists():
         raise DetectorError(f"there is no state in {directory}")
+    if cluster is None:
+        forgotten = await _clusters_in(directory)
+        delete_store(directory)
+        return forgotten
     try:
         with open_store(directory) as store:
-            return await _forget(store, cluster)
-    except UnreadableState:
-        for file in directory.glob(f"{FILE_NAME}*"):
-            file.unlink()
-        return {cluster or "every cluster"}
+            return await _forget(cluster, store)
+    except (UnreadableState, StoreFailed):
+        delete_store(directory)
+        return {"every cluster"}
 
 
-async def _reset_partition(settings: KafkaSettings, number: int, cluster: str | None) -> set[str]:
-    """Fences the running consumer, which then restores what is left. It may fence us first, hence the attempts."""
-    from detector.checkpoints.kafka import KafkaStore
-
-    store = KafkaStore(settings, number)
-    for _ in range(_ATTEMPTS):
-        try:
-            async with store.claimed():
-                return await _forget(store, cluster)
-        except Fenced:
-            await asyncio.sleep(1)
-    raise DetectorError(f"a consumer keeps taking partition {number} back: stop it, and try again")
+async def _clusters_in(directory: Path) -> set[str]:
+    try:
+        with open_store(directory) as store:
+            return journal.clusters_in(await store.load())
+    except InUse:
+        raise
+    except (UnreadableState, DetectorError):
+        return {"every cluster"}
 
 
-async def _forget(store: Store, cluster: str | None) -> set[str]:
+async def _forget(cluster: str | None, store: Store) -> set[str]:
     entries = await store.load()
-    stored = journal.clusters_in(entries)
-    if cluster and cluster not in stored:
+    if cluster and cluster not in journal.clusters_in(entries):
         raise DetectorError(f"nothing is stored about cluster {cluster}")
     changes = journal.without(entries, cluster)
     if changes:
         await store.commit(changes)
-    return journal.clusters_in({key: b"" for key, value in changes if value is None})
+    return journal.clusters_in(key for key, value in changes if value is None)

@@ -1,7 +1,7 @@
 """The clusters of one ordered stream: their engines, their checkpoint, and what delivery is told.
 
 A change is saved before it is delivered. So a restart never takes back what was said, and a consumer that has been
-fenced finds out before it speaks.
+fenced finds out before it speaks. When saving fails for any other reason, the change is delivered all the same.
 """
 
 import asyncio
@@ -12,49 +12,44 @@ from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
 
-from msgspec import Struct
-
-from detector.checkpoints.journal import Head, Journal, clusters_in, read_head, take_chunks
-from detector.checkpoints.store import Fenced, Store, StoreFailed
+from detector.checkpoints.journal import Head, Journal, Position, clusters_in, read_head, take_chunks
+from detector.checkpoints.store import Store
 from detector.config.settings import Settings
+from detector.config.values import MINUTE
 from detector.delivery import Delivery
+from detector.delivery.mirror import Mirror
 from detector.delivery.notices import LIFETIME
 from detector.engine.engine import Engine
-from detector.engine.output import Alert
 from detector.engine.state.tables import UnreadableState
-from detector.observations.facts import Heartbeat, Observation
+from detector.observations.facts import Observation
 from detector.service import metrics
+from detector.service.checkpointer import Checkpointer
+from detector.service.member import AWAITING_LIST, Member, starts_a_run
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT_INTERVAL = 5.0
-_AWAITING_LIST = "waiting for its watcher's next full list; restart the watcher to have one now"
-
-
-class _Told(Struct):
-    until: float = 0.0  # alerts that began by this stream time have been released to delivery
-
-
-class _Member:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self.told = engine.tables.open("told", _Told).one(_Told())
-        self.changes: list[Alert] = []
-        self.warm: set[str] = set()
+_BEHIND = "the consumer is reading a backlog, and holds new alerts until it has caught up"
+_WARM_UP_INTERVAL = MINUTE  # learners take days
+_COMPLAINT_INTERVAL = 1.0  # a topic full of rubbish must not fill the log
+_LONGEST_COMPLAINT = 500
 
 
 class Shard:
     def __init__(self, settings: Settings, delivery: Delivery, source: str, *, live: bool = True) -> None:
         """`source` names what offsets count in. A stream that is not `live` is never blind, and may begin anywhere."""
-        self._settings, self._delivery, self._source, self._live = settings, delivery, source, live
-        self._members: dict[str, _Member] = {}
-        self._journal: Journal | None = None
-        self._unsaved: set[str] = set()
-        self._heard: dict[str, str] = {}  # since the last `settle`, with what is out of sight
-        self._saved_at = self._reported_at = self._complained_at = -math.inf
-        self._stalls = delivery.stalls
+        self._settings = settings
+        self._delivery = delivery
+        self._source = source
+        self._live = live
         self.clusters: set[str] = set()  # all that it answers for, with an engine or not
-        self.offset: int | None = None
+        self.position = Position()
+        self.checkpointer = Checkpointer()
+        self._expected: set[str] = set()
+        self._members: dict[str, Member] = {}
+        self._fed: set[str] = set()  # since the last delivery, as is the next
+        self._unheeded: dict[str, str] = {}  # the clusters whose records did not reach an engine, and why
+        self._stalls = delivery.stalls  # those after which ownership has been proved
+        self._complained_at = self._warm_up_checked_at = -math.inf
 
     @property
     def engines(self) -> list[Engine]:
@@ -62,189 +57,204 @@ class Shard:
 
     def expect(self, cluster: str) -> None:
         """From now on, silence from this cluster is blindness."""
+        self._expected.add(cluster)
         self.clusters.add(cluster)
-        self._delivery.mirror(cluster)
+        self._mirror(cluster)
+
+    def obstruct(self, fault: str) -> None:
+        """Why the stream cannot be read, for DetectorBlind to say. Empty once it can."""
+        for cluster in list(self.clusters):
+            self._mirror(cluster).blindness.obstruct(fault)
+
+    def _mirror(self, cluster: str) -> Mirror:
+        mirror = self._delivery.mirror(cluster)
+        mirror.blindness.is_exempt = not self._live
+        return mirror
+
+    # Restoring
 
     async def restore(self, store: Store) -> None:
         """Replaces all that is in memory. Raises `UnreadableState`."""
-        self._members, self._unsaved, self._journal, self.offset = {}, set(), None, None
+        self._forget()
         entries = await store.load()
-        stored = clusters_in(entries)
-        for cluster in self.clusters - stored:
+        kept = clusters_in(entries) | self._expected
+        for cluster in self.clusters - kept:
             self._release(cluster)
-        self.clusters = stored
+        self.clusters = kept
+        head = self._head_of(entries)
+        self._members = {cluster: await self._restored(cluster, head, entries) for cluster in head.volumes}
+        self.position = head.position
+        self.checkpointer = Checkpointer(Journal(store, head, metrics.CHECKPOINT_BYTES.inc))
+        if self._members:
+            log.info("restored a checkpoint", extra={"clusters": len(self._members), "offset": head.offset})
+        if not self._has_stalled:
+            self._deliver_everything()
+
+    def _head_of(self, entries: dict[str, bytes]) -> Head:
         head = read_head(entries)
-        if head.volumes and head.source != self._source:
+        if head.source == self._source:
+            return head
+        if head.volumes:
             raise UnreadableState(f"the state belongs to {head.source}, not to {self._source}")
-        members = {}
-        for cluster, volume in head.volumes.items():
-            try:
-                # In a thread, so that Kafka's heartbeats and the other partitions go on.
-                chunks = take_chunks(entries, cluster, volume)
-                members[cluster] = _Member(await asyncio.to_thread(Engine, cluster, self._settings, chunks))
-            except UnreadableState as error:
-                raise UnreadableState(f"cluster {cluster}: {error}") from None
-            if self._live and time.time() - head.saved > LIFETIME:
-                members[cluster].told.until = 0.0  # Alertmanager has let them expire, so they would page anew
-        head = head if head.source == self._source else Head(source=self._source)
-        self._members, self.offset = members, head.offset
-        self._journal = Journal(store, head, metrics.CHECKPOINT_BYTES.inc)
-        if members:
-            log.info("restored a checkpoint", extra={"clusters": len(members), "offset": head.offset})
-        for cluster, member in members.items():
-            self._show_lag(cluster, member.engine)
-            if self._stalls == self._delivery.stalls:
-                self._adopt(cluster, member)
+        return Head(source=self._source)
 
-    def _show_lag(self, cluster: str, engine: Engine) -> None:
-        sight = engine.watch_status
-        metrics.LAG.labels(cluster).set_function(lambda: max(0.0, time.time() - sight.now) if self._live else 0.0)
+    async def _restored(self, cluster: str, head: Head, entries: dict[str, bytes]) -> Member:
+        chunks = take_chunks(entries, cluster, head.volumes[cluster])
+        try:
+            # In a thread of its own, so that Kafka's heartbeats and the other partitions go on.
+            member = self._member(await asyncio.to_thread(Engine, cluster, self._settings, chunks), head.saved)
+        except UnreadableState as error:
+            raise UnreadableState(f"cluster {cluster}: {error}") from None
+        except Exception as error:  # it would fail in the same way after every restart, and silently
+            raise UnreadableState(f"cluster {cluster}: the engine failed on it: {error!r}") from None
+        if self._live and time.time() - head.saved > LIFETIME:
+            member.hold_everything()  # Alertmanager has let its alerts expire, so they would page anew
+        return member
 
-    def _adopt(self, cluster: str, member: _Member) -> None:
-        engine, told = member.engine, member.told.until
-        just_resolved = [
-            alert
-            for alert in engine.resolved()
-            if engine.now - LIFETIME < (alert.ends_at or 0) and (alert.starts_at or 0) <= told
-        ]
-        self._delivery.mirror(cluster).replace_all(engine.firing(), just_resolved, told)
+    def _member(self, engine: Engine, sent_at: float) -> Member:
+        member = Member(engine, self.skip, sent_at)
+        lag = metrics.LAG.labels(engine.cluster)
+        lag.set_function(lambda: max(0.0, time.time() - member.sent_at) if self._live else 0.0)
+        return member
 
-    def feed(self, observations: Iterable[Observation]) -> None:
+    # Feeding, in the engine's thread
+
+    def feed(self, observations: Iterable[Observation], sent_at: float | None = None) -> None:
+        """`sent_at` is when the last of them left the watcher, if that was not just now."""
         for name, group in groupby(observations, attrgetter("cluster")):
-            cluster, batch = name or self._settings.cluster or "default", list(group)
-            if cluster not in self._members and not (batch := self._admit(cluster, batch)):
-                continue
-            engine = self._members[cluster].engine
-            heard, ignored = engine.watch_status.heard, engine.watch_status.impostor
-            observe = engine.observe
-            for observation in batch:
-                try:
-                    observe(observation)
-                except Exception as error:  # one record must not stop its cluster, or the others, for ever
-                    self.skip(f"the engine failed on a {observation.fact.kind}: {error!r}")
-            self._unsaved.add(cluster)
-            metrics.OBSERVATIONS.labels(cluster).inc(len(batch))
-            if engine.watch_status.heard != heard or engine.watch_status.heard is None:
-                self._heard[cluster] = _out_of_sight(engine)
-            elif engine.watch_status.impostor and batch[-1].run != engine.watch_status.run:
-                self._heard.setdefault(
-                    cluster, f"another cluster uses its name (kube-system UID {engine.watch_status.impostor})"
-                )
-            if engine.watch_status.impostor != ignored:
-                log.error("two clusters claim one name: the second is ignored", extra={"cluster": cluster})
+            cluster = name or self._settings.cluster or "default"
+            batch = list(group)
+            if cluster not in self._members:
+                batch = self._admit(cluster, batch)
+            if batch:
+                member = self._members[cluster]
+                member.feed(batch)
+                member.sent_at = sent_at or time.time()
+                self._note_change(cluster, len(batch))
 
     def _admit(self, cluster: str, batch: list[Observation]) -> list[Observation]:
         """A watcher's run makes sense only from its start, where everything is listed."""
         self.clusters.add(cluster)
         for index, observation in enumerate(batch):
-            fact = observation.fact
-            if not self._live or not observation.run or (isinstance(fact, Heartbeat) and fact.starting):
-                member = self._members[cluster] = _Member(Engine(cluster, self._settings))
-                self._show_lag(cluster, member.engine)
+            if not self._live or not observation.run or starts_a_run(observation):
+                self._members[cluster] = self._member(Engine(cluster, self._settings), time.time())
                 return batch[index:]
-        self._heard[cluster] = _AWAITING_LIST
+        self._unheeded[cluster] = AWAITING_LIST
         return []
 
-    def skip(self, problem: str) -> None:
+    def skip(self, problem: str, cluster: str = "") -> None:
+        """A record could not be used. If all of a cluster's cannot, DetectorBlind gives this as the reason."""
+        problem = problem[:_LONGEST_COMPLAINT]
         metrics.MALFORMED.inc()
-        if time.monotonic() - self._complained_at > 1:
+        if cluster in self.clusters:
+            self._unheeded[cluster] = f"its records cannot be read: {problem}"
+        if time.monotonic() - self._complained_at > _COMPLAINT_INTERVAL:
             self._complained_at = time.monotonic()
-            log.error("skipped a record", extra={"reason": problem[:500], "offset": self.offset})
+            log.error("skipped a record", extra={"reason": problem, "offset": self.position.offset})
 
     def advance(self, cluster: str, time: float) -> None:
         self._members[cluster].engine.advance(time)
-        self._unsaved.add(cluster)
+        self._note_change(cluster)
 
     def finish(self) -> None:
         for cluster, member in self._members.items():
             member.engine.finish()
-            self._unsaved.add(cluster)
+            self._note_change(cluster)
 
     def distrust(self) -> None:
         for cluster, member in self._members.items():
             member.engine.distrust()
-            self._unsaved.add(cluster)
+            self._note_change(cluster)
+
+    def _note_change(self, cluster: str, observations: int = 0) -> None:
+        self._fed.add(cluster)
+        self.checkpointer.changed(cluster, observations)
+
+    # Settling
 
     async def settle(self, *, behind: bool = False, save: bool = False) -> bool:
-        """Saves if that is due, then delivers. Whether any alert changed. Raises `StoreFailed`, having said nothing."""
-        news = False
-        for cluster in self._unsaved:
-            member = self._members[cluster]
-            member.changes += member.engine.take_changes()
-            news |= bool(member.changes)
-            if not behind and not member.engine.watch_status.paused:
-                member.told.until = member.engine.now
-        touched = list(self._unsaved)
+        """Saves if that is due, then delivers. Whether any alert changed. Raises `Fenced`, having said nothing."""
+        has_news = self._collect(behind)
+        if self._has_stalled:
+            await self._prove_ownership()
+        elif has_news or save or self.checkpointer.is_due:
+            await self._save(insist=save and bool(self.checkpointer.problem))
+        if self._has_stalled:  # still, or again: the next call tries once more
+            return has_news
+        self._deliver_changes()
+        self._report_sight(behind)
+        self._log_warm_learners()
+        return has_news
+
+    def _collect(self, behind: bool) -> bool:
+        changed = [self._members[cluster].collect(behind=behind) for cluster in self._fed]
+        return any(changed)
+
+    async def _save(self, *, insist: bool) -> bool:
+        engines = {cluster: member.engine for cluster, member in self._members.items()}
+        return await self.checkpointer.save(self.position, engines, insist=insist)
+
+    @property
+    def _has_stalled(self) -> bool:
+        """Whether the process has stood still, and may have been replaced. Delivery has then dropped its clusters."""
+        return self._stalls != self._delivery.stalls
+
+    async def _prove_ownership(self) -> None:
+        """A commit proves it. Where none is taken, a session without word of a replacement must do."""
         stalls = self._delivery.stalls
-        stalled = stalls != self._stalls
-        if news or save or stalled or time.monotonic() - self._saved_at > CHECKPOINT_INTERVAL:
-            await self._save(even_if_idle=stalled)
-        if stalls != self._delivery.stalls:
-            return news  # it froze during the save: the next call proves ownership again
-        if stalled:
+        is_proved = await self._save(insist=not self.checkpointer.problem) or self._delivery.has_outlasted_stall
+        if is_proved and stalls == self._delivery.stalls:
             self._stalls = stalls
+            self._deliver_everything()
+
+    def _deliver_everything(self) -> None:
+        for cluster in self.clusters:
+            mirror = self._mirror(cluster)
+            if member := self._members.get(cluster):
+                member.deliver_everything(mirror)
+
+    def _deliver_changes(self) -> None:
+        for cluster in self._fed:
+            self._members[cluster].deliver(self._mirror(cluster))
+
+    def _report_sight(self, behind: bool) -> None:
+        for cluster, problem in self._unheeded.items():
+            self._mirror(cluster).blindness.heard(problem)
+        if behind:
             for cluster in self.clusters:
-                self.expect(cluster)
-            for cluster, member in self._members.items():
-                member.changes = []
-                self._adopt(cluster, member)
-        for cluster in touched:
-            member = self._members[cluster]
-            changes, member.changes = member.changes, []
-            self._delivery.mirror(cluster).update(changes, member.told.until)
-        for cluster in self.clusters if behind or not self._live else ():
-            self._heard[cluster] = ""  # lag is not blindness
-        for cluster, problem in self._heard.items():
-            self._delivery.mirror(cluster).blindness.report(problem)
-        self._heard = {}
-        self._report_warm_up()
-        return news
+                self._mirror(cluster).blindness.heard(_BEHIND)
+        else:
+            for cluster in self._fed:
+                mirror = self._mirror(cluster)
+                self._members[cluster].report_sight(mirror)
+                mirror.report_unsaved(self.checkpointer.problem)
+        self._fed = set()
+        self._unheeded = {}
 
-    async def _save(self, *, even_if_idle: bool) -> None:
-        started = self._saved_at = time.monotonic()
-        changed = {cluster: self._members[cluster].engine for cluster in sorted(self._unsaved)}
-        if self._journal is None:
-            for engine in changed.values():
-                engine.tables.forget_changes()
-        elif changed or even_if_idle or self.offset != self._journal.head.offset:
-            try:
-                await self._journal.save(self.offset, changed)
-            except StoreFailed as error:
-                metrics.CHECKPOINTS.labels("fenced" if isinstance(error, Fenced) else "failed").inc()
-                if self._journal.store.is_shared:
-                    raise
-                log.error("cannot save a checkpoint; alerts go out all the same", extra={"reason": str(error)})
-                return
-            metrics.CHECKPOINTS.labels("saved").inc()
-            metrics.CHECKPOINT_SECONDS.observe(time.monotonic() - started)
-        self._unsaved.clear()
+    def _log_warm_learners(self) -> None:
+        if time.monotonic() - self._warm_up_checked_at > _WARM_UP_INTERVAL:
+            self._warm_up_checked_at = time.monotonic()
+            for member in self._members.values():
+                member.log_warm_learners()
 
-    def _report_warm_up(self) -> None:
-        if time.monotonic() - self._reported_at > CHECKPOINT_INTERVAL:
-            self._reported_at = time.monotonic()
-            for cluster, member in self._members.items():
-                for name, progress in member.engine.warm_up().items():
-                    if progress >= 1 and name not in member.warm:
-                        member.warm.add(name)
-                        log.info("a learner has warmed up", extra={"cluster": cluster, "alertname": name})
+    # Letting go
 
     def release(self) -> None:
         """Falls silent about its clusters, without resolving anything."""
         for cluster in self.clusters:
             self._release(cluster)
-        self._members, self._unsaved, self._heard, self.clusters = {}, set(), {}, set()
+        self.clusters = set()
+        self._expected = set()
+        self._forget()
+
+    def _forget(self) -> None:
+        self._members = {}
+        self._fed = set()
+        self._unheeded = {}
+        self.position = Position()
+        self.checkpointer = Checkpointer()
 
     def _release(self, cluster: str) -> None:
         self._delivery.release(cluster)
         for metric in (metrics.LAG, metrics.OBSERVATIONS):
             metric.remove_by_labels({"cluster": cluster})
-
-
-def _out_of_sight(engine: Engine) -> str:
-    sight = engine.watch_status
-    if sight.distrusted:
-        return f"records were lost; {_AWAITING_LIST}"
-    by_reason: dict[str, list[str]] = {}
-    for kind, reason in sight.unseen.items():
-        by_reason.setdefault(reason, []).append(kind)
-    return "; ".join(f"{', '.join(kinds)}: {reason}" for reason, kinds in by_reason.items())[:2000]

@@ -1,7 +1,9 @@
 """Writes one cluster's observations to Kafka."""
 
 import asyncio
+import contextlib
 import logging
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
@@ -9,42 +11,69 @@ from aiokafka import AIOKafkaProducer
 from detector.config.kafka import KafkaSettings
 from detector.observations import wire
 from detector.observations.facts import Observation
-from detector.transport.kafka import FAILURES, KafkaUnavailable, connected, explained
-from detector.transport.queue import Queue
+from detector.transport.kafka import FAILURES, KafkaUnavailable, compression, connected, explained
 from detector.transport.topics import partition_of
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 30.0
-_BATCH_BYTES = 900_000  # under a broker's default limit, even if nothing compresses
+PATIENCE = 30.0  # longer than a broker takes to hand over its partitions, so that a rolling restart costs no list
 
 
-async def produce(settings: KafkaSettings, cluster: str, queue: Queue) -> None:
-    """Empties the queue for ever, in order. Raises `KafkaUnavailable` once a write has failed for `PATIENCE`."""
-    options = {"enable_idempotence": True, "compression_type": "zstd", "max_batch_size": _BATCH_BYTES}
-    async with connected(AIOKafkaProducer, settings, **options) as producer:
-        while True:
-            observations = await queue.take()
-            try:
-                async with asyncio.timeout(PATIENCE):
-                    await send(producer, settings, cluster, observations)
-            except FAILURES as error:
-                raise KafkaUnavailable(f"cannot write to Kafka: {explained(error)}") from None
+class Producer:
+    def __init__(
+        self, client: Any, settings: KafkaSettings, cluster: str, batch_bytes: int, on_skip: Callable[[], object]
+    ) -> None:
+        self._client = client
+        self._topic = settings.topic
+        self._key = cluster.encode()
+        self._partition = partition_of(cluster, settings)
+        self._batch_bytes = batch_bytes
+        self._on_skip = on_skip
+        self._last_offset = -1
+
+    async def send(self, observations: list[Observation]) -> None:
+        """Raises `KafkaUnavailable` if they are refused, or are not taken within `PATIENCE`."""
+        try:
+            async with asyncio.timeout(PATIENCE):
+                await self._send_in_batches(observations)
+        except FAILURES as error:
+            raise KafkaUnavailable(f"cannot write to the Kafka topic {self._topic}: {explained(error)}") from None
+
+    async def _send_in_batches(self, observations: list[Observation]) -> None:
+        """Whole batches, because handing over each record would cost more than decoding it did."""
+        batch = self._client.create_batch()
+        for observation in observations:
+            value = wire.encode(observation)
+            if len(value) > self._batch_bytes:
+                self._on_skip()
+                found = {"start": value[:200].decode(errors="replace"), "bytes": len(value)}
+                log.error("skipped an object that is too large for Kafka", extra=found)
+            elif batch.append(timestamp=None, key=self._key, value=value) is None:  # it is full
+                await self._send_batch(batch)
+                batch = self._client.create_batch()
+                batch.append(timestamp=None, key=self._key, value=value)
+        if batch.record_count():
+            await self._send_batch(batch)
+
+    async def _send_batch(self, batch: Any) -> None:
+        accepted = await (await self._client.send_batch(batch, self._topic, partition=self._partition))
+        if accepted.offset < 0:  # a retry of a batch that the broker had, and no longer knows where
+            return
+        if accepted.offset <= self._last_offset:
+            raise KafkaUnavailable(f"the Kafka topic {self._topic} has lost its records, as when it is created anew")
+        self._last_offset = accepted.offset
 
 
-async def send(producer: Any, settings: KafkaSettings, cluster: str, observations: list[Observation]) -> None:
-    """Whole batches, because handing over each record would cost more than decoding it did."""
-    key, partition = cluster.encode(), partition_of(cluster, settings)
-    batch = producer.create_batch()
-    for observation in observations:
-        value = wire.encode(observation)
-        if len(value) > _BATCH_BYTES:
-            log.error(
-                "skipped an object that is too large for Kafka", extra={"start": value[:200].decode(errors="replace")}
-            )
-        elif batch.append(timestamp=None, key=key, value=value) is None:
-            await (await producer.send_batch(batch, settings.topic, partition=partition))
-            batch = producer.create_batch()
-            batch.append(timestamp=None, key=key, value=value)
-    if batch.record_count():
-        await (await producer.send_batch(batch, settings.topic, partition=partition))
+@contextlib.asynccontextmanager
+async def producing(
+    settings: KafkaSettings, cluster: str, batch_bytes: int, on_skip: Callable[[], object] = lambda: None
+) -> AsyncIterator[Producer]:
+    """`on_skip` is called for each observation that is larger than a whole batch."""
+    async with connected(
+        AIOKafkaProducer,
+        settings,
+        enable_idempotence=True,
+        compression_type=compression(settings),
+        max_batch_size=batch_bytes,
+    ) as client:
+        yield Producer(client, settings, cluster, batch_bytes, on_skip)

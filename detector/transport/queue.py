@@ -2,28 +2,35 @@
 
 import asyncio
 
-from detector.observations.facts import Observation
+from detector.observations.facts import Heartbeat, Observation
 
-CAPACITY = 2000
+CAPACITY = 2000  # a few pages of a list
 
 
 class Queue:
-    """A full queue holds the watcher up, and the API server keeps the rest. Nothing is dropped."""
+    """A full queue holds the watcher up, and the API server keeps the rest. Nothing is dropped.
+
+    Observations are gathered until a heartbeat. One closely follows every change, and the engine judges a change only
+    once time has passed it, so this delays no alert. It spares a wake-up, or a Kafka request, for each notification.
+    """
 
     def __init__(self) -> None:
         self._waiting: list[Observation] = []
-        self._changed = asyncio.Condition()
+        self._is_worth_taking = asyncio.Event()
+        self._was_emptied = asyncio.Event()
 
     async def put(self, observations: list[Observation]) -> None:
-        async with self._changed:
-            await self._changed.wait_for(lambda: len(self._waiting) < CAPACITY)
-            self._waiting += observations
-            self._changed.notify_all()
+        while len(self._waiting) >= CAPACITY:
+            self._was_emptied.clear()
+            await self._was_emptied.wait()
+        self._waiting += observations
+        if len(self._waiting) >= CAPACITY // 2 or any(type(each.fact) is Heartbeat for each in observations):
+            self._is_worth_taking.set()
 
     async def take(self) -> list[Observation]:
-        """All that is waiting, once there is something."""
-        async with self._changed:
-            await self._changed.wait_for(lambda: self._waiting)
-            taken, self._waiting = self._waiting, []
-            self._changed.notify_all()
-            return taken
+        """All that is waiting."""
+        await self._is_worth_taking.wait()
+        self._is_worth_taking.clear()
+        self._was_emptied.set()
+        taken, self._waiting = self._waiting, []
+        return taken

@@ -5,17 +5,21 @@ import logging
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import for_code
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import IncompatibleBrokerVersion, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
 from aiokafka.partitioner import DefaultPartitioner
 
-from detector.config.kafka import KafkaSettings
+from detector.config.kafka import SMALLEST_MESSAGE_LIMIT, KafkaSettings
 from detector.errors import DetectorError
 from detector.transport.kafka import FAILURES, KafkaUnavailable, connected, explained
 
 log = logging.getLogger(__name__)
 
-_UNKNOWN_TOPIC, _ALREADY_EXISTS = 3, 36
+# Only a closed segment is compacted, so segments are short: a restore reads all that has not been.
 _STATE_CONFIG = {"cleanup.policy": "compact", "segment.ms": "600000", "segment.bytes": str(64 << 20)}
+_USUAL_REPLICAS = 3
+_PATIENCE = 60.0
+_POLL = 0.1  # a new topic takes a moment to reach every broker
 
 
 def partition_of(cluster: str, settings: KafkaSettings) -> int:
@@ -24,36 +28,88 @@ def partition_of(cluster: str, settings: KafkaSettings) -> int:
     return int(DefaultPartitioner()(cluster.encode(), partitions, partitions))
 
 
-async def ensure_topics(settings: KafkaSettings, *, state: bool) -> None:
-    """Creates what is missing, and refuses what does not fit."""
-    wanted = {settings.topic: {"retention.ms": str(int(settings.retention * 1000))}}
-    if state:
-        wanted[settings.state_topic] = _STATE_CONFIG
+async def count_partitions(consumer: Any, topic: str) -> int:
+    """Zero if there is no such topic. It asks for all topics, since asking for one by name may create it."""
+    metadata = await consumer._client.fetch_all_metadata()
+    return len(metadata.partitions_for_topic(topic) or ())
+
+
+async def ensure_observations_topic(settings: KafkaSettings) -> int:
+    """Creates it if it is missing, and refuses one that does not fit. Returns the bytes that a batch may hold."""
+    config = await _ensure(settings, settings.topic, {"retention.ms": str(int(settings.retention * 1000))})
+    return _batch_bytes(settings, settings.topic, config)
+
+
+async def ensure_state_topic(settings: KafkaSettings) -> int:
+    """Likewise."""
+    topic = settings.state_topic
+    config = await _ensure(settings, topic, _STATE_CONFIG)
+    policy = config.get("cleanup.policy")
+    if policy is None:
+        log.warning("cannot read the state topic's settings: see to it that it is compacted", extra={"topic": topic})
+    elif policy.lower() != "compact":
+        raise DetectorError(
+            f"the Kafka topic {topic} has cleanup.policy={policy}, so retention would delete parts of a checkpoint. "
+            "Set cleanup.policy=compact, or use `detector run` if the service has no compaction"
+        )
+    return _batch_bytes(settings, topic, config)
+
+
+def _batch_bytes(settings: KafkaSettings, topic: str, config: dict[str, str]) -> int:
+    limit = min(settings.max_message_bytes, int(config.get("max.message.bytes") or settings.max_message_bytes))
+    if limit < SMALLEST_MESSAGE_LIMIT:
+        raise DetectorError(
+            f"the Kafka topic {topic} has max.message.bytes={limit}: it must be at least {SMALLEST_MESSAGE_LIMIT}"
+        )
+    return limit * 9 // 10  # the rest is for keys and headers, and for data that compression makes larger
+
+
+async def _ensure(settings: KafkaSettings, topic: str, wanted: dict[str, str]) -> dict[str, str]:
+    """The topic's settings."""
     async with connected(AIOKafkaAdminClient, settings) as admin:
         try:
-            async with asyncio.timeout(60):
-                for topic, config in wanted.items():
-                    await _ensure(admin, settings, topic, config)
+            async with asyncio.timeout(_PATIENCE):
+                # Asking for a topic by name would make some brokers create it, with their own settings.
+                if topic not in await admin.list_topics():
+                    await _create(admin, settings, topic, wanted)
+                await _check_partitions(admin, settings, topic)
+                return await _config_of(admin, topic)
         except FAILURES as error:
-            raise KafkaUnavailable(f"cannot set up the Kafka topics: {explained(error)}") from None
+            raise KafkaUnavailable(f"cannot set up the Kafka topic {topic}: {explained(error)}") from None
 
 
-async def _ensure(admin: Any, settings: KafkaSettings, topic: str, config: dict[str, str]) -> None:
-    # Asking for a topic by name would make some brokers create it, with their own settings.
-    if topic not in await admin.list_topics():
-        copies = settings.replication_factor or min(3, len((await admin.describe_cluster())["brokers"]))
-        answer = await admin.create_topics([NewTopic(topic, settings.partitions, copies, topic_configs=config)])
-        _, code, *text = answer.topic_errors[0]
-        if code not in (0, _ALREADY_EXISTS):
-            raise DetectorError(f"cannot create the Kafka topic {topic}: {next(iter(text), '') or for_code(code)()}")
-        if not code:
-            log.info("created a Kafka topic", extra={"topic": topic, "partitions": settings.partitions})
-        while topic not in await admin.list_topics():
-            await asyncio.sleep(0.1)
-    while (description := (await admin.describe_topics([topic]))[0])["error_code"] == _UNKNOWN_TOPIC:
-        await asyncio.sleep(0.1)
-    if (count := len(description["partitions"])) != settings.partitions:
+async def _create(admin: Any, settings: KafkaSettings, topic: str, config: dict[str, str]) -> None:
+    brokers = (await admin.describe_cluster())["brokers"]
+    replicas = settings.replication_factor or min(_USUAL_REPLICAS, len(brokers))
+    answer = await admin.create_topics([NewTopic(topic, settings.partitions, replicas, topic_configs=config)])
+    _, code, *message = answer.topic_errors[0]  # only later versions of the answer have a message
+    if not code:
+        log.info("created a Kafka topic", extra={"topic": topic, "partitions": settings.partitions})
+    elif code != TopicAlreadyExistsError.errno:
+        raise DetectorError(f"cannot create the Kafka topic {topic}: {next(iter(message), '') or for_code(code)()}")
+    while topic not in await admin.list_topics():
+        await asyncio.sleep(_POLL)
+
+
+async def _check_partitions(admin: Any, settings: KafkaSettings, topic: str) -> None:
+    while True:
+        (description,) = await admin.describe_topics([topic])
+        if description["error_code"] != UnknownTopicOrPartitionError.errno:
+            break
+        await asyncio.sleep(_POLL)
+    count = len(description["partitions"])
+    if count != settings.partitions:
         raise DetectorError(
             f"the Kafka topic {topic} has {count} partitions, but kafka.partitions is {settings.partitions}. "
             "A changed count would part clusters from their state: match it, or use new topics"
         )
+
+
+async def _config_of(admin: Any, topic: str) -> dict[str, str]:
+    """Empty where the service does not tell, or these credentials may not ask."""
+    try:
+        (answer,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
+    except IncompatibleBrokerVersion:
+        return {}
+    _code, _message, _type, _name, entries = answer.resources[0]
+    return {name: value for name, value, *_ in entries}

@@ -7,43 +7,13 @@ import pytest
 
 from detector.observations.facts import Heartbeat
 from detector.transport.topics import partition_of
-from tests.scenario import MINUTE, Scenario
+from tests.faults.stories import later, node_failure
+from tests.scenario import MINUTE
 from tests.services.kafka import OLDEST, PASSWORD, USER, Kafka
 from tests.services.programs import wait_until
 from tests.topic import Topic
 
 pytestmark = pytest.mark.services
-
-
-def node_failure(name="node-b", run="first", mended=False):
-    lab = Scenario()
-    lab.node(name, ready=False)
-    lab.wait(2 * MINUTE)
-    if mended:
-        lab.node(name)
-        lab.wait(5 * MINUTE)
-    for observation in lab.stream:
-        observation.run = run
-    return lab.stream
-
-
-def later(stream, seconds):
-    for observation in stream:
-        observation.time += seconds
-        if hasattr(observation.fact, "started"):
-            observation.fact.started += seconds
-    return stream
-
-
-@pytest.fixture
-def topic(kafka):
-    return Topic(kafka, partitions=1, sessionTimeout="6s")
-
-
-@pytest.fixture
-def detect(start_detector, topic, alertmanager):
-    flags = "detect", "--alertmanager", alertmanager.url
-    return lambda **config: start_detector(*flags, config={"kafka": topic.section, **config}).ready()
 
 
 def test_malformed_records_are_counted_and_skipped_and_clusters_are_kept_apart(topic, detect, webhook):
@@ -95,10 +65,12 @@ def test_a_checkpoint_that_cannot_be_restored_stops_its_partition_until_it_is_re
     assert consumer.stop() == 0
     topic.write_state("000000/lab", b"\0\0\0\3bad")
 
-    consumer = detect(rules={"DetectorBlind": {"after": "2s"}})
-    assert consumer.metric("detector_stopped_partitions") == 1
+    consumer = detect(ready=False, rules={"DetectorBlind": {"after": "2s"}})
+    consumer.wait_until(lambda: consumer.metric("detector_stopped_partitions") == 1, "the partition to stop")
     assert "state reset --cluster" in consumer.logged("a partition is stopped")[0]["message"]
-    webhook.wait_for("firing", alertname="DetectorBlind", cluster="lab")
+    blind = webhook.wait_for("firing", alertname="DetectorBlind", cluster="lab")
+    assert "cannot be restored" in blind["annotations"]["summary"]
+    assert consumer.get("/readyz") is None
 
     reset = start_detector("state", "reset", "--cluster", "lab", config={"kafka": topic.section})
     assert (reset.wait(), reset.stdout) == (0, "Forgot lab.\n")
@@ -121,9 +93,10 @@ def test_a_post_mortem_replays_the_topic(kafka, start_detector):
     )
     topic.write(node_failure("node-a"), neighbour)
     topic.write(stream)
+    section = {**topic.section, "partitions": 7}  # not the topic's count, which it must find for itself
 
     def alerts(*flags):
-        run = start_detector("analyze", "--cluster", "lab", "-o", "json", *flags, config={"kafka": topic.section})
+        run = start_detector("analyze", "--cluster", "lab", "-o", "json", *flags, config={"kafka": section})
         assert run.wait() == 0, run.stderr
         return [(alert["labels"]["name"], bool(alert["endsAt"])) for alert in json.loads(run.stdout)["alerts"]]
 

@@ -13,7 +13,7 @@ USER, PASSWORD = "detector", "correct-horse"
 
 
 class Kafka:
-    """A broker at `address`. With `secure`, also at `secure_address`: TLS signed by `ca_file`, and SCRAM-SHA-512."""
+    """A broker at `address`. With `secure`, also at `secure_address`: TLS signed by `ca_file`, and SASL."""
 
     def __init__(self, directory, release=CURRENT, secure=False):
         libraries = max(HOME.glob(f"kafka-{release}*/libs"), default=None) or missing(f"Apache Kafka {release}")
@@ -67,7 +67,12 @@ class Kafka:
         return {
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": keystore,
-            "sasl.enabled.mechanisms": "SCRAM-SHA-512",
+            "sasl.enabled.mechanisms": "SCRAM-SHA-512,OAUTHBEARER",
+            # Kafka's own validator for trials: it takes an unsigned JSON Web Token that has not expired.
+            "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": (
+                "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
+                'unsecuredLoginStringClaim_sub="broker";'
+            ),
             "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
                 "org.apache.kafka.common.security.scram.ScramLoginModule required;"
             ),
@@ -103,6 +108,10 @@ class Kafka:
             *("kafka.admin.ConfigCommand", "--bootstrap-server", self.address, "--alter", "--entity-type", "users"),
             *("--entity-name", USER, "--add-config", f"SCRAM-SHA-512=[password={password}]"),
         )
+
+    def log_of(self, topic):
+        """What the broker has on disk of a topic, in all its partitions."""
+        return b"".join(path.read_bytes() for path in sorted(self._directory.glob(f"data/{topic}-*/*.log")))
 
     def section(self, **more):
         """The `kafka` section of a configuration, with topics and a group that nothing else uses."""

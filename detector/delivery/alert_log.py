@@ -1,0 +1,36 @@
+"""A line in the log for every alert that fires or resolves, sent or not: the record of what was known, and when."""
+
+import logging
+import sys
+
+from detector.delivery.size import bounded
+from detector.engine.output import Alert
+
+log = logging.getLogger("detector.alerts")
+
+
+class AlertLog:
+    def __init__(self, alerts_are_printed: bool) -> None:
+        # Someone who watches alerts being printed need not read each twice.
+        is_on_screen = alerts_are_printed and sys.stdout.isatty() and sys.stderr.isatty()
+        self._level = logging.DEBUG if is_on_screen else logging.INFO
+
+    def add(self, alert: Alert, delivery: str) -> None:
+        """`delivery` is what is done with it: sent, held, capped or shadow."""
+        if not log.isEnabledFor(self._level):
+            return
+        alert = bounded(alert)
+        labels = alert.labels
+        fields = {
+            "alertname": labels["alertname"],
+            "severity": labels["severity"],
+            "cluster": labels["cluster"],
+            "namespace": labels.get("namespace"),
+            "kind": labels.get("kind"),
+            "object": labels.get("name"),  # a log record has a `name` of its own
+            "incident": labels.get("incident"),
+            "delivery": delivery,
+            "summary": alert.annotations.get("summary"),
+        }
+        message = "an alert fires" if alert.ends_at is None else "an alert has resolved"
+        log.log(self._level, message, extra={key: value for key, value in fields.items() if value})

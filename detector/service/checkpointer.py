@@ -1,0 +1,87 @@
+"""Decides when a shard is saved, and carries on when it cannot be."""
+
+import logging
+import math
+import time
+from collections.abc import Mapping
+
+from detector.backoff import Backoff
+from detector.checkpoints.journal import Journal, Position
+from detector.checkpoints.store import Fenced, StoreFailed
+from detector.engine.engine import Engine
+from detector.logs import ProblemLog
+from detector.service import metrics
+
+log = logging.getLogger(__name__)
+
+# Between alerts, a checkpoint only shortens what a restart must read again, from the topic or the API server.
+INTERVAL = 30.0
+MOST_UNSAVED = 50_000  # observations, which take about two seconds to read again
+_FIRST_RETRY, _LONGEST_RETRY = 1.0, 30.0  # a retry writes everything, so it must not follow every change
+
+
+class Checkpointer:
+    def __init__(self, journal: Journal | None = None) -> None:
+        """Without a journal, nothing is kept."""
+        self._journal = journal
+        self._changed: set[str] = set()
+        self._observations = 0
+        self._due_at = self._retry_at = -math.inf
+        self._backoff = Backoff(_FIRST_RETRY, _LONGEST_RETRY)
+        self._problem = ProblemLog(log, "cannot save a checkpoint; alerts go out all the same")
+
+    @property
+    def problem(self) -> str:
+        """Why the last attempt failed, if it did."""
+        return self._problem.reason
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due_at or self._observations > MOST_UNSAVED
+
+    def changed(self, cluster: str, observations: int = 0) -> None:
+        self._changed.add(cluster)
+        self._observations += observations
+
+    def start_over(self) -> None:
+        """The store has lost what it had, or can be written to again."""
+        if self._journal:
+            self._journal.doubt_everything()
+        self._due_at = self._retry_at = -math.inf
+
+    async def save(self, position: Position, engines: Mapping[str, Engine], *, insist: bool = False) -> bool:
+        """Whether the store is up to date. With `insist` it writes even if idle, or backing off. Raises `Fenced`."""
+        started = time.monotonic()
+        if started < self._retry_at and not insist:
+            return False
+        self._due_at = started + INTERVAL
+        self._observations = 0
+        if self._journal is None:
+            for cluster in self._changed:
+                engines[cluster].tables.forget_changes()
+        else:
+            clusters = sorted({*self._changed, *self._journal.in_doubt})
+            if not clusters and position == self._journal.head.position and not insist:
+                return True
+            if not await self._write(self._journal, position, {cluster: engines[cluster] for cluster in clusters}):
+                return False
+            metrics.CHECKPOINT_SECONDS.observe(time.monotonic() - started)
+        self._changed.clear()
+        return True
+
+    async def _write(self, journal: Journal, position: Position, engines: Mapping[str, Engine]) -> bool:
+        try:
+            await journal.save(position, engines)
+        except Fenced:
+            metrics.CHECKPOINTS.labels("fenced").inc()
+            raise
+        except Exception as error:  # the store's failure, or a value that cannot be encoded
+            metrics.CHECKPOINTS.labels("failed").inc()
+            self._problem.report(str(error) if isinstance(error, StoreFailed) else repr(error))
+            self._due_at = self._retry_at = time.monotonic() + self._backoff.next()
+            return False
+        metrics.CHECKPOINTS.labels("saved").inc()
+        self._problem.clear("checkpoints are saved again")
+        self._backoff.reset()
+        self._retry_at = -math.inf
+        return True

@@ -1,0 +1,178 @@
+"""One cluster of a shard: its engine, what delivery has yet to be told, and whether the cluster is really judged."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from detector.config.values import MINUTE
+from detector.delivery.mirror import Mirror
+from detector.delivery.notices import LIFETIME
+from detector.engine.engine import Engine
+from detector.engine.output import Alert
+from detector.engine.state.tables import Tables
+from detector.observations.facts import Heartbeat, Observation
+from detector.service import metrics
+
+log = logging.getLogger(__name__)
+
+AWAITING_LIST = "waiting for its watcher's next full list; restart the watcher to have one now"
+_PROGRESS = 0.1  # seconds. A watcher whose clock waits for the API server's still moves it by microseconds
+_OVERLAP = MINUTE  # there is a heartbeat in any such time
+_LONGEST_REASON = 2000
+
+
+class _Told(Struct):
+    # Alerts that began after this stream time are held back. It is a time only while a backlog is read: a mark that
+    # followed the stream would hold alerts back for as long as the cluster's clock is set back.
+    until: float = 0.0
+    imported: bool = False  # the state came from elsewhere, and has not found its place in this stream yet
+
+
+def starts_a_run(observation: Observation) -> bool:
+    """Whether a full list of every kind follows."""
+    fact = observation.fact
+    return isinstance(fact, Heartbeat) and (fact.starting or fact.relisting)
+
+
+def as_imported(chunks: list[bytes], *, into_a_topic: bool, alerts_have_expired: bool) -> list[bytes]:
+    """A cluster's checkpoint, for a stream other than the one that it was made from."""
+    tables = Tables(chunks)
+    told = tables.open("told", _Told).one(_Told())
+    told.imported = into_a_topic  # without one, the stream begins with the process, and so with a list
+    if alerts_have_expired:
+        told.until = 0.0
+    return [*chunks, *tables.chunks(whole=True)]
+
+
+class Member:
+    def __init__(self, engine: Engine, skip: Callable[[str], None], sent_at: float) -> None:
+        """`skip` is told of each record that the engine fails on."""
+        self.engine = engine
+        self.sent_at = sent_at  # when the newest observation left the watcher, by the wall clock
+        self._skip = skip
+        self._told = engine.tables.open("told", _Told).one(_Told())
+        self._changes: list[Alert] = []
+        self._collected_at = self._judged_at = engine.now  # in stream time
+        self._was_heard = False  # since the last `deliver`, as are the next two
+        self._failure = ""
+        self._was_impersonated = False
+        self._warm: set[str] = set()
+        self._observations = metrics.OBSERVATIONS.labels(engine.cluster)
+
+    def hold_everything(self) -> None:
+        """Until the stream has been caught up with, and shows which alerts still hold."""
+        self._told.until = 0.0
+
+    def feed(self, batch: list[Observation]) -> None:
+        self._observations.inc(len(batch))
+        if self._told.imported:
+            self._was_heard = True
+            batch = self._from_where_the_import_ends(batch)
+        status, observe = self.engine.watch_status, self.engine.observe
+        impostor = status.impostor
+        for observation in batch:
+            try:
+                observe(observation)
+            except Exception as error:  # one record must not stop its cluster, or the others, for ever
+                self._failure = f"the engine failed on a {observation.fact.kind}: {error!r}"
+                self._skip(self._failure)
+            if type(observation.fact) is Heartbeat:
+                if observation.run == status.run or not observation.run:
+                    self._was_heard = True
+                elif status.impostor:
+                    self._was_impersonated = True
+        if status.heard is None:  # a stream that has no heartbeats
+            self._was_heard = True
+        if status.impostor != impostor:
+            log.error("two clusters claim one name: the second is ignored", extra={"cluster": self.engine.cluster})
+
+    def _from_where_the_import_ends(self, batch: list[Observation]) -> list[Observation]:
+        """The topic may go further back than the state does, or begin later, in the middle of a run."""
+        known_until = self.engine.now
+        for index, observation in enumerate(batch):
+            if not isinstance(observation.fact, Heartbeat) or observation.time < known_until - _OVERLAP:
+                continue
+            if observation.time <= known_until or starts_a_run(observation):
+                self._told.imported = False
+                return batch[index:]
+        return []
+
+    def collect(self, *, behind: bool) -> bool:
+        """Takes the engine's changes, and decides which alerts are held back. Whether there are any changes."""
+        try:
+            self._changes += self.engine.take_changes()
+        except Exception as error:
+            self._failure = f"the engine failed to give its alerts: {error!r}"
+            self._skip(self._failure)
+        if behind:
+            self._told.until = min(self._told.until, self._collected_at)
+        elif not self._is_paused:
+            self._told.until = math.inf
+        self._collected_at = self.engine.now
+        return bool(self._changes)
+
+    @property
+    def _is_paused(self) -> bool:
+        return self.engine.watch_status.paused or self._told.imported
+
+    def deliver_everything(self, mirror: Mirror) -> None:
+        """To a mirror that may know nothing, or what is out of date."""
+        engine, told_until = self.engine, self._told.until
+        just_resolved = [
+            alert
+            for alert in engine.resolved()
+            if (alert.ends_at or 0) > engine.now - LIFETIME and (alert.starts_at or 0) <= told_until
+        ]
+        if self._changes:
+            self.deliver(mirror)
+        mirror.replace_all(engine.firing(), just_resolved, told_until)
+
+    def deliver(self, mirror: Mirror) -> None:
+        changes, self._changes = self._changes, []
+        mirror.update(changes, self._told.until)
+
+    def report_sight(self, mirror: Mirror) -> None:
+        """Call it after `deliver`: a cluster counts as judged only when the findings have gone out."""
+        if self._was_heard:
+            if problem := self._why_not_judged():
+                mirror.blindness.heard(problem[:_LONGEST_REASON])
+            else:
+                self._judged_at = self.engine.now
+                mirror.blindness.judged(self._out_of_sight()[:_LONGEST_REASON])
+            self._failure = ""
+        elif self._was_impersonated:
+            uid = self.engine.watch_status.impostor
+            mirror.blindness.heard(f"another cluster uses its name (kube-system UID {uid})")
+        self._was_heard = self._was_impersonated = False
+
+    def _why_not_judged(self) -> str:
+        engine = self.engine
+        if self._failure:
+            return self._failure
+        if failure := getattr(engine, "failure", ""):
+            return f"the engine keeps failing in {failure}"
+        if self._told.imported:
+            return f"its state was imported; {AWAITING_LIST}"
+        if engine.watch_status.distrusted:
+            return f"records were lost; {AWAITING_LIST}"
+        if engine.watch_status.paused:
+            return self._out_of_sight() or "its watcher has not finished listing it"
+        if abs(engine.now - self._judged_at) < _PROGRESS:
+            return "heartbeats arrive, but its time stands still: was the API server's clock set back?"
+        return ""
+
+    def _out_of_sight(self) -> str:
+        by_reason: dict[str, list[str]] = {}
+        for kind, reason in self.engine.watch_status.unseen.items():
+            by_reason.setdefault(reason, []).append(kind)
+        return "; ".join(f"{', '.join(kinds)}: {reason}" for reason, kinds in by_reason.items())
+
+    def log_warm_learners(self) -> None:
+        for name in self._newly_warm():
+            self._warm.add(name)
+            log.info("a learner has warmed up", extra={"cluster": self.engine.cluster, "alertname": name})
+
+    def _newly_warm(self) -> Iterable[str]:
+        return [name for name, progress in self.engine.warm_up().items() if progress >= 1 and name not in self._warm]
