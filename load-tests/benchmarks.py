@@ -5,16 +5,21 @@ They need the services of scripts/install-services, and Linux. Everything runs o
 
 import argparse
 import asyncio
+import compileall
 import contextlib
 import functools
 import itertools
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import growth
 import in_process
+import real_rates
 import with_services
 
 from tests.services.alertmanager import Alertmanager, Webhook, prompt_config
@@ -22,20 +27,27 @@ from tests.services.apiserver import ApiServer
 from tests.services.kafka import Kafka
 from tests.services.processes import Detector
 
-BENCHMARKS = {
-    benchmark.__name__: benchmark
-    for benchmark in (
-        in_process.decoding,
-        in_process.analysis,
-        with_services.consuming,
-        with_services.latency,
-        with_services.memory,
-        in_process.scaling,
-        with_services.failures,
-        in_process.ageing,
-        with_services.fleet,
-    )
-}
+ROOT = Path(__file__).parents[1]
+FIRST_RELEASE = "1a94c0a"
+USUAL = (
+    real_rates.rollouts,
+    real_rates.small_cluster,
+    with_services.latency,
+    with_services.memory,
+    with_services.zone_failure,
+    growth.growth,
+    in_process.analysis,
+    in_process.cases,
+)
+ON_REQUEST = (
+    in_process.decoding,
+    with_services.consuming,
+    in_process.scaling,
+    with_services.handover,
+    in_process.ageing,
+    with_services.fleet,
+)
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*USUAL, *ON_REQUEST)}
 
 
 class Bench(contextlib.ExitStack):
@@ -43,25 +55,37 @@ class Bench(contextlib.ExitStack):
 
     wait_for = staticmethod(asyncio.run)
 
-    def __init__(self, scale):
+    def __init__(self, scale, baseline, cases):
         super().__init__()
-        self.scale, self._serial = scale, itertools.count()
+        self.scale, self.cases = scale, cases
+        self._baseline, self._serial = baseline, itertools.count()
         self.directory = Path(self.enter_context(tempfile.TemporaryDirectory()))
 
     def scaled(self, count):
         return max(10, round(count * self.scale)) if count > 200 else round(count * self.scale)
 
-    def start(self, *arguments, config):
-        detector = Detector(self.directory / f"detector-{next(self._serial)}", *arguments, config=config)
+    def start(self, *arguments, config, tree=ROOT):
+        directory = self.directory / f"detector-{next(self._serial)}"
+        detector = Detector(directory, *arguments, config=config, env={"PYTHONPATH": str(tree)})
         self.callback(detector.kill)
         return detector
 
     @functools.cached_property
+    def releases(self):
+        """The source trees to compare. Both run on this interpreter and its libraries."""
+        trees = {"now": ROOT}
+        if self._baseline:
+            (tree := self.directory / "baseline").mkdir()
+            archive = subprocess.check_output(["git", "archive", self._baseline, "detector"], cwd=ROOT)
+            subprocess.run(["tar", "-x"], input=archive, cwd=tree, check=True)
+            trees["baseline"] = tree
+        for tree in trees.values():
+            compileall.compile_dir(tree / "detector", quiet=1)  # or compiling would count as its memory
+        return trees
+
+    @functools.cached_property
     def kafka(self):
         return self.enter_context(Kafka(self.directory / "kafka"))
-
-    def topic_bytes(self, topic):
-        return sum(path.stat().st_size for path in self.directory.glob(f"kafka/data/{topic.settings.topic}-*/*.log"))
 
     @functools.cached_property
     def apiserver(self):
@@ -77,22 +101,31 @@ class Bench(contextlib.ExitStack):
         return self.enter_context(Alertmanager(self.directory / "alertmanager", prompt_config(self.webhook.url)))
 
 
-def run(name, scale):
-    with Bench(scale) as bench:
+def run(name, scale, baseline=None, cases=()):
+    with Bench(scale, baseline, cases) as bench:
         yield from BENCHMARKS[name](bench)
 
 
 def main():
+    usual, on_request = ([benchmark.__name__ for benchmark in group] for group in (USUAL, ON_REQUEST))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    names = f"by default {', '.join(usual)}; on request {', '.join(on_request)}"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=names)
+    parser.add_argument("--all", action="store_true", help="run those on request too")
     parser.add_argument("--scale", type=float, default=1.0, help="a fraction of the full size")
+    parser.add_argument(
+        "--baseline", default=FIRST_RELEASE, metavar="COMMIT", help='to run beside this tree; "" is none'
+    )
+    parser.add_argument("--cases", nargs="+", type=Path, default=[], metavar="FILE", help="inputs for `cases`")
     options = parser.parse_args()
     if unknown := set(options.names) - BENCHMARKS.keys():
         parser.error(f"no such benchmark: {', '.join(unknown)}")
     print("| Measure | Result | Target |\n|---|---|---|")
-    for name in options.names or BENCHMARKS:
-        for row in run(name, options.scale):
+    for name in options.names or (BENCHMARKS if options.all else usual):
+        began = time.monotonic()
+        for row in run(name, options.scale, options.baseline, options.cases):
             print(f"| {' | '.join(row)} |", flush=True)
+        print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -3,18 +3,25 @@
 import itertools
 import random
 
-from payloads import TEMPLATES, stamp
+from payloads import FEED, TEMPLATES, stamp
 
-from detector.observations.facts import Heartbeat, Listed, Observation
-from detector.observations.kubernetes import SHAPES
+from detector.observations import kinds
+from detector.observations.facts import Heartbeat, Observation
 from detector.watch.decoding import Decoder
 
 REPLICAS, PODS_PER_NODE, PODS_PER_NAMESPACE, ZONES = 5, 30, 150, 5
+PODS_PER_SERVICE, PODS_PER_CLAIM = 15, 7.5
 _STARTED = ("Scheduled", "Pulled", "Created", "Started")
 
 
 class Cluster:
-    """150,000 pods come with 5,000 nodes, 150,000 events and 60,000 workload objects."""
+    """150,000 pods come with 5,000 nodes, 150,000 events, 60,000 workload objects, 10,000 Services and as many
+    EndpointSlices, 20,000 claims and 20,000 custom resources.
+    """
+
+    # In the order of listing.
+    KINDS = ("Namespace", "Node", "Deployment", "ReplicaSet", "Pod")
+    KINDS += ("Service", "EndpointSlice", "PersistentVolumeClaim", FEED.kind, "Event")
 
     def __init__(self, pods, now, seed=0):
         self.size, self.now, self._born = pods, now, now - 86400
@@ -40,8 +47,8 @@ class Cluster:
     def _pod_name(self, place):
         return f"app-{place // REPLICAS}-5d8f7b69c4-{self._names[place]:x}"
 
-    def pod(self, state, place, name=None, age=None):
-        fields = self._place(place) | {"deadline": stamp(int(self.now + 30))}
+    def pod(self, state, place, name=None, age=None, **more):
+        fields = self._place(place) | {"deadline": stamp(int(self.now + 30)), **more}
         return "Pod", self._object(state, name or self._pod_name(place), age=age, **fields)
 
     def node(self, number, ready=True):
@@ -55,6 +62,24 @@ class Cluster:
         name = fields["app"] if kind == "Deployment" else fields["owner"]
         return kind, self._object(kind, name, **fields | {"owner": fields["app"]})
 
+    def service(self, place):
+        fields = self._place(place)
+        return "Service", self._object("Service", fields["app"], **fields)
+
+    def slice(self, place):
+        """Of the Service that selects the pod in this place."""
+        first, fields = place - place % REPLICAS, self._place(place)
+        endpoints = [
+            TEMPLATES["endpoint"] % {**self._place(each), "name": self._pod_name(each), "host": each % 250 + 1}
+            for each in range(first, min(first + REPLICAS, self.size))
+        ]
+        fields["endpoints"] = f"[{','.join(endpoints)}]"
+        return "EndpointSlice", self._object("EndpointSlice", f"{fields['app']}-x7k2p", **fields)
+
+    def _beside(self, kind, number):
+        """A claim or a custom resource, among the pods of one workload."""
+        return kind, self._object(kind, f"data-{number}", **self._place(int(number * PODS_PER_CLAIM)))
+
     def event(self, place, reason, name=None, age=0, type="Normal", serial=None):
         name, fields = name or self._pod_name(place), self._place(place)
         message = "Stopping container main" if reason == "Killing" else f"{reason} container main of {name}"
@@ -63,19 +88,24 @@ class Cluster:
 
     def listing(self, kind, start=0, stop=None):
         """The JSON of each object of the kind, or of one page of them."""
-        workloads = self.size // REPLICAS
+        workloads, services = self.size // REPLICAS, -(-self.size // PODS_PER_SERVICE)
+        claims = int(self.size / PODS_PER_CLAIM)
         count, make = {
             "Namespace": (-(-self.size // PODS_PER_NAMESPACE), lambda n: ("", self._object("Namespace", f"team-{n}"))),
             "Node": (self.nodes, self.node),
             "Deployment": (workloads, lambda n: self.workload("Deployment", n * REPLICAS)),
             "ReplicaSet": (workloads, lambda n: self.workload("ReplicaSet", n * REPLICAS)),
             "Pod": (self.size, lambda n: self.pod("ready", n)),
+            "Service": (services, lambda n: self.service(n * PODS_PER_SERVICE)),
+            "EndpointSlice": (services, lambda n: self.slice(n * PODS_PER_SERVICE)),
+            "PersistentVolumeClaim": (claims, lambda n: self._beside(kind, n)),
+            FEED.kind: (claims, lambda n: self._beside(kind, n)),
             "Event": (self.size, lambda n: self.event(n, _STARTED[n % 4], age=600 + n % 3000, serial=1)),
         }.get(kind, (0, None))
         return (make(number)[1] for number in range(start, min(count, stop or count)))
 
     def first_list(self):
-        for kind in ("Namespace", "Node", "Deployment", "ReplicaSet", "Pod", "Event"):
+        for kind in self.KINDS:
             for text in self.listing(kind):
                 yield self.now, kind, "ADDED", text
 
@@ -93,6 +123,8 @@ class Cluster:
             yield "ADDED", self.event(place, "Unhealthy", type="Warning")
         yield "MODIFIED", self.pod("ready", place, age=self.now - born)
         yield "MODIFIED", self.workload("ReplicaSet", place)
+        if place % PODS_PER_SERVICE < REPLICAS:
+            yield "MODIFIED", self.slice(place)
         yield "MODIFIED", self.pod("terminating", place, old)
         yield "ADDED", self.event(place, "Killing", old)
         yield "DELETED", self.pod("terminating", place, old)
@@ -111,40 +143,68 @@ class Cluster:
             for change, (kind, text) in rest:
                 yield self.now, kind, change, text
 
-    def zone_failure(self):
-        """A fifth of the nodes go at once, and five minutes later their pods are evicted."""
+    def replacements(self, count, at_once, spare=0):
+        """Of `count` pods, `at_once` at a time. The first `spare` workloads are left alone."""
+        candidates = range(spare * REPLICAS, self.size)
+        places = itertools.islice(itertools.cycle(self._random.sample(candidates, len(candidates))), count)
+        while group := [self._replacement(place) for place in itertools.islice(places, min(at_once, len(candidates)))]:
+            for steps in itertools.zip_longest(*group):
+                for change, (kind, text) in filter(None, steps):
+                    yield self.now, kind, change, text
+
+    def crash_loops(self, count):
+        """One pod of each of the first `count` workloads restarts, in turn and for ever."""
+        for restarts in itertools.count(5):
+            for place in range(0, count * REPLICAS, REPLICAS):
+                crashed = self.pod("crashing", place, restarts=restarts, changed=stamp(int(self.now)))
+                yield self.now, "Pod", "MODIFIED", crashed[1]
+                yield self.now, "Event", "ADDED", self.event(place, "BackOff", type="Warning")[1]
+
+    def lost_nodes(self):
+        """A zone, which is a fifth of the nodes, goes at once."""
         for number in range(0, self.nodes, ZONES):
             yield self.now, "Node", "MODIFIED", self.node(number, ready=False)[1]
+        yield self._moment_later(0.25)
+
+    def lost_pods(self, per_second=1000):
+        """The pods of the lost nodes are marked as not ready, and five minutes later they are evicted."""
         lost = [place for place in range(self.size) if int(self._place(place)["node"][5:]) % ZONES == 0]
-        for place in lost:
-            yield self.now, "Pod", "MODIFIED", self.pod("unready", place)[1]
         for first, places in itertools.groupby(lost, lambda place: place - place % REPLICAS):
-            yield (
-                self.now,
-                "Deployment",
-                "MODIFIED",
-                self.workload("Deployment", first, REPLICAS - len(list(places)))[1],
-            )
+            places = list(places)
+            for place in places:
+                self.now += 1 / per_second
+                yield self.now, "Pod", "MODIFIED", self.pod("unready", place)[1]
+            yield self.now, "Deployment", "MODIFIED", self.workload("Deployment", first, REPLICAS - len(places))[1]
         self.now += 300
         for place in lost:
+            self.now += 1 / per_second
             yield self.now, "Pod", "MODIFIED", self.pod("terminating", place)[1]
-        self.now += 300
-        yield self.now, "Node", "MODIFIED", self.node(1)[1]
+        yield self._moment_later(300)
+
+    def _moment_later(self, seconds):
+        self.now += seconds
+        return self.now, "Node", "MODIFIED", self.node(1)[1]
 
 
 def watch_line(change, text):
     return f'{{"type":"{change}","object":{text}}}\n'.encode()
 
 
+def decoder_of(kind):
+    return Decoder(kind, FEED.group if kind == FEED.kind else kinds.BY_NAME[kind].group)
+
+
 def observed(changes, name="big", listed=False):
     """What a watcher would make of them. With `listed`, they are the first list of a run."""
-    decoders, beat, now = {kind: Decoder(kind) for kind in SHAPES}, None, 0.0
+    decoders, beat, now = {kind: decoder_of(kind) for kind in Cluster.KINDS}, None, 0.0
+    rows = [row for row in kinds.KINDS if row.always_served and not row.opt_in]
+    sees = (*(row.name for row in rows), kinds.qualified(FEED.kind, FEED.group))
     for now, kind, change, text in changes:
         while beat is None or now >= beat + 0.25:
             beat = now if beat is None else min(now, beat + 2)
-            yield Observation(beat, Heartbeat(tuple(SHAPES), starting=listed), False, name, "run")
+            yield Observation(beat, Heartbeat(sees, starting=listed), False, name, "run")
         for fact, deleted in decoders[kind].notifications(watch_line(change, text)):
             yield Observation(now, fact, deleted, name, "run")
-    for kind in SHAPES if listed else ():
-        yield Observation(now, Listed(kind, now), False, name, "run")
-    yield Observation(now, Heartbeat(tuple(SHAPES)), False, name, "run")
+    for kind in sees if listed else ():
+        yield Observation(now, kinds.list_marker(kind, now), False, name, "run")
+    yield Observation(now, Heartbeat(sees), False, name, "run")

@@ -9,16 +9,16 @@ import sys
 import time
 from pathlib import Path
 
-from clusters import Cluster, observed, watch_line
+from clusters import Cluster, decoder_of, observed, watch_line
 from payloads import stamp
 
 from detector.config.settings import Settings
 from detector.engine.engine import Engine
 from detector.observations import wire
 from detector.observations.facts import Heartbeat, Observation
-from detector.watch.decoding import Decoder
 
 NOW = 1_800_000_000.0
+MOST_CASES = 12  # evenly spread over those that are given
 
 
 def cpu_seconds(work):
@@ -38,8 +38,8 @@ def decoding(bench):
     from kubernetes_asyncio.watch import Watch
 
     changes = list(Cluster(bench.scaled(15_000), NOW).churn(bench.scaled(5000)))
-    lines = [(kind, watch_line(change, text)) for _, kind, change, text in changes]
-    decoders = {kind: Decoder(kind) for kind, _ in lines}
+    lines = [(kind, watch_line(change, text)) for _, kind, change, text in changes if kind != "EndpointSlice"]
+    decoders = {kind: decoder_of(kind) for kind, _ in lines}
 
     async def with_models():
         async with Watch() as watch:
@@ -55,7 +55,7 @@ def decoding(bench):
 def analysis(bench):
     cluster, path = Cluster(bench.scaled(15_000), NOW), bench.directory / "recording.jsonl"
     with path.open("w") as file:
-        for part in (cluster.first_list(), cluster.churn(bench.scaled(300_000), per_second=500)):
+        for part in (cluster.first_list(), cluster.churn(bench.scaled(200_000), per_second=500)):
             for moment, _, change, text in part:
                 when = f"{stamp(int(moment))[:-1]}.{int(moment % 1 * 1000):03}Z"
                 file.write(f'{{"time":"{when}","type":"{change}","object":{text}}}\n')
@@ -66,6 +66,21 @@ def analysis(bench):
     )
     path.unlink()
     yield "`detector analyze`, beside a bare `json.loads` of each line", result, "1 time"
+
+
+def cases(bench):
+    """By the wall clock, as someone at a terminal would see it. The quickest of two runs stands for a case."""
+
+    def seconds(path):
+        began = time.monotonic()
+        subprocess.run([sys.executable, "-m", "detector", "analyze", path], check=True, capture_output=True)
+        return time.monotonic() - began
+
+    paths = bench.cases or [Path(__file__).parents[1] / "examples" / "drill.jsonl.gz"]
+    times = [min(seconds(path) for _ in range(2)) for path in paths[:: max(1, len(paths) // MOST_CASES)]]
+    what = f"each of {len(times)} cases" if bench.cases else "the demo's recording, as no --cases were given"
+    result = f"median {statistics.median(times):.2f} s, slowest {max(times):.2f} s"
+    yield f"`detector analyze` on {what}, start-up included", result, "1 s"
 
 
 def _costs(pods, count):

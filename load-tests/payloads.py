@@ -4,6 +4,9 @@ import functools
 import json
 import re
 from datetime import UTC, datetime
+from types import SimpleNamespace
+
+FEED = SimpleNamespace(group="example.com", kind="Feed", plural="feeds")  # the custom resource
 
 
 def _template(content):
@@ -99,12 +102,13 @@ _BY_KUBELET = _managed(
 )
 
 
-def _pod(state, ready, **metadata):
+def _pod(state, ready, crashes=None, **metadata):
     status = {"name": "main", "state": state, "lastState": {}, "ready": ready, "restartCount": 0, "image": _IMAGE}
     status |= {"imageID": "sha256:" + "5f" * 32, "containerID": "containerd://" + "c4" * 32, "volumeMounts": [_MOUNT]}
+    status |= crashes or {}
     conditions = [_condition(type, str(ready or "Ready" not in type)) for type in _CONDITIONS]
     addresses = {"hostIP": "192.0.2.1", "hostIPs": [{"ip": "192.0.2.1"}], "podIP": "198.51.100.7"}
-    phase = "Pending" if "waiting" in state else "Running"
+    phase = "Pending" if "waiting" in state and not crashes else "Running"
     return {
         "kind": "Pod",
         "apiVersion": "v1",
@@ -175,6 +179,32 @@ _NODE_LABELS = {
     "topology.kubernetes.io/zone": "@zone@",
 }
 _PRESSURES = [_condition(f"{what}Pressure", "False") for what in ("Memory", "Disk", "PID")]
+_CRASHES = {
+    "restartCount": "#restarts",
+    "lastState": {
+        "terminated": {"exitCode": 1, "reason": "Error", "startedAt": "@changed@", "finishedAt": "@changed@"}
+    },
+}
+_SERVICE = {
+    "selector": {"app.kubernetes.io/name": "@app@"},
+    "ports": [{"name": "http", "port": 80, "targetPort": 8080, "protocol": "TCP"}],
+    "clusterIP": "None",
+    "type": "ClusterIP",
+}
+_CLAIM = {
+    "accessModes": ["ReadWriteOnce"],
+    "resources": {"requests": {"storage": "10Gi"}},
+    "storageClassName": "standard",
+    "volumeName": "pvc-@uid@",
+}
+_RECONCILED = {"type": "Ready", "status": "True", "reason": "Reconciled", "lastTransitionTime": "@changed@"}
+
+
+def _other(kind, version, labels=_LABELS, **parts):
+    metadata = _metadata(_managed("helm", *parts), labels=labels)
+    return {"kind": kind, "apiVersion": version, "metadata": metadata, **parts}
+
+
 TEMPLATES = {
     name: _template(content)
     for name, content in {
@@ -183,6 +213,29 @@ TEMPLATES = {
         "unready": _pod(_RUNNING, False),
         "ready": _pod(_RUNNING, True),
         "terminating": _pod(_RUNNING, False, deletionTimestamp="@deadline@", deletionGracePeriodSeconds=30),
+        "crashing": _pod({"waiting": {"reason": "CrashLoopBackOff"}}, False, _CRASHES),
+        "Service": _other("Service", "v1", spec=_SERVICE),
+        "EndpointSlice": _other(
+            "EndpointSlice",
+            "discovery.k8s.io/v1",
+            {"kubernetes.io/service-name": "@app@"},
+            addressType="IPv4",
+            ports=[{"name": "http", "port": 8080, "protocol": "TCP"}],
+            endpoints="#endpoints",
+        ),
+        "endpoint": {
+            "addresses": ["198.51.100.@host@"],
+            "conditions": {"ready": True, "serving": True, "terminating": False},
+            "nodeName": "@node@",
+            "targetRef": {"kind": "Pod", "namespace": "@namespace@", "name": "@name@"},
+        },
+        "PersistentVolumeClaim": _other("PersistentVolumeClaim", "v1", spec=_CLAIM, status={"phase": "Bound"}),
+        FEED.kind: _other(
+            FEED.kind,
+            f"{FEED.group}/v1",
+            spec={"url": "https://example.com/@name@"},
+            status={"conditions": [_RECONCILED]},
+        ),
         "Deployment": _workload("Deployment", None),
         "ReplicaSet": _workload("ReplicaSet", "Deployment"),
         "Namespace": {"kind": "Namespace", "apiVersion": "v1", "metadata": {"name": "@name@", "uid": "@uid@"}},

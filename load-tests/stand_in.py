@@ -10,16 +10,30 @@ import time
 
 from aiohttp import web
 from clusters import Cluster, watch_line
+from payloads import FEED
 
-from detector.watch.kinds import KINDS
+from detector.observations.kinds import KINDS
 
 CHANGES_A_SECOND = 100
+_FEEDS = {
+    "resource": FEED.plural,
+    "responseKind": {"kind": FEED.kind},
+    "scope": "Namespaced",
+    "verbs": ["list", "watch"],
+}
+_ANSWERS = {
+    "/version": {"gitVersion": "v1.34.1"},
+    "/apis": {"items": [{"metadata": {"name": FEED.group}, "versions": [{"version": "v1", "resources": [_FEEDS]}]}]},
+    "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews": {
+        "status": {"resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}]}
+    },
+}
 
 
 async def serve(port, pods, seconds):
     cluster = Cluster(pods, time.time())
-    kinds = {kind.path: kind.name for kind in KINDS if not kind.optional}
-
+    kinds = {kind.path: kind.name for kind in KINDS if kind.always_served}
+    kinds[f"/apis/{FEED.group}/v1/{FEED.plural}"] = FEED.kind
     watches = {}
 
     async def churn():
@@ -29,8 +43,8 @@ async def serve(port, pods, seconds):
                 await watches[kind].write(watch_line(change, text))
 
     async def answer(request):
-        if request.path == "/version":
-            return web.json_response({"gitVersion": "v1.34.1"})
+        if request.path in _ANSWERS:
+            return web.json_response(_ANSWERS[request.path])
         if request.path not in kinds:
             raise web.HTTPNotFound
         if "watch" in request.query:

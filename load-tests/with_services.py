@@ -1,18 +1,20 @@
 """The benchmarks that run the detector as processes. Each gives rows of (measure, result, target)."""
 
 import asyncio
+import contextlib
 import json
-import re
+import math
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
 
-import psutil
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from clusters import Cluster, observed
+from measuring import cpu_of, peak_mib
 
 from detector.checkpoints.sqlite import open_store
 from detector.delivery import Delivery
@@ -21,7 +23,7 @@ from detector.observations import wire
 from detector.observations.facts import Event, Observation, Reference
 from detector.service.shard import Shard
 from detector.transport.kafka import connected
-from detector.transport.producer import send
+from detector.transport.producer import producing
 from detector.transport.topics import partition_of
 from tests.scenario import settings_of
 from tests.services.apiserver import manifest, timestamp
@@ -34,23 +36,14 @@ PATIENCE = 900
 async def produce(topic, observations, cluster="big", per_second=None, stop=None):
     """How many there were."""
     count, observations, began = 0, iter(observations), time.monotonic()
-    options = {"enable_idempotence": True, "compression_type": "zstd", "max_batch_size": 900_000}
-    async with connected(AIOKafkaProducer, topic.settings, **options) as producer:
+    async with producing(topic.settings, cluster, topic.batch_bytes) as producer:
         while (batch := list(islice(observations, per_second // 20 if per_second else 2000))) and not (
             stop and stop.is_set()
         ):
-            await send(producer, topic.settings, cluster, batch)
+            await producer.send(batch)
             count += len(batch)
             await asyncio.sleep(began + count / per_second - time.monotonic() if per_second else 0)
     return count
-
-
-def cpu_of(detector):
-    return sum(psutil.Process(detector.process.pid).cpu_times()[:2])
-
-
-def peak_mib(detector):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{detector.process.pid}/status").read_text())[1]) >> 10
 
 
 def has_read(detectors, count):
@@ -80,7 +73,7 @@ def consuming(bench):
     listed += asyncio.run(produce(topic, observed(cluster.churn(bench.scaled(140_000)))))  # a minute, to load river
     consumer = bench.start("detect", config={"kafka": topic.section})
     has_read([consumer], listed)
-    churn, stored = list(observed(cluster.churn(bench.scaled(500_000)))), bench.topic_bytes(topic)
+    churn, stored = list(observed(cluster.churn(bench.scaled(500_000)))), len(bench.kafka.log_of(topic.settings.topic))
     before = cpu_of(consumer)
     consumer.freeze()  # so that it has the machine to itself, as its baseline does
     count = asyncio.run(produce(topic, churn))
@@ -91,7 +84,8 @@ def consuming(bench):
     consumer.kill()
     result = f"{ours / theirs:.2f} of its rate ({ours:,.0f} a CPU second against {theirs:,.0f})"
     yield "Consumer with checkpoints, beside aiokafka only decoding", result, "0.25, and 40,000"
-    yield "Size of an observation in the topic", f"{(bench.topic_bytes(topic) - stored) / count:.0f} bytes", ""
+    grown = len(bench.kafka.log_of(topic.settings.topic)) - stored
+    yield "Size of an observation in the topic", f"{grown / count:.0f} bytes", ""
 
 
 def latency(bench):
@@ -154,47 +148,46 @@ async def _learn_a_week(directory, pods):
 
 
 def memory(bench):
-    for pods, target in ((5000, "150 MiB"), (150_000, "750 MiB")):
-        port, state = free_port(), bench.directory / f"state-{pods}"
-        asyncio.run(_learn_a_week(state, bench.scaled(pods)))
-        kubeconfig = {"current-context": "a", "contexts": [{"name": "a", "context": {"cluster": "big"}}]}
-        kubeconfig["clusters"] = [{"name": "big", "cluster": {"server": f"http://127.0.0.1:{port}"}}]
-        (path := bench.directory / "stand-in").write_text(json.dumps(kubeconfig))
-        command = [sys.executable, Path(__file__).with_name("stand_in.py"), port, bench.scaled(pods), PATIENCE]
-        with subprocess.Popen(map(str, command), stdout=subprocess.PIPE) as server:
-            try:
-                server.stdout.readline()
-                config = {"kubernetes": {"relist": "5s" if bench.scale < 1 else "65s", "requestsPerSecond": 200}}
-                detector = bench.start("run", "--kubeconfig", path, "--state-dir", state, config=config)
-                detector.wait_until(
-                    lambda d=detector: (
-                        (time.sleep(1) or d.metric("detector_watch_lists_total", kind="Event") or 0) >= 2
-                    ),
-                    "a second list",
-                    PATIENCE,
-                )
-                saved = detector.metric("detector_checkpoints_total", outcome="saved")
-                wait_until(
-                    lambda d=detector, n=saved: d.metric("detector_checkpoints_total", outcome="saved") > n,
-                    "a checkpoint",
-                )
-                assert detector.metric("detector_objects", kind="Pod") >= bench.scaled(pods) * 0.5
-                yield f"Peak memory of `detector run` at {pods:,} pods", f"{peak_mib(detector)} MiB", target
-                detector.kill()
-            finally:
-                server.kill()
+    """Two full lists, with a week of learning and checkpoints."""
+    pods, port, state = bench.scaled(150_000), free_port(), bench.directory / "state"
+    asyncio.run(_learn_a_week(state, pods))
+    kubeconfig = {"current-context": "a", "contexts": [{"name": "a", "context": {"cluster": "big"}}]}
+    kubeconfig["clusters"] = [{"name": "big", "cluster": {"server": f"http://127.0.0.1:{port}"}}]
+    (path := bench.directory / "stand-in").write_text(json.dumps(kubeconfig))
+    command = [sys.executable, Path(__file__).with_name("stand_in.py"), port, pods, PATIENCE]
+    server = bench.enter_context(subprocess.Popen(map(str, command), stdout=subprocess.PIPE))
+    bench.callback(server.kill)
+    server.stdout.readline()
+    config = {"kubernetes": {"relist": "5s", "requestsPerSecond": 200}}
+    detector = bench.start("run", "--kubeconfig", path, "--state-dir", state, config=config)
+
+    def has_listed_twice():
+        time.sleep(1)
+        return (detector.metric("detector_watch_lists_total", kind="Event") or 0) >= 2
+
+    detector.wait_until(has_listed_twice, "a second list", PATIENCE)
+    assert detector.metric("detector_checkpoints_total", outcome="saved") > 0
+    assert detector.metric("detector_objects", kind="Pod") >= pods / 2
+    assert detector.metric("detector_objects") > pods * 1.8  # the other kinds are there too
+    measure = "Peak memory of `run` at 150,000 pods, 10,000 Services, 20,000 claims and 20,000 custom resources"
+    yield measure, f"{peak_mib(detector)} MiB", "750 MiB"
 
 
-def failures(bench):
-    topic, cluster = Topic(bench.kafka, partitions=1), Cluster(bench.scaled(150_000), time.time() - 600)
-    count = asyncio.run(produce(topic, observed(cluster.first_list(), listed=True)))
-    flags, config = ("detect", "--alertmanager", bench.alertmanager.url), {"kafka": topic.section}
-    first = bench.start(*flags, config=config).ready()
-    has_read([first], count)
-    saved = first.metric("detector_checkpoints_total", outcome="saved")
-    asyncio.run(produce(topic, observed([(cluster.now, "Node", "MODIFIED", cluster.node(1)[1])])))
-    first.wait_until(lambda: first.metric("detector_checkpoints_total", outcome="saved") > saved, "a checkpoint")
-    standby = bench.start(*flags, config=config).ready()
+def _consumer_of_a_large_cluster(bench, **more):
+    """With a way to start more of them."""
+    topic, cluster = Topic(bench.kafka, partitions=1), Cluster(bench.scaled(150_000), time.time() - 900)
+
+    def start():
+        return bench.start("detect", "--alertmanager", bench.alertmanager.url, config={"kafka": topic.section, **more})
+
+    consumer = start().ready()
+    has_read([consumer], asyncio.run(produce(topic, observed(cluster.first_list(), listed=True))))
+    return topic, cluster, consumer, start
+
+
+def handover(bench):
+    _, _, first, start = _consumer_of_a_large_cluster(bench)
+    standby = start().ready()
     owner, heir = (first, standby) if first.metric("detector_objects") else (standby, first)
     owner.ready()
     restores, began = len(heir.logged("restored a checkpoint")), time.monotonic()
@@ -202,23 +195,50 @@ def failures(bench):
     heir.wait_until(lambda: len(heir.logged("restored a checkpoint")) > restores, "the restore", PATIENCE)
     yield "From one consumer's stop to another's restore of 150,000 pods", f"{time.monotonic() - began:.1f} s", "20 s"
 
-    storm, joins, longest = list(observed(cluster.zone_failure())), len(heir.logged("joined")), 0.0
-    expected = (heir.metric("detector_observations_total") or 0) + len(storm)
-    waiting = threading.Thread(target=lambda: (asyncio.run(produce(topic, storm)), has_read([heir], expected)))
-    waiting.start()
-    quiet_from = None
-    while quiet_from is None or time.monotonic() < quiet_from + 5 * bench.scale:
-        asked = time.monotonic()
-        assert heir.get("/healthz")
-        longest = max(longest, time.monotonic() - asked)
-        quiet_from = quiet_from or (None if waiting.is_alive() else time.monotonic())
-        time.sleep(0.02)
-    heir.wait_until(lambda: heir.metric("detector_alerts", state="firing"), "the storm's alerts")
-    session = "held" if len(heir.logged("joined")) == joins else "was lost"
-    alerts, incidents = heir.metric("detector_alerts", state="firing"), heir.metric("detector_incidents")
-    told = f"{alerts:,.0f} alerts in {incidents:.0f} incident"
-    yield "Longest stall of the event loop in a zone failure", f"{longest:.2f} s; the session {session}; {told}", "1 s"
-    heir.kill()
+
+@contextlib.contextmanager
+def _longest_waits(detector, *paths):
+    """Asks for each path again and again meanwhile."""
+    longest, stop = dict.fromkeys(paths, 0.0), threading.Event()
+
+    def keep_asking(path):
+        while not stop.wait(0.5):
+            asked = time.monotonic()
+            answered = detector.get(path)
+            longest[path] = max(longest[path], time.monotonic() - asked if answered else math.inf)
+
+    with ThreadPoolExecutor(len(paths)) as pool:
+        asking = [pool.submit(keep_asking, path) for path in paths]
+        try:
+            yield longest
+        finally:
+            stop.set()
+    for each in asking:
+        each.result()
+
+
+def zone_failure(bench):
+    """NodeNotReady's wait is set to nothing. The ten minutes that follow are written as fast as Kafka takes them."""
+    topic, cluster, consumer, _ = _consumer_of_a_large_cluster(bench, rules={"NodeNotReady": {"after": "0s"}})
+    nodes, pods = list(observed(cluster.lost_nodes())), list(observed(cluster.lost_pods()))
+    expected = consumer.metric("detector_observations_total") + len(nodes) + len(pods)
+    joins = len(consumer.logged("joined"))
+    with _longest_waits(consumer, "/metrics", "/", "/healthz") as longest:
+        asyncio.run(produce(topic, nodes))
+        written = time.monotonic()
+        while not bench.webhook.alerts(alertname="NodeNotReady"):
+            assert time.monotonic() < written + PATIENCE, "the alert never arrived"
+            time.sleep(0.005)
+        delay = time.monotonic() - written
+        asyncio.run(produce(topic, pods))
+        has_read([consumer], expected)
+        time.sleep(1)  # for what the last records have set off
+    assert len(consumer.logged("joined")) == joins, "the consumer lost its session"
+    alerts, incidents = consumer.metric("detector_alerts", state="firing"), consumer.metric("detector_incidents")
+    failure = f"A zone of 1,000 nodes and 30,000 pods fails ({alerts:,.0f} alerts, {incidents:.0f} incident)"
+    yield f"{failure}: from the last node's change to the webhook", f"{delay:.2f} s", "2 s"
+    waits = ", ".join(f"{seconds:.2f} s" for seconds in longest.values())
+    yield "The longest wait for `/metrics`, the incident view and `/healthz` meanwhile", waits, "2 s"
 
 
 def fleet(bench):

@@ -1,0 +1,14 @@
+"""What a running detector has used, as Linux counts it."""
+
+import re
+import time
+from pathlib import Path
+
+
+def cpu_of(detector):
+    """Seconds, of all its threads. This is the process's own CPU clock: /proc counts only in hundredths."""
+    return time.clock_gettime(~detector.process.pid << 3 | 2)
+
+
+def peak_mib(detector):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{detector.process.pid}/status").read_text())[1]) >> 10

@@ -1,0 +1,114 @@
+"""CPU and memory at the rates that clusters really have, on a real API server.
+
+This tree and the baseline watch the same API server at the same time, each as `run` and as `watch` plus `detect`, with
+checkpoints and an Alertmanager. So both get the same notifications, on a machine that is equally busy.
+"""
+
+import itertools
+import time
+
+from clusters import Cluster
+from measuring import cpu_of, peak_mib
+from writer import Writer
+
+from tests.services.programs import wait_until
+
+PODS, REPLACED, CHANGES_A_SECOND = 5000, 3000, 300
+SMALL_PODS, INCIDENTS, SMALL_CHANGES_A_SECOND = 150, 20, 3
+WARM_UP, STEADY = 65, 60  # seconds. The learners load their library within the first minute
+SETUPS = ("`run`", "`watch` plus `detect`")
+
+
+def _start_all(bench):
+    """The processes of each setup, by release and setup."""
+    started = {}
+    for release, tree in bench.releases.items():
+        common = {"kubernetes": {"kubeconfig": bench.apiserver.kubeconfig}}
+        common["alertmanager"] = {"urls": [bench.alertmanager.url]}
+        single = {**common, "cluster": f"{release}-single", "stateDir": bench.directory / f"state-{release}"}
+        split = {**common, "cluster": f"{release}-split", "kafka": bench.kafka.section(partitions=12)}
+        started[release, SETUPS[0]] = [bench.start("run", config=single, tree=tree)]
+        started[release, SETUPS[1]] = [bench.start(command, config=split, tree=tree) for command in ("watch", "detect")]
+    for process in itertools.chain(*started.values()):
+        process.ready()
+    return started
+
+
+def _cpu_during(started, work):
+    def readings():
+        return {key: sum(map(cpu_of, processes)) for key, processes in started.items()}
+
+    before = readings()
+    work()
+    return {key: seconds - before[key] for key, seconds in readings().items()}
+
+
+def _all_have(started, metric, value, **labels):
+    for *_, judge in started.values():
+        judge.wait_until(lambda judge=judge: time.sleep(0.2) or judge.metric(metric, **labels) == value, metric)
+
+
+def _beside_baseline(figures, setup, shown):
+    ours, theirs = figures["now", setup], figures.get(("baseline", setup))
+    if theirs is None:
+        return shown(ours)
+    return f"{ours / theirs:.2f} of the baseline's ({shown(ours)} against {shown(theirs)})"
+
+
+def _on_the_wall_clock(cluster, changes):
+    cluster.now = time.time()
+    for change in changes:
+        yield change
+        cluster.now = time.time()
+
+
+def rollouts(bench):
+    cluster, writer = Cluster(bench.scaled(PODS), time.time()), Writer(bench.apiserver)
+    writer.fill(cluster)
+    started = _start_all(bench)
+    _all_have(started, "detector_objects", cluster.size, kind="Pod")
+    changes = _on_the_wall_clock(cluster, cluster.replacements(bench.scaled(REPLACED), at_once=50))
+    writes, began = writer.writes, time.monotonic()
+    cpu = _cpu_during(started, lambda: (writer.write(changes, CHANGES_A_SECOND), time.sleep(1)))
+    writes, seconds = writer.writes - writes, time.monotonic() - began
+    _all_have(started, "detector_objects", cluster.size, kind="Pod")
+    load = f"{REPLACED:,} of {PODS:,} pods are replaced ({writes:,} writes in {seconds:.0f} s)"
+    for setup in SETUPS:
+        yield f"CPU of {setup} while {load}", _beside_baseline(cpu, setup, "{:.1f} s".format), "0.5"
+    memory = {key: peak_mib(processes[0]) for key, processes in started.items()}
+    yield (
+        f"Peak memory of `run` at those {PODS:,} pods",
+        _beside_baseline(memory, SETUPS[0], "{} MiB".format),
+        "110 MiB",
+    )
+
+
+def small_cluster(bench):
+    cluster, writer = Cluster(SMALL_PODS, time.time()), Writer(bench.apiserver)
+    writer.fill(cluster)
+    crashes = cluster.crash_loops(INCIDENTS)
+    writer.write(itertools.islice(crashes, 2 * INCIDENTS))
+    started = _start_all(bench)
+
+    def ordinary_life():
+        """Each crash loop is heard from about once a minute."""
+        healthy = cluster.replacements(10**6, at_once=2, spare=INCIDENTS)
+        while True:
+            yield from itertools.islice(healthy, 7)
+            yield from itertools.islice(crashes, 2)
+
+    life = _on_the_wall_clock(cluster, ordinary_life())
+
+    def live(seconds):
+        count = round(seconds * bench.scale * SMALL_CHANGES_A_SECOND)
+        writer.write(itertools.islice(life, count), SMALL_CHANGES_A_SECOND)
+
+    live(WARM_UP)
+    alerts = len(started) * INCIDENTS
+    wait_until(lambda: len(bench.alertmanager.alerts(alertname="PodCrashLooping")) == alerts, "every incident")
+    began = time.monotonic()
+    cpu = _cpu_during(started, lambda: live(STEADY))
+    hourly = {key: seconds * 3600 / (time.monotonic() - began) for key, seconds in cpu.items()}
+    for setup in SETUPS:
+        load = f"{INCIDENTS} open incidents and {SMALL_CHANGES_A_SECOND} changes a second"
+        yield f"CPU of {setup} with {load}", _beside_baseline(hourly, setup, "{:.1f} s an hour".format), "0.33"
