@@ -181,7 +181,7 @@ def _cluster(engine: "Engine", overview: Overview) -> Cluster:
         timeline=tuple(engine.timeline()),
         changes=tuple(engine.changes()),
         context=settings.contexts.get(engine.cluster, engine.watch_status.context),
-        alertmanager=settings.links.alertmanager or next(iter(settings.alertmanager.urls), ""),
+        alertmanager=str(settings.links.alertmanager or next(iter(settings.alertmanager.urls), "")),
     )
 
 

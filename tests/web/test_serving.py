@@ -31,7 +31,7 @@ def test_the_page_is_bounded_and_compressed_however_much_is_wrong(serve):
 
 @pytest.mark.parametrize("path", ["/", "/?namespace=shop", "/api/v1/incidents"])
 def test_nothing_is_sent_until_something_changes(serve, path):
-    lab = cluster()
+    lab = cluster(alertmanager={"urls": ["http://alertmanager.example.com"]})
     stuck_pods(lab, 2)
     site = serve(lab)
     tag = site.request(path).headers["ETag"]
