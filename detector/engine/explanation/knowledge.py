@@ -21,7 +21,7 @@ def known(cluster: Cluster, key: Key, family: Sequence[Key]) -> Iterator[str]:
     pods = [pod for each in family if each != key and (pod := cluster.state(each, Pod))]
     if pods:
         unready = [pod for pod in pods if not pod.ready and pod.phase != "Succeeded"]
-        yield f"It has {words.counted(len(pods), 'pod')}, of which {len(unready) or 'none'} not ready."
+        yield f"It has {words.counted(len(pods), 'pod')}, {len(pods) - len(unready)} ready or finished."
         for pod in unready[:_MOST_PODS]:
             yield f"Pod {pod.name}: {' '.join(_pod(pod))}"
     yield from _signals(cluster, key, family)
