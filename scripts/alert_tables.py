@@ -15,18 +15,25 @@ def _fires(row):
     return row.fires.format(**settings)
 
 
+def _link(row):
+    return f"[{row.name}](../detector/runbooks/{row.name}.md)"
+
+
+def _table(headings, rows):
+    return [f"| {' | '.join(headings)} |", "|---" * len(headings) + "|", *(f"| {' | '.join(row)} |" for row in rows)]
+
+
 def page():
     rows = sorted(ALERT_TYPES.values(), key=lambda row: (row.learned, row.name))
-    catalogue = ["| Alert | Fires when | Stays quiet for |", "|---|---|---|"]
-    catalogue += [f"| [{row.name}](../detector/runbooks/{row.name}.md) | {_fires(row)} | {row.quiet} |" for row in rows]
-    overlap = ["| Ours | `kubernetes` | `openshift` |", "|---|---|---|"]
-    overlap += [
-        f"| {row.name} | {row.stock.get('kubernetes', '')} | {row.stock.get('openshift', '')} |"
-        for row in rows
-        if row.stock
-    ]
+    alerts = [(_link(row), _fires(row), row.quiet) for row in rows if row.fires]
+    hints = [(_link(row), row.hint) for row in rows if row.hint]
+    stock = [(row.name, row.stock.get("kubernetes", ""), row.stock.get("openshift", "")) for row in rows if row.stock]
     text = PAGE.read_text()
-    for table in (catalogue, overlap):
+    for table in (
+        _table(("Alert", "Fires when", "Stays quiet for"), alerts),
+        _table(("Hint", "Is given when"), hints),
+        _table(("Ours", "`kubernetes`", "`openshift`"), stock),
+    ):
         text = re.sub(rf"{re.escape(table[0])}\n(?:\|.*\n)*", lambda _, table=table: "\n".join(table) + "\n", text)
     return text
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import StrEnum
 
 from detector.config.values import DAY, MINUTE
-from detector.engine.cluster import event_reasons, planned_maintenance
+from detector.engine.cluster import event_reasons, planned_maintenance, pod_losses
 from detector.engine.cluster.custom_matching import EventMatcher
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
@@ -48,6 +48,8 @@ class EventFolder:
         for rule in custom_rules:
             self._note(key, SignalName.CUSTOM.of(rule), event, occurrences)
 
+        if kind_of(key) == "Pod":
+            pod_losses.note_event(self._cluster, event, key, occurrences.last, self._changed)
         signal = event_reasons.meaning(event)
         if signal is not None:
             self._fold_known(signal, event, key, occurrences)

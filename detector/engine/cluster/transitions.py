@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from detector.config.values import HOUR
-from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster import planned_maintenance, pod_losses
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
 from detector.engine.keys import key_of, node_key
@@ -29,6 +29,7 @@ def note(cluster: Cluster, key: str, view: ObjectState, before: State | None, ch
     after = view.state
     if isinstance(after, Pod):
         _pod(cluster, key, view, before if isinstance(before, Pod) else None, after, changed)
+        pod_losses.note_state(cluster, key, view, before is not None, changed)
     elif isinstance(after, ReplicaSet | ControllerRevision):
         _revision(cluster, before.revision if isinstance(before, type(after)) else None, after, changed)
     elif isinstance(after, Workload):

@@ -19,14 +19,25 @@ SCALES = Relation("scales", (facts.HorizontalPodAutoscaler,), targets.scaled, "s
 IMAGE = Relation("image", _WITH_TEMPLATES, targets.images, "runs")
 CALLS = Relation("calls", _WITH_TEMPLATES, targets.called_services, "calls")
 CONFIG_MAP = Relation("config-map", _WITH_TEMPLATES, targets.config_maps, "reads")
+REQUESTED_FOR = Relation("requested-for", (facts.CertificateSigningRequest,), targets.requested_for, "is asked for by")
+# Finds the workloads that a selector is meant for, also while they have no pod.
+POD_LABEL = Relation("pod-label", _WITH_TEMPLATES, targets.pod_labels, "labels its pods")
 
-RELATIONS = (OWNER, NODE, CLAIM, VOLUME, STORAGE_CLASS, SLICE, BACKEND, SERVED_BY, SCALES, IMAGE, CALLS, CONFIG_MAP)
+RELATIONS = (
+    *(OWNER, NODE, CLAIM, VOLUME, STORAGE_CLASS, SLICE, BACKEND, SERVED_BY, SCALES, IMAGE, CALLS, CONFIG_MAP),
+    *(REQUESTED_FOR, POD_LABEL),
+)
 
 
 def _is_not_ready(node: Node) -> bool:
     return bool(node.conditions) and not node.when("Ready")
 
 
-NOT_READY_NODES = Subset("not-ready", Node, _is_not_ready)
+def _is_unplaced_with_claims(pod: Pod) -> bool:
+    return bool(pod.claims) and not pod.node
 
-SUBSETS = (NOT_READY_NODES,)
+
+NOT_READY_NODES = Subset("not-ready", Node, _is_not_ready)
+UNPLACED_WITH_CLAIMS = Subset("unplaced-with-claims", Pod, _is_unplaced_with_claims)
+
+SUBSETS = (NOT_READY_NODES, UNPLACED_WITH_CLAIMS)

@@ -50,6 +50,19 @@ def scaled(autoscaler: facts.HorizontalPodAutoscaler) -> list[Key]:
     return [reference_key(autoscaler.target, autoscaler.namespace)] if autoscaler.target else []
 
 
+def requested_for(request: facts.CertificateSigningRequest) -> list[Key]:
+    return [node_key(request.node)] if request.node else []
+
+
+def label_key(namespace: str, label: str, value: str) -> Key:
+    return key_of("Label", namespace, f"{label}={value}")
+
+
+def pod_labels(workload: HasTemplate) -> list[Key]:
+    labels = (workload.template or _NO_TEMPLATE).labels
+    return [label_key(workload.namespace, label, value) for label, value in labels.items()]
+
+
 def image_key(image: str) -> Key:
     return key_of("Image", "", image)
 

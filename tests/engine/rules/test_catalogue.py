@@ -12,7 +12,8 @@ def test_every_rule_has_a_fault_and_a_harmless_twin():
     for path in Path(__file__).parent.rglob("test_*.py"):
         import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
     rules = {rule.type.name for rule in RULES}
-    assert rules - WITH_A_FAULT == set()
+    only_hints = {rule.type.name for rule in RULES if not rule.type.fires}
+    assert rules - only_hints - WITH_A_FAULT == set()
     assert rules - WITH_A_TWIN == set()
 
 

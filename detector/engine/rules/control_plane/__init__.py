@@ -1,0 +1,1 @@
+"""Rules on the API server, what extends it, and the leaders of the controllers."""

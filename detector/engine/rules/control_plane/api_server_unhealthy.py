@@ -1,0 +1,40 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
+from detector.engine.troubles import Trouble
+from detector.observations.facts import APIServerHealth
+
+
+@rule(
+    CLUSTER,
+    name="APIServerUnhealthy",
+    trouble=Trouble.API_SERVER_FAILING,
+    fires="for {after} the API server's `/readyz` fails, or it answers the watcher with 429 or far slower than usual",
+    quiet="the watcher's own pacing; a restart",
+    after=2 * MINUTE,
+)
+def check(context: RuleContext) -> Finding | None:
+    health = next(iter(context.cluster.all(APIServerHealth)), None)
+    if health is None or not (fault := _fault(health)):
+        return None
+    return Finding(
+        f"has an API server that {fault}",
+        context.previous.since if context.previous else context.now,
+        next_step=words.kubectl("get", "--raw", "/readyz?verbose"),
+        critical=health.ready is False,
+    )
+
+
+def _fault(health: APIServerHealth) -> str:
+    if health.ready is False:
+        if not health.failing_checks:
+            return "is not ready"
+        return f"is not ready: /readyz fails at {words.listed(health.failing_checks)}"
+    if health.throttled:
+        return "is overloaded: it answers with 429 Too Many Requests"
+    if not health.slow:
+        return ""
+    if health.latency is None or health.usual_latency is None:
+        return "answers far slower than usual"
+    return f"answers in {health.latency * 1000:.0f} ms, where {health.usual_latency * 1000:.0f} ms is usual"

@@ -1,0 +1,32 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.troubles import Trouble
+from detector.observations.facts import APIService
+
+_IN_PLAIN_WORDS = {
+    "ServiceNotFound": "does not exist",
+    "EndpointsNotFound": "has no endpoints",
+    "MissingEndpoints": "has no ready endpoint",
+}
+
+
+@rule(
+    APIService,
+    name="APIServiceUnavailable",
+    trouble=Trouble.NOT_ANSWERING,
+    fires="an APIService, which adds an API such as `metrics.k8s.io` to the API server, is unavailable for {after}",
+    quiet="a short gap while its pod is replaced",
+    after=5 * MINUTE,
+    stock={"kubernetes": "KubeAggregatedAPIDown"},
+)
+def check(context: RuleContext) -> Finding | None:
+    api = context.state
+    if not isinstance(api, APIService) or (down := api.when("Available", "False")) is None:
+        return None
+    why = down.message or down.reason
+    if api.service is not None and down.reason in _IN_PLAIN_WORDS:
+        why = f"Service {api.service.namespace}/{api.service.name} {_IN_PLAIN_WORDS[down.reason]}"
+    since = down.since if down.since is not None else context.onset(None)
+    return Finding(words.because("is unavailable", why), since, down.message, subject=context.key)

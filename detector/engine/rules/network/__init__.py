@@ -1,0 +1,1 @@
+"""Rules on Services, and on what sends traffic to them."""

@@ -1,0 +1,203 @@
+import difflib
+import ipaddress
+from bisect import bisect
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.targets import services_named
+from detector.engine.keys import Key, name_of, namespace_key, namespace_of, title
+from detector.engine.rules._memory import Memory, joint_onset, keep, recall
+from detector.engine.rules.network._edits import is_fresh
+from detector.engine.troubles import Trouble
+from detector.observations import facts
+from detector.observations.facts import Address, CronJob, Namespace, PodTemplate, Service, Workload
+
+_MOST_ADDRESSES = 50
+_NEIGHBOURS = 3  # on each side in the alphabet; comparing with every Service would cost workloads times Services
+_ALIKE = 0.85  # one slip in a name of seven letters; `shipping-service` and `shopping-assistant-service` score 0.7
+_LOOKED_AT = ""  # remembered beside the addresses, so that a workload with none is known too
+
+
+class _History(StrEnum):
+    """Of an address in the settings. The values are stored."""
+
+    INHERITED = "inherited"  # it was there when the workload was first seen, and has never led anywhere
+    ADDED = "added"  # by an edit since, and has never led anywhere
+    FOUND = "found"
+
+
+class _Call(NamedTuple):
+    setting: str
+    address: Address
+
+    @property
+    def target(self) -> str:
+        return f"{self.address.host}:{self.address.port}" if self.address.port else self.address.host
+
+
+class _Fault(NamedTuple):
+    call: _Call
+    key: Key
+    service: Service | None  # if it exists, it is the port that does not
+    is_edited: bool
+    resembles: str
+
+
+@rule(
+    facts.Deployment,
+    facts.StatefulSet,
+    facts.DaemonSet,
+    CronJob,
+    name="DependencyMissing",
+    trouble=Trouble.MISSING_DEPENDENCY,
+    fires="for {after} after an edit to something that was in order, a workload's settings name a Service or port that "
+    "does not exist",
+    quiet="a name that may be outside the cluster; a workload at zero replicas",
+    hint="a workload's settings name a Service or port that does not exist; a near miss ranks above a name that "
+    "resembles nothing",
+    after=2 * MINUTE,
+    needs=(Service,),
+    sees_healthy=True,
+)
+def check(context: RuleContext) -> Finding | None:
+    workload = context.state
+    if not isinstance(workload, Workload | CronJob) or workload.template is None:
+        return None
+    faults = _faults(context, workload.template, workload.namespace)
+    if not faults or _is_at_rest(workload):
+        return None
+    fault = min(faults, key=lambda fault: (not fault.is_edited, fault.service is None and not fault.resembles))
+    since = joint_onset(context, None, hint=not fault.is_edited)
+    if fault.is_edited and not is_fresh(context, since):
+        _take_as_meant(context, faults)
+    others = [f"{each.call.setting} ({each.call.target})" for each in faults if each is not fault]
+    return Finding(
+        _summary(fault),
+        since,
+        f"These lead nowhere either: {words.listed(others)}." if others else "",
+        words.kubectl("get", "services", namespace=namespace_of(fault.key)),
+        suspects=(Suspect(fault.key, "calls"),),
+        hint=not fault.is_edited,
+        weak=fault.service is None and not fault.resembles,
+        subject=context.key,
+    )
+
+
+def _is_at_rest(workload: Workload | CronJob) -> bool:
+    if workload.deleting is not None:
+        return True
+    return workload.suspended if isinstance(workload, CronJob) else workload.desired == 0
+
+
+def _calls(template: PodTemplate) -> Iterator[_Call]:
+    for container in template.containers:
+        for variable in container.variables:
+            yield from (_Call(f"variable {variable.name}", address) for address in variable.addresses)
+        yield from (_Call(f"the command of container {container.name}", address) for address in container.addresses)
+
+
+def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list[_Fault]:
+    """Also notes the history of each address."""
+    before = recall(context, Memory.ADDRESS)
+    after = {_LOOKED_AT: before.get(_LOOKED_AT, context.now)}
+    faults = []
+    for call in list(_calls(template))[:_MOST_ADDRESSES]:
+        key = _service_meant(context.cluster, call.address.host, namespace)
+        if key is None:
+            continue
+        history = next((each for each in _History if f"{each} {call.target}" in before), None)
+        history = history or (_History.ADDED if before else _History.INHERITED)
+        service = context.cluster.state(key, Service)
+        if service is None:
+            if context.cluster.is_missing(key):  # one that was deleted is no edit, and is a root if its users fail
+                resembles = _near_miss(context, key)
+                faults.append(_Fault(call, key, None, history is _History.ADDED, resembles))
+        elif _lacks_port(service, call.address):
+            faults.append(_Fault(call, key, service, history is not _History.INHERITED, ""))
+        else:
+            history = _History.FOUND
+        name = f"{history} {call.target}"
+        after[name] = before.get(name, context.now)
+    keep(context, Memory.ADDRESS, after)
+    return faults
+
+
+def _take_as_meant(context: RuleContext, faults: list[_Fault]) -> None:
+    for fault in faults:
+        for history in _History:
+            time = context.now if history is _History.INHERITED else None
+            context.remember(f"{Memory.ADDRESS}:{history} {fault.call.target}", time)
+    context.again(context.now + 1)
+
+
+def _service_meant(cluster: Cluster, host: str, namespace: str) -> Key | None:
+    """None if the host may be something else."""
+    if _is_ip_address(host):
+        return None
+    candidates = services_named(host, namespace)
+    for key in candidates:
+        if cluster.state(key, Service) is not None:
+            return key
+    if not candidates:
+        return None
+    labels = host.lower().split(".")
+    if len(labels) == 1 or "svc" in labels[2:]:
+        return candidates[0] if _is_in_this_cluster(cluster, labels) else None
+    is_namespace = cluster.state(namespace_key(namespace_of(candidates[0])), Namespace) is not None
+    return candidates[0] if is_namespace and len(labels) == 2 else None
+
+
+def _is_in_this_cluster(cluster: Cluster, labels: list[str]) -> bool:
+    """`svc.clusterset.local` and the like name the Services of other clusters."""
+    if len(labels) == 1:
+        return cluster.state(f"Node//{labels[0]}", facts.Node) is None
+    return labels[labels.index("svc", 2) + 1 :] in ([], ["cluster"], ["cluster", "local"], ["cluster", "local", ""])
+
+
+def _is_ip_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return False
+    return True
+
+
+def _lacks_port(service: Service, address: Address) -> bool:
+    """The name of a headless Service leads straight to its pods, on any port."""
+    if address.port is None or service.headless or service.type == "ExternalName" or not service.ports:
+        return False
+    return all(port.port != address.port for port in service.ports)
+
+
+def _near_miss(context: RuleContext, missing: Key) -> str:
+    """The name of a Service that may have been meant. A slip leaves a name's start or its end as it was."""
+    name = name_of(missing)
+    forwards, backwards = context.shared(_service_names, namespace_of(missing))
+    candidates = [*_neighbours(forwards, name), *(each[::-1] for each in _neighbours(backwards, name[::-1]))]
+    alike = difflib.get_close_matches(name, sorted(set(candidates)), n=1, cutoff=_ALIKE)
+    extended = (each for each in candidates if name.startswith(f"{each}-") or each.startswith(f"{name}-"))
+    return next(iter(alike), "") or max(extended, key=len, default="")
+
+
+def _service_names(cluster: Cluster, namespace: str) -> tuple[list[str], list[str]]:
+    """In the order of the alphabet; and each written backwards, likewise."""
+    names = [service.name for service in cluster.all(Service, namespace)]
+    return sorted(names), sorted(name[::-1] for name in names)
+
+
+def _neighbours(names: list[str], name: str) -> list[str]:
+    at = bisect(names, name)
+    return names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
+
+
+def _summary(fault: _Fault) -> str:
+    named = f"names an address that leads nowhere: {fault.call.setting} has {fault.call.target}, but {title(fault.key)}"
+    if fault.service is not None:
+        return f"{named} has only port {words.listed(str(port.port) for port in fault.service.ports)}"
+    return f"{named} does not exist" + (f"; Service {fault.resembles} does" if fault.resembles else "")

@@ -1,0 +1,46 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster.optional_event_reasons import OptionalSignal
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.rules._memory import own_onset
+from detector.engine.rules._messages import culprit
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Service
+
+_PREAMBLES = ("Error syncing load balancer: ", "failed to ensure load balancer: ")
+
+
+@rule(
+    Service,
+    name="LoadBalancerPending",
+    trouble=Trouble.NO_ADDRESS,
+    fires="a Service of type LoadBalancer has had no address for {after}",
+    quiet="one that is being deleted",
+    after=10 * MINUTE,
+)
+def check(context: RuleContext) -> Finding | None:
+    service = context.state
+    if not isinstance(service, Service) or service.deleting is not None:
+        return None
+    if service.type != "LoadBalancer" or service.has_address is not False:
+        return None
+    since = own_onset(context, service.created)
+    error = _provider_error(context, service)
+    if not error:
+        detail = "No provider has reported an error. The cluster may have nothing that makes load balancers."
+        return Finding("has no load balancer address", since, detail, subject=context.key)
+    gist = error
+    for preamble in _PREAMBLES:
+        gist = gist.removeprefix(preamble)
+    _, suspects = culprit(error, service.namespace)
+    summary = words.because("has no load balancer address", gist)
+    return Finding(summary, since, error, suspects=suspects, subject=context.key)
+
+
+def _provider_error(context: RuleContext, service: Service) -> str:
+    if signal := context.object.signal(OptionalSignal.NO_LOAD_BALANCER):
+        return signal.message
+    for _, warning in context.object.signals_of("warning"):  # other providers have reasons of their own
+        return warning.message
+    return next((condition.message for condition in service.conditions if condition.status == "False"), "")

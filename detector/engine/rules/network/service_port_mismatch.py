@@ -1,0 +1,78 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.keys import key_of
+from detector.engine.rules._memory import Memory, joint_onset, keep, recall
+from detector.engine.rules.network import _services
+from detector.engine.rules.network._edits import is_fresh
+from detector.engine.troubles import Trouble
+from detector.observations.facts import EndpointSlice, Pod, Port, Service, ServicePort
+
+_SAMPLE = 3  # pods from each end of the list; reading them all would cost Services times pods
+_WAS_IN_ORDER = "all"
+
+
+@rule(
+    Service,
+    name="ServicePortMismatch",
+    trouble=Trouble.WRONG_PORT,
+    fires="for {after} after an edit to something that was in order, a Service's target port or protocol is one that "
+    "its pods do not declare",
+    quiet="pods that declare no port at all",
+    hint="a Service's target port or protocol is one that its pods do not declare, though they declare others",
+    after=2 * MINUTE,
+    needs=(EndpointSlice,),
+)
+def check(context: RuleContext) -> Finding | None:
+    service = context.state
+    if not isinstance(service, Service) or service.type == "ExternalName" or service.selector == {}:
+        return None
+    declared = _declared(context, service)
+    if not declared:
+        return None
+    port = next((port for port in service.ports if _is_undeclared(service, port, declared)), None)
+    if port is None:
+        if not recall(context, Memory.PORTS_DECLARED):
+            keep(context, Memory.PORTS_DECLARED, {_WAS_IN_ORDER: context.now})
+        return None
+    since = context.previous.since if context.previous else joint_onset(context, None)
+    is_alert = bool(recall(context, Memory.PORTS_DECLARED)) and is_fresh(context, since)
+    if not is_alert:
+        keep(context, Memory.PORTS_DECLARED, {})
+    return Finding(_summary(port, declared), since, hint=not is_alert, subject=context.key)
+
+
+def _declared(context: RuleContext, service: Service) -> list[Port]:
+    """By its pods, which also have the ports of injected sidecars; or else by its workloads."""
+    ports = [port for pod in _some_pods(context, service) for port in _services.declared_ports(pod)]
+    if not ports:
+        templates = (workload.template for workload in _services.selected_workloads(context.cluster, service))
+        ports = [port for template in templates if template for each in template.containers for port in each.ports]
+    return list(dict.fromkeys(ports))
+
+
+def _some_pods(context: RuleContext, service: Service) -> list[Pod]:
+    slices = _services.slices_of(context.cluster, service)
+    names = sorted({endpoint.pod for each in slices for endpoint in each.endpoints if endpoint.pod})
+    if not names:
+        pods = _services.selected_pods(context, service)
+        return pods[:_SAMPLE] + pods[-_SAMPLE:]
+    keys = (key_of("Pod", service.namespace, name) for name in names[:_SAMPLE] + names[-_SAMPLE:])
+    return [pod for key in keys if (pod := context.cluster.state(key, Pod))]
+
+
+def _is_undeclared(service: Service, port: ServicePort, declared: list[Port]) -> bool:
+    """A name that does not resolve leaves the port with no endpoint, which is another alert."""
+    if isinstance(port.target, str) or (port.target is None and service.partial):
+        return False
+    return not any((each.number, each.protocol) == (port.target or port.port, port.protocol) for each in declared)
+
+
+def _summary(port: ServicePort, declared: list[Port]) -> str:
+    target = port.target or port.port
+    for each in declared:
+        if each.number == target:
+            return f"has the wrong protocol: it sends {port.protocol} to port {target}, which is {each.protocol}"
+    numbers = words.listed(map(str, sorted({each.number for each in declared})), most=5)
+    return f"has the wrong target port: it sends port {port.port} to {target}, but its pods declare {numbers}"

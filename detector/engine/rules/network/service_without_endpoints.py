@@ -1,0 +1,254 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.relations import BACKEND, SERVED_BY
+from detector.engine.keys import Key, key_of, kind_of, name_of, namespace_key, title
+from detector.engine.rules._memory import Memory, joint_onset, keep, recall
+from detector.engine.rules.network import _services
+from detector.engine.rules.network._backends import Sender, means, service_key
+from detector.engine.rules.network._services import LONG_RUNNING, Endpoints, key_of_state, selector_text
+from detector.engine.troubles import Trouble
+from detector.observations import facts
+from detector.observations.facts import Deployment, EndpointSlice, Job, Namespace, Pod, Service, Workload
+from detector.observations.kinds import kind_part
+
+_SENDERS = (facts.Ingress, facts.Route, facts.CustomResource)
+_EXTENSIONS = (facts.APIService, facts.MutatingWebhookConfiguration, facts.ValidatingWebhookConfiguration)
+_COUNT_THEIR_PODS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job"})
+_TO_FOLLOW = 15.0  # seconds; the controller needs a fraction of one
+_MOST_REMEMBERED = 5  # workloads; a Service has one, or two while traffic is being moved
+
+
+@rule(
+    Service,
+    name="ServiceWithoutEndpoints",
+    trouble=Trouble.NO_ENDPOINTS,
+    fires="for {after} a port of a Service has no ready endpoint, and it had one from a workload that still wants "
+    "replicas, or an Ingress, route, webhook or APIService uses it, or its selector misses a ready workload of its "
+    "own name",
+    quiet="no selector; ExternalName; a workload scaled to zero, finished or removed; a short `Recreate` gap",
+    hint="a Service has no ready endpoint, but nothing shows that it should, as when its workload is at zero replicas",
+    after=2 * MINUTE,
+    needs=(EndpointSlice,),
+)
+def check(context: RuleContext) -> Finding | None:
+    service = context.state
+    if not isinstance(service, Service) or not _should_have_endpoints(context, service):
+        return None
+    endpoints = _services.endpoints_of(context, service)
+    if endpoints is None:
+        return None
+    if endpoints.any_ready:
+        _remember_serving(context, service, endpoints)
+        return _unserved_port(context, service, endpoints) if endpoints.unserved else None
+    return _unserved_service(context, service, endpoints)
+
+
+def _should_have_endpoints(context: RuleContext, service: Service) -> bool:
+    if service.type == "ExternalName" or service.deleting is not None:
+        return False
+    if service.selector is None:  # a table does not show it, but only a selector makes empty endpoints by itself
+        return bool(_services.slices_of(context.cluster, service))
+    return bool(service.selector)
+
+
+def _remember_serving(context: RuleContext, service: Service, endpoints: Endpoints) -> None:
+    """A workload stays remembered while any pod of it is listed, since pods stop being ready one by one."""
+    before, ready = recall(context, Memory.SERVED_BY), set(endpoints.ready_pods)
+    serving: dict[Key, float] = {}
+    for name in _one_pod_of_each_prefix(endpoints):
+        workload = _workload_of(context.cluster, key_of("Pod", service.namespace, name))
+        if name in ready or workload in before:
+            serving[workload] = before.get(workload, context.now)
+    keep(context, Memory.SERVED_BY, serving)
+    keep(context, Memory.RETIRED, {})
+
+    ports = recall(context, Memory.SERVED_PORT)
+    served = [port for port in service.ports if port not in endpoints.unserved or str(port.port) in ports]
+    keep(context, Memory.SERVED_PORT, {str(port.port): ports.get(str(port.port), context.now) for port in served})
+
+
+def _one_pod_of_each_prefix(endpoints: Endpoints) -> list[str]:
+    """Pods of one controller differ only after the last dash. Ready ones are preferred."""
+    by_prefix: dict[str, str] = {}
+    for name in (*endpoints.ready_pods, *endpoints.pods):
+        by_prefix.setdefault(name.rpartition("-")[0] or name, name)
+    return list(by_prefix.values())[:_MOST_REMEMBERED]
+
+
+def _workload_of(cluster: Cluster, pod: Key) -> Key:
+    """The highest owner that says how many pods it wants, or else the pod."""
+    return next((key for key in reversed(cluster.lineage(pod)) if kind_of(key) in _COUNT_THEIR_PODS), pod)
+
+
+def _wants_pods(cluster: Cluster, key: Key) -> bool:
+    if pod := cluster.state(key, Pod):
+        return not pod.terminating and pod.phase not in ("Succeeded", "Failed")
+    workload = cluster.state(key, Workload)
+    if workload is None or workload.deleting is not None:
+        return False
+    if isinstance(workload, Job):
+        return not (workload.paused or workload.when("Complete") or workload.when("Failed"))
+    return bool(workload.desired)
+
+
+def _unserved_port(context: RuleContext, service: Service, endpoints: Endpoints) -> Finding:
+    """Charts often list a port that is switched off, so one that never had an endpoint matters only if it is used."""
+    served = recall(context, Memory.SERVED_PORT)
+    port = next((port for port in endpoints.unserved if str(port.port) in served), None)
+    users = _users(context, service, endpoints.unserved)
+    is_hint = port is None and not users
+    port = port or endpoints.unserved[0]
+    return Finding(
+        f"has no endpoint for port {port.port}: its pods have no port named {port.target}",
+        joint_onset(context, None, hint=is_hint),
+        _used_by(users),
+        hint=is_hint,
+        subject=context.key,
+    )
+
+
+def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoints) -> Finding | None:
+    cluster = context.cluster
+    namespace = cluster.state(namespace_key(service.namespace), Namespace)
+    if namespace is not None and namespace.deleting is not None:
+        return None
+    pods = [pod for pod in _pods_behind(context, service, endpoints) if not pod.terminating]
+    if context.previous is not None and _is_being_mended(context, pods):
+        return context.previous
+    selected = [key_of_state(workload) for workload in _services.selected_workloads(cluster, service)]
+    served_by, retired = _sort_out_retired(context)
+    wanting = [key for key in selected if _wants_pods(cluster, key)]
+    users = _users(context, service, list(service.ports))
+
+    stated: float | None = None
+    is_expected = bool(served_by or users)
+    if pods or endpoints.pods:
+        why, stated = _fault_of_pods(service, pods, endpoints)
+    elif wanting:
+        why = f"{title(wanting[0])} has no pod"
+    elif at_rest := selected or ([] if served_by else retired or _namesake_at_zero(cluster, service)):
+        why, is_expected = _at_rest(cluster, at_rest[0]), False
+    else:
+        namesake = _ready_namesake(context, service)
+        why = _fault_of_selector(cluster, service, namesake or next(iter(served_by), None))
+        is_expected = is_expected or namesake is not None
+    return Finding(
+        f"has no ready endpoint: {why}",
+        joint_onset(context, stated, hint=not is_expected),
+        _used_by(users),
+        _show_pods(service),
+        hint=not is_expected,
+        subject=context.key,
+    )
+
+
+def _pods_behind(context: RuleContext, service: Service, endpoints: Endpoints) -> list[Pod]:
+    if service.selector:
+        return _services.selected_pods(context, service)
+    listed = (context.cluster.state(key_of("Pod", service.namespace, name), Pod) for name in endpoints.pods)
+    return [pod for pod in listed if pod]
+
+
+def _is_being_mended(context: RuleContext, pods: list[Pod]) -> bool:
+    """The endpoints follow a mended selector or pod a moment later. That moment is no new fault."""
+    times = [pod.ready_changed or 0.0 for pod in pods if pod.ready]
+    return bool(times) and context.is_before(max(*times, context.object.changed or 0.0) + _TO_FOLLOW)
+
+
+def _sort_out_retired(context: RuleContext) -> tuple[list[Key], list[Key]]:
+    """Of the workloads that served it, those that still want pods, and those that have stopped wanting them."""
+    served_by, retired = recall(context, Memory.SERVED_BY), recall(context, Memory.RETIRED)
+    for key in [key for key in served_by if not _wants_pods(context.cluster, key)]:
+        retired[key] = served_by.pop(key)
+    keep(context, Memory.SERVED_BY, served_by)
+    keep(context, Memory.RETIRED, retired)
+    return sorted(served_by), sorted(retired)
+
+
+def _fault_of_pods(service: Service, pods: list[Pod], endpoints: Endpoints) -> tuple[str, float | None]:
+    """What is wrong, and since when."""
+    ready = next((pod for pod in pods if pod.ready), None)
+    if ready is None:
+        count = len(pods) or len(endpoints.pods)
+        why = "its pod is not ready" if count == 1 else f"none of its {count} pods is ready"
+        return why, _services.lost_readiness(pods)
+    declared = {port.name for port in _services.declared_ports(ready)}
+    for port in service.ports:
+        if isinstance(port.target, str) and port.target not in declared:
+            return f"its pods have no port named {port.target}", None
+    return "its pods are ready, but are not listed as its endpoints", ready.ready_changed
+
+
+def _at_rest(cluster: Cluster, key: Key) -> str:
+    workload = cluster.state(key, Workload)
+    if workload is not None and workload.deleting is None and not isinstance(workload, Job):
+        return f"{title(key)} is scaled to zero"
+    return f"{title(key)} has ended or been removed"
+
+
+def _namesakes(cluster: Cluster, service: Service) -> list[Workload]:
+    found = (cluster.state(key_of(kind.kind, service.namespace, service.name), Workload) for kind in LONG_RUNNING)
+    return [workload for workload in found if workload]
+
+
+def _namesake_at_zero(cluster: Cluster, service: Service) -> list[Key]:
+    return [key_of_state(workload) for workload in _namesakes(cluster, service) if workload.desired == 0]
+
+
+def _ready_namesake(context: RuleContext, service: Service) -> Key | None:
+    cluster = context.cluster
+    for workload in _namesakes(cluster, service):
+        if workload.ready:
+            return key_of_state(workload)
+    if cluster.can_see(Deployment, service.namespace):
+        return None
+    return context.shared(_owners_of_ready_pods, service.namespace).get(service.name)
+
+
+def _owners_of_ready_pods(cluster: Cluster, namespace: str) -> dict[str, Key]:
+    """By name, for an input that has pods but not their workloads."""
+    owners = (cluster.top_owner(key_of_state(pod)) for pod in cluster.all(Pod, namespace) if pod.ready)
+    return {name_of(owner): owner for owner in owners}
+
+
+def _fault_of_selector(cluster: Cluster, service: Service, meant: Key | None) -> str:
+    selector = f"its selector {selector_text(service.selector)}" if service.selector else "its selector"
+    if meant is None:
+        return f"{selector} matches no pod"
+    workload = cluster.state(meant, Workload)
+    labels = workload.template.labels if workload and workload.template else {}
+    differing = {
+        label: labels[label] for label, value in (service.selector or {}).items() if labels.get(label, value) != value
+    }
+    if differing:
+        return f"{selector} matches no pod; those of {title(meant)} have {selector_text(differing)}"
+    return f"{selector} does not match the pods of {title(meant)}"
+
+
+def _users(context: RuleContext, service: Service, ports: list[facts.ServicePort]) -> list[Key]:
+    """What sends traffic to one of these ports; or to the Service at all, if they are all that it has."""
+    cluster, users = context.cluster, []
+    is_whole = len(ports) == len(service.ports)
+    for kind in _SENDERS:
+        for sender in cluster.sources(kind, BACKEND, context.key):
+            if isinstance(sender, Sender) and (is_whole or _sends_to(sender, context.key, ports)):
+                users.append(key_of(kind_part(sender), sender.namespace, sender.name))
+    for extension in _EXTENSIONS if is_whole else ():
+        users += sorted(cluster.source_keys(extension, SERVED_BY, context.key))
+    return users
+
+
+def _sends_to(sender: Sender, service: Key, ports: list[facts.ServicePort]) -> bool:
+    backends = [each for each in sender.backends if service_key(sender, each) == service and each.port is not None]
+    return any(means(sender, backend, port) for backend in backends for port in ports)
+
+
+def _used_by(users: list[Key]) -> str:
+    return f"It is used by {words.listed(map(title, users))}." if users else ""
+
+
+def _show_pods(service: Service) -> str:
+    return words.kubectl("get", "pods", "--show-labels", namespace=service.namespace)

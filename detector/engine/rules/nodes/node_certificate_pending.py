@@ -1,0 +1,51 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster.change_log import ChangeType
+from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.relations import REQUESTED_FOR
+from detector.engine.keys import node_key
+from detector.engine.troubles import Trouble
+from detector.observations.facts import CertificateSigningRequest
+
+_CONSEQUENCES = {
+    "kubernetes.io/kube-apiserver-client-kubelet": "Without it the node cannot join, or cannot stay.",
+    "kubernetes.io/kubelet-serving": "Without it, logs, exec and metrics fail for the node's pods.",
+}
+
+
+@rule(
+    CertificateSigningRequest,
+    name="NodeCertificatePending",
+    trouble=Trouble.NOT_ADMITTED,
+    fires="a kubelet's request for a certificate has been neither approved nor denied for {after}; one alert for each "
+    "node, however often it asks",
+    quiet="an approved one; one that a later, approved request has made needless; a node that has been deleted since",
+    after=10 * MINUTE,
+)
+def check(context: RuleContext) -> Finding | None:
+    request = context.state
+    if not isinstance(request, CertificateSigningRequest) or request.signer not in _CONSEQUENCES:
+        return None
+    if request.conditions or request.issued:
+        return None
+    if request.node and (request.created or 0.0) < context.shared(_needless_before, request.node, request.signer):
+        return None
+    whose = f"node {request.node}" if request.node else "a node"
+    return Finding(
+        f"has not been approved: {whose} asks for a certificate from {request.signer}",
+        request.created,
+        _CONSEQUENCES[request.signer],
+        words.kubectl("get", "certificatesigningrequests"),
+        # A table does not say which node a bootstrapper asks for.
+        subject=node_key(request.node) if request.node else context.cluster.key,
+    )
+
+
+def _needless_before(cluster: Cluster, node: str, signer: str) -> float:
+    """A kubelet that waits asks anew every quarter of an hour, and an administrator may approve only the latest."""
+    requests = cluster.sources(CertificateSigningRequest, REQUESTED_FOR, node_key(node))
+    approved = [each.created or 0.0 for each in requests if each.signer == signer and each.when("Approved")]
+    deleted = [row.time for row in cluster.changes(node_key(node)) if row.type == ChangeType.DELETED]
+    return max((*approved, *deleted), default=0.0)

@@ -1,0 +1,103 @@
+from detector.config.values import DAY, HOUR, MINUTE
+from detector.engine import words
+from detector.engine.cluster.change_log import ChangeRow, ChangeType
+from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation.findings import NOTICE, Finding
+from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
+from detector.engine.keys import kind_of, name_of
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Node
+
+_SHARE = 1 / 3
+_TO_REPLACE = 30 * MINUTE
+_MADE_AHEAD = 2 * HOUR  # a rolling replacement adds the new node before it removes the old one
+_SAME_BATCH = 10 * MINUTE  # nodes made this close together are peers, and neither replaces the other
+_TAKEN_AS_MEANT = DAY  # the control plane has been made smaller
+_CONTROL_PLANE = "control-plane"
+_SHOW = words.kubectl("get", "nodes", "-o", "wide")
+
+
+@rule(
+    CLUSTER,
+    name="NodesRemoved",
+    trouble=Trouble.REMOVED,
+    fires="a third of the nodes, and at least {count}, are deleted within {window} with no cordon or removal taint "
+    "first; or a control-plane node is gone for 30m and not replaced",
+    quiet="an autoscaler's scale-down; spot nodes",
+    severity="critical",
+    count=3,
+    window=10 * MINUTE,
+    needs=(Node,),
+)
+def check(context: RuleContext) -> Finding | None:
+    deletions = context.cluster.changes_of_type(ChangeType.DELETED, context.now - _TAKEN_AS_MEANT - _MADE_AHEAD)
+    deletions = [row for row in deletions if kind_of(row.key) == "Node"]
+    if not deletions:
+        return None
+    return _many(context, deletions) or _control_plane(context, deletions)
+
+
+def _many(context: RuleContext, deletions: list[ChangeRow]) -> Finding | None:
+    cluster, window = context.cluster, context.limits.window
+    recent = [row for row in deletions if row.time > context.now - NOTICE - window]
+    unplanned = [row for row in recent if not row.planned and cluster.state(row.key, Node) is None]
+    if len(unplanned) < context.limits.count:
+        return None
+    burst = _fullest_window(unplanned, window)
+    total = _nodes_at(cluster, burst[0].time, recent)
+    if len(burst) < context.limits.count or len(burst) < _SHARE * total:
+        return None
+    names = words.listed(name_of(row.key) for row in burst)
+    return Finding(
+        f"has had {len(burst)} of its {total} nodes deleted: nothing drained {names} first",
+        burst[0].time,
+        next_step=_SHOW,
+        until=burst[-1].time + NOTICE,
+        objects=tuple(row.key for row in burst),
+    )
+
+
+def _fullest_window(rows: list[ChangeRow], window: float) -> list[ChangeRow]:
+    start, fullest = 0, range(0)
+    for end, row in enumerate(rows):
+        while row.time - rows[start].time > window:
+            start += 1
+        fullest = max(range(start, end + 1), fullest, key=len)
+    return rows[fullest.start : fullest.stop]
+
+
+def _nodes_at(cluster: Cluster, time: float, deletions: list[ChangeRow]) -> int:
+    """How many there were just before."""
+    remaining = [node for node in cluster.all(Node) if (node.created or 0.0) < time]
+    deleted = [row for row in deletions if row.time >= time > (row.created or 0.0)]
+    return len(remaining) + len(deleted)
+
+
+def _control_plane(context: RuleContext, deletions: list[ChangeRow]) -> Finding | None:
+    cluster = context.cluster
+    departures = [row for row in deletions if row.old == _CONTROL_PLANE]
+    if not departures:
+        return None
+    present = [node.created for node in cluster.all(Node) if cluster.is_control_plane(node.name)]
+    arrivals = sorted(filter(None, (*present, *(row.created for row in departures))))
+    for departure in departures:
+        replacement = next((arrival for arrival in arrivals if _may_replace(arrival, departure)), None)
+        if replacement is not None:
+            arrivals.remove(replacement)
+        elif context.now < departure.time + _TAKEN_AS_MEANT:
+            return Finding(
+                f"has lost control-plane node {name_of(departure.key)}, and nothing has replaced it",
+                departure.time,
+                f"It has {words.counted(len(present), 'control-plane node')} left.",
+                _SHOW,
+                until=departure.time + _TAKEN_AS_MEANT,
+                not_before=departure.time + _TO_REPLACE,
+                objects=(departure.key,),
+            )
+    return None
+
+
+def _may_replace(arrival: float, departure: ChangeRow) -> bool:
+    if arrival >= int(departure.time):  # an object's own times are in whole seconds
+        return True
+    return arrival > max(departure.time - _MADE_AHEAD, (departure.created or 0.0) + _SAME_BATCH)

@@ -1,0 +1,106 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.pod_losses import Loss, is_lost
+from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.keys import Key, key_of, kind_of, namespace_of, node_key
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Pod, Workload
+
+_TO_REPLACE = MINUTE  # a controller replaces a failed pod within seconds
+_TO_RESTART = 5 * MINUTE  # after a reboot, all of a node's pods are lost until their sandboxes are made again
+_REPLACE_THEIR_PODS = frozenset({"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"})
+
+
+@rule(
+    Pod,
+    name="PodRejected",
+    trouble=Trouble.DISPLACED,
+    fires="kubelets refuse or lose {count} pods of a workload within {window} (`OutOfcpu`, `NodeAffinity`, `Unknown`), "
+    "or one that nothing replaces",
+    quiet="a few that were replaced; pods refused or evicted under node pressure, which are EvictionStorm's",
+    count=5,
+    window=10 * MINUTE,
+    outlives=True,
+)
+def check(context: RuleContext) -> Finding | None:
+    pod, known = context.pod, context.object
+    rejected = known.mark(Loss.REJECTED)
+    if rejected is not None and (finding := _one_of_many(context, rejected)):
+        return finding
+    if pod is None or known.gone is not None or pod.terminating:
+        return None
+    if rejected is not None:
+        return _unreplaced(context, pod, rejected, _TO_REPLACE)
+    if is_lost(pod) and not planned_maintenance.is_absent(context.cluster, context.node):
+        return _unreplaced(context, pod, context.onset(pod.ready_changed), _TO_RESTART)
+    return None
+
+
+def _one_of_many(context: RuleContext, rejected: float) -> Finding | None:
+    """A snapshot may show a pod before its owners, so the count can be on any of them."""
+    cluster, window = context.cluster, context.limits.window
+    if context.now > rejected + window and context.previous is None:
+        return None
+    owners = (cluster.get(key) for key in cluster.lineage(context.key)[1:])
+    counts = [signal for owner in owners if owner and (signal := owner.signal(Loss.PODS_REJECTED))]
+    latest = max((signal.last for signal in counts), default=rejected)
+    count = sum(signal.count(latest - window) for signal in counts)
+    if count < context.limits.count or rejected < latest - window:
+        return None
+    summary = f"is one of {count} that kubelets have refused or lost within {words.lasting(window)}"
+    return _finding(context, summary, rejected, happened=latest)
+
+
+def _unreplaced(context: RuleContext, pod: Pod, since: float | None, wait: float) -> Finding | None:
+    if not _is_missed(context, pod):
+        return None
+    how = "lost" if is_lost(pod) else "refused"
+    finding = _finding(context, f"was {how} by its kubelet, and nothing has replaced it", since)
+    finding.not_before = 0.0 if since is None else since + wait
+    return finding
+
+
+def _is_missed(context: RuleContext, pod: Pod) -> bool:
+    """A Job or an operator decides for itself what a failed pod means."""
+    cluster = context.cluster
+    lineage = cluster.lineage(context.key)
+    if len(lineage) == 1:
+        return True
+    controller = next((key for key in reversed(lineage) if kind_of(key) in _REPLACE_THEIR_PODS), None)
+    if controller is None:
+        return pod.phase != "Failed"
+    workload = cluster.state(controller, Workload)
+    if workload is None or workload.ready is None or workload.desired is None:
+        return not _has_other_pods(context, controller)
+    if workload.ready >= workload.desired:
+        return False
+    return pod.phase != "Failed" or not _has_other_pods(context, controller)
+
+
+def _has_other_pods(context: RuleContext, controller: Key) -> bool:
+    if context.cluster.state(controller, Workload) is None:  # rows of a table, whose owners are guessed from names
+        return controller in context.shared(_owners_of_live_pods, namespace_of(controller))
+    return context.shared(_has_live_pods, controller)
+
+
+def _is_live(pod: Pod) -> bool:
+    return pod.phase != "Failed" and not is_lost(pod)
+
+
+def _has_live_pods(cluster: Cluster, controller: Key) -> bool:
+    return any(map(_is_live, cluster.owned(controller, Pod)))
+
+
+def _owners_of_live_pods(cluster: Cluster, namespace: str) -> set[Key]:
+    pods = filter(_is_live, cluster.all(Pod, namespace))
+    return {owner for pod in pods for owner in cluster.lineage(key_of("Pod", namespace, pod.name))}
+
+
+def _finding(context: RuleContext, summary: str, since: float | None, happened: float | None = None) -> Finding:
+    signal, pod = context.object.signal(Loss.REJECTED), context.pod
+    why = signal.message if signal else (pod and pod.reason) or "its containers' state is Unknown"
+    suspects = (Suspect(node_key(context.node), "has pods on"),) if context.node else ()
+    return Finding(words.because(summary, why), since, why, happened=happened, suspects=suspects)

@@ -1,0 +1,75 @@
+import re
+
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.keys import Key, key_of, title
+from detector.engine.rules._memory import own_onset
+from detector.engine.rules.resources import _finalizers
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Condition, Namespace, Object, Pod
+
+_CLEAN_UP = MINUTE  # after the last pod's grace period
+_DISCOVERY = "NamespaceDeletionDiscoveryFailure"
+# The most telling first.
+_OBSTACLES = (
+    _DISCOVERY,
+    "NamespaceDeletionGroupVersionParsingFailure",
+    "NamespaceDeletionContentFailure",
+    "NamespaceFinalizersRemaining",
+    "NamespaceContentRemaining",
+)
+_API = re.compile(r"(?<![\w./-])([a-z0-9.-]{1,253})/(v\d[a-z0-9]{0,20}): ")
+
+
+@rule(
+    Namespace,
+    name="NamespaceStuckTerminating",
+    trouble=Trouble.STUCK_TERMINATING,
+    fires="a namespace is still there {after} after its deletion",
+    quiet="pods inside their grace period",
+    after=10 * MINUTE,
+)
+def check(context: RuleContext) -> Finding | None:
+    namespace = context.state
+    if not isinstance(namespace, Namespace) or (namespace.deleting is None and not namespace.terminating):
+        return None
+    obstacles = [condition for type in _OBSTACLES if (condition := namespace.when(type))]
+    deadlines = (pod.deleting for pod in context.cluster.all(Pod, namespace.name) if pod.deleting)
+    why, suspects = _what_holds_it(context, namespace, obstacles)
+    return Finding(
+        words.because("is stuck terminating", why),
+        namespace.deleting or own_onset(context, None),
+        " ".join(f"{condition.message.rstrip('.')}." for condition in obstacles if condition.message),
+        words.kubectl("describe", f"namespace/{namespace.name}"),
+        not_before=max((deadline + _CLEAN_UP for deadline in deadlines), default=0.0),
+        suspects=suspects,
+    )
+
+
+def _what_holds_it(
+    context: RuleContext, namespace: Namespace, obstacles: list[Condition]
+) -> tuple[str, tuple[Suspect, ...]]:
+    first = next(iter(obstacles), None)
+    if first is not None and first.type == _DISCOVERY and (apis := _API.findall(first.message)):
+        names = words.listed(f"{group}/{version}" for group, version in apis)
+        suspects = (Suspect(key_of("APIService", "", f"{version}.{group}"), "waits for") for group, version in apis)
+        return f"it cannot be emptied while the API {names} does not answer", tuple(suspects)
+    if held := _held_object(context, namespace):
+        key, state = held
+        why = f"{title(key)} is held by finalizer {words.listed(state.finalizers)}"
+        if pods := _finalizers.pods_awaited(context.cluster, key, state):
+            why = f"{title(key)} is held, as {_finalizers.held_by(state, pods)}"
+        return why, (Suspect(key, "waits for"),)
+    if first is not None:
+        return first.message or first.reason, ()
+    return _finalizers.held_by(namespace, []), ()
+
+
+def _held_object(context: RuleContext, namespace: Namespace) -> tuple[Key, Object] | None:
+    for key in context.cluster.keys_in(namespace.name):
+        state = context.cluster.state(key, Object)
+        if state is not None and state.finalizers:
+            return key, state
+    return None

@@ -1,0 +1,84 @@
+from msgspec.structs import replace
+
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.evaluation.findings import NOT_YET, Finding, Suspect
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.keys import key_of
+from detector.engine.rules._memory import own_onset
+from detector.engine.rules.network._backends import missing_backends
+from detector.engine.troubles import Trouble
+from detector.observations.facts import CustomResource, Route
+from detector.observations.health import Health, State
+from detector.observations.kinds import qualified
+
+_RUN_IS_NEWS = 15 * MINUTE  # the record of a run stays failed for as long as it is kept
+_RETRY = 5 * MINUTE  # how long a controller may be at work between two failures, and they are still one
+
+
+@rule(
+    CustomResource,
+    Route,
+    name="ResourceNotReady",
+    trouble=Trouble.NOT_READY,
+    fires="a custom resource says for {after} that it is failed, degraded or not ready, by its conditions, phase or "
+    "health; a certificate's renewal keeps failing; no router admits a Route",
+    quiet="suspended, paused or stopped on purpose; the record of a single run, such as a Workflow or Backup, once 15m "
+    "old; no status; a status older than the spec",
+    after=10 * MINUTE,
+)
+def check(context: RuleContext) -> Finding | None:
+    resource = context.state
+    if not isinstance(resource, CustomResource | Route) or resource.deleting is not None:
+        return None
+    health = _admission(resource) if isinstance(resource, Route) else resource.health
+    if health is None:
+        return None
+    if health.state is State.PROGRESSING:
+        return _while_retrying(context)
+    if health.state is not State.FAILING or missing_backends(context.cluster, resource):
+        return None
+    finding = Finding(
+        words.because(f"is not ready ({_sign(health)})", health.message),
+        own_onset(context, health.since),
+        health.message,
+        _describe(resource),
+        suspects=tuple(
+            Suspect(key_of(qualified(each.kind, each.group), each.namespace, each.name), "depends on")
+            for each in health.depends_on
+        ),
+        subject=context.key,
+    )
+    if health.single_run:
+        ended = finding.since or resource.created
+        finding.until = ended and ended + max(_RUN_IS_NEWS, context.limits.after + _RETRY)
+        finding.subject = ""  # what starts the runs is the thing to fix
+    return finding
+
+
+def _admission(route: Route) -> Health | None:
+    """One router may refuse a Route that another admits."""
+    if not route.admissions or any(admission.status != "False" for admission in route.admissions):
+        return None
+    refusal = route.admissions[0]
+    return Health(State.FAILING, "Admitted=False", refusal.reason, refusal.message, refusal.since)
+
+
+def _while_retrying(context: RuleContext) -> Finding | None:
+    """Else a resource that fails, tries again and fails would never have failed for long enough."""
+    previous = context.previous
+    if previous is None:
+        return None
+    not_before = 0.0 if context.was_ready_to_fire else NOT_YET
+    return replace(previous, until=previous.until or context.now + _RETRY, not_before=not_before)
+
+
+def _sign(health: Health) -> str:
+    return f"{health.sign}, {words.brief(health.reason, 80)}" if health.reason else health.sign
+
+
+def _describe(resource: CustomResource | Route) -> str:
+    if isinstance(resource, Route):
+        return words.kubectl("describe", f"route/{resource.name}", namespace=resource.namespace, program="oc")
+    kind = f"{resource.of.lower()}.{resource.group}".rstrip(".")
+    return words.kubectl("describe", f"{kind}/{resource.name}", namespace=resource.namespace)

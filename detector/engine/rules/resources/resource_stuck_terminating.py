@@ -1,0 +1,71 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.relations import NODE
+from detector.engine.keys import node_key
+from detector.engine.rules._memory import Memory, keep, recall
+from detector.engine.rules.resources import _finalizers
+from detector.engine.troubles import Trouble
+from detector.observations.facts import CustomResource, Namespace, Node, Object, Pod
+
+_CLEAN_UP = MINUTE  # after the last pod's grace period
+_BEHIND_A_NODE = ("Machine", "NodeClaim")
+
+
+@rule(
+    name="ResourceStuckTerminating",
+    trouble=Trouble.STUCK_TERMINATING,
+    fires="an object other than a pod or a namespace is still there {after} after its deletion",
+    quiet="a draining Node, NodeClaim or Machine, which is NodeDrainStuck's; pods inside their grace period",
+    after=10 * MINUTE,
+)
+def check(context: RuleContext) -> Finding | None:
+    state = context.state
+    if state is None or state.deleting is None or isinstance(state, Pod | Namespace):
+        return None
+    if _is_draining(context, state):
+        keep(context, Memory.DRAIN, {"began": state.deleting})
+        return None
+    since = state.deleting
+    if drain := recall(context, Memory.DRAIN):  # the rest of the clean-up could not begin before it ended
+        since = drain.get("ended", context.now)
+        keep(context, Memory.DRAIN, {"ended": since})
+    pods = _finalizers.pods_awaited(context.cluster, context.key, state)
+    grace = _finalizers.end_of_grace(pods)
+    return Finding(
+        words.because("is stuck terminating", _finalizers.held_by(state, pods)),
+        since,
+        f"Its finalizers are {', '.join(state.finalizers)}." if len(state.finalizers) > 1 else "",
+        not_before=grace and grace + _CLEAN_UP,
+        subject=context.key,
+    )
+
+
+def _is_draining(context: RuleContext, state: Object) -> bool:
+    if isinstance(state, Node):
+        return _has_pods_to_drain(context.cluster, state)
+    if not isinstance(state, CustomResource) or state.of not in _BEHIND_A_NODE:
+        return False
+    if deleting := state.when("Deleting"):  # Cluster API
+        return deleting.reason == "DrainingNode"
+    if drained := state.condition("Drained") or state.condition("DrainingSucceeded"):
+        return drained.status != "True"
+    return context.shared(_may_any_node_be_draining)
+
+
+def _has_pods_to_drain(cluster: Cluster, node: Node) -> bool:
+    for pod in cluster.sources(Pod, NODE, node_key(node.name)):
+        stays = pod.manifest_hash or (pod.owner and pod.owner.kind in ("DaemonSet", "Node"))
+        if not stays and pod.phase not in ("Succeeded", "Failed"):
+            return True
+    return False
+
+
+def _may_any_node_be_draining(cluster: Cluster) -> bool:
+    if not cluster.can_see(Node):
+        return True
+    leaving = (node for node in cluster.all(Node) if planned_maintenance.is_leaving(cluster, node))
+    return any(_has_pods_to_drain(cluster, node) for node in leaving)

@@ -1,0 +1,102 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster.optional_event_reasons import OptionalSignal
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.keys import key_of
+from detector.engine.rules._memory import own_onset
+from detector.engine.rules._messages import culprit
+from detector.engine.troubles import Trouble
+from detector.observations.facts import PersistentVolume, PersistentVolumeClaim, VolumeAttachment
+from detector.observations.quantities import quantity
+
+# A cloud's disk takes minutes to detach from its last node, and fails to attach or be deleted until then.
+_KEEPS_FAILING = 5 * MINUTE
+_NEVER_ANSWERED = 10 * MINUTE
+_RESIZE_ERRORS = ("ControllerResizeError", "NodeResizeError", "ModifyVolumeError")
+
+
+@rule(
+    PersistentVolume,
+    PersistentVolumeClaim,
+    VolumeAttachment,
+    name="VolumeFailed",
+    trouble=Trouble.VOLUME_FAILED,
+    fires="a volume is `Failed` for {after}; or attaching, detaching, resizing or deleting one keeps failing for 5m",
+    quiet="`Released` under `Retain`; a short multi-attach error while a pod moves; a resize that waits for a pod",
+    after=30,
+    stock={"kubernetes": "KubePersistentVolumeErrors"},
+)
+def check(context: RuleContext) -> Finding | None:
+    state = context.state
+    if isinstance(state, PersistentVolume):
+        return _volume(context, state)
+    if isinstance(state, PersistentVolumeClaim):
+        return _resize(context, state)
+    if isinstance(state, VolumeAttachment):
+        return _attachment(context, state)
+    return None
+
+
+def _volume(context: RuleContext, volume: PersistentVolume) -> Finding | None:
+    if volume.phase == "Failed":
+        summary = words.because("has failed", volume.message or volume.reason)
+        return Finding(summary, own_onset(context, volume.phase_changed), volume.message, subject=context.key)
+    if volume.phase == "Released":  # a CSI driver leaves it so
+        return _by_events(context, OptionalSignal.DELETE_FAILED, "cannot be deleted")
+    return None
+
+
+def _resize(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
+    for type in _RESIZE_ERRORS:
+        if error := claim.when(type):
+            what = "cannot be modified" if type == "ModifyVolumeError" else "cannot be resized"
+            return _keeps_failing(context, what, error.message, own_onset(context, error.since))
+    if claim.resize_status.endswith(("Infeasible", "Failed")):
+        return _keeps_failing(context, "cannot be resized", claim.resize_status, own_onset(context, None))
+    requested, capacity = quantity(claim.requested), quantity(claim.capacity)
+    if requested is not None and capacity is not None and capacity >= requested:
+        return None
+    return _by_events(context, OptionalSignal.RESIZE_FAILED, "cannot be resized")
+
+
+def _attachment(context: RuleContext, attachment: VolumeAttachment) -> Finding | None:
+    """An error holds only the latest attempt, so its time is not the onset."""
+    if attachment.detach_error:
+        what, error, stated = (
+            f"cannot detach it from node {attachment.node}",
+            attachment.detach_error,
+            attachment.deleting,
+        )
+    elif attachment.attached is False and attachment.deleting is None:
+        what, error, stated = f"cannot attach it to node {attachment.node}", attachment.attach_error, attachment.created
+    else:
+        return None
+    since = own_onset(context, stated)
+    finding = _keeps_failing(context, what, error or f"driver {attachment.attacher} has not answered", since)
+    if not error and since is not None:
+        finding.not_before = since + _NEVER_ANSWERED
+    if attachment.volume:
+        finding.subject = key_of("PersistentVolume", "", attachment.volume)
+    return finding
+
+
+def _by_events(context: RuleContext, name: OptionalSignal, what: str) -> Finding | None:
+    signal = context.ongoing(context.object.signal(name))
+    if signal is None or signal.last - signal.began < _KEEPS_FAILING:
+        return None
+    finding = _keeps_failing(context, what, signal.message, signal.began)
+    finding.until = signal.until
+    return finding
+
+
+def _keeps_failing(context: RuleContext, what: str, error: str, since: float | None) -> Finding:
+    _, suspects = culprit(error, context.subject.namespace)
+    return Finding(
+        words.because(what, error),
+        since,
+        error,
+        not_before=0.0 if since is None else since + _KEEPS_FAILING,
+        suspects=suspects,
+        subject=context.key,
+    )

@@ -1,0 +1,32 @@
+from detector.config.values import MINUTE
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.rules._memory import own_onset
+from detector.engine.troubles import Trouble
+from detector.observations.facts import HorizontalPodAutoscaler
+
+
+@rule(
+    HorizontalPodAutoscaler,
+    name="AutoscalerAtLimit",
+    trouble=Trouble.CANNOT_SCALE,
+    fires="a HorizontalPodAutoscaler is at its maximum, and wants more, for {after}",
+    quiet="a minimum equal to the maximum",
+    after=15 * MINUTE,
+    stock={"kubernetes": "KubeHpaMaxedOut"},
+)
+def check(context: RuleContext) -> Finding | None:
+    autoscaler = context.state
+    if not isinstance(autoscaler, HorizontalPodAutoscaler):
+        return None
+    limited = autoscaler.when("ScalingLimited")
+    if limited is None or limited.reason != "TooManyReplicas":
+        return None
+    if autoscaler.maximum is not None and autoscaler.maximum == (autoscaler.minimum or 1):
+        return None
+    if autoscaler.when("ScalingActive", "False") or autoscaler.when("AbleToScale", "False"):
+        return None  # the condition is left over from when it last worked
+    target = f"{autoscaler.target.kind} {autoscaler.target.name}" if autoscaler.target else "its target"
+    maximum = f"its maximum of {autoscaler.maximum} replicas" if autoscaler.maximum else "its maximum"
+    summary = f"holds {target} at {maximum}, and wants more"
+    return Finding(summary, own_onset(context, limited.since), subject=context.key)

@@ -1,0 +1,94 @@
+from detector.config.values import HOUR, MINUTE
+from detector.engine import words
+from detector.engine.cluster.optional_event_reasons import OptionalSignal
+from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.relations import OWNER
+from detector.engine.keys import key_of
+from detector.engine.rules._memory import Memory, keep, recall
+from detector.engine.rules._messages import culprit
+from detector.engine.rules.workloads._schedules import next_two_runs
+from detector.engine.troubles import Trouble
+from detector.observations.facts import CronJob, Job
+
+_ONE_IS_ENOUGH = HOUR
+_TO_START = 15.0  # the controller starts a run within a second or two of its time
+_RUNS_VARY = 1.2  # a run may be this much longer than the longest before it
+_LONGEST_SCHEDULE = 200
+
+
+@rule(
+    CronJob,
+    name="CronJobMissed",
+    trouble=Trouble.RUNS_MISSED,
+    fires="two runs of a CronJob in a row have not started and the first is {after} late, or one is an hour late",
+    quiet="suspended; one overlap; a run no longer than its earlier ones",
+    after=5 * MINUTE,
+)
+def check(context: RuleContext) -> Finding | None:
+    cron_job = context.state
+    if not isinstance(cron_job, CronJob) or cron_job.deleting is not None:
+        return None
+    in_force = _in_force_since(context, cron_job)
+    longest_run = _longest_run(context, cron_job)
+    # A run that outlasts several of its times is made up for by one run at most, so its end counts too.
+    last = max(
+        filter(None, (cron_job.last_scheduled or cron_job.created, cron_job.last_succeeded, in_force)), default=None
+    )
+    if cron_job.suspended or last is None or (runs := next_two_runs(cron_job, last)) is None:
+        return None
+    first, second = runs
+    if context.is_before(min(second + _TO_START, first + _ONE_IS_ENOUGH)):
+        return None
+
+    missed = f"has missed its runs since {words.moment(first)}"
+    if cron_job.active and cron_job.concurrency == "Forbid":
+        return _blocked(context, cron_job, missed, first, longest_run)
+    refusal = context.object.signal(OptionalSignal.RUN_REFUSED)
+    if refusal is None or refusal.last < last:
+        detail = "No run is in its way, and none was refused. The controller manager starts them."
+        return Finding(missed, first, "" if cron_job.partial else detail, subject=context.key)
+    why, suspects = culprit(refusal.message, cron_job.namespace)
+    return Finding(words.because(missed, why), first, refusal.message, suspects=suspects, subject=context.key)
+
+
+def _in_force_since(context: RuleContext, cron_job: CronJob) -> float | None:
+    """When it was seen to be resumed, or given another schedule. Runs before then were not due."""
+    schedule = f"{cron_job.suspended} {cron_job.time_zone} {cron_job.schedule}"[:_LONGEST_SCHEDULE]
+    before = recall(context, Memory.SCHEDULE)
+    at_first_sight = min(cron_job.created or context.now, cron_job.last_scheduled or context.now)
+    since = before.get(schedule, context.now if before else at_first_sight)
+    keep(context, Memory.SCHEDULE, {schedule: since})
+    return since
+
+
+def _longest_run(context: RuleContext, cron_job: CronJob) -> float:
+    """In seconds. History limits delete Jobs, so the longest that was seen to succeed is remembered."""
+    run = recall(context, Memory.LONGEST_RUN)
+    longest = run["end"] - run["start"] if run else 0.0
+    if cron_job.active or not cron_job.last_scheduled or not cron_job.last_succeeded:
+        return longest
+    latest = cron_job.last_succeeded - cron_job.last_scheduled
+    if latest > longest:
+        keep(context, Memory.LONGEST_RUN, {"start": cron_job.last_scheduled, "end": cron_job.last_succeeded})
+    return max(longest, latest)
+
+
+def _blocked(context: RuleContext, cron_job: CronJob, missed: str, first: float, longest_run: float) -> Finding | None:
+    name = cron_job.active[0]
+    key = key_of("Job", cron_job.namespace, name)
+    job = context.cluster.state(key, Job)
+    started = (job and (job.started or job.created)) or cron_job.last_scheduled or first
+    for earlier in context.cluster.sources(Job, OWNER, context.key):
+        if earlier.started and earlier.completed:
+            longest_run = max(longest_run, earlier.completed - earlier.started)
+    if not context.was_ready_to_fire and context.is_before(started + _RUNS_VARY * longest_run):
+        return None
+    return Finding(
+        f"{missed}: {f'Job {name}' if name else 'a run'} is still running, and its concurrency policy is Forbid",
+        first,
+        f"No earlier run took more than {words.lasting(longest_run)}." if longest_run else "",
+        words.kubectl("describe", f"job/{name}", namespace=cron_job.namespace) if name else "",
+        suspects=(Suspect(key, "waits for"),),
+        subject=context.key,
+    )

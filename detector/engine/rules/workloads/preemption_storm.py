@@ -1,0 +1,36 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster.pod_losses import Loss
+from detector.engine.evaluation.findings import Finding
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.keys import title
+from detector.engine.troubles import Trouble
+
+
+@rule(
+    name="PreemptionStorm",
+    trouble=Trouble.PREEMPTING,
+    fires="a workload has {count} pods of other workloads preempted within {window}",
+    quiet="placeholders of negative priority",
+    count=5,
+    window=10 * MINUTE,
+    outlives=True,
+)
+def check(context: RuleContext) -> Finding | None:
+    preemptions = context.object.signal(Loss.PREEMPTING)
+    if preemptions is None:
+        return None
+    window = context.limits.window
+    count = preemptions.count(preemptions.last - window)
+    if count < context.limits.count:
+        return None
+    is_preemptor_known = context.key != context.cluster.key
+    what = f"has preempted {count} pods of other workloads" if is_preemptor_known else f"has had {count} pods preempted"
+    return Finding(
+        f"{what} within {words.lasting(window)}",
+        context.previous.since if context.previous else preemptions.nth_latest(context.limits.count),
+        f"The latest was {title(preemptions.related)}.",
+        words.kubectl("get", "events", "-A", "--field-selector", "reason=Preempted"),
+        happened=preemptions.last,
+        subject=context.key,
+    )

@@ -1,0 +1,153 @@
+from collections import Counter
+
+from detector.config.values import DAY, HOUR, MINUTE
+from detector.engine import words
+from detector.engine.cluster.change_log import ChangeRow, ChangeType
+from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation.findings import NOTICE, Finding
+from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
+from detector.engine.graph.relations import SCALES
+from detector.engine.keys import kind_of, namespace_of, title
+from detector.engine.rules.control_plane._upgrades import has_upgraded
+from detector.engine.troubles import Trouble
+from detector.observations.facts import (
+    CronJob,
+    DaemonSet,
+    Deployment,
+    HorizontalPodAutoscaler,
+    Object,
+    StatefulSet,
+    Workload,
+)
+
+_KINDS = (Deployment, StatefulSet, DaemonSet, CronJob)
+_KIND_NAMES = frozenset(kind.kind for kind in _KINDS)
+_ESTABLISHED = 30 * DAY  # previews and experiments are cleaned up before then
+_OVERNIGHT = DAY  # enough where several namespaces lose workloads at once, which a clean-up seldom does
+_PASSING = 10 * MINUTE  # installers and image pullers come and go in system namespaces too
+_SAME_HOUR = HOUR
+_AFTER_AN_UPGRADE = HOUR  # add-ons that a release has dropped are removed then
+# Parts of the names of field managers. The controller manager writes for a HorizontalPodAutoscaler.
+_AUTOSCALERS = ("autoscal", "downscaler", "keda", "kube-controller-manager", "kube-green")
+
+
+@rule(
+    CLUSTER,
+    *_KINDS,
+    name="WorkloadsRemoved",
+    trouble=Trouble.REMOVED,
+    fires="{count} workloads are deleted or scaled to zero within {window}, each over a month old, or over a day old "
+    "and in several namespaces; or one in a system or critical namespace is deleted",
+    quiet="young ones; one retirement; what an autoscaler or an owning controller does; back within {after}; scaled "
+    "down at this hour on an earlier day",
+    severity="critical",
+    after=MINUTE,
+    count=5,
+    window=5 * MINUTE,
+    outlives=True,
+    sees_healthy=True,
+)
+def check(context: RuleContext) -> Finding | None:
+    if context.key == context.cluster.key:
+        return _many(context)
+    return _vital_one(context) if context.object.gone is not None else None
+
+
+def _vital_one(context: RuleContext) -> Finding | None:
+    cluster = context.cluster
+    deletion = next((row for row in reversed(cluster.changes(context.key)) if row.type == ChangeType.DELETED), None)
+    if deletion is None or _age(deletion) < _PASSING or not context.policy.is_vital(context.key):
+        return None
+    if deletion.owner or _was_dormant(deletion) or has_upgraded(cluster, deletion.time - _AFTER_AN_UPGRADE):
+        return None
+    show = words.kubectl("get", "deployments,statefulsets,daemonsets,cronjobs", namespace=namespace_of(context.key))
+    return Finding("was deleted", deletion.time, next_step=show, happened=deletion.time, subject=context.key)
+
+
+def _many(context: RuleContext) -> Finding | None:
+    window, count = context.limits.window, context.limits.count
+    removals = _removals(context, context.now - NOTICE - window)
+    established = [row for row in removals if _age(row) > _ESTABLISHED]
+    overnight = [row for row in removals if _age(row) > _OVERNIGHT]
+    burst = _burst(overnight, count, window, namespaces=2) or _burst(established, count, window, namespaces=1)
+    if not burst:
+        return None
+    namespaces = sorted({namespace_of(row.key) for row in burst})
+    writers = sorted({row.writer for row in burst} - {""})
+    by = f" by {words.listed(writers)}" if writers else ""
+    return Finding(
+        f"has had {len(burst)} workloads {_how(burst)}{by}, in {words.listed(namespaces)}",
+        context.previous.since if context.previous else burst[count - 1].time,
+        f"They are {words.listed((title(row.key) for row in burst), most=10)}.",
+        words.kubectl("get", "deployments,statefulsets,daemonsets,cronjobs", "-A"),
+        until=burst[-1].time + NOTICE,
+        objects=tuple(row.key for row in burst),
+    )
+
+
+def _removals(context: RuleContext, since: float) -> list[ChangeRow]:
+    """The latest of each workload that is still away, and that nothing accounts for. The oldest first."""
+    cluster = context.cluster
+    rows = [row for row in cluster.changes_of_type(ChangeType.SCALED, since) if row.new == "0"]
+    rows += [row for row in cluster.changes_of_type(ChangeType.DELETED, since) if not _was_dormant(row)]
+    latest = {row.key: row for row in sorted(rows, key=lambda row: row.time) if kind_of(row.key) in _KIND_NAMES}
+    removals = [row for row in latest.values() if not _is_routine(cluster, row) and not _is_back(cluster, row)]
+    wanted = [row for row in removals if not context.policy.ignores(context.alertname, row.key)]
+    return sorted(wanted, key=lambda row: (row.time, row.key))
+
+
+def _age(row: ChangeRow) -> float:
+    return row.time - (row.created or row.time)
+
+
+def _was_dormant(deletion: ChangeRow) -> bool:
+    return deletion.old == "0"
+
+
+def _is_routine(cluster: Cluster, row: ChangeRow) -> bool:
+    if row.owner:
+        return True
+    if row.type == ChangeType.DELETED:
+        return False
+    return _is_autoscaled(cluster, row) or any(_is_same_hour(earlier, row) for earlier in cluster.changes(row.key))
+
+
+def _is_autoscaled(cluster: Cluster, scaling: ChangeRow) -> bool:
+    """A plain HorizontalPodAutoscaler never scales to zero. One that has an owner, such as KEDA, shows what does."""
+    if any(name in scaling.writer.lower() for name in _AUTOSCALERS):
+        return True
+    autoscalers = cluster.sources(HorizontalPodAutoscaler, SCALES, scaling.key)
+    return any(autoscaler.minimum == 0 or autoscaler.owner is not None for autoscaler in autoscalers)
+
+
+def _is_same_hour(earlier: ChangeRow, scaling: ChangeRow) -> bool:
+    if earlier.type != ChangeType.SCALED or earlier.new != "0":
+        return False
+    apart = scaling.time - earlier.time
+    return apart >= DAY - _SAME_HOUR and (apart + _SAME_HOUR) % DAY <= 2 * _SAME_HOUR
+
+
+def _is_back(cluster: Cluster, row: ChangeRow) -> bool:
+    state = cluster.state(row.key, Object)
+    if state is None or state.deleting is not None:
+        return False
+    return row.type == ChangeType.DELETED or (isinstance(state, Workload) and bool(state.desired))
+
+
+def _burst(removals: list[ChangeRow], count: int, window: float, namespaces: int) -> list[ChangeRow]:
+    """Those from the start of the first window that holds enough of them, in enough namespaces."""
+    spread: Counter[str] = Counter()
+    start = 0
+    for end, row in enumerate(removals):
+        spread[namespace_of(row.key)] += 1
+        while row.time - removals[start].time > window:
+            spread -= Counter([namespace_of(removals[start].key)])
+            start += 1
+        if end - start + 1 >= count and len(spread) >= namespaces:
+            return removals[start:]
+    return []
+
+
+def _how(removals: list[ChangeRow]) -> str:
+    ways = {"deleted" if row.type == ChangeType.DELETED else "scaled to zero" for row in removals}
+    return " or ".join(sorted(ways))

@@ -1,0 +1,152 @@
+"""Faults and harmless twins of the rules on CronJobs and autoscalers."""
+
+from datetime import datetime
+
+import pytest
+
+from detector.engine.rules.workloads._schedules import next_two_runs
+from detector.observations.facts import Condition, CronJob, HorizontalPodAutoscaler, Job, Reference
+from tests.engine.rules.served import see_every_kind
+from tests.engine.rules.stories import fires, quiet
+from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE, START
+
+assert START % DAY == 8 * HOUR
+
+
+def cron_job(lab, schedule="*/2 * * * *", **fields):
+    see_every_kind(lab)
+    return lab.say(
+        CronJob("report", "shop", "uid", LONG_AGO, **{"schedule": schedule, "last_scheduled": START, **fields})
+    )
+
+
+def job(lab, name, **fields):
+    return lab.say(Job(name, "shop", lab.uid(), owner=Reference("CronJob", "report"), **fields))
+
+
+@fires("CronJobMissed", 7 * MINUTE - 1, "Job report-1 is still running")
+def test_a_run_hangs(lab):
+    job(lab, "report-0", started=START - 120, completed=START - 100)
+    job(lab, "report-1", started=START)
+    hung = cron_job(lab, concurrency="Forbid", active=("report-1",))
+    yield
+    lab.change(hung, suspended=True)
+
+
+@fires("CronJobMissed", 20 * MINUTE, "ResourceQuota jobs refuses")
+def test_runs_are_refused(lab):
+    refused = cron_job(lab, "*/10 * * * *")
+    yield lambda: lab.event(refused, "FailedCreate", "Error creating job: exceeded quota: jobs, used: count/jobs=9")
+    lab.change(refused, last_scheduled=START + 20 * MINUTE)
+
+
+@fires("CronJobMissed", DAY + HOUR - 1, "has missed its runs since 2027-01-16T08:00:00Z")
+def test_a_daily_run_is_an_hour_late(lab):
+    late = cron_job(lab, "0 9 * * *", time_zone="Europe/Berlin")
+    yield
+    lab.change(late, last_scheduled=START + DAY)
+
+
+@quiet("CronJobMissed")
+def test_suspended_and_resumed_past_its_deadline(lab):
+    suspended = cron_job(lab, "0 8 * * *", suspended=True)
+    lab.wait(DAY + 3 * HOUR)
+    lab.change(suspended, suspended=False)
+
+
+@quiet("CronJobMissed")
+def test_one_overlap(lab):
+    busy = cron_job(lab, "*/30 * * * *", concurrency="Forbid", active=("report-1",))
+    lab.wait(55 * MINUTE)
+    lab.change(busy, active=(), last_succeeded=lab.now)  # and its deadline for the run in between has passed
+    lab.wait(5 * MINUTE)
+    lab.change(busy, active=(), last_scheduled=START + HOUR)
+
+
+@quiet("CronJobMissed")
+def test_a_run_as_long_as_the_last(lab):
+    job(lab, "report-0", started=START - 50 * MINUTE, completed=START)
+    job(lab, "report-1", started=START)
+    cron_job(lab, concurrency="Forbid", active=("report-1",))
+
+
+@quiet("CronJobMissed")
+def test_a_run_as_long_as_one_whose_job_is_gone(lab):
+    cron_job(lab, concurrency="Forbid", last_scheduled=START - 50 * MINUTE, last_succeeded=START)
+    lab.wait(1)
+    cron_job(lab, concurrency="Forbid", active=("report-1",), last_succeeded=START)
+
+
+def moment(text):
+    return datetime.fromisoformat(text).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("schedule", "zone", "last", "due"),
+    [
+        ("@hourly", "", "2026-03-02T10:00Z", "2026-03-02T11:00Z"),
+        ("@every 1h30m", "", "2026-03-02T10:00Z", "2026-03-02T11:30Z"),
+        ("CRON_TZ=Asia/Tokyo 0 9 ? * MON", "", "2026-03-02T00:00Z", "2026-03-09T00:00Z"),
+        ("30 2 * * *", "Europe/Berlin", "2026-03-28T01:30Z", "2026-03-30T00:30Z"),  # no 02:30 on the 29th
+        ("0 3 * * *", "", "2026-03-02T01:00Z", "2026-03-03T02:00Z"),  # in an unknown zone, which may change its clocks
+        ("0 9-17 * * *", "", "2026-03-02T15:00Z", "2026-03-03T08:00Z"),  # perhaps the last of its day
+        ("0 0 31 2 *", "", "2026-03-02T10:00Z", None),
+        ("soon", "", "2026-03-02T10:00Z", None),
+    ],
+)
+def test_when_the_next_run_is_due(schedule, zone, last, due):
+    runs = next_two_runs(
+        CronJob("report", schedule=schedule, time_zone=zone, last_scheduled=moment(last)), moment(last)
+    )
+    assert (runs and runs[0]) == (due and moment(due))
+
+
+def autoscaler(lab, *conditions, **fields):
+    usual = {"target": Reference("Deployment", "web"), "minimum": 2, "maximum": 6, "conditions": conditions}
+    return lab.say(HorizontalPodAutoscaler("web", "shop", "uid", LONG_AGO, **usual | fields))
+
+
+NO_METRICS = "failed to get cpu utilization: missing request for cpu"
+
+
+@fires("AutoscalerFailing", 600, f"cannot scale: {NO_METRICS}")
+def test_no_metrics_after_a_long_time_at_zero(lab):
+    autoscaler(lab, Condition("ScalingActive", "False", LONG_AGO, "ScalingDisabled"))
+    lab.wait(HOUR)
+    message = f"the HPA was unable to compute the replica count: {NO_METRICS}"
+    failing = autoscaler(lab, Condition("ScalingActive", "False", LONG_AGO, "FailedGetResourceMetric", message))
+    yield lambda: lab.event(failing, "FailedGetResourceMetric", NO_METRICS)
+    autoscaler(lab, lab.condition("ScalingActive", True))
+
+
+@fires("AutoscalerFailing", 600, NO_METRICS, resolves_within=8 * MINUTE, events_only=True)
+def test_no_metrics_by_events_alone(lab):
+    yield lambda: lab.event(Reference("HorizontalPodAutoscaler", "web", "shop"), "FailedGetResourceMetric", NO_METRICS)
+
+
+@quiet("AutoscalerFailing")
+def test_a_minute_without_metrics_at_each_rollout(lab):
+    about = Reference("HorizontalPodAutoscaler", "web", "shop")
+    for _ in range(8):
+        lab.wait(MINUTE, 15, lambda: lab.event(about, "FailedGetResourceMetric", NO_METRICS))
+        lab.wait(5 * MINUTE)
+
+
+@quiet("AutoscalerFailing")
+def test_target_at_zero(lab):
+    lab.deployment(desired=0, ready=0)
+    autoscaler(lab, lab.condition("ScalingActive", False, "FailedGetResourceMetric"))
+
+
+@fires("AutoscalerAtLimit", 900, "holds Deployment web at its maximum of 6 replicas")
+def test_from_its_minimum_straight_to_its_maximum(lab):
+    autoscaler(lab, Condition("ScalingLimited", "True", LONG_AGO, "TooFewReplicas"))
+    lab.wait(HOUR)
+    autoscaler(lab, Condition("ScalingLimited", "True", LONG_AGO, "TooManyReplicas"))
+    yield
+    autoscaler(lab, lab.condition("ScalingLimited", False))
+
+
+@quiet("AutoscalerAtLimit")
+def test_minimum_equals_maximum(lab):
+    autoscaler(lab, lab.condition("ScalingLimited", True, "TooManyReplicas"), minimum=6)
