@@ -1,0 +1,94 @@
+"""Why a probe fails, as far as the pod's spec and the kubelet's message show it."""
+
+import re
+
+from detector.engine import words
+from detector.observations.facts import Container, ContainerSpec, PodTemplate, Probe
+
+_SPOKEN = {"http": "HTTP", "https": "HTTPS", "grpc": "gRPC"}
+# What Go's clients say when the answer is in another protocol, and what that shows.
+_WRONG_ANSWERS = (
+    (re.compile(r'malformed HTTP [a-z ]+ "\\+x00\\+x00'), "speaks HTTP to a gRPC port"),  # an HTTP/2 frame
+    (re.compile(r'malformed HTTP [a-z ]+ "\\+x15\\+x03'), "speaks HTTP to a TLS port"),  # a TLS alert
+    (re.compile(r"malformed HTTP"), "speaks HTTP to a port that does not"),
+    (re.compile(r"HTTP response to HTTPS client|not look like a TLS handshake"), "speaks HTTPS to a port without TLS"),
+    (re.compile(r"server preface|http2: frame too large"), "speaks gRPC to a port that does not"),
+    (re.compile(r"not implement the grpc health"), "speaks gRPC to a server that has no health service"),
+)
+_ANSWERED = re.compile(r"statuscode|responded with|health rpc")
+_NOT_LISTENING = re.compile(r"connection refused|failed to connect")
+_HUNG_UP = re.compile(r"\bEOF\b|connection reset")
+_USUAL_GRACE = 30.0  # a container that is still starting may not heed SIGTERM, and then lives this much longer
+
+
+def diagnosis(role: str, message: str, name: str, template: PodTemplate | None, container: Container | None) -> str:
+    """A clause on why the probe of this role fails in the named container. Empty if nothing shows why."""
+    for answer, mistake in _WRONG_ANSWERS:
+        if answer.search(message):
+            return f"the {role} probe {mistake}: the wrong protocol"
+    spec = template.container(name) if template else None
+    probe = spec.probe(role) if spec else None
+    if template is None or spec is None or probe is None:
+        return ""
+    if _ANSWERED.search(message):
+        return ""
+    return (
+        _wrong_port(probe, spec, template)
+        or _wrong_protocol(probe, spec, message, container)
+        or _killed_too_soon(probe, spec, message, container)
+    )
+
+
+def _wrong_port(probe: Probe, spec: ContainerSpec, template: PodTemplate) -> str:
+    if probe.port is None:
+        return ""
+    if isinstance(probe.port, str):
+        if _number(probe, spec) is not None:
+            return ""
+        return f"the {probe.role} probe asks the port named {probe.port}, which the container does not declare"
+    # Declaring ports is optional, and the containers of a pod share theirs.
+    in_pod = {port.number for each in template.containers for port in each.ports}
+    if not spec.ports or probe.port in in_pod:
+        return ""
+    declared = words.listed(str(port.number) for port in spec.ports)
+    return f"the {probe.role} probe asks port {probe.port}; the container declares {declared}"
+
+
+def _wrong_protocol(probe: Probe, spec: ContainerSpec, message: str, container: Container | None) -> str:
+    """Another probe of the same port shows what the port speaks."""
+    number = _number(probe, spec)
+    others = [other for other in spec.probes if other.type != probe.type and _number(other, spec) == number]
+    if probe.type not in _SPOKEN or not others:
+        return ""
+    other = others[0]
+    other_passes = other.role == "readiness" and container is not None and container.ready
+    if other.type in _SPOKEN and (other_passes or not _NOT_LISTENING.search(message)):
+        rival = f"where the {other.role} probe speaks {_SPOKEN[other.type]}"
+    elif _HUNG_UP.search(message):
+        rival = "which hangs up on it"
+    else:
+        return ""
+    return f"the {probe.role} probe speaks {_SPOKEN[probe.type]} to port {number}, {rival}: probably the wrong protocol"
+
+
+def _killed_too_soon(probe: Probe, spec: ContainerSpec, message: str, container: Container | None) -> str:
+    guards_the_start = spec.probe("startup") or spec.probe("liveness")
+    if probe is not guards_the_start or not _NOT_LISTENING.search(message):
+        return ""
+    end = container.exit if container else None
+    if end is None or end.started is None or end.finished is None:
+        return ""
+    allowed = probe.initial_delay + probe.period * probe.failure_threshold
+    has_passed_once = end.finished - end.started > allowed + probe.period + _USUAL_GRACE
+    if has_passed_once:
+        return ""
+    return (
+        f"the {probe.role} probe kills it before it has had time to start: "
+        f"its delay, period and threshold allow about {words.lasting(allowed)}"
+    )
+
+
+def _number(probe: Probe, spec: ContainerSpec) -> int | None:
+    if isinstance(probe.port, str):
+        return next((port.number for port in spec.ports if port.name == probe.port), None)
+    return probe.port
