@@ -1,24 +1,16 @@
 """Runs the patterns of users' rules on a cluster's text, within a share of the processor that none can exceed.
 
-This is the one place where the engine reads a clock. It decides nothing unless a pattern is ruinously slow.
+This is the one place where the machine's speed can reach an alert, and only if a pattern is ruinously slow.
 """
 
 import logging
-import time
 from collections import Counter
-from collections.abc import Callable
 
-from detector.config.patterns import Pattern
+from detector.config.patterns import Budget, Pattern
 from detector.config.rules import CustomRule
 from detector.observations.facts import Event
 
 log = logging.getLogger(__name__)
-
-# In seconds of processor time, for each rule.
-_LONGEST_MATCH = 0.5  # judging waits for a match, and should not be seen to
-_SHORTEST_MATCH = 0.0005  # a hundred times what an ordinary match takes, so those still work once the budget is spent
-_BUDGET = 2.0  # a few slow messages in a row are no reason to cut a rule short
-_REFILL = 0.05  # for each second of the stream: a twentieth of a processor
 
 
 class BoundedRule:
@@ -26,22 +18,13 @@ class BoundedRule:
 
     def __init__(self, rule: CustomRule) -> None:
         self.rule = rule
-        self._budget, self._refilled = _BUDGET, 0.0
+        self._budget = Budget()
 
     def matches(self, pattern: Pattern | None, text: str, now: float) -> bool:
-        return pattern is None or self._run(pattern.matches, text, now)
+        return pattern is None or self._budget.run(pattern.matches, text, now)
 
     def finds(self, pattern: Pattern | None, text: str, now: float) -> bool:
-        return pattern is None or self._run(pattern.occurs_in, text, now)
-
-    def _run(self, match: Callable[[str, float], bool], text: str, now: float) -> bool:
-        self._budget = min(_BUDGET, self._budget + _REFILL * max(0.0, now - self._refilled))
-        self._refilled = now
-        started = time.thread_time()
-        try:
-            return match(text, min(_LONGEST_MATCH, max(_SHORTEST_MATCH, self._budget)))
-        finally:
-            self._budget = max(0.0, self._budget - (time.thread_time() - started))
+        return pattern is None or self._budget.run(pattern.occurs_in, text, now)
 
     def matches_event(self, event: Event, now: float) -> bool:
         match = self.rule.match

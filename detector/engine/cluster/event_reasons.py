@@ -5,7 +5,6 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from detector.engine.cluster import optional_event_reasons
-from detector.engine.cluster.signal_names import PROGRESS as PROGRESS
 from detector.engine.cluster.signal_names import SignalName
 from detector.observations.facts import Event
 from detector.observations.kinds import kind_part
@@ -15,6 +14,7 @@ _COMBINED = "(combined from similar events): "
 # A signal; or (pattern in the message, signal) pairs, of which the first match counts.
 Row = StrEnum | tuple[tuple[str, StrEnum], ...]
 _OTHERWISE = ""
+_DESCHEDULER = "descheduler"
 
 _POD: dict[str, Row] = {
     "Scheduled": SignalName.SCHEDULED,
@@ -27,6 +27,7 @@ _POD: dict[str, Row] = {
     "Killing": (
         ("failed (liveness|startup) probe|is unhealthy|failed Liveness|Hook", SignalName.KILLED),
         ("definition changed", SignalName.NOT_KEPT),
+        ("resize requires restart", SignalName.RESIZED),
         (_OTHERWISE, SignalName.STOPPED),
     ),
     "BackOff": (("pulling image", SignalName.PULL_BACK_OFF), (_OTHERWISE, SignalName.BACK_OFF)),
@@ -37,10 +38,16 @@ _POD: dict[str, Row] = {
     ),
     "InspectFailed": SignalName.PULL_FAILED,
     "ErrImageNeverPull": SignalName.PULL_FAILED,
+    "FailedToRetrieveImagePullSecret": SignalName.PULL_SECRET_MISSING,
+    # The kubelet gives this advice at every sync of a pod that runs well all the same.
+    "DNSConfigForming": SignalName.NOT_KEPT,
+    "InvalidEnvironmentVariableNames": SignalName.NOT_KEPT,
+    "ProbeWarning": SignalName.NOT_KEPT,  # the probe has passed
     "FailedSync": SignalName.NOT_KEPT,  # old kubelets repeat every other failure under this reason
     "FailedMount": SignalName.MOUNT_FAILED,
     "FailedAttachVolume": SignalName.MOUNT_FAILED,
     "FailedMapVolume": SignalName.MOUNT_FAILED,
+    "FailedPrepareDynamicResources": SignalName.DEVICES_FAILED,
     "FailedCreatePodSandBox": SignalName.SANDBOX_FAILED,
     "NetworkNotReady": SignalName.SANDBOX_FAILED,
     "Unhealthy": (
@@ -52,7 +59,8 @@ _POD: dict[str, Row] = {
     "FailedKillPod": SignalName.KILL_FAILED,
     "FailedPreStopHook": SignalName.KILL_FAILED,
     "Evicted": (
-        ("Underutilized|Drifted|Expired|Empty|Evicted pod|Updater|descheduler", SignalName.NOT_KEPT),
+        (_DESCHEDULER, SignalName.DESCHEDULED),
+        ("^Evicted pod|VPA Updater", SignalName.NOT_KEPT),  # Karpenter's drain; a vertical autoscaler
         (_OTHERWISE, SignalName.EVICTED),
     ),
     "Preempted": SignalName.PREEMPTED,  # by the scheduler
@@ -81,6 +89,8 @@ _NODE: dict[str, Row] = {
     "ImageGCFailed": SignalName.GC_FAILED,
     "ContainerGCFailed": SignalName.GC_FAILED,
     "FreeDiskSpaceFailed": SignalName.GC_FAILED,
+    "SystemOOM": SignalName.SYSTEM_OOM,
+    "CheckLimitsForResolvConf": SignalName.NOT_KEPT,  # the node's side of DNSConfigForming
     "InvalidDiskCapacity": SignalName.NOT_KEPT,  # every kubelet says so as it starts
 }
 _CONTROLLER: dict[str, Row] = {"FailedCreate": SignalName.CREATE_FAILED, "SuccessfulCreate": SignalName.CREATED}
@@ -88,6 +98,9 @@ _JOB: dict[str, Row] = {
     **_CONTROLLER,
     "BackoffLimitExceeded": SignalName.JOB_FAILED,
     "DeadlineExceeded": SignalName.JOB_FAILED,
+    "PodFailurePolicy": SignalName.JOB_FAILED,
+    "FailedIndexes": SignalName.JOB_FAILED,
+    "MaxFailedIndexesExceeded": SignalName.JOB_FAILED,
 }
 _REASONS: dict[str, dict[str, Row]] = {
     "Pod": _POD,
@@ -130,10 +143,19 @@ def meaning(event: Event) -> StrEnum | None:
     """The signal that the event is, or None if no rule knows it."""
     reasons = _REASONS.get(kind_part(event.about))
     row = reasons.get(event.reason) if reasons else None
+    if row is None:
+        return SignalName.DESCHEDULED if _is_a_deschedulers_eviction(event) else None
     if not isinstance(row, tuple):
         return row
     text = text_of(event)
     return next((signal for pattern, signal in row if re.search(pattern, text)), None)
+
+
+def _is_a_deschedulers_eviction(event: Event) -> bool:
+    """Its reason is the name of whichever strategy chose the pod, and its Warnings are of evictions that failed."""
+    if event.warning or event.about.kind != "Pod":
+        return False
+    return _DESCHEDULER in event.source or f"sigs.k8s.io/{_DESCHEDULER}" in event.message
 
 
 def stored_name(signal: StrEnum, event: Event) -> str:

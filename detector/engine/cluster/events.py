@@ -11,7 +11,8 @@ from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
 from detector.engine.cluster.signal_names import PROGRESS, SignalName
 from detector.engine.cluster.totals import Occurrences as Occurrences
-from detector.engine.cluster.transitions import note_eviction
+from detector.engine.cluster.transitions.pods import note_descheduling, note_eviction
+from detector.engine.cluster.transitions.update import Update
 from detector.engine.keys import key_of, kind_of
 from detector.observations.facts import Event, Pod, Reference, Workload
 from detector.observations.kinds import BY_NAME, kind_part
@@ -77,15 +78,13 @@ class EventFolder:
                 target.host = named[1]
 
         if signal == SignalName.EVICTED:
-            note_eviction(self._cluster, key, target, occurrences.last, text, self._changed)
+            note_eviction(Update(self._cluster, key, target, self._changed), occurrences.last, text)
+        elif signal == SignalName.DESCHEDULED:
+            note_descheduling(Update(self._cluster, key, target, self._changed), occurrences.last, text)
         elif not _state_has_shown(signal, target, occurrences):
             _add(target, event_reasons.stored_name(signal, event), event, occurrences)
-        # Only repeats of one Event are sure to be of one pod: its name may have been used again.
-        if signal == SignalName.STOPPED and event.count > 1:
-            is_first_repeat = event.count - occurrences.number == 1
-            times = occurrences.number + 1 if is_first_repeat else occurrences.number
-            name = SignalName.STOPPED_AGAIN.of(event_reasons.container_of(event))
-            target.note(name, occurrences.last, text, "", occurrences.first, times)
+            if event.count > 1:
+                _add_repeats(target, signal, event, occurrences)
         self._changed(key)
 
     def _is_worth_keeping(self, signal: StrEnum, key: str) -> bool:
@@ -151,7 +150,7 @@ class EventFolder:
         name, flips = report
         key, text, last = key_of("ClusterOperator", "", name), event_reasons.text_of(event), occurrences.last
         operator = self._cluster.edit(key)
-        operator.note(SignalName.REPORTED.value, last)
+        operator.note(SignalName.REPORTED, last)
         is_expected = planned_maintenance.control_plane_is_rebooting(self._cluster)
         for flip in flips:
             bad_status = "False" if flip.condition == "Available" else "True"
@@ -167,9 +166,26 @@ def _add(target: ObjectState, name: str, event: Event, occurrences: Occurrences)
     related = key_about(event.related) if event.related else ""
     text = event_reasons.text_of(event)
     signal = target.note(name, occurrences.last, text, related, occurrences.first, occurrences.number)
+    if occurrences.last >= signal.last:
+        signal.reason = event.reason[:_LONGEST_REASON]
     if occurrences.previous is not None:
         gap = occurrences.last - occurrences.previous
         signal.lapse = min(max(_SHORTEST_LAPSE, _MISSED_REPEATS * gap), _LONGEST_LAPSE)
+
+
+def _add_repeats(target: ObjectState, signal: StrEnum, event: Event, occurrences: Occurrences) -> None:
+    """The repeats of one Event prove more than several Events do."""
+    if signal == SignalName.STOPPED:  # they are of one pod, though its name may have been used before
+        name = SignalName.STOPPED_AGAIN.of(event_reasons.container_of(event))
+    elif signal == SignalName.WENT_NOT_READY:  # each is a loss of its own, though two writers may report one
+        name = SignalName.WENT_NOT_READY_AGAIN.of("kubelet" if event.source == "kubelet" else "")
+    else:
+        return
+    is_first_repeat = event.count - occurrences.number == 1
+    times = occurrences.number + 1 if is_first_repeat else occurrences.number
+    target.note(
+        name, occurrences.last, event_reasons.text_of(event), "", occurrences.first, times
+    ).reason = event.reason
 
 
 def _has_unknown_node(target: ObjectState) -> bool:

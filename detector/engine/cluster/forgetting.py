@@ -3,9 +3,9 @@
 import math
 
 from detector.config.values import MINUTE
-from detector.engine.cluster.event_reasons import PROGRESS
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
+from detector.engine.cluster.signal_names import PROGRESS
 from detector.engine.keys import Key
 from detector.observations.facts import Pod
 

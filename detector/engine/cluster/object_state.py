@@ -6,11 +6,12 @@ from bisect import insort
 from msgspec import Struct, field
 
 from detector.config.values import MINUTE
+from detector.engine.cluster.signal_names import SignalName
 from detector.observations.facts import State
 
 STALE = 11 * MINUTE  # a throttled kubelet writes once in 5 minutes, and that write may go to another event
 _RUN_GAP = 20 * MINUTE  # above the controllers' longest back-off
-_SPANS = 24
+_SPANS = 24  # enough for an exact count of any default threshold; older ones are joined
 
 
 class Signal(Struct, gc=False, array_like=True):
@@ -20,6 +21,7 @@ class Signal(Struct, gc=False, array_like=True):
     message: str = ""  # the latest
     related: str = ""  # the key of another object
     lapse: float = STALE  # silence for this long means that it has stopped
+    reason: str = ""  # of the latest event
 
     @property
     def last(self) -> float:
@@ -41,10 +43,15 @@ class Signal(Struct, gc=False, array_like=True):
     def add(self, first: float, last: float, count: int) -> None:
         spans = self.spans
         insort(spans, (last, first, count))
-        if len(spans) > _SPANS:  # join two close neighbours, leaving the latest exact
-            at = min(range(_SPANS // 2), key=lambda n: spans[n + 1][0] - spans[n][0])
-            older, newer = spans[at : at + 2]
-            spans[at : at + 2] = [(newer[0], min(older[1], newer[1]), older[2] + newer[2])]
+        if len(spans) > _SPANS:
+            self._join_two_spans()
+
+    def _join_two_spans(self) -> None:
+        """The closest neighbours of the older half, so that the latest stay exact."""
+        spans = self.spans
+        at = min(range(_SPANS // 2), key=lambda n: spans[n + 1][0] - spans[n][0])
+        (_, older_first, older_count), (last, newer_first, newer_count) = spans[at : at + 2]
+        spans[at : at + 2] = [(last, min(older_first, newer_first), older_count + newer_count)]
 
     def count(self, since: float) -> int:
         total = 0
@@ -78,6 +85,12 @@ class ObjectState(Struct, gc=False, omit_defaults=True):
     def signal(self, name: str) -> Signal | None:
         return self.signals.get(name) if self.signals else None
 
+    def signal_for(self, name: SignalName, container: str) -> Signal | None:
+        """Where either side names no container, as a pasted row or event may not, any will do."""
+        if not container:
+            return next((signal for _, signal in self.signals_of(name)), None)
+        return self.signal(name.of(container)) or self.signal(name.of(""))
+
     def signals_of(self, name: str) -> list[tuple[str, Signal]]:
         """The signals "name:x", as (x, signal), the latest first."""
         if not self.signals:
@@ -88,8 +101,10 @@ class ObjectState(Struct, gc=False, omit_defaults=True):
 
     def last(self, *names: str) -> float:
         """When any of these signals last showed, for any container; minus infinity if never."""
-        signals = (self.signals or {}).items()
-        return max((signal.last for key, signal in signals if key.partition(":")[0] in names), default=-math.inf)
+        if not self.signals:
+            return -math.inf
+        times = (signal.last for key, signal in self.signals.items() if key.partition(":")[0] in names)
+        return max(times, default=-math.inf)
 
     def note(
         self, name: str, last: float, message: str = "", related: str = "", first: float | None = None, count: int = 1
@@ -100,7 +115,8 @@ class ObjectState(Struct, gc=False, omit_defaults=True):
         if signal is None:
             signal = self.signals[name] = Signal([])
         if not signal.spans or last >= signal.last:
-            signal.message, signal.related = message or signal.message, related or signal.related
+            signal.message = message or signal.message
+            signal.related = related or signal.related
         signal.add(last if first is None else first, last, count)
         return signal
 

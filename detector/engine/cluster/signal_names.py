@@ -16,8 +16,10 @@ class SignalName(StrEnum):
     SCALING_UP = "scaling-up"  # an autoscaler is adding a node for it
     MOUNT_FAILED = "mount-failed"
     SANDBOX_FAILED = "sandbox-failed"
+    DEVICES_FAILED = "devices-failed"
     PULL_FAILED = "pull-failed"
     PULL_BACK_OFF = "pull-backoff"
+    PULL_SECRET_MISSING = "pull-secret-missing"  # harmless, unless a pull fails
     START_FAILED = "start-failed"
     STARTUP_PROBE_FAILED = "starting-up"
     # Kept for each container.
@@ -38,14 +40,21 @@ class SignalName(StrEnum):
     CREATED = "created"
     CREATE_FAILED = "create-failed"
     JOB_FAILED = "job-failed"
+    RUN_SUCCEEDED = "run-succeeded"  # on a CronJob
+    HOOK_SUCCEEDED = "hook-succeeded"  # on a namespace, for each Helm release
+    DESCHEDULED = "descheduled"  # a pod was evicted through the API, from a node that is not being drained
+    DESCHEDULED_AGAIN = "descheduled-again"  # and that pod had replaced another such
+    LOG_TAIL = "log-tail"  # kept for each container
     REVISION = "revision"
     DISPLACED = "displaced"  # it lost a pod from the related node
     # Nodes, by their events.
     WENT_NOT_READY = "went-not-ready"
+    WENT_NOT_READY_AGAIN = "went-not-ready-again"  # the repeats of one event, kept for each writer
     WENT_READY = "went-ready"
     CORDONED = "cordoned"
     UNCORDONED = "uncordoned"
     REMOVED = "removed"
+    SYSTEM_OOM = "system-oom"
     GC_FAILED = "gc-failed"
     MEMORY_PRESSURE = "MemoryPressure"
     NO_MEMORY_PRESSURE = "no-MemoryPressure"
@@ -81,10 +90,14 @@ class Mark(StrEnum):
     UNGATED = "ungated"  # a pod's scheduling gates are gone
     EVICTED = "evicted"
     PREEMPTED = "preempted"
+    GRACE_ENDED = "grace-ended"  # a terminating pod's grace period was set to zero
+    SUPERSEDED = "superseded"  # a run of a failed Job's work has succeeded since
     ASKED = "asked"  # a workload's spec was changed
     ADVANCED = "advanced"  # a rollout or an upgrade took a step
     DOWN = "down"  # a workload has no ready pod
     CORDONED = "cordoned"
+    DRAINING = "draining"  # an autoscaler has marked a node for removal, or it is being deleted
+    SHUT_DOWN = "shut-down"  # its kubelet announced that, and it has not been Ready since
     JOINED = "joined"  # a node has been Ready, so it is no longer new
 
 

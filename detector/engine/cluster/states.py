@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
+from detector.engine.cluster.signal_names import Mark, SignalName
 from detector.engine.keys import Key
 from detector.observations.facts import Listed, Pod, State
 
 # What a pod leaves to the next one of its name.
-_INHERITED = ("evicted", "preempted")
+_INHERITED = (SignalName.EVICTED, SignalName.PREEMPTED)
 
 
 class Folded(NamedTuple):
@@ -40,6 +41,8 @@ class StateFolder:
         if before is not None:
             if _is_repeat(known, state, time, deleted):
                 return None
+            if _has_no_grace_left(state) and known.mark(Mark.GRACE_ENDED) is None:
+                known.set_mark(Mark.GRACE_ENDED, time)
             state = _with_first_deadline(before, state)
         elif replaced is not None and deleted and state.uid:
             return None  # the deletion of an earlier object of this name
@@ -56,7 +59,7 @@ class StateFolder:
         earlier = known.state
         if isinstance(state, Pod) and isinstance(earlier, Pod) and self._cluster.is_static(key, known):
             if earlier.manifest_hash == state.manifest_hash:
-                known.note("recreated", time)
+                known.note(SignalName.RECREATED, time)
                 return
             known.signals = None
         elif known.signals and (earlier is not None or _had_events_of_another(known, state)):
@@ -87,6 +90,11 @@ def _is_repeat(known: ObjectState, state: State, time: float, deleted: bool) -> 
     if known.gone is None:
         return not deleted and known.state == state
     return deleted or time <= known.gone
+
+
+def _has_no_grace_left(state: State) -> bool:
+    """The kubelet is done with the pod, or someone has forced its deletion."""
+    return type(state) is Pod and state.terminating and state.grace == 0
 
 
 def _with_first_deadline(before: State, state: State) -> State:

@@ -1,5 +1,6 @@
 """Events carry running totals. This turns them into what is new, so that a repeated observation is nothing."""
 
+import math
 from typing import NamedTuple
 
 from detector.config.values import HOUR
@@ -59,6 +60,13 @@ class Totals:
         self._table.put(key, total)
         if before is None or total.expires != before.expires:
             self._by_hour.setdefault(total.expires, []).append(key)
+
+    def shift(self, seconds: float) -> None:
+        """After a step of the cluster's clock."""
+        hours = math.ceil(seconds / HOUR)
+        self._by_hour.clear()
+        for key, total in list(self._table.rows.items()):
+            self._put(key, _Total(total.number, total.last + seconds, total.expires + hours), None)
 
     def expire(self, now: float) -> None:
         for hour in [hour for hour in self._by_hour if hour * HOUR <= now]:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from msgspec.structs import replace
+
 from detector.engine.cluster import planned_maintenance
 from detector.engine.cluster.model import Cluster, Reading
 from detector.engine.cluster.object_state import ObjectState, Signal
@@ -15,7 +17,7 @@ from detector.observations.facts import Pod
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Answers = dict[Hashable, tuple[Any, set[str]]]  # to the questions of `shared`, each with what it read
+Answers = dict[Hashable, tuple[Any, Reading]]  # to the questions of `shared`, each with what it read
 
 
 class RuleContext:
@@ -42,9 +44,20 @@ class RuleContext:
     def node(self) -> str:
         return self.cluster.node_of(self.object)
 
+    def owners(self) -> list[ObjectState]:
+        """The nearest first. They are for wording a finding: a change to them does not run the rule again.
+
+        Otherwise each step of a workload's status would run the rules on all of its failing pods.
+        """
+        return [known for key in self.cluster.lineage(self.key)[1:] if (known := self.cluster.objects.get(key))]
+
     def limits_for(self, event_reason: str) -> Limits:
         """Users can tune a rule for the events of one reason."""
         return self.policy.limits(self.alertname, self.key, event_reason)
+
+    def waive_wait(self) -> None:
+        """The cluster has done the waiting itself, so the finding fires however recently its trouble began."""
+        self.limits = replace(self.limits, after=0.0)
 
     def again(self, time: float) -> None:
         """Asks to be run again at that time."""
@@ -70,13 +83,14 @@ class RuleContext:
         if asked not in self._answers:
             self.cluster.reading = reading = Reading()
             try:
-                self._answers[asked] = question(self.cluster, *args, **kwargs), reading.topics
+                self._answers[asked] = question(self.cluster, *args, **kwargs), reading
             finally:
                 self.cluster.reading = mine
         answer: R
-        answer, topics = self._answers[asked]
+        answer, reading = self._answers[asked]
         if mine is not None:
-            mine.topics |= topics
+            mine.topics |= reading.topics
+            mine.size += reading.size
         return answer
 
     def onset(self, history: float | None, *signals: Signal | None) -> float | None:
@@ -92,6 +106,10 @@ class RuleContext:
             times.append(self.previous.since)
         return min(times, default=history)
 
+    def first_onset(self, time: float | None) -> float | None:
+        """For trouble that is counted in a window: the window moves on, but the trouble began when it did."""
+        return self.previous.since if self.previous else time
+
     def ongoing(self, signal: Signal | None, *recoveries: str) -> Signal | None:
         """The signal, unless it has lapsed or one of these has followed it."""
         if signal is None or self.now >= signal.until:
@@ -101,4 +119,13 @@ class RuleContext:
     def excused_until(self, since: float | None, nodes: Iterable[str]) -> float:
         """Until when the planned absence of one of these nodes accounts for trouble that began at `since`."""
         start = self.object.first_seen if since is None else since
-        return max((planned_maintenance.quiet_until(self.cluster, node, start) for node in nodes), default=0.0)
+        excuses = {node: planned_maintenance.quiet_until(self.cluster, node, start) for node in nodes}
+        running = [node for node, until in excuses.items() if until > self.now]
+        if running and self._is_too_much_at_once(running):
+            return 0.0
+        return max(excuses.values(), default=0.0)
+
+    def _is_too_much_at_once(self, leaving: list[str]) -> bool:
+        if self.shared(planned_maintenance.most_nodes_are_leaving):
+            return True
+        return any(self.shared(planned_maintenance.takes_a_whole_service, node) for node in sorted(leaving))

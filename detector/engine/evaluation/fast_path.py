@@ -6,13 +6,18 @@ A rule that declares `sees_healthy` switches this off for its kinds.
 import math
 from collections.abc import Iterable
 
-from detector.engine.cluster.event_reasons import PROGRESS
 from detector.engine.cluster.object_state import ObjectState
+from detector.engine.cluster.signal_names import PROGRESS, Mark, SignalName
 from detector.engine.evaluation.rule import Rule
 from detector.observations.facts import ORDINARY_WAITS, Container, Deployment, Pod, ReplicaSet
 
 PATIENCE = 30.0  # with a pod that is starting; never more than the shortest wait of a rule
-_ROUTINE_SIGNALS = PROGRESS | {"stopped", "unready", "starting-up"}
+_ROUTINE_SIGNALS = PROGRESS | {
+    SignalName.STOPPED,
+    SignalName.READINESS_PROBE_FAILED,
+    SignalName.STARTUP_PROBE_FAILED,
+    SignalName.PULL_SECRET_MISSING,
+}
 _NOW = 0.0
 _KINDS = (Pod, ReplicaSet, Deployment)
 
@@ -53,7 +58,7 @@ class FastPath:
         if known.gone is not None:
             return math.inf
         if pod.terminating:
-            return pod.deleting or _NOW
+            return min(pod.deleting or _NOW, (known.mark(Mark.GRACE_ENDED) or math.inf) + self.patience)
         if pod.ready or pod.phase == "Succeeded":
             return math.inf
         if not pod.created:

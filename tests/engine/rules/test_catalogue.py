@@ -19,4 +19,6 @@ def test_every_rule_has_a_fault_and_a_harmless_twin():
 
 def test_every_alert_has_a_runbook():
     pages = {path.stem for path in (ROOT / "detector" / "runbooks").glob("*.md")}
-    assert pages == {*ALERT_TYPES, "CustomRule", "DetectorAlertStorm", "DetectorHeartbeat", "DetectorTest"}
+    assert ALERT_TYPES.keys() <= pages
+    # The alerts on the detector's own health are raised by delivery and by the chart.
+    assert {page for page in pages - ALERT_TYPES.keys() if not page.startswith("Detector")} == {"CustomRule"}

@@ -1,12 +1,15 @@
 """Faults and harmless twins of the rules on OpenShift's operators and upgrades."""
 
+import pytest
+
 from detector.observations.facts import (
+    ClusterOperator,
     Condition,
     MachineConfigPool,
     Reference,
 )
 from tests.engine.rules.stories import fires, quiet
-from tests.scenario import MINUTE
+from tests.scenario import HOUR, MINUTE, Scenario
 
 
 @fires("ClusterOperatorUnavailable", 300, "no routers", "critical")
@@ -118,3 +121,55 @@ def test_pool_is_degraded(lab):
 @quiet("MachineConfigPoolDegraded")
 def test_pool_is_updating(lab):
     lab.say(MachineConfigPool("worker", "", "uid-p", conditions=(lab.condition("Updating", True),)))
+
+
+@fires("ClusterVersionStalled", 600, "has not accepted the release that it was asked to go to: Precondition")
+def test_release_is_refused(lab):
+    lab.version(lab.condition("ReleaseAccepted", False, "PreconditionChecks", "Precondition Upgradeable failed"))
+    yield
+    lab.version(lab.condition("ReleaseAccepted", True))
+
+
+@quiet("ClusterVersionStalled")
+def test_release_is_accepted_after_a_backup(lab):
+    lab.version(lab.condition("ReleaseAccepted", False, "PreconditionChecks", "RecentBackup: not yet"))
+    lab.wait(4 * MINUTE)
+    lab.version(lab.condition("ReleaseAccepted", True))
+
+
+def waiting_on(lab, operator):
+    text = f"Working towards 4.20.2: 723 of 923 done (78% complete), waiting up to 40 minutes on {operator}"
+    lab.operator(operator)
+    lab.version(lab.condition("Progressing", True, "", text), upgrading_since=lab.now)
+
+
+@fires("ClusterVersionStalled", HOUR, "waiting for network")
+def test_upgrade_waits_on_an_operator_for_good(lab):
+    waiting_on(lab, "network")
+    yield
+    lab.version()
+
+
+@quiet("ClusterVersionStalled")
+def test_upgrade_waits_on_the_nodes_for_over_an_hour(lab):
+    waiting_on(lab, "machine-config")
+    lab.wait(80 * MINUTE)
+    lab.version()
+
+
+@pytest.mark.parametrize(
+    ("since", "why_degraded", "is_degraded"), [(5, "", False), (HOUR, "", True), (5, "1/2 replicas", True)]
+)
+def test_a_row_that_changed_seconds_ago_proves_nothing_lasting(since, why_degraded, is_degraded):
+    lab = Scenario()
+    unavailable = Condition("Available", "False", lab.now - since, "", "no pods")
+    lab.say(ClusterOperator("dns", conditions=(unavailable, Condition("Degraded", "True", message=why_degraded))))
+    lab.wait(1)
+    assert bool(lab.firing("ClusterOperatorDegraded")) == is_degraded
+
+
+def test_an_operators_later_lines_are_kept():
+    lab = Scenario()
+    lab.operator("ingress", available=False, message="The router is unavailable. " * 12 + "\nGot 0 worker nodes")
+    lab.wait(6 * MINUTE)
+    assert "Got 0 worker nodes" in lab.firing()[0].annotations["description"]

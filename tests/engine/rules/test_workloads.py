@@ -1,14 +1,18 @@
 """Faults and harmless twins of the rules on the controllers that own pods."""
 
+import pytest
+
 from detector.observations.facts import (
     ControllerRevision,
+    CronJob,
     DaemonSet,
     Job,
     Reference,
+    ReplicaSet,
     StatefulSet,
 )
 from tests.engine.rules.stories import fires, quiet
-from tests.scenario import HOUR, LONG_AGO, MINUTE
+from tests.scenario import HOUR, LONG_AGO, MINUTE, Scenario, names
 
 
 @fires("PodCreationFailing", 300, "ResourceQuota compute")
@@ -114,3 +118,92 @@ def test_failed_job_long_superseded(lab):
     failed = lab.condition("Failed", True)
     lab.say(Job("report-1", "shop", "uid-1", LONG_AGO, owner=Reference("CronJob", "report"), conditions=(failed,)))
     run_job(lab, "report-2", "Complete")
+
+
+def daemon_set_without_status(lab):
+    return lab.say(DaemonSet("agent", "shop", "uid-ds", lab.now, desired=0, current=0, ready=0, updated=0))
+
+
+@fires("PodCreationFailing", 300, "violates PodSecurity")
+def test_every_pod_of_a_daemon_set_is_refused(lab):
+    agent = daemon_set_without_status(lab)
+    yield lambda: lab.event(agent, "FailedCreate", 'pods "agent-" is forbidden: violates PodSecurity "restricted"')
+    lab.change(agent, desired=2, current=2, ready=2, updated=2)
+
+
+@quiet("PodCreationFailing")
+def test_daemon_set_is_refused_once_and_then_selects_no_node(lab):
+    lab.event(daemon_set_without_status(lab), "FailedCreate", 'serviceaccount "agent" not found')
+
+
+@pytest.mark.parametrize(
+    ("refusal", "said"),
+    [
+        ("status unknown for quota: compute, resources: pods", "ResourceQuota compute refuses them, because"),
+        ("insufficient quota to match these scopes: [{PriorityClass}]", "needs a ResourceQuota for [{PriorityClass}]"),
+        ("insufficient quota to consume: requests.storage", "needs a ResourceQuota for requests.storage"),
+    ],
+)
+def test_each_wording_of_a_quotas_refusal_is_known(refusal, said):
+    lab = Scenario()
+    agent = daemon_set_without_status(lab)
+    lab.wait(6 * MINUTE, 20, lambda: lab.event(agent, "FailedCreate", f"Error creating: {refusal}"))
+    assert said in lab.firing("PodCreationFailing")[0].annotations["summary"]
+
+
+@pytest.mark.parametrize("reason", ["PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded", "Suspended"])
+def test_each_event_of_a_failed_job_is_known(reason):
+    lab = Scenario(events_only=True)
+    lab.event(Reference("Job", "import", "shop"), reason, "as the Job controller words it")
+    lab.wait(MINUTE)
+    assert names(lab.firing()) == ["JobFailed"] * (reason != "Suspended")
+
+
+@fires("JobFailed", 0, "backoff limit")
+def test_the_good_run_is_deleted_at_once(lab):
+    failed = run_job(lab, "report-1", "Failed")
+    yield
+    lab.delete(run_job(lab, "report-2", "Complete"))
+    lab.wait(3 * HOUR)
+    lab.change(failed, labels={"looked-at": "again"})
+
+
+@fires("JobFailed", 0, "backoff limit")
+def test_only_the_cron_job_tells_of_the_good_run(lab):
+    cron_job = lab.say(CronJob("report", "shop", "uid-cron", lab.now, suspended=True, last_succeeded=lab.now - HOUR))
+    run_job(lab, "report-1", "Failed")
+    yield
+    lab.change(cron_job, last_succeeded=lab.now)
+
+
+def run_hook(lab, name, outcome, release):
+    conditions = (lab.condition(outcome, True),)
+    hook = {"helm_hook": "pre-upgrade", "helm_release": release}
+    return lab.say(Job(name, "shop", lab.uid(), lab.now, conditions=conditions, **hook))
+
+
+@pytest.mark.parametrize("is_deleted_at_once", [False, True])
+@pytest.mark.parametrize(
+    ("releases", "later", "resolves"),
+    [(("web", "web"), "schema", True), (("", ""), "migrate-8", True), (("web", "cart"), "migrate-8", False)],
+)
+def test_a_later_hook_of_the_same_release_ends_the_alert(releases, later, resolves, is_deleted_at_once):
+    lab = Scenario()
+    run_hook(lab, "migrate-7", "Failed", releases[0])
+    lab.wait(10 * MINUTE)
+    good = run_hook(lab, later, "Complete", releases[1])
+    if is_deleted_at_once:
+        lab.delete(good)
+    lab.wait(3 * HOUR)
+    assert names(lab.ever()) == ["JobFailed"]
+    assert bool(lab.firing()) != resolves
+
+
+def test_a_stalled_rollout_did_not_begin_before_the_rollout():
+    lab = Scenario()
+    deployment, _ = lab.deployment()
+    lab.say(ReplicaSet("web-2", "shop", "uid-2", lab.now, owner=Reference("Deployment", "web"), revision=2))
+    lab.wait(2 * MINUTE)
+    lab.change(deployment, conditions=(lab.condition("Progressing", False, "ProgressDeadlineExceeded"),))
+    lab.wait(1)
+    assert lab.firing("RolloutStalled")[0].annotations["since"] == "2027-01-15T08:00:01Z"

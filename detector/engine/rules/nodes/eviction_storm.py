@@ -1,9 +1,14 @@
 from detector.config.values import MINUTE
 from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Node
+from detector.observations.facts import (
+    Node,
+)
+
+_MOST_DATED = 100  # older evictions are not kept one by one
 
 
 @rule(
@@ -17,11 +22,16 @@ from detector.observations.facts import Node
     outlives=True,
 )
 def check(context: RuleContext) -> Finding | None:
-    signal = context.object.signal("evictions")
-    if signal is None or (count := signal.count(signal.last - context.limits.window)) < context.limits.count:
+    evictions = context.object.signal(SignalName.EVICTIONS)
+    if evictions is None:
         return None
-    since = context.previous.since if context.previous else signal.nth_latest(min(count, 100))
-    summary = words.because(
-        f"has evicted {count} pods within {words.lasting(context.limits.window)}", signal.message.partition(". ")[0]
+    count = evictions.count(evictions.last - context.limits.window)
+    if count < context.limits.count:
+        return None
+    first_sentence = evictions.message.partition(". ")[0]
+    return Finding(
+        words.because(f"has evicted {count} pods within {words.lasting(context.limits.window)}", first_sentence),
+        context.first_onset(evictions.nth_latest(min(count, _MOST_DATED))),
+        evictions.message,
+        happened=evictions.last,
     )
-    return Finding(summary, since, signal.message, happened=signal.last)

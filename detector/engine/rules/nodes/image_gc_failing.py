@@ -1,25 +1,35 @@
 from detector.config.values import MINUTE
 from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Event, Node
+from detector.observations.facts import (
+    Event,
+    Node,
+)
+
+_NEXT_ROUND = 6 * MINUTE  # the kubelet collects images every five
 
 
 @rule(
     Node,
     name="ImageGCFailing",
     trouble=Trouble.OTHER,
-    # Two failed rounds make three events: the second is reported twice.
     fires="image or container garbage collection reports {count} failures within {window}",
     quiet="one `InvalidDiskCapacity` at kubelet start",
-    count=3,
+    count=3,  # two failed rounds make three events: the second is reported twice
     window=30 * MINUTE,
     needs=(Event,),
 )
 def check(context: RuleContext) -> Finding | None:
-    signal = context.object.signal("gc-failed")
-    if signal is None or signal.count(signal.last - context.limits.window) < context.limits.count:
+    failures = context.object.signal(SignalName.GC_FAILED)
+    if failures is None or failures.count(failures.last - context.limits.window) < context.limits.count:
         return None
-    summary = words.because("keeps failing to collect garbage", signal.message)
-    return Finding(summary, signal.began, signal.message, until=signal.last + max(signal.lapse, 6 * MINUTE))
+    return Finding(
+        words.because("keeps failing to collect garbage", failures.message),
+        failures.began,
+        failures.message,
+        until=failures.last + max(failures.lapse, _NEXT_ROUND),
+        event_reason=failures.reason,
+    )

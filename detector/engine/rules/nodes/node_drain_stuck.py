@@ -1,56 +1,87 @@
 from detector.config.values import MINUTE
 from detector.engine import words
+from detector.engine.cluster.signal_names import Mark, SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.graph.relations import NODE
 from detector.engine.keys import key_of
+from detector.engine.rules.pods._pods import has_ended
 from detector.engine.rules.workloads._workloads import keys_of
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Node, Pod, PodDisruptionBudget
+from detector.observations.facts import (
+    DaemonSet,
+    Node,
+    Pod,
+    PodDisruptionBudget,
+)
 
-_USUAL_DRAIN = 5 * MINUTE
+_USUAL_DRAIN = 5 * MINUTE  # until then it is not even pending
+_OUT_OF_ORDER = MINUTE  # nodes and pods come by different watches, so an eviction may be seen before its cordon
 
 
 @rule(
     Node,
     name="NodeDrainStuck",
     trouble=Trouble.DRAIN_STUCK,
-    fires="a node has been draining for {after} with pods left",
+    fires="a node has been draining for {after} with pods left: it is marked for removal, or is cordoned and has had "
+    "pods evicted, or has only pods that a budget protects",
     quiet="a node that is only cordoned",
     after=20 * MINUTE,
 )
 def check(context: RuleContext) -> Finding | None:
-    node, drained = context.state, context.object.signal("drained")
-    if not isinstance(node, Node) or (cordoned := context.object.mark("cordoned")) is None:
+    node, known = context.state, context.object
+    if not isinstance(node, Node):
         return None
-    since = context.previous.since if context.previous else None
-    if since is None or since < cordoned - MINUTE:
-        # On first sight the cordon's own time may be unknown. Later, evictions before it are another drain's.
-        earliest = cordoned - MINUTE if cordoned > context.object.first_seen else 0.0
-        evictions = [first for _, first, _ in drained.spans if first >= earliest] if drained else []
-        since = min(evictions, default=cordoned if node.updating else None)
-    if since is None or context.is_before(since + min(_USUAL_DRAIN, context.limits.after)):
+    leaving = min(filter(None, (known.mark(Mark.CORDONED), known.mark(Mark.DRAINING))), default=None)
+    if leaving is None:
         return None
+    since = _drain_began(context, node, leaving)
+    if context.is_before((since or leaving) + min(_USUAL_DRAIN, context.limits.after)):
+        return None
+
     left = [pod for pod in context.cluster.sources(Pod, NODE, context.key) if _must_leave(pod)]
-    if not left:
+    blocked = [(pod, budget) for pod in left if (budget := _blocking_budget(context, pod))]
+    # An eviction that is refused leaves no trace. But a mere cordon would have left other pods too.
+    is_a_drain = since is not None or len(blocked) == len(left)
+    if not left or not is_a_drain:
         return None
-    pod, budget = next(((pod, budget) for pod in left if (budget := _blocking_budget(context, pod))), (left[0], None))
+    pod, budget = blocked[0] if blocked else (left[0], None)
     summary = f"is stuck draining: {words.counted(len(left), 'pod')} left, such as {pod.namespace}/{pod.name}"
     if budget is None:
         return Finding(summary, since, objects=keys_of(left))
-    show = words.kubectl("describe", "pdb", budget.name, namespace=budget.namespace)
-    objects = (*keys_of(left), key_of(budget.kind, budget.namespace, budget.name))
-    return Finding(f"{summary}, held by PodDisruptionBudget {budget.name}", since, "", show, objects=objects)
+    return Finding(
+        f"{summary}, held by PodDisruptionBudget {budget.name}",
+        since or leaving,
+        next_step=words.kubectl("describe", "pdb", budget.name, namespace=budget.namespace),
+        objects=(*keys_of(left), key_of(budget.kind, budget.namespace, budget.name)),
+    )
+
+
+def _drain_began(context: RuleContext, node: Node, leaving: float) -> float | None:
+    """None if nothing shows that the node is more than cordoned."""
+    known = context.object
+    if (marked := known.mark(Mark.DRAINING)) is not None:
+        return marked
+    earlier = context.previous.since if context.previous else None
+    if earlier is not None and earlier >= leaving - _OUT_OF_ORDER:
+        return earlier
+    # At first sight the cordon's own time may be unknown. Later, evictions before it are another drain's.
+    earliest = leaving - _OUT_OF_ORDER if leaving > known.first_seen else 0.0
+    drained = known.signal(SignalName.DRAINED)
+    evictions = [first for _, first, _ in drained.spans if first >= earliest] if drained else []
+    return min(evictions, default=leaving if node.updating else None)
 
 
 def _must_leave(pod: Pod) -> bool:
-    stays = pod.manifest_hash or (pod.owner and pod.owner.kind in ("DaemonSet", "Node"))
-    return not stays and pod.phase not in ("Succeeded", "Failed")
+    if pod.manifest_hash or has_ended(pod):
+        return False
+    return pod.owner is None or pod.owner.kind not in (DaemonSet.kind, Node.kind)
 
 
 def _blocking_budget(context: RuleContext, pod: Pod) -> PodDisruptionBudget | None:
     for budget in context.cluster.all(PodDisruptionBudget, pod.namespace):
-        if budget.selector is not None and not budget.allowed:
-            if all(term.admits(pod.labels or {}) for term in budget.selector):
-                return budget
+        if budget.selector is None or budget.allowed:
+            continue
+        if all(term.admits(pod.labels or {}) for term in budget.selector):
+            return budget
     return None

@@ -1,16 +1,21 @@
 from detector.config.values import HOUR
 from detector.engine import words
 from detector.engine.cluster.object_state import Signal
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Node
+from detector.observations.facts import (
+    Node,
+)
+
+_MOST_DATED = 100  # an event may claim any count
 
 
 @rule(
     Node,
     name="NodeFlapping",
-    trouble=Trouble.NODE_DOWN,
+    trouble=Trouble.NODE_FLAPPING,
     fires="a node loses Ready {count} times within {window}",
     quiet="planned churn",
     count=3,
@@ -18,16 +23,30 @@ from detector.observations.facts import Node
     stock={"kubernetes": "KubeNodeReadinessFlapping"},
 )
 def check(context: RuleContext) -> Finding | None:
-    view, start = context.object, context.now - context.limits.window
-    seen, reported, recovered = view.signal("lost-ready"), view.signal("went-not-ready"), view.signal("went-ready")
-    spans = list(seen.spans) if seen else []
-    # The kubelet and the node controller may both report one loss. Two losses have a recovery between them.
-    if reported and recovered and not view.signal("cordoned"):
-        losses = min(reported.count(start), recovered.count(start) + (reported.last > recovered.last), 100)
-        spans += [(time := reported.nth_latest(n + 1), time, 1) for n in range(losses)]
-    losses_in_time = Signal(sorted(spans))
-    if (count := losses_in_time.count(start)) < context.limits.count:
+    window = context.limits.window
+    seen = context.object.signal(SignalName.LOST_READY)
+    losses = sorted(_times(seen, context.now - window) + _reported_losses(context))
+    if len(losses) < context.limits.count:
         return None
-    first = losses_in_time.nth_latest(context.limits.count)
-    summary = f"has lost Ready {count} times within {words.lasting(context.limits.window)}"
-    return Finding(summary, context.previous.since if context.previous else first, until=first + context.limits.window)
+    first = losses[-context.limits.count]
+    summary = f"has lost Ready {len(losses)} times within {words.lasting(window)}"
+    return Finding(summary, context.first_onset(first), until=first + window)
+
+
+def _reported_losses(context: RuleContext) -> list[float]:
+    """Those from before the node's state was first seen. The kubelet and the node controller may both report one."""
+    known, start = context.object, context.now - context.limits.window
+    reported, recovered = known.signal(SignalName.WENT_NOT_READY), known.signal(SignalName.WENT_READY)
+    if reported is None or known.signal(SignalName.CORDONED):
+        return []
+    # Two losses have a recovery between them. Or one writer has reported both.
+    by_recoveries = recovered.count(start) + (reported.last > recovered.last) if recovered else 0
+    by_one_writer = [repeats.count(start) for _, repeats in known.signals_of(SignalName.WENT_NOT_READY_AGAIN)]
+    return _times(reported, start)[: max([by_recoveries, *by_one_writer])]
+
+
+def _times(signal: Signal | None, start: float) -> list[float]:
+    """The latest first."""
+    if signal is None:
+        return []
+    return [signal.nth_latest(n + 1) for n in range(min(signal.count(start), _MOST_DATED))]

@@ -3,15 +3,22 @@ from itertools import islice
 from detector.config.values import HOUR, MINUTE
 from detector.engine import words
 from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.signal_names import Mark, SignalName
+from detector.engine.evaluation.evidence import Evidence, evidence
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.graph.relations import NOT_READY_NODES
 from detector.engine.keys import key_of
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Node
+from detector.observations.facts import (
+    Node,
+)
 
-_JOINING = 20 * MINUTE
-_MANY, _AT_ONCE = 3, 10 * MINUTE
+_JOINING = 20 * MINUTE  # a large image of the network plugin, or a GPU's driver, comes first
+_FIRST_STATUS = 3 * MINUTE  # a condition that is set this soon after the node's creation is its first
+_MANY, _AT_ONCE = 3, 10 * MINUTE  # two nodes may fail together by chance
+_REPORT_STANDS = HOUR  # the event is written once; after its time to live, the recovery's may be gone as well
 _ZONE = "topology.kubernetes.io/zone"
 
 
@@ -25,46 +32,70 @@ _ZONE = "topology.kubernetes.io/zone"
     stock={"kubernetes": "KubeNodeNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:
-    node, view, name = context.state, context.object, context.subject.name
-    if not isinstance(node, Node):
-        signal = view.signal("went-not-ready")
-        if signal is None or signal.last <= view.last("went-ready", "removed"):
-            return None
-        return Finding(
-            "is not ready", signal.last, until=signal.last + HOUR, not_before=context.excused_until(signal.last, [name])
-        )
+    loss = evidence(context, Node, _in_state, _in_events)
+    if loss is None:
+        return None
+    is_one_of_many = _failed_together(context, loss.since)
+    return loss.finding(
+        words.because("is not ready", loss.message),
+        excused_until=context.excused_until(loss.since, [context.subject.name]),
+        critical=is_one_of_many,
+        suspects=_its_zone(context, loss.since) if is_one_of_many else (),
+    )
+
+
+def _in_events(context: RuleContext) -> Evidence | None:
+    report = context.object.signal(SignalName.WENT_NOT_READY)
+    if report is None or report.last <= context.object.last(SignalName.WENT_READY, SignalName.REMOVED):
+        return None
+    return Evidence("", report.last, report.reason, until=report.last + _REPORT_STANDS)
+
+
+def _in_state(context: RuleContext, node: Node) -> Evidence | None:
     ready = node.condition("Ready")
     if ready is None or ready.status == "True":
         return None
+    report = context.object.signal(SignalName.WENT_NOT_READY)
     # Going from False to Unknown moves the condition's time, but is no recovery.
-    since = (
-        (context.previous and context.previous.since) or ready.since or max(0.0, view.last("went-not-ready")) or None
-    )
-    excused = context.excused_until(since, [name])
-    if (
-        node.created
-        and view.mark("joined") is None
-        and (since or view.first_seen) < node.created + (3 * MINUTE if since else _JOINING)
-    ):
-        excused = max(excused, node.created + _JOINING)
-    finding = Finding(words.because("is not ready", ready.message), since, ready.message, not_before=excused)
-    zone = (node.labels or {}).get(_ZONE)
-    finding.critical = _failed_together(context, since)
-    if zone and finding.critical and _failed_together(context, since, zone):
-        finding.suspects = (Suspect(key_of("Zone", "", zone), "failed with other nodes of", "always"),)
-    return finding
+    since = context.first_onset(None) or ready.since or (report.last if report else None)
+    return Evidence(ready.message, since, not_before=_joining_until(context, node, since))
+
+
+def _joining_until(context: RuleContext, node: Node, since: float | None) -> float:
+    """Zero for a node that has been Ready."""
+    if node.created is None or context.object.mark(Mark.JOINED) is not None:
+        return 0.0
+    has_been_ready = since is not None and since >= node.created + _FIRST_STATUS
+    return 0.0 if has_been_ready else node.created + _JOINING
+
+
+def _its_zone(context: RuleContext, since: float | None) -> tuple[Suspect, ...]:
+    labels = context.state.labels if context.state else None
+    zone = labels.get(_ZONE) if labels else None
+    if not zone or not _failed_together(context, since, zone):
+        return ()
+    return (Suspect(key_of("Zone", "", zone), "failed with other nodes of", "always"),)
 
 
 def _failed_together(context: RuleContext, since: float | None, zone: str | None = None) -> bool:
-    def counts(key: str) -> bool:
-        node = context.cluster.state(key, Node)
-        ready = node.condition("Ready") if node else None
-        if node is None or ready is None or (zone and (node.labels or {}).get(_ZONE) != zone):
-            return False
-        at_once = since is None or ready.since is None or abs(ready.since - since) <= _AT_ONCE
-        joining = (
-            node.created is not None and (ready.since or 0) - node.created < 3 * MINUTE and ready.since is not None
-        )
-        return at_once and not joining and not planned_maintenance.quiet_until(context.cluster, node.name, context.now)
+    failures = context.shared(_unplanned_failures)
+    near = (
+        failed
+        for failed, its_zone in failures
+        if zone in (None, its_zone) and (since is None or failed is None or abs(failed - since) <= _AT_ONCE)
+    )
+    return len(list(islice(near, _MANY))) == _MANY
 
-    return len(list(islice(filter(counts, context.cluster.subset(NOT_READY_NODES)), _MANY))) == _MANY
+
+def _unplanned_failures(cluster: Cluster) -> list[tuple[float | None, str]]:
+    """The time and the zone of each node that is not ready, and is neither new nor meant to be away."""
+    failures = []
+    for key in sorted(cluster.subset(NOT_READY_NODES)):
+        node = cluster.state(key, Node)
+        ready = node.condition("Ready") if node else None
+        if node is None or ready is None:
+            continue
+        is_joining = ready.since is not None and ready.since < (node.created or 0) + _FIRST_STATUS
+        if not is_joining and not planned_maintenance.quiet_until(cluster, node.name, cluster.now):
+            failures.append((ready.since, (node.labels or {}).get(_ZONE, "")))
+    return failures

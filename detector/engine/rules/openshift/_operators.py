@@ -5,11 +5,13 @@ from collections.abc import Iterable
 
 from detector.engine import words
 from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.evidence import Evidence, evidence
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext
 from detector.engine.graph.relations import NOT_READY_NODES
 from detector.engine.keys import key_of, node_key
-from detector.observations.facts import ClusterOperator
+from detector.observations.facts import ClusterOperator, Condition
 
 # No API declares these. They follow from the operators' health checks.
 _NEEDS = {
@@ -18,6 +20,8 @@ _NEEDS = {
     "dns": ("network",),
     "ingress": ("network",),
     "kube-apiserver": ("etcd",),
+    "kube-controller-manager": ("monitoring",),
+    "monitoring": ("ingress",),
     "openshift-apiserver": ("kube-apiserver", "etcd"),
 }
 
@@ -42,16 +46,37 @@ def suspects(context: RuleContext, message: str) -> tuple[Suspect, ...]:
     return (*found, *(Suspect(node, "names") for node in sorted(named & context.cluster.subset(NOT_READY_NODES))))
 
 
-def in_state(context: RuleContext, condition: str, status: str, summary: str) -> Finding | None:
-    if isinstance(context.state, ClusterOperator):
-        found = context.state.when(condition, status)
+def condition_is(context: RuleContext, condition: str, status: str, summary: str) -> Finding | None:
+    def in_state(context: RuleContext, operator: ClusterOperator) -> Evidence | None:
+        found = operator.when(condition, status)
         if found is None:
             return None
-        why = found.message or found.reason
-        return Finding(words.because(summary, why), found.since, why, suspects=suspects(context, why))
-    # From events alone, it lasts as long as the operator goes on reporting other things.
-    signal, report = context.object.signal(f"reported-bad:{condition}"), context.object.signal("reported")
-    mended = context.object.signal(f"reported-good:{condition}")
-    if signal is None or report is None or (mended and mended.last >= signal.last):
+        return Evidence(found.message or found.reason, found.since, not_before=_settled_at(context, operator, found))
+
+    def in_events(context: RuleContext) -> Evidence | None:
+        """It lasts for as long as the operator goes on reporting other things."""
+        known = context.object
+        bad, report = known.signal(SignalName.REPORTED_BAD.of(condition)), known.signal(SignalName.REPORTED)
+        good = known.signal(SignalName.REPORTED_GOOD.of(condition))
+        if bad is None or report is None:
+            return None
+        if good is not None and good.last >= bad.last:
+            return None
+        return Evidence(bad.message, bad.last, proved=report.last, until=report.until)
+
+    found = evidence(context, ClusterOperator, in_state, in_events)
+    if found is None:
         return None
-    return Finding(summary, signal.last, signal.message, proved=report.last, until=report.until)
+    # The first line is the title's. The cause is often in a later one, so the detail is the whole message.
+    first_line = found.message.strip().partition("\n")[0]
+    return found.finding(words.because(summary, first_line), suspects=suspects(context, found.message))
+
+
+def _settled_at(context: RuleContext, operator: ClusterOperator, undated: Condition) -> float:
+    """A row dates only Available. If that changed seconds ago, nothing shows that the rest has lasted."""
+    available = operator.condition("Available")
+    if undated.since is not None or available is None or available.since is None:
+        return 0.0
+    # The row of an operator that is unavailable has that condition's message, so another is from a fuller source.
+    is_told_elsewhere = available.status == "False" and undated.message not in ("", available.message)
+    return 0.0 if is_told_elsewhere else available.since + context.limits.after

@@ -1,13 +1,26 @@
+from typing import NamedTuple
+
 from detector.config.values import HOUR, MINUTE
 from detector.engine import words
 from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.object_state import Signal
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.cluster.transitions.openshift import HEALTH
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.openshift._operators import suspects
 from detector.engine.troubles import Trouble
-from detector.observations.facts import ClusterOperator
+from detector.observations.facts import (
+    ClusterOperator,
+)
 
-_USUAL_INSTALL = HOUR
+_USUAL_INSTALL = HOUR  # openshift-install gives up after about that long
+
+
+class _Flips(NamedTuple):
+    number: int
+    aspect: str
+    signal: Signal
 
 
 @rule(
@@ -22,28 +35,29 @@ _USUAL_INSTALL = HOUR
 )
 def check(context: RuleContext) -> Finding | None:
     installed = planned_maintenance.install_end(context.cluster)
-    # With no ClusterVersion, an operator's own age shows which of the old events are from the install.
-    guessed = context.state.created + _USUAL_INSTALL if context.state and context.state.created else 0.0
-    flips = [(aspect, signal, installed or 0.0) for aspect, signal in context.object.signals_of("flip")]
-    flips += [
-        (aspect, signal, guessed if installed is None else installed)
-        for aspect, signal in context.object.signals_of("reported-flip")
-    ]
-    window = context.limits.window
+    seen = _flips(context, SignalName.FLIP, installed or 0.0)
+    reported = _flips(context, SignalName.REPORTED_FLIP, _install_by_age(context) if installed is None else installed)
     # Objects and events tell of the same changes, so the one that saw more is believed.
-    counts = [
-        (signal.count(max(start, context.now - window)), aspect != "health", aspect, signal)
-        for aspect, signal, start in flips
-    ]
-    count, _, aspect, signal = max(counts, key=lambda each: each[:3], default=(0, False, "", None))
-    if signal is None or count < context.limits.count:
+    most = max(seen + reported, key=lambda each: (each.number, each.aspect != HEALTH, each.aspect), default=None)
+    if most is None or most.number < context.limits.count:
         return None
-    first = signal.nth_latest(context.limits.count)
-    what = "its health" if aspect == "health" else aspect
+    first, window = most.signal.nth_latest(context.limits.count), context.limits.window
+    what = "its health" if most.aspect == HEALTH else most.aspect
     return Finding(
-        f"is flapping: {what} has changed {count} times within {words.lasting(window)}",
-        context.previous.since if context.previous else first,
-        signal.message,
+        f"is flapping: {what} has changed {most.number} times within {words.lasting(window)}",
+        context.first_onset(first),
+        most.signal.message,
         until=first + window,
-        suspects=suspects(context, signal.message),
+        suspects=suspects(context, most.signal.message),
     )
+
+
+def _flips(context: RuleContext, name: SignalName, installed: float) -> list[_Flips]:
+    start = max(installed, context.now - context.limits.window)
+    return [_Flips(signal.count(start), aspect, signal) for aspect, signal in context.object.signals_of(name)]
+
+
+def _install_by_age(context: RuleContext) -> float:
+    """With no ClusterVersion, an operator's own age shows which of the old events are from the install."""
+    created = context.state.created if context.state else None
+    return created + _USUAL_INSTALL if created else 0.0

@@ -1,7 +1,7 @@
 from detector.config.values import MINUTE
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.openshift._operators import in_state
+from detector.engine.rules.openshift._operators import condition_is
 from detector.engine.troubles import Trouble
 from detector.observations.facts import ClusterOperator
 
@@ -16,4 +16,4 @@ from detector.observations.facts import ClusterOperator
     stock={"openshift": "ClusterOperatorDown"},
 )
 def check(context: RuleContext) -> Finding | None:
-    return in_state(context, "Available", "False", "is unavailable")
+    return condition_is(context, "Available", "False", "is unavailable")

@@ -6,7 +6,8 @@ from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
 from detector.engine.rules.openshift._operators import most_needed_first, operator_key, unavailable
 from detector.engine.troubles import Trouble
 
-_EARLY_INSTALL = 30 * MINUTE
+_EARLY_INSTALL = 30 * MINUTE  # most operators wait for the first workers
+_MOST_NAMED = 6
 
 
 @rule(
@@ -22,16 +23,17 @@ def check(context: RuleContext) -> Finding | None:
     down = unavailable(context.cluster)
     if len(down) < context.limits.count:
         return None
-    began = planned_maintenance.install_start(context.cluster)
     if context.cluster.version is None:
-        began = min(filter(None, (operator.created for operator in down)), default=None)
+        installing_since = min((operator.created for operator in down if operator.created), default=None)
+    else:
+        installing_since = planned_maintenance.install_start(context.cluster)
     names = most_needed_first(operator.name for operator in down)
     times = sorted(condition.since or 0.0 for each in down if (condition := each.condition("Available")))
     return Finding(
-        f"has {len(down)} operators unavailable at once: {words.listed(names, 6)}",
+        f"has {len(down)} operators unavailable at once: {words.listed(names, _MOST_NAMED)}",
         times[context.limits.count - 1] or None,
         next_step="oc get clusteroperators",
-        not_before=began + _EARLY_INSTALL if began else 0.0,
+        not_before=installing_since + _EARLY_INSTALL if installing_since else 0.0,
         suspects=tuple(Suspect(operator_key(name), "is unstable with") for name in names),
         objects=tuple(map(operator_key, names)),
     )

@@ -7,7 +7,13 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import node_key
 from detector.engine.rules.openshift._operators import operator_key
 from detector.engine.troubles import Trouble
-from detector.observations.facts import MachineConfigPool, Node
+from detector.observations.facts import (
+    MachineConfigPool,
+    Node,
+)
+
+_CONDITIONS = ("NodeDegraded", "RenderDegraded", "Degraded")  # the last sums up the others, and says least
+_REPORTING = re.compile(r"Node (\S+) is reporting")
 
 
 @rule(
@@ -22,19 +28,20 @@ def check(context: RuleContext) -> Finding | None:
     pool = context.state
     if not isinstance(pool, MachineConfigPool):
         return None
-    found = [condition for name in ("NodeDegraded", "RenderDegraded", "Degraded") if (condition := pool.when(name))]
+    found = [condition for name in _CONDITIONS if (condition := pool.when(name))]
     if not found:
         return None
-    why = next((condition.message for condition in found if condition.message), found[0].reason)
-    nodes = re.findall(r"Node (\S+) is reporting", why)
-    if not why:
-        members = (n for n in context.cluster.all(Node) if f"node-role.kubernetes.io/{pool.name}" in (n.labels or ()))
-        if failed := next((node for node in members if node.update_error), None):
-            why, nodes = f"Node {failed.name} is reporting: {failed.update_error}", [failed.name]
-    suspects = (
-        *(Suspect(node_key(node), "waits for") for node in nodes),
-        Suspect(operator_key("machine-config"), "belongs to"),
-    )
-    return Finding(
-        words.because("is degraded", why), found[-1].since, why, suspects=suspects, objects=tuple(map(node_key, nodes))
-    )
+    messages = [condition.message for condition in found if condition.message]
+    why = messages[0] if messages else found[0].reason or _report_of_a_node(context, pool)
+    nodes = tuple(map(node_key, _REPORTING.findall(why)))
+    suspects = (*(Suspect(node, "waits for") for node in nodes), Suspect(operator_key("machine-config"), "belongs to"))
+    return Finding(words.because("is degraded", why), found[-1].since, why, suspects=suspects, objects=nodes)
+
+
+def _report_of_a_node(context: RuleContext, pool: MachineConfigPool) -> str:
+    """A row of a table has no message, but the node's annotation has the same."""
+    role = f"node-role.kubernetes.io/{pool.name}"
+    for node in context.cluster.all(Node):
+        if node.update_error and role in (node.labels or ()):
+            return f"Node {node.name} is reporting: {node.update_error}"
+    return ""

@@ -3,34 +3,41 @@
 from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Suspect
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.keys import node_key
-from detector.observations.facts import Container, Pod
+from detector.engine.keys import key_of, node_key
+from detector.observations.facts import Container, Pod, PodTemplate, Workload
 
-_STABLE = 4 * MINUTE
-PULL_ERRORS = frozenset(
-    {"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError"}
-    | {"RegistryUnavailable", "SignatureValidationFailed"}
-)
-START_ERRORS = frozenset(
-    {"CreateContainerConfigError", "CreateContainerError", "RunContainerError", "StartError", "ContainerCannotRun"}
-    | {"PostStartHookError"}
-)
+# A container that kept dying is believed once it has run for this long, and for half as long again as it last did.
+STABLE = 4 * MINUTE
+_LONGEST_PROBATION = 30 * MINUTE  # one that had run for days need not do so again
+_UNNAMED = "unknown"  # what the readers call an object whose name was cut off
+
+# Each shows that the kubelet has got as far as the pod's containers.
+CONTAINER_STEPS = (SignalName.PULLING, SignalName.PULLED, SignalName.STARTED)
+
+
+def has_ended(pod: Pod) -> bool:
+    return pod.phase in ("Succeeded", "Failed")
 
 
 def is_over(pod: Pod | None) -> bool:
     """It has ended or is being deleted, so nothing is expected of its containers."""
-    return pod is not None and (pod.terminating or pod.phase in ("Succeeded", "Failed"))
+    return pod is not None and (pod.terminating or has_ended(pod))
 
 
 def has_not_started(pod: Pod) -> bool:
     """None of its containers is at work."""
-    return (
-        not is_over(pod)
-        and not pod.ready
-        and all(c.state in ("waiting", None) or (c.init and c.state != "running") for c in pod.containers)
-    )
+    if is_over(pod) or pod.ready:
+        return False
+    return not any(map(_has_started, pod.containers))
+
+
+def _has_started(container: Container) -> bool:
+    if container.init:
+        return container.state == "running"
+    return container.state in ("running", "terminated")
 
 
 def placed_at(pod: Pod) -> float | None:
@@ -44,22 +51,39 @@ def container(context: RuleContext, name: str) -> Container | None:
     return max(candidates, key=lambda each: (not each.ready, each.restarts or 0), default=None)
 
 
+def template(context: RuleContext) -> PodTemplate | None:
+    """The pod's own spec, or else that of its nearest owner."""
+    if context.pod and context.pod.template:
+        return context.pod.template
+    for owner in context.owners():
+        if isinstance(owner.state, Workload) and owner.state.template:
+            return owner.state.template
+    return None
+
+
 def named(name: str) -> str:
     return f"container {name}" if name else "a container"
 
 
+def on_node(node: str | None) -> str:
+    return f" on node {node}" if node else ""
+
+
 def stable_at(container: Container) -> float | None:
     """When a container that kept dying will have run long enough to be believed. None if it is not running."""
-    end = container.exit
     if container.state != "running":
         return None
+    end = container.exit
     last_life = end.finished - end.started if end and end.finished and end.started else 0.0
-    return (container.started or 0.0) + max(_STABLE, min(1.5 * last_life, 30 * MINUTE))
+    return (container.started or 0.0) + max(STABLE, min(1.5 * last_life, _LONGEST_PROBATION))
 
 
 def logs(context: RuleContext, container: str, *flags: str) -> str:
+    pod = context.subject
+    if pod.name == _UNNAMED:
+        return words.kubectl("get", "pods", namespace=pod.namespace)
     choice = ("-c", container) if container else ()
-    return words.kubectl("logs", context.subject.name, *choice, *flags, namespace=context.subject.namespace)
+    return words.kubectl("logs", pod.name, *choice, *flags, namespace=pod.namespace)
 
 
 def its_node(context: RuleContext) -> tuple[Suspect, ...]:
@@ -67,6 +91,13 @@ def its_node(context: RuleContext) -> tuple[Suspect, ...]:
 
 
 def node_excuse(context: RuleContext, since: float | None) -> float:
-    return context.excused_until(
-        since, [context.node] if planned_maintenance.is_absent(context.cluster, context.node) else []
-    )
+    """Until when the planned absence of the pod's node accounts for its trouble."""
+    if not planned_maintenance.is_absent(context.cluster, context.node):
+        return 0.0
+    return context.excused_until(since, [context.node])
+
+
+def its_claims(context: RuleContext) -> tuple[Suspect, ...]:
+    claims = context.pod.claims if context.pod else ()
+    namespace = context.subject.namespace
+    return tuple(Suspect(key_of("PersistentVolumeClaim", namespace, name), "needs", "shared") for name in claims)

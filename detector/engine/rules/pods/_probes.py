@@ -21,12 +21,13 @@ _HUNG_UP = re.compile(r"\bEOF\b|connection reset")
 _USUAL_GRACE = 30.0  # a container that is still starting may not heed SIGTERM, and then lives this much longer
 
 
-def diagnosis(role: str, message: str, name: str, template: PodTemplate | None, container: Container | None) -> str:
-    """A clause on why the probe of this role fails in the named container. Empty if nothing shows why."""
+def diagnosis(
+    role: str, message: str, spec: ContainerSpec | None, template: PodTemplate | None, container: Container | None
+) -> str:
+    """A clause on why the probe of this role fails in the container. Empty if nothing shows why."""
     for answer, mistake in _WRONG_ANSWERS:
         if answer.search(message):
             return f"the {role} probe {mistake}: the wrong protocol"
-    spec = template.container(name) if template else None
     probe = spec.probe(role) if spec else None
     if template is None or spec is None or probe is None:
         return ""

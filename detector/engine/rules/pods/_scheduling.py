@@ -1,9 +1,12 @@
 """Why no node takes a pod: the scheduler's own count, put beside what the pod asks for."""
 
 import re
-from collections.abc import Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
+from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation.rule import RuleContext
+from detector.engine.rules.pods import _pods
 from detector.observations.facts import Node, PodTemplate
 from detector.observations.quantities import quantity
 
@@ -13,29 +16,47 @@ _ALL_CORDONED = re.compile(r"0/(\d+) nodes are available: \1 node\(s\) were unsc
 _BINARY_UNITS = (("Gi", 2**30), ("Mi", 2**20))
 
 
-def diagnosis(message: str, template: PodTemplate | None, nodes: Sequence[Node]) -> str:
-    """A clause to follow the scheduler's message, or nothing. `nodes` are all of them, or none if they are unknown."""
+class _Nodes(NamedTuple):
+    """Empty unless every node is known."""
+
+    largest: dict[str, Decimal]  # the most that one node has of each resource
+    labels: list[dict[str, str]]
+
+
+def _nodes(cluster: Cluster) -> _Nodes:
+    nodes = cluster.all(Node) if cluster.can_see(Node) else []
+    largest: dict[str, Decimal] = {}
+    for node in nodes:
+        for resource, amount in node.allocatable.items():
+            largest[resource] = max(quantity(amount) or Decimal(0), largest.get(resource, Decimal(0)))
+    return _Nodes(largest, [node.labels for node in nodes if node.labels and not node.partial])
+
+
+def diagnosis(context: RuleContext, message: str) -> str:
+    """A clause to follow the scheduler's message, or nothing."""
     if _ALL_CORDONED.search(message):
         return "every node is cordoned"
+    template = _pods.template(context)
     if template is None:
         return ""
+    nodes = context.shared(_nodes)
     clauses = [_shortage(resource, template, nodes) for resource in dict.fromkeys(_INSUFFICIENT.findall(message))]
     if _SELECTOR.search(message):
         clauses.append(_selection(template, nodes))
     return "; ".join(filter(None, clauses))
 
 
-def _shortage(resource: str, template: PodTemplate, nodes: Sequence[Node]) -> str:
+def _shortage(resource: str, template: PodTemplate, nodes: _Nodes) -> str:
     wanted = _requested(resource, template)
     if not wanted:
         return ""
     clause = f"it requests {_amount(wanted, resource)} of {resource}"
-    sizes = [quantity(node.allocatable.get(resource, "0")) or 0 for node in nodes if node.allocatable]
-    if not sizes or max(sizes) >= wanted:
+    largest = nodes.largest.get(resource, Decimal(0))
+    if not nodes.largest or largest >= wanted:
         return clause
-    if not max(sizes):
+    if not largest:
         return f"{clause}, and no node has any"
-    return f"{clause}, and the largest node has {_amount(Decimal(max(sizes)), resource)}"
+    return f"{clause}, and the largest node has {_amount(largest, resource)}"
 
 
 def _requested(resource: str, template: PodTemplate) -> Decimal:
@@ -59,12 +80,11 @@ def _amount(amount: Decimal, resource: str) -> str:
     return f"{amount:.0f}"
 
 
-def _selection(template: PodTemplate, nodes: Sequence[Node]) -> str:
+def _selection(template: PodTemplate, nodes: _Nodes) -> str:
     wanted = template.node_selector
     if not wanted:
         return ""
     clause = "its node selector is " + ",".join(f"{label}={value}" for label, value in sorted(wanted.items()))
-    labelled = [node.labels for node in nodes if node.labels and not node.partial]
-    if labelled and not any(wanted.items() <= labels.items() for labels in labelled):
+    if nodes.labels and not any(wanted.items() <= labels.items() for labels in nodes.labels):
         return f"{clause}, which no node matches"
     return clause

@@ -1,27 +1,42 @@
 """The kubelet's steps before a pod's first container. Only events tell that one of them is failing."""
 
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.rules._messages import culprit
-from detector.engine.rules.pods._pods import has_not_started, its_node, node_excuse
+from detector.engine.rules.pods._pods import (
+    CONTAINER_STEPS,
+    has_not_started,
+    is_over,
+)
+from detector.observations.facts import (
+    Pod,
+)
+
+_LATER_STEPS = (*CONTAINER_STEPS, SignalName.PULL_FAILED, SignalName.START_FAILED)
 
 
-def failing_step(
-    context: RuleContext, name: str, summary: str, *later_steps: str, suspects: tuple[Suspect, ...] = ()
-) -> Finding | None:
-    pod, signal = context.pod, context.object.signal(name)
-    if signal is None or signal.last <= context.object.last(
-        "pulling", "pulled", "started", "pull-failed", "start-failed", *later_steps
-    ):
-        return None
-    if pod is not None and not has_not_started(pod):
-        return None
-    what, named = culprit(signal.message, context.subject.namespace, context.node)
-    finding = Finding(
-        words.because(summary, what), context.onset(None, signal) if context.previous else signal.began, signal.message
-    )
-    finding.suspects, finding.not_before = its_node(context) + (named or suspects), node_excuse(context, finding.since)
-    if pod is None:
-        finding.proved, finding.until = signal.last, signal.until
-    return finding
+def failing_step(context: RuleContext, step: SignalName, *next_steps: SignalName) -> Evidence | None:
+    """The step's failure, unless the kubelet has got further since."""
+    in_events = Repeating((step,), ended_by=(*next_steps, *_LATER_STEPS), counts_from=SignalName.SCHEDULED)
+
+    def in_state(context: RuleContext, pod: Pod) -> Evidence | None:
+        failure = in_events(context) if _is_being_set_up(pod) else None
+        if failure is None:
+            return None
+        # The pod has still not started, so the failure lasts however long its events are silent.
+        since = (context.previous and context.previous.since) or _began(context, step, failure)
+        return Evidence(failure.message, since, failure.event_reason)
+
+    return evidence(context, Pod, in_state, in_events)
+
+
+def _began(context: RuleContext, step: SignalName, failure: Evidence) -> float | None:
+    """A pod that is watched was seen to get this far only when the events began."""
+    signal = context.object.signal(step)
+    return signal.began if signal and context.object.changed is not None else failure.since
+
+
+def _is_being_set_up(pod: Pod) -> bool:
+    # A table shows Init:0/1 both before the first init container has started, and while it runs.
+    is_init_row = any(each.init and not each.name for each in pod.containers)
+    return not is_over(pod) if is_init_row else has_not_started(pod)

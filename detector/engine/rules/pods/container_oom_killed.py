@@ -1,9 +1,19 @@
 from detector.engine import words
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._pods import its_node, named
+from detector.engine.rules.pods._mechanisms import (
+    memory_limit,
+    with_mechanism,
+)
+from detector.engine.rules.pods._pods import (
+    its_node,
+    named,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Pod
+from detector.observations.facts import (
+    Container,
+    Pod,
+)
 
 
 @rule(
@@ -14,19 +24,28 @@ from detector.observations.facts import Pod
     outlives=True,
 )
 def check(context: RuleContext) -> Finding | None:
-    kills = [
-        (each.exit.finished or each.started or (context.object.changed or context.object.first_seen), each)
-        for each in (context.pod.containers if context.pod else ())
-        if each.exit and each.exit.reason == "OOMKilled"
-        if each.exit.finished or each.started or each.state != "running"
-    ]
+    containers = context.pod.containers if context.pod else ()
+    kills = [(time, each.name) for each in containers if (time := _killed_at(context, each)) is not None]
     if not kills:
         return None
-    time, victim = max(kills, key=lambda kill: kill[0])
+    time, name = max(kills)
+    limit = memory_limit(context, name)
+    advice = "" if limit else " Compare its memory limit with what it uses."
     return Finding(
-        f"ran out of memory: {named(victim.name)} was OOM-killed",
-        (context.previous and context.previous.since) or time,
-        f"It was last killed at {words.moment(time)}. Compare its memory limit with what it uses.",
+        with_mechanism(f"ran out of memory: {named(name)} was OOM-killed", limit),
+        context.first_onset(time),
+        f"It was last killed at {words.moment(time)}.{advice}",
         happened=min(time, context.object.seen),
         suspects=its_node(context),
     )
+
+
+def _killed_at(context: RuleContext, container: Container) -> float | None:
+    end = container.exit
+    if end is None or end.reason != "OOMKilled":
+        return None
+    if time := end.finished or container.started:
+        return time
+    if container.state == "running":  # the kill may be of any age
+        return None
+    return context.object.changed or context.object.first_seen

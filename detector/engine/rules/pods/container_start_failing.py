@@ -1,11 +1,42 @@
 from detector.config.values import MINUTE
 from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules._messages import culprit
-from detector.engine.rules.pods._pods import START_ERRORS, is_over, its_node, named, placed_at
+from detector.engine.rules._messages import culprit, unwrapped
+from detector.engine.rules.pods._mechanisms import (
+    memory_limit,
+    with_mechanism,
+)
+from detector.engine.rules.pods._pods import (
+    is_over,
+    its_node,
+    named,
+    placed_at,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Pod
+from detector.observations.facts import (
+    Container,
+    Pod,
+)
+
+_START_ERRORS = frozenset(
+    {
+        "CreateContainerConfigError",
+        "CreateContainerError",
+        "RunContainerError",
+        "StartError",
+        "ContainerCannotRun",
+        "PostStartHookError",
+    }
+)
+_IN_EVENTS = Repeating(
+    (SignalName.START_FAILED,),
+    ended_by=(SignalName.STARTED,),
+    prolonged_by=(SignalName.BACK_OFF,),
+    counts_from=SignalName.SCHEDULED,
+)
 
 
 @rule(
@@ -17,26 +48,33 @@ from detector.observations.facts import Pod
     stock={"kubernetes": "KubeContainerWaiting"},
 )
 def check(context: RuleContext) -> Finding | None:
-    pod, signal = context.pod, context.object.signal("start-failed")
-    if pod is None:
-        if (signal := context.ongoing(signal, "started")) is None:
-            return None
-        finding = _finding(context, "", signal.message, signal.began)
-        finding.proved, finding.until = max(signal.last, context.object.last("backoff")), signal.until
-        return finding
-    if is_over(pod):
+    failure = evidence(context, Pod, _in_state, _IN_EVENTS)
+    if failure is None:
         return None
-    for each in pod.containers:
-        never_ran = each.exit if each.state != "running" and each.exit and each.exit.reason in START_ERRORS else None
-        if never_ran or each.reason in START_ERRORS:
-            why = (never_ran and never_ran.message) or each.message or (signal and signal.message) or each.reason
-            return _finding(context, each.name, why, context.onset(placed_at(pod), signal))
-    return None
+    what, suspects = culprit(failure.message, context.subject.namespace, context.node)
+    summary = words.because(f"cannot start {named(failure.part)}", unwrapped(what))
+    if "OOM-killed" in failure.message:
+        summary = with_mechanism(summary, memory_limit(context, failure.part))
+    return failure.finding(summary, suspects=its_node(context) + suspects)
 
 
-def _finding(context: RuleContext, container: str, why: str, since: float | None) -> Finding:
-    what, suspects = culprit(why, context.subject.namespace, context.node)
-    what = what.rpartition("unable to start container process: ")[2]
-    return Finding(
-        words.because(f"cannot start {named(container)}", what), since, why, suspects=its_node(context) + suspects
-    )
+def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
+    failing = next(filter(_cannot_start, pod.containers), None)
+    if failing is None or is_over(pod):
+        return None
+    signal = context.object.signal(SignalName.START_FAILED)
+    message, reason = (signal.message, signal.reason) if signal else ("", "")
+    runtimes_words = failing.exit.message if failing.exit and _never_ran(failing) else ""
+    why = runtimes_words or failing.message or message or failing.reason
+    return Evidence(why, context.onset(placed_at(pod), signal), reason, failing.name)
+
+
+def _cannot_start(container: Container) -> bool:
+    return container.reason in _START_ERRORS or _never_ran(container)
+
+
+def _never_ran(container: Container) -> bool:
+    """Between two attempts it waits in CrashLoopBackOff, like a container that did run."""
+    if container.state == "running" or container.exit is None:
+        return False
+    return container.exit.reason in _START_ERRORS

@@ -1,10 +1,16 @@
 from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import title
-from detector.engine.rules.pods._pods import its_node
+from detector.engine.rules.pods._pods import (
+    its_node,
+    on_node,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Pod
+from detector.observations.facts import (
+    Pod,
+)
 
 _CRITICAL = ("system-node-critical", "system-cluster-critical")
 
@@ -19,22 +25,28 @@ _CRITICAL = ("system-node-critical", "system-cluster-critical")
     outlives=True,
 )
 def check(context: RuleContext) -> Finding | None:
-    preempted = context.object.signal("preempted")
-    signal = preempted or context.object.signal("evicted")
-    if signal is None:
+    preempted = context.object.signal(SignalName.PREEMPTED)
+    signal = preempted or context.object.signal(SignalName.EVICTED)
+    if signal is None or not _is_critical(context):
         return None
-    if not (
-        (context.pod and context.pod.priority_class in _CRITICAL)
-        or context.cluster.is_static(context.key, context.object)
-    ):
-        return None
-    summary = f"was {'preempted' if preempted else 'evicted'}{f' on node {context.node}' if context.node else ''}"
+    summary = ("was preempted" if preempted else "was evicted") + on_node(context.node)
     summary = f"{summary} by {title(signal.related)}" if signal.related else words.because(summary, signal.message)
+    pod = context.subject
     events = words.kubectl(
-        "get",
-        "events",
-        "--field-selector",
-        f"involvedObject.name={context.subject.name}",
-        namespace=context.subject.namespace,
+        "get", "events", "--field-selector", f"involvedObject.name={pod.name}", namespace=pod.namespace
     )
-    return Finding(summary, signal.last, signal.message, events, happened=signal.last, suspects=its_node(context))
+    return Finding(
+        summary,
+        signal.last,
+        signal.message,
+        events,
+        happened=signal.last,
+        suspects=its_node(context),
+        event_reason=signal.reason,
+    )
+
+
+def _is_critical(context: RuleContext) -> bool:
+    if context.pod and context.pod.priority_class in _CRITICAL:
+        return True
+    return context.cluster.is_static(context.key, context.object)

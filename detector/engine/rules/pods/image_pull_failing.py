@@ -2,17 +2,45 @@ import re
 
 from detector.config.values import MINUTE
 from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import key_of
 from detector.engine.rules._messages import culprit
-from detector.engine.rules.pods._pods import PULL_ERRORS, is_over, its_node, placed_at
+from detector.engine.rules.pods._mechanisms import (
+    with_mechanism,
+)
+from detector.engine.rules.pods._pods import (
+    container,
+    is_over,
+    its_node,
+    placed_at,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Pod
+from detector.observations.facts import (
+    Pod,
+)
 
+_PULL_ERRORS = frozenset(
+    {
+        "ErrImagePull",
+        "ImagePullBackOff",
+        "InvalidImageName",
+        "ErrImageNeverPull",
+        "ImageInspectError",
+        "RegistryUnavailable",
+        "SignatureValidationFailed",
+    }
+)
+_IN_EVENTS = Repeating(
+    (SignalName.PULL_FAILED, SignalName.PULL_BACK_OFF), ended_by=(SignalName.PULLED,), counts_from=SignalName.SCHEDULED
+)
 _IMAGE = re.compile(r'image \\*"([^"\\]+)')
+_SECRETS = re.compile(r"secrets \(([^)]+)\)")
 # A wrong name or tag is the workload's own fault, however many others use the registry.
-_OWN_FAULT = re.compile(r"not found|NotFound|manifest unknown|does not exist|invalid reference|InvalidImageName|Never")
+_WRONG_NAME = re.compile(r"not found|NotFound|manifest unknown|does not exist|invalid reference|InvalidImageName|Never")
+_REFUSED = re.compile(r"authoriz|authenticat|denied|\b40[13]\b|no basic auth", re.IGNORECASE)
 
 
 @rule(
@@ -20,39 +48,56 @@ _OWN_FAULT = re.compile(r"not found|NotFound|manifest unknown|does not exist|inv
     name="ImagePullFailing",
     trouble=Trouble.NO_IMAGE,
     fires="an image cannot be pulled for {after}",
-    quiet="a slow pull; a retry that worked",
+    quiet="a slow pull; a retry that worked; a pull secret that is missing but not needed",
     after=2 * MINUTE,
     stock={"kubernetes": "KubeContainerWaiting"},
 )
 def check(context: RuleContext) -> Finding | None:
-    pod, failed, back_off = context.pod, context.object.signal("pull-failed"), context.object.signal("pull-backoff")
-    signals = [signal for signal in (failed, back_off) if signal]
-    if pod is None:
-        latest = context.ongoing(max(signals, key=lambda signal: signal.last, default=None), "pulled")
-        if latest is None:
-            return None
-        finding = _finding(context, "", signals[0].message, min(signal.began for signal in signals))
-        finding.proved, finding.until = latest.last, latest.until
-        return finding
-    waiting = next((each for each in pod.containers if each.reason in PULL_ERRORS), None)
+    failure = evidence(context, Pod, _in_state, _IN_EVENTS)
+    if failure is None:
+        return None
+    image = _image(context, failure)
+    cause = ": ".join(failure.message.split(": ")[-2:])  # runtimes wrap the error many times over
+    summary = words.because(f"cannot pull image {image}" if image else "cannot pull an image", cause)
+    suspects = culprit(failure.message, context.subject.namespace, context.node).suspects
+    return failure.finding(
+        with_mechanism(summary, _missing_secret(context, failure.message)),
+        suspects=its_node(context) + suspects + _source(image, failure.message),
+    )
+
+
+def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
+    waiting = next((each for each in pod.containers if each.reason in _PULL_ERRORS), None)
     if waiting is None or is_over(pod):
         return None
-    why = (failed and failed.message) or waiting.message or waiting.reason
-    return _finding(context, waiting.image, why, context.onset(placed_at(pod), *signals))
+    failed = context.object.signal(SignalName.PULL_FAILED)
+    since = context.onset(placed_at(pod), failed, context.object.signal(SignalName.PULL_BACK_OFF))
+    if failed and failed.message:  # in back-off, the state no longer says why
+        return Evidence(failed.message, since, failed.reason, waiting.name)
+    return Evidence(waiting.message or waiting.reason, since, part=waiting.name)
 
 
-def _finding(context: RuleContext, image: str, why: str, since: float | None) -> Finding:
-    image = image or ((named := _IMAGE.search(why)) and named[1]) or ""
-    suspects = its_node(context) + tuple(
-        s for s in culprit(why, context.subject.namespace, context.node)[1] if "Cloud" not in s.key
-    )
-    if _OWN_FAULT.search(why):
-        suspects += (Suspect(key_of("Image", "", image), "needs", "shared"),) if image else ()
-    elif image:
-        host, slash, _ = image.partition("/")
-        registry = host if slash and re.search(r"[.:]|^localhost$", host) else "docker.io"
-        suspects += (Suspect(key_of("Registry", "", registry), "pulls from", "shared"),)
-    cause = ": ".join(why.split(": ")[-2:])  # runtimes wrap the error many times over
-    return Finding(
-        words.because(f"cannot pull {f'image {image}' if image else 'an image'}", cause), since, why, suspects=suspects
-    )
+def _image(context: RuleContext, failure: Evidence) -> str:
+    waiting = container(context, failure.part)
+    if waiting and waiting.image:
+        return waiting.image
+    named = _IMAGE.search(failure.message)
+    return named[1] if named else ""
+
+
+def _missing_secret(context: RuleContext, why: str) -> str:
+    signal = context.object.signal(SignalName.PULL_SECRET_MISSING)
+    if signal is None or not _REFUSED.search(why):
+        return ""
+    secrets = _SECRETS.search(signal.message)
+    return f"its pull secret {secrets[1]} cannot be found" if secrets else "its pull secret cannot be found"
+
+
+def _source(image: str, why: str) -> tuple[Suspect, ...]:
+    if not image:
+        return ()
+    if _WRONG_NAME.search(why):
+        return (Suspect(key_of("Image", "", image), "needs", "shared"),)
+    host, slash, _ = image.partition("/")
+    is_a_host = slash and re.search(r"[.:]|^localhost$", host)
+    return (Suspect(key_of("Registry", "", host if is_a_host else "docker.io"), "pulls from", "shared"),)

@@ -1,91 +1,237 @@
-import math
-import re
-
-from detector.config.values import MINUTE
+from detector.config.values import HOUR, MINUTE
 from detector.engine import words
+from detector.engine.cluster.object_state import Signal
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.evidence import Evidence, evidence, of_signal
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._pods import is_over, its_node, logs, named, stable_at
+from detector.engine.keys import key_of
+from detector.engine.rules.pods import _back_off
+from detector.engine.rules.pods._mechanisms import (
+    failing_probe,
+    fatal_probe_message,
+    log_tail,
+    memory_limit,
+    with_mechanism,
+)
+from detector.engine.rules.pods._pods import (
+    STABLE,
+    container,
+    is_over,
+    its_node,
+    logs,
+    named,
+    placed_at,
+    stable_at,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Container, Pod
+from detector.observations.facts import (
+    Container,
+    Job,
+    Pod,
+)
 
-_BACK_OFF = re.compile(r"[Bb]ack-off (?:(\d{1,3})m)?(\d{1,3})s")
+_DEFAULT_BACKOFF_LIMIT = 6
+_LONGEST_RETRYING = HOUR  # six retries take ten minutes, but a Job's limit may be all but endless
+_STOPPING = MINUTE  # between the kubelet's kill and the container's end
 
 
 @rule(
     Pod,
     name="PodCrashLooping",
     trouble=Trouble.CRASHING,
-    fires="a container, or an init container, has restarted {count} times within {window}, with back-off",
-    quiet="restarts long ago; a Job's single retry",
+    fires="a container, or an init container, has restarted {count} times within {window} and has crashed again, "
+    "{after} or more after its first crash",
+    quiet="restarts long ago, or only at the start; restarts for a resize; a Job within its `backoffLimit`; "
+    "a bare pod that exits 0",
     count=3,
     window=30 * MINUTE,
+    after=0.0,
     stock={"kubernetes": "KubePodCrashLooping"},
 )
 def check(context: RuleContext) -> Finding | None:
-    if context.pod is None or not context.pod.containers:
-        return _from_events(context)
-    if is_over(context.pod):
+    loop = evidence(context, Pod, _in_state, _in_events)
+    if loop is None:
         return None
-    findings = [finding for each in context.pod.containers if (finding := _looping(context, each))]
-    return min(findings, key=lambda finding: finding.not_before, default=None)
-
-
-def _looping(context: RuleContext, container: Container) -> Finding | None:
-    end, name = container.exit, container.name
-    back_off = context.ongoing(context.object.signal(f"backoff:{name}") or context.object.signal("backoff:"))
-    until = stable_at(container)
-    if container.state == "terminated":
-        if end and end.code == 0 and (container.init or not (back_off or context.previous)):
-            return None
-    elif container.reason != "CrashLoopBackOff":
-        between_crashes = (
-            until is not None and until > context.now and container.restarts and (back_off or context.previous)
-        )
-        if not between_crashes:
-            return None
-    enough = context.was_ready_to_fire or _recent_restarts(context, container) >= context.limits.count
-    how = f" (last exit {end.code}{f', {end.reason}' if end.reason else ''})" if end and end.code is not None else ""
-    return Finding(
-        f"is crash looping: {named(name)} has restarted {words.counted(container.restarts or 0, 'time')}{how}",
-        context.onset(end.started or end.finished if end else None, back_off),
-        (end and end.message) or container.message,
-        logs(context, name, "--previous"),
-        until,
-        not_before=0.0 if enough else NOT_YET,
+    crashing = container(context, loop.part)
+    summary = f"is crash looping: {named(loop.part)} {_history(crashing)}"
+    return loop.finding(
+        with_mechanism(summary, _mechanism(context, loop.part, crashing)),
+        detail=log_tail(context, loop.part, loop.since) or loop.message,
+        next_step=logs(context, loop.part, "--previous"),
         suspects=its_node(context),
     )
 
 
-def _recent_restarts(context: RuleContext, container: Container) -> int:
-    total, start = container.restarts or 0, context.now - context.limits.window
-    restarted = context.object.signal(f"restarted:{container.name}")
-    seen = restarted.count(start) if restarted else 0
-    if context.pod and (context.pod.created or 0) >= start:
-        return total
-    if match := _BACK_OFF.search(container.message):  # it doubles from 10s with each crash in a row, up to 5m
-        seconds = 60 * int(match[1] or 0) + int(match[2])
-        return total if seconds >= 300 else min(total, max(seen, 1 + int(math.log2(max(seconds, 10) / 10))))
-    if context.object.changed is None:  # found in this state
-        back_off = context.object.signal(f"backoff:{container.name}") or context.object.signal("backoff:")
-        if container.state != "running" or (back_off and back_off.last - back_off.began >= MINUTE):
-            return total
-    return seen
+def _history(crashing: Container | None) -> str:
+    if crashing is None:
+        return "is in back-off"
+    text, end = f"has restarted {words.counted(crashing.restarts or 0, 'time')}", crashing.exit
+    if end is None or end.code is None:
+        return text
+    return f"{text} (last exit {end.code}, {end.reason})" if end.reason else f"{text} (last exit {end.code})"
 
 
-def _from_events(context: RuleContext) -> Finding | None:
-    """The count of BackOff is not that of restarts, but its length tells: 10s, 20s, 40s and so on."""
-    for name, signal in context.object.signals_of("backoff"):
-        if context.ongoing(signal):
-            long_enough = signal.last - signal.began >= min(
-                10 * (2 ** min(context.limits.count, 9) - 1), context.limits.window
-            )
-            finding = Finding(f"is crash looping: {named(name)} is in back-off", signal.began, signal.message)
-            finding.next_step, finding.until, finding.suspects = (
-                logs(context, name, "--previous"),
-                signal.until,
-                its_node(context),
-            )
-            finding.not_before = 0.0 if long_enough else NOT_YET
-            return finding
+def _mechanism(context: RuleContext, name: str, crashing: Container | None) -> str:
+    end = crashing.exit if crashing else None
+    if end and end.reason == "OOMKilled":
+        return memory_limit(context, name)
+    if probe_said := fatal_probe_message(context, name):
+        return failing_probe(context, name, probe_said) or words.because("a probe has it killed", probe_said)
+    if end and end.message:
+        return words.because("it ended with", end.message)
+    if end and end.code == 0:
+        return "it ends without an error, but is meant to keep running"
+    return ""
+
+
+def _in_events(context: RuleContext) -> Evidence | None:
+    """The count of BackOff is not that of restarts, but its length tells."""
+    needed = min(_back_off.spent_on(context.limits.count), context.limits.window)
+    for name, signal in context.object.signals_of(SignalName.BACK_OFF):
+        if context.ongoing(signal) and not _was_resized(context, name, signal.last):
+            is_long_enough = signal.last - signal.began >= needed
+            return of_signal(signal, name)._replace(not_before=0.0 if is_long_enough else NOT_YET)
     return None
+
+
+def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
+    if not pod.containers:
+        return _in_events(context)
+    if is_over(pod):
+        return None
+    loops = [loop for each in pod.containers if (loop := _loop(context, pod, each))]
+    return min(loops, key=lambda loop: loop.not_before, default=None)
+
+
+def _loop(context: RuleContext, pod: Pod, container: Container) -> Evidence | None:
+    back_off = context.ongoing(context.object.signal_for(SignalName.BACK_OFF, container.name))
+    by_age = _age_shows_a_loop(context, pod, container)
+    is_known = bool(back_off or context.previous or by_age)
+    until = _believed_at(context, pod, container)
+    if not _is_in_a_loop(context, container, until, is_known) or _is_meant(context, pod, container):
+        return None
+
+    since = _onset(context, pod, container, back_off, by_age)
+    # One that is running may have come through, as an app does that crashes until its database is up.
+    needed = context.limits.count + (container.state == "running")
+    if context.was_ready_to_fire:
+        not_before = 0.0
+    elif by_age or _recent_restarts(context, pod, container, back_off) >= needed:
+        not_before = _retrying_until(context, pod, container)
+    else:
+        not_before = NOT_YET
+    last_words = container.exit.message if container.exit else ""
+    reason = back_off.reason if back_off else ""
+    return Evidence(last_words or container.message, since, reason, container.name, until=until, not_before=not_before)
+
+
+def _is_in_a_loop(context: RuleContext, container: Container, until: float | None, is_known: bool) -> bool:
+    """Whether it has crashed, or has not run long enough since. `is_known`: something else points to a loop."""
+    if container.reason == "CrashLoopBackOff":
+        return True
+    if container.state == "terminated":
+        if container.exit is None or container.exit.code != 0:
+            return True
+        return is_known and (container.sidecar or not container.init)
+    is_on_probation = until is not None and until > context.now
+    return is_on_probation and is_known and bool(container.restarts)
+
+
+def _is_meant(context: RuleContext, pod: Pod, container: Container) -> bool:
+    end = container.exit
+    if pod.restart_policy == "Never" and not container.sidecar and not container.restarts:
+        return True  # it will not be started again
+    if end is None or end.reason == "OOMKilled":
+        return False
+    if container.restarts_on_resize and pod.resizing:
+        return True
+    if _was_resized(context, container.name, end.finished):
+        return True
+    return end.code == 0 and _is_one_off(context, container)
+
+
+def _was_resized(context: RuleContext, name: str, ended: float | None) -> bool:
+    resized = context.object.signal_for(SignalName.RESIZED, name)
+    return resized is not None and ended is not None and ended <= resized.last + _STOPPING
+
+
+def _is_one_off(context: RuleContext, container: Container) -> bool:
+    """`kubectl run` restarts a command that has done its work, unless it is told not to."""
+    if context.cluster.owner(context.key) or context.cluster.is_static(context.key, context.object):
+        return False
+    if context.pod and context.pod.partial:  # it may have an owner all the same
+        return False
+    return not context.object.signal_for(SignalName.KILLED, container.name)
+
+
+def _retrying_until(context: RuleContext, pod: Pod, container: Container) -> float:
+    """A Job's restarts are its retries. If they run out, JobFailed says so."""
+    if pod.restart_policy != "OnFailure" or pod.owner is None or pod.owner.kind != Job.kind:
+        return 0.0
+    job = context.cluster.state(key_of(Job.kind, pod.namespace, pod.owner.name), Job)
+    limit = _DEFAULT_BACKOFF_LIMIT if job is None or job.backoff_limit is None else job.backoff_limit
+    if (container.restarts or 0) > limit:
+        return 0.0
+    return (pod.created or context.object.first_seen) + _LONGEST_RETRYING
+
+
+def _recent_restarts(context: RuleContext, pod: Pod, container: Container, back_off: Signal | None) -> float:
+    total, start = container.restarts or 0, context.now - context.limits.window
+    if resized := context.object.signal_for(SignalName.RESIZED, container.name):
+        total -= resized.count(start)
+    if (pod.created or 0) >= start:
+        return total
+    restarted = context.object.signal(SignalName.RESTARTED.of(container.name))
+    seen = restarted.count(start) if restarted else 0
+    if (in_a_row := _back_off.crashes_in_a_row(container.message)) is not None:
+        return min(total, max(seen, in_a_row))
+    if context.object.changed is not None:
+        return min(total, seen)
+    # It was found in this state, and nothing dates its restarts.
+    has_been_backing_off = back_off is not None and back_off.last - back_off.began >= MINUTE
+    return total if container.state != "running" or has_been_backing_off else seen
+
+
+def _last_crash(container: Container) -> float | None:
+    return container.exit.finished if container.exit else None
+
+
+def _age_shows_a_loop(context: RuleContext, pod: Pod, container: Container) -> bool:
+    """Whether a container that is found with many restarts must have been crashing all its life."""
+    restarts, limits = container.restarts or 0, context.limits
+    if context.object.changed is not None or pod.created is None or restarts <= limits.count:
+        return False
+    last_crash = _last_crash(container)
+    if last_crash is None:  # as in the table of an old kubectl, where a few restarts may all be from the start
+        if restarts <= _back_off.RESTARTS_BEFORE_LONGEST:
+            return False
+        last_crash = context.object.first_seen
+    return (last_crash - pod.created) / restarts <= limits.window / limits.count
+
+
+def _believed_at(context: RuleContext, pod: Pod, container: Container) -> float | None:
+    """When a container that is running will have done so for long enough."""
+    if container.state != "running" or not pod.partial or container.name:
+        return stable_at(container)
+    # A row gives the time of the last crash, if any. The container started a back-off later.
+    crashed = _last_crash(container) or context.object.first_seen
+    return crashed + _back_off.before_restart(container.restarts or 0) + STABLE
+
+
+def _onset(context: RuleContext, pod: Pod, container: Container, back_off: Signal | None, by_age: bool) -> float | None:
+    """The last crash is not the first: hundreds of restarts have not taken 25 seconds."""
+    if context.previous and context.previous.since is None:
+        return None
+    if by_age:
+        return placed_at(pod)
+    end = container.exit
+    since = context.onset(end.started or end.finished if end else None, back_off)
+    if context.object.changed is not None or since is None:
+        return since
+    if (container.restarts or 0) <= context.limits.count:
+        return since
+    is_too_late = since > context.now - _back_off.spent_on(
+        min(container.restarts or 0, _back_off.RESTARTS_BEFORE_LONGEST) - 1
+    )
+    return None if is_too_late and context.previous is None else since

@@ -1,41 +1,105 @@
 from detector.config.values import HOUR, MINUTE
 from detector.engine import words
+from detector.engine.cluster.object_state import Signal
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._pods import container, is_over, its_node, logs, named, stable_at
+from detector.engine.rules.pods._mechanisms import (
+    failing_probe,
+    fatal_probe_message,
+)
+from detector.engine.rules.pods._pods import (
+    container,
+    is_over,
+    its_node,
+    logs,
+    named,
+    stable_at,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Event, Pod
+from detector.observations.facts import (
+    DaemonSet,
+    Deployment,
+    Event,
+    Pod,
+    ReplicaSet,
+    StatefulSet,
+)
+
+_OVERDUE = 1.5  # of the last gap between two kills
+_RESTARTING = MINUTE  # the container's state may not yet show the latest kill
+_MOST_DATED = 50  # older kills are not kept one by one
+_SLOWEST_DESCHEDULER = 20 * MINUTE  # they run every two to ten minutes
 
 
 @rule(
     Pod,
+    Deployment,
+    ReplicaSet,
+    StatefulSet,
+    DaemonSet,
     name="PodKilledRepeatedly",
-    trouble=Trouble.UNREADY,
-    fires="one container of one pod is killed {count} times within {window}, and the pod is not deleted",
-    quiet="one `Killing` for each container; a name that a new pod uses again",
+    trouble=Trouble.KILLED,
+    fires="one container of one pod is killed {count} times within {window}, and the pod is not deleted; or a "
+    "workload's pods are evicted, as by a descheduler, and their replacements too, that often",
+    quiet="one `Killing` for each container; a name that a new pod uses again; a resize; drains; one rebalancing",
     count=3,
     window=HOUR,
     needs=(Event,),
 )
 def check(context: RuleContext) -> Finding | None:
-    if is_over(context.pod):
+    known = context.object
+    if not known.signals or is_over(context.pod):
         return None
-    early = None
-    for name, kills in (*context.object.signals_of("killed"), *context.object.signals_of("stopped-again")):
-        victim, count = container(context, name), kills.count(context.now - context.limits.window)
-        # It is over once the container stays up. Without its state, once the next kill is overdue.
-        until = kills.last + max(kills.lapse, 1.5 * (kills.last - kills.nth_latest(2)) if count > 1 else 0)
-        if victim is not None and (victim.started or victim.state != "running"):
-            until = max(stable_at(victim) or kills.last + context.limits.window, kills.last + MINUTE)
-        if not count or until <= context.now:
-            continue
-        summary = words.because(f"has had {named(name)} killed {words.counted(count, 'time')}", kills.message)
-        probe = context.object.signal(f"unhealthy:{name}")
-        since = context.previous.since if context.previous else kills.nth_latest(count if count < 50 else 50)
-        finding = Finding(summary, since, probe.message if probe else "", logs(context, name, "--previous"), until)
-        finding.suspects = its_node(context)
-        if count >= context.limits.count or context.was_ready_to_fire:
-            return finding
-        if kills is context.object.signal(f"killed:{name}"):
-            early, finding.not_before = finding, NOT_YET
-    return early
+    if evictions := known.signal(SignalName.DESCHEDULED_AGAIN):
+        return _evicted_repeatedly(context, evictions)
+    for_a_reason = [_killed(context, name, kills) for name, kills in known.signals_of(SignalName.KILLED)]
+    unexplained = [_killed(context, name, kills) for name, kills in known.signals_of(SignalName.STOPPED_AGAIN)]
+    # A first kill for a failed probe is an early sign. An ordinary stop is none.
+    findings = [*filter(None, for_a_reason), *(each for each in unexplained if each and each.not_before != NOT_YET)]
+    return min(findings, key=lambda finding: finding.not_before, default=None)
+
+
+def _killed(context: RuleContext, name: str, kills: Signal) -> Finding | None:
+    count = kills.count(context.now - context.limits.window)
+    until = _over_at(context, name, kills, count)
+    if not count or until <= context.now:
+        return None
+    probe_said = fatal_probe_message(context, name)
+    summary = f"has had {named(name)} killed {words.counted(count, 'time')}"
+    is_enough = count >= context.limits.count or context.was_ready_to_fire
+    return Finding(
+        words.because(summary, failing_probe(context, name, probe_said) or kills.message),
+        context.first_onset(kills.nth_latest(min(count, _MOST_DATED))),
+        probe_said,
+        logs(context, name, "--previous"),
+        until,
+        not_before=0.0 if is_enough else NOT_YET,
+        suspects=its_node(context),
+        event_reason=kills.reason,
+    )
+
+
+def _over_at(context: RuleContext, name: str, kills: Signal, count: int) -> float:
+    """Once the container stays up. Without its state, once the next kill is overdue."""
+    victim = container(context, name)
+    if victim is not None and victim.state != "running":
+        return kills.last + max(context.limits.window, _RESTARTING)
+    if victim is not None and victim.started:
+        return max(stable_at(victim) or 0.0, kills.last + _RESTARTING)
+    gap = kills.last - kills.nth_latest(2) if count > 1 else 0.0
+    return kills.last + max(kills.lapse, _OVERDUE * gap)
+
+
+def _evicted_repeatedly(context: RuleContext, evictions: Signal) -> Finding | None:
+    count = evictions.count(context.now - context.limits.window)
+    if count < context.limits.count:
+        return None
+    summary = f"keeps having its pods evicted, and then their replacements: {count} times within "
+    return Finding(
+        words.because(summary + words.lasting(context.limits.window), evictions.message),
+        context.first_onset(evictions.nth_latest(context.limits.count)),
+        "Their nodes are not being drained. Look for a descheduler or autoscaler that disagrees with the scheduler.",
+        words.kubectl("get", "events", "--sort-by=.lastTimestamp", namespace=context.subject.namespace),
+        until=evictions.last + _SLOWEST_DESCHEDULER,
+    )

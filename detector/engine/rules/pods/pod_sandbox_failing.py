@@ -1,21 +1,46 @@
 from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import node_key
+from detector.engine.rules._messages import culprit, unwrapped
+from detector.engine.rules.pods._mechanisms import (
+    memory_limit,
+    with_mechanism,
+)
+from detector.engine.rules.pods._pods import (
+    its_node,
+    node_excuse,
+)
 from detector.engine.rules.pods._setup import failing_step
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Event, Pod
+from detector.observations.facts import (
+    Event,
+    Pod,
+)
 
 
 @rule(
     Pod,
     name="PodSandboxFailing",
     trouble=Trouble.NO_SANDBOX,
-    fires="a pod's sandbox, or its network, cannot be set up for {after}",
+    fires="a pod's sandbox, its network or its devices cannot be set up for {after}",
     after=5 * MINUTE,
     needs=(Event,),
     stock={"kubernetes": "KubePodNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:
-    runtime = (Suspect(node_key(context.node), "gets no sandbox on", "shared"),) if context.node else ()
-    return failing_step(context, "sandbox-failed", "cannot get a sandbox", suspects=runtime)
+    failure = failing_step(context, SignalName.DEVICES_FAILED, SignalName.SANDBOX_FAILED)
+    summary = "cannot get its devices" if failure else "cannot get a sandbox"
+    failure = failure or failing_step(context, SignalName.SANDBOX_FAILED)
+    if failure is None:
+        return None
+    what, suspects = culprit(failure.message, context.subject.namespace, context.node)
+    summary = words.because(summary, unwrapped(what))
+    if "OOM-killed" in failure.message:  # the sandbox itself does not fit in the pod's limit, on any node
+        return failure.finding(with_mechanism(summary, memory_limit(context, "")))
+    if context.node and not suspects:
+        suspects = (Suspect(node_key(context.node), "gets no sandbox on", "shared"),)
+    excused = node_excuse(context, failure.since)
+    return failure.finding(summary, excused_until=excused, suspects=its_node(context) + suspects)

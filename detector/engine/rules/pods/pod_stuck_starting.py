@@ -1,35 +1,111 @@
-from detector.config.values import MINUTE
+from detector.config.values import HOUR, MINUTE
+from detector.engine import words
+from detector.engine.cluster.object_state import Signal
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._pods import has_not_started, its_node, node_excuse, placed_at
+from detector.engine.rules.pods._mechanisms import (
+    failing_probe,
+)
+from detector.engine.rules.pods._pods import (
+    its_node,
+    logs,
+    node_excuse,
+    on_node,
+    placed_at,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import ORDINARY_WAITS, Pod
+from detector.observations.facts import (
+    ORDINARY_WAITS,
+    Container,
+    Pod,
+)
 
-_USUAL_START = MINUTE
+_USUAL_START = MINUTE  # until then a pod is not even pending
+_LONGEST_WORK = HOUR  # a migration or the pull of a large image can take half of that
+_SETUP_FAILURES = (SignalName.MOUNT_FAILED, SignalName.DEVICES_FAILED, SignalName.SANDBOX_FAILED)
 
 
 @rule(
     Pod,
     name="PodStuckStarting",
     trouble=Trouble.STUCK_STARTING,
-    fires="a pod has had a node for {after} and has not started, and no other rule says why",
-    quiet="an image that is still being pulled; init containers at work",
+    fires="a pod has had a node for {after} and has not started, and no other rule says why; 1h while an image is "
+    "being pulled or an init container is at work",
+    quiet="a slow pull; a long migration",
     after=10 * MINUTE,
     stock={"kubernetes": "KubePodNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:
-    pod, view = context.pod, context.object
-    if pod is None or pod.phase != "Pending" or not has_not_started(pod):
+    pod, known = context.pod, context.object
+    if pod is None or not _is_starting(pod):
         return None
-    if not (pod.node or any(each.reason for each in pod.containers)):
+    if any(map(_is_another_rules, pod.containers)) or known.last(*_SETUP_FAILURES) > known.last(SignalName.PULLED):
         return None
-    if any(each.reason not in ORDINARY_WAITS or (each.exit and each.exit.code) for each in pod.containers):
-        return None
-    if view.last("pulling") > view.last("pulled") or view.last("mount-failed", "sandbox-failed") > view.last("pulled"):
-        return None
-    ends = (each.exit.finished for each in pod.containers if each.exit)
-    since = max(filter(None, (placed_at(pod), *ends, max(0, view.last("pulled")))), default=None)
+
+    running = [each for each in pod.containers if each.init and each.state == "running"]
+    if at_work := next((each for each in running if not each.sidecar), None):
+        which = f"init container {at_work.name}" if at_work.name else "an init container"
+        since = at_work.started or placed_at(pod)
+        return _at_work(context, f"has not started: {which} is still running", since, logs(context, at_work.name))
+    if pull := _unfinished_pull(context):
+        return _at_work(context, words.because("has not started, and its pull has not ended", pull.message), pull.last)
+
+    since = _last_progress(context, pod)
     if since is not None and context.is_before(since + min(_USUAL_START, context.limits.after)):
         return None
-    summary = f"has not started{f' on node {pod.node}' if pod.node else ''}, and nothing says why"
-    return Finding(summary, since, not_before=node_excuse(context, since), suspects=its_node(context))
+    if running:  # sidecars start in order, and each must pass its startup probe
+        why, next_step = _behind_sidecar(context, running[-1]), logs(context, running[-1].name)
+    else:
+        why, next_step = _only_clue(context), ""
+    summary = f"has not started{on_node(pod.node)}{why}"
+    return Finding(summary, since, "", next_step, not_before=node_excuse(context, since), suspects=its_node(context))
+
+
+def _is_starting(pod: Pod) -> bool:
+    if pod.phase != "Pending" or pod.terminating or pod.ready:
+        return False
+    if any(each.state in ("running", "terminated") for each in pod.containers if not each.init):
+        return False
+    # A table without a NODE column shows a pod that has none as plain Pending.
+    return bool(pod.node) or any(each.reason or each.init for each in pod.containers)
+
+
+def _is_another_rules(container: Container) -> bool:
+    if container.reason not in ORDINARY_WAITS:
+        return True
+    has_failed = container.exit is not None and bool(container.exit.code)
+    return has_failed and container.state != "running"
+
+
+def _unfinished_pull(context: RuleContext) -> Signal | None:
+    pulling = context.object.signal(SignalName.PULLING)
+    return pulling if pulling and pulling.last > context.object.last(SignalName.PULLED) else None
+
+
+def _at_work(context: RuleContext, summary: str, since: float | None, next_step: str = "") -> Finding | None:
+    if since is None or context.is_before(since + context.limits.after):
+        return None
+    excused = max(since + _LONGEST_WORK, node_excuse(context, since))
+    return Finding(summary, since, "", next_step, not_before=excused, suspects=its_node(context))
+
+
+def _last_progress(context: RuleContext, pod: Pod) -> float | None:
+    ends = [each.exit.finished for each in pod.containers if each.exit and not each.sidecar]
+    pulled = context.object.signal(SignalName.PULLED)
+    return max(filter(None, (placed_at(pod), *ends, pulled.last if pulled else None)), default=None)
+
+
+def _behind_sidecar(context: RuleContext, sidecar: Container) -> str:
+    probe = context.ongoing(context.object.signal(SignalName.STARTUP_PROBE_FAILED))
+    clause = f": it waits behind sidecar {sidecar.name}, which is running"
+    if probe is None:
+        return clause
+    why = failing_probe(context, sidecar.name, probe.message) or probe.message
+    return words.because(f"{clause} but fails its startup probe", why)
+
+
+def _only_clue(context: RuleContext) -> str:
+    for reason, warning in context.object.signals_of(SignalName.WARNING):
+        return words.because(f", with the warning {reason}", warning.message)
+    return ", and nothing says why"

@@ -1,13 +1,23 @@
 from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.signal_names import Mark, SignalName
+from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._pods import its_node, node_excuse
+from detector.engine.rules.pods._pods import (
+    its_node,
+    node_excuse,
+    on_node,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Pod
+from detector.observations.facts import (
+    Pod,
+)
 
+_USUAL_GRACE = 30.0
 _GENEROUS_GRACE = 10 * MINUTE  # where a table shows no deadline
+_IN_EVENTS = Repeating((SignalName.KILL_FAILED,), ended_by=(SignalName.STARTED,))
 
 
 @rule(
@@ -19,40 +29,50 @@ _GENEROUS_GRACE = 10 * MINUTE  # where a table shows no deadline
     after=2 * MINUTE,
 )
 def check(context: RuleContext) -> Finding | None:
-    pod = context.pod
-    if pod is None:
-        signal = context.ongoing(context.object.signal("kill-failed"), "started")
-        if signal is None:
-            return None
-        summary = words.because("cannot be stopped", signal.message)
-        return Finding(summary, signal.began, signal.message, proved=signal.last, until=signal.until)
-    if not pod.terminating:
+    overdue = evidence(context, Pod, _in_state, _IN_EVENTS)
+    if overdue is None:
         return None
-    deadline = pod.deleting
-    if deadline is None and (stopped := context.object.last("stopped")) > 0:
-        deadline = stopped + (_GENEROUS_GRACE if pod.grace is None else pod.grace)
-    if deadline is None:
-        return Finding("is terminating, and its deadline is unknown", None, not_before=NOT_YET)
-    if context.is_before(deadline):
-        return None
-    return Finding(
-        f"is stuck terminating, {_held_by(context, pod)}",
-        deadline,
-        f"It should have been gone at {words.moment(deadline)}.",
-        not_before=node_excuse(context, deadline),
+    if overdue.since is None:
+        return overdue.finding("is terminating, and its deadline is unknown")
+    return overdue.finding(
+        f"is stuck terminating, {_held_by(context)}",
+        excused_until=node_excuse(context, overdue.since),
         suspects=its_node(context),
     )
 
 
-def _held_by(context: RuleContext, pod: Pod) -> str:
-    if planned_maintenance.is_absent(context.cluster, context.node):
-        return f"held by node {context.node}, which is not ready"
-    if failure := context.object.signal("kill-failed"):
+def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
+    if not pod.terminating:
+        return None
+    deadline = _deadline(context, pod)
+    if deadline is None:
+        return Evidence("", None, not_before=NOT_YET)
+    if context.is_before(deadline):
+        return None
+    return Evidence(f"It should have been gone at {words.moment(deadline)}.", deadline)
+
+
+def _deadline(context: RuleContext, pod: Pod) -> float | None:
+    if pod.deleting is not None:
+        # Once its containers are stopped, what is left of a long grace period is no excuse.
+        ended = context.object.mark(Mark.GRACE_ENDED)
+        return pod.deleting if ended is None else min(pod.deleting, ended + _USUAL_GRACE)
+    stopped = context.object.signal_for(SignalName.STOPPED, "")
+    if stopped is None:
+        return None
+    return stopped.last + (_GENEROUS_GRACE if pod.grace is None else pod.grace)
+
+
+def _held_by(context: RuleContext) -> str:
+    pod, node = context.pod, context.node
+    if planned_maintenance.is_absent(context.cluster, node):
+        return f"held by node {node}, which is not ready"
+    if failure := context.object.signal(SignalName.KILL_FAILED):
         return words.because("held by the container runtime", failure.message)
-    if pod.finalizers:
+    if pod and pod.finalizers:
         return f"held by finalizer {words.listed(pod.finalizers)}"
-    if any(container.state == "running" for container in pod.containers):
+    if pod and any(each.state == "running" for each in pod.containers):
         return "held by the container runtime, which has not stopped its containers"
-    if pod.claims:
+    if pod and pod.claims:
         return f"probably held by volume {words.listed(pod.claims)}, which the kubelet has not unmounted"
-    return f"and the kubelet{f' on {context.node}' if context.node else ''} has not confirmed its end"
+    return f"and the kubelet{on_node(node)} has not confirmed its end"

@@ -2,20 +2,37 @@ import re
 
 from detector.config.values import MINUTE
 from detector.engine import words
+from detector.engine.cluster.signal_names import Mark, SignalName
+from detector.engine.evaluation.evidence import Evidence, Repeating, evidence, of_signal
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.graph.relations import NOT_READY_NODES
 from detector.engine.keys import key_of
 from detector.engine.rules._messages import culprit
-from detector.engine.rules.pods._pods import is_over
+from detector.engine.rules.pods import _scheduling
+from detector.engine.rules.pods._mechanisms import (
+    with_mechanism,
+)
+from detector.engine.rules.pods._pods import (
+    CONTAINER_STEPS,
+    is_over,
+    its_claims,
+)
 from detector.engine.rules.workloads._workloads import blame_nodes
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Pod
+from detector.observations.facts import (
+    Condition,
+    Pod,
+)
 
-_SCALE_UP = 10 * MINUTE
-_SCHEDULER_LAG = 10.0
-_SERIES = 36 * MINUTE  # the scheduler writes a repeating event only every half hour
+_SCALE_UP = 10 * MINUTE  # for an autoscaler's node to boot and join
+_SCHEDULER_LAG = 10.0  # until then a pod is not even pending
+_MOST_LOST_NODES = 10  # enough to find the incident that they are in
+_PLACED = (SignalName.SCHEDULED, *CONTAINER_STEPS)
+# The scheduler writes a repeating event only every half hour.
+_IN_EVENTS = Repeating((SignalName.UNSCHEDULABLE,), ended_by=_PLACED, lapse=36 * MINUTE)
 _LOST_NODES = re.compile(r"node\.kubernetes\.io/(unreachable|not-ready|\w+-pressure)|were not ready")
+_VOLUMES = re.compile("PersistentVolumeClaim|volume")
 
 
 @rule(
@@ -28,47 +45,59 @@ _LOST_NODES = re.compile(r"node\.kubernetes\.io/(unreachable|not-ready|\w+-press
     stock={"kubernetes": "KubePodNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:
-    pod, signal = context.pod, context.object.signal("unschedulable")
-    if pod is None:
-        if signal is None or signal.last <= context.object.last("scheduled", "pulling", "pulled", "started"):
-            return None
-        finding = _refused(context, signal.message, signal.began)
-        finding.proved, finding.until = signal.last, signal.last + _SERIES
-        return finding
-    if pod.node or pod.gated or is_over(pod) or (pod.node is None and not _seems_unplaced(context, pod)):
+    waiting = evidence(context, Pod, _in_state, _IN_EVENTS)
+    if waiting is None:
         return None
-    since = context.object.mark("ungated") or (pod.unscheduled and pod.unscheduled.since) or pod.created
-    since = since or (signal.began if signal else None)
-    if pod.unscheduled or signal:
-        return _refused(
-            context, (pod.unscheduled and pod.unscheduled.message) or (signal.message if signal else ""), since
-        )
-    if since is not None and context.is_before(since + min(_SCHEDULER_LAG, context.limits.after)):
+    pod = context.pod
+    if pod is None or pod.unscheduled or context.object.signal(SignalName.UNSCHEDULABLE):
+        return _refused(context, waiting)
+    return _overlooked(context, pod, waiting)
+
+
+def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
+    if pod.gated or is_over(pod) or _has_a_node(context, pod):
+        return None
+    signal = context.object.signal(SignalName.UNSCHEDULABLE)
+    reported = of_signal(signal) if signal else Evidence("", None)
+    refusal = pod.unscheduled or Condition("PodScheduled", "Unknown")
+    since = context.object.mark(Mark.UNGATED) or refusal.since or pod.created or reported.since
+    return Evidence(refusal.message or reported.message, since, reported.event_reason)
+
+
+def _has_a_node(context: RuleContext, pod: Pod) -> bool:
+    if pod.node is not None:
+        return bool(pod.node)
+    # A table without a NODE column shows a pod that has a node as ContainerCreating, not Pending.
+    if pod.phase != "Pending" or any(each.reason or each.init for each in pod.containers):
+        return True
+    return context.object.last(*_PLACED) > 0
+
+
+def _overlooked(context: RuleContext, pod: Pod, waiting: Evidence) -> Finding | None:
+    if waiting.since is not None and context.is_before(waiting.since + min(_SCHEDULER_LAG, context.limits.after)):
         return None
     if pod.partial:
-        return Finding("is pending", since)
+        return waiting.finding("is pending")
     # Every pod needs the default scheduler, so one that it ignores is enough to suspect it.
     name = pod.scheduler or "kube-scheduler"
     scheduler = Suspect(key_of("Scheduler", "", name), "waits for", "shared" if pod.scheduler else "always")
-    return Finding(f"has no node, and scheduler {name} has not looked at it", since, suspects=(scheduler,))
+    return waiting.finding(f"has no node, and scheduler {name} has not looked at it", suspects=(scheduler,))
 
 
-def _seems_unplaced(context: RuleContext, pod: Pod) -> bool:
-    """A table without a NODE column shows a pod that has a node as ContainerCreating, not Pending."""
-    placed = context.object.last("scheduled", "pulling", "pulled", "started") > 0
-    return pod.phase == "Pending" and not placed and not any(each.reason or each.init for each in pod.containers)
-
-
-def _refused(context: RuleContext, why: str, since: float | None) -> Finding:
-    namespace, pod = context.subject.namespace, context.pod
-    what, suspects = culprit(why.partition(" preemption: ")[0], namespace)
-    nodes, excused = blame_nodes(context, since, [pod] if pod else [])
+def _refused(context: RuleContext, refusal: Evidence) -> Finding:
+    why = refusal.message.partition(" preemption: ")[0]
+    what, suspects = culprit(why, context.subject.namespace)
+    nodes, excused = blame_nodes(context, refusal.since, [context.pod] if context.pod else [])
     if not nodes and _LOST_NODES.search(why):
-        nodes = tuple(Suspect(key, "would fit on") for key in sorted(context.cluster.subset(NOT_READY_NODES))[:10])
-    if pod and re.search("PersistentVolumeClaim|volume", why):
-        suspects += tuple(Suspect(key_of("PersistentVolumeClaim", namespace, c), "needs", "shared") for c in pod.claims)
-    if since is not None and context.object.signal("scaling-up"):
-        excused = max(excused, since + _SCALE_UP)
-    return Finding(
-        words.because("cannot be scheduled", what), since, why, not_before=excused, suspects=nodes + suspects
-    )
+        lost = sorted(context.cluster.subset(NOT_READY_NODES))[:_MOST_LOST_NODES]
+        nodes = tuple(Suspect(key, "would fit on") for key in lost)
+    if _VOLUMES.search(why):
+        suspects += its_claims(context)
+    if refusal.since is not None and context.object.signal(SignalName.SCALING_UP):
+        excused = max(excused, refusal.since + _SCALE_UP)
+
+    if context.previous and context.previous.detail == refusal.message and refusal.message:
+        summary = context.previous.summary  # so that a change to any node does not run this again for every pod
+    else:
+        summary = with_mechanism(words.because("cannot be scheduled", what), _scheduling.diagnosis(context, why))
+    return refusal.finding(summary, excused_until=excused, suspects=nodes + suspects)

@@ -1,13 +1,30 @@
 from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.object_state import Signal
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.evidence import Evidence, evidence, of_signal
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._pods import container, is_over, its_node, logs, named
+from detector.engine.rules.pods._mechanisms import (
+    failing_probe,
+)
+from detector.engine.rules.pods._pods import (
+    container,
+    is_over,
+    its_node,
+    logs,
+    named,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Event, Pod
+from detector.observations.facts import (
+    Container,
+    Event,
+    Pod,
+)
 
 _SLOWEST_START = 15 * MINUTE  # with no event to show a failed probe, it may only be a long initial delay
+_LONGEST_PERIOD = MINUTE  # probes run every few seconds, so failures that are further apart are not one long failure
 
 
 @rule(
@@ -21,46 +38,65 @@ _SLOWEST_START = 15 * MINUTE  # with no event to show a failed probe, it may onl
     stock={"kubernetes": "KubePodNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:
-    pod, view = context.pod, context.object
-    if is_over(pod) or planned_maintenance.is_absent(context.cluster, context.node):
+    failure = evidence(context, Pod, _in_state, _in_events)
+    if failure is None or planned_maintenance.is_absent(context.cluster, context.node):
         return None
-    for name, signal in (*view.signals_of("unready"), *view.signals_of("unhealthy")):
-        probed, summary = container(context, name), words.because(f"fails a probe of {named(name)}", signal.message)
-        finding = Finding(summary, signal.began, signal.message, logs(context, name), suspects=its_node(context))
-        if pod is None or probed is None:
-            # Probes run every few seconds, so failures that are minutes apart are not one long failure.
-            if (
-                context.ongoing(signal, "stopped", "killed")
-                and signal.count(signal.began) >= (signal.last - signal.began) / MINUTE
-            ):
-                finding.proved, finding.until = signal.last, signal.until
-                return finding
-        elif probed.state == "running" and not probed.ready and signal.last >= (probed.started or 0):
-            finding.since = max(signal.began, pod.ready_changed or 0, probed.started or 0)
-            return finding
-        elif (
-            probed.state == "running"
-            and signal is view.signal(f"unhealthy:{name}")
-            and signal.count(context.now - MINUTE) > 1
-        ):
-            finding.not_before, finding.until = NOT_YET, signal.last + MINUTE  # the kill that follows is another rule's
-            return finding
-    unready = (
-        next(
-            (each for each in pod.containers if each.state == "running" and each.ready is False and not each.init), None
-        )
-        if pod
-        else None
-    )
-    if pod is None or unready is None or context.ongoing(view.signal("starting-up")):
+    name, message = failure.part, failure.message
+    if message:
+        summary = words.because(f"fails a probe of {named(name)}", failing_probe(context, name, message) or message)
+    else:
+        summary = f"has {named(name)} running but not ready"
+    return failure.finding(summary, next_step=logs(context, name), suspects=its_node(context))
+
+
+def _failures(context: RuleContext) -> list[tuple[str, Signal]]:
+    known = context.object
+    return [*known.signals_of(SignalName.READINESS_PROBE_FAILED), *known.signals_of(SignalName.LIVENESS_PROBE_FAILED)]
+
+
+def _in_events(context: RuleContext) -> Evidence | None:
+    for name, signal in _failures(context):
+        is_unbroken = signal.count(signal.began) >= (signal.last - signal.began) / _LONGEST_PERIOD
+        if is_unbroken and context.ongoing(signal, SignalName.STOPPED, SignalName.KILLED):
+            return of_signal(signal, name)
+    return None
+
+
+def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
+    if is_over(pod):
+        return None
+    if not pod.containers:
+        return _in_events(context)
+    for name, signal in _failures(context):
+        probed = container(context, name)
+        if probed is None or probed.state != "running":
+            continue
+        if not probed.ready and signal.last >= (probed.started or 0):
+            since = max(signal.began, pod.ready_changed or 0, probed.started or 0)
+            return Evidence(signal.message, since, signal.reason, name)
+        if _is_about_to_be_killed(context, name, signal):  # an early sign: the kill itself is another rule's
+            until = signal.last + _LONGEST_PERIOD
+            return Evidence(signal.message, signal.began, signal.reason, name, until=until, not_before=NOT_YET)
+    return _unready_in_silence(context, pod)
+
+
+def _is_about_to_be_killed(context: RuleContext, name: str, signal: Signal) -> bool:
+    is_liveness = signal is context.object.signal(SignalName.LIVENESS_PROBE_FAILED.of(name))
+    return is_liveness and signal.count(context.now - _LONGEST_PERIOD) > 1
+
+
+def _unready_in_silence(context: RuleContext, pod: Pod) -> Evidence | None:
+    unready = next((each for each in pod.containers if _should_be_ready(pod, each) and each.ready is False), None)
+    if unready is None or context.ongoing(context.object.signal(SignalName.STARTUP_PROBE_FAILED)):
         return None
     since = max(pod.ready_changed or 0, unready.started or 0) or None
     if context.is_before((since or pod.created or 0) + _SLOWEST_START):
         return None
-    return Finding(
-        f"has {named(unready.name)} running but not ready",
-        since,
-        "",
-        logs(context, unready.name),
-        suspects=its_node(context),
-    )
+    return Evidence("", since, part=unready.name)
+
+
+def _should_be_ready(pod: Pod, container: Container) -> bool:
+    if container.state != "running":
+        return False
+    # While a sidecar holds up the other containers, that is PodStuckStarting's.
+    return pod.phase == "Running" if container.sidecar else not container.init

@@ -1,10 +1,15 @@
 from detector.config.values import MINUTE
 from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._pods import its_node
+from detector.engine.rules.pods._pods import (
+    its_node,
+)
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Pod
+from detector.observations.facts import (
+    Pod,
+)
 
 
 @rule(
@@ -18,15 +23,17 @@ from detector.observations.facts import Pod
     outlives=True,
 )
 def check(context: RuleContext) -> Finding | None:
-    if not context.object.signals or not context.cluster.is_static(context.key, context.object):
+    known, window = context.object, context.limits.window
+    if not known.signals or not context.cluster.is_static(context.key, known):
         return None
-    count, window = context.limits.count, context.limits.window
-    signals = [("been re-created", context.object.signal("recreated"))]
-    signals += [("restarted", signal) for _, signal in context.object.signals_of("restarted")]
+    signals = [("been re-created", known.signal(SignalName.RECREATED))]
+    signals += [("restarted", signal) for _, signal in known.signals_of(SignalName.RESTARTED)]
     for what, signal in signals:
-        if signal and (first := signal.nth_latest(count)) + window > context.now:
+        if signal is None:
+            continue
+        first = signal.nth_latest(context.limits.count)
+        if first + window > context.now:
             times = signal.count(context.now - window)
             summary = f"has {what} {times} times within {words.lasting(window)}, with the same manifest"
-            since = context.previous.since if context.previous else first
-            return Finding(summary, since, until=first + window, suspects=its_node(context))
+            return Finding(summary, context.first_onset(first), until=first + window, suspects=its_node(context))
     return None

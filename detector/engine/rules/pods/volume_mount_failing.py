@@ -1,10 +1,20 @@
 from detector.config.values import MINUTE
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import key_of
+from detector.engine.rules._messages import culprit
+from detector.engine.rules.pods._pods import (
+    its_claims,
+    its_node,
+    node_excuse,
+)
 from detector.engine.rules.pods._setup import failing_step
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Event, Pod
+from detector.observations.facts import (
+    Event,
+    Pod,
+)
 
 
 @rule(
@@ -18,10 +28,12 @@ from detector.observations.facts import Event, Pod
     stock={"kubernetes": "KubePodNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:
-    claims = (
-        (key_of("PersistentVolumeClaim", context.pod.namespace, name) for name in context.pod.claims)
-        if context.pod
-        else ()
+    failure = failing_step(context, SignalName.MOUNT_FAILED, SignalName.DEVICES_FAILED, SignalName.SANDBOX_FAILED)
+    if failure is None:
+        return None
+    what, suspects = culprit(failure.message, context.subject.namespace, context.node)
+    return failure.finding(
+        words.because("cannot mount a volume", what),
+        excused_until=node_excuse(context, failure.since),
+        suspects=its_node(context) + (suspects or its_claims(context)),
     )
-    suspects = tuple(Suspect(claim, "needs", "shared") for claim in claims)
-    return failing_step(context, "mount-failed", "cannot mount a volume", "sandbox-failed", suspects=suspects)

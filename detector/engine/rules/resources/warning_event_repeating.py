@@ -1,40 +1,68 @@
 from detector.config.values import MINUTE
 from detector.engine import words
+from detector.engine.cluster import event_reasons, optional_event_reasons
+from detector.engine.cluster.object_state import Signal
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.evidence import of_signal
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.keys import kind_of
 from detector.engine.rules._messages import culprit
-from detector.engine.rules.pods._pods import is_over, its_node
+from detector.engine.rules.pods._pods import has_ended, its_node
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Event
+from detector.observations.facts import (
+    Event,
+)
 
 
 @rule(
     name="WarningEventRepeating",
     trouble=Trouble.OTHER,
     fires="a Warning that no other rule owns repeats {count} times over at least {after}, and is still going",
+    quiet="the kubelet's advice to a pod that runs, such as `DNSConfigForming`",
     count=20,
     after=10 * MINUTE,
     needs=(Event,),
 )
 def check(context: RuleContext) -> Finding | None:
-    if not context.object.signals or (context.pod and not context.pod.terminating and is_over(context.pod)):
+    pod = context.pod
+    if not context.object.signals or (pod and has_ended(pod) and not pod.terminating):
         return None
-    repeating = [
-        (reason, signal)
-        for reason, signal in context.object.signals_of("warning")
-        if context.ongoing(signal) and signal.count(signal.began) >= context.limits.count
-    ]
+    warnings = context.object.signals_of(SignalName.WARNING)
+    repeating = [(reason, signal) for reason, signal in warnings if _is_repeating(context, reason, signal)]
     if not repeating:
         return None
-    reason, signal = min(
-        repeating, key=lambda each: (each[1].last - each[1].began < context.limits.after, each[1].began, each[0])
-    )
+
+    def rank(warning: tuple[str, Signal]) -> tuple[bool, float, str]:
+        reason, signal = warning
+        is_too_short = signal.last - signal.began < context.limits_for(reason).after
+        return is_too_short, signal.began, reason
+
+    reason, signal = min(repeating, key=rank)
     what, suspects = culprit(signal.message, context.subject.namespace, context.node)
-    return Finding(
+    warning = of_signal(signal)._replace(event_reason=reason)
+    return warning.finding(
         words.because(f"keeps getting the warning {reason}", what),
-        signal.began,
-        f"{signal.count(signal.began)} times so far: {signal.message}",
-        proved=signal.last,
-        until=signal.until,
+        detail=f"{signal.count(signal.began)} times so far: {signal.message}",
         suspects=its_node(context) + suspects,
     )
+
+
+def _is_repeating(context: RuleContext, reason: str, signal: Signal) -> bool:
+    limits = context.limits_for(reason)
+    if not context.ongoing(signal) or signal.count(signal.began) < limits.count:
+        return False
+    # One that the user does not want must not stand in the way of another on the same object.
+    if not limits.enabled or context.policy.ignores(context.alertname, context.key, reason):
+        return False
+    return not _is_another_rules(context, reason)
+
+
+def _is_another_rules(context: RuleContext, reason: str) -> bool:
+    """A rule on a kind that the role need not grant owns its Warnings only where it can see the object."""
+    state, kind = context.state, kind_of(context.key)
+    if state is None or context.cluster.watch_status.is_unseen(kind):
+        return False
+    if optional_event_reasons.yields_every_warning(state):
+        return True
+    return event_reasons.needs_state(kind, reason) and optional_event_reasons.is_reported(state)

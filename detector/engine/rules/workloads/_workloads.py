@@ -1,28 +1,37 @@
 """What several rules ask about a workload, and the nodes under it."""
 
 from detector.config.values import MINUTE
+from detector.engine import words
 from detector.engine.cluster import planned_maintenance
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Suspect
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.keys import key_of, node_key, subject_of
-from detector.observations.facts import Pod
+from detector.engine.keys import key_of, name_of, node_key
+from detector.engine.rules.pods._pods import has_ended
+from detector.observations.facts import (
+    Pod,
+    Workload,
+)
+
+# Trouble is of a displacement's making if it began within these times of it.
+_BEFORE_DISPLACEMENT = 6 * MINUTE  # pods are unready for five minutes before they are taken off a lost node
+_AFTER_DISPLACEMENT = 2 * MINUTE  # a replacement is made only once the pod has stopped
+_MOST_HOMES = 100  # enough to tell what share of the pods is on a failing node
 
 
 def unready_pods(context: RuleContext) -> list[Pod]:
-    return [
-        pod
-        for pod in context.cluster.owned(context.key, Pod)
-        if not pod.ready and pod.phase not in ("Succeeded", "Failed")
-    ]
+    return [pod for pod in context.cluster.owned(context.key, Pod) if not pod.ready and not has_ended(pod)]
 
 
 def displaced_from(context: RuleContext, since: float | None) -> list[str]:
     """The node that the workload lost a pod from, if that was when this trouble began."""
-    owner = context.cluster.get(context.cluster.top_owner(context.key))
-    signal = owner.signal("displaced") if owner else None
-    if signal is None or since is None or not signal.began - 6 * MINUTE <= since <= signal.last + 2 * MINUTE:
+    workload = (context.object, *context.owners())[-1]
+    signal = workload.signal(SignalName.DISPLACED)
+    if signal is None or since is None:
         return []
-    return [subject_of(signal.related).name]
+    if signal.began - _BEFORE_DISPLACEMENT <= since <= signal.last + _AFTER_DISPLACEMENT:
+        return [name_of(signal.related)]
+    return []
 
 
 def blame_nodes(context: RuleContext, since: float | None, pods: list[Pod]) -> tuple[tuple[Suspect, ...], float]:
@@ -30,11 +39,16 @@ def blame_nodes(context: RuleContext, since: float | None, pods: list[Pod]) -> t
     left = displaced_from(context, since)
     homes = [node for pod in pods if (node := pod.node or pod.pinned_to)]
     waited_for = [pod.pinned_to for pod in pods if pod.pinned_to]
-    absent = [node for node in homes if planned_maintenance.is_absent(context.cluster, node)]
-    suspects = [Suspect(node_key(node), "has pods on") for node in homes[:100]]
+    absent = [node for node in set(homes) if planned_maintenance.is_absent(context.cluster, node)]
+    suspects = [Suspect(node_key(node), "has pods on") for node in homes[:_MOST_HOMES]]
     suspects += [Suspect(node_key(node), "lost pods from") for node in left]
     return tuple(suspects), context.excused_until(since, {*left, *waited_for, *absent})
 
 
 def keys_of(pods: list[Pod]) -> tuple[str, ...]:
-    return tuple(key_of("Pod", pod.namespace, pod.name) for pod in pods)
+    return tuple(key_of(Pod.kind, pod.namespace, pod.name) for pod in pods)
+
+
+def rollout_command(workload: Workload, verb: str, *flags: str) -> str:
+    target = f"{workload.kind.lower()}/{workload.name}"
+    return words.kubectl("rollout", verb, target, *flags, namespace=workload.namespace)

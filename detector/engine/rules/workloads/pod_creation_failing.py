@@ -1,12 +1,22 @@
 from detector.config.values import MINUTE
 from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, Unwatched, rule
 from detector.engine.rules._messages import culprit
 from detector.engine.troubles import Trouble
-from detector.observations.facts import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
+from detector.observations.facts import (
+    DaemonSet,
+    Deployment,
+    Job,
+    ReplicaSet,
+    StatefulSet,
+    Workload,
+)
 
-_LONGEST_BACK_OFF = 18 * MINUTE
+# A controller's back-off grows to 1000 s.
+_REFUSALS = Repeating((SignalName.CREATE_FAILED,), ended_by=(SignalName.CREATED,), lapse=18 * MINUTE)
 
 
 @rule(
@@ -23,39 +33,48 @@ _LONGEST_BACK_OFF = 18 * MINUTE
     stock={"kubernetes": "KubeDeploymentReplicasMismatch"},
 )
 def check(context: RuleContext) -> Finding | None:
-    workload, signal = context.state, context.object.signal("create-failed")
-    if isinstance(workload, Workload):
-        failure = workload.when("ReplicaFailure")
-        if (
-            failure is not None
-            and failure.reason != "FailedDelete"
-            and (failure.message or signal or workload.kind != "Deployment")
-        ):
-            return _finding(
-                context,
-                failure.message or (signal.message if signal else ""),
-                failure.since or (signal.began if signal else None),
-            )
-        if not _lacks_pods(workload) or (workload.kind == "ReplicaSet" and workload.uid):
-            return None
-    if signal is None or signal.last <= (created := context.object.last("created")):
+    refusal = evidence(context, Workload, _in_state, _in_events)
+    if refusal is None:
         return None
-    finding = _finding(context, signal.message, max(signal.began, created))
-    finding.until = signal.last + _LONGEST_BACK_OFF
-    finding.proved = signal.last if workload is None else None
-    return finding
+    what, suspects = culprit(refusal.message, context.subject.namespace)
+    summary = words.because("cannot create pods", what.rpartition("is forbidden: ")[2])
+    return refusal.finding(summary, suspects=suspects)
+
+
+def _in_events(context: RuleContext) -> Evidence | None:
+    refusal = _REFUSALS(context)
+    if refusal is None:
+        return None
+    return refusal._replace(since=max(refusal.since or 0.0, context.object.last(SignalName.CREATED)))
+
+
+def _in_state(context: RuleContext, workload: Workload) -> Evidence | None:
+    if refusal := _by_its_condition(context, workload):
+        return refusal
+    if workload.deleting or (isinstance(workload, ReplicaSet) and workload.uid):  # it would have had the condition
+        return None
+    refusal = _in_events(context)
+    # A DaemonSet's status is written only after its pods are created, so one that never got any desires none.
+    if refusal is None or (isinstance(workload, DaemonSet) and workload.desired == 0):
+        return refusal
+    return refusal._replace(proved=None) if _lacks_pods(workload) else None
+
+
+def _by_its_condition(context: RuleContext, workload: Workload) -> Evidence | None:
+    failure = workload.when("ReplicaFailure")
+    if failure is None or failure.reason == "FailedDelete":
+        return None
+    if signal := context.object.signal(SignalName.CREATE_FAILED):
+        return Evidence(failure.message or signal.message, failure.since or signal.began, signal.reason)
+    if not failure.message and isinstance(workload, Deployment):  # `describe` leaves it out; its ReplicaSet says why
+        return None
+    return Evidence(failure.message, failure.since, failure.reason)
 
 
 def _lacks_pods(workload: Workload) -> bool:
-    if workload.deleting:
-        return False
     if isinstance(workload, Job):
-        return not (workload.current or workload.paused or workload.when("Complete") or workload.when("Failed"))
-    return workload.current is None or workload.desired is None or workload.current < workload.desired
-
-
-def _finding(context: RuleContext, why: str, since: float | None) -> Finding:
-    what, suspects = culprit(why, context.subject.namespace)
-    return Finding(
-        words.because("cannot create pods", what.rpartition("is forbidden: ")[2]), since, why, suspects=suspects
-    )
+        has_ended = workload.when("Complete") or workload.when("Failed")
+        return not (workload.current or workload.paused or has_ended)
+    if workload.current is None or workload.desired is None:
+        return True
+    return workload.current < workload.desired

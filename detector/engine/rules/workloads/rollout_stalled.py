@@ -1,12 +1,22 @@
 from detector.config.values import MINUTE
-from detector.engine import words
+from detector.engine.cluster.signal_names import Mark, SignalName
+from detector.engine.evaluation.evidence import Evidence
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, unready_pods
+from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, rollout_command, unready_pods
 from detector.engine.troubles import Trouble
-from detector.observations.facts import ControllerRevision, DaemonSet, Deployment, Pod, StatefulSet, Workload
+from detector.observations.facts import (
+    ControllerRevision,
+    DaemonSet,
+    Deployment,
+    Pod,
+    ReplicaSet,
+    StatefulSet,
+    Workload,
+)
 
-_USUAL_STEP = 2 * MINUTE
+_USUAL_DEADLINE = 10 * MINUTE  # the default of progressDeadlineSeconds
+_USUAL_STEP = 2 * MINUTE  # until then it is not even pending
 
 
 @rule(
@@ -22,32 +32,48 @@ _USUAL_STEP = 2 * MINUTE
 )
 def check(context: RuleContext) -> Finding | None:
     workload = context.state
-    if not isinstance(workload, Workload) or workload.paused or workload.deleting or workload.desired == 0:
+    if not isinstance(workload, Workload):
+        return None
+    if workload.paused or workload.deleting or workload.desired == 0:
         return None
     if isinstance(workload, Deployment):
-        progress = workload.when("Progressing", "False")
-        if progress is None or progress.reason != "ProgressDeadlineExceeded":
-            return None
-        # The controller has done the waiting.
-        since = progress.since and progress.since - context.limits.after
-        summary, detail = "has passed the progress deadline of its rollout", progress.message
+        summary, stall = "has passed the progress deadline of its rollout", _past_its_deadline(context, workload)
     else:
-        if workload.strategy == "OnDelete" or workload.updated is None or workload.current is None:
-            return None
-        if workload.updated >= workload.current - workload.partition:
-            return None
-        since, summary, detail = _last_step(context), "has a rollout that stands still", ""
-        if context.is_before(since + min(_USUAL_STEP, context.limits.after)):
-            return None
+        summary, stall = "has a rollout that stands still", _standing_still(context, workload)
+    if stall is None:
+        return None
+
     pods = unready_pods(context)
-    suspects, excused = blame_nodes(context, since, pods)
+    suspects, excused = blame_nodes(context, stall.since, pods)
     if workload.updated is not None and workload.desired is not None:
         summary += f", with {workload.updated} of {workload.desired} pods updated"
-    target = f"{workload.kind.lower()}/{workload.name}"
-    status = words.kubectl("rollout", "status", target, "--watch=false", namespace=workload.namespace)
-    return Finding(summary, since, detail, status, not_before=excused, suspects=suspects, objects=keys_of(pods))
+    status = rollout_command(workload, "status", "--watch=false")
+    return Finding(
+        summary, stall.since, stall.message, status, not_before=excused, suspects=suspects, objects=keys_of(pods)
+    )
 
 
-def _last_step(context: RuleContext) -> float:
+def _past_its_deadline(context: RuleContext, deployment: Deployment) -> Evidence | None:
+    progress = deployment.when("Progressing", "False")
+    if progress is None or progress.reason != "ProgressDeadlineExceeded":
+        return None
+    context.waive_wait()
+    if progress.since is None:
+        return Evidence(progress.message, None)
+    # Its own deadline is not known, but it cannot have stood still since before the rollout began.
+    began = [each.created for each in context.cluster.owned(context.key, ReplicaSet) if each.created]
+    began.append(context.object.last(SignalName.REVISION))
+    since = max(progress.since - _USUAL_DEADLINE, *(time for time in began if time <= progress.since))
+    return Evidence(progress.message, context.first_onset(since))
+
+
+def _standing_still(context: RuleContext, workload: Workload) -> Evidence | None:
+    if workload.strategy == "OnDelete" or workload.updated is None or workload.current is None:
+        return None
+    if workload.updated >= workload.current - workload.partition:
+        return None
     made = [each.created for kind in (Pod, ControllerRevision) for each in context.cluster.owned(context.key, kind)]
-    return max(filter(None, (context.object.mark("advanced"), *made)), default=context.object.first_seen)
+    last_step = max(filter(None, (context.object.mark(Mark.ADVANCED), *made)), default=context.object.first_seen)
+    if context.is_before(last_step + min(_USUAL_STEP, context.limits.after)):
+        return None
+    return Evidence("", last_step)

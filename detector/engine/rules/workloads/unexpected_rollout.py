@@ -1,12 +1,21 @@
 from detector.config.values import HOUR
-from detector.engine import words
+from detector.engine.cluster.signal_names import Mark, SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.rules.workloads._workloads import rollout_command
 from detector.engine.troubles import Trouble
-from detector.observations.facts import ControllerRevision, DaemonSet, Deployment, Pod, StatefulSet, Workload
+from detector.observations.facts import (
+    ControllerRevision,
+    DaemonSet,
+    Deployment,
+    Pod,
+    StatefulSet,
+    Workload,
+)
 
 _SETTLE = 10.0  # a workload and its revision come by different watches, in either order
-_CONTROLLER_LAG = 30.0
+_CONTROLLER_LAG = 30.0  # between a change of the spec and the revision that it makes
+_RECREATE_LAG = HOUR  # that strategy makes its new ReplicaSet only once the old pods have gone
 
 
 @rule(
@@ -19,32 +28,40 @@ _CONTROLLER_LAG = 30.0
     quiet="any rollout that someone asked for",
 )
 def check(context: RuleContext) -> Finding | None:
-    workload, revision = context.state, context.object.signal("revision")
+    workload, revision = context.state, context.object.signal(SignalName.REVISION)
     if not isinstance(workload, Workload) or revision is None or workload.generation is None:
         return None
     time = revision.last
-    known = context.was_ready_to_fire and context.previous is not None and context.previous.happened == time
-    if not (known or _same_template_generation(context) or _nobody_asked(context, workload, time)):
+    if not _is_unexpected(context, workload, time):
         return None
-    replaced = any((pod.created or 0) >= time or pod.terminating for pod in context.cluster.owned(context.key, Pod))
-    effect = "its pods are being replaced" if replaced else "its pods are not being replaced so far"
-    history = words.kubectl(
-        "rollout", "history", f"{workload.kind.lower()}/{workload.name}", namespace=workload.namespace
-    )
-    return Finding(
-        f"got revision {revision.message} though nobody changed it, and {effect}", time, "", history, happened=time
-    )
+    pods = context.cluster.owned(context.key, Pod)
+    is_replacing = any(pod.terminating or (pod.created or 0) >= time for pod in pods)
+    effect = "its pods are being replaced" if is_replacing else "its pods are not being replaced so far"
+    summary = f"got revision {revision.message} though nobody changed it, and {effect}"
+    return Finding(summary, time, next_step=rollout_command(workload, "history"), happened=time)
 
 
-def _same_template_generation(context: RuleContext) -> bool:
+def _is_unexpected(context: RuleContext, workload: Workload, time: float) -> bool:
+    if context.was_ready_to_fire and context.previous and context.previous.happened == time:
+        return True  # an edit since then does not make it expected
+    return _has_same_template_generation(context) or _nobody_asked(context, workload, time)
+
+
+def _has_same_template_generation(context: RuleContext) -> bool:
     """A DaemonSet's revisions record it, so this shows even in a snapshot. A rollback re-numbers an old revision."""
-    revisions = sorted(context.cluster.owned(context.key, ControllerRevision), key=lambda each: each.revision)[-2:]
-    return len(revisions) == 2 and revisions[0].template_generation == (revisions[1].template_generation or -1)
+    revisions = sorted(context.cluster.owned(context.key, ControllerRevision), key=lambda each: each.revision)
+    if len(revisions) < 2:
+        return False
+    older, newer = revisions[-2:]
+    return bool(newer.template_generation) and older.template_generation == newer.template_generation
 
 
 def _nobody_asked(context: RuleContext, workload: Workload, time: float) -> bool:
-    # Recreate makes its new ReplicaSet only once the old pods have gone.
-    lag = HOUR if workload.strategy == "Recreate" else _CONTROLLER_LAG
-    if context.object.first_seen > time - lag or (context.object.mark("asked") or 0) > time - lag:
+    earliest_cause = time - (_RECREATE_LAG if workload.strategy == "Recreate" else _CONTROLLER_LAG)
+    if context.object.first_seen > earliest_cause:  # the edit may have been before we were watching
         return False
-    return not context.is_before(time + _SETTLE) and workload.generation == workload.observed_generation
+    if (context.object.mark(Mark.ASKED) or 0) > earliest_cause:
+        return False
+    if context.is_before(time + _SETTLE):
+        return False
+    return workload.generation == workload.observed_generation

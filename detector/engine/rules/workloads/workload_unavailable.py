@@ -1,9 +1,18 @@
 from detector.config.values import MINUTE
+from detector.engine.cluster.signal_names import Mark
+from detector.engine.cluster.transitions.workloads import has_no_ready_pod
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, unready_pods
 from detector.engine.troubles import Trouble
-from detector.observations.facts import DaemonSet, Deployment, StatefulSet, Workload
+from detector.observations.facts import (
+    Condition,
+    DaemonSet,
+    Deployment,
+    Pod,
+    StatefulSet,
+    Workload,
+)
 
 
 @rule(
@@ -19,25 +28,42 @@ from detector.observations.facts import DaemonSet, Deployment, StatefulSet, Work
 )
 def check(context: RuleContext) -> Finding | None:
     workload = context.state
-    if not isinstance(workload, Workload) or workload.desired == 0 or workload.deleting:
-        return None
-    available = workload.condition("Available") if isinstance(workload, Deployment) else None
-    if available.status != "False" if available else not (workload.ready == 0 and workload.desired):
+    if not isinstance(workload, Workload) or not _is_unavailable(workload):
         return None
     pods = unready_pods(context)
-    since = (available and available.since) or context.object.mark("down")
-    if since is None:  # it has been so no longer than its pods have been unready
-        ages = [pod.ready_changed or (pod.created if pod.phase == "Pending" else None) for pod in pods]
-        known = (
-            max(filter(None, ages))
-            if ages and all(ages)
-            else min(filter(None, (pod.created for pod in pods)), default=None)
-        )
-        since = context.onset(known if known and (all(ages) or known > context.now - context.limits.after) else None)
+    since = _onset(context, workload, pods)
     suspects, excused = blame_nodes(context, since, pods)
-    count = (
-        f": {workload.ready} of {workload.desired} pods are ready"
-        if None not in (workload.ready, workload.desired)
-        else ""
-    )
-    return Finding(f"is unavailable{count}", since, not_before=excused, suspects=suspects, objects=keys_of(pods))
+    summary = "is unavailable"
+    if workload.ready is not None and workload.desired is not None:
+        summary += f": {workload.ready} of {workload.desired} pods are ready"
+    return Finding(summary, since, not_before=excused, suspects=suspects, objects=keys_of(pods))
+
+
+def _available(workload: Workload) -> Condition | None:
+    """A Deployment says so itself, which honours maxUnavailable. The other kinds have no such condition."""
+    return workload.condition("Available") if isinstance(workload, Deployment) else None
+
+
+def _is_unavailable(workload: Workload) -> bool:
+    if workload.desired == 0 or workload.deleting:
+        return False
+    if available := _available(workload):
+        return available.status == "False"
+    return has_no_ready_pod(workload)
+
+
+def _onset(context: RuleContext, workload: Workload, pods: list[Pod]) -> float | None:
+    available = _available(workload)
+    if available and available.since:
+        return available.since
+    return context.object.mark(Mark.DOWN) or context.onset(_onset_by_pods(context, pods))
+
+
+def _onset_by_pods(context: RuleContext, pods: list[Pod]) -> float | None:
+    """It has been so no longer than its pods have been unready."""
+    ages = [pod.ready_changed or (pod.created if pod.phase == "Pending" else None) for pod in pods]
+    if ages and all(ages):
+        return max(filter(None, ages))
+    # A pod's age is only a bound, which is of use if it shows that the wait cannot be over.
+    oldest = min((pod.created for pod in pods if pod.created), default=None)
+    return oldest if oldest and oldest > context.now - context.limits.after else None

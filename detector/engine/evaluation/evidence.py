@@ -1,0 +1,94 @@
+"""A rule asks once whether an object is in some trouble, and need not care whether its state or its events tell."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from detector.engine.cluster.object_state import Signal
+from detector.engine.evaluation.context import RuleContext
+from detector.engine.evaluation.findings import Finding, Suspect
+from detector.observations.facts import Object
+
+S = TypeVar("S", bound=Object)
+
+
+class Evidence(NamedTuple):
+    """The times are those of `Finding`."""
+
+    message: str  # the cluster's own words
+    since: float | None
+    event_reason: str = ""
+    part: str = ""  # the container or the condition that it is about
+    proved: float | None = None
+    until: float | None = None
+    happened: float | None = None
+    not_before: float = 0.0
+
+    def finding(
+        self,
+        summary: str,
+        *,
+        detail: str | None = None,
+        next_step: str = "",
+        excused_until: float = 0.0,
+        critical: bool = False,
+        suspects: tuple[Suspect, ...] = (),
+    ) -> Finding:
+        return Finding(
+            summary,
+            self.since,
+            self.message if detail is None else detail,
+            next_step,
+            until=self.until,
+            proved=self.proved,
+            happened=self.happened,
+            not_before=max(self.not_before, excused_until),
+            critical=critical,
+            suspects=suspects,
+            event_reason=self.event_reason,
+        )
+
+
+def evidence(
+    context: RuleContext,
+    kind: type[S],
+    in_state: Callable[[RuleContext, S], Evidence | None],
+    in_events: Callable[[RuleContext], Evidence | None],
+) -> Evidence | None:
+    """The state decides, since events are throttled, lost and never taken back. Without it, they are all there is."""
+    if isinstance(context.state, kind):
+        return in_state(context, context.state)
+    return in_events(context)
+
+
+def of_signal(signal: Signal, part: str = "") -> Evidence:
+    """Events prove trouble up to the last of them, and their silence ends it."""
+    return Evidence(signal.message, signal.began, signal.reason, part, proved=signal.last, until=signal.until)
+
+
+@dataclass(frozen=True)
+class Repeating:
+    """Events that are written again and again for as long as the trouble lasts."""
+
+    signals: tuple[str, ...]  # the one whose message says most comes first
+    ended_by: tuple[str, ...]
+    prolonged_by: tuple[str, ...] = ()  # they show that it goes on, but not what it is
+    counts_from: str = ""  # it has been so since this signal, if nothing has ended it since
+    lapse: float | None = None  # for a writer whose silences are longer than its repeats show
+
+    def __call__(self, context: RuleContext) -> Evidence | None:
+        known = context.object
+        signals = [signal for name in self.signals if (signal := known.signal(name))]
+        if not signals:
+            return None
+        latest, recovered = max(signals, key=lambda signal: signal.last), known.last(*self.ended_by)
+        if latest.last <= recovered:
+            return None
+        since = min(signal.began for signal in signals)
+        if recovered < (start := known.last(self.counts_from)):
+            since = min(since, start)
+        return of_signal(signals[0])._replace(
+            since=since,
+            proved=max(latest.last, known.last(*self.prolonged_by)),
+            until=latest.last + (self.lapse or latest.lapse),
+        )

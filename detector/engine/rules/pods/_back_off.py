@@ -1,0 +1,30 @@
+"""The kubelet's back-off between restarts: none before the first, then 10 s, doubling up to 5 minutes."""
+
+import math
+import re
+
+from detector.config.values import MINUTE
+
+_FIRST, _LONGEST = 10.0, 5 * MINUTE
+RESTARTS_BEFORE_LONGEST = 6
+_IN_MESSAGE = re.compile(r"[Bb]ack-off (?:(\d{1,3})m)?(\d{1,3})s")
+
+
+def before_restart(number: int) -> float:
+    if number > RESTARTS_BEFORE_LONGEST:
+        return _LONGEST
+    return _FIRST * 2.0 ** (number - 2) if number > 1 else 0.0
+
+
+def spent_on(restarts: int) -> float:
+    """How long a container is in back-off over so many restarts that each have one."""
+    return sum(before_restart(number + 2) for number in range(min(restarts, 1000)))
+
+
+def crashes_in_a_row(message: str) -> float | None:
+    """As the back-off in a container's message shows them. Infinity once it has stopped growing."""
+    match = _IN_MESSAGE.search(message)
+    if match is None:
+        return None
+    seconds = MINUTE * int(match[1] or 0) + int(match[2])
+    return math.inf if seconds >= _LONGEST else 1 + int(math.log2(max(seconds, _FIRST) / _FIRST))

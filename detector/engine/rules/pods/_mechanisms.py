@@ -1,0 +1,72 @@
+"""Why a container dies or is not ready, from its spec and from its own last words."""
+
+from detector.engine import words
+from detector.engine.cluster.signal_names import SignalName
+from detector.engine.evaluation.rule import RuleContext
+from detector.engine.rules.pods import _probes
+from detector.engine.rules.pods._pods import container, template
+from detector.observations.facts import ContainerSpec
+
+_LONGEST_TAIL = 700  # characters: the rest of a description must still fit in a notification
+
+
+def with_mechanism(summary: str, mechanism: str) -> str:
+    return f"{summary}; {mechanism}" if mechanism else summary
+
+
+def _spec(context: RuleContext, name: str) -> ContainerSpec | None:
+    """Where a row or an event names no container, the pod's only one."""
+    spec = template(context)
+    if spec is None:
+        return None
+    if name:
+        return spec.container(name)
+    main = [each for each in spec.containers if not each.init]
+    return main[0] if len(main) == 1 else None
+
+
+def failing_probe(context: RuleContext, name: str, message: str) -> str:
+    """`message` is the kubelet's, and starts with the probe's role."""
+    role = message.partition(" ")[0].lower()
+    if role not in ("liveness", "readiness", "startup"):
+        return ""
+    probed = container(context, name)
+    spec = _spec(context, name or (probed.name if probed else ""))
+    return _probes.diagnosis(role, message, spec, template(context), probed)
+
+
+def fatal_probe_message(context: RuleContext, name: str) -> str:
+    """What the liveness or startup probe last said, if one of them has had the container killed."""
+    known = context.object
+    kill = known.signal_for(SignalName.KILLED, name)
+    if kill is None:
+        return ""
+    if "startup" in kill.message:
+        failure = known.signal(SignalName.STARTUP_PROBE_FAILED)
+    else:
+        failure = known.signal_for(SignalName.LIVENESS_PROBE_FAILED, name)
+    return failure.message if failure else ""
+
+
+def memory_limit(context: RuleContext, name: str) -> str:
+    spec = _spec(context, name)
+    if spec is None:
+        return ""
+    if limit := spec.limits.get("memory"):
+        return f"its memory limit is {limit}"
+    return "it has no memory limit of its own"
+
+
+def log_tail(context: RuleContext, name: str, since: float | None) -> str:
+    """A sentence with the end of the container's log. One is fetched for all of a workload's pods."""
+    workload = (context.object, *context.owners())[-1]
+    tail = workload.signal_for(SignalName.LOG_TAIL, name)
+    if tail is None or not tail.message.strip():
+        return ""
+    if since is not None and tail.last < since:  # of earlier trouble
+        return ""
+    *earlier, last = [line.strip() for line in tail.message.splitlines() if line.strip()]
+    text = words.brief(last, _LONGEST_TAIL)
+    while earlier and len(earlier[-1]) + len(text) < _LONGEST_TAIL:
+        text = f"{earlier.pop()} | {text}"
+    return f"Its log ends: {text}"
