@@ -11,6 +11,9 @@ RUN pip install --no-cache-dir --no-deps --requirement requirements.txt
 COPY pyproject.toml README.md LICENSE ./
 COPY detector detector
 RUN pip install --no-cache-dir --no-deps . && pip check
+# Optional dependencies from pyproject.toml, such as msk.
+ARG EXTRAS=""
+RUN if [ -n "$EXTRAS" ]; then pip install --no-cache-dir --constraint requirements.txt ".[$EXTRAS]"; fi
 
 FROM ${BASE_IMAGE}
 LABEL org.opencontainers.image.title="kube-event-detector" \

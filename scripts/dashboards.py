@@ -1,7 +1,7 @@
-"""Writes the Grafana dashboards to helm/dashboards: python scripts/dashboards.py"""
+"""The Grafana dashboards. scripts/chart.py writes them to helm/dashboards."""
 
 import json
-from pathlib import Path
+from collections import defaultdict
 
 from grafana_foundation_sdk.builders import common as parts
 from grafana_foundation_sdk.builders import dashboard, prometheus, stat, statetimeline, table, timeseries
@@ -10,7 +10,11 @@ from grafana_foundation_sdk.models import common
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
-FOLDER = Path(__file__).parents[1] / "helm" / "dashboards"
+from detector.engine.evaluation.catalogue import RULES
+from detector.engine.learners import LEARNED
+
+# The chart replaces it with links.incidents.
+DEFAULT_VIEW = "http://localhost:9747"
 SOURCE = model.DataSourceRef(type_val="prometheus", uid="${datasource}")
 CLUSTER = 'cluster=~"$cluster"'
 SCOPE = f'{CLUSTER}, target_namespace=~"$namespace"'
@@ -36,11 +40,16 @@ def panel(kind, title, description, queries, width=12, height=8, instant=False):
     return built
 
 
-def figure(title, description, expression, bad="red", unit="short", bad_from=1):
-    steps = [model.Threshold(value=None, color="green"), model.Threshold(value=bad_from, color=bad)]
+def figure(title, description, expression, bad="red"):
+    """It shows zero only while a detector reports: a dead one must not look like a healthy cluster."""
+    steps = [model.Threshold(value=None, color="green"), model.Threshold(value=1, color=bad)]
     thresholds = dashboard.ThresholdsConfig().mode(model.ThresholdsMode.ABSOLUTE).steps(steps)
-    built = panel(stat, title, description, {f"{expression} or vector(0)": ""}, width=4, height=4, instant=True)
-    return built.unit(unit).thresholds(thresholds)
+    silent = model.DashboardSpecialValueMapOptions(
+        model.SpecialValueMatch.NULL_AND_NAN, model.ValueMappingResult(text="No detector", color="red")
+    )
+    query = f"{expression} or 0 * count(detector_cluster_info{{{CLUSTER}}})"
+    built = panel(stat, title, description, {query: ""}, width=4, height=4, instant=True)
+    return built.thresholds(thresholds).mappings([model.SpecialValueMap(silent)]).no_value("No detector")
 
 
 def graph(title, description, queries, unit="short", stacked=False, width=12):
@@ -55,6 +64,16 @@ def listing(title, description, expression, value, width=24):
     options = {"excludeByName": {"Time": True}, "renameByName": {"Value": value, "target_namespace": "namespace"}}
     built = panel(table, title, description, {expression: ""}, width, instant=True)
     return built.with_transformation(model.DataTransformerConfig(id_val="organize", options=options))
+
+
+def linked(built, column, query):
+    """Each cell of a table's column opens the incident view."""
+    link = {"title": "Open in the incident view", "url": f"${{view:raw}}/?{query}", "targetBlank": True}
+    return built.override_by_name(column, [model.DynamicConfigValue("links", [link])])
+
+
+def with_times(built):
+    return built.override_by_name("when", [model.DynamicConfigValue("unit", "dateTimeFromNow")])
 
 
 def timeline(title, description, metric, label, states):
@@ -74,17 +93,61 @@ def variable(name, query):
     return choice.current(model.VariableOption(selected=True, text="All", value="$__all"))
 
 
-def board(name, title, namespaces, rows):
+def board(name, title, namespaces, view_query, rows):
     built = dashboard.Dashboard(f"Event detector / {title}").uid(f"kube-event-detector-{name}")
     built = built.tags(["kube-event-detector"]).refresh("1m").time("now-6h", "now").timezone("browser")
     built = built.with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
     built = built.with_variable(variable("cluster", "label_values(detector_cluster_info, cluster)"))
     built = built.with_variable(variable("namespace", namespaces))
+    view = dashboard.TextBoxVariable("view").label("Incident view").default_value(DEFAULT_VIEW)
+    built = built.with_variable(view.current(model.VariableOption(text=DEFAULT_VIEW, value=DEFAULT_VIEW)))
+    link = dashboard.DashboardLink("Incident view").type(model.DashboardLinkType.LINK).icon("external link")
+    built = built.link(link.url(f"${{view:raw}}/?{view_query}").target_blank(True))
     for heading, panels in rows.items():
         built = built.with_row(dashboard.Row(heading))
         for each in panels:
             built = built.with_panel(each)
     return json.dumps(json.loads(JSONEncoder().encode(built.build())), indent=2, sort_keys=True) + "\n"
+
+
+def areas():
+    """The names of the alerts in each folder of rules."""
+    found = defaultdict(list)
+    for rule in RULES:
+        folder = rule.check.__module__.split(".")[-2]
+        found[folder.replace("_", " ").capitalize().replace("Openshift", "OpenShift")].append(rule.type.name)
+    return {**found, "Learned": [alert.name for alert in LEARNED]}
+
+
+def by_area():
+    for area, names in areas().items():
+        chosen = f'alertname=~"{"|".join(sorted(names))}"'
+        query = f'sum by (alertname) (detector_alerts{{{SCOPE}, state="firing", {chosen}}})'
+        yield graph(area, "Firing alerts.", {query: "{{alertname}}"}, stacked=True, width=8)
+
+
+def changes():
+    of_incidents = (
+        f"max by (cluster, incident, object, type, writer) (detector_incident_change_time_seconds{{{CLUSTER}}})"
+    )
+    times = f"detector_change_time_seconds{{{SCOPE}}}"
+    latest = f"topk(30, max by (cluster, target_namespace, kind, name, type, writer) ({times}))"
+    suspected = listing(
+        "Changes behind open incidents", "The likeliest one for each.", f"{of_incidents} * 1000", "when", width=12
+    )
+    return [
+        linked(with_times(suspected), "incident", "incident=${__value.text}"),
+        with_times(
+            listing("Latest changes", "Rollouts, edits, scaling and deletions.", f"{latest} * 1000", "when", width=12)
+        ),
+        graph(
+            "Changes over time",
+            "Objects changed in the ten minutes before, of each cluster's latest hundred.",
+            {f"sum by (type) ({times} > bool time() - 600)": "{{type}}"},
+            stacked=True,
+            width=24,
+        ),
+    ]
 
 
 def cluster_board():
@@ -98,6 +161,15 @@ def cluster_board():
         )
         for suffix, word in {"": "observed", "_expected": "expected", "_upper": "limit"}.items()
     }
+    reporting = f"detector_cluster_info{{{CLUSTER}}}"
+    blind = f"max by (cluster) (detector_blind{{{CLUSTER}}} > 0)"
+    vanished = f"(max by (cluster) (max_over_time({reporting}[6h])) unless on (cluster) {reporting})"
+    incidents = listing(
+        "Open incidents",
+        "The most urgent, each with its root and what is wrong there.",
+        f"max by (cluster, severity, root, cause, incident) (detector_incident_alerts{{{SCOPE}}})",
+        "alerts",
+    )
     rows = {
         "Now": [
             figure(
@@ -119,14 +191,14 @@ def cluster_board():
                 "blue",
             ),
             figure("Nodes not ready", "Planned or not.", f'sum(detector_nodes{{{CLUSTER}, state="NotReady"}})'),
-            figure("Clusters out of sight", "No news from these is no good news.", f"sum(detector_blind{{{CLUSTER}}})"),
-            listing(
-                "Open incidents",
-                "The most urgent, each with its root and what is wrong there.",
-                f"max by (cluster, severity, root, cause, incident) (detector_incident_alerts{{{SCOPE}}})",
-                "alerts",
+            figure(
+                "Clusters out of sight",
+                "Not being judged, or reported in the last six hours and not now. The other figures leave them out.",
+                f"count({blind} or {vanished})",
             ),
+            linked(incidents, "incident", "incident=${__value.text}"),
         ],
+        "Changes": changes(),
         "Over time": [
             graph("Firing alerts", "By alert.", {f"sum by (alertname) ({firing})": "{{alertname}}"}, stacked=True),
             graph(
@@ -142,6 +214,7 @@ def cluster_board():
                 "Nodes", "Only while they are not simply Ready.", "detector_node_state", "target_node", NODE_STATES
             ),
         ],
+        "Alerts by area": by_area(),
         "Events": [
             graph(
                 "Top Warning reasons",
@@ -160,9 +233,8 @@ def cluster_board():
             )
         ],
     }
-    return board(
-        "cluster", "Cluster", f"label_values(detector_warning_events_total{{{CLUSTER}}}, target_namespace)", rows
-    )
+    namespaces = f"label_values(detector_warning_events_total{{{CLUSTER}}}, target_namespace)"
+    return board("cluster", "Cluster", namespaces, "cluster=${cluster:text}&namespace=${namespace:text}", rows)
 
 
 def pipeline_board():
@@ -228,14 +300,10 @@ def pipeline_board():
             graph("Memory", "Of each process.", {memory: "{{instance}}"}, "bytes", width=6),
         ],
     }
-    return board("pipeline", "Pipeline", "label_values(detector_build_info, namespace)", rows)
+    return board(
+        "pipeline", "Pipeline", "label_values(detector_build_info, namespace)", "cluster=${cluster:text}", rows
+    )
 
 
 def dashboards():
     return {"cluster.json": cluster_board(), "pipeline.json": pipeline_board()}
-
-
-if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
-    for name, text in dashboards().items():
-        (FOLDER / name).write_text(text)

@@ -26,6 +26,10 @@ kafka:
   stateTopic: {{ quote .stateTopic }}
   group: {{ quote .group }}
   partitions: {{ int .partitions }}
+  {{- if $values.strimzi.enabled }}
+  {{- /* Left alone, it would follow the number of brokers that are up when the topics are made. */}}
+  replicationFactor: {{ include "detector.strimziCopies" $root }}
+  {{- end }}
   {{- if or .tls.enabled .tls.caSecret .tls.clientSecret }}
   tls:
     enabled: true
@@ -40,27 +44,30 @@ kafka:
   {{- if .sasl.mechanism }}
   sasl:
     mechanism: {{ .sasl.mechanism }}
-    username: {{ required "kafka.sasl.username is needed with a mechanism" .sasl.username | quote }}
+    {{- with .sasl.username }}
+    username: {{ quote . }}
+    {{- end }}
+    {{- if .sasl.passwordSecret }}
     passwordFile: /etc/credentials/kafka-password
+    {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}
 
-{{- if eq $component "watcher" }}
+{{- if ne $component "consumer" }}
+{{- with include "detector.watchConfig" . | trim }}
 kubernetes:
-  lease: {enabled: true, name: {{ $name }}, namespace: {{ quote $root.Release.Namespace }}}
-{{- else }}
+  {{- nindent 2 . }}
+{{- end }}
+{{- end }}
+
+{{- if ne $component "watcher" }}
 shadow: {{ $values.shadow }}
 {{- if eq $component "consumer" }}
 peers: {{ $name }}-peers:9747
 {{- end }}
-{{- if values $values.links | compact }}
-links:
-  {{- range $key, $url := $values.links }}
-  {{- if $url }}
-  {{ $key }}: {{ quote $url }}
-  {{- end }}
-  {{- end }}
+{{- with include "detector.links" $root | fromYaml }}
+links: {{ toJson . }}
 {{- end }}
 {{- with $values.alertmanager }}
 alertmanager:
@@ -92,6 +99,23 @@ alertmanager:
   {{- else if .bearerTokenSecret }}
   bearerTokenFile: /etc/credentials/alertmanager-token
   {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* What goes under `kubernetes`. Takes (list ROOT COMPONENT). */}}
+{{- define "detector.watchConfig" -}}
+{{- $root := first . }}
+{{- if eq (last .) "watcher" }}
+lease: {enabled: true, name: {{ include "detector.name" $root }}, namespace: {{ quote $root.Release.Namespace }}}
+{{- end }}
+{{- with $root.Values.namespaces }}
+namespaces: {only: {{ toJson . }}}
+{{- end }}
+{{- $settings := dict "routes" "routes" "configMaps" "configMaps" "podLogs" "logTails" "terminationMessages" "terminationMessages" }}
+{{- range $switch, $on := $root.Values.read }}
+{{- if $on }}
+{{ get $settings $switch }}: true
 {{- end }}
 {{- end }}
 {{- end }}

@@ -1,14 +1,22 @@
+{{- include "detector.completeValues" . }}
 {{- if include "detector.bundlesAlertmanager" . }}
 {{- $bundled := .Values.alertmanager.bundled }}
 {{- $label := dict "app.kubernetes.io/component" "alertmanager" }}
 {{- $selector := merge (include "detector.selector" . | fromYaml) $label | toJson }}
-{{- $routing := include "detector.routing" (list . $bundled.groupWait $bundled.groupInterval) | fromYaml }}
-{{- /* A root route takes no matchers. */}}
-{{- $_ := unset $routing.route "matchers" }}
+{{- $claim := include "detector.alertmanagerClaim" . }}
+{{- /* The first release's default, which --reuse-values brings along, names no registry. CRI-O refuses that. */}}
+{{- $image := regexReplaceAll "^prom/" $bundled.image "docker.io/prom/" }}
+
+{{- $config := include "detector.receivers" (list . "/etc/subscribers") | fromYaml }}
+{{- $_ := set $config "route" (include "detector.route" (list . $bundled.groupWait $bundled.groupInterval) | fromYaml) }}
+{{- $_ = set $config "templates" (list "notifications.tmpl") }}
+{{- $files := dict "alertmanager.yaml" (toYaml $config | b64enc) "notifications.tmpl" (.Files.Get "files/notifications.tmpl" | b64enc) }}
+
 {{- $secrets := list }}
-{{- range $index, $hook := .Values.webhooks }}
-{{- with $hook.urlSecret }}
-{{- $secrets = append $secrets (dict "secret" (dict "name" .name "items" (list (dict "key" .key "path" (toString $index))))) }}
+{{- range (include "detector.subscribers" . | fromJson).all }}
+{{- with .secret }}
+{{- $item := dict "key" .key "path" (printf "%s/%s" .name .key) }}
+{{- $secrets = append $secrets (dict "secret" (dict "name" .name "items" (list $item))) | uniq }}
 {{- end }}
 {{- end }}
 apiVersion: v1
@@ -16,7 +24,7 @@ kind: Secret
 metadata:
   {{- include "detector.metadata" (list . "-alertmanager" $label) | nindent 2 }}
 data:
-  alertmanager.yaml: {{ toYaml $routing | b64enc }}
+  {{- toYaml $files | nindent 2 }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -24,20 +32,46 @@ metadata:
   {{- include "detector.metadata" (list . "-alertmanager" $label) | nindent 2 }}
 spec:
   replicas: 1
+  # The old pod goes first: it saves its silences and its log of notifications as it stops, and frees the volume.
+  # Not Recreate, to which server-side apply cannot change the first release's Deployment.
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
   selector:
     matchLabels: {{ $selector }}
   template:
     metadata:
       labels: {{ merge (dict) $label (include "detector.labels" . | fromYaml) .Values.podLabels | toJson }}
-      annotations: {{ merge (dict "checksum/config" (toYaml $routing | sha256sum)) .Values.podAnnotations | toJson }}
+      annotations: {{ merge (dict "checksum/config" (toYaml $files | sha256sum)) .Values.podAnnotations | toJson }}
     spec:
-      {{- include "detector.pod" . | nindent 6 }}
+      {{- include "detector.pod" (list . dict) | nindent 6 }}
+      {{- include "detector.priority" . | nindent 6 }}
       automountServiceAccountToken: false
+      {{- if $bundled.restoreFrom }}
+      initContainers:
+        - name: restore
+          image: {{ quote $image }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command:
+            - sh
+            - -c
+            - for file in nflog silences; do if [ -e /restore/$file ] && [ ! -e /alertmanager/$file ]; then cat /restore/$file >/alertmanager/$file; fi; done
+          {{- include "detector.smallResources" . | nindent 10 }}
+          {{- include "detector.containerSecurity" . | nindent 10 }}
+          volumeMounts:
+            - {name: restore, mountPath: /restore, readOnly: true}
+            - {name: data, mountPath: /alertmanager}
+      {{- end }}
       containers:
         - name: alertmanager
-          image: {{ quote $bundled.image }}
+          image: {{ quote $image }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [--config.file=/etc/alertmanager/alertmanager.yaml, --storage.path=/alertmanager, --cluster.listen-address=]
+          args:
+            - --config.file=/etc/alertmanager/alertmanager.yaml
+            - --storage.path=/alertmanager
+            - --cluster.listen-address=
+            # How much a pod that is killed can forget. The default is 15m.
+            - --data.maintenance-interval=1m
+            - {{ .Values.links.alertmanager | default "http://localhost:9093" | printf "--web.external-url=%s" | quote }}
+            - --web.route-prefix=/
           ports:
             - {name: web, containerPort: 9093}
           livenessProbe:
@@ -53,13 +87,20 @@ spec:
             - {name: config, mountPath: /etc/alertmanager, readOnly: true}
             - {name: data, mountPath: /alertmanager}
             {{- if $secrets }}
-            - {name: webhooks, mountPath: /etc/webhooks, readOnly: true}
+            - {name: subscribers, mountPath: /etc/subscribers, readOnly: true}
             {{- end }}
       volumes:
         - {name: config, secret: {secretName: {{ include "detector.name" . }}-alertmanager}}
+        {{- if $claim }}
+        - {name: data, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
+        {{- else }}
         - {name: data, emptyDir: {}}
+        {{- end }}
         {{- with $secrets }}
-        - {name: webhooks, projected: {sources: {{ toJson . }}}}
+        - {name: subscribers, projected: {sources: {{ toJson . }}}}
+        {{- end }}
+        {{- with $bundled.restoreFrom }}
+        - {name: restore, configMap: {name: {{ quote . }}, optional: true}}
         {{- end }}
 ---
 apiVersion: v1
@@ -70,33 +111,10 @@ spec:
   selector: {{ $selector }}
   ports:
     - {name: web, port: 9093, targetPort: web}
-{{- else if .Values.webhooks }}
-apiVersion: monitoring.coreos.com/v1alpha1
-kind: AlertmanagerConfig
-metadata:
-  {{- include "detector.metadata" (list . "" .Values.alertmanager.configLabels) | nindent 2 }}
-spec:
-  route:
-    receiver: no-subscriber
-    matchers:
-      - {name: source, matchType: "=", value: event-detector}
-    groupBy: [cluster, incident]
-    routes:
-      {{- range $index, $hook := .Values.webhooks }}
-      - receiver: webhook-{{ $index }}
-        continue: true
-        {{- with $hook.matchers }}
-        matchers:
-          {{- range . }}
-          - {{ include "detector.matcher" . }}
-          {{- end }}
-        {{- end }}
-      {{- end }}
-  receivers:
-    - name: no-subscriber
-    {{- range $index, $hook := .Values.webhooks }}
-    - name: webhook-{{ $index }}
-      webhookConfigs:
-        - {{ merge (dict "sendResolved" true) (pick $hook "url" "urlSecret") | toJson }}
-    {{- end }}
+{{- with $bundled.persistence }}
+{{- if and $claim (not .existingClaim) }}
+---
+{{ include "detector.claim" (list $ "-alertmanager" $label .size (.storageClass | default $.Values.single.persistence.storageClass) dict) }}
+{{- end }}
+{{- end }}
 {{- end }}

@@ -1,11 +1,17 @@
+{{- include "detector.completeValues" . }}
+{{- $importer := include "detector.importer" . }}
 {{- range $component, $command := include "detector.components" . | fromYaml }}
 {{- $values := get $.Values $component }}
 {{- $suffix := include "detector.suffix" $component }}
 {{- $name := printf "%s%s" (include "detector.name" $) $suffix }}
 {{- $label := dict "app.kubernetes.io/component" $component }}
-{{- $selector := merge (include "detector.selector" $ | fromYaml) $label | toJson }}
+{{- $selector := merge (include "detector.selector" $ | fromYaml) $label }}
 {{- $config := include "detector.config" (list $ $component) }}
 {{- $credentials := include "detector.credentials" (list $ $component) }}
+{{- $single := eq $component "single" }}
+{{- $imports := eq $component $importer }}
+{{- /* The state's volume can be on one node only. */}}
+{{- $replicas := or $single $imports | ternary 1 (int $values.replicas) }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -15,45 +21,50 @@ data:
   config.yaml: |
     {{- $config | nindent 4 }}
 ---
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "detector.metadata" (list $ $suffix $label) | nindent 2 }}
----
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "detector.metadata" (list $ (printf "-%s" $component | trimSuffix "-single") $label) | nindent 2 }}
 spec:
-  {{- if eq $component "single" }}
-  replicas: 1
+  replicas: {{ $replicas }}
+  {{- if $single }}
   strategy: {type: Recreate}
-  {{- else }}
-  replicas: {{ int $values.replicas }}
+  {{- else if $imports }}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
   {{- end }}
   selector:
-    matchLabels: {{ $selector }}
+    matchLabels: {{ toJson $selector }}
   template:
     metadata:
       labels: {{ merge (dict) $label (include "detector.labels" $ | fromYaml) $.Values.podLabels | toJson }}
       annotations: {{ merge (dict "checksum/config" (sha256sum $config)) $.Values.podAnnotations | toJson }}
     spec:
-      {{- include "detector.pod" $ | nindent 6 }}
-      serviceAccountName: {{ $name }}
+      {{- if $single }}
+      {{- include "detector.pod" (list $ dict) | nindent 6 }}
+      {{- else }}
+      {{- include "detector.pod" (list $ (include "detector.apartByZone" $selector | fromYaml)) | nindent 6 }}
+      {{- include "detector.apartByNode" (list $ $selector) | nindent 6 }}
+      {{- end }}
+      {{- include "detector.priority" $ | nindent 6 }}
+      serviceAccountName: {{ include "detector.account" (list $ $component) }}
       automountServiceAccountToken: {{ or (ne $component "consumer") $.Values.alertmanager.serviceAccountToken }}
-      {{- if ne $component "single" }}
-      topologySpreadConstraints:
-        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-        - {topologyKey: {{ . }}, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {{ $selector }}}}
-        {{- end }}
+      {{- if $imports }}
+      # The export is refused until the single process has stopped, and the import until Kafka answers. The kubelet
+      # tries each again. Once Kafka has the cluster's state, the import changes nothing.
+      initContainers:
+        - name: export-state
+          args: [state, export, /handover/state, --state-dir, /var/lib/detector, --cluster, {{ quote $.Values.cluster }}, --if-present, --force]
+          {{- include "detector.container" (list $ $component) | nindent 10 }}
+            - {name: state, mountPath: /var/lib/detector}
+            - {name: handover, mountPath: /handover}
+        - name: import-state
+          args: [state, import, /handover/state, --if-absent]
+          {{- include "detector.container" (list $ $component) | nindent 10 }}
+            - {name: handover, mountPath: /handover}
       {{- end }}
       containers:
         - name: detector
-          image: {{ include "detector.image" $ | quote }}
-          imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args: [{{ $command }}]
-          env:
-            - {name: DETECTOR_CONFIG, value: /etc/detector/config.yaml}
           ports:
             - {name: http, containerPort: 9747}
           startupProbe:
@@ -70,14 +81,8 @@ spec:
             httpGet: {path: /readyz, port: http}
             timeoutSeconds: 5
             periodSeconds: 5
-          resources: {{ toJson $values.resources }}
-          {{- include "detector.containerSecurity" $ | nindent 10 }}
-          volumeMounts:
-            - {name: config, mountPath: /etc/detector, readOnly: true}
-            {{- if $credentials }}
-            - {name: credentials, mountPath: /etc/credentials, readOnly: true}
-            {{- end }}
-            {{- if eq $component "single" }}
+          {{- include "detector.container" (list $ $component) | nindent 10 }}
+            {{- if $single }}
             - {name: state, mountPath: /var/lib/detector}
             {{- end }}
       volumes:
@@ -89,13 +94,19 @@ spec:
             sources:
               {{- trim . | nindent 14 }}
         {{- end }}
-        {{- if eq $component "single" }}
+        {{- if or $single $imports }}
         - name: state
-          {{- if $values.persistence.enabled }}
-          persistentVolumeClaim: {claimName: {{ $values.persistence.existingClaim | default $name }}}
+          {{- if $.Values.single.persistence.enabled }}
+          persistentVolumeClaim: {claimName: {{ include "detector.stateClaim" $ }}}
           {{- else }}
           emptyDir: {}
           {{- end }}
+        {{- end }}
+        {{- if $imports }}
+        - {name: handover, emptyDir: {}}
+        {{- end }}
+        {{- range $.Values.extraVolumes }}
+        - {{ toJson . }}
         {{- end }}
 ---
 apiVersion: v1
@@ -103,7 +114,9 @@ kind: Service
 metadata:
   {{- include "detector.metadata" (list $ $suffix $label) | nindent 2 }}
 spec:
-  selector: {{ $selector }}
+  selector: {{ toJson $selector }}
+  # A detector that is not ready says why on its page and in its metrics.
+  publishNotReadyAddresses: true
   ports:
     - {name: http, port: 9747, targetPort: http}
 {{- if eq $component "consumer" }}
@@ -115,28 +128,12 @@ metadata:
   {{- include "detector.metadata" (list $ "-peers" dict) | nindent 2 }}
 spec:
   clusterIP: None
-  selector: {{ $selector }}
+  selector: {{ toJson $selector }}
+  publishNotReadyAddresses: true
   ports:
     - {name: peers, port: 9747, targetPort: http}
 {{- end }}
-{{- if eq $component "single" }}
-{{- with $values.persistence }}
-{{- if and .enabled (not .existingClaim) }}
----
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  {{- include "detector.metadata" (list $ "" $label) | nindent 2 }}
-spec:
-  accessModes: [ReadWriteOnce]
-  {{- with .storageClass }}
-  storageClassName: {{ quote . }}
-  {{- end }}
-  resources:
-    requests: {storage: {{ quote .size }}}
-{{- end }}
-{{- end }}
-{{- else if gt (int $values.replicas) 1 }}
+{{- if gt $replicas 1 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -144,19 +141,11 @@ metadata:
   {{- include "detector.metadata" (list $ (printf "-%s" $component) $label) | nindent 2 }}
 spec:
   maxUnavailable: 1
+  {{- if semverCompare ">=1.27.0-0" $.Capabilities.KubeVersion.Version }}
+  # No replica is ready while Kafka is away, and that must not hold up a drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  {{- end }}
   selector:
-    matchLabels: {{ $selector }}
+    matchLabels: {{ toJson $selector }}
 {{- end }}
-{{- end }}
-{{- if and .Values.priorityClass.create (not .Values.priorityClass.name) }}
----
-apiVersion: scheduling.k8s.io/v1
-kind: PriorityClass
-metadata:
-  name: {{ include "detector.clusterWideName" . }}
-  labels:
-    {{- include "detector.labels" . | nindent 4 }}
-description: Keeps the event detector running when nodes are short of resources.
-value: {{ int .Values.priorityClass.value }}
-preemptionPolicy: Never
 {{- end }}

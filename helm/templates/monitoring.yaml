@@ -1,4 +1,6 @@
+{{- include "detector.completeValues" . }}
 {{- $name := include "detector.name" . }}
+{{- $links := include "detector.links" . | fromYaml }}
 {{- if .Values.serviceMonitor.enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
@@ -12,10 +14,13 @@ spec:
     - {port: http, interval: {{ .Values.serviceMonitor.interval }}}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
-{{- $rules := .Files.Get "rules.yaml" | replace "NAMESPACE" .Release.Namespace | replace "RELEASE" $name | fromYaml }}
+{{- $view := $links.incidents | default (printf "http://%s.%s.svc:9747" $name .Release.Namespace) }}
+{{- $runbooks := $links.runbooks | default (printf "%s/runbooks" $view) }}
+{{- $rules := .Files.Get "rules.yaml" | replace "NAMESPACE" .Release.Namespace | replace "RELEASE" $name | replace "RUNBOOKS" $runbooks | fromYaml }}
+{{- $wanted := dict "watching" (include "detector.watches" .) "delivering" (include "detector.delivers" .) }}
+{{- $_ := set $wanted "kafka-watcher" (and (include "detector.usesKafka" .) .Values.watcher.enabled) }}
 {{- $groups := list }}
 {{- range $rules.groups }}
-{{- $wanted := dict "watching" (include "detector.watches" $) "delivering" (include "detector.delivers" $) "kafka-watcher" (and (include "detector.usesKafka" $) $.Values.watcher.enabled) }}
 {{- if get $wanted (trimPrefix "kube-event-detector." .name) }}
 {{- $groups = append $groups . }}
 {{- end }}
@@ -30,6 +35,7 @@ spec:
     {{- toYaml $groups | nindent 4 }}
 {{- end }}
 {{- if .Values.dashboards.enabled }}
+{{- $portForward := "http://localhost:9747" }}
 {{- range $path, $_ := .Files.Glob "dashboards/*.json" }}
 ---
 apiVersion: v1
@@ -38,6 +44,6 @@ metadata:
   {{- include "detector.metadata" (list $ (printf "-%s" (base $path | trimSuffix ".json")) $.Values.dashboards.labels) | nindent 2 }}
   annotations: {{ toJson $.Values.dashboards.annotations }}
 data:
-  kube-event-detector-{{ base $path }}: {{ $.Files.Get $path | toJson }}
+  kube-event-detector-{{ base $path }}: {{ $.Files.Get $path | replace $portForward ($links.incidents | default $portForward) | toJson }}
 {{- end }}
 {{- end }}

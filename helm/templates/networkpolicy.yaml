@@ -1,3 +1,4 @@
+{{- include "detector.completeValues" . }}
 {{- with .Values.networkPolicy }}
 {{- if .enabled }}
 {{- $own := dict "podSelector" (dict "matchLabels" (include "detector.selector" $ | fromYaml)) }}

@@ -1,31 +1,36 @@
+{{- include "detector.completeValues" . }}
+{{- if .Values.rbac.create }}
 {{- $name := include "detector.name" . }}
+{{- $wideName := include "detector.clusterWideName" . }}
+{{- $labels := include "detector.labels" . | fromYaml | toJson }}
 {{- if include "detector.watches" . }}
-{{- $account := printf "%s%s" $name (ternary "-watcher" "" (not (empty (include "detector.usesKafka" .)))) }}
+{{- $account := include "detector.account" (list . (include "detector.usesKafka" . | empty | ternary "single" "watcher")) }}
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" $account "namespace" .Release.Namespace) | toJson }}
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ include "detector.clusterWideName" . }}
-  labels:
-    {{- include "detector.labels" . | nindent 4 }}
-rules:
-  - {verbs: [list, watch], apiGroups: [""], resources: [events, namespaces, nodes, pods]}
-  - {verbs: [list, watch], apiGroups: [apps], resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]}
-  - {verbs: [list, watch], apiGroups: [batch], resources: [jobs]}
-  - {verbs: [list, watch], apiGroups: [policy], resources: [poddisruptionbudgets]}
-  - {verbs: [list, watch], apiGroups: [config.openshift.io], resources: [clusteroperators, clusterversions]}
-  - {verbs: [list, watch], apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigpools]}
-  # Its UID tells one cluster from another of the same name.
-  - {verbs: [get], apiGroups: [""], resources: [namespaces], resourceNames: [kube-system]}
+{{- range $namespace := .Values.namespaces | default (list "") }}
+{{- $kind := empty $namespace | ternary "ClusterRole" "Role" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: {{ $kind }}
 metadata:
-  name: {{ include "detector.clusterWideName" . }}
-  labels:
-    {{- include "detector.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ include "detector.clusterWideName" . }}}
+  name: {{ $wideName }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{ $labels }}
+rules:
+  {{- include "detector.rules" $ | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ $wideName }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{ $labels }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $wideName }}}
 subjects: {{ $subjects }}
+{{- end }}
 {{- if include "detector.usesKafka" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -49,11 +54,11 @@ subjects: {{ $subjects }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ include "detector.clusterWideName" . }}
+  name: {{ $wideName }}{{ if has .Values.alertmanager.role.namespace .Values.namespaces }}-alertmanager{{ end }}
   namespace: {{ .Values.alertmanager.role.namespace | quote }}
-  labels:
-    {{- include "detector.labels" . | nindent 4 }}
+  labels: {{ $labels }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Values.alertmanager.role.name | quote }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ include "detector.account" (list . "consumer") | quote }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
 {{- end }}

@@ -1,17 +1,36 @@
+{{- include "detector.completeValues" . }}
 {{- with .Values.strimzi }}
 {{- if .enabled }}
-{{- $copies := min 3 (int .replicas) }}
+{{- $name := include "detector.name" $ }}
+{{- $copies := include "detector.strimziCopies" $ }}
 {{- $inSync := max 1 (sub $copies 1) }}
+{{- /*
+A broker's pod is named KAFKA-POOL-ID, in at most 63 characters, and no two pools of a namespace may share a name.
+A pool that is renamed loses its data, so the long form stays wherever it fits.
+*/}}
+{{- $pool := printf "%s-brokers" $name }}
+{{- if gt (len $name) 26 }}
+{{- $pool = printf "brokers-%s" (sha256sum $name | trunc 5) }}
+{{- end }}
+# Kafka's cluster id is in the status of these two resources, and a volume is of no use under another. So they outlive
+# the release, for a reinstall to take up, and the volumes go when they do.
 apiVersion: {{ .apiVersion }}
 kind: KafkaNodePool
 metadata:
-  {{- include "detector.metadata" (list $ "-brokers" (dict "strimzi.io/cluster" (include "detector.name" $))) | nindent 2 }}
+  name: {{ $pool }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    strimzi.io/cluster: {{ $name }}
+    {{- include "detector.labels" $ | nindent 4 }}
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   replicas: {{ int .replicas }}
   roles: [controller, broker]
   storage:
     type: persistent-claim
     size: {{ quote .size }}
+    deleteClaim: true
     {{- with .storageClass }}
     class: {{ quote . }}
     {{- end }}
@@ -21,6 +40,7 @@ kind: Kafka
 metadata:
   {{- include "detector.metadata" (list $ "" dict) | nindent 2 }}
   annotations:
+    helm.sh/resource-policy: keep
     strimzi.io/node-pools: enabled
     strimzi.io/kraft: enabled
 spec:

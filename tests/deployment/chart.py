@@ -1,21 +1,34 @@
-"""Renders the chart in each of its modes."""
+"""Renders and installs the chart in each of its modes."""
 
+import base64
 import json
 import subprocess
 
 import yaml
 
 from tests.scenario import ROOT
+from tests.services.alertmanager import Alertmanager
+from tests.services.apiserver import manifest
 from tests.services.programs import program
 
 CHART = ROOT / "helm"
+FIRST_RELEASE = ROOT / "tests" / "deployment" / "kube-event-detector-0.1.0.tgz"
 SECRET = {"name": "credentials", "key": "value"}
 HOOKS = [
     {"url": "http://hooks.example.com/sre", "matchers": ['severity=~"warning|critical"']},
     {"url": "http://hooks.example.com/shop", "matchers": ["namespace=shop"]},
 ]
+PEOPLE = {"slack": [{"urlSecret": SECRET, "channel": "#sre"}], "pagerduty": [{"routingKeySecret": SECRET}]}
 PEER = {"urls": ["http://alertmanager.example.com:9093"]}
 KAFKA = {"cluster": "lab", "kafka": {"bootstrapServers": ["kafka.example.com:9092"]}}
+
+ON_AMD64 = {
+    "requiredDuringSchedulingIgnoredDuringExecution": {
+        "nodeSelectorTerms": [
+            {"matchExpressions": [{"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]}]}
+        ]
+    }
+}
 
 
 def values_file(name):
@@ -42,20 +55,104 @@ MODES = {
     "watcher-only": {**KAFKA, "consumer": {"enabled": False}},
     "consumer-only": {"kafka": KAFKA["kafka"], "watcher": {"enabled": False}, "alertmanager": PEER},
     "strimzi": {"cluster": "lab", "strimzi": {"enabled": True}, "shadow": True},
-    "kube-prometheus-stack": {**values_file("kube-prometheus-stack"), "webhooks": HOOKS},
+    "people": {**PEOPLE, "alertmanager": {"bundled": {"restoreFrom": "earlier"}}},
+    "moving": {**KAFKA, "shadow": True, "kafka": {**KAFKA["kafka"], "importState": True}},
+    "customised": {
+        **KAFKA,
+        "webhooks": HOOKS,
+        "image": {"digest": "sha256:" + "0" * 64},
+        "affinity": {"nodeAffinity": ON_AMD64},
+        "extraEnv": [{"name": "HTTPS_PROXY", "value": "http://proxy.example.com:3128"}],
+        "extraVolumes": [{"name": "authority", "configMap": {"name": "authority"}}],
+        "extraVolumeMounts": [{"name": "authority", "mountPath": "/etc/authority"}],
+        "commonLabels": {"team": "sre"},
+        "serviceAccount": {"name": "ours", "annotations": {"example.com/role": "reader"}},
+        "ingress": {"enabled": True, "host": "detector.example.com", "className": "edge", "tlsSecret": "tls"},
+    },
+    "kube-prometheus-stack": {**values_file("kube-prometheus-stack"), "webhooks": HOOKS, **PEOPLE},
     "openshift": values_file("openshift"),
 }
 
 
-def helm(*arguments, values):
-    command = [program("helm"), *map(str, arguments), "--values", "-"]
+def helm(*arguments, values=None):
+    command = [program("helm"), *map(str, arguments), *([] if values is None else ["--values", "-"])]
     return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
 
 
-def render(values, namespace="watch"):
-    result = helm("template", "detector", CHART, "--namespace", namespace, values=values)
+def documents(text):
+    return [resource for resource in yaml.load_all(text, yaml.CSafeLoader) if resource]
+
+
+def render(values, namespace="watch", release="detector", chart=CHART):
+    result = helm("template", release, chart, "--namespace", namespace, values=values)
     assert result.returncode == 0, result.stderr
-    return [resource for resource in yaml.safe_load_all(result.stdout) if resource]
+    return documents(result.stdout)
+
+
+def refusal(values):
+    result = helm("template", "detector", CHART, values=values)
+    assert result.returncode == 1, "it was accepted"
+    return result.stderr
+
+
+def notes(values):
+    result = helm("install", "detector", CHART, "--namespace", "watch", "--dry-run=client", values=values)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.partition("\nNOTES:\n")[2]
+
+
+def kubectl(apiserver, *arguments, resources=None):
+    command = [program("kubectl"), "--kubeconfig", apiserver.kubeconfig, *arguments]
+    text = resources and json.dumps({"apiVersion": "v1", "kind": "List", "items": resources})
+    result = subprocess.run(command, input=text, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def restricted_namespace(apiserver, name):
+    labels = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
+    return apiserver.create(manifest("Namespace", name, metadata={"labels": labels}))["metadata"]["name"]
+
+
+def serve_the_operators_kinds(apiserver):
+    """Without their schemas."""
+    custom = {
+        "monitoring.coreos.com/v1": ["ServiceMonitor", "PrometheusRule"],
+        "monitoring.coreos.com/v1alpha1": ["AlertmanagerConfig"],
+        "kafka.strimzi.io/v1": ["Kafka", "KafkaNodePool"],
+    }
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    for api, kinds in custom.items():
+        group, version = api.split("/")
+        for kind in kinds:
+            spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": f"{kind.lower()}s"}}
+            spec["versions"] = [{"name": version, "served": True, "storage": True, "schema": schema}]
+            apiserver.create(manifest("CustomResourceDefinition", f"{kind.lower()}s.{group}", spec=spec))
+    kubectl(apiserver, "wait", "--for=condition=Established", "crd", "--all")
+
+
+def pod_of(resources, deployment):
+    return of_kind(resources, "Deployment")[deployment]["spec"]["template"]["spec"]
+
+
+def bundled_alertmanager(directory, values, secrets=None):
+    """A real one, with the files and flags that its pod would have. `secrets` has each Secret's keys, by its name."""
+    timing = {"alertmanager": {"bundled": {"groupWait": "0s", "groupInterval": "1s"}}}
+    resources = render({**values, **timing})
+    pod = pod_of(resources, "detector-alertmanager")
+    (secret,) = of_kind(resources, "Secret").values()
+    files = {name: base64.b64decode(content).decode() for name, content in secret["data"].items()}
+    for volume in pod["volumes"]:
+        for source in volume.get("projected", {}).get("sources", ()):
+            for item in source["secret"]["items"]:
+                files[f"subscribers/{item['path']}"] = secrets[source["secret"]["name"]][item["key"]]
+    for name, content in files.items():
+        (directory / name).parent.mkdir(parents=True, exist_ok=True)
+        (directory / name).write_text(content)
+    config = yaml.safe_load(files["alertmanager.yaml"].replace("/etc/subscribers", str(directory / "subscribers")))
+    own = ("--config.file", "--storage.path", "--cluster.listen-address")
+    flags = [flag for flag in pod["containers"][0]["args"] if not flag.startswith(own)]
+    return Alertmanager(directory, config, flags=flags)
 
 
 def of_kind(resources, kind):

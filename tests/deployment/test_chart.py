@@ -1,52 +1,33 @@
-"""The chart, against a real API server and a real Alertmanager."""
+"""What the chart renders, against a real API server and scheduler."""
 
-import base64
 import json
 import subprocess
 
 import pytest
-import yaml
 
-from detector import __version__
-from detector.watch.kinds import KINDS
-from tests.deployment.chart import CHART, HOOKS, KAFKA, MODES, PEER, configs, helm, of_kind, render
+from detector.observations.kinds import FIRST_RELEASE, KINDS
+from tests.deployment.chart import (
+    CHART,
+    KAFKA,
+    MODES,
+    configs,
+    helm,
+    kubectl,
+    of_kind,
+    render,
+    restricted_namespace,
+    serve_the_operators_kinds,
+)
 from tests.scenario import settings_of
-from tests.services.alertmanager import Alertmanager
 from tests.services.apiserver import manifest
 from tests.services.programs import free_port, program, wait_until
 
 pytestmark = pytest.mark.services
 
 
-def kubectl(apiserver, *arguments, resources=None):
-    command = [program("kubectl"), "--kubeconfig", apiserver.kubeconfig, *arguments]
-    text = resources and json.dumps({"apiVersion": "v1", "kind": "List", "items": resources})
-    result = subprocess.run(command, input=text, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    return result
-
-
-def restricted_namespace(apiserver, name):
-    labels = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
-    return apiserver.create(manifest("Namespace", name, metadata={"labels": labels}))["metadata"]["name"]
-
-
 @pytest.fixture(scope="module")
 def cluster(apiserver):
-    """With the operators' kinds, though not their schemas."""
-    custom = {
-        "monitoring.coreos.com/v1": ["ServiceMonitor", "PrometheusRule"],
-        "monitoring.coreos.com/v1alpha1": ["AlertmanagerConfig"],
-        "kafka.strimzi.io/v1": ["Kafka", "KafkaNodePool"],
-    }
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    for api, kinds in custom.items():
-        group, version = api.split("/")
-        for kind in kinds:
-            spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": f"{kind.lower()}s"}}
-            spec["versions"] = [{"name": version, "served": True, "storage": True, "schema": schema}]
-            apiserver.create(manifest("CustomResourceDefinition", f"{kind.lower()}s.{group}", spec=spec))
-    kubectl(apiserver, "wait", "--for=condition=Established", "crd", "--all")
+    serve_the_operators_kinds(apiserver)
     apiserver.create_namespace("openshift-monitoring")
     return apiserver
 
@@ -65,83 +46,111 @@ def test_every_mode_lints_and_is_accepted_under_the_restricted_level(cluster, mo
         assert settings_of(**config).listen.port == 9747
 
 
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        ({}, "Alerts would go nowhere"),
-        ({"shadow": True, "kafka": KAFKA["kafka"]}, "Set cluster"),
-        ({"shadow": True, "consumer": {"enabled": False}}, "needs kafka.bootstrapServers"),
-        ({"shadow": True, "webhook": HOOKS}, "webhook"),
-        ({"webhooks": [{"matchers": ["a=b"]}]}, "url"),
-        ({"shadow": True, "config": {"kafka": {"sasl": {"password": "x"}}}}, "use passwordSecret"),
-    ],
-)
-def test_what_could_not_work_is_refused(values, message):
-    result = helm("template", "detector", CHART, values=values)
-    assert (result.returncode, message in result.stderr) == (1, True)
+def kubeconfig_of(cluster, namespace, account):
+    token = kubectl(cluster, "create", "token", account, "--namespace", namespace).stdout.strip()
+    return cluster.write_kubeconfig({"token": token})
 
 
-def test_a_changed_configuration_rolls_the_pods():
-    def template(config):
-        return of_kind(render({"shadow": True, "config": config}), "Deployment")["detector"]["spec"]["template"]
+def run_without_complaint(detector, required, optional):
+    def in_sight():
+        return detector.metric("detector_watch_in_sight"), detector.metric("detector_watch_optional_in_sight")
 
-    assert template({}) != template({"hold": "1m"})
-
-
-def test_openshift_chooses_the_user_and_the_image_is_of_this_release():
-    pod = of_kind(render(MODES["openshift"]), "Deployment")["detector"]["spec"]["template"]["spec"]
-    assert not {"runAsUser", "runAsGroup", "fsGroup"} & pod["securityContext"].keys()
-    assert pod["containers"][0]["image"].endswith(f":{__version__}")
-
-
-def test_the_role_reads_what_is_watched_and_nothing_else():
-    (role,) = of_kind(render({"shadow": True}), "ClusterRole").values()
-    granted = {(rule["apiGroups"][0], resource) for rule in role["rules"] for resource in rule["resources"]}
-    assert granted == {(kind.group, kind.plural) for kind in KINDS}
-    assert {verb for rule in role["rules"] for verb in rule["verbs"]} == {"get", "list", "watch"}
+    detector.wait_until(lambda: in_sight() == (required, optional), "every kind to be in sight")
+    assert detector.stop() == 0
+    assert {json.loads(line)["level"] for line in detector.stderr.splitlines()} == {"info"}
 
 
 @pytest.mark.parametrize("command", ["run", "watch"])
 def test_the_charts_account_and_configuration_miss_no_permission(cluster, kafka, start_detector, tmp_path, command):
     cluster.install_openshift()
     namespace = restricted_namespace(cluster, command)
-    values = (
-        {"shadow": True}
-        if command == "run"
-        else {"cluster": "lab", "consumer": {"enabled": False}, "kafka": kafka.section()}
-    )
+    values = {"read": {"configMaps": True}, "customResources": {"strimzi": True}, "shadow": True}
+    if command == "watch":
+        values |= {"cluster": "lab", "consumer": {"enabled": False}, "kafka": kafka.section()}
     resources = render(values, namespace)
     kubectl(cluster, "create", "-f", "-", resources=resources)
     ((account, config),) = configs(resources).items()
-    token = kubectl(cluster, "create", "token", account, "--namespace", namespace).stdout.strip()
     config |= {"listen": f"127.0.0.1:{free_port()}", "stateDir": tmp_path / "state"}
 
-    detector = start_detector(command, "--kubeconfig", cluster.write_kubeconfig({"token": token}), config=config)
-    detector.wait_until(lambda: detector.metric("detector_watch_in_sight") == len(KINDS), "every kind to be in sight")
-    assert detector.stop() == 0
-    assert {json.loads(line)["level"] for line in detector.stderr.splitlines()} == {"info"}
+    detector = start_detector(command, "--kubeconfig", kubeconfig_of(cluster, namespace, account), config=config)
+    served = [kind for kind in KINDS if kind.always_served and not kind.required]
+    run_without_complaint(detector, len(FIRST_RELEASE), len([*served, "Strimzi's Kafka"]))
 
 
-def test_subscribers_hear_what_they_match_through_the_bundled_alertmanager(tmp_path, webhook, start_detector):
-    hooks = [{**hook, "url": hook["url"].replace("http://hooks.example.com", webhook.url)} for hook in HOOKS]
-    (secret,) = of_kind(
-        render({"webhooks": hooks, "alertmanager": {"bundled": {"groupWait": "0s"}}}), "Secret"
-    ).values()
-    with Alertmanager(
-        tmp_path / "bundled", yaml.safe_load(base64.b64decode(secret["data"]["alertmanager.yaml"]))
-    ) as server:
-        assert start_detector("alert", "test", "--alertmanager", server.url, "--namespace", "shop").wait() == 0
-        wait_until(lambda: len(webhook.notifications) >= 4, "every notification")
-    heard = {(each["path"], each["commonLabels"].get("namespace")) for each in webhook.notifications}
-    assert heard == {("/sre", "shop"), ("/sre", "detector-test"), ("/sre", None), ("/shop", "shop")}
+def test_leases_can_be_read_by_name_only(cluster):
+    namespace = cluster.create_namespace()
+    kubectl(cluster, "create", "-f", "-", resources=render({"shadow": True}, namespace))
+    command = [program("kubectl"), "--kubeconfig", kubeconfig_of(cluster, namespace, "detector"), "get", "leases"]
+
+    def may_list(*arguments):
+        return subprocess.run([*command, *arguments], capture_output=True).returncode == 0
+
+    wait_until(lambda: may_list("-n", "kube-system", "--field-selector=metadata.name=kube-scheduler"), "the role")
+    assert not may_list("-n", "kube-system")
+    assert not may_list("-n", "kube-node-lease")
 
 
-def test_subscribers_become_an_alertmanager_config_and_the_notes_say_what_else_it_needs(cluster):
-    values = {"webhooks": HOOKS, "alertmanager": PEER}
-    (config,) = of_kind(render(values), "AlertmanagerConfig").values()
-    assert [route["matchers"] for route in config["spec"]["route"]["routes"]] == [
-        [{"name": "severity", "matchType": "=~", "value": "warning|critical"}],
-        [{"name": "namespace", "matchType": "=", "value": "shop"}],
-    ]
-    notes = helm("install", "notes", CHART, "--dry-run=server", "--kubeconfig", cluster.kubeconfig, values=values)
-    assert "alertmanagerConfigMatcherStrategy" in notes.stdout, notes.stderr
+def test_a_tenant_installs_it_for_their_own_namespaces(cluster, start_detector, tmp_path):
+    namespaces = [restricted_namespace(cluster, name) for name in ("shop", "shop-jobs")]
+    kubectl(cluster, "-n", "shop", "create", "serviceaccount", "tenant")
+    for namespace in namespaces:
+        # Together these are the role `admin`, which only the controller manager would put together.
+        for part in ("admin", "edit", "view"):
+            role = f"--clusterrole=system:aggregate-to-{part}"
+            kubectl(cluster, "-n", namespace, "create", "rolebinding", part, role, "--serviceaccount=shop:tenant")
+    values = {"namespaces": namespaces, "webhooks": [{"url": "http://hooks.example.com/shop"}]}
+    as_tenant = "--kubeconfig", kubeconfig_of(cluster, "shop", "tenant"), "--namespace", "shop"
+    installed = helm("install", "detector", CHART, *as_tenant, values=values)
+    assert installed.returncode == 0, installed.stderr
+
+    resources = render(values, "shop")
+    assert {resource["metadata"].get("namespace") for resource in resources} == {*namespaces}
+    config = configs(resources)["detector"] | {"listen": f"127.0.0.1:{free_port()}", "stateDir": tmp_path / "state"}
+    del config["alertmanager"]
+    detector = start_detector("run", "--kubeconfig", kubeconfig_of(cluster, "shop", "detector"), config=config)
+    namespaced = [kind for kind in KINDS if kind.namespaced and not kind.opt_in and not kind.only]
+    required = sum(kind.required for kind in namespaced)
+    run_without_complaint(detector, required, len(namespaced) - required)
+
+
+@pytest.fixture
+def scheduler(cluster, tmp_path):
+    flags = f"--kubeconfig={cluster.kubeconfig}", "--leader-elect=false", "--secure-port=0"
+    with (tmp_path / "scheduler.log").open("w") as log:
+        process = subprocess.Popen([program("kube-scheduler"), *flags], stdout=log, stderr=log)
+    yield
+    process.kill()
+    process.wait()
+
+
+def test_replicas_land_on_different_nodes_with_or_without_zones(cluster, scheduler):
+    def node(pool, name, cores, zone=None):
+        labels = {
+            "pool": pool,
+            "kubernetes.io/hostname": name,
+            **({"topology.kubernetes.io/zone": zone} if zone else {}),
+        }
+        room = {"cpu": str(cores), "memory": f"{cores * 2}Gi", "pods": "110"}
+        status = {"capacity": room, "allocatable": room}
+        cluster.create(manifest("Node", name, metadata={"labels": labels}, status=status))
+
+    def placed(pool):
+        namespace = cluster.create_namespace()
+        values = {**KAFKA, "shadow": True, "nodeSelector": {"pool": pool}, "priorityClass": {"create": False}}
+        for name, deployment in of_kind(render(values, namespace), "Deployment").items():
+            template = deployment["spec"]["template"]
+            labels = {**template["metadata"]["labels"], "pod-template-hash": "1"}
+            pods = [manifest("Pod", f"{name}-{n}", namespace, {"labels": labels}, spec=template["spec"]) for n in "12"]
+            for pod in pods:
+                cluster.create(pod)
+            yield {wait_until(lambda pod=pod: cluster.get(pod)["spec"].get("nodeName"), "a node") for pod in pods}
+
+    # Left to itself, the scheduler would choose the roomy nodes for every pod.
+    node("plain", "roomy", 64)
+    node("plain", "small", 2)
+    assert list(placed("plain")) == [{"roomy", "small"}] * 2
+
+    node("zoned", "roomy-1", 64, "east")
+    node("zoned", "roomy-2", 64, "east")
+    node("zoned", "far", 2, "west")
+    assert ["far" in nodes and len(nodes) == 2 for nodes in placed("zoned")] == [True, True]

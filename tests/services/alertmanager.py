@@ -4,6 +4,7 @@ import json
 import subprocess
 import threading
 import urllib.request
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -11,13 +12,18 @@ import yaml
 
 from tests.services.programs import free_port, program, wait_until
 
+_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
 
 def _matches(alert, labels):
     return labels.items() <= alert["labels"].items()
 
 
 class Webhook:
-    """`notifications` holds each payload in order of arrival, with the path it was posted to under "path"."""
+    """`notifications` holds each payload in order of arrival, with the path it was posted to under "path".
+
+    It also stands for Slack and PagerDuty, to which Alertmanager posts JSON too.
+    """
 
     def __init__(self):
         notifications = self.notifications = []
@@ -28,6 +34,7 @@ class Webhook:
                 notifications.append({**payload, "path": self.path})
                 self.send_response(200)
                 self.end_headers()
+                self.wfile.write(b"ok")  # as Slack does
 
             def log_message(self, *_):
                 pass
@@ -38,12 +45,15 @@ class Webhook:
 
     def alerts(self, status=None, **labels):
         """Every mention of a matching alert, in order. Alertmanager repeats an alert whenever its group changes."""
-        mentions = [alert for notification in list(self.notifications) for alert in notification["alerts"]]
+        mentions = [alert for notification in list(self.notifications) for alert in notification.get("alerts", ())]
         return [alert for alert in mentions if status in (None, alert["status"]) and _matches(alert, labels)]
 
     def wait_for(self, status, timeout=120, **labels):
         """The first mention of an alert with these labels as "firing" or "resolved"."""
         return wait_until(lambda: self.alerts(status, **labels), f"{labels} to be {status}", timeout)[0]
+
+    def at(self, path):
+        return [notification for notification in list(self.notifications) if notification["path"] == path]
 
     def close(self):
         self._server.shutdown()
@@ -61,10 +71,10 @@ def prompt_config(webhook_url):
 class Alertmanager:
     """One peer. `stop()` then `start()` keeps the address and, as in life, forgets the alerts.
 
-    `web` is the content of --web.config.file (TLS, basic authentication).
+    `web` is the content of --web.config.file (TLS, basic authentication). `flags` are added to its command.
     """
 
-    def __init__(self, directory, config, *, host="127.0.0.1", port=None, web=None):
+    def __init__(self, directory, config, *, host="127.0.0.1", port=None, web=None, flags=()):
         self._address = (host, port or free_port())
         self.url = "{}://{}:{}".format("https" if "tls_server_config" in (web or {}) else "http", *self._address)
         directory.mkdir(parents=True, exist_ok=True)
@@ -78,6 +88,7 @@ class Alertmanager:
             f"--storage.path={directory / 'data'}",
             "--web.listen-address={}:{}".format(*self._address),
             "--cluster.listen-address=",
+            *flags,
         ]
         self.process = None
 
@@ -97,11 +108,35 @@ class Alertmanager:
             self.process.wait()
             self.process = None
 
+    def shut_down(self):
+        """As on a drain: it saves its silences and its log of notifications."""
+        self.process.terminate()
+        self.process.wait()
+        self.process = None
+
+    def _call(self, endpoint, body=None):
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(f"{self.url}/api/v2/{endpoint}", data, {"Content-Type": "application/json"})
+        with _direct.open(request, timeout=60) as response:
+            return json.loads(response.read() or "null")
+
     def alerts(self, **labels):
         """What it holds as firing now."""
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"{self.url}/api/v2/alerts", timeout=60) as response:
-            return [alert for alert in json.load(response) if _matches(alert, labels)]
+        return [alert for alert in self._call("alerts") if _matches(alert, labels)]
+
+    def metric(self, name):
+        """The value of one that has no labels."""
+        with _direct.open(f"{self.url}/metrics", timeout=60) as response:
+            return next(float(line.split()[1]) for line in response if line.startswith(f"{name} ".encode()))
+
+    def post(self, *alerts):
+        self._call("alerts", alerts)
+
+    def silence(self, **labels):
+        now = datetime.now(UTC)
+        matchers = [{"name": name, "value": value, "isRegex": False} for name, value in labels.items()]
+        times = {"startsAt": now.isoformat(), "endsAt": (now + timedelta(hours=1)).isoformat()}
+        self._call("silences", {"matchers": matchers, "createdBy": "test", "comment": "known", **times})
 
     __enter__ = start
 
