@@ -2,8 +2,11 @@
 
 import pytest
 
+from detector.engine.engine import Engine
+from detector.engine.evaluation.catalogue import BLIND
+from detector.engine.evaluation.policy import cluster_limits
 from detector.observations.facts import Namespace, Reference
-from tests.scenario import MINUTE, Scenario, names
+from tests.scenario import HOUR, MINUTE, Scenario, names, settings_of
 
 PULL = "ImagePullFailing"
 
@@ -148,3 +151,176 @@ def test_on_openshift_stock_alerts_shadow_ours_only_where_they_look(sign_of_open
     lab.node("node-b", ready=False)
     lab.wait(3 * MINUTE)
     assert {alert.labels["alertname"]: alert.shadow for alert in lab.firing()} == {PULL: shadow, "NodeNotReady": True}
+
+
+WARNING = "WarningEventRepeating"
+
+
+def repeat(lab, minutes, *reasons):
+    thing = Reference("Thing", "one", "shop")
+    lab.wait(minutes * MINUTE, 20, lambda: [lab.event(thing, reason, "again") for reason in reasons])
+    return [alert.annotations["summary"] for alert in lab.firing(WARNING)]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"ignore": [{"reasons": ["Chatt*"]}]},
+        {"overrides": [{"reasons": ["Chatter"], "rules": {WARNING: {"enabled": False}}}]},
+        {"overrides": [{"reasons": ["Chatter"], "rules": {WARNING: {"after": "1h"}}}]},
+        {"overrides": [{"reasons": ["Chatter"], "rules": {WARNING: {"count": 1000}}}]},
+    ],
+)
+def test_a_reason_that_is_held_back_does_not_hide_another_on_the_same_object(config):
+    lab = Scenario(**config)
+    assert repeat(lab, 12, "Chatter") == []
+    assert repeat(lab, 12, "Chatter", "Serious") == ["Thing shop/one keeps getting the warning Serious: again"]
+
+
+def test_an_override_for_a_reason_sets_its_wait_and_severity():
+    tuning = {"after": "1m", "count": 2, "severity": "critical"}
+    lab = Scenario(overrides=[{"reasons": ["Serious"], "rules": {WARNING: tuning}}])
+    assert repeat(lab, 2, "Serious")
+    assert lab.firing()[0].labels["severity"] == "critical"
+
+
+@pytest.mark.parametrize(
+    ("reason", "expected"), [("FailedMount", [PULL]), ("*", [PULL]), ("Failed", [PULL, "VolumeMountFailing"])]
+)
+def test_a_reason_reaches_the_alerts_that_rest_on_such_events_and_no_others(reason, expected):
+    lab = Scenario(ignore=[{"reasons": [reason]}])
+    lab.waiting_pod("ErrImagePull", name="other")
+    pod = lab.waiting_pod()
+    lab.wait(6 * MINUTE, 20, lambda: lab.event(pod, "FailedMount", "timed out"))
+    assert names(lab.firing()) == expected
+
+
+@pytest.mark.parametrize(("rules", "ignored"), [([PULL, "JobFailed"], True), (["JobFailed"], False)])
+def test_a_scope_ignores_only_the_alerts_that_it_lists(rules, ignored):
+    assert bool(failing_pull(ignore=[{"namespaces": ["shop"], "rules": rules}]).firing()) != ignored
+
+
+def test_an_objects_labels_win_over_those_of_its_namespace():
+    labels = {"namespace": {"labels": {"team": "a"}}, "pod": {"labels": {"team": "b"}}}
+    assert failing_pull(copyLabels=["team"], **labels).firing()[0].labels["team"] == "b"
+
+
+@pytest.mark.parametrize("setting", ["ignore", "overrides", "copyLabels"])
+def test_a_label_that_is_added_later_takes_effect(setting):
+    config = {
+        "ignore": [{"selector": "team=a"}],
+        "overrides": [{"selector": "team=a", "rules": {PULL: {"after": "1h"}}}],
+        "copyLabels": ["team"],
+    }
+    lab = failing_pull(minutes=1, **{setting: config[setting]})
+    lab.say(Namespace("shop", uid="uid-shop", labels={"team": "a"}))
+    lab.wait(2 * MINUTE)
+    assert [alert.labels["team"] for alert in lab.ever()] == ["a"] * (setting == "copyLabels")
+
+
+def everywhere(name, tuning):
+    return [{"rules": {name: tuning}}, {"overrides": [{"namespaces": ["shop"], "rules": {name: tuning}}]}]
+
+
+@pytest.mark.parametrize("config", everywhere("PodStuckStarting", {"after": "5s"}))
+def test_a_wait_may_be_shorter_than_the_fast_paths_patience(config):
+    lab = Scenario(**config)
+    began = lab.waiting_pod().created
+    lab.wait(MINUTE)
+    assert lab.firing()[0].starts_at - began == 5
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"customRules": [{"name": "Mine", "match": {"reason": "Odd"}, "count": 2, "window": "6h"}]},
+        *(
+            {"customRules": [{"name": "Mine", "match": {"reason": "Odd"}, "count": 2}], **config}
+            for config in everywhere("Mine", {"window": "6h"})
+        ),
+    ],
+)
+def test_events_are_remembered_for_the_longest_window(config):
+    lab = Scenario(**config)
+    pod = lab.pod()
+    lab.wait(5 * HOUR + MINUTE, 5 * HOUR, lambda: lab.event(pod, "Odd"))
+    assert names(lab.firing()) == ["Mine"]
+
+
+def restraints(name=PULL, pod=None, **config):
+    policy = failing_pull(0, pod=pod, **config).engine.policy
+    found = policy.restraints(name, "Pod/shop/app", "Failed")
+    assert all(name in each.text and each.source in each.text for each in found)
+    return [(each.effect, each.source) for each in found]
+
+
+CRASH, OFF = "PodCrashLooping", {"enabled": False}
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ({}, []),
+        ({"ignore": [{"names": ["other"]}, {"reasons": ["Failed"]}]}, [("ignored", "ignore[1]")]),
+        (
+            {"pod": {"annotations": {"event-detector/ignore": "True"}}},
+            [("ignored", "annotation event-detector/ignore on Pod shop/app")],
+        ),
+        ({"rules": {PULL: OFF}}, [("disabled", f"rules.{PULL}.enabled")]),
+        ({"rules": {PULL: OFF}, "overrides": [{"rules": {PULL: {"enabled": True}}}]}, []),
+        (
+            {"overrides": [{"rules": {PULL: tuning}} for tuning in (OFF, OFF, {"severity": "info"})]},
+            [("disabled", f"overrides[1].rules.{PULL}.enabled")],
+        ),
+        (
+            {"overrides": [{"reasons": ["Failed"], "rules": {PULL: OFF}}]},
+            [("disabled", f"overrides[0].rules.{PULL}.enabled")],
+        ),
+        ({"shadow": True}, [("shadow", "shadow")]),
+        ({"stockAlerts": ["kubernetes"]}, [("shadow", "stockAlerts")]),
+        ({"stockAlerts": ["kubernetes"], "rules": {PULL: {"shadow": False}}}, []),
+        ({"stockAlerts": ["openshift"], "overrides": [{"rules": {PULL: {"severity": "info"}}}]}, []),
+        ({"rules": {PULL: {"shadow": True}}}, [("shadow", f"rules.{PULL}.shadow")]),
+        ({"rules": {PULL: {"after": "1h"}}}, [("delayed", f"rules.{PULL}.after")]),
+        ({"rules": {PULL: {"after": "1m"}}}, []),
+        ({"name": CRASH, "rules": {CRASH: {"count": 9, "window": "1h"}}}, [("delayed", f"rules.{CRASH}.count")]),
+        ({"name": CRASH, "rules": {CRASH: {"count": 2, "window": "5m"}}}, [("delayed", f"rules.{CRASH}.window")]),
+    ],
+)
+def test_the_policy_names_what_holds_an_alert_back(config, expected):
+    assert restraints(**config) == expected
+
+
+@pytest.mark.parametrize(
+    ("config", "enabled", "after"),
+    [
+        ({}, True, 120),
+        ({"rules": {BLIND.name: {"after": "5m"}}}, True, 300),
+        ({"overrides": [{"clusters": ["lab"], "rules": {BLIND.name: {"after": "5m"}}}]}, True, 300),
+        ({"overrides": [{"clusters": ["prod"], "rules": {BLIND.name: {"after": "5m"}}}]}, True, 120),
+        ({"ignore": [{"clusters": ["lab"]}]}, False, 120),
+        *(({"ignore": [{part: ["*"]}]}, True, 120) for part in ("namespaces", "kinds", "names", "reasons")),
+        ({"ignore": [{"selector": "!team"}]}, True, 120),
+    ],
+)
+def test_only_a_scope_of_whole_clusters_reaches_an_alert_on_a_cluster(config, enabled, after):
+    limits = cluster_limits(settings_of(**config), "lab", BLIND)
+    assert (limits.enabled, limits.after) == (enabled, after)
+
+
+def test_an_alert_whose_rule_was_removed_from_the_settings_resolves():
+    lab = Scenario(customRules=[{"name": "Mine", "match": {"reason": "Odd"}}])
+    lab.event(lab.pod(), "Odd")
+    lab.wait(1)
+    lab.engine = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
+    assert names(lab.firing()) == ["Mine"]
+    lab.wait(2 * MINUTE)
+    assert (lab.firing(), lab.engine.errors()) == ([], {})
+
+
+@pytest.mark.parametrize(
+    ("namespace", "is_vital"),
+    [("kube-system", True), ("openshift", True), ("openshift-dns", True), ("kube-public", False), ("", False)],
+)
+def test_the_systems_own_namespaces_are_vital(namespace, is_vital):
+    assert Scenario().engine.policy.is_vital(f"Deployment/{namespace}/web") == is_vital

@@ -67,6 +67,18 @@ def test_why_a_liveness_probe_kills(probes, failure, life, mechanism):
     assert (mechanism or "failed liveness probe, will be restarted") in killed
 
 
+def test_a_probe_that_killed_long_ago_is_not_blamed_for_a_crash():
+    lab = Scenario()
+    pod = lab.pod(owner=owner_with(lab, probes=(HTTP,)))
+    lab.event(pod, "Unhealthy", f"Liveness probe failed: {REFUSED}", container="main")
+    lab.event(pod, "Killing", "Container main failed liveness probe, will be restarted", False, "main")
+    lab.wait(20 * MINUTE)
+    end = Exit(1, "Error", "", lab.now - 2, lab.now)
+    lab.change(pod, containers=(Container("main", "", "waiting", False, 4, None, "CrashLoopBackOff", "", end),))
+    lab.wait(1)
+    assert lab.firing("PodCrashLooping")[0].annotations["summary"].endswith("(last exit 1, Error)")
+
+
 def test_why_a_readiness_probe_fails():
     lab = Scenario()
     owner = owner_with(lab, probes=(Probe("readiness", "grpc", 9090),))

@@ -36,9 +36,9 @@ def failing_probe(context: RuleContext, name: str, message: str) -> str:
 
 
 def fatal_probe_message(context: RuleContext, name: str) -> str:
-    """What the liveness or startup probe last said, if one of them has had the container killed."""
+    """What the liveness or startup probe last said, if one of them has lately had the container killed."""
     known = context.object
-    kill = known.signal_for(SignalName.KILLED, name)
+    kill = context.ongoing(known.signal_for(SignalName.KILLED, name))
     if kill is None:
         return ""
     if "startup" in kill.message:
