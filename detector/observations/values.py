@@ -15,13 +15,16 @@ _NOT_NETWORK_SCHEMES = frozenset({"file", "unix", "sqlite", "s3", "s3a", "gs", "
 _OWN_HOSTS = frozenset({"localhost", "127.0.0.1", "0.0.0.0"})
 _LOWEST_PORT = 21  # FTP's; `redis:7` is an image
 
-_ADDRESS_NAME = re.compile(r"(?:^|[_.-])(?:HOST|HOSTNAME|ADDR|ADDRESS|ENDPOINT|SERVER|BROKER)(?:E?S)?$", re.IGNORECASE)
-_NO_ADDRESS_NAME = re.compile(r"PASS|PWD|SECRET|TOKEN|KEY|AUTH|CRED|USER|LOGIN|ACCOUNT|ADMIN|PIN|IMAGE", re.IGNORECASE)
+_ADDRESS_NAME = re.compile(
+    r"(?:^|[_.-]|PG|DB)(?:HOST|HOSTNAME|ADDR|ADDRESS|ENDPOINT|SERVER|BROKER)(?:E?S)?$", re.IGNORECASE
+)
+_SECRET_NAME = re.compile(r"(?:PASS|PASSWORD|PASSWD|PASSPHRASE|PWD|SECRET|TOKEN|KEY)$", re.IGNORECASE)
+_NO_ADDRESS_NAME = re.compile(r"PASS|PWD|SECRET|TOKEN|KEY|AUTH|CRED|USER|LOGIN|ACCOUNT|ADMIN|IMAGE", re.IGNORECASE)
 _SERVER_NAME = re.compile(r"(?:^|[_.-])(?:URL|URI|SERVICE|SVC|UPSTREAM|BACKEND|TARGET)S?$", re.IGNORECASE)
 _HOST_AND_PORT = re.compile(r"([a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)\.?(?::(\d{1,5}))?", re.IGNORECASE | re.ASCII)
 # A URL starts a word, perhaps as an option's value. One inside another's query is part of that query.
 _URL_START = re.compile(
-    r"""(?:^|[\s,;"'(\[])(?:[\w.-]{1,80}=)?(?:jdbc:)?([a-z][a-z0-9+.-]{0,30}):///?""", re.IGNORECASE | re.ASCII
+    r"""(?:^|[\s,;"'(\[])(?:[\w.-]{1,80}=)?(?:jdbc:)?([a-z][a-z0-9+.-]{0,30})://""", re.IGNORECASE | re.ASCII
 )
 _URL_END = re.compile(r"""[\s;"')\]]""")
 
@@ -36,6 +39,8 @@ def variable(workload: str, name: str, value: str) -> Variable:
 
 
 def addresses_in_variable(name: str, value: str) -> tuple[Address, ...]:
+    if _SECRET_NAME.search(name):
+        return ()
     if "://" in value:
         return addresses_in_urls(value)
     if len(value) > _LONGEST_SEARCHED:
@@ -53,9 +58,13 @@ def addresses_in_variable(name: str, value: str) -> tuple[Address, ...]:
 def addresses_in_urls(text: str) -> tuple[Address, ...]:
     if len(text) > _LONGEST_SEARCHED:
         return ()
-    _, *parts = _URL_START.split(text)
+    _, *parts = _URL_START.split(text.replace("dns:///", "dns://"))  # as gRPC names a target
+    urls = list(zip(parts[::2], parts[1::2], strict=True))
+    # What looks like a URL before an @ may be the start of a password, and one after a ? part of a query.
+    first = max((index for index, (_, rest) in enumerate(urls) if "@" in rest), default=0)
+    last = min((index for index, (_, rest) in enumerate(urls) if "?" in rest), default=len(urls))
     found: list[Address] = []
-    for scheme, rest in zip(parts[::2], parts[1::2], strict=True):
+    for scheme, rest in urls[first : last + 1]:
         if scheme.lower() not in _NOT_NETWORK_SCHEMES:
             found += _addresses(_hosts_of_url(rest), _DEFAULT_PORTS.get(scheme.lower()))
     return tuple(dict.fromkeys(found))[:_MOST_ADDRESSES]

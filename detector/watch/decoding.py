@@ -153,7 +153,7 @@ def _decode(document: bytes | msgspec.Raw, type: Any) -> Any:
     try:
         try:
             return _decoder_of(type)(document)
-        except UnicodeDecodeError:
+        except ValueError:  # perhaps for a byte that is no UTF-8
             return _decoder_of(type)(bytes(document).decode(errors="replace").encode())
     except (ValueError, RecursionError) as error:
         raise ApiError(f"the answer is not Kubernetes' JSON ({error})") from None

@@ -1,6 +1,6 @@
 """Drops notifications that change no fact: a node's status report, a new annotation, a Lease's renewal."""
 
-import time
+from time import monotonic
 
 from msgspec.structs import replace
 
@@ -31,8 +31,8 @@ class Repeats:
             return True
         if isinstance(fact, Lease):
             fact = replace(fact, renewed=None)
-            if time.monotonic() - self._lease_sent >= RENEWALS_APART:
-                self._lease_sent = time.monotonic()
+            if monotonic() - self._lease_sent >= RENEWALS_APART:
+                self._lease_sent = monotonic()
                 self.forget()
         content = hash(wire.encode(fact))
         if self._sent.get(key) == content:
