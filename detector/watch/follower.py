@@ -222,7 +222,7 @@ class Follower:
                 self._set_problem(_CATCHING_UP)
                 asyncio.get_running_loop().call_later(_CATCH_UP, self._caught_up)
             try:
-                async with contextlib.aclosing(gathered(response)) as arrivals:
+                async with contextlib.aclosing(gathered(response, self._api.clock)) as arrivals:
                     async for data in arrivals:
                         await self._pass_on(decoder.notifications(data))
                         if decoder.failure:

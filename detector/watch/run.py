@@ -28,7 +28,7 @@ from detector.watch.targets import Target, built_in_targets
 
 log = logging.getLogger(__name__)
 
-PROBE_INTERVAL = 5.0
+PROBE_INTERVAL = 10.0  # far below any wait of a rule, so that a dead network is noticed before it can cause an alert
 DISCOVERY_INTERVAL = 30.0
 OPTIONAL_PATIENCE = 5.0  # how long a full list waits for the kinds that are not required, once it has the others
 MOST_CUSTOM_TARGETS = 200  # each is a connection; a Crossplane provider alone can bring a thousand kinds
