@@ -3,23 +3,32 @@
 import logging
 import math
 from collections import Counter
+from itertools import islice
 
 from detector.config.values import MINUTE
-from detector.engine.cluster.events import Occurrences
 from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.totals import Occurrences
+from detector.engine.keys import subject_of
+from detector.engine.learned import Lesson, Plot
+from detector.engine.learners.feedback import said_of
+from detector.engine.learners.job_runs import JobRuns
 from detector.engine.learners.learner import Learner, LearnerContext, Report
 from detector.engine.learners.lifecycles import Lifecycles
 from detector.engine.learners.novelty import Novelty
+from detector.engine.learners.piles import Piles
 from detector.engine.learners.rates import Rates
-from detector.engine.output import Learning
+from detector.engine.learners.silences import Silences
+from detector.engine.output import Alert, Learning
 from detector.engine.state.tables import Tables
-from detector.observations.facts import Event, Pod, State
+from detector.observations.facts import Event, State
 
 log = logging.getLogger(__name__)
 
-LEARNED = (Rates.alert, Novelty.alert, Lifecycles.alert)
+LEARNED = (Rates.alert, Novelty.alert, Lifecycles.alert, Silences.alert, Piles.alert, JobRuns.alert)
 
-# The API server admits any count. No recorder folds this many into one write, so more than this is taken as one.
+_LESSONS_EACH = 5
+
+# The API server admits any count. No recorder folds this many into one write, so more is taken as one.
 _MOST_OCCURRENCES = 1_000_000
 
 
@@ -30,7 +39,14 @@ class Learners:
         self._context = context = LearnerContext(tables, cluster, report)
         self._cluster, self._progress = cluster, context.progress
         self._rates, self._novelty = Rates(context), Novelty(context)
-        self._all: tuple[Learner, ...] = (self._rates, self._novelty, Lifecycles(context))
+        self._all: tuple[Learner, ...] = (
+            self._rates,
+            self._novelty,
+            Lifecycles(context),
+            Silences(context),
+            Piles(context),
+            JobRuns(context),
+        )
         self._event_readers = [learner for learner in self._all if learner.reads_events]
         self._state_readers: dict[type, list[Learner]] = {}  # by the type of fact, filled as each is first seen
         self.errors: Counter[str] = Counter()  # by alert name, in this process
@@ -53,13 +69,11 @@ class Learners:
             self._progress.due = math.ceil(self._progress.due + seconds)
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
-        count, first, last, previous = occurrences
-        if count < 1:
-            return
-        if count > _MOST_OCCURRENCES:
-            occurrences = count, first, last, previous = 1, last, last, previous
+        if not 1 <= occurrences.number <= _MOST_OCCURRENCES:
+            occurrences = occurrences._replace(number=1, first=occurrences.last)
         if stepped := self._progress.stepped:
-            occurrences = count, first - stepped, last - stepped, None if previous is None else previous - stepped
+            number, first, last, previous = occurrences
+            occurrences = Occurrences(number, first - stepped, last - stepped, previous and previous - stepped)
         if self._progress.due == math.inf:
             self.wake()
         for learner in self._event_readers:
@@ -85,11 +99,9 @@ class Learners:
             except Exception:
                 self._note_failure(learner)
 
-    def on_pod(self, key: str, before: Pod | None, after: Pod, deleted: bool) -> None:
-        self.on_state(key, before, after, deleted)
-
     def advance(self) -> None:
         is_busy = False
+        self._context.budget.move_to(self._context.now)
         for learner in self._all:
             try:
                 is_busy |= learner.judge()
@@ -110,6 +122,19 @@ class Learners:
 
     def overview(self) -> Learning:
         return Learning(self.warm_up(), self._rates.series, self._novelty.shapes, self._rates.bands)
+
+    def plot(self, alert: Alert) -> Plot | None:
+        """What was seen against the band, for one of the latest learned alerts."""
+        return self._context.plots.of(alert)
+
+    def lessons(self, key: str) -> list[Lesson]:
+        """What has been learned about a workload, a node, the cluster, or a namespace and the workloads in it."""
+        lessons: list[Lesson] = []
+        for learner in self._all:
+            lessons += islice(learner.lessons(key), _LESSONS_EACH)
+            feedback = islice(said_of(self._cluster, key, learner.alert), _LESSONS_EACH)
+            lessons += (Lesson(learner.alert.name, subject_of(key), text) for text in feedback)
+        return lessons
 
     def _next_step(self) -> float:
         """The learners' next whole minute, on the cluster's clock. Rounded up, so that it is never a hair early."""

@@ -6,21 +6,47 @@ from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import Suspect
 from detector.engine.keys import node_key, title
 
+_NAMED = 3
+_GOOD_PART = 1 / 4  # of the events, for an owner to be a suspect
+_MOST = 1 / 2
+
 
 def by_owner(cluster: Cluster, objects: Counter[str]) -> list[tuple[str, int]]:
+    """The counts of the objects' top owners, the largest first."""
     owners: Counter[str] = Counter()
     for key, count in sorted(objects.items()):
         owners[cluster.top_owner(key)] += count
     return owners.most_common()
 
 
-def name_contributors(cluster: Cluster, objects: Counter[str]) -> str:
-    shares = (f"{title(owner)} ({count / objects.total():.0%})" for owner, count in by_owner(cluster, objects)[:3])
-    return f"Most are about {', '.join(shares)}."
+def main_owner(owners: list[tuple[str, int]]) -> str | None:
+    """The one that accounts for most of the events, if there is one."""
+    if owners and owners[0][1] > _MOST * sum(count for _, count in owners):
+        return owners[0][0]
+    return None
 
 
-def suspects_among(cluster: Cluster, subject: str, objects: Counter[str], nodes: Counter[str]) -> tuple[Suspect, ...]:
+def name_contributors(owners: list[tuple[str, int]], total: int) -> str:
+    """`total` is the number of events, of which `owners` may account for fewer."""
+    if not owners:
+        return ""
+    named = owners[:_NAMED]
+    if sum(count for _, count in named) > _MOST * total:
+        return f"Most are about {', '.join(f'{title(owner)} ({_share(count, total)})' for owner, count in named)}."
+    owner, count = owners[0]
+    return f"They are spread widely: none has more than {title(owner)} ({_share(count, total)})."
+
+
+def _share(count: int, total: int) -> str:
+    percent = 100 * count / total
+    return f"{percent:.0f}%" if percent >= 1 else f"{percent:.2g}%"
+
+
+def suspects_among(
+    subject: str, owners: list[tuple[str, int]], nodes: Counter[str], link: str = "has its events from"
+) -> tuple[Suspect, ...]:
     """Whatever accounts for a good part of it. A rule's alert on one of these explains the finding."""
-    keys = [owner for owner, count in by_owner(cluster, objects) if 4 * count >= objects.total()]
-    keys += [node_key(node) for node, count in nodes.most_common(2) if node and 2 * count >= nodes.total()]
-    return tuple(Suspect(key, "has its events from") for key in dict.fromkeys(keys) if key != subject)
+    total = sum(count for _, count in owners)
+    keys = [owner for owner, count in owners if count >= _GOOD_PART * total]
+    keys += [node_key(node) for node, count in sorted(nodes.items()) if node and count >= _MOST * nodes.total()]
+    return tuple(Suspect(key, link) for key in dict.fromkeys(keys) if key != subject)

@@ -2,16 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from detector.engine.cluster.events import Occurrences
 from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.totals import Occurrences
 from detector.engine.evaluation.findings import AlertType, Finding
+from detector.engine.keys import namespace_key, subject_of
+from detector.engine.learned import Lesson, Plot
+from detector.engine.learners.budget import Budget
+from detector.engine.learners.feedback import Feedback
+from detector.engine.learners.plots import Plots
 from detector.engine.state.tables import Tables
 from detector.observations.facts import Event, State
+
+LONGEST_REASON = 128  # of an event, as the newer Events API has it; the older sets no limit
 
 Report = Callable[[str, str, Finding], None]  # the alert's name, the key of its subject, and what was found
 
@@ -23,7 +30,7 @@ class Progress(Struct):
 
 
 class LearnerContext:
-    """The cluster, the tables to keep what is learned in, and the learners' clock.
+    """The cluster, the tables to keep what is learned in, the budget, and the learners' clock.
 
     That clock is the cluster's without its steps, so a step needs no learner's help. Every time that a learner stores,
     is given with an event, or puts in a finding is on it. The times in an object's state are on the cluster's.
@@ -32,6 +39,8 @@ class LearnerContext:
     def __init__(self, tables: Tables, cluster: Cluster, report: Report) -> None:
         self.tables, self.cluster, self._report = tables, cluster, report
         self.progress = tables.open("learners", Progress).one(Progress())
+        self.budget = Budget(tables, cluster.settings.learning.false_alerts_per_week)
+        self.plots = Plots(tables)
 
     @property
     def now(self) -> float:
@@ -43,7 +52,23 @@ class LearnerContext:
         began = self.progress.began
         return 0.0 if began is None else max(0.0, self.now - began)
 
-    def report(self, alert: AlertType, subject: str, finding: Finding) -> None:
+    def sees(self, kind: str) -> bool:
+        """Whether changes to objects of this kind are known as they happen."""
+        status = self.cluster.watch_status
+        return not status.paused and kind not in status.unseen and kind not in status.unseen_optional
+
+    def is_gone(self, key: str) -> bool:
+        """Whether the object, or its namespace, is known not to exist."""
+        namespace = subject_of(key).namespace
+        return self.cluster.is_missing(key) or (bool(namespace) and self.cluster.is_missing(namespace_key(namespace)))
+
+    def on_cluster_clock(self, plot: Plot) -> Plot:
+        stepped = self.progress.stepped
+        return Plot(plot.title, tuple(structs.replace(point, time=point.time + stepped) for point in plot.points))
+
+    def report(self, alert: AlertType, subject: str, finding: Finding, plot: Plot) -> None:
+        """The finding stands until its `until`, unless it is reported again."""
+        self.plots.keep(alert.name, subject, self.on_cluster_clock(plot), self.cluster.now)
         if finding.since is not None:
             finding.since += self.progress.stepped
         if finding.until is not None:
@@ -59,6 +84,7 @@ class Learner(ABC):
 
     def __init__(self, context: LearnerContext) -> None:
         self._context, self._cluster = context, context.cluster
+        self._feedback = Feedback(context.cluster, self.alert)
 
     def reads(self, fact: type[State]) -> bool:
         """Whether `on_state` is to be told of objects that are this type of fact."""
@@ -75,6 +101,10 @@ class Learner(ABC):
         """Learns from the last minute and reports what it finds. Returns whether it needs the next minute too."""
 
     @abstractmethod
+    def lessons(self, key: str) -> Iterator[Lesson]:
+        """What has been learned about an object, or about what a namespace holds; the most telling first."""
+
+    @abstractmethod
     def sweep(self) -> None:
         """Once an hour: forgets what is of no more use."""
 
@@ -82,3 +112,11 @@ class Learner(ABC):
     @abstractmethod
     def warm_up(self) -> float:
         """From 0, when it starts, to 1, when its alert can fire."""
+
+    def _lesson(self, key: str, text: str, plot: Plot | None = None) -> Lesson:
+        return Lesson(self.alert.name, subject_of(key), text, plot and self._context.on_cluster_clock(plot))
+
+
+def is_within(key: str, scope: str) -> bool:
+    """Whether the object is the scope, or is in the namespace that the scope is."""
+    return scope in (key, namespace_key(subject_of(key).namespace))

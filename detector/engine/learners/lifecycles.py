@@ -2,36 +2,35 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
 from detector.engine.evaluation.findings import NOTICE, AlertType, Finding
-from detector.engine.keys import namespace_key, node_key, subject_of
-from detector.engine.learners.budget import Budget
+from detector.engine.keys import node_key, subject_of
+from detector.engine.learned import Lesson, Plot, Point
 from detector.engine.learners.contributors import suspects_among
-from detector.engine.learners.learner import Learner, LearnerContext
-from detector.engine.learners.moments import Moments
+from detector.engine.learners.learner import Learner, LearnerContext, is_within
+from detector.engine.learners.models import Moments
 from detector.observations.facts import Node, Pod, State
 
-TYPE = AlertType(
-    name="PodLifecycleSlow",
-    fires="two of a workload's pods take far longer to become ready, or to terminate, than its pods used to",
-    quiet="a workload with under five pods seen; a new or failing node; a pace that has lasted an hour",
-    severity="info",
-    learned=True,
-    explains=False,
-)
 MOST_WORKLOADS = 20_000
-BUDGET_SHARE = 0.25
 
-_START, _STOP = "become ready", "terminate"
-_QUICK = {_START: 14.0, _STOP: 4.0}  # never slow, whatever is usual
+_START, _STOP = "become ready", "terminate"  # these are stored
+_TOPICS = {_START: "start", _STOP: "stop"}  # as feedback names them
+_QUICK = {_START: 14.0, _STOP: 4.0}  # never slow, whatever is usual: a probe's period and a pull, and a kubelet's sync
 _SAMPLES_NEEDED, _MEMORY = 5, 50
+_DEVIATIONS = 2  # so 1 pod in 44 takes longer than is usual
+_LEAST_DEVIATION, _MOST_DEVIATION = 0.05, 1.0  # of the logarithm: none is that steady, and none may be that deaf
+_LEAST_FACTOR = 2
 _TOGETHER = 30 * MINUTE  # slow pods this close count as one slowdown
-_NEW_PACE = HOUR
-_GIVE_UP = 30 * MINUTE
+_MOST_SLOW_PODS = 20
+_NEW_NORMAL = HOUR  # slow pods are learned from once they have been slow for this long
+_GIVE_UP = 30 * MINUTE  # by now it is stuck, which is a rule's to tell
+_JUST_SCHEDULED = MINUTE  # a pod that is first seen later than this cannot be timed
 _NEW_NODE = 15 * MINUTE  # it has every image still to pull
 _IDLE = 30 * DAY
 
@@ -44,27 +43,56 @@ class _Timing(Struct, gc=False, array_like=True):
     since: float
     node: str
 
+    @property
+    def name(self) -> str:
+        return f"{self.phase}|{self.workload}"
 
-class _Pace(Struct, gc=False, array_like=True):
-    seconds: Moments = field(default_factory=Moments)  # of their logarithm
+
+class _Slow(NamedTuple):
+    when: float
+    seconds: float
+    node: str
+
+
+class _Durations(Struct, gc=False, array_like=True):
+    """How long one workload's pods take for one phase."""
+
+    logarithm: Moments = field(default_factory=Moments)  # of the seconds
     samples: int = 0
     last: float = 0.0
     last_ratio: float = 0.0
-    slow: dict[str, tuple[float, float, str]] | None = None  # by pod: (when, how long it took, its node)
+    slow: dict[str, _Slow] | None = None  # by pod
     slow_since: float | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.samples >= _SAMPLES_NEEDED
+
+    @property
+    def typical(self) -> float:
+        return math.exp(self.logarithm.mean)
+
+    def usual_most(self, phase: str) -> float:
+        deviation = min(max(self.logarithm.deviation, _LEAST_DEVIATION), _MOST_DEVIATION)
+        return max(_QUICK[phase], self.typical * math.exp(_DEVIATIONS * deviation))
 
 
 class Lifecycles(Learner):
-    alert = TYPE
+    alert = AlertType(
+        name="PodLifecycleSlow",
+        fires="two of a workload's pods take far longer to become ready, or to terminate, than its pods used to",
+        quiet="a workload with under five pods seen; a new or failing node; a slowness that has lasted an hour",
+        severity="info",
+        learned=True,
+    )
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
-        tables, cluster = context.tables, context.cluster
-        self._timings = tables.open("timings", _Timing)  # by pod
-        self._paces = tables.open("paces", _Pace)  # by "phase|workload"
-        self._suspect = tables.open("slowdowns", bool)  # paces with a new slow pod
-        self._budget = Budget(tables, "pace", cluster.settings.learning.false_alerts_per_week * BUDGET_SHARE, 1.8)
-        self._most_samples = max((pace.samples for pace in self._paces.rows.values()), default=0)
+        self._account = context.budget.open("pace", least=_LEAST_FACTOR)
+        self._timings = context.tables.open("timings", _Timing)  # by pod
+        self._durations = context.tables.open("paces", _Durations)  # by "phase|workload"
+        self._slowdowns = context.tables.open("slowdowns", bool)  # durations that have a new slow pod
+        self._most_samples = max((durations.samples for durations in self._durations.rows.values()), default=0)
 
     @property
     def warm_up(self) -> float:
@@ -76,124 +104,152 @@ class Lifecycles(Learner):
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
         if not isinstance(after, Pod):
             return
-        if before is None and key in self._timings.rows:
-            self._timings.drop(key)  # of an earlier pod of this name, whose end was not seen
-        self._note(key, before if isinstance(before, Pod) else None, after, deleted)
+        if timing := self._timings.get(key):
+            if before is None or not self._context.sees("Pod"):  # it was of an earlier pod, or its end was not seen
+                self._timings.drop(key)
+            else:
+                self._end(key, timing, after, deleted)
+        if deleted or not after.node or not after.owner:
+            return
+        phase = self._phase_begun(before if isinstance(before, Pod) else None, after)
+        if phase is not None and self._context.sees("Pod"):
+            self._timings.put(key, _Timing(phase, self._cluster.top_owner(key), self._context.now, after.node))
 
-    def _note(self, key: str, before: Pod | None, pod: Pod, deleted: bool) -> None:
-        timing = self._timings.get(key)
-        if timing is None and pod.ready and before is None:
-            return
-        cluster, now = self._cluster, self._context.now
-        if cluster.watch_status.paused or "Pod" in cluster.watch_status.unseen:  # when it happened is not known
+    def _phase_begun(self, before: Pod | None, pod: Pod) -> str | None:
+        if pod.deleting:
+            was_running = before is not None and before.phase == "Running" and not before.deleting
+            return _STOP if was_running and pod.grace else None
+        had_a_node = before is not None and before.node
+        if had_a_node or not _is_starting(pod):
+            return None
+        is_just_scheduled = pod.scheduled is None or pod.scheduled > self._cluster.now - _JUST_SCHEDULED
+        return _START if is_just_scheduled else None
+
+    def _end(self, key: str, timing: _Timing, pod: Pod, deleted: bool) -> None:
+        if timing.phase == _STOP:
+            is_over = is_complete = deleted
+        else:
+            is_over = deleted or not _is_starting(pod)
+            is_complete = bool(pod.ready) and not pod.deleting and not deleted
+        if is_over:
             self._timings.drop(key)
-            return
-        if timing and (deleted or (timing.phase == _START and not _is_starting(pod))):
-            self._timings.drop(key)
-            if deleted if timing.phase == _STOP else pod.ready and not pod.deleting and not deleted:
-                self._learn(key, timing, now - timing.since)
-        if deleted or not pod.node or not pod.owner:
-            return
-        if pod.deleting and before and not before.deleting and before.phase == "Running" and pod.grace:
-            self._timings.put(key, _Timing(_STOP, cluster.top_owner(key), now, pod.node))
-        elif (
-            (before is None or not before.node)
-            and _is_starting(pod)
-            and (pod.scheduled or cluster.now) > cluster.now - MINUTE
-        ):
-            self._timings.put(key, _Timing(_START, cluster.top_owner(key), now, pod.node))
+        if is_complete and timing.workload != key and self._is_fair(timing):
+            self._learn(key, timing, self._context.now - timing.since)
 
     def _is_fair(self, timing: _Timing) -> bool:
         """Whether the time is the pod's own doing, and not its node's."""
-        view = self._cluster.objects.get(node_key(timing.node))
-        if view is None or not isinstance(node := view.state, Node):
-            return not self._cluster.is_listed(node_key(timing.node))
-        ready, began = node.when("Ready"), timing.since + self._context.progress.stepped
-        return view.gone is None and ready is not None and (ready.since or 0) < began - _NEW_NODE
-
-    def _usual_most(self, phase: str, pace: _Pace) -> float:
-        return max(_QUICK[phase], math.exp(pace.seconds.mean + 2 * min(max(pace.seconds.deviation, 0.05), 1)))
+        node = self._cluster.state(node_key(timing.node), Node)
+        if node is None:
+            return not self._cluster.is_missing(node_key(timing.node))
+        ready = node.when("Ready")
+        if ready is None:
+            return False
+        return self._cluster.now - (ready.since or 0) > self._context.now - timing.since + _NEW_NODE
 
     def _learn(self, pod: str, timing: _Timing, seconds: float) -> None:
-        name, now = f"{timing.phase}|{timing.workload}", self._context.now
-        pace = self._paces.get(name)
-        if (
-            timing.workload == pod
-            or not self._is_fair(timing)
-            or (not pace and len(self._paces.rows) >= MOST_WORKLOADS)
-        ):
-            return
-        self._paces.put(name, pace := pace or _Pace())
-        ratio = seconds / self._usual_most(timing.phase, pace) if pace.samples >= _SAMPLES_NEEDED else 0.0
-        if pace.last > now - _TOGETHER and pace.slow_since is None:  # it takes two, so the lesser of two counts
-            self._budget.note(min(ratio, pace.last_ratio), now)
-        pace.last, pace.last_ratio = now, ratio
-        is_slow = self._weigh(pod, timing, seconds, pace)
-        pace.slow_since = (pace.slow_since or now) if is_slow else None
-        if pace.slow and not is_slow:  # among hundreds, two slow pods are chance: each usual one cancels one
-            pace.slow = dict(list(pace.slow.items())[1:])
-        if not is_slow or now - (pace.slow_since or now) >= _NEW_PACE:
-            pace.seconds.learn(math.log(max(seconds, 1.0)), memory=_MEMORY)
-            pace.samples += 1
-            self._most_samples = max(self._most_samples, pace.samples)
+        now, durations = self._context.now, self._durations.get(timing.name)
+        if durations is None:
+            if len(self._durations.rows) >= MOST_WORKLOADS:
+                return
+            durations = _Durations()
+        self._durations.put(timing.name, durations)
+        ratio = seconds / durations.usual_most(timing.phase) if durations.is_known else 0.0
+        if durations.last > now - _TOGETHER and durations.slow_since is None:
+            self._account.note(min(ratio, durations.last_ratio))  # it takes two, so the lesser of two counts
+        durations.last, durations.last_ratio = now, ratio
+        if self._is_slow(timing, seconds, durations):
+            self._remember_slow(pod, timing, seconds, durations)
+            durations.slow_since = durations.slow_since or now
+            if now - durations.slow_since < _NEW_NORMAL:
+                return
+        else:
+            durations.slow_since = None
+            if durations.slow:  # among hundreds, two slow pods are chance: each usual one cancels the oldest
+                del durations.slow[next(iter(durations.slow))]
+        durations.logarithm.learn(math.log(max(seconds, 1.0)), memory=_MEMORY)
+        durations.samples += 1
+        self._most_samples = max(self._most_samples, durations.samples)
 
-    def _weigh(self, pod: str, timing: _Timing, seconds: float, pace: _Pace) -> bool:
-        """Whether the pod is slow. If so it is remembered, since one slow pod is chance."""
-        if pace.samples < _SAMPLES_NEEDED or seconds <= self._usual_most(timing.phase, pace) * self._budget.factor:
-            return False
+    def _limit(self, phase: str, durations: _Durations) -> float:
+        return durations.usual_most(phase) * self._account.factor
+
+    def _is_slow(self, timing: _Timing, seconds: float, durations: _Durations) -> bool:
+        return durations.is_known and seconds > self._limit(timing.phase, durations)
+
+    def _remember_slow(self, pod: str, timing: _Timing, seconds: float, durations: _Durations) -> None:
+        """One slow pod is chance, so it waits for a second."""
+        if seconds <= self._feedback.allowed(_TOPICS[timing.phase], timing.workload):
+            return
         now = self._context.now
-        recent = sorted((seen, other) for other, seen in (pace.slow or {}).items() if seen[0] > now - _TOGETHER)
-        pace.slow = {**{other: seen for seen, other in recent[-19:]}, pod: (now, seconds, timing.node)}
-        name = f"{timing.phase}|{timing.workload}"
-        self._paces.touch(name)
-        self._suspect.put(name, True)
-        return True
+        recent = sorted((slow, other) for other, slow in (durations.slow or {}).items() if slow.when > now - _TOGETHER)
+        durations.slow = {other: slow for slow, other in recent[1 - _MOST_SLOW_PODS :]}
+        durations.slow[pod] = _Slow(now, seconds, timing.node)
+        self._durations.touch(timing.name)
+        self._slowdowns.put(timing.name, True)
 
     def judge(self) -> bool:
-        now = self._context.now
         for pod, timing in sorted(self._timings.rows.items()):
-            pace = self._paces.get(f"{timing.phase}|{timing.workload}")
-            if not 0 <= now - timing.since <= _GIVE_UP or "Pod" in self._cluster.watch_status.unseen:
-                self._timings.drop(pod)
-            elif pace and self._is_fair(timing) and self._is_at_work(pod, timing):
-                self._weigh(pod, timing, now - timing.since, pace)
-        for name in sorted(self._suspect.rows):
-            self._suspect.drop(name)
-            phase, _, workload = name.partition("|")
-            if (pace := self._paces.get(name)) and pace.slow and len(pace.slow) >= 2:
-                self._context.report(TYPE, workload, self._finding(phase, workload, pace, pace.slow))
+            self._judge_unfinished(pod, timing)
+        for name in sorted(self._slowdowns.rows):
+            self._slowdowns.drop(name)
+            durations = self._durations.get(name)
+            if durations is not None and durations.slow is not None and len(durations.slow) > 1:
+                phase, _, workload = name.partition("|")
+                self._report(phase, workload, durations, durations.slow)
         return bool(self._timings.rows)
+
+    def _judge_unfinished(self, pod: str, timing: _Timing) -> None:
+        seconds, durations = self._context.now - timing.since, self._durations.get(timing.name)
+        if not 0 <= seconds <= _GIVE_UP or not self._context.sees("Pod"):
+            self._timings.drop(pod)
+            return
+        if durations is None or not self._is_slow(timing, seconds, durations):
+            return
+        if self._is_fair(timing) and self._is_at_work(pod, timing):
+            self._remember_slow(pod, timing, seconds, durations)
 
     def _is_at_work(self, key: str, timing: _Timing) -> bool:
         """A pod that cannot even start is failing, not slow, and rules say why."""
         pod = self._cluster.state(key, Pod)
-        return pod is not None and (timing.phase == _STOP or any(each.state == "running" for each in pod.containers))
+        if pod is None:
+            return False
+        return timing.phase == _STOP or any(container.state == "running" for container in pod.containers)
 
-    def _finding(self, phase: str, workload: str, pace: _Pace, slow: dict[str, tuple[float, float, str]]) -> Finding:
-        took = sorted(seconds for _, seconds, _ in slow.values())
-        usual, pods = math.exp(pace.seconds.mean), sorted(slow)
-        nodes = Counter(slow[pod][2] for pod in pods)
+    def _report(self, phase: str, workload: str, durations: _Durations, slow: dict[str, _Slow]) -> None:
+        pods, times = sorted(slow), sorted(slow.values())
+        nodes = Counter(each.node for each in times)
+        took = sorted(each.seconds for each in times)
+        counted = f"At least {len(slow)}" if len(slow) == _MOST_SLOW_PODS else len(slow)
         first = subject_of(pods[0])
-        return Finding(
+        finding = Finding(
             f"has pods that take {words.lasting(took[len(took) // 2])} or more to {phase}, where "
-            f"{words.lasting(usual)} is usual",
-            min(when - seconds for when, seconds, _ in slow.values()),
-            f"{len(slow)} pods were slow, on {words.listed(sorted(nodes))}. The usual time is learned from "
-            f"{pace.samples} pods, of which few took over {words.lasting(self._usual_most(phase, pace))}.",
+            f"{words.lasting(durations.typical)} is usual",
+            min(each.when - each.seconds for each in times),
+            f"{counted} pods were slow, on {words.listed(sorted(nodes))}. The usual time is learned from "
+            f"{durations.samples} pods, of which few took over {words.lasting(durations.usual_most(phase))}. "
+            + self._feedback.advice(workload, {_TOPICS[phase]: took[-1]}),
             words.kubectl("describe", f"pod/{first.name}", namespace=first.namespace),
             until=self._context.now + NOTICE,
-            suspects=suspects_among(self._cluster, workload, Counter(), nodes),
+            suspects=suspects_among(workload, [], nodes),
             objects=tuple(pods),
         )
+        limit = round(self._limit(phase, durations))
+        points = tuple(Point(each.when, round(each.seconds), 0, limit) for each in times)
+        self._context.report(self.alert, workload, finding, Plot(f"Seconds that slow pods took to {phase}", points))
+
+    def lessons(self, key: str) -> Iterator[Lesson]:
+        for name, durations in sorted(self._durations.rows.items(), key=lambda row: (-row[1].last, row[0])):
+            phase, _, workload = name.partition("|")
+            if durations.is_known and is_within(workload, key):
+                typical, limit = words.lasting(durations.typical), words.lasting(self._limit(phase, durations))
+                text = f"Its pods take about {typical} to {phase}, going by {durations.samples}. Over {limit} is slow."
+                yield self._lesson(workload, text)
 
     def sweep(self) -> None:
-        cluster = self._cluster
-        for name, pace in list(self._paces.rows.items()):
-            workload = name.partition("|")[2]
-            keys = workload, namespace_key(subject_of(workload).namespace)
-            is_gone = any(cluster.is_listed(key) and key not in cluster.objects.rows for key in keys)
-            if pace.last < self._context.now - (HOUR if is_gone else _IDLE):
-                self._paces.drop(name)
+        for name, durations in list(self._durations.rows.items()):
+            idle = self._context.now - durations.last
+            if idle > _IDLE or (idle > HOUR and self._context.is_gone(name.partition("|")[2])):
+                self._durations.drop(name)
 
 
 def _is_starting(pod: Pod) -> bool:

@@ -1,9 +1,12 @@
-"""Reduces a message to its wording."""
+"""Reduces a message to its wording, which is called its shape."""
 
 import functools
 import re
 
-_LONGEST, _MOST_WORDS = 600, 40
+Shape = tuple[str, ...]
+
+_LONGEST, _MOST_WORDS = 600, 40  # what a message is about is said early
+_WORDS_PER_DIFFERENCE = 7
 _QUOTED_NAME = re.compile(r"""\\?["'`][^\s"'`]{1,300}["'`]""")
 _TOKEN = re.compile(r"[^\s,;()\[\]{}<>\"'`]+")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -11,14 +14,17 @@ _HEX = re.compile(r"[a-f]{6,}")
 
 
 @functools.lru_cache(1024)
-def shape_of(message: str, name: str = "", namespace: str = "") -> tuple[str, ...]:
+def shape_of(message: str, name: str = "", namespace: str = "") -> Shape:
     """Its plain words, sorted. Numbers, ids, addresses, paths, quoted names and the object's own name are left out."""
     tokens = (token.strip(".:!?").lower() for token in _TOKEN.findall(_QUOTED_NAME.sub(" ", message[:_LONGEST])))
     plain = (token for token in tokens if _WORD.fullmatch(token) and not _HEX.fullmatch(token))
-    return tuple(sorted(list(dict.fromkeys(word for word in plain if word not in (name, namespace)))[:_MOST_WORDS]))
+    distinct = dict.fromkeys(word for word in plain if word not in (name, namespace))
+    return tuple(sorted(list(distinct)[:_MOST_WORDS]))
 
 
-def are_alike(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """A word or so may differ: a bare name looks like any other word."""
+def are_alike(one: Shape, other: Shape) -> bool:
+    """A word or so may differ: a bare name looks like any other word. In two words, each matters."""
     longer = max(len(one), len(other))
-    return longer - len(set(one).intersection(other)) <= max(longer > 2, longer // 7)
+    differing = longer - len(set(one).intersection(other))
+    allowed = max(1, longer // _WORDS_PER_DIFFERENCE) if longer > 2 else 0
+    return differing <= allowed

@@ -31,7 +31,7 @@ def test_a_learner_that_raises_is_logged_once_and_the_others_go_on(learner, meth
     feed(lab, 5 * MINUTE, 100)
     assert names(lab.firing()) == [Rates.alert.name]
     assert [record.learner for record in caplog.records] == [learner.alert.name]
-    assert lab.engine._learners.errors[learner.alert.name] > 1
+    assert lab.engine.learners.errors[learner.alert.name] > 1
 
 
 @pytest.mark.parametrize("count", [-(2**31), -1, 0, 2**31 - 1, 2**63])
@@ -43,7 +43,7 @@ def test_an_absurd_count_neither_alerts_nor_deafens(count):
     assert not lab.ever()
     feed(lab, 5 * MINUTE, 100)
     assert names(lab.firing()) == [Rates.alert.name]
-    assert not lab.engine._learners.errors
+    assert not lab.engine.learners.errors
 
 
 def test_pods_that_are_replaced_unseen_are_counted_once_as_after_a_restore():

@@ -1,0 +1,127 @@
+"""What people have said was expected, in an annotation on a workload, namespace or node.
+
+    event-detector/expected.EventRateAnomaly: "Synced=420, Killing=90 until 2030-01-31"
+
+Each entry gives a topic and the size that was expected. Up to twice that size is no anomaly, and a larger one still is.
+The annotation is all the state there is: it reaches the engine in the stream, so a replay is exact.
+"""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from detector.config.values import DAY
+from detector.engine import words
+from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation.findings import AlertType
+from detector.engine.keys import kind_of, namespace_key, subject_of
+from detector.observations.facts import ANNOTATION_PREFIX
+
+ANNOTATION = f"{ANNOTATION_PREFIX}expected."
+ALLOWANCE = 2  # the next time is never quite the same size
+
+_ENTRY = re.compile(r"([\w.-]+) *= *(\d{1,12})(?: +until +(\d{4}-\d\d-\d\d))?", re.ASCII)
+_LONGEST_VALUE = 4096  # of an annotation; what follows is not read
+_LONGEST_TOPIC = 128
+_STANDS_FOR_THE_CLUSTER = namespace_key("kube-system")
+
+
+class Entry(NamedTuple):
+    topic: str
+    size: int
+    last_day: str = ""  # empty for good
+    ends: float = float("inf")
+
+    def __str__(self) -> str:
+        return f"{self.topic}={self.size} until {self.last_day}" if self.last_day else f"{self.topic}={self.size}"
+
+
+def entries(value: str) -> Iterator[tuple[str, Entry | None]]:
+    """Each entry as it is written, and what it means if it can be read."""
+    for text in map(str.strip, value[:_LONGEST_VALUE].split(",")):
+        if text:
+            yield text, _parsed(text)
+
+
+def _parsed(text: str) -> Entry | None:
+    match = _ENTRY.fullmatch(text)
+    if match is None:
+        return None
+    topic, size, last_day = match.groups()
+    if last_day is None:
+        return Entry(topic, int(size))
+    try:
+        return Entry(topic, int(size), last_day, datetime.fromisoformat(last_day).replace(tzinfo=UTC).timestamp() + DAY)
+    except ValueError:
+        return None
+
+
+def _plain(topic: str) -> str:
+    """An event's reason may hold anything."""
+    return re.sub(r"[^\w.-]", "_", topic[:_LONGEST_TOPIC], flags=re.ASCII) or "_"
+
+
+class Feedback:
+    """For one learned alert."""
+
+    def __init__(self, cluster: Cluster, alert: AlertType) -> None:
+        self._cluster, self._annotation = cluster, ANNOTATION + alert.name
+
+    def allowed(self, topic: str, *keys: str) -> int:
+        """The size up to which the topic is expected of any of these objects; 0 if nothing has been said."""
+        topic = _plain(topic)
+        found = (entry for key in keys for holder in self._holders(key) for entry in self._in_force(holder))
+        return ALLOWANCE * max((entry.size for entry in found if entry.topic == topic), default=0)
+
+    def advice(self, key: str, sizes: dict[str, float]) -> str:
+        """The sentence that ends an alert. Its command keeps what the annotation already says of other topics."""
+        holders = self._holders(key)
+        holder = next((each for each in holders if self._exists(each)), holders[-1])
+        said = {entry.topic: entry for entry in self._in_force(holder)}
+        for topic, size in sizes.items():
+            said[_plain(topic)] = Entry(_plain(topic), max(1, round(size)))
+        subject = subject_of(holder)
+        command = words.kubectl(
+            "annotate",
+            "--overwrite",
+            f"{kind_of(holder).lower()}/{subject.name}",
+            f"{self._annotation}={','.join(map(str, said.values()))}",
+            namespace="" if kind_of(holder) == "Namespace" else subject.namespace,
+        )
+        return f"If this was expected, say so with this command, which writes: {command}"
+
+    def _holders(self, key: str) -> list[str]:
+        """The objects whose annotation speaks for this one, the narrowest first."""
+        if kind_of(key) in ("Node", "Namespace"):
+            return [key]
+        namespace = subject_of(key).namespace
+        wider = namespace_key(namespace) if namespace else _STANDS_FOR_THE_CLUSTER
+        return [wider] if key == self._cluster.key else [key, wider]
+
+    def _exists(self, key: str) -> bool:
+        """An annotation on an object that is not watched would never be seen."""
+        known = self._cluster.objects.get(key)
+        return known is not None and known.state is not None and known.gone is None
+
+    def _in_force(self, key: str) -> list[Entry]:
+        value = annotations_of(self._cluster, key).get(self._annotation, "")
+        return [entry for _, entry in entries(value) if entry and self._cluster.now < entry.ends]
+
+
+def annotations_of(cluster: Cluster, key: str) -> dict[str, str]:
+    known = cluster.objects.get(key)
+    if known is None or known.state is None:
+        return {}
+    return known.state.annotations or {}
+
+
+def said_of(cluster: Cluster, key: str, alert: AlertType) -> Iterator[str]:
+    """In sentences, for a person who wants to see that the annotation was understood."""
+    for text, entry in entries(annotations_of(cluster, key).get(ANNOTATION + alert.name, "")):
+        if entry is None:
+            yield f'The feedback "{words.brief(text)}" cannot be read: write TOPIC=SIZE or TOPIC=SIZE until YYYY-MM-DD.'
+        elif cluster.now >= entry.ends:
+            yield f'The feedback "{entry}" has run out.'
+        else:
+            yield f'The feedback "{entry}" is in force: up to {ALLOWANCE * entry.size} is no anomaly.'

@@ -1,0 +1,203 @@
+"""JobOverrunning: a CronJob's run is still going, far past the time that its runs take."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from detector.config.values import DAY, HOUR, MINUTE
+from detector.engine import words
+from detector.engine.evaluation.findings import AlertType, Finding, Suspect
+from detector.engine.keys import kind_of, subject_of
+from detector.engine.learned import Lesson, Plot, Point
+from detector.engine.learners.learner import Learner, LearnerContext, is_within
+from detector.engine.learners.models import mean_with_prior, quantile
+from detector.observations.facts import Job, State
+
+WARM_UP = DAY  # one run of the day often has more to do than the others
+MOST_CRON_JOBS = 5000
+
+_RUNS_NEEDED, _RUNS, _DAYS = 3, 20, 14
+_QUICK = 2.5 * MINUTE  # waiting for a node or an image can take twice this, whatever the run
+_DEVIATIONS = 3
+# A few runs may be alike by chance, so one more is imagined, which took 1.65 times as long.
+_PRIOR_DEVIATION = 0.5
+_LEAST_FACTOR = 1.5
+_AGAIN_WITHIN = 8 * DAY  # a second overrun this soon is how it runs now, if only once a week
+_GIVE_UP = DAY  # the alert ends after this long
+_IDLE = 100 * DAY  # so that a quarterly one is remembered
+
+
+class _Run(NamedTuple):
+    ended: float
+    seconds: float
+
+
+class _History(Struct, gc=False, array_like=True):
+    """One CronJob's successful runs."""
+
+    began: float
+    runs: list[_Run] = []  # the latest
+    longest: dict[int, float] = {}  # by day
+    last_overrun: float = 0.0
+    typical: float = 0.0
+    usual_most: float = 0.0
+
+    def learn(self, run: _Run) -> None:
+        self.runs = sorted([*self.runs, run])[-_RUNS:]
+        day = int(run.ended // DAY)
+        longest = self.longest | {day: max(run.seconds, self.longest.get(day, 0.0))}
+        self.longest = dict(sorted(longest.items())[-_DAYS:])
+        logarithms = [math.log(max(each.seconds, 1.0)) for each in self.runs]
+        middle = quantile(logarithms, 0.5)
+        variance = mean_with_prior([(each - middle) ** 2 for each in logarithms], _PRIOR_DEVIATION**2, 1)
+        self.typical = math.exp(middle)
+        self.usual_most = max(_QUICK, self.typical * math.exp(_DEVIATIONS * variance**0.5), *self.longest.values())
+
+
+class _Running(Struct, gc=False, array_like=True):
+    cron_job: str
+    since: float
+    reported: float | None = None
+
+
+class JobRuns(Learner):
+    alert = AlertType(
+        name="JobOverrunning",
+        fires="a CronJob's run is still going, far past the time that its runs take",
+        quiet="the first day and the first three runs; runs whose length varies widely; a suspended Job",
+        severity="info",
+        learned=True,
+    )
+
+    def __init__(self, context: LearnerContext) -> None:
+        super().__init__(context)
+        self._account = context.budget.open("run", least=_LEAST_FACTOR)
+        self._histories = context.tables.open("job-runs", _History)  # by CronJob
+        self._running = context.tables.open("running-jobs", _Running)  # by Job
+
+    @property
+    def warm_up(self) -> float:
+        return min(1.0, self._context.age / WARM_UP)
+
+    def reads(self, fact: type[State]) -> bool:
+        return fact is Job
+
+    def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
+        if not isinstance(after, Job) or (cron_job := self._cluster.owner(key)) is None:
+            return
+        if kind_of(cron_job) != "CronJob":
+            return
+        running = self._running.get(key) if before is not None else None
+        self._running.drop(key)
+        started = after.started or after.created or self._cluster.now
+        if complete := after.when("Complete"):
+            # Its own times are used, so a run that ended unseen counts too, as do those that the first list shows.
+            ended = after.completed or complete.since
+            was_complete = isinstance(before, Job) and before.when("Complete")
+            if ended is not None and not was_complete:
+                self._learn(cron_job, _Run(min(ended, self._cluster.now) - self._stepped, ended - started))
+        elif not deleted and _is_running(after):
+            self._running.put(key, running or _Running(cron_job, min(started, self._cluster.now) - self._stepped))
+
+    @property
+    def _stepped(self) -> float:
+        return self._context.progress.stepped
+
+    def _learn(self, cron_job: str, run: _Run) -> None:
+        if not 0 <= run.seconds <= _IDLE:
+            return
+        history = self._histories.get(cron_job)
+        if history is None:
+            if len(self._histories.rows) >= MOST_CRON_JOBS:
+                return
+            history = _History(run.ended)
+        self._histories.put(cron_job, history)
+        history.began = min(history.began, run.ended)
+        if self._is_known(history) and run.ended >= history.runs[-1].ended:
+            self._account.note(run.seconds / history.usual_most)
+            if run.seconds > self._limit(history):
+                is_again, history.last_overrun = run.ended - history.last_overrun < _AGAIN_WITHIN, run.ended
+                if not is_again:
+                    return
+        history.learn(run)
+
+    def _is_known(self, history: _History) -> bool:
+        return len(history.runs) >= _RUNS_NEEDED and self._context.now - history.began >= WARM_UP
+
+    def _limit(self, history: _History) -> float:
+        return history.usual_most * self._account.factor
+
+    def judge(self) -> bool:
+        now, is_busy = self._context.now, False
+        overrunning: dict[str, list[str]] = {}
+        for key, running in sorted(self._running.rows.items()):
+            history = self._histories.get(running.cron_job)
+            if history is None or len(history.runs) < _RUNS_NEEDED or not self._context.sees("Job"):
+                continue
+            if running.reported is not None and now - running.reported > _GIVE_UP:
+                continue
+            is_busy |= now - running.since < _IDLE
+            if self._is_overrunning(running, history):
+                running.reported = running.reported or now
+                self._running.touch(key)
+                overrunning.setdefault(running.cron_job, []).append(key)
+        for cron_job, jobs in overrunning.items():
+            self._report(cron_job, sorted(jobs, key=lambda job: self._running.rows[job].since))
+        return is_busy
+
+    def _is_overrunning(self, running: _Running, history: _History) -> bool:
+        seconds = self._context.now - running.since
+        if self._context.age < WARM_UP or not self._is_known(history):
+            return False
+        if running.reported is None and seconds <= self._limit(history):
+            return False
+        return seconds > self._feedback.allowed("run", running.cron_job) * MINUTE
+
+    def _report(self, cron_job: str, jobs: list[str]) -> None:
+        now, history = self._context.now, self._histories.rows[cron_job]
+        running, job = self._running.rows[jobs[0]], subject_of(jobs[0])
+        seconds, limit = now - running.since, self._limit(history)
+        # In whole doublings of the limit, so that the alert does not change with every step.
+        passed = limit * 2 ** max(0, math.floor(math.log2(max(seconds / limit, 1.0))))
+        finding = Finding(
+            f"has a run, {job.name}, that is still going after {words.lasting(min(passed, seconds))}, where "
+            f"{words.lasting(history.typical)} is usual",
+            running.since,
+            f"It began at {words.moment(running.since + self._stepped)}. The longest of the last {len(history.runs)} "
+            f"usual runs took {words.lasting(max(run.seconds for run in history.runs))}. "
+            + self._feedback.advice(cron_job, {"run": 2 * passed / MINUTE}),
+            words.kubectl("logs", f"job/{job.name}", "--tail=50", namespace=job.namespace),
+            until=now + 2 * MINUTE,
+            suspects=tuple(Suspect(key, "has the run") for key in jobs[:1]),
+            objects=tuple(jobs),
+        )
+        self._context.report(self.alert, cron_job, finding, self._plot(history, _Run(now, seconds)))
+
+    def _plot(self, history: _History, *unfinished: _Run) -> Plot:
+        limit = round(self._limit(history) / MINUTE, 1)
+        runs = (*history.runs, *unfinished)
+        return Plot(
+            "Minutes that a run took", tuple(Point(run.ended, round(run.seconds / MINUTE, 1), 0, limit) for run in runs)
+        )
+
+    def lessons(self, key: str) -> Iterator[Lesson]:
+        for cron_job, history in sorted(self._histories.rows.items()):
+            if is_within(cron_job, key):
+                text = f"A run takes about {words.lasting(history.typical)}, going by {len(history.runs)}. "
+                if self._is_known(history):
+                    text += f"Over {words.lasting(self._limit(history))} is an overrun."
+                else:
+                    text += f"It is judged after a day and {_RUNS_NEEDED} runs."
+                yield self._lesson(cron_job, text, self._plot(history))
+
+    def sweep(self) -> None:
+        for cron_job, history in list(self._histories.rows.items()):
+            idle = self._context.now - history.runs[-1].ended
+            if idle > _IDLE or (idle > HOUR and self._context.is_gone(cron_job)):
+                self._histories.drop(cron_job)
+
+
+def _is_running(job: Job) -> bool:
+    return not job.paused and job.deleting is None and not job.when("Failed")

@@ -1,0 +1,174 @@
+"""EventRateAnomaly."""
+
+import pytest
+
+from detector.engine.engine import Engine
+from detector.engine.learners import novelty, rates
+from detector.observations.facts import Heartbeat, Reference
+from tests.engine.learners.helpers import Days, feed
+from tests.scenario import DAY, HOUR, MINUTE, Scenario, names, settings_of
+
+RATE = "EventRateAnomaly"
+
+
+def test_a_burst_alerts_after_twenty_minutes_of_history_in_plain_figures():
+    lab = Scenario()
+    feed(lab, 22 * MINUTE, 2)
+    assert lab.engine.warm_up()[RATE] == 1
+    feed(lab, 4 * MINUTE, 60)
+    (alert,) = lab.firing()
+    assert (alert.labels["kind"], alert.labels["name"], alert.labels["severity"]) == ("Namespace", "shop", "info")
+    assert "Synced events in 5 minutes, where about" in alert.annotations["summary"]
+    assert "Feed shop/feed (100%)" in alert.annotations["description"]
+    feed(lab, 15 * MINUTE, 2)
+    assert not lab.firing()
+
+
+def test_nothing_alerts_while_warming_up():
+    lab = Scenario()
+    feed(lab, 5 * MINUTE, 1)
+    feed(lab, 5 * MINUTE, 200)
+    assert not lab.ever()
+    assert lab.engine.warm_up()[RATE] == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_burst_does_not_teach_that_bursts_are_normal():
+    lab = Scenario()
+    for _ in range(3):
+        feed(lab, 3 * HOUR, 2)
+        feed(lab, 10 * MINUTE, 60)
+    assert len(lab.ever(RATE)) == 3
+
+
+def test_a_lasting_new_level_stops_alerting():
+    lab = Days()
+    feed(lab, 3 * DAY, 2, every=5 * MINUTE)
+    feed(lab, 2 * HOUR, 60, every=5 * MINUTE)
+    assert (len(lab.ever(RATE)), lab.firing()) == (1, [])
+    feed(lab, 2 * DAY, 60, every=5 * MINUTE)
+    assert (len(lab.ever(RATE)), lab.firing()) == (1, [])
+
+
+def test_a_nightly_batch_stops_alerting_but_the_same_burst_by_day_does_not():
+    lab = Days()
+    start = lab.now
+    for _ in range(6):
+        feed(lab, DAY - 15 * MINUTE, 2, every=5 * MINUTE)
+        feed(lab, 15 * MINUTE, 60, every=5 * MINUTE)
+    assert [alert.starts_at < start + 1.1 * DAY for alert in lab.ever(RATE)] == [True]
+    feed(lab, 12 * HOUR, 2, every=5 * MINUTE)
+    feed(lab, 10 * MINUTE, 60, every=5 * MINUTE)
+    assert lab.firing(RATE)
+
+
+def test_a_throttled_kubelets_lumps_are_no_burst():
+    lab = Scenario()
+    feed(lab, HOUR, 30)
+    feed(lab, HOUR, 30, every=5 * MINUTE)
+    assert not lab.ever()
+
+
+def test_the_rest_of_a_burst_that_is_written_hours_later_is_no_second_burst():
+    lab = Days()
+    feed(lab, HOUR, 2)
+    feed(lab, 6 * MINUTE, 60)
+    lab.wait(2 * HOUR)
+    feed(lab, MINUTE, 200)
+    lab.wait(10 * MINUTE)
+    assert len(lab.ever()) == 1
+
+
+def test_a_burst_spread_thinly_over_namespaces_is_its_nodes():
+    lab = Scenario()
+    feed(lab, 30 * MINUTE, 1)
+    things = [Reference("Port", "port", f"team-{number}") for number in range(30)]
+    lab.wait(5 * MINUTE, MINUTE, lambda: [lab.event(thing, "Reset", "", False, host="node-b") for thing in things])
+    assert [(alert.labels["kind"], alert.labels["name"]) for alert in lab.firing()] == [("Node", "node-b")]
+
+
+def test_a_first_large_rollout_is_no_burst():
+    lab = Scenario()
+    feed(lab, HOUR, 1)
+    for number in range(300):
+        lab.event(lab.pod(f"web-{number}"), "Scheduled", "", False)
+        lab.wait(1)
+    assert not lab.ever()
+
+
+def test_short_lived_namespaces_cannot_grow_memory(monkeypatch):
+    monkeypatch.setattr(rates, "MOST_SERIES", 20)
+    monkeypatch.setattr(novelty, "MOST_SHAPES", 20)
+    lab = Scenario(events_only=True)
+    for number in range(200):
+        lab.event(Reference("Run", "run", f"ci-{number}"), f"Reason{number}", "failed", times=15)
+        lab.wait(MINUTE)
+    learned = lab.engine.overview().learning
+    assert (0 < learned.series <= 20, 0 < learned.shapes <= 20) == (True, True)
+
+
+def test_what_was_learned_survives_a_restart():
+    lab = Scenario()
+    feed(lab, HOUR, 50)
+    lab.engine = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
+    feed(lab, 10 * MINUTE, 50)
+    assert not lab.ever()
+    feed(lab, 5 * MINUTE, 600)
+    assert names(lab.firing()) == [RATE]
+
+
+def test_a_rate_that_is_never_startling_but_stays_high_is_a_surge():
+    lab = Days()
+    for _ in range(8 * 24):
+        feed(lab, 55 * MINUTE, 2, every=5 * MINUTE)
+        feed(lab, 5 * MINUTE, 12, every=5 * MINUTE)
+    before = len(lab.ever())
+    feed(lab, 30 * MINUTE, 12, every=5 * MINUTE)
+    (alert,) = lab.ever()[before:]
+    assert "per 5 minutes over half an hour, where about 10 are usual" in alert.annotations["summary"]
+
+
+def test_a_burst_over_many_objects_is_told_in_true_figures():
+    lab = Scenario()
+    feed(lab, HOUR, 1)
+    for number in range(600):
+        lab.event(Reference("Ingress", f"tenant-{number}", "shop"), "Sync", "", False)
+        lab.wait(0.25)
+    lab.wait(2 * MINUTE)
+    (alert,) = lab.firing()
+    assert "has had 600 Sync events" in alert.annotations["summary"]
+    assert "none has more than Ingress shop/tenant-0 (0.17%)" in alert.annotations["description"]
+    assert alert.affected == 600
+
+
+def test_a_fading_burst_is_told_and_plotted_at_its_peak():
+    lab = Scenario()
+    feed(lab, HOUR, 2)
+    feed(lab, 6 * MINUTE, 60)
+    feed(lab, 20 * MINUTE, 2)
+    (alert,) = lab.engine.resolved()
+    assert "has had 300 Synced events" in alert.annotations["summary"]
+    *before, peak = lab.engine.learners.plot(alert).points
+    assert peak.seen == 300 > peak.high > before[5].seen == 10
+
+
+def test_a_step_of_the_clock_neither_makes_a_burst_nor_hides_one():
+    for step in (-3 * HOUR - 7.3, 2 * DAY + 7.3):
+        lab = Scenario()
+        feed(lab, HOUR, 50)
+        lab.now += step
+        lab.say(Heartbeat(clock_step=step))
+        lab._events.clear()
+        feed(lab, 20 * MINUTE, 50)
+        assert not lab.ever()
+        feed(lab, 4 * MINUTE, 600)
+        (alert,) = lab.firing()
+        assert abs(lab.engine.learners.plot(alert).points[-1].time - lab.now) < 10 * MINUTE
+
+
+def test_what_has_been_learned_of_a_namespace_can_be_shown():
+    lab = Scenario()
+    feed(lab, HOUR, 2)
+    (lesson,) = lab.engine.learners.lessons("Namespace//shop")
+    assert "about 10 Synced events in 5 minutes" in lesson.text
+    assert lesson.plot.points[-1].high > 10
+    assert not lab.engine.learners.lessons("Namespace//other")

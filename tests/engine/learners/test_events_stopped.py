@@ -1,0 +1,110 @@
+"""EventsStopped."""
+
+import pytest
+
+from detector.observations.facts import CronJob, CustomResource, Reference
+from tests.engine.learners.helpers import MONDAY, Days, follow_advice
+from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE
+
+STOPPED = "EventsStopped"
+MIRROR = Reference("Mirror", "main", "shop", group="example.com")
+
+
+def always(day, hour):
+    return True
+
+
+def by_day(day, hour):
+    return 8 <= hour < 18
+
+
+def office_hours(day, hour):
+    return day < 5 and by_day(day, hour)
+
+
+def poll(lab, seconds, works=always, every=5 * MINUTE, about=MIRROR, warning=False):
+    def report():
+        day, hour = divmod((lab.now - MONDAY) / HOUR, 24)
+        if works(day % 7, hour):
+            lab.event(about, "Fetched", "", warning)
+
+    lab.wait(seconds, every, report)
+
+
+@pytest.mark.parametrize("first_day", range(7))
+@pytest.mark.parametrize("works", [always, by_day])
+def test_a_steady_stream_that_stops_on_its_third_day_alerts_and_resolves_when_it_resumes(works, first_day):
+    lab = Days(MONDAY + first_day * DAY)
+    poll(lab, 2 * DAY + 13 * HOUR, works)
+    lab.wait(10 * MINUTE)
+    assert not lab.ever()
+    lab.wait(20 * MINUTE)
+    (alert,) = lab.firing()
+    assert alert.annotations["summary"].startswith("Namespace shop has stopped producing Fetched events")
+    assert "Mirror shop/main" in alert.annotations["description"]
+    *before, last = lab.engine.learners.plot(alert).points
+    assert last.seen > last.high > before[-1].seen
+    poll(lab, 15 * MINUTE)
+    assert not lab.firing()
+
+
+@pytest.mark.parametrize("first_day", [0, 2, 3, 5])
+@pytest.mark.parametrize("works", [office_hours, lambda day, hour: day < 5])
+def test_nights_and_weekends_are_quiet_from_the_first(works, first_day):
+    lab = Days(MONDAY + first_day * DAY)
+    poll(lab, 14 * DAY, works, every=15 * MINUTE)
+    assert not lab.ever()
+
+
+def test_a_stream_that_does_not_begin_in_the_morning_alerts_once():
+    lab = Days()
+    poll(lab, 8 * DAY, office_hours)
+    lab.wait(11 * HOUR)
+    assert lab.firing(STOPPED)
+    lab.wait(10 * DAY)
+    assert (len(lab.ever()), lab.firing()) == (1, [])
+
+
+@pytest.mark.parametrize("stream", [{"every": 2 * HOUR}, {"warning": True, "every": 30 * MINUTE}])
+def test_rare_events_and_warnings_may_stop(stream):
+    lab = Days()
+    poll(lab, 3 * DAY, **stream)
+    lab.wait(DAY)
+    assert not lab.ever(STOPPED)
+
+
+@pytest.mark.parametrize("how", ["source", "namespace", "suspension"])
+def test_a_source_that_was_retired_is_not_missed(how):
+    lab = Days()
+    mirror = lab.say(CustomResource("main", "shop", "m", LONG_AGO, of="Mirror", group="example.com"))
+    cron_job = lab.say(CronJob("sync", "shop", "c", LONG_AGO))
+    poll(lab, 3 * DAY, about=Reference("CronJob", "sync", "shop") if how == "suspension" else MIRROR)
+    if how == "suspension":
+        lab.change(cron_job, suspended=True)
+    else:
+        lab.delete(mirror if how == "source" else lab.shop)
+    lab.wait(DAY)
+    assert not lab.ever()
+
+
+def test_time_without_sight_of_events_is_no_silence():
+    lab = Days()
+    poll(lab, 3 * DAY)
+    lab.lose_sight("Event", 2 * HOUR)
+    lab.wait(6 * MINUTE)
+    assert not lab.ever()
+    lab.wait(30 * MINUTE)
+    assert lab.firing(STOPPED)
+
+
+def test_an_expected_silence_is_quiet_and_a_longer_one_is_not():
+    lab = Days()
+    poll(lab, 3 * DAY)
+    lab.wait(40 * MINUTE)
+    follow_advice(lab, *lab.firing(), lab.shop)
+    poll(lab, 8 * HOUR)
+    lab.restart()
+    lab.wait(90 * MINUTE)
+    assert not lab.firing()
+    lab.wait(HOUR)
+    assert lab.firing(STOPPED)

@@ -1,0 +1,85 @@
+"""JobOverrunning."""
+
+import pytest
+
+from detector.observations.facts import CronJob, Job, Reference
+from tests.engine.learners.helpers import Days, follow_advice
+from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE
+
+OVERRUN = "JobOverrunning"
+
+
+def begin(lab):
+    name = f"report-{int(lab.now // MINUTE)}"
+    return lab.say(Job(name, "shop", lab.uid(), lab.now, owner=Reference("CronJob", "report"), started=lab.now))
+
+
+def finish(lab, job):
+    lab.delete(lab.change(job, conditions=(lab.condition("Complete", True),), completed=lab.now))
+
+
+def run(lab, minutes, period=DAY):
+    for each in minutes:
+        job = begin(lab)
+        lab.wait(each * MINUTE)
+        finish(lab, job)
+        lab.wait(period - each * MINUTE)
+
+
+def test_the_fourth_run_of_a_nightly_job_alerts_while_it_overruns():
+    lab = Days()
+    run(lab, [10, 11, 9])
+    job = begin(lab)
+    lab.wait(20 * MINUTE)
+    assert not lab.ever()
+    lab.wait(20 * MINUTE)
+    (alert,) = lab.firing()
+    assert (alert.labels["kind"], alert.labels["name"]) == ("CronJob", "report")
+    assert f"{job.name}, that is still going" in alert.annotations["summary"]
+    assert "where 10m is usual" in alert.annotations["summary"]
+    assert [point.seen for point in lab.engine.learners.plot(alert).points] == [10, 11, 9, 40]
+    finish(lab, job)
+    lab.wait(5 * MINUTE)
+    assert not lab.firing()
+
+
+def test_runs_whose_length_varies_widely_are_quiet():
+    lab = Days()
+    run(lab, [2, 25, 6, 70, 1, 12, 200, 4])
+    assert not lab.ever()
+
+
+def test_the_one_long_run_of_each_day_is_quiet():
+    lab = Days()
+    run(lab, [*[1] * 23, 30] * 3, period=HOUR)
+    assert not lab.ever()
+
+
+def test_one_overrun_teaches_nothing_and_two_are_the_new_length():
+    lab = Days()
+    run(lab, [10, 10, 10, 90, 10, 90, 90, 90])
+    assert len(lab.ever(OVERRUN)) == 2
+
+
+@pytest.mark.parametrize("end", ["suspended", "deleted"])
+def test_a_job_that_was_stopped_is_not_running(end):
+    lab = Days()
+    run(lab, [10, 10, 10])
+    job = begin(lab)
+    lab.change(job, paused=True) if end == "suspended" else lab.delete(job)
+    lab.wait(3 * HOUR)
+    assert not lab.ever()
+
+
+def test_an_expected_overrun_is_quiet_and_a_longer_one_is_not():
+    lab = Days()
+    cron_job = lab.say(CronJob("report", "shop", "c", LONG_AGO))
+    run(lab, [10, 10, 10])
+    begin(lab)
+    lab.wait(40 * MINUTE)
+    follow_advice(lab, *lab.firing(), cron_job)
+    lab.restart()
+    lab.wait(30 * MINUTE)
+    assert not lab.firing()
+    lab.wait(2 * HOUR)
+    assert lab.firing(OVERRUN)
