@@ -1,6 +1,6 @@
-"""Scores the learners on simulated weeks: python load-tests/learning.py [--seeds 301 302] [--days 28] [--rivals]
+"""Scores the learners on simulated weeks: python load-tests/learning.py [--seeds 401 402] [--days 28]
 
-Seeds below 300 were used for tuning. The documentation reports on 301 and up.
+Seeds below 400 were used for tuning. The documentation reports on 401 and up.
 """
 
 import argparse
@@ -8,89 +8,87 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from simulator import simulate
+from simulator.world import DAY, MINUTE
 
 from detector.config.settings import Settings
 from detector.engine.engine import Engine
+from detector.engine.learners import LEARNED
 
-KINDS = ("EventRateAnomaly", "NovelEventPattern", "PodLifecycleSlow")
-IN_TIME, AFTERMATH = 5 * 60, 15 * 60
+KINDS = tuple(alert.name for alert in LEARNED)
+AFTERMATH = 15 * MINUTE
 
 
 @dataclass
 class Score:
+    """Each count is by alert name."""
+
+    weeks: float
     planted: Counter = field(default_factory=Counter)
     caught: Counter = field(default_factory=Counter)
-    false_learned: int = 0
-    false_rules: int = 0
-    weeks: float = 0.0
-
-    def add(self, world, hits):
-        """`hits` gives (time, subject) for each kind."""
-        self.weeks += (world.ends - world.began) / (7 * 86400)
-        for each in world.planted:
-            self.planted[each.alertname] += 1
-            times = [time for time, subject in hits(each.alertname) if subject == each.subject]
-            self.caught[each.alertname] += any(each.start <= time <= each.start + IN_TIME for time in times)
+    false_learned: Counter = field(default_factory=Counter)
+    false_rules: Counter = field(default_factory=Counter)
+    errors: dict = field(default_factory=dict)
 
     def row(self, title):
         caught = " | ".join(f"{self.caught[kind]} of {self.planted[kind]}" for kind in KINDS)
-        return f"| {title} | {self.false_learned / self.weeks:.1f} | {caught} |"
+        false = self.false_learned.total()
+        return f"| {title} | {caught} | {false} ({false / self.weeks:.2f} a week) | {self.false_rules.total()} |"
 
 
 def subject_of(alert):
     return alert.labels.get("namespace") or alert.labels["name"]
 
 
-def evaluate(seed, scores, *, rivals=False, verbose=False, **size):
+def evaluate(seed, *, verbose=False, **size):
     world, engine = simulate(seed, **size), Engine("simulated", Settings(), keep_history=True)
-    if rivals:
-        from rivals import FEATURES, Rivals
-
-        rivals = Rivals(seed)
     for count, observation in enumerate(world.observations()):
         engine.observe(observation)
-        if rivals:
-            rivals.observe(observation)
         if count % 10_000 == 0:
             engine.tables.forget_changes()
+    return score_of(world, engine, print if verbose else lambda text: None)
 
-    def is_false(time, subject):
-        """A rival that names the node of a planted namespace is given the benefit of the doubt."""
-        during = (each for each in world.planted if each.start <= time <= each.end + AFTERMATH)
-        return not any(each.subject == subject or (subject in world.nodes and rivals_turn) for each in during)
 
-    rivals_turn, alerts, ours = False, engine.resolved() + engine.firing(), scores.setdefault("The detector", Score())
-    ours.add(world, lambda kind: [(a.starts_at, subject_of(a)) for a in alerts if a.labels["alertname"] == kind])
-    for alert in (alert for alert in alerts if is_false(alert.starts_at, subject_of(alert))):
-        ours.false_learned += alert.labels["alertname"] in KINDS
-        ours.false_rules += alert.labels["alertname"] not in KINDS
-        if verbose:
-            print(f"day {(alert.starts_at - world.began) / 86400:.2f}: {alert.annotations['description'][:250]}")
-    if rivals:
-        rivals_turn, allowed = True, round(2 * (world.ends - world.began) / (7 * 86400))
-        fixed = {kind: rivals.alerts(name, is_false, -(-allowed // 3)) for kind, name in FEATURES.items()}
-        trees = rivals.alerts("trees", is_false, allowed)
-        scores.setdefault("Fixed thresholds", Score()).add(world, lambda kind: fixed[kind][0])
-        scores["Fixed thresholds"].false_learned += sum(false for _, false in fixed.values())
-        scores.setdefault("HalfSpaceTrees", Score()).add(world, lambda kind: trees[0])
-        scores["HalfSpaceTrees"].false_learned += trees[1]
-    return ours
+def score_of(world, engine, tell):
+    """An alert is false unless an anomaly is going on in its namespace or on its node."""
+    score = Score((world.ends - world.began) / (7 * DAY), errors=engine.errors())
+    alerts = engine.resolved() + engine.firing()
+    for planted in world.planted:
+        if planted.start + planted.within > world.ends:
+            continue
+        own = (
+            alert
+            for alert in alerts
+            if (alert.labels["alertname"], subject_of(alert)) == (planted.alertname, planted.subject)
+        )
+        is_caught = any(0 <= alert.starts_at - planted.start <= planted.within for alert in own)
+        score.planted[planted.alertname] += 1
+        score.caught[planted.alertname] += is_caught
+        if not is_caught:
+            tell(f"day {(planted.start - world.began) / DAY:.2f}: missed {planted.alertname} in {planted.subject}")
+    for alert in alerts:
+        during = (each for each in world.planted if each.start <= alert.starts_at <= each.end + AFTERMATH)
+        if not any(each.subject == subject_of(alert) for each in during):
+            name = alert.labels["alertname"]
+            (score.false_learned if name in KINDS else score.false_rules)[name] += 1
+            day, text = (alert.starts_at - world.began) / DAY, alert.annotations["description"][:250]
+            tell(f"day {day:.2f}: false {name}: {text}")
+    return score
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[301, 302])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[401, 402])
     parser.add_argument("--days", type=float, default=28)
     parser.add_argument("--namespaces", type=int, default=200)
-    parser.add_argument("--rivals", action="store_true", help="also score fixed thresholds and HalfSpaceTrees")
-    parser.add_argument("--verbose", action="store_true", help="print each false alert")
-    options, scores = vars(parser.parse_args()), {}
-    print(f"| | False alerts a week | {' | '.join(KINDS)} |\n|---|---|---|---|---|")
+    parser.add_argument("--anomalies-per-kind", type=int, default=20)
+    parser.add_argument("--verbose", action="store_true", help="print each miss and each false alert")
+    options = vars(parser.parse_args())
+    print(f"| Seed | {' | '.join(KINDS)} | False learned alerts | False rule alerts |\n|{'---|' * (len(KINDS) + 3)}")
     for seed in options.pop("seeds"):
-        evaluate(seed, scores, **options)
-    for title, score in scores.items():
-        print(score.row(title))
-    print(f"\nRule alerts from healthy life: {scores['The detector'].false_rules}")
+        score = evaluate(seed, **options)
+        print(score.row(seed), flush=True)
+        if score.errors:
+            raise SystemExit(f"parts of the engine failed: {score.errors}")
 
 
 if __name__ == "__main__":

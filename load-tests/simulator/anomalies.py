@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from simulator.world import DAY, MINUTE, Recorder
+from simulator.batches import SimulatedJob
+from simulator.controllers import custom_resource
+from simulator.world import DAY, HOUR, MINUTE, Recorder
 
 _NEW_WARNINGS = (
     ("Certificate", "Failed", "the order for {id} was refused: too many certificates already issued"),
@@ -33,11 +35,12 @@ class Planted:
     alertname: str
     subject: str  # a namespace or a node
     start: float
+    within: float  # it counts as caught if it is reported this soon
     end: float = float("inf")
 
 
 def plant(world, per_kind):
-    """At random moments after the first day, or the first half of a shorter run."""
+    """At random moments after the first day, or the first half of a shorter run. The slow kinds wait for two more."""
     earliest = min(DAY, (world.ends - world.now) / 2)
     warnings = world.random.sample(_NEW_WARNINGS, min(per_kind, len(_NEW_WARNINGS)))
     storms = (_fight_over_replicas, _controller_in_a_loop, _node_agent_in_a_loop)
@@ -48,10 +51,18 @@ def plant(world, per_kind):
     ]
     for process in processes:
         world.start(process, world.random.uniform(earliest, world.ends - world.now - 45 * MINUTE))
+    if world.ends - world.now < 4 * DAY:
+        return
+    pollers = world.random.sample(world.pollers, len(world.pollers))
+    namespaces = sorted({workload.namespace for workload in world.workloads})
+    for index, namespace in enumerate(world.random.sample(namespaces, min(per_kind, len(namespaces)))):
+        leak = _leak(world, namespace, _leaked_job if index % 2 else _leaked_resource)
+        for process in (_stalled_controller(world, pollers[index % len(pollers)]), leak, _hung_run(world)):
+            world.start(process, world.random.uniform(2.2 * DAY, world.ends - world.now - 18 * HOUR))
 
 
-def _label(world, alertname, subject):
-    world.planted.append(planted := Planted(alertname, subject, world.now))
+def _label(world, alertname, subject, within=5 * MINUTE):
+    world.planted.append(planted := Planted(alertname, subject, world.now, within))
     return planted
 
 
@@ -120,3 +131,53 @@ def _slow_pods(world, which):
     yield 5
     setattr(workload, which, usual)
     planted.end = world.now + MINUTE
+
+
+def _stalled_controller(world, poller):
+    """For two to four hours, well inside those in which it works."""
+    while poller.is_stalled or not all(poller.works_at(world.now + hours * HOUR) for hours in (-2, 4)):
+        yield HOUR
+    planted, poller.is_stalled = _label(world, "EventsStopped", poller.namespace, within=2 * HOUR), True
+    yield world.random.uniform(2, 4) * HOUR
+    planted.end, poller.is_stalled = world.now + 15 * MINUTE, False
+
+
+def _leak(world, namespace, make):
+    """Ten to forty objects an hour, for twelve hours. Then someone cleans up."""
+    planted = _label(world, "ObjectsPilingUp", namespace, within=12 * HOUR)
+    interval, removers = HOUR / world.random.uniform(10, 40), []
+    while world.now < planted.start + planted.within:
+        removers.append(make(world, namespace))
+        yield world.about(interval, 0.5)
+    yield 5 * MINUTE
+    for remove in removers:
+        remove()
+    planted.end = world.now
+
+
+def _leaked_job(world, namespace):
+    job = SimulatedJob(world, namespace, f"export-{world.suffix()}")
+    world.start(job.run(1, 30))
+    return job.delete
+
+
+def _leaked_resource(world, namespace):
+    world.emit(resource := custom_resource(world, "Release", f"retry-{world.suffix()}", namespace))
+    return lambda: world.emit(resource, deleted=True)
+
+
+def _hung_run(world):
+    """A run of a steady CronJob takes eight to twenty times as long, and at least a quarter of an hour."""
+
+    def run(job):
+        seconds = max(15 * MINUTE, (10 + cron_job.seconds) * world.random.uniform(8, 20))
+        planted = _label(world, "JobOverrunning", cron_job.namespace, within=seconds)
+        yield from job.run(1, seconds)
+        planted.end = world.now
+
+    while not (
+        steady := [each for each in world.cron_jobs if each.spread < 0.5 and each.runs > 2 and not each.next_run]
+    ):
+        yield HOUR
+    cron_job = world.random.choice(steady)
+    cron_job.next_run = run

@@ -1,8 +1,14 @@
-"""What a healthy cluster does. None of it should alert."""
+"""What a healthy cluster does, the harmless twin of each anomaly included. None of it should alert."""
 
-from detector.observations.facts import Reference
-from simulator.workloads import SimulatedDeployment, SimulatedPod, run_job
-from simulator.world import DAY, HOUR, MINUTE, START, Recorder
+from msgspec.structs import replace
+
+from detector.observations.facts import Condition, HorizontalPodAutoscaler, Reference
+from simulator.batches import SimulatedCronJob, SimulatedJob
+from simulator.control_plane import build_platform
+from simulator.controllers import Feed, Poller
+from simulator.previews import continuous_integration, nightly_clean_up
+from simulator.workloads import SimulatedDeployment
+from simulator.world import DAY, HOUR, MINUTE, Recorder
 
 # Warnings that real clusters show now and then: (kind, reason, message, how often one repeats).
 _HICCUPS = (
@@ -14,157 +20,118 @@ _HICCUPS = (
     ("Ingress", "SyncFailed", "could not reach 10.1.{n}.7:8443 after {n}ms, will retry", 4),
     ("PersistentVolumeClaim", "ProvisioningFailed", "rpc error: code = DeadlineExceeded for pvc-{id}", 3),
 )
+_OLD = 300 * DAY
 
 
 def populate(world, namespaces):
-    choose = world.random
-    for index in range(max(6, namespaces // 5)):
-        world.start(_agent(world, world.add_node(spot=index % 3 == 0, age=30 * DAY), age=30 * DAY))
-    world.add_namespace("kube-system", 300 * DAY)
+    scale = namespaces / 200
+    build_platform(world, max(6, namespaces // 5), scale)
     for index in range(namespaces):
-        namespace = world.add_namespace(f"team-{index}", 300 * DAY).name
-        for name in ("web", "api", "worker")[: choose.randint(1, 3)]:
-            replicas = max(1, min(40, round(world.about(3, 0.9))))
-            world.workloads.append(workload := SimulatedDeployment(world, namespace, name, replicas, 9 * DAY))
-            world.start(_deploys(world, workload, world.about(0.08, 1.0)))
-            if choose.random() < 0.08:
-                world.start(_autoscaling(world, workload))
-        if choose.random() < 0.15:
-            world.start(_cron(world, namespace, "report", choose.choice((15, 30, 60, 60, 360)) * MINUTE, 1))
-        if index % 50 == 0:
-            world.start(_cron(world, namespace, "nightly", DAY, choose.randint(30, 120)))
-        if index % 200 == 1:
-            world.start(_cron(world, namespace, "weekly", 7 * DAY, 100))
-        if index % 8 == 2:
-            world.feeds.append(feed := Feed(world, namespace))
-            world.start(feed.live())
+        _team(world, index, world.add_namespace(f"team-{index}", _OLD).name)
     world.start(world.feeds[0].resynchronise_nightly())
-    for process in (_continuous_integration, _spot_reclaims, _upgrades, _hiccups, _probe_blips):
-        world.start(process(world, namespaces / 200))
+    for process in (continuous_integration, _hiccups, _probe_blips):
+        world.start(process(world, scale))
+    for process in (nightly_clean_up, _retirements, _nightly_scale_down, _builds, _steps_in_size):
+        world.start(process(world))
 
 
-class Feed:
-    """A controller that reports on its custom resources: all the time, more by day, and in bursts."""
-
-    def __init__(self, world, namespace):
-        self._world, self.namespace = world, namespace
-        self.reason = world.random.choice(("Synced", "Updated", "Reconciled"))
-        self.per_minute = world.about(0.5, 1.0)
-        self.recorders = [
-            Recorder(world, "Release", f"release-{n}", namespace) for n in range(world.random.randint(3, 12))
-        ]
-
-    def report(self):
-        self._world.random.choice(self.recorders)(self.reason, "Synchronised with its source")
-
-    def resynchronise_nightly(self):
-        while True:
-            yield DAY - (self._world.now - START - 3 * HOUR) % DAY
-            for _ in range(round(self._world.about(70, 0.1))):
-                self.report()
-                yield 3
-
-    def live(self):
-        while True:
-            yield from self._world.until_next(self.per_minute * 60 / 1.5)
-            for _ in range(min(30, int(self._world.random.paretovariate(2)))):
-                self.report()
-                yield 1
-
-
-def _agent(world, node, age=0.0):
-    """A DaemonSet's pod."""
-    SimulatedPod(world, "kube-system", Reference("DaemonSet", "agent"), ("agent",), 5, lambda: 1, node, age)
-    yield from ()
-
-
-def _deploys(world, workload, per_hour):
-    while True:
-        yield from world.until_next(per_hour)
-        if not workload.is_busy:
-            yield from workload.rollout()
+def _team(world, index, namespace):
+    choose = world.random
+    for name in ("web", "api", "worker")[: choose.randint(1, 3)]:
+        replicas = max(1, min(40, round(world.about(3, 0.9))))
+        world.workloads.append(workload := SimulatedDeployment(world, namespace, name, replicas, 90 * DAY))
+        world.start(workload.deploy_now_and_then(world.about(0.08, 1.0)))
+        if choose.random() < 0.08:
+            world.start(_autoscaling(world, workload))
+    if index % 7 == 0:
+        period = choose.choice((15, 30, 60, 60, 360, 24 * 60)) * MINUTE
+        seconds = min(world.about(2 * MINUTE, 1.0), period / 10)
+        spread = 1.0 if index % 28 == 21 else choose.uniform(0.05, 0.3)  # some vary widely
+        world.cron_jobs.append(SimulatedCronJob(world, namespace, "report", period, 1, seconds, spread))
+    if index % 50 == 0:
+        SimulatedCronJob(world, namespace, "nightly", DAY, choose.randint(30, 120))
+    if index % 200 == 1:
+        SimulatedCronJob(world, namespace, "weekly", 7 * DAY, 100)
+    if index % 8 == 2:
+        world.feeds.append(Feed(world, namespace))
+    if index % 8 == 3:
+        world.pollers.append(Poller(world, namespace, choose.choice(("always", "always", "by day", "office hours"))))
 
 
 def _autoscaling(world, workload):
-    least = workload.replicas
+    least, target = workload.replicas, Reference("Deployment", workload.name)
     record = Recorder(world, "HorizontalPodAutoscaler", workload.name, workload.namespace)
+    active = Condition("ScalingActive", "True", world.now - DAY, "ValidMetricFound")
+    autoscaler = HorizontalPodAutoscaler(workload.name, workload.namespace, world.uid(), world.now - 90 * DAY)
+    autoscaler = replace(autoscaler, conditions=(active,), target=target, minimum=least, maximum=5 * least)
     while True:
+        world.emit(replace(autoscaler, current=workload.replicas, desired=workload.replicas))
         yield world.about(20 * MINUTE, 0.5)
         wanted = round(least * (1 + 2 * world.about(world.busyness, 0.15)))
         if wanted != workload.replicas and not workload.is_busy:
             record("SuccessfulRescale", f"New size: {wanted}; reason: cpu resource utilization")
-            workload.scale(wanted)
+            workload.scale(wanted, by="kube-controller-manager")
 
 
-def _cron(world, namespace, name, period, pods):
-    offset = world.random.randrange(period) // MINUTE * MINUTE
-    while True:
-        yield period - (world.now - START - offset) % period
-        world.start(run_job(world, namespace, name, max(1, round(world.about(pods, 0.15))), 40))
-        yield 1
-
-
-def _continuous_integration(world, scale):
-    def test_run():
-        namespace = world.add_namespace(f"ci-{world.suffix()}")
-        yield 3
-        parts = [SimulatedDeployment(world, namespace.name, f"part-{n}", 2) for n in range(world.random.randint(2, 8))]
-        for _ in range(world.random.randint(1, 3)):
-            yield world.about(8 * MINUTE, 0.5)
-            yield from world.random.choice(parts).rollout()
+def _retirements(world):
+    """Every few days an old service is retired, with the controller or the CronJob that reported steadily on it."""
+    services = []
+    for index in range(int((world.ends - world.began) // (3 * DAY))):
+        namespace = world.add_namespace(f"legacy-{index}", _OLD).name
+        parts = [SimulatedDeployment(world, namespace, name, 2, _OLD) for name in ("web", "api", "worker")]
+        if index % 2:
+            services.append((parts, SimulatedCronJob(world, namespace, "sync", 30 * MINUTE).suspend))
+        else:
+            services.append((parts, Poller(world, namespace, "always").delete))
+    for parts, stop_reporting in services:
+        yield world.random.uniform(2.5, 3) * DAY
+        stop_reporting()
         for part in parts:
             part.delete()
-        yield 70
-        world.emit(namespace, deleted=True)
 
+
+def _nightly_scale_down(world):
+    """Development workloads sleep at night. Two more join each evening: nothing could tell ten at once from a fault."""
+    namespaces = [world.add_namespace(f"dev-{index}", _OLD).name for index in range(5)]
+    waiting = [SimulatedDeployment(world, each, name, 2, _OLD) for each in namespaces for name in ("web", "api")]
+    sleepers = []
     while True:
-        yield from world.until_next(6 * scale)
-        world.start(test_run())
+        yield world.until_hour(20)
+        sleepers, waiting = sleepers + waiting[:2], waiting[2:]
+        for workload in sleepers:
+            workload.scale(0)
+        yield world.until_hour(7)
+        for workload in sleepers:
+            workload.scale(2)
 
 
-def _evict(node, at_once):
-    for pod in list(node.pods.values()):
-        if at_once or pod.state.owner.kind != "DaemonSet":
-            pod.delete(at_once)
-            if pod.on_eviction:
-                pod.on_eviction(pod)
+def _builds(world):
+    """Finished Jobs are kept for four hours, so their number has a daily peak of about a hundred."""
 
+    def build():
+        job = SimulatedJob(world, "builds", f"build-{world.suffix()}")
+        yield from job.run(1, world.about(3 * MINUTE, 0.8))
+        yield 4 * HOUR
+        job.delete()
 
-def _spot_reclaims(world, scale):
+    world.add_namespace("builds", _OLD)
     while True:
-        yield world.random.expovariate(3 * scale / DAY)
-        node = world.random.choice([node for node in world.nodes.values() if node.spot])
-        if not node.is_usable:
-            continue
-        node.change(ready=False)
-        for pod in node.pods.values():
-            pod.record("NodeNotReady", "Node is not ready", True)
-        yield world.random.uniform(40, 150)
-        del world.nodes[node.name]
-        node.change(deleted=True)
-        _evict(node, at_once=True)
-        fresh = world.add_node(spot=True)
-        world.start(_agent(world, fresh))
-        yield world.about(60)
-        fresh.change(ready=True)
+        yield from world.until_next(30)
+        world.start(build())
 
 
-def _upgrades(world, scale):
+def _steps_in_size(world):
+    """Now and then a workload grows tenfold within an hour or two, and stays so for a day."""
     while True:
-        yield world.random.uniform(5, 10) * DAY
-        for node in list(world.nodes.values()):
-            if not node.is_usable or node.name not in world.nodes:
-                continue
-            node.change(cordoned=True)
-            _evict(node, at_once=False)
-            yield world.about(90)
-            node.change(ready=False)
-            yield world.about(3 * MINUTE)
-            node.record("Rebooted", f"Node {node.name} has been rebooted, boot id: {world.uid()}", True)
-            node.record("InvalidDiskCapacity", "invalid capacity 0 on image filesystem", True)
-            node.change(ready=True)
-            yield 20
-            node.change(cordoned=False)
+        yield world.random.uniform(1, 4) * DAY
+        workload = world.random.choice([each for each in world.workloads if not each.is_busy])
+        workload.is_busy, usual, steps = True, workload.replicas, world.random.randint(1, 8)
+        for step in range(1, steps + 1):
+            workload.scale(usual + 70 * step // steps)
+            yield 15 * MINUTE
+        yield DAY
+        workload.scale(usual)
+        workload.is_busy = False
 
 
 def _hiccups(world, scale):

@@ -4,13 +4,19 @@ import heapq
 import itertools
 import math
 import random
+from datetime import UTC, datetime
 
-from detector.observations.facts import Condition, Event, Heartbeat, Listed, Namespace, Node, Observation, Reference
-from detector.observations.kubernetes import SHAPES
+from detector.observations.facts import Condition, Event, Heartbeat, Namespace, Node, Observation, Reference, Taint
+from detector.observations.kinds import KINDS, list_marker
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 START = 1_767_571_200.0  # a Monday, at midnight UTC
 _BURST, _REFILL = 25, 300  # client-go's spam filter
+_SEEN = (
+    *(kind.name for kind in KINDS if kind.always_served and not kind.opt_in),
+    "Release.apps.example.com",
+    "Mirror.apps.example.com",
+)
 
 
 class World:
@@ -19,12 +25,13 @@ class World:
         self.now = START + self.random.uniform(0, 7 * DAY)
         self.began, self.ends = self.now, self.now + seconds
         self.nodes, self.workloads, self.feeds, self.planted = {}, [], [], []
+        self.cron_jobs, self.pollers = [], []
         self._agenda, self._serial, self._output = [], itertools.count(), []
         self.emit(Heartbeat(starting=True))
 
     def observations(self):
-        for kind in SHAPES:
-            self.emit(Listed(kind, self.began))
+        for kind in _SEEN:
+            self.emit(list_marker(kind, self.began))
         self.start(self._beat())
         while self._agenda[0][0] < self.ends:
             self.now, _, process = heapq.heappop(self._agenda)
@@ -35,11 +42,25 @@ class World:
 
     def _beat(self):
         while True:
-            self.emit(Heartbeat(tuple(SHAPES)))
+            self.emit(Heartbeat(_SEEN))
             yield 30
 
     def start(self, process, after=0.0):
         heapq.heappush(self._agenda, (self.now + after, next(self._serial), process))
+
+    def later(self, seconds, action):
+        def process():
+            action()
+            yield from ()
+
+        self.start(process(), seconds)
+
+    def until_hour(self, hour):
+        """The seconds until it is next this hour of the day."""
+        return DAY - (self.now - START - hour * HOUR + 1) % DAY + 1
+
+    def timestamp(self):
+        return datetime.fromtimestamp(self.now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def emit(self, fact, deleted=False):
         self._output.append(Observation(self.now, fact, deleted, "simulated", "run"))
@@ -56,7 +77,11 @@ class World:
     @property
     def busyness(self):
         """From 0.05 on a weekend's night to 1 on a weekday's afternoon."""
-        day, hour = divmod((self.now - START) / HOUR, 24)
+        return self.busyness_at((self.now - START) / HOUR % 24)
+
+    def busyness_at(self, hour):
+        """At this hour of today."""
+        day = (self.now - START) // DAY
         return 0.05 + 0.95 * math.exp(-(((hour - 14) / 4) ** 2)) * (0.15 if day % 7 >= 5 else 1)
 
     def until_next(self, per_hour_at_peak):
@@ -76,16 +101,21 @@ class World:
         self.nodes[node.name] = node
         return node
 
-    def pick_node(self):
+    def pick_node(self, avoid=(), may_be_spot=True):
         usable = [node for node in self.random.sample(list(self.nodes.values()), 4) if node.is_usable]
-        return min(usable, key=lambda node: len(node.pods)) if usable else self.pick_node()
+        usable = [node for node in usable if may_be_spot or not node.spot]
+        return (
+            min(usable, key=lambda node: (node in avoid, len(node.pods)))
+            if usable
+            else self.pick_node(avoid, may_be_spot)
+        )
 
 
 class Recorder:
     """Writes one object's events as client-go does: repeats are counted, and past a burst they are written late."""
 
-    def __init__(self, world, kind, name, namespace="", uid="", host=""):
-        self._world, self._about, self.host = world, Reference(kind, name, namespace, uid), host
+    def __init__(self, world, kind, name, namespace="", uid="", host="", group=""):
+        self._world, self._about, self.host = world, Reference(kind, name, namespace, uid, group), host
         self._events, self._tokens, self._refilled = {}, _BURST, world.now
 
     def __call__(self, reason, message, warning=False, container=""):
@@ -111,14 +141,17 @@ class SimulatedNode:
         self._world, self.name, self.spot, self.pods = world, name, spot, {}
         self._uid, self._created = world.uid(), world.now - age
         self.ready, self.cordoned, self._since = bool(age), False, self._created
+        self._taints = ()
         self.record = Recorder(world, "Node", name, host=name)
         self.change()
 
     @property
     def is_usable(self):
-        return self.ready and not self.cordoned
+        return self.ready and not self.cordoned and not self._taints
 
-    def change(self, ready=None, cordoned=None, deleted=False):
+    def change(self, ready=None, cordoned=None, unwanted=False, deleted=False):
+        if unwanted:
+            self._taints = (Taint("ToBeDeletedByClusterAutoscaler", "NoSchedule"),)
         if ready is not None:
             self.ready, self._since = ready, self._world.now
             self.record("NodeReady" if ready else "NodeNotReady", f"Node {self.name} status is now changed")
@@ -127,5 +160,14 @@ class SimulatedNode:
             self.record("NodeNotSchedulable" if cordoned else "NodeSchedulable", f"Node {self.name} status changed")
         labels = {"karpenter.sh/capacity-type": "spot"} if self.spot else None
         conditions = (Condition("Ready", "True" if self.ready else "Unknown", self._since),)
-        node = Node(self.name, "", self._uid, self._created, labels, conditions=conditions, cordoned=self.cordoned)
+        node = Node(
+            self.name,
+            "",
+            self._uid,
+            self._created,
+            labels,
+            conditions=conditions,
+            cordoned=self.cordoned,
+            taints=self._taints,
+        )
         self._world.emit(node, deleted)

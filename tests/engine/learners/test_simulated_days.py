@@ -1,0 +1,27 @@
+"""The learners in the simulator, which has each anomaly and its harmless twin."""
+
+import learning
+from simulator import simulate
+
+from detector.config.settings import Settings
+from detector.engine.engine import Engine
+
+SIZE = {"days": 5, "namespaces": 24, "anomalies_per_kind": 3}
+
+
+def test_a_small_cluster_has_each_kind_caught_raises_no_rule_alert_and_is_restored_exactly():
+    world, engine, restored, chunks = simulate(7, **SIZE), Engine("simulated", Settings(), keep_history=True), None, []
+    for count, observation in enumerate(world.observations()):
+        engine.observe(observation)
+        if restored:
+            restored.observe(observation)
+        elif count % 1000 == 0:
+            chunks += engine.checkpoint(whole=False)
+            if observation.time > world.ends - 30 * 3600:
+                restored = Engine("simulated", Settings(), chunks, keep_history=True)
+    score = learning.score_of(world, engine, print)
+    assert (score.false_rules, score.errors) == ({}, {})
+    assert all(score.caught[kind] >= 2 for kind in learning.KINDS)
+    assert restored.resolved() + restored.firing() == engine.resolved() + engine.firing()
+    for table in ("rates", "streams", "piles", "job-runs", "paces", "shapes", "spike-budget"):
+        assert restored.tables._tables[table].rows == engine.tables._tables[table].rows, table
