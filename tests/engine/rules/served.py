@@ -22,8 +22,9 @@ DECLARED = (Port(8080, "web"),)
 
 
 def see_every_kind(lab):
-    for kind in kinds.KINDS:
-        lab.say(kinds.list_marker(kind.name, START))
+    if not lab.engine.model.can_see(Service):
+        for kind in kinds.KINDS:
+            lab.say(kinds.list_marker(kind.name, START))
 
 
 def hints(lab, alertname):
@@ -35,10 +36,12 @@ def ingress(lab, *backends, kind=Ingress, **fields):
 
 
 class Served:
-    def __init__(self, lab, name="web", namespace="shop", ports=(HTTP,), declared=DECLARED, variables=(), **service):
+    def __init__(
+        self, lab, name="web", namespace="shop", ports=(HTTP,), declared=DECLARED, variables=(), pause=1, **service
+    ):
         see_every_kind(lab)
         self.lab, self.name, self.namespace, self.pods = lab, name, namespace, []
-        self._declared, labels = declared, {"app": name}
+        self._declared, self._pause, labels = declared, pause, {"app": name}
         template = PodTemplate((ContainerSpec("main", "app:1", ports=declared, variables=variables),), labels)
         self.deployment, self._owner = lab.deployment(name, namespace, template=template)
         fields = {"selector": labels, "ports": ports, **service}
@@ -84,4 +87,4 @@ class Served:
             ports = tuple(Port(numbers.get(port.target, port.target), port.name) for port in resolved)
             fields = {"service": self.name, "ports": ports, "endpoints": endpoints}
             self.lab.say(EndpointSlice(f"{self.name}-x7k2p", self.namespace, f"uid-{self.name}-slice", **fields))
-        self.lab.wait(1)
+        self.lab.wait(self._pause)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from detector.engine.engine import Engine
 from detector.observations.facts import (
     Address,
     Backend,
@@ -15,7 +16,7 @@ from detector.observations.facts import (
 from detector.observations.health import Health, State
 from tests.engine.rules.served import HTTP, Served, hints, ingress, see_every_kind
 from tests.engine.rules.stories import fires, quiet
-from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE, Scenario, names
+from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE, Scenario, names, settings_of
 
 
 @fires("ServiceWithoutEndpoints", 120, "selector app=wbe matches no pod; those of Deployment shop/web have app=web")
@@ -291,3 +292,12 @@ def test_what_no_edit_broke_is_a_hint_and_a_near_miss_comes_first(lab):
     lab.wait(1)
     (hint,) = hints(lab, "DependencyMissing")
     assert hint.endswith("Service shop/redis-cart-old does not exist; Service redis-cart does")
+
+
+def test_what_served_it_is_remembered_across_a_restart():
+    lab = Scenario()
+    web = Served(lab, selector={"app": "web"})
+    lab.engine = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
+    web.set_ready(False)
+    lab.wait(3 * MINUTE)
+    assert lab.firing("ServiceWithoutEndpoints")

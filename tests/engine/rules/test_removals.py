@@ -50,10 +50,12 @@ def test_workloads_of_several_namespaces_are_scaled_to_zero(lab):
     scale(lab, deployments, 1)
 
 
-@fires("WorkloadsRemoved", 60, "Deployment kube-system/app-0 was deleted", "critical", resolves_within=16 * MINUTE)
-def test_a_system_workload_is_deleted(lab):
+@fires("WorkloadsRemoved", 60, "was deleted", "critical")
+def test_a_system_workload_is_deleted_and_stays_away(lab):
     delete(lab, workloads(lab, 1, namespaces=("kube-system",)))
     yield
+    lab.wait(55 * MINUTE)
+    assert [(alert.labels["namespace"], alert.labels["name"]) for alert in lab.firing()] == [("kube-system", "app-0")]
 
 
 @quiet("WorkloadsRemoved")
@@ -113,10 +115,14 @@ def nodes(lab, count, **fields):
     return made
 
 
-@fires("NodesRemoved", 0, "3 of its 9 nodes deleted", "critical", resolves_within=16 * MINUTE)
+@fires("NodesRemoved", 0, "3 of its 9 nodes deleted", "critical")
 def test_a_third_of_the_nodes_are_deleted(lab):
     delete(lab, nodes(lab, 7)[:3])
     yield
+    lab.wait(30 * MINUTE)
+    assert lab.firing()
+    for number in range(3):
+        lab.node(f"new-{number}", created=lab.now)
 
 
 @fires("NodesRemoved", 30 * MINUTE, "has lost control-plane node cp-0", "critical")
@@ -168,7 +174,9 @@ def refuse(lab, name, reason="OutOfcpu", **fields):
     return lab.change(pod, phase="Failed", reason=reason, message="Pod was rejected: no room", containers=())
 
 
-@fires("PodRejected", 0, "5 that kubelets have refused or lost within 10m: OutOfcpu", resolves_within=17 * MINUTE)
+@fires(
+    "PodRejected", 0, "5 or more that kubelets have refused or lost within 10m: OutOfcpu", resolves_within=17 * MINUTE
+)
 def test_refused_pods_are_deleted_as_fast_as_they_are_made(lab):
     for _ in range(5):
         lab.wait(MINUTE)

@@ -77,6 +77,14 @@ def test_a_run_as_long_as_one_whose_job_is_gone(lab):
     cron_job(lab, concurrency="Forbid", active=("report-1",), last_succeeded=START)
 
 
+@quiet("CronJobMissed")
+def test_the_controller_manager_s_zone_is_ahead_of_utc(lab):
+    for hour in range(8):  # its first run of the day is at 08:00 UTC, and its last at 15:00
+        cron_job(lab, "0 10-17 * * *", last_scheduled=START + hour * HOUR)
+        lab.wait(HOUR)
+    lab.wait(12 * HOUR)
+
+
 def moment(text):
     return datetime.fromisoformat(text).timestamp()
 
@@ -88,16 +96,12 @@ def moment(text):
         ("@every 1h30m", "", "2026-03-02T10:00Z", "2026-03-02T11:30Z"),
         ("CRON_TZ=Asia/Tokyo 0 9 ? * MON", "", "2026-03-02T00:00Z", "2026-03-09T00:00Z"),
         ("30 2 * * *", "Europe/Berlin", "2026-03-28T01:30Z", "2026-03-30T00:30Z"),  # no 02:30 on the 29th
-        ("0 3 * * *", "", "2026-03-02T01:00Z", "2026-03-03T02:00Z"),  # in an unknown zone, which may change its clocks
-        ("0 9-17 * * *", "", "2026-03-02T15:00Z", "2026-03-03T08:00Z"),  # perhaps the last of its day
         ("0 0 31 2 *", "", "2026-03-02T10:00Z", None),
         ("soon", "", "2026-03-02T10:00Z", None),
     ],
 )
 def test_when_the_next_run_is_due(schedule, zone, last, due):
-    runs = next_two_runs(
-        CronJob("report", schedule=schedule, time_zone=zone, last_scheduled=moment(last)), moment(last)
-    )
+    runs = next_two_runs(CronJob("report", schedule=schedule, time_zone=zone), moment(last), in_utc=True)
     assert (runs and runs[0]) == (due and moment(due))
 
 

@@ -1,7 +1,7 @@
 import difflib
 import ipaddress
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -106,7 +106,7 @@ def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list
     """Also notes the history of each address."""
     before = recall(context, Memory.ADDRESS)
     after = {_LOOKED_AT: before.get(_LOOKED_AT, context.now)}
-    faults = []
+    faults, alike = [], recall(context, Memory.RESEMBLES)
     for call in list(_calls(template))[:_MOST_ADDRESSES]:
         key = _service_meant(context.cluster, call.address.host, namespace)
         if key is None:
@@ -116,7 +116,9 @@ def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list
         service = context.cluster.state(key, Service)
         if service is None:
             if context.cluster.is_missing(key):  # one that was deleted is no edit, and is a root if its users fail
-                resembles = _near_miss(context, key)
+                resembles = _recalled(alike, key)
+                if resembles is None:
+                    resembles = _near_miss(context, key)
                 faults.append(_Fault(call, key, None, history is _History.ADDED, resembles))
         elif _lacks_port(service, call.address):
             faults.append(_Fault(call, key, service, history is not _History.INHERITED, ""))
@@ -125,7 +127,15 @@ def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list
         name = f"{history} {call.target}"
         after[name] = before.get(name, context.now)
     keep(context, Memory.ADDRESS, after)
+    compared = (f"{fault.key} {fault.resembles}" for fault in faults if fault.service is None)
+    keep(context, Memory.RESEMBLES, {pair: alike.get(pair, context.now) for pair in compared})
     return faults
+
+
+def _recalled(alike: Iterable[str], missing: Key) -> str | None:
+    """A name is compared with the others once. Else each change of any Service would run the rule again."""
+    pairs = (pair.rpartition(" ") for pair in alike)
+    return next((resembles for key, _, resembles in pairs if key == missing), None)
 
 
 def _take_as_meant(context: RuleContext, faults: list[_Fault]) -> None:
@@ -187,7 +197,7 @@ def _near_miss(context: RuleContext, missing: Key) -> str:
 
 def _service_names(cluster: Cluster, namespace: str) -> tuple[list[str], list[str]]:
     """In the order of the alphabet; and each written backwards, likewise."""
-    names = [service.name for service in cluster.all(Service, namespace)]
+    names = [name_of(key) for key in cluster.graph.keys(Service.kind, namespace)]
     return sorted(names), sorted(name[::-1] for name in names)
 
 

@@ -9,6 +9,7 @@ from detector.engine.troubles import Trouble
 from detector.observations.facts import Node
 
 _SHARE = 1 / 3
+_WHILE_SHORT = HOUR  # the alert lasts so long if no others take their place; by then the smaller size is meant
 _TO_REPLACE = 30 * MINUTE
 _MADE_AHEAD = 2 * HOUR  # a rolling replacement adds the new node before it removes the old one
 _SAME_BATCH = 10 * MINUTE  # nodes made this close together are peers, and neither replaces the other
@@ -39,7 +40,7 @@ def check(context: RuleContext) -> Finding | None:
 
 def _many(context: RuleContext, deletions: list[ChangeRow]) -> Finding | None:
     cluster, window = context.cluster, context.limits.window
-    recent = [row for row in deletions if row.time > context.now - NOTICE - window]
+    recent = [row for row in deletions if row.time > context.now - _WHILE_SHORT - window]
     unplanned = [row for row in recent if not row.planned and cluster.state(row.key, Node) is None]
     if len(unplanned) < context.limits.count:
         return None
@@ -52,7 +53,7 @@ def _many(context: RuleContext, deletions: list[ChangeRow]) -> Finding | None:
         f"has had {len(burst)} of its {total} nodes deleted: nothing drained {names} first",
         burst[0].time,
         next_step=_SHOW,
-        until=burst[-1].time + NOTICE,
+        until=burst[0].time + (_WHILE_SHORT if len(cluster.all(Node)) < total else NOTICE),
         objects=tuple(row.key for row in burst),
     )
 

@@ -2,10 +2,12 @@ from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.cluster import planned_maintenance
 from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.object_state import Signal
 from detector.engine.cluster.pod_losses import Loss, is_lost
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.evaluation.findings import NOTICE, Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import Key, key_of, kind_of, namespace_of, node_key
+from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod, Workload
 
@@ -33,30 +35,50 @@ def check(context: RuleContext) -> Finding | None:
     if pod is None or known.gone is not None or pod.terminating:
         return None
     if rejected is not None:
-        return _unreplaced(context, pod, rejected, _TO_REPLACE)
-    if is_lost(pod) and not planned_maintenance.is_absent(context.cluster, context.node):
-        return _unreplaced(context, pod, context.onset(pod.ready_changed), _TO_RESTART)
-    return None
+        return _failed_and_unreplaced(context, pod, rejected)
+    if not is_lost(pod) or planned_maintenance.is_absent(context.cluster, context.node):
+        return None
+    return (
+        _unreplaced(context, pod, context.onset(pod.ready_changed), _TO_RESTART) if _is_missed(context, pod) else None
+    )
 
 
 def _one_of_many(context: RuleContext, rejected: float) -> Finding | None:
-    """A snapshot may show a pod before its owners, so the count can be on any of them."""
-    cluster, window = context.cluster, context.limits.window
-    if context.now > rejected + window and context.previous is None:
+    """A controller can have thousands refused. One that is counted reads no more, or each would run again for each."""
+    previous, window = context.previous, context.limits.window
+    if previous is not None and previous.happened is not None and context.now < previous.happened + NOTICE:
+        return previous
+    if not context.is_before(rejected + window + NOTICE):
         return None
-    owners = (cluster.get(key) for key in cluster.lineage(context.key)[1:])
-    counts = [signal for owner in owners if owner and (signal := owner.signal(Loss.PODS_REJECTED))]
+    counts = _counts(context)
     latest = max((signal.last for signal in counts), default=rejected)
-    count = sum(signal.count(latest - window) for signal in counts)
-    if count < context.limits.count or rejected < latest - window:
+    if rejected < latest - window or context.now >= latest + NOTICE:
         return None
-    summary = f"is one of {count} that kubelets have refused or lost within {words.lasting(window)}"
+    if sum(signal.count(latest - window) for signal in counts) < context.limits.count:
+        return None
+    summary = (
+        f"is among {context.limits.count} or more that kubelets have refused or lost within {words.lasting(window)}"
+    )
     return _finding(context, summary, rejected, happened=latest)
 
 
-def _unreplaced(context: RuleContext, pod: Pod, since: float | None, wait: float) -> Finding | None:
-    if not _is_missed(context, pod):
+def _counts(context: RuleContext) -> list[Signal]:
+    """A snapshot may show a pod before its owners, so the count can be on any of them."""
+    owners = (context.cluster.get(key) for key in context.cluster.lineage(context.key)[1:])
+    return [signal for owner in owners if owner and (signal := owner.signal(Loss.PODS_REJECTED))]
+
+
+def _failed_and_unreplaced(context: RuleContext, pod: Pod, rejected: float) -> Finding | None:
+    """A pod that was replaced stays so, whatever becomes of its successor."""
+    if recall(context, Memory.REPLACED):
         return None
+    if any(signal.last > rejected for signal in _counts(context)) or not _is_missed(context, pod):
+        keep(context, Memory.REPLACED, {"": context.now})
+        return None
+    return _unreplaced(context, pod, rejected, _TO_REPLACE)
+
+
+def _unreplaced(context: RuleContext, pod: Pod, since: float | None, wait: float) -> Finding:
     how = "lost" if is_lost(pod) else "refused"
     finding = _finding(context, f"was {how} by its kubelet, and nothing has replaced it", since)
     finding.not_before = 0.0 if since is None else since + wait

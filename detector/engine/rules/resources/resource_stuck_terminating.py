@@ -57,6 +57,9 @@ def _is_draining(context: RuleContext, state: Object) -> bool:
 
 
 def _has_pods_to_drain(cluster: Cluster, node: Node) -> bool:
+    """An input with no pods cannot show that the drain is over."""
+    if not cluster.can_see(Pod) and not cluster.graph.namespaces.of(Pod.kind):
+        return True
     for pod in cluster.sources(Pod, NODE, node_key(node.name)):
         stays = pod.manifest_hash or (pod.owner and pod.owner.kind in ("DaemonSet", "Node"))
         if not stays and pod.phase not in ("Succeeded", "Failed"):
@@ -65,7 +68,6 @@ def _has_pods_to_drain(cluster: Cluster, node: Node) -> bool:
 
 
 def _may_any_node_be_draining(cluster: Cluster) -> bool:
-    if not cluster.can_see(Node):
-        return True
-    leaving = (node for node in cluster.all(Node) if planned_maintenance.is_leaving(cluster, node))
-    return any(_has_pods_to_drain(cluster, node) for node in leaving)
+    nodes = cluster.all(Node)
+    leaving = (node for node in nodes if planned_maintenance.is_leaving(cluster, node))
+    return not nodes or any(_has_pods_to_drain(cluster, node) for node in leaving)

@@ -7,7 +7,7 @@ from detector.engine.graph.relations import OWNER
 from detector.engine.keys import key_of
 from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules._messages import culprit
-from detector.engine.rules.workloads._schedules import next_two_runs
+from detector.engine.rules.workloads._schedules import is_due_in_utc, next_two_runs
 from detector.engine.troubles import Trouble
 from detector.observations.facts import CronJob, Job
 
@@ -35,13 +35,16 @@ def check(context: RuleContext) -> Finding | None:
     last = max(
         filter(None, (cron_job.last_scheduled or cron_job.created, cron_job.last_succeeded, in_force)), default=None
     )
-    if cron_job.suspended or last is None or (runs := next_two_runs(cron_job, last)) is None:
+    if cron_job.suspended or last is None:
+        return None
+    runs = next_two_runs(cron_job, last, in_utc=_runs_in_utc(context, cron_job, in_force))
+    if runs is None:
         return None
     first, second = runs
     if context.is_before(min(second + _TO_START, first + _ONE_IS_ENOUGH)):
         return None
 
-    missed = f"has missed its runs since {words.moment(first)}"
+    missed = "has missed its runs" if cron_job.partial else f"has missed its runs since {words.moment(first)}"
     if cron_job.active and cron_job.concurrency == "Forbid":
         return _blocked(context, cron_job, missed, first, longest_run)
     refusal = context.object.signal(OptionalSignal.RUN_REFUSED)
@@ -52,7 +55,7 @@ def check(context: RuleContext) -> Finding | None:
     return Finding(words.because(missed, why), first, refusal.message, suspects=suspects, subject=context.key)
 
 
-def _in_force_since(context: RuleContext, cron_job: CronJob) -> float | None:
+def _in_force_since(context: RuleContext, cron_job: CronJob) -> float:
     """When it was seen to be resumed, or given another schedule. Runs before then were not due."""
     schedule = f"{cron_job.suspended} {cron_job.time_zone} {cron_job.schedule}"[:_LONGEST_SCHEDULE]
     before = recall(context, Memory.SCHEDULE)
@@ -60,6 +63,18 @@ def _in_force_since(context: RuleContext, cron_job: CronJob) -> float | None:
     since = before.get(schedule, context.now if before else at_first_sight)
     keep(context, Memory.SCHEDULE, {schedule: since})
     return since
+
+
+def _runs_in_utc(context: RuleContext, cron_job: CronJob, in_force: float) -> bool:
+    """Whether it has run, and never at a time that its schedule would not give in UTC."""
+    last = cron_job.last_scheduled
+    if last is None or recall(context, Memory.OTHER_ZONE):
+        return False
+    if is_due_in_utc(cron_job, last):
+        return True
+    if last >= in_force:  # else it was by an earlier schedule
+        keep(context, Memory.OTHER_ZONE, {"": last})
+    return False
 
 
 def _longest_run(context: RuleContext, cron_job: CronJob) -> float:

@@ -4,7 +4,7 @@ from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
 from detector.engine.cluster.change_log import ChangeRow, ChangeType
 from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import NOTICE, Finding
+from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
 from detector.engine.graph.relations import SCALES
 from detector.engine.keys import kind_of, namespace_of, title
@@ -20,8 +20,8 @@ from detector.observations.facts import (
     Workload,
 )
 
-_KINDS = (Deployment, StatefulSet, DaemonSet, CronJob)
-_KIND_NAMES = frozenset(kind.kind for kind in _KINDS)
+_KIND_NAMES = frozenset(kind.kind for kind in (Deployment, StatefulSet, DaemonSet, CronJob))
+_TAKEN_AS_MEANT = HOUR  # by then someone has been told, and has chosen not to bring them back
 _ESTABLISHED = 30 * DAY  # previews and experiments are cleaned up before then
 _OVERNIGHT = DAY  # enough where several namespaces lose workloads at once, which a clean-up seldom does
 _PASSING = 10 * MINUTE  # installers and image pullers come and go in system namespaces too
@@ -33,7 +33,6 @@ _AUTOSCALERS = ("autoscal", "downscaler", "keda", "kube-controller-manager", "ku
 
 @rule(
     CLUSTER,
-    *_KINDS,
     name="WorkloadsRemoved",
     trouble=Trouble.REMOVED,
     fires="{count} workloads are deleted or scaled to zero within {window}, each over a month old, or over a day old "
@@ -44,29 +43,40 @@ _AUTOSCALERS = ("autoscal", "downscaler", "keda", "kube-controller-manager", "ku
     after=MINUTE,
     count=5,
     window=5 * MINUTE,
-    outlives=True,
-    sees_healthy=True,
 )
 def check(context: RuleContext) -> Finding | None:
-    if context.key == context.cluster.key:
-        return _many(context)
-    return _vital_one(context) if context.object.gone is not None else None
+    removals = _removals(context, context.now - _TAKEN_AS_MEANT - context.limits.window)
+    return _many(context, removals) or _vital(context, removals)
 
 
-def _vital_one(context: RuleContext) -> Finding | None:
-    cluster = context.cluster
-    deletion = next((row for row in reversed(cluster.changes(context.key)) if row.type == ChangeType.DELETED), None)
-    if deletion is None or _age(deletion) < _PASSING or not context.policy.is_vital(context.key):
+def _vital(context: RuleContext, removals: list[ChangeRow]) -> Finding | None:
+    deletions = [row for row in removals if _is_vital_deletion(context, row)]
+    if not deletions or has_upgraded(context.cluster, deletions[-1].time - _AFTER_AN_UPGRADE):
         return None
-    if deletion.owner or _was_dormant(deletion) or has_upgraded(cluster, deletion.time - _AFTER_AN_UPGRADE):
-        return None
-    show = words.kubectl("get", "deployments,statefulsets,daemonsets,cronjobs", namespace=namespace_of(context.key))
-    return Finding("was deleted", deletion.time, next_step=show, happened=deletion.time, subject=context.key)
+    first, *others = deletions
+    return Finding(
+        f"was deleted, along with {words.listed(title(row.key) for row in others)}" if others else "was deleted",
+        first.time,
+        next_step=_show(namespace_of(first.key)),
+        until=first.time + _TAKEN_AS_MEANT,
+        objects=tuple(row.key for row in deletions),
+        subject=first.key,
+    )
 
 
-def _many(context: RuleContext) -> Finding | None:
+def _is_vital_deletion(context: RuleContext, row: ChangeRow) -> bool:
+    if row.type != ChangeType.DELETED or row.time <= context.now - _TAKEN_AS_MEANT:
+        return False
+    return context.policy.is_vital(row.key)
+
+
+def _show(namespace: str) -> str:
+    everywhere = () if namespace else ("-A",)
+    return words.kubectl("get", "deployments,statefulsets,daemonsets,cronjobs", *everywhere, namespace=namespace)
+
+
+def _many(context: RuleContext, removals: list[ChangeRow]) -> Finding | None:
     window, count = context.limits.window, context.limits.count
-    removals = _removals(context, context.now - NOTICE - window)
     established = [row for row in removals if _age(row) > _ESTABLISHED]
     overnight = [row for row in removals if _age(row) > _OVERNIGHT]
     burst = _burst(overnight, count, window, namespaces=2) or _burst(established, count, window, namespaces=1)
@@ -79,8 +89,8 @@ def _many(context: RuleContext) -> Finding | None:
         f"has had {len(burst)} workloads {_how(burst)}{by}, in {words.listed(namespaces)}",
         context.previous.since if context.previous else burst[count - 1].time,
         f"They are {words.listed((title(row.key) for row in burst), most=10)}.",
-        words.kubectl("get", "deployments,statefulsets,daemonsets,cronjobs", "-A"),
-        until=burst[-1].time + NOTICE,
+        _show(namespaces[0] if len(namespaces) == 1 else ""),
+        until=burst[0].time + _TAKEN_AS_MEANT,
         objects=tuple(row.key for row in burst),
     )
 
@@ -91,9 +101,15 @@ def _removals(context: RuleContext, since: float) -> list[ChangeRow]:
     rows = [row for row in cluster.changes_of_type(ChangeType.SCALED, since) if row.new == "0"]
     rows += [row for row in cluster.changes_of_type(ChangeType.DELETED, since) if not _was_dormant(row)]
     latest = {row.key: row for row in sorted(rows, key=lambda row: row.time) if kind_of(row.key) in _KIND_NAMES}
-    removals = [row for row in latest.values() if not _is_routine(cluster, row) and not _is_back(cluster, row)]
-    wanted = [row for row in removals if not context.policy.ignores(context.alertname, row.key)]
+    lasting = (row for row in latest.values() if _age(row) >= _PASSING)
+    removals = [row for row in lasting if not _is_routine(cluster, row) and not _is_back(cluster, row)]
+    wanted = [row for row in removals if _is_wanted(context, row)]
     return sorted(wanted, key=lambda row: (row.time, row.key))
+
+
+def _is_wanted(context: RuleContext, row: ChangeRow) -> bool:
+    policy = context.policy
+    return policy.limits(context.alertname, row.key).enabled and not policy.ignores(context.alertname, row.key)
 
 
 def _age(row: ChangeRow) -> float:
