@@ -9,6 +9,7 @@ from detector.config.conversion import as_plain
 from detector.config.settings import Settings
 from detector.config.values import HOUR
 from detector.engine.alerts.store import AlertStore
+from detector.engine.cluster.change_log import in_order
 from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.cases import Cases
 from detector.engine.evaluation.catalogue import ALERT_TYPES, RULES
@@ -16,6 +17,7 @@ from detector.engine.evaluation.custom import custom_rule
 from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.policy import Policy
 from detector.engine.failures import Failures
+from detector.engine.incidents.change_words import as_change
 from detector.engine.intake import Intake
 from detector.engine.learners import Learners
 from detector.engine.output import Alert, Change, Incident, Overview, Transition
@@ -91,6 +93,9 @@ class Engine:
                 self._intake.take_state(fact, time, observation.deleted)
         except Exception:
             self._failures.note("intake", fact.kind)
+        else:
+            if self._failures.streaks:
+                self._failures.succeeded("intake")
 
     def _hear(self, time: float, heartbeat: Heartbeat, opens_run: bool) -> None:
         status = self.watch_status
@@ -155,7 +160,10 @@ class Engine:
         self.evaluator.evaluate(self._scheduler.take_objects(self.evaluator.reads, rested_until), rested_until)
         if len(self.cases.stale_kinds) < stale_kinds:
             self._resume_paused_rules()
-        self.alerts.update(self._scheduler.take_alerts(), rested_until)
+        try:
+            self.alerts.update(self._scheduler.take_alerts(), rested_until)
+        except Exception:
+            self._failures.note("grouping")
 
     def _sweep(self) -> None:
         for sweep in (self._intake.sweep, self._learners.sweep, self.alerts.sweep):
@@ -205,11 +213,16 @@ class Engine:
 
     def changes(self) -> list[Change]:
         """What was done to objects, the oldest first."""
-        return []
+        return [as_change(row) for row in sorted(self.model.change_log, key=in_order)]
 
     def warm_up(self) -> dict[str, float]:
         """For each learned alert, from 0 to 1."""
         return self._learners.warm_up()
+
+    @property
+    def failure(self) -> str:
+        """Why no alert could go out at present. Empty while one could."""
+        return self._failures.broken
 
     def errors(self) -> dict[str, int]:
         """How often each rule, learner or step of the engine has failed in this process."""

@@ -6,6 +6,7 @@ from detector.engine.cluster.change_log import ChangeRow, ChangeType
 from detector.engine.cluster.changes import changes_in
 from detector.engine.cluster.events import EventFolder, key_about
 from detector.engine.cluster.model import Cluster, change_entry, listed_entry
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.cluster.states import StateFolder
 from detector.engine.cluster.totals import Totals
 from detector.engine.cluster.warning_counts import WarningCounts
@@ -94,8 +95,9 @@ class Intake:
         """One is fetched for each workload, so it is kept there, where each of its pods can read it."""
         pod = key_of(Pod.kind, tail.namespace, tail.name)
         workload = self._cluster.top_owner(pod)
-        self._cluster.edit(workload).note(f"log-tail:{tail.container}", self._cluster.now, tail.text, pod)
+        self._cluster.edit(workload).note(SignalName.LOG_TAIL.of(tail.container), self._cluster.now, tail.text, pod)
         self.changed(workload)
+        self.changed(pod)
 
     def take_list(self, listed: Listed) -> None:
         is_first = f"{listed.of}/{listed.namespace}" not in self._cluster.listed.rows
@@ -122,7 +124,8 @@ class Intake:
         self._totals.expire(now)
         self.warnings.sweep(now)
         self._cluster.timeline.trim(now)
-        self._cluster.change_log.trim(now)
+        for key in self._cluster.change_log.trim(now):
+            self._publish(key)
         self._forget_unwatched_kinds()
 
     def _forget_unwatched_kinds(self) -> None:
@@ -149,6 +152,7 @@ class Intake:
             known.shift(seconds)
             cluster.objects.touch(key)
         cluster.change_log.shift(seconds)
+        self._totals.shift(seconds)
 
 
 def _has_other_settings(before: State | None, after: State) -> bool:

@@ -2,6 +2,10 @@
 
 from msgspec import Struct
 
+from detector.config.rules import Severity
+
+_IDENTITY = ("cluster", "alertname", "kind", "namespace", "name", "api_group")
+
 
 class Subject(Struct, frozen=True, omit_defaults=True):
     kind: str
@@ -22,9 +26,13 @@ class Alert(Struct, frozen=True):
     root: bool = False  # nothing else is known to have caused it
 
     @property
+    def subject(self) -> Subject:
+        return Subject(*(self.labels.get(label, "") for label in ("kind", "namespace", "name", "api_group")))
+
+    @property
     def key(self) -> tuple[str, ...]:
         """At most one alert with this key is pending or firing at a time."""
-        return tuple(self.labels.get(label, "") for label in ("cluster", "alertname", "kind", "namespace", "name"))
+        return tuple(self.labels.get(label, "") for label in _IDENTITY)
 
 
 class Step(Struct, frozen=True):
@@ -55,7 +63,7 @@ class Incident(Struct, frozen=True):
     id: str
     cluster: str
     root: Subject
-    severity: str
+    severity: Severity
     opened: float
     closed: float | None
     firing: int  # alerts that fire now; an open incident with none is only pending

@@ -13,8 +13,7 @@ from detector.engine.keys import Key
 from detector.engine.state.pacer import Pacer
 from detector.engine.state.tables import Tables
 from detector.engine.watch_status import WatchStatus
-
-TICK = 0.25
+from detector.observations.facts import TICK
 
 
 class Agenda(Struct):

@@ -27,11 +27,16 @@ class WatchStatus(Struct):
     sees: tuple[str, ...] = ()
     unseen: dict[str, str] = {}  # required kinds, with the reason
     unseen_optional: dict[str, str] = {}
+    scope: Heartbeat | None = None  # with the namespaces alone, where the watcher leaves some out
     paused: bool = False  # what is known may be out of date, so nothing is judged
     distrusted: bool = False  # records were lost: stay paused until a new list has begun
     catching_up: bool = False  # that list is a routine one, which pauses no one else
     stepped_at: float = -math.inf  # when the API server's clock last jumped, by its new time
     stepped_by: float = 0.0
+
+    def covers(self, namespace: str) -> bool:
+        """Whether the watcher sends the objects of this namespace, or of none."""
+        return not namespace or self.scope is None or self.scope.covers(namespace)
 
     def is_unseen(self, kind: str) -> bool:
         return kind in self.unseen or kind in self.unseen_optional
@@ -105,5 +110,12 @@ class WatchTracker:
         status.paused = heartbeat.starting or follows_silence or status.distrusted or status.catching_up
         status.heard, status.sees, status.context = time, heartbeat.sees, heartbeat.context
         status.unseen, status.unseen_optional = heartbeat.unseen, heartbeat.unseen_optional
+        status.scope = _scope_of(heartbeat)
         status.cluster_uid = status.cluster_uid or heartbeat.cluster_uid
         status.server_version = heartbeat.server_version or status.server_version
+
+
+def _scope_of(heartbeat: Heartbeat) -> Heartbeat | None:
+    if not (heartbeat.namespaces or heartbeat.included or heartbeat.excluded):
+        return None
+    return Heartbeat(namespaces=heartbeat.namespaces, included=heartbeat.included, excluded=heartbeat.excluded)

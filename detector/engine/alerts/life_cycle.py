@@ -1,76 +1,117 @@
 """The one life cycle of an alert: pending, firing, held, resolved."""
 
 import math
-from collections import Counter
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from detector.config.rules import Severity
+from detector.engine.evaluation.cases import alert_key
 from detector.engine.evaluation.findings import Suspect
+from detector.engine.keys import Key
 from detector.engine.output import Alert
+
+MOST_OBJECTS = 20  # that an alert names
+
+
+class Cause(Struct, frozen=True, gc=False, omit_defaults=True):
+    """The root to which an alert has been traced."""
+
+    id: str  # the key of the root's alert or, where it has none, of the root itself
+    began: float
+    path: tuple[str, ...] = ()  # the keys of the alerts on the way, the root's last
+    # For a root that has no alert to say it:
+    what: str = ""  # completes "<the root> ..."
+    why: str = ""
+
+
+class Impact(Struct, frozen=True, gc=False):
+    weight: tuple[int, int]  # the replicas that are not ready, and the objects with alerts
+    text: str
 
 
 class AlertState(Struct, gc=False, omit_defaults=True):
     """An alert on one subject, from the moment that it is pending."""
 
     name: str
-    subject: str
+    subject: Key
     opened: float
     hint: bool = False
     # From its cases, as of the last moment that it had any:
     since: float | None = None
     summary: str = ""
+    what: str = ""  # the summary up to its colon
+    why: str = ""  # and the rest
     detail: str = ""
     next_step: str = ""
-    objects: tuple[str, ...] = ()  # at most 20
+    objects: tuple[Key, ...] = ()  # at most MOST_OBJECTS
     affected: int = 1
     pods: int = 0
-    nodes: tuple[str, ...] = ()  # at most 20
+    nodes: tuple[str, ...] = ()  # likewise
+    images: tuple[Key, ...] = ()  # of its subject's template
     suspects: tuple[Suspect, ...] = ()
     ready_to_fire: bool = field(default=False, name="ripe")
     serious: bool = False  # it is more than an early sign
+    weak: bool = False  # a hint that many healthy clusters have too
+    is_outage: bool = False  # none of its subject's pods serves
+    happened: float | None = None  # it is of something that happened, last at this time, and not of a state
     severity: Severity = "warning"
+    severity_is_set: bool = False  # by the user, whose word is final
     shadow: bool = False
     copied: dict[str, str] = {}
     # From the incidents:
-    incident: str = ""
+    incident: str = ""  # the one that it is shown in; its label keeps the one in which it fired
     chain: tuple[Suspect, ...] = ()  # from its subject to the root
+    cause: Cause | None = None
+    orphaned: float | None = None  # since when its cause no longer shows, though it goes on
+    reads: tuple[str, ...] = ()  # what its trace looked at
+    impact: Impact | None = None  # at its worst
     # Its own:
     fired: float | None = None
-    resolves: float | None = None  # its cause has gone, and it is held until then
-    last_sent: Alert | None = field(default=None, name="told")  # what was last said, once it has fired
+    resolves: float | None = None  # its cases have gone, and it is held until then
+    last_sent: Alert | None = field(default=None, name="told")  # once it has fired
 
     @property
-    def root(self) -> str:
+    def key(self) -> str:
+        return alert_key(self.name, self.subject, self.hint)
+
+    @property
+    def root(self) -> Key:
         return self.chain[-1].key if self.chain else self.subject
 
     @property
     def began(self) -> float:
         return self.opened if self.since is None else self.since
 
+    @property
+    def known_cause(self) -> Cause:
+        """Of an alert from the first release's checkpoint, only the root is known."""
+        return self.cause or Cause(self.root, self.began)
 
-def step(record: AlertState, has_cases: bool, now: float, hold: float) -> float | None:
+    def fails_on(self, node: str) -> bool:
+        """One that fails on more nodes than it can name is taken to fail on all."""
+        return node in self.nodes or len(self.nodes) == MOST_OBJECTS
+
+
+def step(alert: AlertState, has_cases: bool, now: float, hold: float) -> float | None:
     """Moves the alert on. Returns when to call again, or None once it is over."""
     if has_cases:
-        record.resolves = None
-        if record.ready_to_fire and record.fired is None:
-            record.fired = now
+        alert.resolves = None
+        if alert.ready_to_fire and alert.fired is None:
+            alert.fired = now
         return math.inf
-    if record.fired is None:
+    if alert.fired is None:
         return None
-    record.resolves = min(now + hold, record.resolves or math.inf)
-    return record.resolves if now < record.resolves else None
+    alert.resolves = min(now + hold, alert.resolves or math.inf)
+    return alert.resolves if now < alert.resolves else None
 
 
-def common_suspects(suspects_by_case: list[tuple[Suspect, ...]]) -> tuple[Suspect, ...]:
-    """What at least half the cases suspect. Each case's node is kept, for the incidents to weigh together."""
-    if len(suspects_by_case) == 1:
-        return suspects_by_case[0]
-    votes = Counter(suspect for suspects in suspects_by_case for suspect in suspects)
-    nodes = [suspect for suspects in suspects_by_case for suspect in suspects if is_node(suspect)]
-    most = [suspect for suspect, count in votes.items() if 2 * count >= len(suspects_by_case) and not is_node(suspect)]
-    return (*nodes[:: max(1, len(nodes) // 100)], *most)
-
-
-def is_node(suspect: Suspect) -> bool:
-    return suspect.when == "failing" and suspect.key.startswith("Node/")
+def shift(alert: AlertState, seconds: float) -> None:
+    """After a step of the cluster's clock."""
+    for name in ("opened", "since", "happened", "orphaned", "fired", "resolves"):
+        if (time := getattr(alert, name)) is not None:
+            setattr(alert, name, time + seconds)
+    if alert.cause is not None:
+        alert.cause = replace(alert.cause, began=alert.cause.began + seconds)
+    if alert.last_sent is not None:
+        alert.last_sent = replace(alert.last_sent, starts_at=alert.fired)

@@ -1,28 +1,40 @@
-"""All alerts and incidents of a cluster, brought up to date with the cases."""
+"""All alerts of a cluster, brought up to date with the cases at each tick."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from msgspec import structs
+from msgspec.structs import replace
 
-from detector.config.rules import SEVERITIES
-from detector.engine.alerts.life_cycle import AlertState, step
-from detector.engine.alerts.rollup import roll_up
+from detector.engine.alerts import life_cycle, severity
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.alerts.rollup import rolled_up
 from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.cases import Cases, parse_alert_key
-from detector.engine.evaluation.findings import AlertType, Suspect
+from detector.engine.evaluation.cases import Cases, alert_key, parse_alert_key
+from detector.engine.evaluation.findings import AlertType
 from detector.engine.evaluation.policy import Policy
 from detector.engine.failures import Failures
-from detector.engine.incidents.annotations import Annotator
+from detector.engine.incidents import annotations, impact
 from detector.engine.incidents.causes import Causes
-from detector.engine.incidents.grouping import Group, Grouping
-from detector.engine.keys import kind_of, subject_of
+from detector.engine.incidents.grouping import Grouping
+from detector.engine.incidents.incidents import Incidents
+from detector.engine.incidents.scene import Scene
+from detector.engine.keys import key_of, kind_of, subject_of
 from detector.engine.output import Alert, Incident
 from detector.engine.state.history import History
+from detector.engine.state.pacer import Pacer
 from detector.engine.state.tables import Tables
 from detector.engine.state.timers import Timers
 
-_BLIND_RECHECK = 10.0
+_WHILE_BLIND = 10.0  # between two tries to resolve an alert whose objects are out of sight
+
+
+class _Tick:
+    """What the steps of one update hand on to the next."""
+
+    def __init__(self) -> None:
+        self.changed: set[str] = set()  # alerts that may have something new to say
+        self.to_trace: set[str] = set()
+        self.topics: set[str] = set()  # of the alerts that have come, gone or become something else
+        self.firing_now: set[str] = set()
 
 
 class AlertStore:
@@ -36,156 +48,232 @@ class AlertStore:
         failures: Failures,
         keep_history: bool,
     ) -> None:
-        self._cluster, self._policy, self._cases = cluster, policy, cases
-        self._records = tables.open("alerts", AlertState)
+        self._cluster, self._policy, self._cases, self._failures = cluster, policy, cases, failures
+        self._alerts = alerts = tables.open("alerts", AlertState)
         # An alert of a rule that has been removed since the checkpoint must still resolve.
-        self._types = {r.name: AlertType(name=r.name, fires="") for r in self._records.rows.values()} | dict(types)
+        removed = {alert.name: AlertType(name=alert.name, fires="") for alert in alerts.rows.values()}
+        self._scene = scene = Scene(cluster, alerts.rows, removed | dict(types))
+        self._causes = Causes(scene, alerts, tables, failures)
+        self._grouping = Grouping(scene, alerts, tables)
+        self._incidents = Incidents(scene, self._grouping, tables, keep_history)
         self.timers = Timers(tables.open("alert-timers", float))
-        self._causes = Causes(self._records.rows, self._types, cluster)
-        self._grouping = Grouping(cluster.name, self._records, self._causes, tables)
-        self._annotator = Annotator(cluster, self._types, self._causes)
-        self._at_worst = tables.open("incidents-at-worst", Incident)  # how each will be remembered
+        self._alert_pacer, self._incident_pacer = Pacer(tables, "alert"), Pacer(tables, "incident")
+        self._pacers = (self._alert_pacer, self._incident_pacer, self._causes.pacer)
         self.resolved = History(tables, "resolved", Alert, keep_history)
-        self.closed = History(tables, "closed", Incident, keep_history)
-        self.changes: dict[tuple[object, ...], Alert] = {}
+        self._announced: dict[tuple[object, ...], Alert] = {}
 
     @property
     def due(self) -> float:
-        return self.timers.due
-
-    def sweep(self) -> None:
-        self.resolved.trim(self._cluster.now)
-        self.closed.trim(self._cluster.now)
-
-    def shift(self, seconds: float) -> None:
-        self.timers.shift(seconds)
-
-    def take_announced(self) -> list[Alert]:
-        changes, self.changes = self.changes, {}
-        return list(changes.values())
-
-    def hints(self) -> list[Alert]:
-        groups = self._grouping.groups.rows
-        records = (record for _, record in sorted(self._records.rows.items()) if record.hint)
-        return [self._annotator.alert(record, groups[record.incident]) for record in records]
+        return min(self.timers.due, *(pacer.rests.due for pacer in self._pacers))
 
     def update(self, changed: Mapping[str, bool], rested_until: float) -> None:
         """`changed` has the alerts whose cases have changed, and whether those went by lapsing."""
-        changed = dict.fromkeys(self.timers.take(self._cluster.now), False) | dict(changed)
-        if not changed:
+        if not changed and self.due > rested_until:
             return
-        now, records = self._cluster.now, self._records.rows
-        moved: list[tuple[str, tuple[Suspect, ...]]] = []
-        over, touched = [], set[str]()
-        for key in sorted(changed):
-            record = records.get(key)
-            before = record and (record.suspects, record.since, record.serious)
-            if (record := self._refresh(key, record)) is None:
-                continue
-            if before != (record.suspects, record.since, record.serious):
-                moved.append((record.subject, record.suspects + (before[0] if before else ())))
-            # Evidence that has lapsed has been waited for already.
-            if not self._step(key, record, hold=0.0 if changed[key] else self._cluster.settings.hold):
-                over.append(key)
-            touched.add(record.incident)
-        for id in {records[key].incident for key in over if records[key].last_sent}:
-            self._remember(id)
-        for key in over:
-            moved.append((records[key].subject, records[key].suspects))
-            self._end(key, records[key])
-        firing_now = {key for key in changed if key in records and records[key].fired and not records[key].last_sent}
-        regrouped = self._grouping.assign(self._causes.affected_by(moved) | firing_now, now)
-        touched.update(regrouped.values(), (records[key].incident for key in regrouped))
-        self._tell(sorted(touched - {""}), changed.keys() | regrouped.keys())
+        tick = _Tick()
+        timed = self.timers.take(self._cluster.now)
+        due = {*timed, *self._alert_pacer.take(rested_until)}
+        for key in sorted(due.union(key for key in changed if self._must_move(key))):
+            try:
+                self._move_on(key, changed.get(key, False), tick)
+                self._failures.succeeded("alerts")
+            except Exception:
+                self._failures.note("alerts", key)
+        alerts = self._alerts.rows
+        retraced = self._causes.retrace(tick.to_trace & alerts.keys(), tick.topics, rested_until)
+        for key in tick.to_trace | retraced.keys() | self._causes.take_orphaned():
+            self._wake_when_orphaned(key)
+        unplaced = (key for key in tick.changed if key in alerts and not alerts[key].incident)
+        self._grouping.assign(retraced, {*tick.firing_now, *unplaced})
+        tick.changed |= retraced.keys()
+        self._tell(tick, rested_until)
+        self._failures.succeeded("grouping")
 
-    def _refresh(self, key: str, record: AlertState | None) -> AlertState | None:
+    # From cases to the life cycle.
+
+    def _must_move(self, key: str) -> bool:
+        """A large alert rests between two changes of its figures, but neither fires nor ends late."""
+        alert = self._alerts.get(key)
+        if alert is None or key not in self._cases.members:
+            return True
+        if alert.fired is None and key in self._cases.ready:
+            return True
+        return self._alert_pacer.admits(key)
+
+    def _move_on(self, key: str, has_lapsed: bool, tick: _Tick) -> None:
+        now, before = self._cluster.now, self._alerts.get(key)
+        has_cases = key in self._cases.members
+        alert = self._roll_up(key, before) if has_cases else before
+        if alert is None:
+            return
+        if before is None or _as_a_cause(before) != _as_a_cause(alert):
+            tick.topics.update(self._scene.topics(alert), self._scene.topics(before) if before else ())
+            tick.to_trace.add(key)
+        # Evidence that has lapsed has been waited for already.
+        due = life_cycle.step(alert, has_cases, now, hold=0.0 if has_lapsed else self._cluster.settings.hold)
+        if due is None and alert.last_sent is not None and self._is_out_of_sight(alert):
+            due = now + _WHILE_BLIND
+        if due is None:
+            tick.topics.update(self._scene.topics(alert))
+            self._end(alert)
+            return
+        self.timers.set(key, due)
+        self._alerts.touch(key)
+        tick.changed.add(key)
+        self._grouping.touched.add(alert.incident)
+        if alert.fired is not None and alert.last_sent is None:
+            tick.firing_now.add(key)
+        if alert.last_sent is None or alert.cause is None or alert.orphaned is not None:
+            tick.to_trace.add(key)
+
+    def _roll_up(self, key: str, before: AlertState | None) -> AlertState:
         name, subject, is_hint = parse_alert_key(key)
-        if key in self._cases.members:
-            if record is None:
-                record = self._records.rows[key] = AlertState(name, subject, self._cluster.now, is_hint)
-            self._causes.remove(key, record)
-            cases = self._cases.of_alert(key)
-            roll_up(record, self._types[name], cases, self._cluster, self._policy)
-            self._causes.add(key, record)
-        if record is not None:
-            self._records.touch(key)
-        return record
+        cases, now = self._cases.of_alert(key), self._cluster.now
+        start = before or self._take_over_ungrouped(name, subject) or AlertState(name, subject, now, is_hint)
+        alert = rolled_up(start, self._scene.types[name], cases, self._cluster, self._policy)
+        alert.impact = impact.at_worst(alert.impact, [alert], self._cluster)
+        if before is not None:
+            self._scene.remove(before)
+        self._alerts.put(key, alert)
+        self._scene.add(alert)
+        self._alert_pacer.done(key, len(cases), now)
+        return alert
 
-    def _step(self, key: str, record: AlertState, hold: float) -> bool:
-        now, unseen = self._cluster.now, self._cluster.watch_status.unseen
-        due = step(record, key in self._cases.members, now, hold)
-        if due is None and record.last_sent and any(kind_of(each) in unseen for each in record.objects):
-            due = now + _BLIND_RECHECK
-        self.timers.set(key, math.inf if due is None else due)
-        return due is not None
+    def _take_over_ungrouped(self, name: str, subject: str) -> AlertState | None:
+        """The first release knew no API groups. Its alert on a custom resource goes on here, and does not page anew."""
+        named = subject_of(subject)
+        old_key = alert_key(name, key_of(named.kind, named.namespace, named.name))
+        old = self._alerts.get(old_key) if named.group else None
+        if old is None or old.last_sent is None or old_key in self._cases.members:
+            return None
+        self._drop(old)
+        self._grouping.members.add(old.incident, alert_key(name, subject))
+        return replace(old, subject=subject, cause=None, reads=())
 
-    def _remember(self, id: str) -> None:
-        members, known = self._members(id), self._at_worst.get(id)
-        if known is None or known.firing + known.pending < len(members):
-            self._at_worst.put(id, self._annotator.incident(id, self._grouping.groups.rows[id], members))
+    def _is_out_of_sight(self, alert: AlertState) -> bool:
+        unseen = self._cluster.watch_status.unseen
+        return any(kind_of(key) in unseen for key in alert.objects)
 
-    def _end(self, key: str, record: AlertState) -> None:
-        self._causes.remove(key, record)
-        self._grouping.members.remove(record.incident, key)
-        self._records.drop(key)
-        if record.last_sent is not None:
-            self._announce(alert := structs.replace(record.last_sent, ends_at=self._cluster.now))
-            self.resolved.add(self._cluster.now, alert)
+    def _wake_when_orphaned(self, key: str) -> None:
+        if (alert := self._alerts.get(key)) is not None:
+            self.timers.no_later_than(key, self._causes.gives_up_cause_at(alert))
 
-    def _tell(self, incidents: list[str], changed: set[str]) -> None:
-        records, now = self._records.rows, self._cluster.now
-        for id in incidents:
-            group, keys = self._grouping.groups.rows[id], self._grouping.members.of(id)
-            if not keys:
-                if known := self._at_worst.get(id):
-                    root = subject_of(group.root)
-                    self.closed.add(now, structs.replace(known, root=root, closed=now, firing=0, pending=0))
-                self._at_worst.drop(id)
-                self._grouping.close(id)
-                continue
-            for key in sorted(key for key in keys if records[key].fired is not None):
-                record = records[key]
-                if not group.fired:
-                    self._first_fires(id, group)
-                is_root = record.subject == group.root
-                if record.resolves is None and (key in changed or is_root):
-                    alert = self._annotator.alert(record, group, self._members(id) if is_root else ())
-                    if alert != record.last_sent:
-                        record.last_sent = alert
-                        self._records.touch(key)
-                        self._announce(alert)
+    def _end(self, alert: AlertState) -> None:
+        self._drop(alert)
+        if alert.last_sent is not None:
+            resolved = replace(alert.last_sent, ends_at=self._cluster.now)
+            self._announce(resolved)
+            self.resolved.add(self._cluster.now, resolved)
 
-    def _first_fires(self, id: str, group: Group) -> None:
-        root = subject_of(group.root)
-        earlier = [incident.closed for incident in self.closed if incident.root == root]
-        group.fired, group.recurs, group.last_time = True, len(earlier), earlier[-1] if earlier else None
-        self._grouping.groups.touch(id)
+    def _drop(self, alert: AlertState) -> None:
+        self._scene.remove(alert)
+        self._causes.forget(alert)
+        self._grouping.remove(alert)
+        self._alerts.drop(alert.key)
+        self.timers.cancel(alert.key)
+
+    # From incidents to what is said.
+
+    def _tell(self, tick: _Tick, rested_until: float) -> None:
+        grouping, alerts = self._grouping, self._alerts.rows
+        to_tell = {key for key in tick.changed if key in alerts}
+        urgent = {alerts[key].incident for key in tick.firing_now if not alerts[key].chain}
+        grouping.touched.update(self._incident_pacer.take(rested_until))
+        while grouping.touched:  # closing one can open another, for the hints that are left
+            touched, grouping.touched = sorted(grouping.touched & grouping.groups.rows.keys()), set()
+            for id in touched:
+                try:
+                    to_tell.update(self._review(id, tick, is_urgent=id in urgent))
+                except Exception:
+                    self._failures.note("incidents", id)
+        grouping.rerooted.clear()
+        for key in sorted(to_tell):
+            if alerts[key].fired is not None and alerts[key].resolves is None:
+                self._send(alerts[key])
+
+    def _review(self, id: str, tick: _Tick, is_urgent: bool) -> Iterable[str]:
+        """Returns the alerts that have something new to say because of it."""
+        incidents, group = self._incidents, self._grouping.groups.rows[id]
+        if incidents.is_over(id):
+            incidents.close(id)
+            return ()
+        has_new_root = id in self._grouping.rerooted or not group.text.title
+        if not (is_urgent or has_new_root or self._incident_pacer.admits(id)):
+            return ()
+        members, speaker = incidents.members(id), group.speaker
+        _raise_root_to_its_symptoms(members, tick.firing_now)
+        has_news = incidents.describe(id, members, has_new_root)
+        self._incident_pacer.done(id, len(members), self._cluster.now)
+        if has_news:
+            return [member.key for member in members]
+        return [key for key in (speaker, group.speaker) if key in self._alerts.rows]
+
+    def _send(self, state: AlertState) -> None:
+        alert = self._as_alert(state)
+        if alert != state.last_sent:
+            state.last_sent = alert
+            self._alerts.touch(state.key)
+            self._announce(alert)
+
+    def _as_alert(self, state: AlertState) -> Alert:
+        try:
+            return annotations.as_alert(self._scene, state, self._grouping.groups.rows[state.incident])
+        except Exception:
+            self._failures.note("annotations", state.key)
+            return annotations.bare_alert(self._scene, state)
 
     def _announce(self, alert: Alert) -> None:
-        self.changes[(*alert.key, alert.starts_at)] = alert
+        self._announced[(*alert.key, alert.starts_at)] = alert
 
-    def _members(self, id: str) -> list[AlertState]:
-        return [self._records.rows[key] for key in sorted(self._grouping.members.of(id))]
+    # For the engine.
+
+    def take_announced(self) -> list[Alert]:
+        announced, self._announced = self._announced, {}
+        return list(announced.values())
+
+    def sweep(self) -> None:
+        self.resolved.trim(self._cluster.now)
+        self._incidents.closed.trim(self._cluster.now)
+
+    def shift(self, seconds: float) -> None:
+        """After a step of the cluster's clock."""
+        for timers in (self.timers, *(pacer.rests for pacer in self._pacers)):
+            timers.shift(seconds)
+        self._grouping.shift(seconds)
+        for key, alert in self._alerts.rows.items():
+            life_cycle.shift(alert, seconds)
+            self._alerts.touch(key)
+            if alert.last_sent is not None:
+                self._announce(alert.last_sent)
 
     def keys(self) -> list[str]:
-        return list(self._records.rows)
+        return list(self._alerts.rows)
+
+    def states(self) -> list[AlertState]:
+        return [alert for _, alert in sorted(self._alerts.rows.items())]
 
     def firing(self) -> list[Alert]:
-        return [record.last_sent for _, record in sorted(self._records.rows.items()) if record.last_sent]
+        return [alert.last_sent for alert in self.states() if alert.last_sent is not None]
 
     def pending(self) -> list[Alert]:
-        groups = self._grouping.groups.rows
-        records = (record for _, record in sorted(self._records.rows.items()) if not (record.last_sent or record.hint))
-        return [self._annotator.alert(record, groups[record.incident]) for record in records]
+        return [self._as_alert(alert) for alert in self.states() if alert.last_sent is None and not alert.hint]
+
+    def hints(self) -> list[Alert]:
+        return [self._as_alert(alert) for alert in self.states() if alert.hint]
 
     def incidents(self) -> list[Incident]:
-        """The open ones, the most urgent first, and then the closed ones, the latest first."""
-        ranked = []
-        for id, group in self._grouping.groups.rows.items():
-            members = self._members(id)
-            incident = self._annotator.incident(id, group, members)
-            weight = sum(1 + record.serious for record in members)
-            ranked.append(
-                ((not incident.firing, -SEVERITIES.index(incident.severity), -weight, group.opened, id), incident)
-            )
-        return [incident for _, incident in sorted(ranked, key=lambda item: item[0])] + list(self.closed)[::-1]
+        return self._incidents.all()
+
+
+def _as_a_cause(alert: AlertState) -> tuple[object, ...]:
+    """All of it that a trace, its own or another's, depends on."""
+    return alert.since, alert.serious, alert.is_outage, alert.suspects, alert.nodes, alert.images, alert.weak
+
+
+def _raise_root_to_its_symptoms(members: list[AlertState], firing_now: set[str]) -> None:
+    """So that no inhibit rule hides a root behind one of its own symptoms. A label that was sent cannot change."""
+    for root in members:
+        if root.key in firing_now and not root.severity_is_set and not root.chain:
+            symptoms = [each for each in members if each.serious and not each.hint and each.cause is not None]
+            caused = (each.severity for each in symptoms if each.cause and root.key in each.cause.path)
+            root.severity = severity.highest((root.severity, *caused))

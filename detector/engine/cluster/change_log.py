@@ -84,11 +84,15 @@ class ChangeLog:
         recent = rows[bisect_left(rows, since, key=lambda row: row.time) :]
         return [row for row in recent if any(row is kept for kept in reversed(self.of(row.key)))]
 
-    def trim(self, now: float) -> None:
-        if not self._whole:
-            for key in [key for key, rows in self._table.rows.items() if rows[-1].time < now - KEPT_FOR]:
-                self._table.drop(key)
-            self._index()
+    def trim(self, now: float) -> list[Key]:
+        """Returns the objects whose rows have gone."""
+        if self._whole:
+            return []
+        stale = [key for key, rows in self._table.rows.items() if rows[-1].time < now - KEPT_FOR]
+        for key in stale:
+            self._table.drop(key)
+        self._index()
+        return stale
 
     def shift(self, seconds: float) -> None:
         for row in self:

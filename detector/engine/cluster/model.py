@@ -93,7 +93,7 @@ class Cluster:
     def is_listed(self, key: Key) -> bool:
         """Whether a complete list covers the object, so that having no state of it means that it does not exist."""
         kind, namespace, _ = key.split("/", 2)
-        if kind in self.watch_status.unseen_optional:
+        if kind in self.watch_status.unseen_optional or not self.watch_status.covers(namespace):
             return False
         return f"{kind}/" in self.listed.rows or f"{kind}/{namespace}" in self.listed.rows
 

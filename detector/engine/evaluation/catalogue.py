@@ -5,10 +5,10 @@ import pkgutil
 from collections.abc import Iterator
 
 from detector.config.conversion import suggestion
-from detector.config.rules import Tuning
 from detector.config.settings import Settings
 from detector.config.values import MINUTE
 from detector.engine import rules
+from detector.engine.evaluation.custom import custom_rule
 from detector.engine.evaluation.findings import AlertType
 from detector.engine.evaluation.rule import Rule
 from detector.engine.learners import LEARNED
@@ -30,27 +30,22 @@ ALERT_TYPES = {row.name: row for row in (*(rule.type for rule in RULES), BLIND, 
 
 def check_rule_names(settings: Settings) -> Iterator[str]:
     """What the settings say about alerts that do not exist, or that have no such setting."""
-    custom: list[str] = []
+    types = dict(ALERT_TYPES)
     for index, own in enumerate(settings.custom_rules):
-        if own.name in ALERT_TYPES or own.name in custom:
+        if own.name in types:
             yield f"customRules[{index}].name: there is already an alert named {own.name}"
-        custom.append(own.name)
-    known = [*ALERT_TYPES, *custom]
+        types.setdefault(own.name, custom_rule(own).type)
+    known = list(types)
     tuned = {f"overrides[{index}].rules": override.rules for index, override in enumerate(settings.overrides)}
     for path, tunings in {"rules": settings.rules, **tuned}.items():
         for name, tuning in tunings.items():
-            if name not in known:
+            if name not in types:
                 yield f"{path}.{name}: unknown alert{suggestion(name, known)}"
-            else:
-                yield from (f"{path}.{name}.{key}: this alert has no {key}" for key in _inapplicable(name, tuning))
+                continue
+            for key in ("after", "count", "window"):
+                if getattr(tuning, key) is not None and getattr(types[name], key) is None:
+                    yield f"{path}.{name}.{key}: this alert has no {key}"
     for index, scope in enumerate(settings.ignore):
         for name in scope.rules:
-            if name not in known:
+            if name not in types:
                 yield f'ignore[{index}].rules: unknown alert "{name}"{suggestion(name, known)}'
-
-
-def _inapplicable(name: str, tuning: Tuning) -> list[str]:
-    row = ALERT_TYPES.get(name) or AlertType(name=name, fires="", count=1, window=1)
-    return [
-        key for key in ("after", "count", "window") if getattr(tuning, key) is not None and getattr(row, key) is None
-    ]

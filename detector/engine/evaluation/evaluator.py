@@ -35,6 +35,8 @@ class Evaluator:
         self._answers: Answers = {}
         self.retention = max(HOUR, policy.longest_window) + NOTICE
         self.fast_path = FastPath(self._rules, policy.shortest_wait)
+        # Where a reader asks for them: the findings that were already over when they were first made.
+        self.lapsed: dict[tuple[str, Key], Finding] | None = None
         self.reads = Reads(tables)
         self.timers = Timers(tables.open("object-timers", float))
         self._pacer = Pacer(tables, "object")
@@ -80,6 +82,7 @@ class Evaluator:
         for key in sorted(keys):
             try:
                 self._evaluate(key)
+                self._failures.succeeded("evaluation")
             except Exception:
                 self._failures.note("evaluation", key)
             finally:
@@ -187,7 +190,11 @@ class Evaluator:
         except Exception:
             self._failures.note(name, key)
             return previous
-        return case if case is not None and self._is_wanted(name, key, finding) else None
+        if not self._is_wanted(name, key, finding):
+            return None
+        if case is None and previous is None and self.lapsed is not None:
+            self.lapsed[name, key] = finding
+        return case
 
     def report(self, name: str, key: Key, finding: Finding) -> None:
         """A learner's finding, which stands until it lapses."""

@@ -1,23 +1,69 @@
-"""What a relation is. The rows are in `relations.py`."""
+"""What a relation is. The rows are in `relations.py`, `lookups.py` and `openshift.py`."""
 
 from collections.abc import Callable, Iterable, Mapping, Set
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from detector.engine.keys import Key
+from detector.config.values import DAY
+from detector.engine.cluster.object_state import ObjectState
+from detector.engine.keys import Key, kind_of
 from detector.engine.troubles import Trouble
 from detector.observations.facts import Object
 
+if TYPE_CHECKING:
+    from detector.engine.incidents.scene import Scene
+
+LONG_AGO = DAY  # a failure this old is no explanation for a new one
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Link:
+    """A way from a source to a target, along which trouble can travel back."""
+
+    explains: Mapping[Trouble, Set[Trouble]] = field(default_factory=dict)  # a target's trouble, to a source's
+    reach: float = LONG_AGO  # how long after the target's trouble began the source's may begin
+    through_healthy: bool = False  # it is followed from a source that has no alert of its own, too
+    needs_outage: bool = False  # a workload is blamed only if none of its pods serves
+
+    @cached_property
+    def effects(self) -> frozenset[Trouble]:
+        return frozenset(effect for effects in self.explains.values() for effect in effects)
+
 
 @dataclass(frozen=True, eq=False)
-class Relation:
-    """Objects of some kinds, the sources, name others, the targets. A target need not exist."""
+class Relation(Link):
+    """Objects of some kinds, the sources, name others, the targets. A target need not exist. It is indexed."""
 
     name: str
     sources: tuple[type[Object], ...]
     targets: Callable[[Any], Iterable[Key]]  # of one source
     phrase: str  # completes "<source> ... <target>"
-    explains: Mapping[Trouble, Set[Trouble]] = field(default_factory=dict)  # a target's trouble to a source's
+    _: KW_ONLY
+    unindexed: Callable[[ObjectState], Iterable[Key]] | None = None  # more targets, for tracing a cause alone
+
+    def follow(self, scene: "Scene", key: Key) -> list[Key]:
+        known = scene.cluster.objects.get(key)
+        if known is None:
+            return []
+        found = list(self.targets(known.state)) if isinstance(known.state, self.sources) else []
+        if not found and self.unindexed is not None:
+            return list(self.unindexed(known))
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Link):
+    """A relation that no field states, such as a selector's. It is resolved when a cause is traced, and only then."""
+
+    kinds: tuple[str, ...]  # of the sources; empty for all
+    targets: Callable[["Scene", Key], Iterable[Key]]
+    phrase: str
+
+    def follow(self, scene: "Scene", key: Key) -> list[Key]:
+        if self.kinds and kind_of(key) not in self.kinds:
+            return []
+        return list(self.targets(scene, key))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,31 +1,120 @@
-"""One row for each way in which an object names another."""
+"""One row for each way in which an object names another. `explains` maps the target's troubles to the source's."""
 
-from detector.engine.graph import targets
+from detector.engine.cluster.object_state import ObjectState
+from detector.engine.graph import effects, targets
 from detector.engine.graph.relation import Relation, Subset
+from detector.engine.keys import Key, node_key
+from detector.engine.troubles import Trouble as T
 from detector.observations import facts
-from detector.observations.facts import Node, Object, Pod
+from detector.observations.facts import Job, Node, Object, Pod
 
 _WITH_TEMPLATES = (facts.Deployment, facts.StatefulSet, facts.DaemonSet, facts.CronJob)
+_SERVICE_FAILS = (T.NO_ENDPOINTS, T.WRONG_PORT, T.REMOVED)
+# A dead node stops everything. It does not make a container exit with an error, or an image's name wrong.
+_ON_A_DEAD_NODE = (
+    (effects.CANNOT_RUN - {T.PODS_REFUSED, T.NO_IMAGE})
+    | {T.UNREADY, T.DISPLACED, T.UNAVAILABLE}
+    | {T.STUCK_TERMINATING, T.OTHER}
+)
+_WITHOUT_ITS_VOLUME = frozenset({T.UNSCHEDULABLE, T.NO_VOLUME, T.STUCK_STARTING, T.UNAVAILABLE})
 
-OWNER = Relation("owner", (Object,), targets.owner, "belongs to")
-NODE = Relation("node", (Pod,), targets.node, "has pods on")
-CLAIM = Relation("claim", (Pod,), targets.claims, "needs")
-VOLUME = Relation("volume", (facts.PersistentVolumeClaim, facts.VolumeAttachment), targets.volume, "uses")
-STORAGE_CLASS = Relation("class", (facts.PersistentVolumeClaim,), targets.storage_class, "asks for")
+
+def _node_by_other_means(known: ObjectState) -> list[Key]:
+    """The only one that a pod can have, or the one from which its events came."""
+    node = (isinstance(known.state, Pod) and known.state.pinned_to) or known.host
+    return [node_key(node)] if node else []
+
+
+def _called_by_pod_or_job(known: ObjectState) -> list[Key]:
+    return targets.called_services(known.state) if isinstance(known.state, Pod | Job) else []
+
+
+OWNER = Relation("owner", (Object,), targets.owner, "belongs to")  # alerts are rolled up along it
+NODE = Relation(
+    "node",
+    (Pod,),
+    targets.node,
+    "has pods on",
+    unindexed=_node_by_other_means,
+    explains={T.NODE_DOWN: _ON_A_DEAD_NODE, T.REMOVED: _ON_A_DEAD_NODE, T.NODE_PRESSURE: {T.DISPLACED, T.OTHER}},
+)
+CLAIM = Relation(
+    "claim",
+    (Pod,),
+    targets.claims,
+    "needs",
+    # Where claims may not be watched, a Warning that repeats is all that one has to show.
+    explains=dict.fromkeys((T.UNBOUND, T.VOLUME_FAILED, T.STUCK_TERMINATING, T.REMOVED, T.OTHER), _WITHOUT_ITS_VOLUME),
+)
+VOLUME = Relation(
+    "volume",
+    (facts.PersistentVolumeClaim, facts.VolumeAttachment),
+    targets.volume,
+    "uses",
+    explains=dict.fromkeys((T.VOLUME_FAILED, T.REMOVED), frozenset({T.UNBOUND, T.VOLUME_FAILED})),
+    through_healthy=True,
+)
+STORAGE_CLASS = Relation(
+    "class", (facts.PersistentVolumeClaim,), targets.storage_class, "asks for", explains={T.REMOVED: {T.UNBOUND}}
+)
 SLICE = Relation("slice", (facts.EndpointSlice,), targets.service_of_slice, "lists the endpoints of")
-BACKEND = Relation("backend", (facts.Ingress, facts.Route, facts.CustomResource), targets.backends, "sends traffic to")
-SERVED_BY = Relation("served-by", (facts.WebhookConfiguration, facts.APIService), targets.serving, "is served by")
-SCALES = Relation("scales", (facts.HorizontalPodAutoscaler,), targets.scaled, "scales")
-IMAGE = Relation("image", _WITH_TEMPLATES, targets.images, "runs")
-CALLS = Relation("calls", _WITH_TEMPLATES, targets.called_services, "calls")
-CONFIG_MAP = Relation("config-map", _WITH_TEMPLATES, targets.config_maps, "reads")
+BACKEND = Relation(
+    "backend",
+    (facts.Ingress, facts.Route, facts.CustomResource),
+    targets.backends,
+    "sends traffic to",
+    explains={T.REMOVED: {T.MISSING_DEPENDENCY, T.NOT_READY}, T.NO_ENDPOINTS: {T.OTHER}},
+)
+SERVED_BY = Relation(
+    "served-by",
+    (facts.WebhookConfiguration, facts.APIService),
+    targets.serving,
+    "is served by",
+    explains=dict.fromkeys(_SERVICE_FAILS, frozenset({T.NOT_ANSWERING})),
+    through_healthy=True,
+)
+SCALES = Relation(
+    "scales",
+    (facts.HorizontalPodAutoscaler,),
+    targets.scaled,
+    "scales",
+    # Pods that do not run have no metrics.
+    explains=dict.fromkeys((*effects.WORKLOAD_FAILS, T.REMOVED), frozenset({T.CANNOT_SCALE})),
+    needs_outage=True,
+)
+CALLS = Relation(
+    "calls",
+    _WITH_TEMPLATES,
+    targets.called_services,
+    "calls",
+    unindexed=_called_by_pod_or_job,
+    explains=dict.fromkeys(_SERVICE_FAILS, effects.CLIENT_FAILS)
+    | {T.REMOVED: effects.CLIENT_FAILS | {T.MISSING_DEPENDENCY}},
+)
+CONFIG_MAP = Relation(
+    "config-map", _WITH_TEMPLATES, targets.config_maps, "reads", explains={T.REMOVED: {T.NO_VOLUME, T.CANNOT_START}}
+)
+IMAGE = Relation("image", _WITH_TEMPLATES, targets.images, "runs")  # a common factor
 REQUESTED_FOR = Relation("requested-for", (facts.CertificateSigningRequest,), targets.requested_for, "is asked for by")
 # Finds the workloads that a selector is meant for, also while they have no pod.
 POD_LABEL = Relation("pod-label", _WITH_TEMPLATES, targets.pod_labels, "labels its pods")
 
+# A cause is looked for in this order.
 RELATIONS = (
-    *(OWNER, NODE, CLAIM, VOLUME, STORAGE_CLASS, SLICE, BACKEND, SERVED_BY, SCALES, IMAGE, CALLS, CONFIG_MAP),
-    *(REQUESTED_FOR, POD_LABEL),
+    OWNER,
+    NODE,
+    CLAIM,
+    VOLUME,
+    STORAGE_CLASS,
+    SLICE,
+    BACKEND,
+    SERVED_BY,
+    SCALES,
+    CALLS,
+    CONFIG_MAP,
+    IMAGE,
+    REQUESTED_FOR,
+    POD_LABEL,
 )
 
 

@@ -1,123 +1,195 @@
-"""Turns the engine's records into the alerts and incidents that people read."""
+"""Turns what the engine knows into the alerts and incidents that people read."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import PurePath
+from collections.abc import Sequence
+from itertools import pairwise
 from urllib.parse import urlencode
 
-from detector.config.rules import SEVERITIES
 from detector.config.settings import Settings
 from detector.engine import words
+from detector.engine.alerts import severity
 from detector.engine.alerts.life_cycle import AlertState
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import AlertType
-from detector.engine.incidents import answers
-from detector.engine.incidents.causes import Causes
-from detector.engine.incidents.grouping import Group
-from detector.engine.keys import subject_of, title
-from detector.engine.output import Alert, Incident
+from detector.engine.incidents import recent_changes, root_text
+from detector.engine.incidents.grouping import Group, RootText
+from detector.engine.incidents.scene import Scene
+from detector.engine.keys import Key, kind_of, name_of, namespace_of, subject_of, title
+from detector.engine.output import Alert, Incident, Step
 
 SOURCE = "event-detector"
-RUNBOOKS = PurePath(__file__).parents[2] / "runbooks"
 _EVIDENCE_LINES = 20
-# These say that a workload is in trouble; any other alert on it says why.
-_SYMPTOMS = ("WorkloadUnavailable", "RolloutStalled", "WarningEventRepeating", "PodCrashLooping")
+_LONGEST_LABEL = 320  # a name and its namespace
+_LONGEST_ANNOTATION = 6000
+# Roots that only those who run the cluster can mend.
+_PLATFORM_KINDS = frozenset(
+    {"Node", "NodeGroup", "Zone", "Cluster", "Scheduler", "Lease", "APIServerHealth", "APIService", "Runtime"}
+    | {"ClusterOperator", "ClusterVersion", "MachineConfigPool", "CloudAPI", "StorageClass", "Registry"}
+    | {"CertificateSigningRequest", "PersistentVolume", "VolumeAttachment"}
+)
 
 
 def links(settings: Settings, alertname: str, cluster: str, namespace: str = "") -> dict[str, str]:
+    """Where no address is set for the runbooks, `runbook_url` is the command that prints one."""
     bases = settings.links
-    folder = bases.runbooks or (f"{bases.incidents}/runbooks" if bases.incidents else f"file://{RUNBOOKS}")
-    own = {rule.name: rule.runbook_url or f"{folder}/CustomRule.md" for rule in settings.custom_rules}
-    found = {"runbook_url": own.get(alertname, f"{folder}/{alertname}.md")}
+    own = next((rule for rule in settings.custom_rules if rule.name == alertname), None)
+    page = "CustomRule" if own else alertname
+    folder = bases.runbooks or (f"{bases.incidents}/runbooks" if bases.incidents else "")
+    found = {"runbook_url": f"{folder}/{page}.md" if folder else f"detector runbook {page}"}
+    if own is not None and own.runbook_url:
+        found["runbook_url"] = own.runbook_url
     if bases.dashboard:
         query = urlencode({"var-cluster": cluster, **({"var-namespace": namespace} if namespace else {})})
         found["dashboard_url"] = f"{bases.dashboard}/d/kube-event-detector-cluster?{query}"
     return found
 
 
-class Annotator:
-    def __init__(self, cluster: Cluster, types: Mapping[str, AlertType], causes: Causes) -> None:
-        self._cluster, self._types, self._causes = cluster, types, causes
+def labels_of(scene: Scene, alert: AlertState) -> dict[str, str]:
+    if alert.last_sent is not None:
+        return alert.last_sent.labels
+    cluster, subject = scene.cluster, subject_of(alert.subject)
+    own = {
+        "alertname": alert.name,
+        "severity": alert.severity,
+        "cluster": cluster.name,
+        "source": SOURCE,
+        "kind": subject.kind,
+        "namespace": subject.namespace,
+        "name": subject.name,
+        "node": _node_of(alert),
+        "incident": alert.incident,
+    }
+    # These came after users could set labels of the same names, so theirs prevail.
+    newer = {"api_group": subject.group, "root_scope": "platform" if _is_platforms(alert.root) else "workload"}
+    labels = {**newer, **cluster.settings.external_labels, **alert.copied, **own}
+    return {name: value[:_LONGEST_LABEL] for name, value in labels.items() if value}
 
-    def _rank(self, record: AlertState) -> tuple[bool, int, bool, float, str]:
-        """The alert that says most about a cause comes first."""
-        vague = len(_SYMPTOMS) - _SYMPTOMS.index(record.name) if record.name in _SYMPTOMS else 0
-        return self._types[record.name].learned, vague, record.fired is None, record.began, record.name
 
-    def _at_root(self, root: str, incident: str) -> AlertState | None:
-        alerts = self._causes.alerts_on(root)
-        return min([each for each in alerts if each.incident == incident] or alerts, key=self._rank, default=None)
+def _node_of(alert: AlertState) -> str:
+    if kind_of(alert.subject) == "Node":
+        return name_of(alert.subject)
+    return alert.nodes[0] if alert.pods == 1 and len(alert.nodes) == 1 else ""
 
-    def alert(self, record: AlertState, group: Group, members: Sequence[AlertState] = ()) -> Alert:
-        """The alert on an incident's root is given all the `members`, and speaks for them."""
-        cluster, told = self._cluster, record.last_sent
-        at_root, subject = self._at_root(record.root, record.incident), subject_of(record.subject)
-        unknown_age = "" if record.since is not None else " The age of this state is unknown."
-        cause, change = answers.probable_cause(record, at_root), answers.recent_change(record, group, cluster)
-        annotations = {
-            "summary": record.summary,
-            "description": f"{record.summary}.{unknown_age} {record.detail}".strip(),
-            "objects": ", ".join(f"{each.kind}/{each.name}" for each in map(subject_of, record.objects)),
-            "since": "unknown" if record.since is None else words.moment(record.since),
-            "probable_cause": cause,
-            "impact": answers.impact(members or [record], cluster),
-            "recent_change": change,
-            "next_step": answers.next_step(record, at_root),
-            **links(cluster.settings, record.name, cluster.name, subject.namespace),
-        }
-        if told is not None:
-            if at_root is None and told.annotations["probable_cause"].startswith(title(record.root)):  # now mended
-                annotations["probable_cause"] = told.annotations["probable_cause"]
-            if change.startswith("No change"):  # the evidence for it may have expired since
-                annotations["recent_change"] = told.annotations["recent_change"]
-        labels = told.labels if told else self._labels(record)
-        return Alert(labels, annotations, record.fired, None, record.shadow, record.affected, not record.chain)
 
-    def _labels(self, record: AlertState) -> dict[str, str]:
-        subject = subject_of(record.subject)
-        single_pod = record.pods == 1 and len(record.nodes) == 1
-        labels = {
-            **self._cluster.settings.external_labels,
-            **record.copied,
-            "alertname": record.name,
-            "severity": record.severity,
-            "cluster": self._cluster.name,
-            "source": SOURCE,
-            "kind": subject.kind,
-            "namespace": subject.namespace,
-            "name": subject.name,
-            "node": subject.name if subject.kind == "Node" else record.nodes[0] if single_pod else "",
-            "incident": record.incident,
-        }
-        return {name: value for name, value in labels.items() if value}
+def _is_platforms(root: Key) -> bool:
+    namespace = namespace_of(root)
+    return kind_of(root) in _PLATFORM_KINDS or namespace == "kube-system" or namespace.startswith("openshift-")
 
-    def incident(self, id: str, group: Group, records: Sequence[AlertState], closed: float | None = None) -> Incident:
-        records = sorted(
-            records, key=lambda record: (record.subject != group.root, *self._rank(record), record.subject)
-        )
-        lead, fired = records[0], [record for record in records if record.fired is not None]
-        at_root = lead if lead.subject == group.root else self._at_root(group.root, id)
-        lines = [
-            f"{record.name}: {record.summary}" + (f" ({answers.evidence(record)})" if record.chain else "")
-            for record in records[:_EVIDENCE_LINES]
-        ]
-        if len(records) > _EVIDENCE_LINES:
-            lines.append(f"and {len(records) - _EVIDENCE_LINES} more alerts")
-        summary = at_root.summary if at_root else f"{title(group.root)}: {lead.summary}"
-        return Incident(
-            id=id,
-            cluster=self._cluster.name,
-            root=subject_of(group.root),
-            severity=max((record.severity for record in fired or records), key=SEVERITIES.index),
-            opened=group.opened,
-            closed=closed,
-            firing=0 if closed else len(fired),
-            pending=0 if closed else len(records) - len(fired),
-            summary=summary,
-            probable_cause=f"{summary}. {at_root.detail}".strip() if at_root else answers.probable_cause(lead, None),
-            evidence=tuple(lines),
-            impact=answers.impact(records, self._cluster),
-            recent_change=answers.recent_change(lead, group, self._cluster),
-            next_step=answers.next_step(lead, at_root),
-            runbook_url=links(self._cluster.settings, lead.name, self._cluster.name)["runbook_url"],
-            namespaces=tuple(sorted({subject_of(record.subject).namespace for record in records} - {""})),
-        )
+
+def bare_alert(scene: Scene, alert: AlertState) -> Alert:
+    """For when more cannot be said: it must go out all the same."""
+    annotations = {"summary": alert.summary, "description": alert.summary}
+    return Alert(labels_of(scene, alert), annotations, alert.fired, None, alert.shadow, alert.affected)
+
+
+def as_alert(scene: Scene, alert: AlertState, group: Group) -> Alert:
+    cluster, is_speaker = scene.cluster, alert.key == group.speaker
+    root = root_text.for_alert(scene, alert, group)
+    impact = group.impact if is_speaker else alert.impact
+    annotations = {
+        "summary": alert.summary,
+        "description": _description(alert),
+        "objects": ", ".join(f"{each.kind}/{each.name[:_LONGEST_LABEL]}" for each in map(subject_of, alert.objects)),
+        "since": "unknown" if alert.since is None else words.moment(alert.since),
+        "probable_cause": _probable_cause(alert, root),
+        "impact": impact.text if impact else "",
+        "recent_change": _recent_change(group),
+        "next_step": root.next_step or alert.next_step,
+        "root": title(alert.root),
+        "root_summary": root.title,
+        **links(cluster.settings, alert.name, cluster.name, subject_of(alert.subject).namespace),
+    }
+    if is_speaker:
+        annotations["is_root"] = "true"
+    if undo := _undo(group):
+        annotations["undo"] = undo
+    annotations = {name: _bounded(text) for name, text in annotations.items()}
+    is_root = is_speaker or not alert.chain
+    return Alert(labels_of(scene, alert), annotations, alert.fired, None, alert.shadow, alert.affected, is_root)
+
+
+def _bounded(text: str) -> str:
+    return text if len(text) <= _LONGEST_ANNOTATION else words.brief(text, _LONGEST_ANNOTATION)
+
+
+def _description(alert: AlertState) -> str:
+    age = "The age of this state is unknown." if alert.since is None else ""
+    return " ".join(filter(None, (words.sentence(alert.what), root_text.reason(alert), age)))
+
+
+def _probable_cause(alert: AlertState, root: RootText) -> str:
+    if alert.what == root.title:
+        return root.cause
+    return " ".join(filter(None, (words.sentence(root.title), root.cause, words.sentence(_way_to_root(alert)))))
+
+
+def _way_to_root(alert: AlertState) -> str:
+    """`A calls B, which selects the pods of C`."""
+    steps = ", which ".join(f"{step.link} {title(step.key)}" for step in alert.chain)
+    return f"{title(alert.subject)} {steps}" if steps else ""
+
+
+def _recent_change(group: Group) -> str:
+    if group.last_time is None:
+        before = "No earlier incident with this cause is known."
+    else:
+        before = f"Seen {words.counted(group.recurs, 'time')} before, last at {words.moment(group.last_time)}."
+    return f"{recent_changes.in_words(group.changes, group.since)} {before}"
+
+
+def _undo(group: Group) -> str:
+    return group.changes[0].undo if group.changes else ""
+
+
+def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertState]) -> Incident:
+    """`members` are in the order of `root_text.most_telling_first`."""
+    cluster, lead = scene.cluster, members[0]
+    alerts = [member for member in members if not member.hint]
+    firing = [alert for alert in alerts if alert.fired is not None]
+    evidence = [_evidence(member, group) for member in members[:_EVIDENCE_LINES]]
+    if len(members) > _EVIDENCE_LINES:
+        evidence.append(f"There are {words.counted(len(members) - _EVIDENCE_LINES, 'more alert')}.")
+    began = "When it began is unknown." if group.since is None else f"It began at {words.moment(group.since)}."
+    return Incident(
+        id=id,
+        cluster=cluster.name,
+        root=subject_of(group.root),
+        severity=severity.highest(each.severity for each in firing or alerts or members),
+        opened=group.opened,
+        closed=None,
+        firing=len(firing),
+        pending=len(alerts) - len(firing),
+        summary=group.text.title,
+        probable_cause=group.text.cause,
+        evidence=tuple(map(_bounded, evidence)),
+        impact=f"{group.impact.text} {began}" if group.impact else began,
+        recent_change=_recent_change(group),
+        next_step=group.text.next_step or lead.next_step,
+        runbook_url=links(cluster.settings, group.text.alertname or lead.name, cluster.name)["runbook_url"],
+        namespaces=tuple(sorted({subject_of(member.subject).namespace for member in members} - {""})),
+        chain=_longest_chain(group, members),
+        changes=group.changes,
+        undo=_undo(group),
+        merged=group.merged,
+        hints=len(members) - len(alerts),
+    )
+
+
+def _evidence(alert: AlertState, group: Group) -> str:
+    """One line, which says whether the alert fires, and does not say the title again."""
+    state = "is a hint" if alert.hint else "is pending" if alert.fired is None else "is firing"
+    if alert.what == group.text.title:
+        return f"{alert.name} {state} on {title(alert.subject)}."
+    way = _way_to_root(alert).replace(title(alert.subject), "It", 1)
+    return f"{alert.name} {state}: {words.sentence(alert.summary)} {words.sentence(way)}".strip()
+
+
+def _longest_chain(group: Group, members: Sequence[AlertState]) -> tuple[Step, ...]:
+    troubles = {member.subject: member.name for member in reversed(members)}
+    if group.text.alertname:
+        troubles[group.root] = group.text.alertname
+    leading_here = [member for member in members if member.root == group.root]
+    symptom = max(leading_here, key=lambda member: len(member.chain), default=None)
+    steps = [Step(subject_of(group.root), "", troubles.get(group.root, ""))]
+    if symptom is not None:
+        keys = [symptom.subject, *(step.key for step in symptom.chain)]
+        hops = [(near, step.link) for (near, _), step in zip(pairwise(keys), symptom.chain, strict=True)]
+        steps += [Step(subject_of(key), link, troubles.get(key, "")) for key, link in reversed(hops)]
+    return tuple(steps)

@@ -1,168 +1,150 @@
-"""Traces an alert to its root, along the links that the cluster itself shows."""
+"""Keeps each alert traced to its root, as alerts come and go."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable
 
-from detector.config.values import DAY, MINUTE
-from detector.engine.alerts.life_cycle import AlertState, is_node
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import AlertType, Suspect
-from detector.engine.keys import key_of, subject_of
+from detector.config.values import MINUTE
+from detector.engine.alerts.life_cycle import AlertState, Cause
+from detector.engine.failures import Failures
+from detector.engine.incidents.common_factors import common_factor
+from detector.engine.incidents.scene import Scene, subject_topic
+from detector.engine.incidents.trace import Trace
+from detector.engine.incidents.walk import Walk
 from detector.engine.state.index import Index
-from detector.engine.troubles import Trouble
-from detector.observations.facts import ClusterOperator
+from detector.engine.state.pacer import Pacer
+from detector.engine.state.tables import Table, Tables
+from detector.engine.troubles import Trouble as T
 
-_LONG_AGO = DAY
-_NOTICED_LATE = 5 * MINUTE  # how long after its effects a cause may show
-_LONGEST_CHAIN = 8
-_INERT = (Trouble.OTHER, Trouble.DRAIN_STUCK)
+_LONGEST_PATH = 12  # alerts; real ones have five at most
+# How long a symptom may outlast its cause and still be its doing.
+_RECOVERY = 5 * MINUTE
+_RECOVERY_OF = {
+    T.CRASHING: 11 * MINUTE,  # a back-off of 5 minutes, and then 4 or more of running to be believed
+    T.KILLED: 11 * MINUTE,
+    T.PODS_REFUSED: 18 * MINUTE,  # a controller's longest back-off
+    T.RUN_FAILED: math.inf,  # that run will never recover
+    T.OTHER: math.inf,  # likewise the events that were counted
+}
 
 
 class Causes:
-    def __init__(self, records: Mapping[str, AlertState], types: Mapping[str, AlertType], cluster: Cluster) -> None:
-        self._records, self._types, self._cluster = records, types, cluster
-        self._on = Index()  # alerts, by subject
-        self._suspecting = Index()  # alerts, by suspect
-        self._in_namespace = Index()
-        for key, record in records.items():
-            self.add(key, record)
+    def __init__(self, scene: Scene, alerts: Table[AlertState], tables: Tables, failures: Failures) -> None:
+        self._scene, self._alerts, self._failures = scene, alerts, failures
+        self.pacer = Pacer(tables, "cause")
+        self._readers = Index()  # alerts, by what their traces read
+        self._waiting: set[str] = set()
+        self._orphaned: set[str] = set()
+        self._under_way: list[str] = []
+        self._before: dict[str, Trace | None] = {}
+        for key, alert in alerts.rows.items():
+            for topic in alert.reads:
+                self._readers.add(topic, key)
 
-    def _entries(self, record: AlertState) -> Iterator[tuple[Index, str]]:
-        yield self._on, record.subject
-        yield self._in_namespace, record.subject.split("/", 2)[1]
-        for suspect in record.suspects:
-            yield self._suspecting, suspect.key
+    def forget(self, alert: AlertState) -> None:
+        for topic in alert.reads:
+            self._readers.remove(topic, alert.key)
 
-    def add(self, key: str, record: AlertState) -> None:
-        for index, entry in self._entries(record):
-            index.add(entry, key)
-
-    def remove(self, key: str, record: AlertState) -> None:
-        for index, entry in self._entries(record):
-            index.remove(entry, key)
-
-    def alerts_on(self, subject: str) -> list[AlertState]:
-        return [self._records[key] for key in sorted(self._on.of(subject))]
-
-    def affected_by(self, changed: Iterable[tuple[str, tuple[Suspect, ...]]]) -> set[str]:
-        """The alerts whose cause may differ, now that alerts with these subjects and suspects have come or gone."""
-        subjects: set[str] = set()
-        for subject, suspects in changed:
-            subjects.add(subject)
-            for suspect in suspects:
-                if suspect.when == "shared" and len(sharing := self._suspecting.of(suspect.key)) < 20:
-                    subjects.update(self._records[key].subject for key in sharing)
-                    subjects.add(suspect.key)
-        territories = self._territories()
-        waiting, affected = list(subjects), set[str]()
-        while waiting:
-            subject = waiting.pop()
-            affected |= self._on.of(subject)
-            near = {self._records[key].subject for key in self._suspecting.of(subject)}
-            for operator, namespaces in territories.items():
-                if subject == operator:
-                    near.update(
-                        self._records[key].subject for name in namespaces for key in self._in_namespace.of(name)
-                    )
-                elif subject.split("/", 2)[1] in namespaces:
-                    near.add(operator)
-            waiting += near - subjects
-            subjects |= near
-        return affected
-
-    def trace(self, record: AlertState) -> tuple[Suspect, ...]:
-        chain: list[Suspect] = []
-        visited, current = {record.subject}, record
-        while len(chain) < _LONGEST_CHAIN and (link := self._link(current, visited)):
-            chain.append(link)
-            visited.add(link.key)
-            if not (causes := self._explaining(link.key, current)):
+    def retrace(self, keys: Iterable[str], topics: Iterable[str], rested_until: float) -> dict[str, Trace | None]:
+        """Traces these alerts, and those that read these topics. Returns the old trace of each that has a new one."""
+        now = self._scene.cluster.now
+        self._waiting, self._before = set(keys), {}
+        for topic in {*topics, *self.pacer.take(rested_until)}:
+            if topic in self._readers and self._is_due(topic):
+                self._waiting |= self._readers[topic]
+                self.pacer.done(topic, len(self._readers[topic]), now)
+        for _ in range(_LONGEST_PATH):  # each round carries a change one alert further out
+            moved = self._round()
+            subjects = {self._alerts.rows[key].subject for key in moved}
+            self._waiting = {key for subject in subjects for key in self._readers.of(subject_topic(subject))}
+            if not self._waiting:
                 break
-            current = causes[0]
-        return tuple(chain)
+        self._scene.forget_answers()
+        return {key: old for key, old in self._before.items() if old != _trace_of(self._alerts.rows[key])}
 
-    def _link(self, record: AlertState, visited: set[str]) -> Suspect | None:
-        """An alert's own cause, else that of another alert on its subject."""
-        for alert in (record, *self.siblings(record)):
-            if alert is record or record.since is None or record.began >= alert.began - _NOTICED_LATE:
-                for suspect in self._plausible(alert):
-                    if suspect.key not in visited:
-                        return suspect
-        return next((suspect for suspect in self._implied(record) if suspect.key not in visited), None)
+    def _is_due(self, topic: str) -> bool:
+        """A root's own alert never waits, however many symptoms it has."""
+        return topic.startswith(subject_topic("")) or self.pacer.admits(topic)
 
-    def siblings(self, record: AlertState) -> list[AlertState]:
-        """The alerts on the same subject that it may follow."""
-        return [
-            other
-            for other in self.alerts_on(record.subject)
-            if other is not record and not self._types[other.name].learned and not is_too_old_to_explain(other, record)
-        ]
+    def _round(self) -> list[str]:
+        alerts = self._alerts.rows
+        order = sorted(self._waiting, key=lambda key: (alerts[key].began, key))
+        before = {key: _trace_of(alerts[key]) for key in order}
+        for key in order:
+            self._before.setdefault(key, before[key])
+            self._settle(alerts[key])
+        return [key for key in order if before[key] != _trace_of(alerts[key])]
 
-    def _plausible(self, record: AlertState) -> Iterator[Suspect]:
-        nodes = [suspect for suspect in record.suspects if is_node(suspect)]
-        failing = [suspect for suspect in nodes if self._explaining(suspect.key, record)]
-        if 2 * len(failing) >= len(nodes):  # one pod of ten on a bad node is chance
-            yield from failing
-        for suspect in record.suspects:
-            if suspect.when == "shared":
-                if self._is_shared(suspect.key, record):
-                    yield suspect
-            elif suspect.when == "always" or (not is_node(suspect) and self._explaining(suspect.key, record)):
-                yield suspect
-
-    def _is_shared(self, key: str, record: AlertState) -> bool:
-        others = (self._records[other] for other in self._suspecting.of(key))
-        return any(other.subject != record.subject and abs(other.began - record.began) < _LONG_AGO for other in others)
-
-    def _explaining(self, subject: str, effect: AlertState) -> list[AlertState]:
-        """The alerts on a subject that can account for this one, the oldest first."""
-        learned, on_node = self._types[effect.name].learned, subject.startswith("Node/")
-        found = [
-            cause
-            for cause in self.alerts_on(subject)
-            if (not self._types[cause.name].learned if learned else self._types[cause.name].trouble not in _INERT)
-            and not is_too_old_to_explain(cause, effect)
-            and not (on_node and cause.since and effect.since and effect.since < cause.since - _NOTICED_LATE)
-        ]
-        return sorted(found, key=lambda cause: cause.began)
-
-    def _implied(self, record: AlertState) -> Iterator[Suspect]:
-        """Links that no rule names, since they follow from which other alerts there are."""
-        territories = self._territories()
-        if record.subject in territories:
-            if lead := self._lead_workload(territories[record.subject], record):
-                yield Suspect(lead, "runs on")
+    def _settle(self, alert: AlertState) -> None:
+        """Traces the alert if it is waiting to be, and before it any alert on its way that is."""
+        key, scene = alert.key, self._scene
+        if key not in self._waiting:
             return
-        namespace = record.subject.split("/", 2)[1]
-        for operator, namespaces in territories.items():
-            if namespace in namespaces and (causes := self._explaining(operator, record)):
-                link = self._link(causes[0], {operator})
-                if link is None or link.key != record.subject:
-                    yield Suspect(operator, "belongs to")
-        users = [self._records[key] for key in sorted(self._suspecting.of(record.subject))[:20]]
-        if len({user.subject for user in users}) == 1:
-            if any(suspect.key == record.subject and suspect.when == "shared" for suspect in users[0].suspects):
-                yield Suspect(users[0].subject, "is needed by")
+        self._waiting.remove(key)
+        self._before.setdefault(key, _trace_of(alert))
+        self._under_way.append(key)
+        outer, scene.reading = scene.reading, set()
+        try:
+            found = Walk(scene, alert, self._trace_for_walk).find() or common_factor(scene, alert)
+        except Exception:
+            self._failures.note("causes", key)
+            found = None
+        self._note_reads(alert, scene.reading)
+        scene.reading = outer
+        self._under_way.pop()
+        self._adopt(alert, found or Trace((), Cause(key, alert.began)))
+        self._alerts.touch(key)
 
-    def _lead_workload(self, namespaces: set[str], operator: AlertState) -> str | None:
-        alerts = [self._records[key] for name in namespaces for key in self._in_namespace.of(name)]
-        causes = [alert for alert in alerts if self._types[alert.name].trouble not in _INERT and alert.serious]
-        causes = [alert for alert in causes if not is_too_old_to_explain(alert, operator)]
-        return min(((alert.began, alert.subject) for alert in causes), default=(0, None))[1]
+    def _trace_for_walk(self, other: AlertState) -> Trace | None:
+        if other.key in self._under_way or len(self._under_way) >= _LONGEST_PATH:
+            return None
+        self._settle(other)
+        trace = _trace_of(other)
+        if trace is None or any(key in self._under_way for key in trace.cause.path):
+            return None
+        return trace if len(trace.cause.path) < _LONGEST_PATH else None
 
-    def _territories(self) -> dict[str, set[str]]:
-        """The namespaces of each operator that has an alert."""
-        territories = {}
-        for key in sorted(self._cluster.graph.keys("ClusterOperator") & self._on.keys()):
-            name, operator = subject_of(key).name, self._cluster.state(key, ClusterOperator)
-            related = operator.namespaces if operator else ()
-            territories[key_of("ClusterOperator", "", name)] = {
-                f"openshift-{name}",
-                f"openshift-{name}-operator",
-                *related,
-            } - {""}
-        return territories
+    def _note_reads(self, alert: AlertState, topics: set[str]) -> None:
+        self.forget(alert)
+        alert.reads = tuple(sorted(topics))
+        for topic in alert.reads:
+            self._readers.add(topic, alert.key)
+
+    def _adopt(self, alert: AlertState, found: Trace) -> None:
+        """A cause that has been mended stays the cause while its symptom recovers. If that goes on, it was not."""
+        now = self._scene.cluster.now
+        if alert.last_sent is not None and not is_as_deep(alert, found, Trace(alert.chain, alert.known_cause)):
+            if alert.orphaned is None:
+                alert.orphaned = now
+                self._orphaned.add(alert.key)
+            if now < self.gives_up_cause_at(alert):
+                alert.cause = alert.known_cause
+                return
+        alert.chain, alert.cause, alert.orphaned = found.chain, found.cause, None
+
+    def take_orphaned(self) -> set[str]:
+        """The alerts whose cause has stopped showing since the last call."""
+        keys, self._orphaned = self._orphaned, set()
+        return keys
+
+    def gives_up_cause_at(self, alert: AlertState) -> float:
+        if alert.orphaned is None or alert.happened is not None or alert.resolves is not None:
+            return math.inf
+        # A workload is unavailable for as long as its pods take to recover, whichever way they failed.
+        troubles = (self._scene.trouble(each) for each in self._scene.alerts_on(alert.subject))
+        own = self._scene.trouble(alert)
+        if own is T.UNAVAILABLE:
+            slowest = (_RECOVERY_OF.get(each, _RECOVERY) for each in troubles if each in (T.CRASHING, T.PODS_REFUSED))
+            return alert.orphaned + max(slowest, default=_RECOVERY)
+        return alert.orphaned + _RECOVERY_OF.get(own, _RECOVERY)
 
 
-def is_too_old_to_explain(older: AlertState, newer: AlertState) -> bool:
-    """A failure that is days old is no explanation for a new one."""
-    return older.since is not None and newer.since is not None and newer.since - older.since > _LONG_AGO
+def _trace_of(alert: AlertState) -> Trace | None:
+    return None if alert.cause is None else Trace(alert.chain, alert.cause)
+
+
+def is_as_deep(alert: AlertState, found: Trace, old: Trace) -> bool:
+    """Whether the alert's new trace reaches its old root, and perhaps goes on from there."""
+    if old.cause.id in (alert.key, found.cause.id, *found.cause.path):
+        return True
+    # A root that had no alert is known by its own key.
+    return old.cause.id in (alert.subject, *(step.key for step in found.chain))

@@ -39,9 +39,9 @@ def test_a_dead_node_is_one_incident_and_an_unrelated_fault_is_another():
 
 
 def test_a_root_that_shows_late_joins_the_incident_that_was_notified():
-    lab = Scenario()
+    lab = Scenario(rules={"PodStuckTerminating": {"after": "0s"}})
     strand(lab, "web", "node-b")()
-    lab.wait(3 * MINUTE)
+    lab.wait(50)  # the node's grace period
     (before,) = lab.firing()
     lab.node("node-b", ready=False)
     lab.wait(2 * MINUTE)

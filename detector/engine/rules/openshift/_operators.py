@@ -1,7 +1,6 @@
 """What several rules ask about OpenShift's operators."""
 
 import re
-from collections.abc import Iterable
 
 from detector.engine import words
 from detector.engine.cluster.model import Cluster
@@ -10,40 +9,18 @@ from detector.engine.evaluation.evidence import Evidence, evidence
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext
 from detector.engine.graph.relations import NOT_READY_NODES
-from detector.engine.keys import key_of, node_key
+from detector.engine.keys import node_key
 from detector.observations.facts import ClusterOperator, Condition
-
-# No API declares these. They follow from the operators' health checks.
-_NEEDS = {
-    "authentication": ("ingress", "kube-apiserver"),
-    "console": ("ingress", "authentication"),
-    "dns": ("network",),
-    "ingress": ("network",),
-    "kube-apiserver": ("etcd",),
-    "kube-controller-manager": ("monitoring",),
-    "monitoring": ("ingress",),
-    "openshift-apiserver": ("kube-apiserver", "etcd"),
-}
-
-
-def operator_key(name: str) -> str:
-    return key_of("ClusterOperator", "", name)
 
 
 def unavailable(cluster: Cluster) -> list[ClusterOperator]:
     return [each for each in cluster.all(ClusterOperator) if each.when("Available", "False")]
 
 
-def most_needed_first(names: Iterable[str]) -> list[str]:
-    names = list(names)
-    return sorted(names, key=lambda name: (-sum(name in _NEEDS.get(other, ()) for other in names), name))
-
-
 def suspects(context: RuleContext, message: str) -> tuple[Suspect, ...]:
-    down = {operator.name for operator in unavailable(context.cluster)}
-    found = [Suspect(operator_key(name), "depends on") for name in _NEEDS.get(context.subject.name, ()) if name in down]
+    """The failing nodes that its message names."""
     named = {node_key(word.rstrip(".")) for word in re.findall(r"[\w.-]+", message)}
-    return (*found, *(Suspect(node, "names") for node in sorted(named & context.cluster.subset(NOT_READY_NODES))))
+    return tuple(Suspect(node, "names") for node in sorted(named & context.cluster.subset(NOT_READY_NODES)))
 
 
 def condition_is(context: RuleContext, condition: str, status: str, summary: str) -> Finding | None:

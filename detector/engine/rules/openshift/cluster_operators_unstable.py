@@ -1,9 +1,10 @@
 from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.cluster import planned_maintenance
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
-from detector.engine.rules.openshift._operators import most_needed_first, operator_key, unavailable
+from detector.engine.graph.openshift import most_needed_first, operator_key
+from detector.engine.rules.openshift._operators import unavailable
 from detector.engine.troubles import Trouble
 
 _EARLY_INSTALL = 30 * MINUTE  # most operators wait for the first workers
@@ -34,6 +35,5 @@ def check(context: RuleContext) -> Finding | None:
         times[context.limits.count - 1] or None,
         next_step="oc get clusteroperators",
         not_before=installing_since + _EARLY_INSTALL if installing_since else 0.0,
-        suspects=tuple(Suspect(operator_key(name), "is unstable with") for name in names),
         objects=tuple(map(operator_key, names)),
     )

@@ -5,7 +5,8 @@ from detector.engine import words
 from detector.engine.cluster.signal_names import Mark
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.openshift._operators import most_needed_first, operator_key, unavailable
+from detector.engine.graph.openshift import most_needed_first, operator_key
+from detector.engine.rules.openshift._operators import unavailable
 from detector.engine.troubles import Trouble
 from detector.observations.facts import (
     ClusterOperator,

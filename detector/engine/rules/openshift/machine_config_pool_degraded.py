@@ -4,8 +4,8 @@ from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.openshift import operator_key
 from detector.engine.keys import node_key
-from detector.engine.rules.openshift._operators import operator_key
 from detector.engine.troubles import Trouble
 from detector.observations.facts import (
     MachineConfigPool,

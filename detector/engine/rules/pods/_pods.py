@@ -6,7 +6,7 @@ from detector.engine.cluster import planned_maintenance
 from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Suspect
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.keys import key_of, node_key
+from detector.engine.keys import key_of
 from detector.observations.facts import Container, Pod, PodTemplate, Workload
 
 # A container that kept dying is believed once it has run for this long, and for half as long again as it last did.
@@ -84,10 +84,6 @@ def logs(context: RuleContext, container: str, *flags: str) -> str:
         return words.kubectl("get", "pods", namespace=pod.namespace)
     choice = ("-c", container) if container else ()
     return words.kubectl("logs", pod.name, *choice, *flags, namespace=pod.namespace)
-
-
-def its_node(context: RuleContext) -> tuple[Suspect, ...]:
-    return (Suspect(node_key(context.node), "has pods on"),) if context.node else ()
 
 
 def node_excuse(context: RuleContext, since: float | None) -> float:

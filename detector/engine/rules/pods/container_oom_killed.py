@@ -6,7 +6,6 @@ from detector.engine.rules.pods._mechanisms import (
     with_mechanism,
 )
 from detector.engine.rules.pods._pods import (
-    its_node,
     named,
 )
 from detector.engine.troubles import Trouble
@@ -36,7 +35,6 @@ def check(context: RuleContext) -> Finding | None:
         context.first_onset(time),
         f"It was last killed at {words.moment(time)}.{advice}",
         happened=min(time, context.object.seen),
-        suspects=its_node(context),
     )
 
 

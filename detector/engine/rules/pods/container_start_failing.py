@@ -11,7 +11,6 @@ from detector.engine.rules.pods._mechanisms import (
 )
 from detector.engine.rules.pods._pods import (
     is_over,
-    its_node,
     named,
     placed_at,
 )
@@ -55,7 +54,7 @@ def check(context: RuleContext) -> Finding | None:
     summary = words.because(f"cannot start {named(failure.part)}", unwrapped(what))
     if "OOM-killed" in failure.message:
         summary = with_mechanism(summary, memory_limit(context, failure.part))
-    return failure.finding(summary, suspects=its_node(context) + suspects)
+    return failure.finding(summary, suspects=suspects)
 
 
 def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:

@@ -4,7 +4,6 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import title
 from detector.engine.rules.pods._pods import (
-    its_node,
     on_node,
 )
 from detector.engine.troubles import Trouble
@@ -41,7 +40,6 @@ def check(context: RuleContext) -> Finding | None:
         signal.message,
         events,
         happened=signal.last,
-        suspects=its_node(context),
         event_reason=signal.reason,
     )
 

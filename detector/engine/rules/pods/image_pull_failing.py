@@ -14,7 +14,6 @@ from detector.engine.rules.pods._mechanisms import (
 from detector.engine.rules.pods._pods import (
     container,
     is_over,
-    its_node,
     placed_at,
 )
 from detector.engine.troubles import Trouble
@@ -62,7 +61,7 @@ def check(context: RuleContext) -> Finding | None:
     suspects = culprit(failure.message, context.subject.namespace, context.node).suspects
     return failure.finding(
         with_mechanism(summary, _missing_secret(context, failure.message)),
-        suspects=its_node(context) + suspects + _source(image, failure.message),
+        suspects=suspects + _source(image, failure.message),
     )
 
 

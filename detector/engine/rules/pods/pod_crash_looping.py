@@ -18,7 +18,6 @@ from detector.engine.rules.pods._pods import (
     STABLE,
     container,
     is_over,
-    its_node,
     logs,
     named,
     placed_at,
@@ -59,7 +58,6 @@ def check(context: RuleContext) -> Finding | None:
         with_mechanism(summary, _mechanism(context, loop.part, crashing)),
         detail=log_tail(context, loop.part, loop.since) or loop.message,
         next_step=logs(context, loop.part, "--previous"),
-        suspects=its_node(context),
     )
 
 

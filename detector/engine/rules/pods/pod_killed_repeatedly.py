@@ -11,7 +11,6 @@ from detector.engine.rules.pods._mechanisms import (
 from detector.engine.rules.pods._pods import (
     container,
     is_over,
-    its_node,
     logs,
     named,
     stable_at,
@@ -75,7 +74,6 @@ def _killed(context: RuleContext, name: str, kills: Signal) -> Finding | None:
         logs(context, name, "--previous"),
         until,
         not_before=0.0 if is_enough else NOT_YET,
-        suspects=its_node(context),
         event_reason=kills.reason,
     )
 

@@ -4,9 +4,9 @@ from detector.engine.cluster import planned_maintenance
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import Signal
 from detector.engine.cluster.pod_losses import Loss, is_lost
-from detector.engine.evaluation.findings import NOTICE, Finding, Suspect
+from detector.engine.evaluation.findings import NOTICE, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import Key, key_of, kind_of, namespace_of, node_key
+from detector.engine.keys import Key, key_of, kind_of, namespace_of
 from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod, Workload
@@ -124,5 +124,4 @@ def _owners_of_live_pods(cluster: Cluster, namespace: str) -> set[Key]:
 def _finding(context: RuleContext, summary: str, since: float | None, happened: float | None = None) -> Finding:
     signal, pod = context.object.signal(Loss.REJECTED), context.pod
     why = signal.message if signal else (pod and pod.reason) or "its containers' state is Unknown"
-    suspects = (Suspect(node_key(context.node), "has pods on"),) if context.node else ()
-    return Finding(words.because(summary, why), since, why, happened=happened, suspects=suspects)
+    return Finding(words.because(summary, why), since, why, happened=happened)

@@ -10,7 +10,6 @@ from detector.engine.rules.pods._mechanisms import (
     with_mechanism,
 )
 from detector.engine.rules.pods._pods import (
-    its_node,
     node_excuse,
 )
 from detector.engine.rules.pods._setup import failing_step
@@ -43,4 +42,4 @@ def check(context: RuleContext) -> Finding | None:
     if context.node and not suspects:
         suspects = (Suspect(node_key(context.node), "gets no sandbox on", "shared"),)
     excused = node_excuse(context, failure.since)
-    return failure.finding(summary, excused_until=excused, suspects=its_node(context) + suspects)
+    return failure.finding(summary, excused_until=excused, suspects=suspects)

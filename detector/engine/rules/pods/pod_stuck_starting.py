@@ -8,7 +8,6 @@ from detector.engine.rules.pods._mechanisms import (
     failing_probe,
 )
 from detector.engine.rules.pods._pods import (
-    its_node,
     logs,
     node_excuse,
     on_node,
@@ -59,7 +58,7 @@ def check(context: RuleContext) -> Finding | None:
     else:
         why, next_step = _only_clue(context), ""
     summary = f"has not started{on_node(pod.node)}{why}"
-    return Finding(summary, since, "", next_step, not_before=node_excuse(context, since), suspects=its_node(context))
+    return Finding(summary, since, "", next_step, not_before=node_excuse(context, since))
 
 
 def _is_starting(pod: Pod) -> bool:
@@ -87,7 +86,7 @@ def _at_work(context: RuleContext, summary: str, since: float | None, next_step:
     if since is None or context.is_before(since + context.limits.after):
         return None
     excused = max(since + _LONGEST_WORK, node_excuse(context, since))
-    return Finding(summary, since, "", next_step, not_before=excused, suspects=its_node(context))
+    return Finding(summary, since, "", next_step, not_before=excused)
 
 
 def _last_progress(context: RuleContext, pod: Pod) -> float | None:

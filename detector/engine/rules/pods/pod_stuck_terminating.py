@@ -6,7 +6,6 @@ from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.pods._pods import (
-    its_node,
     node_excuse,
     on_node,
 )
@@ -37,7 +36,6 @@ def check(context: RuleContext) -> Finding | None:
     return overdue.finding(
         f"is stuck terminating, {_held_by(context)}",
         excused_until=node_excuse(context, overdue.since),
-        suspects=its_node(context),
     )
 
 

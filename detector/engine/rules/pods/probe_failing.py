@@ -12,7 +12,6 @@ from detector.engine.rules.pods._mechanisms import (
 from detector.engine.rules.pods._pods import (
     container,
     is_over,
-    its_node,
     logs,
     named,
 )
@@ -46,7 +45,7 @@ def check(context: RuleContext) -> Finding | None:
         summary = words.because(f"fails a probe of {named(name)}", failing_probe(context, name, message) or message)
     else:
         summary = f"has {named(name)} running but not ready"
-    return failure.finding(summary, next_step=logs(context, name), suspects=its_node(context))
+    return failure.finding(summary, next_step=logs(context, name))
 
 
 def _failures(context: RuleContext) -> list[tuple[str, Signal]]:

@@ -3,9 +3,6 @@ from detector.engine import words
 from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._pods import (
-    its_node,
-)
 from detector.engine.troubles import Trouble
 from detector.observations.facts import (
     Pod,
@@ -35,5 +32,5 @@ def check(context: RuleContext) -> Finding | None:
         if first + window > context.now:
             times = signal.count(context.now - window)
             summary = f"has {what} {times} times within {words.lasting(window)}, with the same manifest"
-            return Finding(summary, context.first_onset(first), until=first + window, suspects=its_node(context))
+            return Finding(summary, context.first_onset(first), until=first + window)
     return None

@@ -6,7 +6,6 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods._pods import (
     its_claims,
-    its_node,
     node_excuse,
 )
 from detector.engine.rules.pods._setup import failing_step
@@ -35,5 +34,5 @@ def check(context: RuleContext) -> Finding | None:
     return failure.finding(
         words.because("cannot mount a volume", what),
         excused_until=node_excuse(context, failure.since),
-        suspects=its_node(context) + (suspects or its_claims(context)),
+        suspects=suspects or its_claims(context),
     )

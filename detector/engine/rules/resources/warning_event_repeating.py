@@ -8,7 +8,7 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import kind_of
 from detector.engine.rules._messages import culprit
-from detector.engine.rules.pods._pods import has_ended, its_node
+from detector.engine.rules.pods._pods import has_ended
 from detector.engine.troubles import Trouble
 from detector.observations.facts import (
     Event,
@@ -44,7 +44,7 @@ def check(context: RuleContext) -> Finding | None:
     return warning.finding(
         words.because(f"keeps getting the warning {reason}", what),
         detail=f"{signal.count(signal.began)} times so far: {signal.message}",
-        suspects=its_node(context) + suspects,
+        suspects=suspects,
     )
 
 

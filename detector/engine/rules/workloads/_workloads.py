@@ -16,7 +16,6 @@ from detector.observations.facts import (
 # Trouble is of a displacement's making if it began within these times of it.
 _BEFORE_DISPLACEMENT = 6 * MINUTE  # pods are unready for five minutes before they are taken off a lost node
 _AFTER_DISPLACEMENT = 2 * MINUTE  # a replacement is made only once the pod has stopped
-_MOST_HOMES = 100  # enough to tell what share of the pods is on a failing node
 
 
 def unready_pods(context: RuleContext) -> list[Pod]:
@@ -35,13 +34,12 @@ def displaced_from(context: RuleContext, since: float | None) -> list[str]:
 
 
 def blame_nodes(context: RuleContext, since: float | None, pods: list[Pod]) -> tuple[tuple[Suspect, ...], float]:
-    """The nodes that may be why these pods are not ready, and until when a planned absence excuses that."""
+    """The node that the workload has just lost pods from, and until when a planned absence excuses that."""
     left = displaced_from(context, since)
     homes = [node for pod in pods if (node := pod.node or pod.pinned_to)]
     waited_for = [pod.pinned_to for pod in pods if pod.pinned_to]
     absent = [node for node in set(homes) if planned_maintenance.is_absent(context.cluster, node)]
-    suspects = [Suspect(node_key(node), "has pods on") for node in homes[:_MOST_HOMES]]
-    suspects += [Suspect(node_key(node), "lost pods from") for node in left]
+    suspects = [Suspect(node_key(node), "lost pods from") for node in left]
     return tuple(suspects), context.excused_until(since, {*left, *waited_for, *absent})
 
 

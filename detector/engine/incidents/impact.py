@@ -1,0 +1,66 @@
+"""Who is affected."""
+
+from collections.abc import Iterable, Sequence
+
+from detector.engine import words
+from detector.engine.alerts.life_cycle import AlertState, Impact
+from detector.engine.cluster.model import Cluster
+from detector.engine.keys import Key, kind_of, name_of, subject_of
+from detector.observations.facts import Job, Workload
+
+_WORKLOADS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"})
+_NOUNS = {"ClusterOperator": "operator", "Node": "node", "Pod": "pod"}
+
+
+def at_worst(known: Impact | None, alerts: Sequence[AlertState], cluster: Cluster) -> Impact:
+    """The impact now, unless it has been worse."""
+    current = _impact(alerts, cluster)
+    return known if known is not None and known.weight > current.weight else current
+
+
+def _impact(alerts: Sequence[AlertState], cluster: Cluster) -> Impact:
+    subjects = sorted({alert.subject for alert in alerts})
+    lost, wanted = _replicas(cluster, subjects)
+    text = f"It affects {_named(subjects)}"
+    if namespaces := sorted({subject_of(key).namespace for key in subjects if kind_of(key) != "Namespace"} - {""}):
+        text += f", in {_several('namespace', namespaces)}"
+    nodes = sorted({node for alert in alerts for node in alert.nodes})
+    if nodes and not any(kind_of(key) == "Node" for key in subjects):
+        text += f", on {_several('node', nodes)}"
+    text += "."
+    if lost:
+        verb = "was" if lost == 1 else "were"
+        text += f" At its worst, {lost} of {words.counted(wanted, 'replica')} {verb} not ready."
+    return Impact((lost, len(subjects)), text)
+
+
+def _replicas(cluster: Cluster, subjects: Iterable[Key]) -> tuple[int, int]:
+    """How many are not ready, and how many are wanted."""
+    lost = wanted = 0
+    for key in subjects:
+        workload = cluster.state(key, Workload)
+        if workload is None or isinstance(workload, Job):
+            continue
+        if workload.desired and workload.ready is not None:
+            lost += max(0, workload.desired - workload.ready)
+            wanted += workload.desired
+    return lost, wanted
+
+
+def _named(subjects: Sequence[Key]) -> str:
+    if len(subjects) == 1:
+        return f"{subject_of(subjects[0]).kind} {name_of(subjects[0])}"
+    by_noun: dict[str, list[str]] = {}
+    for key in subjects:
+        kind = subject_of(key).kind
+        noun = "workload" if kind in _WORKLOADS else _NOUNS.get(kind, kind)
+        by_noun.setdefault(noun, []).append(name_of(key))
+    parts = [_several(noun, names) for noun, names in by_noun.items()]
+    return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+
+
+def _several(noun: str, names: Sequence[str]) -> str:
+    if len(names) == 1:
+        return f"{noun} {names[0]}"
+    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{len(names)} {plural} ({words.listed(names)})"

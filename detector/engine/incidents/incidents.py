@@ -1,0 +1,112 @@
+"""A cluster's incidents: keeps what is said of each up to date, and closes it when its last alert has ended."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from detector.config.rules import SEVERITIES
+from detector.engine.alerts import severity
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.incidents import annotations, impact, recent_changes, root_text
+from detector.engine.incidents.closed import ClosedIncidents
+from detector.engine.incidents.grouping import Group, Grouping
+from detector.engine.incidents.scene import Scene
+from detector.engine.keys import subject_of
+from detector.engine.output import Incident
+from detector.engine.state.tables import Tables
+
+
+class Incidents:
+    def __init__(self, scene: Scene, grouping: Grouping, tables: Tables, keep_history: bool) -> None:
+        self._scene, self._grouping, self._groups = scene, grouping, grouping.groups
+        self._at_worst = tables.open("incidents-at-worst", Incident)  # how each will be remembered
+        self.closed = ClosedIncidents(tables, keep_history)
+
+    def members(self, id: str) -> list[AlertState]:
+        """The most telling first."""
+        return root_text.most_telling_first(self._scene, self._groups.rows[id], self._grouping.alerts_of(id))
+
+    def describe(self, id: str, members: list[AlertState], has_new_root: bool) -> bool:
+        """Brings what is said of the incident up to date. Returns whether its alerts must say something new."""
+        scene, group = self._scene, self._groups.rows[id]
+        before = group.text, group.changes, group.recurs
+        alerts = [member for member in members if not member.hint] or members
+        firing = [alert for alert in alerts if alert.fired is not None]
+        group.text = root_text.for_group(scene, group, members)
+        group.speaker = next((alert.key for alert in firing if alert.resolves is None), group.speaker)
+        group.impact = impact.at_worst(group.impact if group.fired else None, alerts, scene.cluster)
+        if has_new_root or not group.fired:
+            group.since, group.changes = _onset(group, alerts), ()
+        if not group.changes:  # once found they are kept, as the evidence for them expires
+            group.changes = recent_changes.changes_before(scene, group.root, members, group.since)
+        if firing and (has_new_root or not group.fired):
+            group.recurs, group.last_time = self.closed.like(subject_of(group.root), group.text.alertname)
+            group.fired = True
+        self._groups.touch(id)
+        if group.fired:
+            self._remember(id, group, members)
+        return before != (group.text, group.changes, group.recurs)
+
+    def _remember(self, id: str, group: Group, members: list[AlertState]) -> None:
+        """It is remembered with the most alerts that it had, and the deepest root."""
+        known, now = self._at_worst.get(id), annotations.as_incident(self._scene, id, group, members)
+        if known is None:
+            self._at_worst.put(id, now)
+            return
+        if now.root == known.root:
+            telling = now if _size(now) >= _size(known) else known
+        else:  # a deeper root is the better one; that of what was left once the root had mended is not
+            telling = now if len(group.causes) > 1 else known
+        firing, pending = max(_size(now), _size(known))
+        worst = severity.highest((now.severity, known.severity))
+        self._at_worst.put(
+            id, replace(telling, severity=worst, firing=firing, pending=pending, merged=now.merged, impact=now.impact)
+        )
+
+    def is_over(self, id: str) -> bool:
+        """A hint that outlasts the alerts does not keep their incident open."""
+        keys = self._grouping.members.of(id)
+        return not keys or (self._groups.rows[id].fired and all(self._scene.alerts[key].hint for key in keys))
+
+    def close(self, id: str) -> None:
+        now, known = self._scene.cluster.now, self._at_worst.get(id)
+        if known is not None and not self._groups.rows[id].merged_away:
+            self.closed.add(now, replace(known, closed=now, firing=0, pending=0, hints=0))
+        self._at_worst.drop(id)
+        self._grouping.close(id)
+
+    def all(self) -> list[Incident]:
+        """Those that fire, the most urgent first; those that are pending; the closed ones; those of hints alone."""
+        ranked = sorted(self._open(), key=lambda each: each[0])
+        with_alerts = [incident for _, incident in ranked if incident.firing or incident.pending]
+        hints_alone = [incident for _, incident in ranked if not (incident.firing or incident.pending)]
+        return with_alerts + self.closed.latest_first() + hints_alone
+
+    def _open(self) -> Iterator[tuple[tuple[float, ...], Incident]]:
+        for id, group in sorted(self._groups.rows.items()):
+            members = self.members(id)
+            incident = annotations.as_incident(self._scene, id, group, members)
+            if incident.firing or incident.pending:
+                weight = sum(1 + member.serious for member in members if not member.hint)
+                yield (not incident.firing, -SEVERITIES.index(incident.severity), -weight, group.opened), incident
+            else:
+                is_weak = all(member.weak for member in members) and not any(member.chain for member in members)
+                yield (2, is_weak, -self._last_changed(group, members), -len(members)), incident
+
+    def _last_changed(self, group: Group, hints: list[AlertState]) -> float:
+        times = [change.time for change in group.changes]
+        for known in map(self._scene.cluster.objects.get, {group.root, *(hint.subject for hint in hints)}):
+            if known is not None and known.state is not None:
+                write = known.state.writer
+                times += (known.state.created or 0.0, write.time or 0.0 if write else 0.0)
+        return max(times, default=0.0)
+
+
+def _size(incident: Incident) -> tuple[int, int]:
+    return incident.firing, incident.pending
+
+
+def _onset(group: Group, alerts: list[AlertState]) -> float | None:
+    """When its first alert's trouble began. A learned alert counts in whole windows, so any other knows better."""
+    onsets = [alert.since for alert in alerts if alert.since is not None and alert.severity != "info"]
+    return min(onsets or [alert.since for alert in alerts if alert.since is not None], default=None)

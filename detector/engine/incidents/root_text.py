@@ -1,0 +1,122 @@
+"""What is said of an incident's root: what broke, why, and what to run next. Each is said once."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from detector.config.rules import SEVERITIES
+from detector.engine import words
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.alerts.rollup import describe_command
+from detector.engine.graph import effects
+from detector.engine.incidents.grouping import Group, RootText
+from detector.engine.incidents.scene import Scene
+from detector.engine.keys import kind_of, subject_of, title
+from detector.engine.output import Subject
+
+_NO_REASON = "The cluster gives no reason."
+_QUOTED_START = 40  # of a reason, by which it is known again in the cluster's full message
+
+
+def _get(resource: str) -> Callable[[Subject], str]:
+    return lambda root: words.kubectl("get", resource, root.name, namespace=root.namespace)
+
+
+# For a root that is no object, or none to describe. For any other such root, its first symptom's command serves.
+_COMMANDS: dict[str, Callable[[Subject], str]] = {
+    "Secret": _get("secret"),
+    "ConfigMap": _get("configmap"),
+    "ServiceAccount": _get("serviceaccount"),
+    "Service": lambda root: words.kubectl("get", "services", namespace=root.namespace),
+    "StorageClass": lambda root: words.kubectl("get", "storageclasses"),
+    "Zone": lambda root: words.kubectl("get", "nodes", "-l", f"topology.kubernetes.io/zone={root.name}"),
+    "NodeGroup": lambda root: words.kubectl("get", "nodes", "-o", "wide"),
+    "Scheduler": lambda root: words.kubectl("get", "leases", namespace="kube-system"),
+    "Cluster": lambda root: words.kubectl("get", "clusteroperators", program="oc"),
+    "AdmissionWebhook": lambda root: words.kubectl(
+        "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations"
+    ),
+}
+_DESCRIBED = ("ResourceQuota", "PersistentVolumeClaim", "Node", "Deployment", "StatefulSet")
+
+
+def most_telling_first(scene: Scene, group: Group, members: Iterable[AlertState]) -> list[AlertState]:
+    """The root's own alerts, and then the symptoms from the nearest to the farthest."""
+    root_alert = scene.alerts.get(group.causes[-1]) if group.causes else None
+    root_trouble = scene.trouble(root_alert) if root_alert else None
+
+    def rank(alert: AlertState) -> tuple[object, ...]:
+        trouble = scene.trouble(alert)
+        return (
+            alert.subject != group.root,
+            scene.is_learned(alert),
+            alert.hint,
+            len(alert.chain),
+            trouble is not root_trouble,
+            trouble in effects.VAGUE or trouble in effects.INERT,
+            alert.fired is None,
+            -SEVERITIES.index(alert.severity),
+            alert.began,
+            alert.name,
+            alert.subject,
+        )
+
+    return sorted(members, key=rank)
+
+
+def reason(alert: AlertState) -> str:
+    """Why, in sentences. The cluster's full message stands in for the part of it that the summary quotes."""
+    why, detail = alert.why, alert.detail
+    quoted = why.removesuffix(" ...")
+    if quoted and quoted[:_QUOTED_START] in detail and quoted[-_QUOTED_START:] in detail:
+        why = ""
+    elif detail.rstrip(".") in why:
+        detail = ""
+    return " ".join(words.sentence(_capitalised(text)) for text in (why, detail) if text)
+
+
+def _capitalised(text: str) -> str:
+    """Unless it begins with a name, whose spelling matters."""
+    first = text.split(" ", 1)[0]
+    return text[0].upper() + text[1:] if first.isalpha() and first.islower() else text
+
+
+def for_group(scene: Scene, group: Group, members: Sequence[AlertState]) -> RootText:
+    """`members` are the most telling first. What was said of a root that has mended still stands."""
+    lead, cause_id = members[0], group.causes[-1] if group.causes else ""
+    root_alert = scene.alerts.get(cause_id)
+    if root_alert is not None and root_alert.incident == lead.incident:
+        if lead.subject != group.root or lead is root_alert or not root_alert.hint:
+            return _of_alert(lead if scene.trouble(lead) is scene.trouble(root_alert) else root_alert, members)
+        # What fires is the news, and the hint is its reason.
+        return RootText(lead.name, lead.what, words.sentence(root_alert.summary), root_alert.next_step)
+    traced_here = next((each for each in members if each.cause and each.cause.id == cause_id and each.cause.what), None)
+    if traced_here is not None:
+        return _of_silent_root(traced_here)
+    return group.text if group.text.title else _of_alert(lead, members)
+
+
+def for_alert(scene: Scene, alert: AlertState, group: Group) -> RootText:
+    """That of its incident, unless it has outlasted that root and has been traced to another."""
+    if alert.cause is None or alert.cause.id in group.causes:
+        return group.text
+    if root_alert := scene.alerts.get(alert.cause.id):
+        return _of_alert(root_alert, ())
+    return _of_silent_root(alert) if alert.cause.what else group.text
+
+
+def _of_alert(alert: AlertState, members: Sequence[AlertState]) -> RootText:
+    """Where it gives no reason itself, another alert on the same object may."""
+    others = (each for each in members if each.subject == alert.subject)
+    cause = reason(alert) or next(filter(None, map(reason, others)), _NO_REASON)
+    return RootText(alert.name, alert.what, cause, alert.next_step)
+
+
+def _of_silent_root(symptom: AlertState) -> RootText:
+    assert symptom.cause is not None
+    root, kind = symptom.root, kind_of(symptom.root)
+    if kind in _COMMANDS:
+        next_step = _COMMANDS[kind](subject_of(root))
+    else:
+        is_described = kind in _DESCRIBED and symptom.cause.what != "was deleted"
+        next_step = describe_command(root) if is_described else symptom.next_step
+    cause = words.sentence(symptom.cause.why) or reason(symptom) or words.sentence(symptom.summary)
+    return RootText("", words.brief(f"{title(root)} {symptom.cause.what}", 1000), cause, next_step)

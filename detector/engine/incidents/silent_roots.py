@@ -1,0 +1,95 @@
+"""Roots that have no alert of their own: what has been removed, and what several alerts' evidence names."""
+
+from itertools import islice
+from typing import NamedTuple
+
+from detector.engine.alerts.life_cycle import AlertState, Cause
+from detector.engine.cluster.change_log import ChangeRow, ChangeType
+from detector.engine.evaluation.findings import Suspect
+from detector.engine.graph.relation import LONG_AGO
+from detector.engine.incidents.scene import Scene
+from detector.engine.incidents.timing import AT_ONCE, Onset
+from detector.engine.incidents.trace import Trace
+from detector.engine.keys import Key, kind_of
+from detector.engine.troubles import Trouble
+from detector.observations.facts import Deployment, StatefulSet
+
+_IS_MISSING = "is missing, or lacks what several workloads need from it"
+_SUSPECTED_OF = {
+    "AdmissionWebhook": "refuses the pods of several workloads",
+    "CloudAPI": "is turning requests away",
+    "ConfigMap": _IS_MISSING,
+    "Image": "cannot be pulled for several workloads",
+    "Node": "cannot start the pods of several workloads",
+    "PersistentVolumeClaim": "cannot be used by several workloads",
+    "Registry": "fails the image pulls of several workloads",
+    "ResourceQuota": "refuses new pods",
+    "Runtime": "is not set up on the nodes that need it",
+    "Scheduler": "is not scheduling pods",
+    "Secret": _IS_MISSING,
+    "ServiceAccount": _IS_MISSING,
+    "StorageClass": "does not give several claims their volumes",
+    "Zone": "has lost several nodes at once",
+}
+_ENOUGH_TO_TELL = 50  # of the alerts that share a suspect
+
+
+class Removal(NamedTuple):
+    onset: Onset
+    cause: Cause
+    alerts: list[AlertState]  # on a mass removal that it was part of
+
+
+def removal(scene: Scene, key: Key) -> Removal | None:
+    """If the object has been deleted, or is a workload at zero replicas."""
+    cluster = scene.cluster
+    known, rows = cluster.objects.get(key), cluster.change_log.of(key)
+    state = known.state if known is not None and known.gone is None else None
+    since: float | None
+    if state is None:
+        row = _last(rows, ChangeType.DELETED)
+        if row is None or row.planned:
+            return None
+        what, since, noticed = "was deleted", row.time, row.time
+    elif known is not None and isinstance(state, Deployment | StatefulSet) and state.desired == 0:
+        row = _last(rows, ChangeType.SCALED)
+        what, since, noticed = "is scaled to zero", row.time if row else None, known.first_seen
+    else:
+        return None
+    alerts = [alert for alert in scene.alerts_with(Trouble.REMOVED) if _was_part_of(alert, key, since)]
+    onset = Onset(key, Trouble.REMOVED, since, noticed)
+    return Removal(onset, Cause(key, noticed if since is None else since, what=what), alerts)
+
+
+def _last(rows: list[ChangeRow], type: ChangeType) -> ChangeRow | None:
+    return next((row for row in reversed(rows) if row.type == type), None)
+
+
+def _was_part_of(alert: AlertState, key: Key, since: float | None) -> bool:
+    if key in alert.objects:
+        return True
+    if since is None or alert.affected <= len(alert.objects):
+        return False
+    # It names only some of them.
+    is_of_its_kind = any(kind_of(each) == kind_of(key) for each in alert.objects)
+    return is_of_its_kind and abs(since - alert.began) <= AT_ONCE
+
+
+def suspected(scene: Scene, alert: AlertState, suspect: Suspect) -> Trace | None:
+    """The suspect as the root, if the evidence alone says so, or it links several subjects."""
+    if suspect.when == "failing":
+        return None
+    if suspect.when == "shared" and not _links_several(scene, alert, suspect.key):
+        return None
+    what = _SUSPECTED_OF.get(kind_of(suspect.key), "is what several objects fail on")
+    return Trace((), Cause(suspect.key, alert.began, what=what))
+
+
+def _links_several(scene: Scene, alert: AlertState, key: Key) -> bool:
+    others = islice(scene.shared(_latest_suspecting, key), _ENOUGH_TO_TELL)
+    return any(subject != alert.subject and abs(began - alert.began) < LONG_AGO for began, subject in others)
+
+
+def _latest_suspecting(scene: Scene, key: Key) -> list[tuple[float, Key]]:
+    alerts = (scene.alerts[each] for each in scene.suspecting(key))
+    return sorted(((alert.began, alert.subject) for alert in alerts), reverse=True)

@@ -1,0 +1,91 @@
+"""Whether one trouble came at the right time to be the cause of another."""
+
+import math
+from typing import NamedTuple
+
+from detector.config.values import HOUR, MINUTE
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.cluster.change_log import ChangeType
+from detector.engine.graph import effects
+from detector.engine.graph.relation import LONG_AGO
+from detector.engine.incidents.scene import Scene
+from detector.engine.keys import Key
+from detector.engine.troubles import Trouble as T
+from detector.observations.facts import Node
+
+NOTICING = MINUTE  # a node's grace period, 50 s, is the longest that most troubles take to show in their object
+_NOTICING_RUNTIME = 4 * MINUTE  # a kubelet bears with a hung runtime for 3 minutes before it says that it is not ready
+_BACK_OFF_CYCLE = 6 * MINUTE  # a state that comes and goes was found late in its cycle, and its true start is unknown
+AT_ONCE = 10 * MINUTE
+_HINT_REACH = HOUR  # what has been so for longer with no harm is probably meant
+_OWN_CHANGE = 5 * MINUTE  # trouble that follows a release this closely is first of all that release's
+
+_COMES_AND_GOES = effects.UNWELL | {T.UNAVAILABLE, T.NO_ENDPOINTS, T.NOT_ANSWERING}
+# Operators smooth their conditions over many minutes, and a table shows only the last change of any of them.
+_REPORTED_LATE = frozenset({T.OPERATOR_FAILING, T.UPGRADE_FAILING})
+# These go on until they are mended, so a cause that comes later can still be what keeps them going.
+_WAITS = frozenset({T.STUCK_TERMINATING})
+
+
+class Onset(NamedTuple):
+    """What timing needs to know of a cause."""
+
+    subject: Key
+    trouble: T
+    since: float | None
+    noticed: float
+    is_hint: bool = False
+    happened: float | None = None
+
+
+def onset_of(scene: Scene, alert: AlertState) -> Onset:
+    return Onset(alert.subject, scene.trouble(alert), alert.since, alert.opened, alert.hint, alert.happened)
+
+
+def is_too_old_to_explain(cause: Onset, effect: AlertState, reach: float = LONG_AGO) -> bool:
+    if cause.is_hint:
+        reach = min(reach, _HINT_REACH)
+    if cause.happened is not None and effect.since is not None:  # its alert outlives it
+        return effect.since - cause.happened > min(reach, AT_ONCE)
+    if cause.since is None or effect.since is None:
+        return effect.opened - cause.noticed > reach
+    return effect.since - cause.since > reach
+
+
+def is_too_new_to_explain(scene: Scene, cause: Onset, effect: AlertState) -> bool:
+    """A cause comes first, though it may be noticed later. What began after the page went out is new trouble."""
+    began = cause.noticed if cause.since is None else cause.since
+    noticing = _delay_of_noticing(scene, cause)
+    if effect.fired is not None and began > max(effect.fired, effect.began + noticing):
+        return True
+    if cause.since is None or effect.since is None:
+        return False
+    return cause.since > effect.since + max(noticing, _uncertainty(scene, cause, effect))
+
+
+def _delay_of_noticing(scene: Scene, cause: Onset) -> float:
+    node = scene.cluster.state(cause.subject, Node)
+    return _NOTICING_RUNTIME if node is not None and node.when("Ready", "False") else NOTICING
+
+
+def _uncertainty(scene: Scene, cause: Onset, effect: AlertState) -> float:
+    trouble = scene.trouble(effect)
+    if cause.subject == effect.subject or scene.is_learned(effect):
+        return math.inf
+    if trouble in _REPORTED_LATE or cause.trouble in _REPORTED_LATE:
+        return math.inf
+    if cause.trouble in _WAITS and trouble in _WAITS:  # a namespace's deletion comes before that of what is in it
+        return math.inf
+    if cause.trouble in _COMES_AND_GOES and cause.noticed <= effect.opened:
+        return _BACK_OFF_CYCLE
+    return 0.0
+
+
+def came_with_own_release(scene: Scene, cause: Onset, effect: AlertState) -> bool:
+    """Whether the effect's own workload was changed just before it began, and long after the cause did."""
+    if effect.since is None or scene.trouble(effect) not in effects.UNWELL | {T.UNAVAILABLE}:
+        return False
+    began = cause.noticed if cause.since is None else cause.since
+    earliest = max(effect.since - _OWN_CHANGE, began + _OWN_CHANGE)
+    rows = scene.cluster.change_log.of(effect.subject)
+    return any(row.type == ChangeType.ROLLOUT and earliest <= row.time <= effect.since + NOTICING for row in rows)

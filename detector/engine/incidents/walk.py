@@ -1,0 +1,171 @@
+"""The first step in finding a cause: from an alert along the relations, to the next trouble that can explain it."""
+
+from collections.abc import Callable, Iterator, Mapping, Set
+
+from msgspec.structs import replace
+
+from detector.engine.alerts.life_cycle import AlertState, Cause
+from detector.engine.graph import effects, lookups, openshift
+from detector.engine.graph.relation import LONG_AGO, Link, Lookup, Relation
+from detector.engine.graph.relations import NODE, RELATIONS
+from detector.engine.incidents import silent_roots, timing
+from detector.engine.incidents.scene import Scene
+from detector.engine.incidents.timing import Onset
+from detector.engine.incidents.trace import Trace
+from detector.engine.keys import Key
+from detector.engine.troubles import Trouble
+
+_LINKS: tuple[Relation | Lookup, ...] = (
+    *(relation for relation in RELATIONS if relation.explains),
+    *openshift.LOOKUPS,
+    *lookups.LOOKUPS,
+)
+_THROUGH_HEALTHY = tuple(link for link in _LINKS if link.through_healthy)
+_MOST_HEALTHY_STEPS = 4  # webhook, configuration, Service and workload are the longest such way
+_ANYTHING = frozenset(Trouble)
+# A rule that names a suspect has read it in the evidence, so any real trouble of the suspect will do.
+_NAMED = Link(explains=dict.fromkeys(_ANYTHING - effects.INERT, _ANYTHING))
+_NAMED_BY_LEARNER = Link(explains=dict.fromkeys(_ANYTHING, _ANYTHING))
+
+
+class Walk:
+    """`trace_of` gives another alert's own trace, or None if that leads back to this alert."""
+
+    def __init__(self, scene: Scene, alert: AlertState, trace_of: Callable[[AlertState], Trace | None]) -> None:
+        self._scene, self._alert, self._trace_of = scene, alert, trace_of
+        self._trouble = scene.trouble(alert)
+        self._is_learned = scene.is_learned(alert)
+
+    def find(self) -> Trace | None:
+        """The most direct evidence is tried first."""
+        if self._trouble in effects.VAGUE:
+            # Its pods may be both crashing and on a dead node. What began last is what brought it down.
+            nearby = [self._on_own_subject(), self._named(), self._along(NODE)]
+            direct = max(filter(None, nearby), key=lambda trace: trace.cause.began, default=None)
+        else:
+            direct = self._named() or self._on_own_subject()
+        return direct or self._related() or self._like_it() or self._on_own_subject(hints=True) or self._with_cluster()
+
+    def _with_cluster(self) -> Trace | None:
+        """Many operators that are down together are one incident: that of the cluster, and of what explains it."""
+        scene, key = self._scene, self._scene.cluster.key
+        if self._trouble is not Trouble.OPERATOR_FAILING or not openshift.is_down_with_many(scene, self._alert.subject):
+            return None
+        alerts = [each for each in scene.alerts_on(key) if scene.trouble(each) is Trouble.UPGRADE_FAILING]
+        alone = Trace((), Cause(key, self._alert.began, what="has many operators failing at once"))
+        at_fault = openshift.AT_FAULT.follow(scene, key)
+        trace = self._first_traced(alerts) or self._at_any(at_fault, openshift.AT_FAULT, depth=1) or alone
+        return trace.after(key, "fails together with many operators of")
+
+    # On the same object.
+
+    def _on_own_subject(self, hints: bool = False) -> Trace | None:
+        siblings = [each for each in self._scene.alerts_on(self._alert.subject) if each.hint == hints]
+        causes = [each for each in siblings if self._can_explain_on_own_subject(each)]
+        return self._first_traced(sorted(causes, key=lambda each: (not each.serious, -each.began)))
+
+    def _can_explain_on_own_subject(self, sibling: AlertState) -> bool:
+        cause = timing.onset_of(self._scene, sibling)
+        if self._scene.is_learned(sibling) or sibling.weak:
+            return False
+        if self._is_learned:
+            return self._came_in_time(cause, LONG_AGO)
+        if not effects.explains_on_one_object(cause.trouble, self._trouble):
+            return False
+        if self._trouble is Trouble.OTHER or (cause.trouble, self._trouble) in effects.ONLY_AT_ONCE:
+            return self._came_in_time(cause, timing.AT_ONCE)
+        return self._came_in_time(cause, LONG_AGO)
+
+    def _like_it(self) -> Trace | None:
+        """Two alerts can tell of one trouble, as an operator's being degraded and unavailable do. The older leads."""
+        if self._trouble in (Trouble.OTHER, Trouble.REMOVED):  # these say too little to be called the same
+            return None
+        scene, mine = self._scene, _seniority(self._alert)
+        alike = [each for each in scene.alerts_on(self._alert.subject) if scene.trouble(each) is self._trouble]
+        older = sorted((each for each in alike if _seniority(each) < mine), key=_seniority)
+        return self._first_traced(
+            [each for each in older if self._came_in_time(timing.onset_of(scene, each), LONG_AGO)]
+        )
+
+    # What the rule itself has named.
+
+    def _named(self) -> Trace | None:
+        link = _NAMED_BY_LEARNER if self._is_learned else _NAMED
+        for suspect in self._alert.suspects:
+            trace = self._at(suspect.key, link, depth=0) or silent_roots.suspected(self._scene, self._alert, suspect)
+            if trace is not None:
+                return trace.after(suspect.key, suspect.link)
+        return None
+
+    # Along the relations.
+
+    def _related(self) -> Trace | None:
+        return next(filter(None, map(self._along, _LINKS)), None)
+
+    def _along(self, link: Relation | Lookup) -> Trace | None:
+        """From the subject, else from its failing pods, of which at least half must lead to a cause."""
+        if self._trouble not in link.effects:
+            return None
+        alert = self._alert
+        if targets := link.follow(self._scene, alert.subject):
+            return self._at_any(targets, link, depth=0)
+        pods = (key for key in alert.objects if key.startswith("Pod/") and key != alert.subject)
+        targets_by_pod = [tuple(targets) for pod in pods if (targets := link.follow(self._scene, pod))]
+        traces = {targets: self._at_any(list(targets), link, depth=0) for targets in dict.fromkeys(targets_by_pod)}
+        found = [trace for targets in targets_by_pod if (trace := traces[targets])]
+        if not found or 2 * len(found) < len(targets_by_pod):  # one pod of ten on a bad node is chance
+            return None
+        return found[0]
+
+    def _at_any(self, targets: list[Key], link: Relation | Lookup, depth: int) -> Trace | None:
+        for target in targets:
+            if target != self._alert.subject and (trace := self._at(target, link, depth)):
+                return trace.after(target, link.phrase)
+        return None
+
+    def _at(self, target: Key, link: Link, depth: int) -> Trace | None:
+        """The target's own alert, else its absence, else what lies behind it. `depth` counts healthy objects passed."""
+        scene = self._scene
+        troubles = self._troubles_that_explain(link.explains, depth)
+        alerts = [each for each in scene.alerts_on(target) if not scene.is_learned(each)]
+        if link.needs_outage and not any(each.is_outage for each in alerts):
+            alerts = []
+        causes = [each for each in alerts if scene.trouble(each) in troubles]
+        causes = [each for each in causes if self._came_in_time(timing.onset_of(scene, each), link.reach)]
+        if trace := self._first_traced(sorted(causes, key=self._closeness)):
+            return trace
+        if Trouble.REMOVED in troubles and (removal := silent_roots.removal(scene, target)):
+            if self._came_in_time(removal.onset, link.reach):
+                return self._first_traced(removal.alerts, via=removal) or Trace((), removal.cause)
+        return next(self._behind(target, depth + 1), None)
+
+    def _behind(self, healthy: Key, depth: int) -> Iterator[Trace]:
+        if depth <= _MOST_HEALTHY_STEPS and not self._is_learned:
+            for link in _THROUGH_HEALTHY:
+                if trace := self._at_any(link.follow(self._scene, healthy), link, depth):
+                    yield trace
+
+    def _troubles_that_explain(self, explains: Mapping[Trouble, Set[Trouble]], depth: int) -> set[Trouble]:
+        """Behind a healthy object, any that the link knows: that object is taken to have the effect unnoticed."""
+        return {cause for cause, its_effects in explains.items() if depth or self._trouble in its_effects}
+
+    def _closeness(self, cause: AlertState) -> tuple[bool, bool, float]:
+        """Of one object's alerts, the one that says that it is down speaks for what depends on it."""
+        return cause.hint, self._scene.trouble(cause) is not Trouble.UNAVAILABLE, -cause.began
+
+    def _came_in_time(self, cause: Onset, reach: float) -> bool:
+        scene, effect = self._scene, self._alert
+        if timing.is_too_old_to_explain(cause, effect, reach) or timing.is_too_new_to_explain(scene, cause, effect):
+            return False
+        return not timing.came_with_own_release(scene, cause, effect)
+
+    def _first_traced(self, causes: list[AlertState], via: silent_roots.Removal | None = None) -> Trace | None:
+        for cause in causes:
+            if trace := self._trace_of(cause):
+                trace = Trace(trace.chain, replace(trace.cause, path=(cause.key, *trace.cause.path)))
+                return trace.after(cause.subject, "is one of many removed from") if via else trace
+        return None
+
+
+def _seniority(alert: AlertState) -> tuple[bool, bool, float, str]:
+    return alert.hint, not alert.serious, alert.began, alert.name
