@@ -17,6 +17,10 @@ class OptionalSignal(StrEnum):
     RUN_REFUSED = "run-refused"
     DELETE_FAILED = "delete-failed"
     RESIZE_FAILED = "resize-failed"
+    PROVISIONING_FAILED = "provisioning-failed"
+    PROVISIONER_ASKED = "provisioner-asked"
+    NO_VOLUME_FITS = "no-volume-fits"
+    WAITS_FOR_POD = "waits-for-pod"
 
 
 _AUTOSCALER_FAILURES = (
@@ -49,7 +53,14 @@ REASONS: dict[str, dict[str, StrEnum | tuple[tuple[str, StrEnum], ...]]] = {
     "CronJob": dict.fromkeys(_REFUSED_RUNS, OptionalSignal.RUN_REFUSED),
     "HorizontalPodAutoscaler": dict.fromkeys(_AUTOSCALER_FAILURES, OptionalSignal.CANNOT_SCALE),
     "PersistentVolume": {"VolumeFailedDelete": OptionalSignal.DELETE_FAILED},
-    "PersistentVolumeClaim": {"VolumeResizeFailed": OptionalSignal.RESIZE_FAILED},
+    "PersistentVolumeClaim": {
+        "ExternalProvisioning": OptionalSignal.PROVISIONER_ASKED,
+        "FailedBinding": OptionalSignal.NO_VOLUME_FITS,
+        "ProvisioningFailed": OptionalSignal.PROVISIONING_FAILED,
+        "VolumeResizeFailed": OptionalSignal.RESIZE_FAILED,
+        "WaitForFirstConsumer": OptionalSignal.WAITS_FOR_POD,
+        "WaitForPodScheduled": OptionalSignal.WAITS_FOR_POD,
+    },
     "Service": dict.fromkeys(_LOAD_BALANCER_FAILURES, OptionalSignal.NO_LOAD_BALANCER),
 }
 

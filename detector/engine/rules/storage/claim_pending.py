@@ -1,0 +1,87 @@
+from detector.config.values import MINUTE
+from detector.engine import words
+from detector.engine.cluster.optional_event_reasons import OptionalSignal
+from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.graph.relations import CLAIM
+from detector.engine.keys import key_of
+from detector.engine.rules._memory import own_onset
+from detector.engine.rules.storage._volumes import nearest_volume
+from detector.engine.troubles import Trouble
+from detector.observations.facts import PersistentVolumeClaim, Pod, StorageClass
+
+_NO_PROVISIONER = "kubernetes.io/no-provisioner"
+_USUAL_PROVISIONING = 10.0  # until then it is not even pending, or every new claim would show as such
+
+
+@rule(
+    PersistentVolumeClaim,
+    name="ClaimPending",
+    trouble=Trouble.UNBOUND,
+    fires="a claim is unbound for {after}, or lost; it says why, as far as the input shows",
+    quiet="`WaitForFirstConsumer` with no pod, or with one that cannot be scheduled for another reason",
+    after=5 * MINUTE,
+)
+def check(context: RuleContext) -> Finding | None:
+    claim = context.state
+    if not isinstance(claim, PersistentVolumeClaim) or claim.deleting is not None:
+        return None
+    if claim.phase == "Lost":
+        context.waive_wait()
+        summary = f"is lost: its volume {claim.volume} is gone, or is bound to another claim"
+        return Finding(summary, own_onset(context, None), subject=context.key)
+    if claim.phase != "Pending":
+        return None
+    class_key = key_of(StorageClass.kind, "", claim.storage_class or "")
+    storage_class = context.cluster.state(class_key, StorageClass)
+    since = claim.created
+    if _waits_for_a_pod(context, storage_class):
+        consumers = [pod for pod in context.cluster.sources(Pod, CLAIM, context.key) if _is_held_up_by(claim, pod)]
+        if not consumers:
+            return None
+        since = max(since or 0.0, min(pod.created or 0.0 for pod in consumers)) or None
+    if since is not None and context.is_before(since + min(_USUAL_PROVISIONING, context.limits.after)):
+        return None
+    suspects = (Suspect(class_key, "asks for", "shared"),) if _lacks_class(context, claim) else ()
+    why = _why(context, claim, storage_class)
+    return Finding(words.because("is not bound", why), since, why, suspects=suspects, subject=context.key)
+
+
+def _waits_for_a_pod(context: RuleContext, storage_class: StorageClass | None) -> bool:
+    if storage_class is not None:
+        return storage_class.binding_mode == "WaitForFirstConsumer"
+    return context.object.signal(OptionalSignal.WAITS_FOR_POD) is not None
+
+
+def _is_held_up_by(claim: PersistentVolumeClaim, pod: Pod) -> bool:
+    """The scheduler has chosen a node and waits for the volume, or has found no node for want of one."""
+    if pod.node or pod.terminating:
+        return False
+    return bool(claim.selected_node) or (pod.unscheduled is not None and "volume" in pod.unscheduled.message.lower())
+
+
+def _lacks_class(context: RuleContext, claim: PersistentVolumeClaim) -> bool:
+    return bool(claim.storage_class) and context.cluster.is_missing(
+        key_of(StorageClass.kind, "", claim.storage_class or "")
+    )
+
+
+def _why(context: RuleContext, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> str:
+    failure = context.object.signal(OptionalSignal.PROVISIONING_FAILED)
+    unanswered = context.object.signal(OptionalSignal.PROVISIONER_ASKED)
+    unmatched = context.object.signal(OptionalSignal.NO_VOLUME_FITS)
+    provisioner = claim.provisioner or (storage_class.provisioner if storage_class else "")
+    if provisioner not in ("", _NO_PROVISIONER) or unanswered:
+        if failure:
+            return failure.message
+        return f"provisioner {provisioner} has not answered" if provisioner else "its provisioner has not answered"
+    # With no one to make a volume, it needs one that exists. A class need not exist for that.
+    nearest = nearest_volume(context.cluster, claim)
+    if nearest is not None and nearest.is_of_its_class:
+        return nearest.text
+    reasons = [nearest.text] if nearest else []
+    if _lacks_class(context, claim):
+        reasons.insert(0, f"StorageClass {claim.storage_class} does not exist")
+    elif said := failure or unmatched:
+        reasons.insert(0, said.message)
+    return "; ".join(reasons)
