@@ -94,7 +94,8 @@ def _who(subject: Key, lead: Key, count: int) -> str:
     if lead == subject:
         return title(subject)
     example = subject_of(lead)
-    others = f" (one of {words.counted(count, example.kind.lower())})" if count > 1 else ""
+    noun = example.kind.lower() if example.kind in ("Pod", "Job") else "such object"
+    others = f" (one of {words.counted(count, noun)})" if count > 1 else ""
     return f"{title(subject)}: {example.kind} {example.name}{others}"
 
 

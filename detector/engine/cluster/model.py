@@ -13,7 +13,7 @@ from detector.engine.cluster.owners import owner_by_name
 from detector.engine.graph import index
 from detector.engine.graph.index import Graph
 from detector.engine.graph.relation import Relation, Subset
-from detector.engine.graph.relations import NODE, OWNER
+from detector.engine.graph.relations import OWNER
 from detector.engine.keys import Key, key_of, kind_of, node_key, subject_of
 from detector.engine.output import Transition
 from detector.engine.state.history import History
@@ -165,10 +165,6 @@ class Cluster:
     def version(self) -> ClusterVersion | None:
         return next(iter(self.all(ClusterVersion)), None)
 
-    @property
-    def on_node(self) -> "_OnNode":
-        return _OnNode(self)
-
     # Where an object is, and whose it is.
 
     def node_of(self, known: ObjectState) -> str:
@@ -255,14 +251,6 @@ class Cluster:
         if known is None or known.gone is not None:
             return None
         return known.state if isinstance(known.state, kind) else None
-
-
-class _OnNode:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
-
-    def of(self, node: str) -> Set[Key]:
-        return self._cluster.source_keys(Pod, NODE, node_key(node))
 
 
 def _is_of_later_kind(key: Key) -> bool:

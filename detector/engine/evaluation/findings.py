@@ -60,5 +60,4 @@ class AlertType(Struct, frozen=True, kw_only=True):
     count: int | None = None
     window: float | None = None
     learned: bool = False
-    explains: bool = True  # whether it shows its subject to be a possible cause of other alerts
     stock: dict[str, str] = {}  # "kubernetes" or "openshift" to the stock alert that covers the same ground

@@ -84,10 +84,12 @@ def for_group(scene: Scene, group: Group, members: Sequence[AlertState]) -> Root
     lead, cause_id = members[0], group.causes[-1] if group.causes else ""
     root_alert = scene.alerts.get(cause_id)
     if root_alert is not None and root_alert.incident == lead.incident:
-        if lead.subject != group.root or lead is root_alert or not root_alert.hint:
-            return _of_alert(lead if scene.trouble(lead) is scene.trouble(root_alert) else root_alert, members)
-        # What fires is the news, and the hint is its reason.
-        return RootText(lead.name, lead.what, words.sentence(root_alert.summary), root_alert.next_step)
+        firing = next((each for each in members if each.subject == group.root and each.fired is not None), None)
+        if firing is not None and (root_alert.hint or not root_alert.serious):
+            # What fires is the news, and the hint or early sign is its reason.
+            cause = " ".join(filter(None, (reason(firing), words.sentence(root_alert.summary))))
+            return RootText(firing.name, firing.what, cause, firing.next_step)
+        return _of_alert(lead if scene.trouble(lead) is scene.trouble(root_alert) else root_alert, members)
     traced_here = next((each for each in members if each.cause and each.cause.id == cause_id and each.cause.what), None)
     if traced_here is not None:
         return _of_silent_root(traced_here)
