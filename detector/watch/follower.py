@@ -11,6 +11,7 @@ import aiohttp
 
 from detector.backoff import Backoff
 from detector.logs import ProblemLog
+from detector.observations.facts import RENEWALS_APART
 from detector.observations.kinds import Kind
 from detector.watch import metrics
 from detector.watch.connection import ApiError, Connection
@@ -56,6 +57,7 @@ class Follower:
         self._problems = ProblemLog(log, "a kind is out of sight", logging.WARNING, kind=self.kind.qualified)
         self._listing = asyncio.Lock()
         self._needs_list = True
+        self._routine_lists = 0
         self._newer_than_list: set[tuple[str, str]] | None = None  # what the watch has sent during a routine list
         self._response: aiohttp.ClientResponse | None = None  # of the watch
         self._woken = asyncio.Event()
@@ -121,12 +123,12 @@ class Follower:
                 if not await self._is_served():
                     await self._denied(began)
                     return False
-                if self.served:
-                    self._set_problem(self.problem or _LISTING)
+                if not self.kind.always_served:
+                    self.served = True
+                self._set_problem(self.problem or _LISTING)
                 version = await self._list(began)
             except ApiError as error:
                 if error.status != 404 or self.kind.required:
-                    self.served = True
                     raise
                 await self._denied(began)
                 return False
@@ -139,7 +141,9 @@ class Follower:
         """A routine list. The watch goes on meanwhile, so the kind stays in sight however slow the list is."""
         backoff = self._backoff()
         problems = ProblemLog(log, "a routine list failed", logging.WARNING, kind=self.kind.qualified)
-        while self.served:
+        self._routine_lists += 1
+        this_one = self._routine_lists
+        while self.served and this_one == self._routine_lists:  # the next takes over from one that keeps failing
             async with self._listing:
                 if self._needs_list:  # it is out of sight, and is listed as it returns
                     return
@@ -222,7 +226,9 @@ class Follower:
                 self._set_problem(_CATCHING_UP)
                 asyncio.get_running_loop().call_later(_CATCH_UP, self._caught_up)
             try:
-                async with contextlib.aclosing(gathered(response, self._api.clock)) as arrivals:
+                async with contextlib.aclosing(
+                    gathered(response, self._api.clock, self._least_gathering())
+                ) as arrivals:
                     async for data in arrivals:
                         await self._pass_on(decoder.notifications(data))
                         if decoder.failure:
@@ -266,6 +272,10 @@ class Follower:
         if error.status == 403 and not self.kind.required:
             return FORBIDDEN_RETRY
         return min(error.retry_after, _LONGEST_RETRY_AFTER)
+
+    def _least_gathering(self) -> float:
+        """A Lease is renewed every two seconds, which on a quiet cluster would be most of the watcher's work."""
+        return RENEWALS_APART / 2 if self.kind.qualified == "Lease" else 0.0
 
     def _page_size(self) -> int:
         if self.kind.qualified in ("Pod", "Event"):

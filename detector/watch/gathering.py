@@ -16,14 +16,16 @@ _AHEAD_OF_THE_TICK = 0.02  # time to read what has gathered, so that it still le
 _BACKLOG = 1 << 15  # bytes. With this much in one read, waiting for more saves little and would slow the stream
 
 
-async def gathered(response: aiohttp.ClientResponse, clock: Clock) -> AsyncGenerator[bytes, None]:
+async def gathered(
+    response: aiohttp.ClientResponse, clock: Clock, at_least: float = 0.0
+) -> AsyncGenerator[bytes, None]:
     """The body's bytes. The first after a silence come at once."""
     async for data in response.content.iter_any():
         yield data
         if len(data) < _BACKLOG:
             wait = TICK - clock.now() % TICK - _AHEAD_OF_THE_TICK
             with _left_in_the_kernel(response):
-                await asyncio.sleep(wait % TICK)
+                await asyncio.sleep(at_least + wait % TICK)
 
 
 @contextlib.contextmanager

@@ -4,19 +4,18 @@ Each full list begins a run, with an id of its own, from which a consumer that h
 """
 
 import asyncio
-import logging
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Any
 
 from detector.config.kubernetes import KubernetesSettings
 from detector.config.rules import CustomRule
 from detector.config.values import DAY
-from detector.logs import ProblemLog
 from detector.observations.facts import APIServerHealth, Heartbeat, LogTail, ReplicaSet
 from detector.observations.kinds import list_marker
 from detector.tasks import task_group
 from detector.watch import sight
 from detector.watch.connection import ApiError, Connection
+from detector.watch.custom_kinds import CustomKinds
 from detector.watch.decoding import Seen
 from detector.watch.disclosure import Disclosure
 from detector.watch.discovery import Discovery
@@ -26,12 +25,9 @@ from detector.watch.probe import Probe, means_the_same
 from detector.watch.publisher import Emit, Publisher
 from detector.watch.targets import Target, built_in_targets
 
-log = logging.getLogger(__name__)
-
 PROBE_INTERVAL = 10.0  # far below any wait of a rule, so that a dead network is noticed before it can cause an alert
 DISCOVERY_INTERVAL = 30.0
 OPTIONAL_PATIENCE = 5.0  # how long a full list waits for the kinds that are not required, once it has the others
-MOST_CUSTOM_TARGETS = 200  # each is a connection; a Crossplane provider alone can bring a thousand kinds
 _SNAPSHOT_LOG_TAILS = 10
 _OLD_REVISION = DAY  # a ReplicaSet that has been at zero this long explains no trouble
 
@@ -46,11 +42,9 @@ class Run:
         self._disclosure = Disclosure(settings, rules)
         self._publisher = Publisher(api.clock, cluster, settings.heartbeat, self._heartbeat, emit)
         self._probe = Probe(api)
-        self._discovery = Discovery(api, settings)
-        self._discovery_problems = ProblemLog(log, "cannot follow all custom resources", logging.WARNING)
         self._log_tails = LogTails(api, self._publish_log_tail) if settings.log_tails else None
         self._built_in = [self._follower(target) for target in built_in_targets(settings)]
-        self._custom: dict[tuple[str, str], Follower] = {}  # by qualified kind and namespace
+        self._custom = CustomKinds(Discovery(api, settings), self._follower)
         self._sight: sight.Sight | None = None  # None when it is out of date
         self._sight_made_from: object = None
         self._health: APIServerHealth | None = None
@@ -80,7 +74,7 @@ class Run:
         await self._open()
         async with task_group() as tasks:
             tasks.create_task(self._check_health())
-            for follower in (*_without_events(self._built_in), *await self._discover()):
+            for follower in (*_without_events(self._built_in), *await self._custom.discover(self._built_in)):
                 tasks.create_task(_list_or_fail(follower))
         for follower in _events(self._built_in):
             await _list_or_fail(follower)
@@ -118,7 +112,7 @@ class Run:
         self._publisher.begin_run()
         if self._log_tails:
             self._log_tails.forget()
-        custom = _one_by_one(Follower.list_again, list(self._custom.values()))
+        custom = _one_by_one(Follower.list_again, self._custom.followers)
         await self._list_in_order(tasks, Follower.list_again, self._built_in, custom)
         self._relisting = False
         self._publisher.hurry()
@@ -143,38 +137,9 @@ class Run:
 
     async def _keep_discovering(self, start: _Lister, discovered: asyncio.Event) -> None:
         while True:
-            await _one_by_one(start, await self._discover())
+            await _one_by_one(start, await self._custom.discover(self._built_in))
             discovered.set()
             await asyncio.sleep(DISCOVERY_INTERVAL)
-
-    async def _discover(self) -> list[Follower]:
-        """The followers of the custom kinds that are new."""
-        try:
-            served, targets = await self._discovery.find()
-        except ApiError as error:
-            self._set_discovery_problem(f"discovery failed: {error}")
-            return []
-        new, left_out = [], 0
-        for target in targets:
-            key = target.kind.qualified, target.namespace
-            if key in self._custom:
-                self._custom[key].target = target  # its preferred version may have changed
-            elif sum(each.served for each in self._custom.values()) < MOST_CUSTOM_TARGETS:
-                new.append(self._custom.setdefault(key, self._follower(target)))
-            else:
-                left_out += 1
-        too_many = f"{left_out} kinds are not watched, as {MOST_CUSTOM_TARGETS} are the most: narrow the role"
-        self._set_discovery_problem(too_many if left_out else "")
-        for follower in self._followers():
-            if not follower.served and follower.kind.resource in served:
-                follower.wake()
-        return new
-
-    def _set_discovery_problem(self, problem: str) -> None:
-        if problem:
-            self._discovery_problems.report(problem)
-        else:
-            self._discovery_problems.clear()
 
     async def _keep_probing(self) -> None:
         while True:
@@ -198,11 +163,11 @@ class Run:
         return Follower(target, self._api, self._disclosure.decoder(target.kind), self)
 
     def _followers(self) -> list[Follower]:
-        return [*self._built_in, *self._custom.values()]
+        return [*self._built_in, *self._custom.followers]
 
     def _heartbeat(self, behind: bool) -> Heartbeat:
         other_problems = {
-            "CustomResource": self._discovery_problems.reason,
+            "CustomResource": self._custom.problem,
             "LogTail": self._log_tails.problem if self._log_tails else "",
         }
         if self._sight is None or (behind, other_problems) != self._sight_made_from:

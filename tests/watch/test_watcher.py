@@ -59,6 +59,15 @@ async def test_openshifts_kinds_are_followed_once_they_appear(apiserver):
         await stream.until(lambda: "ClusterOperator" not in (*stream.heartbeat.sees, *stream.heartbeat.unseen))
 
 
+async def test_an_outage_does_not_put_a_kind_that_is_not_served_out_of_sight(apiserver, monkeypatch):
+    monkeypatch.setattr(follower, "_UNSERVED_RETRY", 0.3)
+    async with meddling(apiserver) as meddler, watching(meddler.kubeconfig) as stream:
+        meddler.throttles, known = "/apis/machineconfiguration.openshift.io/v1", len(stream)
+        meddler.requests.clear()
+        await stream.until(lambda: meddler.requests.count(meddler.throttles) >= 3)
+    assert not any("MachineConfigPool" in each.fact.unseen for each in stream[known:] if each.fact.kind == "Heartbeat")
+
+
 async def test_a_forbidden_kind_is_reported_with_its_permission_and_the_rest_goes_on(apiserver):
     core = {"apiGroups": [""], "resources": ["*"], "verbs": ["get", "list", "watch"]}
     _, role, token = apiserver.create_account([core])
@@ -149,6 +158,17 @@ async def test_a_routine_list_is_a_new_run_that_keeps_everything_in_sight(apiser
     marker = next(marker for marker in second.facts(Listed) if marker.of == "Pod")
     assert all(each.time >= marker.started for each in second if each.fact.kind == "Pod")
     assert second.facts(APIServerHealth)
+
+
+async def test_a_routine_list_that_fails_is_tried_again_and_is_not_called_done(apiserver):
+    async with meddling(apiserver) as meddler, watching(meddler.kubeconfig, relist="5s") as stream:
+        await stream.until(lambda: meddler.requests.count("/apis/batch/v1/jobs") == 2)  # its list and its watch
+        meddler.throttles = "/apis/batch/v1/jobs"
+        await stream.until(lambda: meddler.requests.count(meddler.throttles) >= 5)
+        assert (stream.heartbeat.relisting, "Job" in stream.heartbeat.sees) == (True, True)
+        meddler.throttles = ""
+        await stream.until(lambda: not stream.heartbeat.relisting)
+    assert sum(marker.of == "Job" for marker in stream.facts(Listed)) == 2
 
 
 async def test_a_slow_kind_that_is_not_required_does_not_hold_up_the_start(apiserver, monkeypatch):

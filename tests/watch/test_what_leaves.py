@@ -6,7 +6,6 @@ import pytest
 
 from detector.observations import kinds, wire
 from detector.observations.facts import CustomResource, Listed, LogTail, Synced
-from detector.watch import run
 from tests.deployment.chart import configs, of_kind, render
 from tests.observations import samples
 from tests.services.apiserver import manifest, timestamp
@@ -121,7 +120,7 @@ async def test_an_administrator_reads_no_secret_and_no_config_maps_data_even_fro
 
 
 async def test_too_many_custom_kinds_are_reported_and_not_all_watched(cluster, monkeypatch):
-    monkeypatch.setattr(run, "MOST_CUSTOM_TARGETS", 3)
+    monkeypatch.setattr("detector.watch.custom_kinds.MOST_TARGETS", 3)
     stream = await snapshot(cluster.kubeconfig)
     assert sum("." in kind for kind in stream.heartbeat.sees) == 3
     assert "narrow the role" in stream.heartbeat.unseen_optional["CustomResource"]

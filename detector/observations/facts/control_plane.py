@@ -29,7 +29,7 @@ class MutatingWebhookConfiguration(WebhookConfiguration):
 
 
 class Lease(Object):
-    """The watcher passes on a renewal only every `RENEWALS_APART` seconds, and any other change at once."""
+    """A renewal is passed on only every `RENEWALS_APART` seconds, and any other change within half of that."""
 
     holder: str = ""
     duration: int | None = None

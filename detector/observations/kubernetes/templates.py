@@ -1,5 +1,6 @@
 """Pod specs. Values and commands are decoded here, and go no further than their digests and addresses."""
 
+import functools
 from sys import intern
 from typing import Any
 
@@ -46,8 +47,13 @@ class BriefContainerPart(Part, frozen=True):
     resize_policy: tuple[_ResizePolicy, ...] | None = None
 
     def all_ports(self) -> tuple[Port, ...]:
-        # Interned, "TCP" is the default itself, which records leave out.
-        return tuple([Port(port.container_port, port.name, intern(port.protocol)) for port in self.ports or ()])
+        return _shared_ports(self.ports) if self.ports else ()
+
+
+@functools.lru_cache(1024)
+def _shared_ports(ports: tuple[_Port, ...]) -> tuple[Port, ...]:
+    """One tuple for all the pods of a workload. Interned, "TCP" is the default itself, which records leave out."""
+    return tuple(Port(port.container_port, port.name, intern(port.protocol)) for port in ports)
 
 
 class _Header(Part, frozen=True):

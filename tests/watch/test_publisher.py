@@ -1,0 +1,48 @@
+"""Batches and heartbeats."""
+
+import asyncio
+import contextlib
+
+from detector.observations.facts import TICK, Heartbeat, Pod
+from detector.watch.clock import Clock
+from detector.watch.publisher import Publisher
+from tests.watch.streams import Stream
+
+
+@contextlib.asynccontextmanager
+async def publishing(clock):
+    batches = Stream()
+
+    async def keep(batch):
+        batches.append(batch)
+
+    publisher = Publisher(clock, "lab", 20, lambda behind: Heartbeat(unseen={"Pod": "behind"} if behind else {}), keep)
+    publisher.begin_run()
+    beating = asyncio.create_task(publisher.beat())
+    try:
+        yield publisher, batches
+    finally:
+        beating.cancel()
+
+
+async def test_changes_leave_together_with_a_heartbeat_that_is_past_their_tick():
+    async with publishing(Clock()) as (publisher, batches):
+        for number in range(50):
+            await publisher.publish([(Pod(f"web-{number}"), False)])
+            await asyncio.sleep(0)
+        await batches.until(lambda: sum(map(len, batches)) > 51)
+        changed = max(each.time for batch in batches for each in batch if each.fact.kind == "Pod")
+        await batches.until(lambda: batches[-1][-1].time // TICK > changed // TICK)
+    assert len(batches) <= 3
+    assert batches[-1][-1].time - changed < 10  # and not at the regular heartbeat
+    assert all(batch[-1].fact.kind == "Heartbeat" for batch in batches)
+
+
+async def test_after_a_freeze_the_watcher_says_that_it_is_behind_before_any_record():
+    frozen, real = 0, Clock().elapsed
+    async with publishing(Clock(lambda: real() + frozen)) as (publisher, batches):
+        await batches.until(lambda: batches)
+        frozen = 30
+        await publisher.publish([(Pod("web"), False)])
+        await batches.until(lambda: len(batches) > 1)
+    assert (batches[1][0].fact.unseen, batches[1][1].fact.name) == ({"Pod": "behind"}, "web")
