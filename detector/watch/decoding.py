@@ -10,12 +10,10 @@ from detector.observations import kinds
 from detector.observations.decoding import add_status_fields, fact_of
 from detector.observations.facts import Event, Object, Pod, State
 from detector.observations.kubernetes.namespaces import ConfigMapShape
-from detector.observations.kubernetes.pods import BriefPodShape, PodShape, add_termination_messages
+from detector.observations.kubernetes.pods import BriefPodShape, PodShape, add_termination_messages, needs_own_template
 from detector.watch.connection import ApiError
 
 Seen = tuple[Event | State, bool]  # and whether it was deleted
-
-_OWNERS_WITH_TEMPLATES = frozenset({"ReplicaSet", "StatefulSet", "DaemonSet", "Job"})
 
 
 class _Position(msgspec.Struct, gc=False):
@@ -133,20 +131,13 @@ class Decoder:
         assert self._shape
         shape = self._shape(document)
         fact = shape.fact()
-        if isinstance(fact, Pod) and _needs_own_template(fact):
+        if isinstance(fact, Pod) and needs_own_template(fact):
             fact = _decoder_of(PodShape)(document).fact()
         return fact, shape.metadata.resource_version
 
     def _leniently(self, document: msgspec.Raw) -> tuple[Event | State, str]:
         fact = fact_of(self._kind, _decode(document, dict[str, Any]), self._group)
         return fact, _decode(document, _Positioned).metadata.version
-
-
-def _needs_own_template(pod: Pod) -> bool:
-    """A template for each of 150,000 pods would double the memory, and most are their owner's over again."""
-    if pod.owner is None or pod.owner.group or pod.owner.kind not in _OWNERS_WITH_TEMPLATES:
-        return True
-    return any(container.restarts for container in pod.containers)
 
 
 def _decode(document: bytes | msgspec.Raw, type: Any) -> Any:

@@ -55,8 +55,6 @@ from detector.observations.facts.workloads import (
     Workload,
 )
 
-CLUSTER_SCOPED = frozenset({"Node", "Namespace", *OPENSHIFT_KINDS})
-
 # The first release stops at a checkpoint that has any other kind in its table of objects.
 FirstReleaseState = (
     Pod
@@ -113,7 +111,6 @@ class Observation(Struct, gc=False):
 
 __all__ = [
     "ANNOTATION_PREFIX",
-    "CLUSTER_SCOPED",
     "FORMAT_VERSION",
     "LATEST_TIME",
     "NODE_GROUP_LABELS",

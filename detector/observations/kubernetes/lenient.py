@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec import inspect
 
-from detector.observations.facts import LATEST_TIME, Event, State
+from detector.observations.facts import LATEST_TIME
 
 S = TypeVar("S")
 
@@ -26,12 +26,6 @@ def convert(content: dict[str, Any], shape: type[S]) -> S:
         return msgspec.convert(content, shape)
     except msgspec.ValidationError:
         return msgspec.convert(_mended(content, _layout(cast(type, shape))), shape)
-
-
-def fact_of(kind: str, content: dict[str, Any]) -> Event | State:
-    from detector.observations import decoding
-
-    return decoding.fact_of(kind, content, "")
 
 
 def moment_of(value: object) -> float | None:

@@ -26,6 +26,7 @@ from detector.observations.masking import last_lines
 # A container writes its own termination message, which may hold anything. With these reasons the runtime wrote it.
 _RUNTIME_FAILURES = ("StartError", "ContainerCannotRun")
 _TERMINATION_LINES = 20  # under FallbackToLogsOnError the message is the end of the log
+_OWNERS_WITH_TEMPLATES = frozenset({"ReplicaSet", "StatefulSet", "DaemonSet", "Job"})
 _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
 
 
@@ -134,6 +135,13 @@ class PodShape(BriefPodShape, tag="Pod", frozen=True):
         if self.spec is not None and self.spec.containers:
             pod.template = self.spec.template(workload_of(self.metadata), {}, {})
         return pod
+
+
+def needs_own_template(pod: Pod) -> bool:
+    """A template for each of 150,000 pods would double the memory, and most are their owner's over again."""
+    if pod.owner is None or pod.owner.group or pod.owner.kind not in _OWNERS_WITH_TEMPLATES:
+        return True
+    return any(container.restarts for container in pod.containers)
 
 
 def add_termination_messages(pod: Pod, content: dict[str, Any]) -> None:

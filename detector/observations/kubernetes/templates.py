@@ -11,6 +11,7 @@ from detector.observations.facts import ContainerSpec, PodTemplate, Port, Probe,
 from detector.observations.kubernetes.meta import NAME_LIMIT, BriefMetadata, Named, Part, Quantity, count, quantities
 
 IMAGE_LIMIT = 1024
+_TEMPLATES_REMEMBERED = 256  # more than roll out at once
 _PROBE_ROLES = ("liveness", "readiness", "startup")
 # Admission adds this volume to every pod, so it tells nothing and would set a pod apart from its template.
 _TOKEN_VOLUME = "kube-api-access-"
@@ -285,4 +286,16 @@ class TemplatePart(Part, frozen=True):
     spec: SpecPart = SpecPart()
 
     def template(self, of: BriefMetadata) -> PodTemplate:
-        return self.spec.template(workload_of(of), self.metadata.labels or {}, self.metadata.annotations or {})
+        """A workload's status changes far more often than its template, and comparing costs less than digesting."""
+        workload = workload_of(of)
+        key = workload, of.name
+        if (known := _latest_templates.get(key)) and known[0] == self:
+            return known[1]
+        template = self.spec.template(workload, self.metadata.labels or {}, self.metadata.annotations or {})
+        if len(_latest_templates) >= _TEMPLATES_REMEMBERED:
+            _latest_templates.clear()
+        _latest_templates[key] = self, template
+        return template
+
+
+_latest_templates: dict[tuple[str, str], tuple[TemplatePart, PodTemplate]] = {}
