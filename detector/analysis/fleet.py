@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from detector.config.settings import Settings
 from detector.engine.engine import Engine
+from detector.observations import kinds
 from detector.observations.facts import Observation
 
 # An engine notes what has changed until it is asked. Here nobody needs to know, so it is dropped this often.
@@ -31,6 +32,20 @@ class Fleet:
                 for engine in others:
                     _play(engine, [replace(each, fact=copy(each.fact)) for each in batch])
                 _play(first, batch)
+
+    def play_snapshot(self, observations: Iterable[Observation], cluster: str = "") -> None:
+        """Also keeps what was over by the time that it was taken."""
+        for engine in self._engines_of(cluster or self._default_cluster()):
+            engine.evaluator.lapsed = {}
+        self.play(observations)
+
+    def status_paths(self, kind: str) -> list[str]:
+        """The fields of a qualified kind's status that users' rules name."""
+        name, _, group = kind.partition(".")
+        row = kinds.find(name, group)
+        matches = (rule.match for settings in self._configurations for rule in settings.custom_rules)
+        fitting = (match for match in matches if match.kind == name)
+        return [path for match in fitting if match.group in (None, row.group if row else group) for path in match.paths]
 
     def _default_cluster(self) -> str:
         """What names no cluster belongs to the only one there is."""

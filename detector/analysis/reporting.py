@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from detector.analysis import too_old
 from detector.analysis.sources import Account
 from detector.engine.engine import Engine
 from detector.engine.words import counted
@@ -9,12 +12,23 @@ from detector.reports.report import Report
 
 
 def report_of(engines: Sequence[Engine], account: Account) -> Report:
-    return Report.of(engines, account.read, [*_failed_steps(engines), *account.skipped])
+    report = Report.of(engines, account.read, [*_failed_steps(engines), *account.skipped])
+    snapshot = account.snapshot
+    if not snapshot:
+        return report
+    report = replace(report, lapsed=tuple(alert for engine in engines for alert in too_old.lapsed_alerts(engine)))
+    report = replace(report, notes=tuple(too_old.notes(report, snapshot)))
+    if not snapshot.shown:
+        return report
+    from detector.analysis.next_steps import with_new_next_steps
+
+    return with_new_next_steps(report, snapshot)
 
 
 def _failed_steps(engines: Sequence[Engine]) -> list[str]:
     return [
-        f"{step} failed {counted(count, 'time')} in cluster {engine.cluster}, so alerts may be missing. This is a bug"
+        f"{step} failed {counted(count, 'time')} in cluster {engine.cluster}, so alerts may be missing;"
+        " --log-level debug shows why"
         for engine in engines
-        for step, count in sorted(engine.overview().rule_errors.items())
+        for step, count in sorted(engine.errors().items())
     ]

@@ -1,4 +1,4 @@
-"""Plays files, a live cluster or a Kafka topic into a fleet. Each says what it read and what it skipped."""
+"""Plays files into a fleet, and says what was read and what was skipped."""
 
 import contextlib
 import math
@@ -8,21 +8,16 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from detector.analysis.fleet import Fleet
-from detector.config.settings import Settings
-from detector.config.values import DAY, HOUR
+from detector.config.values import DAY
 from detector.engine import words
 from detector.errors import DetectorError
-from detector.observations import wire
-from detector.observations.facts import Heartbeat, Observation
 from detector.readers.files import files_in
 from detector.readers.inputs import Inputs
 from detector.readers.recordings import read_recording
 from detector.readers.snapshot import Snapshot
 
-_LONG_INPUT = 2 << 20
+_LONG_INPUT = 2 << 20  # bytes; a smaller one is read before a progress bar could be
 
 
 class Account(NamedTuple):
@@ -34,8 +29,8 @@ class Account(NamedTuple):
 
 def play_files(fleet: Fleet, paths: Sequence[Path], at: float | None) -> Account:
     with _progress(paths) as advance:
-        inputs = Inputs(fleet.play, advance)
-        for path in sorted(dict.fromkeys(paths), key=_first_moment) if len(paths) > 1 else paths:
+        inputs = Inputs(fleet.play, advance, fleet.status_paths)
+        for path in _in_order(paths):
             inputs.add(path)
     snapshot = inputs.snapshot
     snapshot.settle()
@@ -47,7 +42,7 @@ def play_files(fleet: Fleet, paths: Sequence[Path], at: float | None) -> Account
         if not now:
             now = time.time() // DAY * DAY  # not this second, so that the same paste gives the same report
             read.append(f"No date was found, so ages count back from {words.moment(now)}; --at sets another")
-        fleet.play(snapshot.observations(now))
+        fleet.play_snapshot(snapshot.observations(now))
     elif not fleet.now:
         raise DetectorError("found only empty lists, and so nothing to judge")
     return Account(read, skipped, inputs.failures, snapshot)
@@ -60,8 +55,13 @@ def _why_nothing_was_read(skipped: list[str], failures: list[str]) -> str:
     return f"found no events or objects of Kubernetes to judge:{reasons}"
 
 
+def _in_order(paths: Sequence[Path]) -> list[Path]:
+    """Recordings by their first record. All else stays as it was given."""
+    distinct = list(dict.fromkeys(paths))
+    return sorted(distinct, key=_first_moment) if len(distinct) > 1 else distinct
+
+
 def _first_moment(path: Path) -> float:
-    """Puts recordings in order. All else stays as it was given."""
     with contextlib.suppress(DetectorError, StopIteration):
         if path.is_file() and ".jsonl" in path.name:
             return next(read_recording(path)).time
@@ -81,53 +81,3 @@ def _progress(paths: Sequence[Path]) -> Iterator[Callable[[int], object]]:
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Reading", total=total)
         yield lambda size: bar.advance(task, size)
-
-
-def play_live(fleet: Fleet, settings: Settings) -> Account:
-    import asyncio
-
-    return asyncio.run(_play_live(fleet, settings))
-
-
-def play_topic(fleet: Fleet, settings: Settings, since: float | None, until: float | None) -> Account:
-    import asyncio
-
-    return asyncio.run(_play_topic(fleet, settings, since, until))
-
-
-async def _play_live(fleet: Fleet, settings: Settings) -> Account:
-    from detector.watch.watcher import connect
-
-    async with connect(settings.kubernetes, settings.cluster, settings.custom_rules) as watcher:
-        *observations, last = await watcher.snapshot()
-    assert isinstance(last.fact, Heartbeat)
-    skipped = [f"{kind}: {reason}" for kind, reason in last.fact.unseen.items()]
-    if not last.fact.sees:
-        raise DetectorError("\n".join(["nothing could be listed:", *skipped]))
-    facts = [each.fact for each in observations if not isinstance(each.fact, Heartbeat)]
-    # As one moment, and judged on whatever could be listed.
-    fleet.play(Observation(last.time, fact, cluster=last.cluster) for fact in (replace(last.fact, unseen={}), *facts))
-    return Account([f"cluster {last.cluster}: {len(facts) - len(last.fact.sees):,} objects and events"], skipped)
-
-
-async def _play_topic(fleet: Fleet, settings: Settings, since: float | None, until: float | None) -> Account:
-    """It starts well before `since`: the engine needs a full list, and the learners a history."""
-    from detector.transport.history import read_history
-
-    count, first, malformed, problem = 0, math.inf, 0, ""
-    async with contextlib.aclosing(read_history(settings.kafka, settings.cluster)) as batches:
-        async for records in batches:
-            observations = []
-            for record in records:
-                try:
-                    observations.append(wire.decode(record))
-                except wire.MalformedRecord as error:
-                    malformed, problem = malformed + 1, problem or str(error)
-            fleet.play(wanted := [each for each in observations if each.time <= (until or math.inf)])
-            count, first = count + len(wanted), min(first, wanted[0].time if wanted else math.inf)
-            if until and observations and observations[0].time > until + HOUR:
-                break
-    if not count or fleet.now < (since or 0):
-        raise DetectorError(f"topic {settings.kafka.topic} holds nothing of cluster {settings.cluster} in that time")
-    read = f"topic {settings.kafka.topic}: {count:,} records, from {words.moment(first)} to {words.moment(fleet.now)}"
-    return Account([read], [f"{malformed} malformed records, such as: {problem}"] if malformed else [])

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from detector.cli._options import load_settings, with_settings
+from detector.config.kubernetes import Namespaces
 from detector.config.rules import SEVERITIES, Severity
 from detector.config.settings import Settings
 from detector.config.values import Duration
@@ -32,12 +33,27 @@ def moment(text: str) -> float:
         raise ValueError('expected a time such as "2026-03-01T12:00:00Z", or an age such as "2h"') from None
 
 
+def namespace(name: str) -> str:
+    for _, problem in Namespaces(only=(name,)).problems():
+        raise ValueError(problem.partition(";")[0])
+    return name
+
+
 @click.command()
 @click.argument("paths", nargs=-1, type=Path)
 @click.option("--output", "-o", type=click.Choice(["text", "json", "html"]), default="text", show_default=True)
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit with 1 if an alert this severe has fired.")
 @click.option("--at", type=moment, metavar="TIME", help="When a dump or a paste was taken, if it does not tell.")
 @click.option("--live", is_flag=True, help="Take one snapshot of the current cluster.")
+@click.option(
+    "--namespace",
+    "-n",
+    "namespaces",
+    type=namespace,
+    multiple=True,
+    metavar="NAME",
+    help="With --live: only this one, for which a Role is enough. Repeatable.",
+)
 @click.option("--since", type=moment, metavar="TIME", help="Leave out what had ended by then. A date, or an age.")
 @click.option("--until", type=moment, metavar="TIME", help="With --kafka: stop there.")
 @click.option("--compare", type=Path, metavar="OLD_CONFIG", help="List the alerts gained and lost against this file.")
@@ -49,6 +65,7 @@ def command(
     fail_on: Severity | None,
     at: float | None,
     live: bool,
+    namespaces: tuple[str, ...],
     since: float | None,
     until: float | None,
     compare: Path | None,
@@ -69,6 +86,7 @@ def command(
         (bool(paths) + live + from_topic != 1, "give one of: PATHS, --live, or --kafka with --cluster"),
         (from_topic and not settings.cluster, "--kafka needs --cluster NAME"),
         (until and not from_topic, "--until goes with --kafka"),
+        (namespaces and not live, "--namespace goes with --live"),
         (at and not paths, "--at goes with PATHS"),
         (since and until and since >= until, "--since must be before --until"),
         (compare and output == "html", "--compare prints text or JSON"),
@@ -76,15 +94,20 @@ def command(
         if is_wrong:
             raise click.UsageError(problem)
 
+    if settings.log.level != "debug":  # the report names a step that failed; its traceback is for debugging
+        logging.getLogger("detector.engine").setLevel(logging.CRITICAL)
     gc.disable()  # nothing here is cyclic, and the collector would cost a quarter of the time
     fleet = Fleet([settings, load_settings(compare, {})] if compare else [settings])
     with _without_traceback():
         if paths:
             account = sources.play_files(fleet, paths, at)
-        elif live:
-            account = sources.play_live(fleet, settings)
         else:
-            account = sources.play_topic(fleet, settings, since, until)
+            import asyncio
+
+            from detector.analysis.remote import play_live, play_topic
+
+            playing = play_live(fleet, settings, namespaces) if live else play_topic(fleet, settings, since, until)
+            account = asyncio.run(playing)
         report, *old = (report_of(engines, account).since(since) for engines in fleet.finish())
         _show(report, old, output)
     if account.failures:

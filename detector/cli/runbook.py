@@ -1,7 +1,6 @@
 """`detector runbook`."""
 
 import difflib
-from importlib import resources
 
 import click
 
@@ -15,8 +14,9 @@ def command(name: str | None) -> None:
 
     NAME is the alert's, such as PodCrashLooping. Without one, the names are listed.
     """
-    folder = resources.files("detector") / "runbooks"
-    pages = {page.name.removesuffix(".md"): page for page in folder.iterdir() if page.name.endswith(".md")}
+    from detector.reports.page.runbooks import shipped
+
+    pages = {file.removesuffix(".md"): text for file, text in shipped().items()}
     if name is None:
         click.echo("\n".join(sorted(pages)))
         return
@@ -26,4 +26,4 @@ def command(name: str | None) -> None:
         nearest = difflib.get_close_matches(wanted, spellings, n=1)
         advice = f"did you mean {spellings[nearest[0]]}?" if nearest else "`detector runbook` lists them"
         raise DetectorError(f"there is no runbook named {name!r:.100}: {advice}")
-    click.echo(pages[spellings[wanted]].read_text(encoding="utf-8"), nl=False)
+    click.echo(pages[spellings[wanted]], nl=False)

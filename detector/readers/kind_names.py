@@ -1,5 +1,6 @@
 """Which kind a word means, where text or a file's name gives no API group."""
 
+import functools
 from typing import NamedTuple
 
 from detector.observations import kinds
@@ -90,6 +91,7 @@ def _by_word() -> dict[str, KindName]:
 _BY_WORD = _by_word()
 
 
+@functools.lru_cache(1024)
 def kind_named(word: str) -> KindName:
     """`deployment.apps`, `deploy`, `Deployment` or `certificates.cert-manager.io`. An unknown one is guessed."""
     name, _, group = word.partition(".")

@@ -62,8 +62,8 @@ def events_logged(entry: Any, context: Mapping[str, str] | None = None, depth: i
 def _in_line(line: str, context: Mapping[str, str], depth: int) -> Iterator[Event]:
     if not may_be_logged_event(line):
         return
-    if stamp := _STAMP.search(line, 0, 60):
-        context = {**context, "timestamp": stamp[0]}
+    if stamps := _STAMP.findall(re.split("[={]", line[:100])[0]):
+        context = {**context, "timestamp": stamps[-1]}  # any before it are of the log that this one was copied to
     if start := _JSON_START.search(line):
         with contextlib.suppress(ValueError):
             document, _ = json_at(line, start.start())

@@ -10,7 +10,7 @@ import msgspec
 
 from detector.observations import kinds
 from detector.observations.facts import LATEST_TIME, CustomResource, Object, Observation, Pod
-from detector.observations.kubernetes.pods import BriefPodShape, PodShape
+from detector.observations.kubernetes.pods import BriefPodShape, PodShape, needs_own_template
 
 # A watch opens with an ADDED for every object that exists. They arrive well within this many seconds.
 _OPENING = 5.0
@@ -40,16 +40,9 @@ class Notifications:
         if getattr(content, "api_version", "") not in _OWN_VERSIONS:
             raise ValueError("perhaps another group's kind of the same name")
         fact = content.fact()
-        if type(fact) is Pod and _needs_template(fact):
+        if type(fact) is Pod and needs_own_template(fact):
             fact = self._decode_pod(line).object.fact()
         return Observation(time, fact, received.type == "DELETED", received.cluster), received.type
-
-
-def _needs_template(pod: Pod) -> bool:
-    """As in the watcher: its workload's template says the same, and it is the largest part."""
-    if pod.owner is None or pod.owner.kind not in ("ReplicaSet", "StatefulSet", "DaemonSet", "Job"):
-        return True
-    return any(container.restarts for container in pod.containers)
 
 
 class Coverage:

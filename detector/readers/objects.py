@@ -180,13 +180,14 @@ def is_worth_judging(kind: KindName, content: dict[str, Any], *, may_lack_status
     if not kind.group or kind.kind == "CustomResourceDefinition":
         return False
     has_backends = kind.kind.endswith("Route")
-    return may_lack_status or has_backends or bool(_part(content, "status"))
+    is_being_deleted = "deletionTimestamp" in _part(content, "metadata")
+    return may_lack_status or has_backends or is_being_deleted or bool(_part(content, "status"))
 
 
 def _is_from_a_cluster(kind: KindName, content: dict[str, Any]) -> bool:
     """A manifest says what someone wishes. Read as a Deployment's state, it would have no replica ready."""
     metadata = _part(content, "metadata")
-    if kind.kind == "Event" or content.get("status") or metadata.get("uid"):
+    if kind.kind == "Event" or content.get("status") or metadata.get("uid") or metadata.get("deletionTimestamp"):
         return True
     if kind.kind in kinds.FIRST_RELEASE:
         return False

@@ -6,6 +6,7 @@ import msgspec
 
 from detector.engine.output import Alert, Change, Incident, Step
 from detector.reports.report import Cluster, Report
+from detector.reports.wording import runbook
 
 VERSION = 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -45,10 +46,15 @@ def _time(seconds: float | None) -> str | None:
 def _alert(alert: Alert) -> dict[str, object]:
     return {
         "labels": alert.labels,
-        "annotations": alert.annotations,
+        "annotations": _annotations(alert),
         "affected": alert.affected,
         "shadow": alert.shadow,
     }
+
+
+def _annotations(alert: Alert) -> dict[str, str]:
+    url = alert.annotations.get("runbook_url")
+    return alert.annotations | {"runbook_url": runbook(url)} if url else alert.annotations
 
 
 def _dated_alert(alert: Alert) -> dict[str, object]:
@@ -76,7 +82,7 @@ def _incident(incident: Incident) -> dict[str, object]:
         "changes": [_change(change) for change in incident.changes],
         "nextStep": incident.next_step,
         "undo": incident.undo,
-        "runbookUrl": incident.runbook_url,
+        "runbookUrl": runbook(incident.runbook_url),
         "merged": incident.merged,
     }
 

@@ -26,14 +26,14 @@ def width() -> int | None:
     return max(_NARROWEST, min(shutil.get_terminal_size().columns, _WIDEST)) if sys.stdout.isatty() else None
 
 
-def entry(caption: str, paragraphs: Iterable[str], colour: str | None = None) -> Iterator[str]:
-    margin = click.style(caption.ljust(_MARGIN), fg=colour, dim=not colour or None)
+def entry(caption: str, paragraphs: Iterable[str], colour: str | None = None, *, bold: bool = False) -> Iterator[str]:
+    margin = click.style(safe(caption).ljust(_MARGIN), fg=colour, bold=bold or None, dim=not colour or None)
     for paragraph in map(safe, paragraphs):
         lines = [paragraph]
         if columns := width():
             lines = textwrap.wrap(paragraph, columns - _MARGIN, subsequent_indent="  ", break_on_hyphens=False)
         for line in lines:
-            yield margin + line
+            yield margin + (click.style(line, bold=True) if bold else line)
             margin = " " * _MARGIN
 
 

@@ -6,6 +6,12 @@ import json
 from click.testing import CliRunner
 
 from detector.cli import main
+from detector.observations.facts import Listed, Object
+from detector.readers.content import read_content
+from detector.readers.reading import Reading
+from detector.readers.snapshot import Snapshot
+
+NOW = 1_800_000_000.0  # for a paste that has no date
 
 DESCRIBE = """\
 $ kubectl -n bakery describe pod oven-7d9c5b6f48-q2w4x
@@ -85,3 +91,23 @@ def report(*arguments, input=None):
 def firing(*arguments, input=None):
     alerts = (alert["labels"] for alert in report(*arguments, input=input)["alerts"] if not alert["endsAt"])
     return sorted(f"{each['alertname']} {each.get('namespace', '')}/{each['name']}" for each in alerts)
+
+
+def read(text):
+    """What the readers alone make of a paste: the snapshot's facts, and what was not understood."""
+    snapshot = Snapshot()
+    reading = Reading(snapshot, "paste")
+    read_content(text.encode(), reading)
+    snapshot.settle()
+    return [each.fact for each in snapshot.observations(snapshot.moment or NOW)], reading.not_understood
+
+
+def objects(text):
+    """By name. Nothing in the text may go unread."""
+    facts, not_understood = read(text)
+    assert not_understood == []
+    return {fact.name: fact for fact in facts if isinstance(fact, Object)}
+
+
+def listed(text):
+    return {f"{fact.of}/{fact.namespace}" for fact in read(text)[0] if isinstance(fact, Listed)}

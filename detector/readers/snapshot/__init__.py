@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
@@ -24,9 +25,17 @@ from detector.readers.snapshot.namespaces import Key, find_namespaces, is_unknow
 from detector.readers.snapshot.pieces import Detail, added_up, later_event
 from detector.readers.snapshot.siblings import adopt_siblings
 
-__all__ = ["Detail", "Snapshot"]
+__all__ = ["Detail", "Shown", "Snapshot"]
 
 _BETWEEN_STATES = 0.001  # keeps the states of one object in order where they have no times
+
+
+class Shown(NamedTuple):
+    """Output that a paste has."""
+
+    verb: str  # of the command that prints it; or "object" (JSON or YAML), "labels", or "events" (about one name)
+    kind: str
+    name: str
 
 
 class _Entry(Struct, gc=False):
@@ -56,8 +65,7 @@ class Snapshot:
         self.has_text = False
         self.input = ""  # the path that was given
         self.file = ""  # in it, that is being read
-        self.shown: set[tuple[Detail, str, str]] = set()  # the kind and name of each description and whole object
-        self.logs_shown: set[str] = set()  # by the pod's name
+        self.shown: set[Shown] = set()
 
     def __bool__(self) -> bool:
         return bool(self._objects or self._events)
@@ -80,10 +88,21 @@ class Snapshot:
         inputs = () if detail == Detail.MENTION else (self.input,)
         if isinstance(fact, Event):
             self._add_event(fact, inputs)
+            if self.file == self.input:
+                self.shown.add(Shown("events", "", fact.about.name))
             return
         self._add_entry(_Entry(fact, detail, self.file, inputs, deleted))
-        if detail >= Detail.DESCRIPTION:
-            self.shown.add((detail, _own_kind(fact), fact.name))
+        if self.file == self.input:  # in a dump, what a command would print is not at hand
+            self._note_shown(fact, detail)
+
+    def _note_shown(self, state: State, detail: Detail) -> None:
+        kind, name = _own_kind(state), state.name
+        if state.labels and detail == Detail.ROW:
+            self.shown.add(Shown("labels", kind, ""))
+        if detail == Detail.ROW:
+            self.shown |= {Shown("get", kind, name), Shown("get", kind, "")}
+        elif detail != Detail.MENTION:
+            self.shown.add(Shown("describe" if detail == Detail.DESCRIPTION else "object", kind, name))
 
     def _add_event(self, event: Event, inputs: tuple[str, ...]) -> None:
         key = event.namespace, event.name
@@ -118,7 +137,7 @@ class Snapshot:
         """Works out what no single part tells: namespaces, the spelling of kinds, owners, and the moment."""
         if self.has_text or self._unknown_namespaces:
             self._identify()
-            adopt_siblings((state for state in self.states() if isinstance(state, Pod)), self._objects)
+            self._find_owners()
             self._forget_port_names()
         self._drop_repeated_endpoints()
         for state in self.states():
@@ -126,6 +145,13 @@ class Snapshot:
         for event in self._events.values():
             self.taken_after(event.last)
             self.taken_after(event.created)
+        self._date_by_start()
+
+    def _date_by_start(self) -> None:
+        """If a pod's start is the last date of all, its row's age tells how long ago that was: most start at once."""
+        for pod in self.states():
+            if isinstance(pod, Pod) and pod.scheduled and pod.scheduled >= self._not_before:
+                self._date_by(pod.scheduled, pod.created)
 
     def _identify(self) -> None:
         homes = find_namespaces(self._objects, self._events.values())
@@ -163,6 +189,21 @@ class Snapshot:
             for custom in sorted(customs, key=lambda custom: bool(custom.group))
             if custom.of not in kinds.BY_NAME  # `node/a` is Kubernetes' own, whatever Longhorn has
         }
+
+    def _find_owners(self) -> None:
+        """A pod that only events name is added if it has siblings, so that it can have an owner."""
+        named: dict[Key, Pod] = {}
+        for event in self._events.values():
+            key = event.about.kind, event.about.namespace, event.about.name
+            is_listed = ("Pod", key[1]) in self._listed or ("Pod", "") in self._listed
+            if key[0] == "Pod" and key not in self._objects and not is_listed:
+                pod = named.setdefault(key, Pod(event.about.name, event.about.namespace, partial=True))
+                pod.node = pod.node or event.host or None
+        shown = [state for state in self.states() if isinstance(state, Pod)]
+        adopt_siblings([*shown, *named.values()], self._objects)
+        for pod in named.values():
+            if pod.owner:
+                self.add(pod, Detail.MENTION)
 
     def _forget_port_names(self) -> None:
         """Most versions of `describe` hide the names of containers' ports, so one that is missed is no fault."""
@@ -218,6 +259,8 @@ class Snapshot:
         renewals = self._last_renewals()
         for entry in self._objects.values():
             state = dated(entry.state, now) if self.has_text else entry.state
+            if isinstance(state, Pod) and state.created and state.scheduled and entry.detail != Detail.OBJECT:
+                state.created = min(state.created, state.scheduled)  # its age was printed before the paste's end
             if isinstance(state, Lease) and state.renewed and entry.file in renewals:
                 state = structs.replace(state, renewed=state.renewed + max(0.0, now - renewals[entry.file]))
             yield Observation(now, state, entry.deleted)

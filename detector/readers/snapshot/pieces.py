@@ -88,6 +88,7 @@ def later_event(known: Event, new: Event) -> Event:
     """Of two sightings of one event. A store of logs has a line for each time that it recurred."""
     if known.count > new.count:
         known, new = new, known
-    if known.first is None or new.first is None or is_relative(known.first) or is_relative(new.first):
+    times = [time for time in (known.first, known.last, new.first, new.last) if time is not None]
+    if not times or any(map(is_relative, times)):  # ages count from different commands
         return new
-    return structs.replace(new, first=min(known.first, new.first), last=max(known.last or 0, new.last or 0) or None)
+    return structs.replace(new, first=min(times), last=max(times))

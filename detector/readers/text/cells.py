@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from detector.readers.text.values import AGE, NAME, PLACEHOLDERS, key_of
+from detector.readers.text.values import AGE, NAME, PLACEHOLDERS, compiled, key_of
 
 Cells = dict[str, str]  # by the heading's key
 
@@ -23,14 +23,14 @@ _CHANGE_MARKS = str.maketrans("Δ↑↓Ⓕ●○", "   ...")  # of k9s
 class _Column(NamedTuple):
     """What a column holds. The costs only rank the ways of cutting one row."""
 
-    pattern: re.Pattern[str] | None = None
+    pattern: str = ""
     most_words: int = 1
     blank_cost: float = 1.0
     word_cost: float = 0.0  # of each word after the first
 
 
 def _holds(pattern: str, most_words: int = 1, blank_cost: float = 1.0) -> _Column:
-    return _Column(re.compile(pattern), most_words, blank_cost)
+    return _Column(pattern, most_words, blank_cost)
 
 
 _NEVER = math.inf
@@ -72,6 +72,8 @@ _COLUMNS = {
     "PROVISIONER": _holds(r"[^\s(]+"),
     "IP": _holds(r"[\da-fx*.:<>]{3,45}"),
     "VOLUMEATTRIBUTESCLASS": _holds(r"[a-z0-9][\w.-]*", blank_cost=_OFTEN),
+    "ADDRESS": _holds(r"\S*[.:]\S*|localhost", blank_cost=_OFTEN),
+    "PATH": _holds(r"/.*", blank_cost=_OFTEN),
     "ROLES": _holds(r"[a-z][\w,.-]*"),
     "SYNCSTATUS": _holds(r"Synced|OutOfSync|Unknown"),
     "OBJECT": _holds(r"\S+"),
@@ -81,6 +83,8 @@ _COLUMNS = {
     **dict.fromkeys(("DESIRED", "CURRENT", "UPTODATE", "ACTIVE", "COUNT", "MINPODS", "MAXPODS", "REPLICAS"), _COUNT),
     **dict.fromkeys(("SUSPEND", "SUSPENDED", "PROGRESSING", "DEGRADED", "UPDATING", "SYNCED", "ATTACHED"), _FLAG),
 }
+# Blank, they come just before a column that mostly reads "<unset>".
+_NEVER_UNSET = frozenset({"VOLUME", "CAPACITY", "ACCESSMODES", "CLAIM", "STORAGECLASS"})
 _WORD_HEADINGS = _COLUMNS.keys() | {"PF", "NODE", "CPU", "MEM", "ROLES", "ROLE", "LABELS", "SELECTOR", "KIND"}
 _TWO_WORD_HEADINGS = frozenset(
     {
@@ -166,7 +170,9 @@ class Header(NamedTuple):
     def _is_more_than_prose(self, texts: Sequence[str]) -> bool:
         """Any sentence can be dealt out to columns that hold words."""
         for key, text in zip(self.keys, texts, strict=True):
-            is_typed = _COLUMNS.get(key, _UNKNOWN).pattern is not None and key not in ("NAME", "NAMESPACE", "TYPE")
+            if key == "NAME" and "/" in text:
+                return True
+            is_typed = _COLUMNS.get(key, _UNKNOWN).pattern != "" and key not in ("NAME", "NAMESPACE", "TYPE")
             if is_typed and text:
                 return True
         return all(text and " " not in text for text in texts)
@@ -176,10 +182,10 @@ def _cost(key: str, cell: str) -> float:
     column = _COLUMNS.get(key, _UNKNOWN)
     if not cell:
         return column.blank_cost
-    if cell in PLACEHOLDERS and key not in ("NAME", "STORAGECLASS", "VOLUME"):
+    if cell in PLACEHOLDERS and key != "NAME" and (cell != "<unset>" or key not in _NEVER_UNSET):
         return 0.0
-    if column.pattern is not None:
-        return column.word_cost * cell.count(" ") if column.pattern.fullmatch(cell) else _NEVER
+    if column.pattern:
+        return column.word_cost * cell.count(" ") if compiled(column.pattern).fullmatch(cell) else _NEVER
     # A column that is known to hold True or False has the better claim to it.
     return column.word_cost * cell.count(" ") + (0.2 if cell in ("True", "False") else 0.0)
 

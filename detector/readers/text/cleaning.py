@@ -12,7 +12,7 @@ _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\u200b-\u200f\u2060\ufeff]")
 _WIDE_SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
 _MARKUP = re.compile(r"</?(?:pre|code|details|summary|p)>|\{(?:code(?::\w+)?|noformat)\}")
 _ENTITY = re.compile(r"&(?:lt|gt|quot|amp|#39|nbsp);")
-_QUOTING = re.compile(r"^(?: {0,3}>(?: ?>){0,9} ?| ?[│┃║])", re.MULTILINE)  # mail's, or a box's left edge
+_QUOTING = re.compile(r"^(?: {0,3}>(?: ?>){0,9} ?| {0,8}[│┃║]){1,3}", re.MULTILINE)  # mail's, or a box's left edge
 # A CI log stamps every line. So does a store of events, but there the stamp is the only date.
 _STAMP = re.compile(r"^\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?(?: |$)(?!.*(?:reason=|\"reason\\?\":.*\}))", re.MULTILINE)
 _FENCE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[\w-]*$")

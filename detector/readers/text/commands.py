@@ -18,6 +18,7 @@ _WITH_VALUE = frozenset(
     }
 )
 _NARROWING = ("-l", "--selector", "--field-selector", "--status-selector", "-f", "--filename", "-k", "--raw")
+_LONGEST_PROMPT = 160
 _LONGEST = 2000
 
 
@@ -34,8 +35,12 @@ class Command(NamedTuple):
     words: str = ""  # the program, the verb and the kind, by which a report can refer to it
 
 
+def names_a_program(line: str) -> bool:
+    return _PROGRAM.search(line, 0, _LONGEST_PROMPT) is not None
+
+
 def command_in(line: str) -> Command | None:
-    program = _PROGRAM.search(line, 0, 160)
+    program = _PROGRAM.search(line, 0, _LONGEST_PROMPT)
     if program is None:
         return _k9s_view(line)
     text, pipe, _ = line[program.end() : program.end() + _LONGEST].partition("|")
@@ -44,6 +49,8 @@ def command_in(line: str) -> Command | None:
         return None
     if program[1] == "flux" and words[1:2] in (["sources"], ["source"], ["images"]):
         del words[1]
+    if words[0] == "rollout" and len(words) > 1:
+        words[:2] = [f"rollout {words[1]}"]
     verb, target, name = (*words, "", "")[:3]
     if "/" in target:
         target, _, name = target.partition("/")

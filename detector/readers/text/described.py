@@ -75,7 +75,8 @@ def _is_of_a_namespace(description: Description) -> bool:
 
 def state_of_document(kind: KindName, document: dict[str, Any], about: Reference) -> State | None:
     """Of a kind that is described field by field, as its YAML would be."""
-    if not kind.is_built_in and not document.get("status"):
+    is_judged = kind.is_built_in or document.get("status") or document.get("metadata", {}).get("deletionTimestamp")
+    if not is_judged:
         return None
     state = fact_of(kind.kind, document | {"kind": kind.kind}, kind.group)
     if isinstance(state, Event):

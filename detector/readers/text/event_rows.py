@@ -6,7 +6,7 @@ from detector.observations.facts import Event, Reference
 from detector.observations.kubernetes.meta import MESSAGE_LIMIT
 from detector.readers.kind_names import kind_named
 from detector.readers.text.cells import Cells
-from detector.readers.text.values import AGE, NAME, number, time_of, word
+from detector.readers.text.values import AGE, NAME, compiled, number, time_of, word
 
 _NAMESPACE = r"(?:(?P<namespace>[a-z0-9][a-z0-9-]{0,62})\s+)??"
 _SEEN = rf"(?P<last>{AGE})(?:\s+\(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"
@@ -16,24 +16,24 @@ _PART = r"(?:spec\.\w+\{(?P<container>[^}\s]{0,99})\}\s+|implicitly required con
 _SOURCE = r"(?:\{(?P<braced>[^}]{0,400})\}|(?P<source>[a-z][\w./-]{0,252})(?:,\s(?P<host>[\w<*]\S{0,252}))?)"
 _MESSAGE = r"(?:\s+(?P<message>.*))?"
 _OBJECT = rf"(?P<kind>[A-Za-z][\w.]{{0,99}})/(?P<name>{NAME})"
-_WIDE_END = re.compile(rf"\s(?P<first>{AGE})\s+(?P<count>\d{{1,9}})\s+(?P<id>\S+\.[0-9a-f]{{12,20}})$")
+_WIDE_END = rf"\s(?P<first>{AGE})\s+(?P<count>\d{{1,9}})\s+(?P<id>\S+\.[0-9a-f]{{12,20}})$"
 _LONGEST_END = 600  # a name, a date and a count
 
-_WIDE = re.compile(rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+{_OBJECT}\s+{_PART}(?:{_SOURCE}\s+)?(?P<message>.*)")
-_LAYOUTS = tuple(
-    map(
-        re.compile,
-        (
-            rf"{_WHAT}\s+{_SEEN}(?:\s+{_SOURCE}(?=\s))?{_MESSAGE}",  # describe
-            rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+{_OBJECT}{_MESSAGE}",  # get events, and events
-            rf"{_NAMESPACE}{_OLD_SEEN}\s+(?P<name>{NAME})\s+(?P<kind>[A-Z]\w+)\s+{_PART}{_WHAT}(?:\s+{_SOURCE}(?=\s))?{_MESSAGE}",
-            rf"{_OLD_SEEN}\s+(?:{_SOURCE}\s+)?{_PART}{_WHAT}{_MESSAGE}",  # describe, until 1.7
-            rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+(?P<kind>[A-Z][a-z]\w+){_MESSAGE}",  # get events in 1.12 and 1.13
-        ),
-    )
+_WIDE = rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+{_OBJECT}\s+{_PART}(?:{_SOURCE}\s+)?(?P<message>.*)"
+_FROM = rf"(?:\s+{_SOURCE}(?=\s))?"
+_LAYOUTS: tuple[str, ...] = (
+    # describe
+    rf"{_WHAT}\s+{_SEEN}{_FROM}{_MESSAGE}",
+    # get events, and events
+    rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+{_OBJECT}{_MESSAGE}",
+    # get events, until 1.11
+    rf"{_NAMESPACE}{_OLD_SEEN}\s+(?P<name>{NAME})\s+(?P<kind>[A-Z]\w+)\s+{_PART}{_WHAT}{_FROM}{_MESSAGE}",
+    # describe, until 1.7
+    rf"{_OLD_SEEN}\s+(?:{_SOURCE}\s+)?{_PART}{_WHAT}{_MESSAGE}",
+    # get events, in 1.12 and 1.13
+    rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+(?P<kind>[A-Z][a-z]\w+){_MESSAGE}",
 )
 _ID_SUFFIX = re.compile(r"\.[0-9a-f]{12,20}$")
-_SEEN_CELL = re.compile(_SEEN)
 _NOBODY = Reference("", "")
 
 
@@ -42,12 +42,13 @@ def event_in(line: str, namespace: str, *, has_source: bool) -> Event | None:
     if "Normal" not in line and "Warning" not in line:
         return None
     layouts, ending = _LAYOUTS, {}
-    if wide := _WIDE_END.search(line, max(0, len(line) - _LONGEST_END)):
+    ends_with_a_name = _ID_SUFFIX.match(line, max(0, line.rfind(".")))
+    if wide := ends_with_a_name and compiled(_WIDE_END).search(line, max(0, len(line) - _LONGEST_END)):
         line, ending = line[: wide.start()].rstrip(), wide.groupdict()
     if wide or has_source:
         layouts = (_WIDE, *layouts)
     for layout in layouts:
-        if row := layout.fullmatch(line):
+        if row := compiled(layout).fullmatch(line):
             return _event(row.groupdict("") | ending, namespace)
     return None
 
@@ -62,7 +63,7 @@ def event_in_cells(cells: Cells, namespace: str) -> Event | None:
     kind, slash, parts["name"] = word(cells.get("OBJECT") or cells.get("NAME", "")).rpartition("/")
     if slash:
         parts["kind"] = kind
-    if seen := _SEEN_CELL.fullmatch(cells.get("LASTSEEN") or cells.get("AGE", "")):
+    if seen := compiled(_SEEN).fullmatch(cells.get("LASTSEEN") or cells.get("AGE", "")):
         parts |= {name: text for name, text in seen.groupdict().items() if text}
     if parts["type"] not in ("Normal", "Warning") or (parts["name"] and not parts["kind"]):
         return None

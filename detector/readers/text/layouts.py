@@ -6,7 +6,7 @@ from typing import NamedTuple
 from detector.readers.kind_names import KindName, is_known, kind_named
 from detector.readers.text.cells import Cells, Header
 from detector.readers.text.commands import Command
-from detector.readers.text.values import AGE, key_of
+from detector.readers.text.values import AGE, compiled, key_of
 
 
 class Layout(NamedTuple):
@@ -112,7 +112,6 @@ _LAYOUTS = (
 )
 _BY_KIND = {layout.kind: layout for layout in _LAYOUTS}
 _TELLING = [(set(keys.split()), each.kind) for each in _LAYOUTS for keys in each.telling.split(",") if keys]
-_SIGNS = [(re.compile(layout.sign), layout.kind) for layout in _LAYOUTS if layout.sign]
 _WORKLOADS = ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")
 
 # Other words for a heading, from tools and from people who retype a table.
@@ -226,7 +225,8 @@ def kind_of_row(cells: Cells) -> KindName:
 
 def kind_by_sign(line: str) -> KindName:
     """Of a row that has neither a header nor a command above it."""
-    return next((KindName(kind) for sign, kind in _SIGNS if sign.search(line)), KindName())
+    fitting = (layout for layout in _LAYOUTS if layout.sign and compiled(layout.sign).search(line))
+    return next((KindName(layout.kind) for layout in fitting), KindName())
 
 
 def usual_headers(kind: KindName) -> list[Header]:

@@ -4,7 +4,7 @@ import re
 
 from detector.observations.facts import Container, Exit, Pod
 from detector.readers.text.cells import Cells
-from detector.readers.text.values import AGE, NAME, number, time_of, word
+from detector.readers.text.values import AGE, NAME, compiled, number, time_of, word
 
 _WHO = rf"(?:(?:ADDED|MODIFIED|DELETED)\s+)?(?:(?P<NAMESPACE>[a-z0-9-]{{1,63}})\s+)?(?:po(?:ds?)?/)?(?P<NAME>{NAME})\s+"
 _READY = r"(?P<READY>\d{1,3}/\d{1,3})"
@@ -14,13 +14,12 @@ _IP = r"(?:<none>|n/a|[\da-fx*.:]{3,45})"
 _K9S_END = rf"(?:\s+\S+){{0,9}}?\s+{_IP}\s+(?P<NODE>\S+)\s+(?P<AGE>{AGE})"
 # For rows without a header: kubectl's, and two of k9s, which prints the age last.
 _BARE_ROWS = (
-    re.compile(
-        rf"{_WHO}{_READY}\s+{_STATUS}\s+{_RESTARTS}(?:\s+(?P<AGE>{AGE})(?:\s+{_IP}\s+(?P<NODE>\S+))?)?(?:\s.*)?"
-    ),
-    re.compile(rf"{_WHO}[●○Ⓕ]\s+{_READY}Δ?\s+{_STATUS}Δ?\s+{_RESTARTS}[Δ↑]?(?:{_K9S_END}|\s.*)?"),
-    re.compile(rf"{_WHO}(?:[●○Ⓕ]\s+)?{_READY}Δ?\s+{_RESTARTS}[Δ↑]?\s+{_STATUS}Δ?(?:{_K9S_END}|\s.*)?"),
+    rf"{_WHO}{_READY}\s+{_STATUS}\s+{_RESTARTS}(?:\s+(?P<AGE>{AGE})(?:\s+{_IP}\s+(?P<NODE>\S+))?)?(?:\s.*)?",
+    rf"{_WHO}[●○Ⓕ]\s+{_READY}Δ?\s+{_STATUS}Δ?\s+{_RESTARTS}[Δ↑]?(?:{_K9S_END}|\s.*)?",
+    rf"{_WHO}(?:[●○Ⓕ]\s+)?{_READY}Δ?\s+{_RESTARTS}[Δ↑]?\s+{_STATUS}Δ?(?:{_K9S_END}|\s.*)?",
 )
-_RESTARTED = re.compile(rf"\(({AGE}) ago\)")
+_HAS_READY = re.compile(r"\s\d{1,3}/\d{1,3}Δ?\s+[A-Z\d]")
+_RESTARTED = re.compile(r"\((\S+) ago\)")
 _EXITS = ("Completed", "Succeeded", "Error", "OOMKilled", "ContainerCannotRun", "StartError", "ExitCode", "Signal")
 _REJECTED = (
     *("Evicted", "Preempting", "OutOf", "NodeAffinity", "Shutdown", "Terminated", "NodeShutdown", "DeadlineExceeded"),
@@ -31,10 +30,10 @@ _RETRIES_OF_A_JOB = 2
 
 
 def cells_of_bare_row(line: str) -> Cells | None:
-    if "/" not in line:
+    if not _HAS_READY.search(line):
         return None
     for pattern in _BARE_ROWS:
-        if row := pattern.fullmatch(line):
+        if row := compiled(pattern).fullmatch(line):
             return {key: cell for key, cell in row.groupdict().items() if cell}
     return None
 

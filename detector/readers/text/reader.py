@@ -13,11 +13,11 @@ from detector.readers.kind_names import ENDPOINTS, KindName
 from detector.readers.logged_events import events_logged, may_be_logged_event
 from detector.readers.objects import past_times
 from detector.readers.reading import Reading
-from detector.readers.snapshot import Detail
+from detector.readers.snapshot import Detail, Shown
 from detector.readers.text import event_lists
 from detector.readers.text.cells import Header, header_in
 from detector.readers.text.cleaning import FENCE
-from detector.readers.text.commands import Command, command_in
+from detector.readers.text.commands import Command, command_in, names_a_program
 from detector.readers.text.described import kind_described, state_described, state_of_document
 from detector.readers.text.described_network import endpoints_of_service
 from detector.readers.text.described_tree import document_described
@@ -44,7 +44,7 @@ _RULER = re.compile(r"[-=─━┌┐└┘╰╯├┤┬┴┼+\s]+")
 _NONE_FOUND = re.compile(r"No resources found(?: in (\S+) namespace)?")
 _REFUSAL = re.compile(r"Error from server|error: |The connection to the server|Unable to connect to the server")
 _BIG_GAP = re.compile(r"[ \t]{3,}")
-_VERBS_WITH_OUTPUT = ("get", "describe", "events", "logs", "top", "rollout")
+_VERBS_WITH_OUTPUT = ("get", "describe", "events", "logs", "top", "rollout status")
 _LINES_AHEAD = 3
 
 
@@ -67,8 +67,6 @@ class TextReader:
     def _begin(self, command: Command) -> None:
         if command.verb == "project" and command.name:
             self._current_namespace = command.name
-        if command.verb == "logs" and command.name:
-            self._snapshot.logs_shown.add(command.name)
         self._command = command
         self._namespace = command.namespace or self._default_namespace(command)
         self._table = Table(command, self._namespace)
@@ -93,7 +91,7 @@ class TextReader:
             if line in ("", FENCE, DOCUMENT):
                 self._read_break(line)
                 continue
-            if line.endswith("\\") and index + 1 < len(lines) and command_in(line):
+            if line.endswith("\\") and index + 1 < len(lines) and names_a_program(line):
                 lines[index + 1] = f"{line[:-1]} {lines[index + 1]}"
                 continue
             indent = len(raw[: len(raw) - len(raw.lstrip())].expandtabs(2))
@@ -323,6 +321,8 @@ class TextReader:
     def _end_command(self, *, is_last: bool) -> None:
         self._end_output()
         command = self._command
+        if self._lines_of_output and command.is_typed and command.verb != "describe":
+            self._snapshot.shown.add(Shown(command.verb, command.kind.kind, command.name))
         if self._account() != self._accounted_for:
             self._is_a_transcript |= command.has_prompt
         elif self._lines_of_output and command.is_typed and command.verb in _VERBS_WITH_OUTPUT:

@@ -19,6 +19,7 @@ _UNKNOWN_KIND = KindName("Object")
 _PREFIX = re.compile(r"(?:[a-z0-9-]+\s+)?([a-z][\w.]*)/\S")
 _HAS_AN_AGE = re.compile(rf"\s{AGE}(?:\s|$)")
 _STARTS_WITH_A_NAME = re.compile(r"[a-z0-9][\w./:-]*\s")
+_PLAIN_WORDS = re.compile(r"[a-z']+[,.:]? (?:I|[a-z']+)[,.:!?]?(?: [A-Za-z']+[,.:!?]?(?: |$)|$)")
 _COLUMN_GAP = re.compile(r"\S(?: {2}|\t)")
 
 
@@ -63,17 +64,19 @@ class Table:
 
     def add_other(self, line: str) -> None:
         """A line that is no row that could be read. It may be prose, and then it is not missed."""
-        has_gaps = len(_COLUMN_GAP.findall(line)) >= 2
-        has_age = _HAS_AN_AGE.search(line) is not None
-        if self._is_unbroken:
-            looks_like_row = has_gaps or (_STARTS_WITH_A_NAME.match(line) is not None and (has_age or not self._states))
-        else:
-            looks_like_row = has_gaps and has_age
-        if looks_like_row:
+        if self._looks_like_a_row(line):
             self._missed += 1
             self._first_missed = self._first_missed or line.split()[0][:80]
         else:
             self._is_unbroken = False
+
+    def _looks_like_a_row(self, line: str) -> bool:
+        has_columns = len(_COLUMN_GAP.findall(line)) >= 2
+        if not self._is_unbroken:
+            return has_columns and _HAS_AN_AGE.search(line) is not None
+        if has_columns or "\t" in line:
+            return True
+        return _STARTS_WITH_A_NAME.match(line) is not None and not _PLAIN_WORDS.match(line)
 
     def cut(self) -> None:
         """The paste says that rows were left out."""
@@ -139,7 +142,7 @@ class Table:
         if not self._headings:
             return f"could not read {rows.rstrip(',')}: there is no header above"
         table = f"the table {' '.join(self._headings)[:200]}"
-        if self._states or self._kind.kind == "Event":
+        if self._states or self._kind.is_built_in:
             return f"could not read {rows} in {table}"
         if not self._kind:
             return f"did not understand {table}: no command above it names its kind"

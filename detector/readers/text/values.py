@@ -1,6 +1,7 @@
 """Ages, dates, numbers and labels, as kubectl prints them."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterable
 from email.utils import parsedate_to_datetime
@@ -25,11 +26,17 @@ _PAIR = re.compile(r"([\w./-]+)(?:=|: ?)(.*)")
 _NOT_IN_A_KEY = str.maketrans("", "", " -_↑↓")
 
 
+# Patterns with an AGE in them take a tenth of a run to compile, and most pastes need few.
+# So each waits until it is used.
+compiled = functools.cache(re.compile)
+
+
 def key_of(heading: str) -> str:
     """One spelling for a table's `ACCESS MODES` and a description's `Access Modes`."""
     return heading.translate(_NOT_IN_A_KEY).upper()
 
 
+@functools.lru_cache(1024)
 def time_of(text: str | None) -> float | None:
     """A date, or an age as `ago` has it. kubectl prints "<invalid>" for a time that is ahead of its clock."""
     text = (text or "").strip()

@@ -1,0 +1,86 @@
+"""What a paste or a dump shows that is over, and so raises no alert. It may be what the person came to ask about."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from detector.engine import words
+from detector.engine.engine import Engine
+from detector.engine.evaluation.findings import NOTICE, Finding
+from detector.engine.keys import subject_of, title
+from detector.engine.output import Alert
+from detector.observations.facts import Pod
+from detector.readers.snapshot import Snapshot
+from detector.reports.report import Report
+from detector.reports.wording import span
+
+_MOST_NOTES = 10
+_MOST_OBJECTS = 20  # as in an alert
+
+
+def lapsed_alerts(engine: Engine) -> list[Alert]:
+    """Those that would have been firing, had the snapshot been taken earlier. The most recent come first."""
+    current = {alert.key for alert in (*engine.firing(), *engine.pending())}
+    groups: defaultdict[tuple[str, str], list[tuple[str, Finding]]] = defaultdict(list)
+    for (name, key), finding in (engine.evaluator.lapsed or {}).items():
+        if _would_have_fired(finding, engine.policy.limits(name, key).after):
+            groups[name, finding.subject or engine.model.top_owner(key)].append((key, finding))
+    alerts = [_alert(engine, name, owner, found) for (name, owner), found in groups.items()]
+    return sorted((alert for alert in alerts if alert.key not in current), key=lambda alert: -(alert.ends_at or 0))
+
+
+def _would_have_fired(finding: Finding, after: float) -> bool:
+    if finding.hint or finding.not_before == math.inf:
+        return False
+    if finding.since is None or finding.happened is not None:
+        return True
+    return finding.since + after <= (finding.proved or _end_of(finding))
+
+
+def _end_of(finding: Finding) -> float:
+    return finding.happened + NOTICE if finding.happened is not None else finding.until or 0.0
+
+
+def _alert(engine: Engine, name: str, owner: str, found: list[tuple[str, Finding]]) -> Alert:
+    key, finding = max(found, key=lambda each: _end_of(each[1]))
+    subject = subject_of(owner)
+    labels = {"alertname": name, "cluster": engine.cluster, "kind": subject.kind, "name": subject.name}
+    if subject.namespace:
+        labels["namespace"] = subject.namespace
+    last_seen = finding.happened or finding.proved
+    when = f" (last seen {span(engine.now - last_seen)} earlier)" if last_seen else ""
+    objects = (subject_of(key) for key, _ in found[:_MOST_OBJECTS])
+    annotations = {
+        "summary": f"{title(key)} {finding.summary}{when}",
+        "objects": ", ".join(f"{each.kind}/{each.name}" for each in objects),
+    }
+    return Alert(labels, annotations, None, _end_of(finding), affected=len(found))
+
+
+def notes(report: Report, snapshot: Snapshot) -> list[str]:
+    lines = [f"{alert.labels['alertname']}: {alert.annotations['summary']}" for alert in report.lapsed[:_MOST_NOTES]]
+    if len(report.lapsed) > _MOST_NOTES:
+        lines.append(f"and {len(report.lapsed) - _MOST_NOTES} more: --output json has them under hints")
+    return [*lines, *_failed_pods(snapshot, (*report.alerts, *report.pending, *report.lapsed))]
+
+
+def _failed_pods(snapshot: Snapshot, alerts: Sequence[Alert]) -> Iterator[str]:
+    """A pod that was evicted or has failed stays listed until it is collected, which may take months."""
+    named = {name.strip().rpartition("/")[2] for alert in alerts for name in _names_in(alert)}
+    failed: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    examples: dict[str, str] = {}
+    for pod in snapshot.states():
+        if isinstance(pod, Pod) and pod.phase == "Failed" and pod.name not in named:
+            failed[pod.namespace][pod.reason or "Failed"] += 1
+            examples.setdefault(pod.namespace, pod.name)
+    for namespace in sorted(failed, key=lambda each: -failed[each].total())[:_MOST_NOTES]:
+        reasons = failed[namespace]
+        where = f" in {namespace}" if namespace else ""
+        how = words.listed(f"{count} {reason}" for reason, count in reasons.most_common())
+        yield f"Pods that have ended{where}, such as {examples[namespace]}: {how}"
+    if len(failed) > _MOST_NOTES:
+        yield f"and such pods in {words.counted(len(failed) - _MOST_NOTES, 'more namespace')}"
+
+
+def _names_in(alert: Alert) -> list[str]:
+    return [alert.labels.get("name", ""), *alert.annotations.get("objects", "").split(",")]

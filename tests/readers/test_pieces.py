@@ -1,0 +1,86 @@
+"""Parts of a paste add up, each thing counts once, and what was not understood is said."""
+
+import pytest
+
+from tests.readers.samples import DESCRIBE, analyze, firing, objects, read, report
+
+HEADER = "NAME READY STATUS RESTARTS AGE\n"
+ROW = f"$ kubectl -n bakery get pods\n{HEADER}oven-7d9c5b6f48-q2w4x 0/1 CrashLoopBackOff 9 (2m ago) 30m\n"
+HEALTHY = f"$ kubectl -n bakery get pods\n{HEADER}till 1/1 Running 0 9d\n"
+
+
+@pytest.mark.parametrize("lines", range(2, len(DESCRIBE.splitlines())))
+def test_a_description_cut_anywhere_does_not_erase_its_row(lines):
+    cut = "\n".join(DESCRIBE.splitlines()[:lines])
+    assert firing(input=ROW + cut) == firing(input=f"{cut}\n{ROW}") == ["PodCrashLooping bakery/oven"]
+
+
+def test_a_description_cut_after_a_healthy_container_keeps_the_trouble_of_its_row():
+    cut = DESCRIBE[: DESCRIBE.index("    State:")] + "    State: Running\n    Ready: True\n    Restart Count: 0\n"
+    assert firing(input=ROW + cut) == ["PodCrashLooping bakery/oven"]
+
+
+def test_an_object_and_its_events_count_once():
+    events = (
+        "$ kubectl -n bakery get events\n"
+        "31m Normal Scheduled pod/oven-7d9c5b6f48-q2w4x Successfully assigned bakery/oven-7d9c5b6f48-q2w4x to node-1\n"
+        "12s Warning BackOff pod/oven-7d9c5b6f48-q2w4x Back-off restarting failed container\n"
+    )
+    assert report(input=ROW.replace("-n bakery ", "") + DESCRIBE + events)["read"] == [
+        "standard input: 1 Pod, 2 Events"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("names", "owner"),
+    [
+        ("agent-8xcpg node-1, agent-wx52z node-2", ("DaemonSet", "agent")),
+        ("agent-8xcpg node-1, agent-wx52z node-1", ("Workload", "agent")),
+        ("db-0 node-1, db-1 node-2", ("StatefulSet", "db")),
+        ("agent-8xcpg node-1, other-wx52z node-2", None),
+        ("shop-cache node-1, shop-admin node-2", None),
+        ("proxy-node-1 node-1, proxy-node-2 node-2", None),
+    ],
+)
+def test_pods_with_one_generated_prefix_are_one_workload(names, owner):
+    rows = (f"{name} 0/1 Error 9 1h 10.0.0.1 {node}" for name, node in map(str.split, names.split(",")))
+    assert {pod.owner and (pod.owner.kind, pod.owner.name) for pod in objects("\n".join(rows)).values()} == {owner}
+
+
+def test_siblings_that_only_events_name_are_one_alert():
+    rows = (f"shop 1m (x9 over 20m) Warning FailedMount pod/agent-{end} timed out" for end in ("8xcpg", "wx52z"))
+    assert firing(input="\n".join(rows)) == ["VolumeMountFailing shop/agent"]
+
+
+def test_events_find_a_custom_resource_whose_kind_they_spell_in_lower_case():
+    text = (
+        "Name: rye\nNamespace: shop\nAPI Version: bakery.test/v1\nKind: SourLoaf\nStatus:\n  Phase: Failed\n"
+        "$ kubectl -n shop get events\n1m Warning Burnt sourloaf/rye too hot"
+    )
+    resource, event = read(text)[0]
+    assert (event.about.kind, event.about.group) == (resource.of, resource.group) == ("SourLoaf", "bakery.test")
+
+
+NOT_UNDERSTOOD = {
+    "$ kubectl get widgets\nNAME   COLOUR   AGE\na      red      9d": "no column tells the health of a Widget",
+    "NAME   COLOUR   AGE\na      red      9d": "the table NAME COLOUR AGE",
+    "mixer   0/1   CrashLoopBa\n": 'could not read "mixer" in the table NAME READY',
+    "$ kubectl describe secret key\nName: key\nNamespace: bakery\nType: Opaque": "the description of Secret key",
+    "Name: thing\nNamespace: bakery\nColour: red": "the description of thing",
+    "$ kubectl logs till\npanic: no change": "the output of `kubectl logs`",
+    "$ kubectl get nodes\nError from server (Forbidden): nodes is forbidden": "`kubectl get nodes` failed",
+    "And this:\n\nrye   sour   False   9d": 'could not read "rye"',
+    "level=fatal msg=Bootstrap failed to complete": "the errors in a log",
+}
+
+
+@pytest.mark.parametrize("text", NOT_UNDERSTOOD)
+def test_what_is_not_understood_beside_a_healthy_table_is_said(text):
+    shown = analyze(input=HEALTHY + text).stdout
+    assert shown.startswith("Nothing is firing in what could be read")
+    assert NOT_UNDERSTOOD[text] in shown
+
+
+def test_prose_around_a_healthy_table_is_not_missed():
+    text = f"HELP ME\nWhen I run kubectl get pods it is fine:\n```\n{HEALTHY}```\nit has been so for 5m now."
+    assert analyze(input=text).stdout.startswith("Nothing is firing\n")
