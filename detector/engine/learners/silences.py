@@ -169,12 +169,13 @@ class Silences(Learner):
 
     def _has_stopped(self, name: str, stream: _Stream) -> bool:
         now = self._context.now
-        if stream.reported is None:
-            if now - stream.last < _STEP or (gap := stream.usual_gap(now)) is None:
-                return False
+        if now - stream.last < _STEP:
+            return False
+        if gap := stream.usual_gap(now):
             stream.missed += _STEP / gap  # step by step, so that time without sight does not count
             self._streams.touch(name)
-            if stream.missed < self._account.factor:
+        if stream.reported is None:
+            if gap is None or stream.missed < self._account.factor:
                 return False
         elif now - stream.reported >= _NEW_NORMAL:
             return False

@@ -87,6 +87,16 @@ def test_a_source_that_was_retired_is_not_missed(how):
     assert not lab.ever()
 
 
+def test_long_silences_do_not_raise_the_threshold():
+    lab = Days()
+    for _ in range(9):
+        poll(lab, 27 * HOUR, every=10 * MINUTE)
+        lab.wait(2 * HOUR)
+    poll(lab, 8 * HOUR, every=10 * MINUTE)
+    (lesson,) = (each for each in lab.engine.learners.lessons("Namespace//shop") if each.alertname == STOPPED)
+    assert "A silence of 40m is an anomaly" in lesson.text
+
+
 def test_time_without_sight_of_events_is_no_silence():
     lab = Days()
     poll(lab, 3 * DAY)

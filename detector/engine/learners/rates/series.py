@@ -133,7 +133,9 @@ class Series(Struct, gc=False, array_like=True):
         if self.burst is None:
             return Verdict(events, max(self.spike_limit(account.factor), harmless))
         self.last_burst = now
-        return Verdict(level if self.burst.is_surge else events, self.burst.limit, self.burst)
+        seen = level if self.burst.is_surge else events
+        account.note(seen / self.burst.usual_most)  # or the budget would take every burst for a near miss
+        return Verdict(seen, self.burst.limit, self.burst)
 
     def _move_to(self, now: float) -> None:
         """Learns what lies before this window, silence included."""
