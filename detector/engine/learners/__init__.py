@@ -107,7 +107,6 @@ class Learners:
                 is_busy |= learner.judge()
             except Exception:
                 self._note_failure(learner)
-                is_busy = True  # what it tripped on may have passed by the next step
         self._progress.due = self._next_step() if is_busy else math.inf
 
     def sweep(self) -> None:
@@ -125,7 +124,7 @@ class Learners:
 
     def plot(self, alert: Alert) -> Plot | None:
         """What was seen against the band, for one of the latest learned alerts."""
-        return self._context.plots.of(alert)
+        return self._context.plots.of(alert, self._progress.stepped)
 
     def lessons(self, key: str) -> list[Lesson]:
         """What has been learned about a workload, a node, the cluster, or a namespace and the workloads in it."""

@@ -7,7 +7,7 @@ The annotation is all the state there is: it reaches the engine in the stream, s
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ ALLOWANCE = 2  # the next time is never quite the same size
 _ENTRY = re.compile(r"([\w.-]+) *= *(\d{1,12})(?: +until +(\d{4}-\d\d-\d\d))?", re.ASCII)
 _LONGEST_VALUE = 4096  # of an annotation; what follows is not read
 _LONGEST_TOPIC = 128
+_LONGEST_DETAIL, _LONGEST_ADVICE = 1000, 750  # a notification has little room
 _STANDS_FOR_THE_CLUSTER = namespace_key("kube-system")
 
 
@@ -74,22 +75,28 @@ class Feedback:
         found = (entry for key in keys for holder in self._holders(key) for entry in self._in_force(holder))
         return ALLOWANCE * max((entry.size for entry in found if entry.topic == topic), default=0)
 
-    def advice(self, key: str, sizes: dict[str, float]) -> str:
-        """The sentence that ends an alert. Its command keeps what the annotation already says of other topics."""
+    def with_advice(self, sentences: Iterable[str], key: str, sizes: dict[str, float]) -> str:
+        """An alert's detail, which ends with the command. What comes before is cut if need be, and a command never."""
+        advice = f"If this was expected, say so with this command, which writes: `{self._command(key, sizes)}`."
+        if len(advice) > _LONGEST_ADVICE:
+            advice = f"If this was expected, add it to the annotation {self._annotation}."
+        return f"{words.brief(' '.join(sentences), _LONGEST_DETAIL - len(advice) - 1)} {advice}"
+
+    def _command(self, key: str, sizes: dict[str, float]) -> str:
+        """It keeps what the annotation already says of other topics."""
         holders = self._holders(key)
         holder = next((each for each in holders if self._exists(each)), holders[-1])
         said = {entry.topic: entry for entry in self._in_force(holder)}
         for topic, size in sizes.items():
             said[_plain(topic)] = Entry(_plain(topic), max(1, round(size)))
         subject = subject_of(holder)
-        command = words.kubectl(
+        return words.kubectl(
             "annotate",
             "--overwrite",
             f"{kind_of(holder).lower()}/{subject.name}",
             f"{self._annotation}={','.join(map(str, said.values()))}",
             namespace="" if kind_of(holder) == "Namespace" else subject.namespace,
         )
-        return f"If this was expected, say so with this command, which writes: {command}"
 
     def _holders(self, key: str) -> list[str]:
         """The objects whose annotation speaks for this one, the narrowest first."""

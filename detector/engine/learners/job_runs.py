@@ -41,19 +41,23 @@ class _History(Struct, gc=False, array_like=True):
     runs: list[_Run] = []  # the latest
     longest: dict[int, float] = {}  # by day
     last_overrun: float = 0.0
-    typical: float = 0.0
-    usual_most: float = 0.0
 
     def learn(self, run: _Run) -> None:
         self.runs = sorted([*self.runs, run])[-_RUNS:]
         day = int(run.ended // DAY)
         longest = self.longest | {day: max(run.seconds, self.longest.get(day, 0.0))}
         self.longest = dict(sorted(longest.items())[-_DAYS:])
-        logarithms = [math.log(max(each.seconds, 1.0)) for each in self.runs]
-        middle = quantile(logarithms, 0.5)
-        variance = mean_with_prior([(each - middle) ** 2 for each in logarithms], _PRIOR_DEVIATION**2, 1)
-        self.typical = math.exp(middle)
-        self.usual_most = max(_QUICK, self.typical * math.exp(_DEVIATIONS * variance**0.5), *self.longest.values())
+
+    @property
+    def typical(self) -> float:
+        return max(1.0, quantile([run.seconds for run in self.runs], 0.5))
+
+    @property
+    def usual_most(self) -> float:
+        typical = self.typical
+        squares = [math.log(max(run.seconds, 1.0) / typical) ** 2 for run in self.runs]
+        deviation = math.sqrt(mean_with_prior(squares, _PRIOR_DEVIATION**2, 1))
+        return max(_QUICK, typical * math.exp(_DEVIATIONS * deviation), *self.longest.values())
 
 
 class _Running(Struct, gc=False, array_like=True):
@@ -124,7 +128,8 @@ class JobRuns(Learner):
         history.learn(run)
 
     def _is_known(self, history: _History) -> bool:
-        return len(history.runs) >= _RUNS_NEEDED and self._context.now - history.began >= WARM_UP
+        watched_for = min(self._context.age, self._context.now - history.began)
+        return len(history.runs) >= _RUNS_NEEDED and watched_for >= WARM_UP
 
     def _limit(self, history: _History) -> float:
         return history.usual_most * self._account.factor
@@ -149,7 +154,7 @@ class JobRuns(Learner):
 
     def _is_overrunning(self, running: _Running, history: _History) -> bool:
         seconds = self._context.now - running.since
-        if self._context.age < WARM_UP or not self._is_known(history):
+        if not self._is_known(history):
             return False
         if running.reported is None and seconds <= self._limit(history):
             return False
@@ -161,13 +166,16 @@ class JobRuns(Learner):
         seconds, limit = now - running.since, self._limit(history)
         # In whole doublings of the limit, so that the alert does not change with every step.
         passed = limit * 2 ** max(0, math.floor(math.log2(max(seconds / limit, 1.0))))
+        longest = words.lasting(max(run.seconds for run in history.runs))
+        sentences = (
+            f"It began at {words.moment(running.since + self._stepped)}.",
+            f"The longest of the last {len(history.runs)} usual runs took {longest}.",
+        )
         finding = Finding(
             f"has a run, {job.name}, that is still going after {words.lasting(min(passed, seconds))}, where "
             f"{words.lasting(history.typical)} is usual",
             running.since,
-            f"It began at {words.moment(running.since + self._stepped)}. The longest of the last {len(history.runs)} "
-            f"usual runs took {words.lasting(max(run.seconds for run in history.runs))}. "
-            + self._feedback.advice(cron_job, {"run": 2 * passed / MINUTE}),
+            self._feedback.with_advice(sentences, cron_job, {"run": 2 * passed / MINUTE}),
             words.kubectl("logs", f"job/{job.name}", "--tail=50", namespace=job.namespace),
             until=now + 2 * MINUTE,
             suspects=tuple(Suspect(key, "has the run") for key in jobs[:1]),

@@ -68,7 +68,7 @@ class LearnerContext:
 
     def report(self, alert: AlertType, subject: str, finding: Finding, plot: Plot) -> None:
         """The finding stands until its `until`, unless it is reported again."""
-        self.plots.keep(alert.name, subject, self.on_cluster_clock(plot), self.cluster.now)
+        self.plots.keep(alert.name, subject, self.on_cluster_clock(plot), self.now, self.progress.stepped)
         if finding.since is not None:
             finding.since += self.progress.stepped
         if finding.until is not None:

@@ -221,13 +221,16 @@ class Lifecycles(Learner):
         took = sorted(each.seconds for each in times)
         counted = f"At least {len(slow)}" if len(slow) == _MOST_SLOW_PODS else len(slow)
         first = subject_of(pods[0])
+        usual_most = words.lasting(durations.usual_most(phase))
+        sentences = (
+            f"{counted} pods were slow, on {words.listed(sorted(nodes))}.",
+            f"The usual time is learned from {durations.samples} pods, of which few took over {usual_most}.",
+        )
         finding = Finding(
             f"has pods that take {words.lasting(took[len(took) // 2])} or more to {phase}, where "
             f"{words.lasting(durations.typical)} is usual",
             min(each.when - each.seconds for each in times),
-            f"{counted} pods were slow, on {words.listed(sorted(nodes))}. The usual time is learned from "
-            f"{durations.samples} pods, of which few took over {words.lasting(durations.usual_most(phase))}. "
-            + self._feedback.advice(workload, {_TOPICS[phase]: took[-1]}),
+            self._feedback.with_advice(sentences, workload, {_TOPICS[phase]: took[-1]}),
             words.kubectl("describe", f"pod/{first.name}", namespace=first.namespace),
             until=self._context.now + NOTICE,
             suspects=suspects_among(workload, [], nodes),

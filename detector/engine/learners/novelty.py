@@ -160,12 +160,11 @@ class Novelty(Learner):
         sentences = (
             f"It has occurred {newcomer.count} times in {lasted}, and is new in this hour.",
             name_contributors(owners, newcomer.count),
-            self._feedback.advice(newcomer.subject, {newcomer.reason: len(objects)}),
         )
         return Finding(
             words.because(f"shows a kind of {newcomer.reason} Warning that this cluster has not had", newcomer.message),
             newcomer.first,
-            " ".join(sentences),
+            self._feedback.with_advice(sentences, newcomer.subject, {newcomer.reason: len(objects)}),
             words.kubectl("get", "events", "-A", "--field-selector", f"type=Warning,reason={newcomer.reason}"),
             until=newcomer.last + _LAPSE,
             suspects=suspects_among(newcomer.subject, owners, nodes),

@@ -169,11 +169,10 @@ class Piles(Learner):
             sentences.append(f"Also growing: {words.listed(f'{_plural(each)} ({its.count})' for each, its in others)}.")
         if owner := main_owner(owners):
             sentences.append(f"{title(owner)} owns {owners[0][1]} of them.")
-        sentences.append(self._feedback.advice(scope, {each: its.count for each, its in piles}))
         finding = Finding(
             f"has {pile.count} {_plural(kind)} and they keep growing, where at most {pile.usual_most:.0f} are usual",
             pile.reported,
-            " ".join(sentences),
+            self._feedback.with_advice(sentences, scope, {each: its.count for each, its in piles}),
             words.kubectl("get", kind.lower(), "--sort-by=.metadata.creationTimestamp", namespace=namespace),
             until=self._context.now + _STEP + MINUTE,
             suspects=suspects_among(scope, owners, Counter(), link="has its objects from"),

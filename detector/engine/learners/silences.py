@@ -18,7 +18,7 @@ from detector.engine.keys import kind_of, namespace_key, subject_of, title
 from detector.engine.learned import Lesson, Plot, Point
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
 from detector.engine.learners.models import SATURDAY, SUNDAY, moved_on, quantile, weekday
-from detector.observations.facts import CronJob, Event, Pod, State, Workload
+from detector.observations.facts import CronJob, Event, State, Workload
 
 WARM_UP = 2 * DAY  # what has come at this time on two days is expected on the third
 MOST_STREAMS = 5000
@@ -111,7 +111,7 @@ class Silences(Learner):
         return min(1.0, self._context.age / WARM_UP)
 
     def reads(self, fact: type[State]) -> bool:
-        return fact is not Pod
+        return True
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
         # When a Warning stops, or a pod stops repeating itself, something has been mended.
@@ -134,7 +134,7 @@ class Silences(Learner):
             stream.resume(time)
         source = self._cluster.top_owner(key)
         known = self._cluster.objects.get(source)
-        is_deleted = known is not None and known.gone is not None
+        is_deleted = known is not None and known.gone is not None and self._has_lasted(known.state)
         stream.sources = [*stream.sources[1 - _SOURCES :], "" if is_deleted else source]
         self._streams.put(name, stream)
 
@@ -145,11 +145,17 @@ class Silences(Learner):
         if kind_of(key) == "Namespace":
             for name in list(self._names.get(after.name, ())):
                 self._drop(name)
+        if not self._has_lasted(after):
+            return
         for name in self._names.get(after.namespace, ()):
             stream = self._streams.rows[name]
             if key in stream.sources:
                 stream.sources = ["" if source == key else source for source in stream.sources]
                 self._streams.touch(name)
+
+    def _has_lasted(self, source: State | None) -> bool:
+        """A stream about objects that come and go does not end because the latest of them has gone."""
+        return source is None or source.created is None or self._cluster.now - source.created > _STEADY_FOR
 
     def judge(self) -> bool:
         now = self._context.now
@@ -188,11 +194,13 @@ class Silences(Learner):
         if 2 * sum(map(self._is_retired, stream.sources)) >= len(stream.sources):
             return True
         namespace, _, reason = name.partition("/")
+        if not self._cluster.watch_status.covers(namespace):
+            return True
         allowed = self._feedback.allowed(reason, namespace_key(namespace), *filter(None, stream.sources))
         return self._context.now - stream.last <= allowed * MINUTE
 
     def _is_retired(self, key: str) -> bool:
-        if not key or self._context.is_gone(key):
+        if not key:
             return True
         known = self._cluster.objects.get(key)
         if known is None or known.state is None:
@@ -201,7 +209,7 @@ class Silences(Learner):
             return known.state.suspended
         if isinstance(known.state, Workload) and known.state.desired == 0:
             return True
-        return known.state.deleting is not None
+        return known.state.deleting is not None and self._has_lasted(known.state)
 
     def _report(self, namespace: str, streams: list[tuple[str, _Stream]]) -> None:
         (reason, stream), now, scope = streams[0], self._context.now, namespace_key(namespace)
@@ -215,11 +223,10 @@ class Silences(Learner):
             sentences.append(f"These have stopped too: {words.listed(other for other, _ in streams[1:])}.")
         # In whole hours, so that the alert does not change with every step.
         minutes = {each: math.ceil((now - its.last) / HOUR) * HOUR / MINUTE for each, its in streams}
-        sentences.append(self._feedback.advice(scope, minutes))
         finding = Finding(
             f"has stopped producing {reason} events, which at this time are seldom over {words.lasting(gap)} apart",
             stream.last,
-            " ".join(sentences),
+            self._feedback.with_advice(sentences, scope, minutes),
             words.kubectl("get", "events", "--field-selector", f"reason={reason}", namespace=namespace),
             until=now + _STEP + MINUTE,
             suspects=tuple(Suspect(source, "had its events from") for source in sources),

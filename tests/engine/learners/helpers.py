@@ -46,7 +46,7 @@ def feed(lab, seconds, per_minute, namespace="shop", every=MINUTE):
 
 
 def advised_command(alert):
-    return shlex.split(alert.annotations["description"].partition("which writes: ")[2])
+    return shlex.split(alert.annotations["description"].partition("which writes: ")[2].split("`")[1])
 
 
 def follow_advice(lab, alert, state, suffix=""):

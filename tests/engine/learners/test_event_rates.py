@@ -165,6 +165,15 @@ def test_a_step_of_the_clock_neither_makes_a_burst_nor_hides_one():
         assert abs(lab.engine.learners.plot(alert).points[-1].time - lab.now) < 10 * MINUTE
 
 
+def test_a_firing_alert_keeps_its_plot_across_a_step_of_the_clock():
+    lab = Scenario()
+    feed(lab, HOUR, 2)
+    feed(lab, 4 * MINUTE, 60)
+    lab.now += DAY
+    lab.say(Heartbeat(clock_step=DAY))
+    assert lab.engine.learners.plot(*lab.firing())
+
+
 def test_what_has_been_learned_of_a_namespace_can_be_shown():
     lab = Scenario()
     feed(lab, HOUR, 2)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.observations.facts import CronJob, CustomResource, Reference
+from detector.observations.facts import CronJob, CustomResource, Job, Reference
 from tests.engine.learners.helpers import MONDAY, Days, follow_advice
 from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE
 
@@ -85,6 +85,19 @@ def test_a_source_that_was_retired_is_not_missed(how):
         lab.delete(mirror if how == "source" else lab.shop)
     lab.wait(DAY)
     assert not lab.ever()
+
+
+def test_a_stream_about_objects_that_come_and_go_is_missed_though_they_have_all_gone():
+    lab = Days()
+
+    def run():
+        job = lab.say(Job(f"task-{lab.uid()}", "shop", lab.uid(), lab.now))
+        lab.event(job, "Completed", "", False)
+        lab.delete(job)
+
+    lab.wait(3 * DAY, 10 * MINUTE, run)
+    lab.wait(HOUR)
+    assert lab.firing(STOPPED)
 
 
 def test_long_silences_do_not_raise_the_threshold():

@@ -61,6 +61,16 @@ def test_the_command_keeps_what_was_said_of_other_topics_and_is_safe_to_paste():
     assert not lab.firing()
 
 
+def test_a_command_is_never_cut_short():
+    for topics, ending in ((50, ",Synced=300`."), (200, f"add it to the annotation {ANNOTATION}.")):
+        lab = Days()
+        lab.change(lab.shop, annotations={ANNOTATION: ",".join(f"Reason{number}=1" for number in range(topics))})
+        feed(lab, HOUR, 1)
+        many = [Reference("Feed", letter * 200, "shop") for letter in "abc"]
+        lab.wait(6 * MINUTE, MINUTE, lambda: [lab.event(each, "Synced", "", False, times=20) for each in many])  # noqa: B023
+        assert lab.firing()[0].annotations["description"].endswith(ending)
+
+
 @pytest.mark.parametrize(
     "value", ["true", "Synced", "Synced=-1", "Synced=300 until 2027-13-45", "Synced=" + "9" * 9999]
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from detector.engine.learners import models
 from detector.observations.facts import CronJob, Job, Reference
 from tests.engine.learners.helpers import Days, follow_advice
 from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE
@@ -83,3 +84,15 @@ def test_an_expected_overrun_is_quiet_and_a_longer_one_is_not():
     assert not lab.firing()
     lab.wait(2 * HOUR)
     assert lab.firing(OVERRUN)
+
+
+def test_finished_jobs_in_a_snapshot_do_not_cost_the_import_of_river(monkeypatch):
+    monkeypatch.setattr(models, "_river", None)
+    lab = Days()
+    for days in (3, 2, 1):
+        began, done = lab.now - days * DAY, (lab.condition("Complete", True),)
+        owner = Reference("CronJob", "report")
+        lab.say(Job(f"report-{days}", "shop", lab.uid(), began, owner=owner, conditions=done, completed=began + 60))
+    begin(lab)
+    lab.wait(2 * MINUTE)
+    assert lab.engine.errors() == {}

@@ -50,14 +50,14 @@ def finding_of(cluster: Cluster, feedback: Feedback, scope: str, outliers: list[
     if others:
         sentences.append(f"Also far above theirs: {', '.join(f'{each.reason} ({each.seen:.0f})' for each in others)}.")
     sentences.append(name_contributors(owners, objects.total()))
-    sentences.append(feedback.advice(scope, {each.reason: max(each.seen, each.events) for each in outliers}))
+    sizes = {each.reason: max(each.seen, each.events) for each in outliers}
     span = "per 5 minutes over half an hour" if lead.burst.is_surge else "in 5 minutes"
     subject = subject_of(scope)
     where = ("-n", subject.name) if subject.kind == "Namespace" else ("-A",)
     return Finding(
         f"has had {lead.seen:.0f} {lead.reason} events {span}, where {_usual(lead.burst)}",
         min(outlier.burst.since for outlier in outliers) - MINUTE,
-        " ".join(filter(None, sentences)),
+        feedback.with_advice(sentences, scope, sizes),
         words.kubectl("get", "events", *where, "--field-selector", f"reason={lead.reason}"),
         suspects=suspects_among(scope, owners, nodes),
         objects=tuple(sorted(objects, key=lambda key: (-objects[key], key))),
