@@ -155,3 +155,24 @@ def test_why_no_node_takes_a_pod(refusal, spec, said):
     lab.pod(owner=owner_with(lab, **spec), node="", phase="Pending", ready=None, containers=(), unscheduled=unscheduled)
     lab.wait(3 * MINUTE)
     assert lab.firing()[0].annotations["summary"].endswith(said)
+
+
+def test_an_exit_code_is_put_in_words():
+    lab = Scenario()
+    crashed(lab, owner_with(lab), Exit(139, "Error", "", lab.now - 2, lab.now))
+    lab.wait(1)
+    assert lab.firing()[0].annotations["summary"].endswith("(last exit 139, Error); that is a segmentation fault")
+
+
+def test_what_wraps_an_error_or_trails_it_is_left_out():
+    lab = Scenario()
+    why = "0/2 nodes are available: 2 Too many pods. no new claims to deallocate, preemption: 0/2 nodes are available"
+    unscheduled = lab.condition("PodScheduled", False, "Unschedulable", why)
+    lab.pod("a", node="", phase="Pending", ready=None, containers=(), unscheduled=unscheduled)
+    error = f'rpc error: code = Unknown desc = failed to setup network for sandbox "{"f" * 64}": no addresses'
+    lab.event(lab.waiting_pod(name="b"), "FailedCreatePodSandBox", error)
+    lab.wait(6 * MINUTE)
+    assert [alert.annotations["summary"] for alert in lab.firing()] == [
+        "Pod shop/b cannot get a sandbox: no addresses",
+        "Pod shop/a cannot be scheduled: 0/2 nodes are available: 2 Too many pods",
+    ]
