@@ -37,41 +37,54 @@ class Conversion:
 
     def convert(self, value: object, annotation: Any, path: str = "") -> Any:
         annotation = without_none(annotation)
-        origin = get_origin(annotation)
-        if is_a(annotation, Section) or origin is dict:
-            if not isinstance(value, dict):
-                return self._refuse(path, "expected keys and values")
-            if origin is dict:
-                return self._mapping(value, get_args(annotation)[1], path)
+        if is_a(annotation, Section):
             return self._section(value, annotation, path)
-        if origin is tuple:
-            listed = value if isinstance(value, list | tuple) else [value]
-            items = [self.convert(item, get_args(annotation)[0], f"{path}[{n}]") for n, item in enumerate(listed)]
-            return tuple(item for item in items if item is not _INVALID)
+        if get_origin(annotation) is dict:
+            return self._mapping(value, get_args(annotation)[1], path)
+        if get_origin(annotation) is tuple:
+            return self._list(value, get_args(annotation)[0], path)
         try:
             return _scalar(value, annotation)
         except ValueError as error:
             return self._refuse(path, f"{error}" if annotation is Secret else f"{error}, got {_shown(value)}")
 
-    def _mapping(self, values: dict[Any, object], annotation: Any, path: str) -> dict[str, Any]:
+    def _list(self, values: object, annotation: Any, path: str) -> tuple[Any, ...]:
+        """A single value stands for a list of one."""
+        listed = values if isinstance(values, list | tuple) else [values]
+        items = [self.convert(item, annotation, f"{path}[{index}]") for index, item in enumerate(listed)]
+        return tuple(item for item in items if item is not _INVALID)
+
+    def _mapping(self, values: object, annotation: Any, path: str) -> object:
+        if not isinstance(values, dict):
+            return self._refuse(path, "expected keys and values")
         given = {str(key): value for key, value in values.items() if value is not None}
         items = {key: self.convert(value, annotation, f"{path}.{key}") for key, value in given.items()}
         return {key: item for key, item in items.items() if item is not _INVALID}
 
-    def _section(self, values: dict[Any, object], section: type[Section], path: str) -> Section:
+    def _section(self, values: object, section: type[Section], path: str) -> object:
+        if not isinstance(values, dict):
+            return self._refuse(path, "expected keys and values")
+        prefix = f"{path}." if path else ""
+        earlier_problems = len(self.problems)
+        result = section(**self._arguments(values, section, prefix))
+        for key, problem in result.problems():
+            where = (prefix + key).rstrip(".")
+            is_refused_already = any(known.startswith(where) for known in self.problems[earlier_problems:])
+            if not is_refused_already:
+                self._refuse(where, problem)
+        return result
+
+    def _arguments(self, values: dict[Any, object], section: type[Section], prefix: str) -> dict[str, Any]:
         fields = {field.encode_name: field for field in msgspec.structs.fields(section)}
-        prefix, arguments, known_problems = f"{path}." if path else "", {}, len(self.problems)
+        arguments = {}
         for key, value in values.items():
             if key not in fields:
                 self._refuse(f"{prefix}{key}", f"unknown key{suggestion(str(key), list(fields))}")
-            elif value is not None and (item := self.convert(value, fields[key].type, prefix + key)) is not _INVALID:
-                arguments[fields[key].name] = item
-        result = section(**arguments)
-        for key, problem in result.problems():
-            where = (prefix + key).rstrip(".")
-            if not any(known.startswith(where) for known in self.problems[known_problems:]):
-                self._refuse(where, problem)
-        return result
+            elif value is not None:
+                item = self.convert(value, fields[key].type, prefix + key)
+                if item is not _INVALID:
+                    arguments[fields[key].name] = item
+        return arguments
 
     def _refuse(self, path: str, problem: str) -> object:
         self.problems.append(f"{path}: {problem}")

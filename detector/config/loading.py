@@ -31,11 +31,18 @@ def load(
         _put(values, path.split("."), value)
     conversion = Conversion()
     settings: Settings = conversion.convert(values, Settings)
-    refused = tuple(re.split(r"[:\[]", problem)[0] + ":" for problem in conversion.problems)
+    # A setting that was refused has its default now, and what a check says of that would only mislead.
+    refused = tuple(f"{_setting_of(problem)}:" for problem in conversion.problems)
     further = [problem for check in checks for problem in check(settings) if not problem.startswith(refused)]
     if problems := conversion.problems + further:
-        raise DetectorError("\n  ".join([f"invalid configuration{f' ({file})' if file else ''}:", *problems]))
+        heading = f"invalid configuration ({file}):" if file else "invalid configuration:"
+        raise DetectorError("\n  ".join([heading, *problems]))
     return settings
+
+
+def _setting_of(problem: str) -> str:
+    """`alertmanager.urls` of "alertmanager.urls[0]: expected a URL"."""
+    return re.split(r"[:\[]", problem)[0]
 
 
 def variables(section: type[Section] = Settings, prefix: str = "") -> Iterator[tuple[str, str, Any]]:
@@ -51,15 +58,26 @@ def variables(section: type[Section] = Settings, prefix: str = "") -> Iterator[t
 def _from_environment(environment: Mapping[str, str]) -> Iterator[tuple[str, object]]:
     known = {name: (path, annotation) for name, path, annotation in variables()}
     for name, text in environment.items():
-        if name in known and text:
+        if name in known:
             path, annotation = known[name]
-            items = [item.strip() for item in text.split(",")]
-            if get_origin(annotation) is dict:
-                yield path, dict(item.partition("=")[::2] for item in items)
-            else:
-                yield path, items if get_origin(annotation) is tuple else text
-        elif name.startswith("DETECTOR_") and name not in (*known, "DETECTOR_CONFIG") and not _SERVICE_LINK.match(name):
+            if text:  # an empty variable is one that is not set
+                yield path, _from_text(text, annotation)
+        elif _looks_like_a_setting(name):
             log.warning("%s is not a setting and has no effect%s", name, suggestion(name, list(known)))
+
+
+def _looks_like_a_setting(variable: str) -> bool:
+    if variable == "DETECTOR_CONFIG" or _SERVICE_LINK.match(variable):
+        return False
+    return variable.startswith("DETECTOR_")
+
+
+def _from_text(text: str, annotation: Any) -> object:
+    """A list is written `a,b` and a map `a=1,b=2`."""
+    items = [item.strip() for item in text.split(",")]
+    if get_origin(annotation) is dict:
+        return {key: value for key, _, value in (item.partition("=") for item in items)}
+    return items if get_origin(annotation) is tuple else text
 
 
 def _put(values: dict[str, Any], path: list[str], value: object) -> None:

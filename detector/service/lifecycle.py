@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_LAST_WORDS = 3.0
+_LAST_WORDS = 3.0  # seconds; well within the 30 that Kubernetes gives a pod to stop
 
 
 def run_until_stopped(main: Coroutine[Any, Any, None]) -> None:
