@@ -15,6 +15,7 @@ from tests.services.programs import wait_until
 
 PODS, REPLACED, CHANGES_A_SECOND = 5000, 3000, 300
 SMALL_PODS, INCIDENTS, SMALL_CHANGES_A_SECOND = 150, 20, 3
+BURST = 3  # one change sets off others: in an hour of a real two-node cluster, a busy quarter second had 2.6
 WARM_UP, STEADY = 65, 60  # seconds. The learners load their library within the first minute
 SETUPS = ("`run`", "`watch` plus `detect`")
 
@@ -87,8 +88,9 @@ def small_cluster(bench):
     cluster, writer = Cluster(SMALL_PODS, time.time()), Writer(bench.apiserver)
     writer.fill(cluster)
     crashes = cluster.crash_loops(INCIDENTS)
-    writer.write(itertools.islice(crashes, 2 * INCIDENTS))
     started = _start_all(bench)
+    _all_have(started, "detector_objects", cluster.size, kind="Pod")
+    writer.write(itertools.islice(crashes, 4 * 2 * INCIDENTS))  # four restarts of each, with their events
 
     def ordinary_life():
         """Each crash loop is heard from about once a minute."""
@@ -101,7 +103,7 @@ def small_cluster(bench):
 
     def live(seconds):
         count = round(seconds * bench.scale * SMALL_CHANGES_A_SECOND)
-        writer.write(itertools.islice(life, count), SMALL_CHANGES_A_SECOND)
+        writer.write(itertools.islice(life, count), SMALL_CHANGES_A_SECOND, BURST)
 
     live(WARM_UP)
     alerts = len(started) * INCIDENTS

@@ -75,11 +75,11 @@ class Writer:
             if kind != "Event":
                 self.write((0, kind, "ADDED", text) for text in cluster.listing(kind))
 
-    def write(self, changes, per_second=None):
-        """One object's changes keep their order. The pace is `per_second` at most."""
-        asyncio.run(self._write(changes, per_second))
+    def write(self, changes, per_second=None, burst=1):
+        """One object's changes keep their order. At most `per_second` are written, `burst` of them together."""
+        asyncio.run(self._write(changes, per_second, burst))
 
-    async def _write(self, changes, per_second):
+    async def _write(self, changes, per_second, burst):
         tls = ssl.create_default_context(cafile=self._apiserver.directory / "ca.crt")
         headers = {"Authorization": f"Bearer {self._apiserver.token}"}
         queues, began = [asyncio.Queue(4) for _ in range(_WORKERS)], time.monotonic()
@@ -92,7 +92,7 @@ class Writer:
             for count, (_, _, change, text) in enumerate(changes, 1):
                 resource = json.loads(text)
                 await queues[hash(resource["metadata"]["name"]) % _WORKERS].put((change, resource))
-                if per_second:
+                if per_second and count % burst == 0:
                     await asyncio.sleep(began + count / per_second - time.monotonic())
             for queue in queues:
                 await queue.put(None)
