@@ -19,6 +19,7 @@ from detector.delivery.storms import Storms, with_storm_note
 from detector.engine.output import Alert
 
 _OWN_LIFETIME = 5 * MINUTE  # shorter than other alerts', so that a dead detector's heartbeat ends soon
+_FIRST_NOTIFICATION = MINUTE  # twice Alertmanager's usual group_wait
 _SHOWN_IN_FULL = 20  # at once, on a terminal
 _DISPLACED = "This alert is still firing. It is no longer sent, to make room for newer ones."
 
@@ -107,9 +108,18 @@ class Mirror:
             else:
                 self._send(ended.get(key) or _ended(alert))
         news = {key: alert for key, alert in wanted.items() if self._sent.get(key) != alert}
+        only_annotations = wanted.keys() == self._sent.keys()
         for key, alert in news.items():
-            self._send(alert, is_repeat=key in self._sent, brief=len(news) > _SHOWN_IN_FULL)
+            if only_annotations and self._outbox and self._was_notified(key):
+                self._outbox.amend(key, self._notice(key, alert))
+            else:
+                self._send(alert, is_repeat=key in self._sent, brief=len(news) > _SHOWN_IN_FULL)
         self._sent = wanted
+
+    def _was_notified(self, key: Identity) -> bool:
+        """If so, new annotations can wait for the next repeat: Alertmanager notifies nobody of them."""
+        notice = self._outbox.firing.get(key) if self._outbox else None
+        return notice is not None and time.time() - notice.started > _FIRST_NOTIFICATION
 
     def _report_counts(self, overflows: bool) -> None:
         firing, sent = len(self._storms.firing), len(self._sent)
@@ -182,9 +192,11 @@ class Mirror:
                 terminal.show(bounded(alert), brief=brief)
         elif not alert.shadow:
             key = identity(alert)
-            before = self._outbox.firing.get(key)
-            started = before.started if before else time.time()
-            self._outbox.put(key, Notice.of(bounded(alert), self._settings, started, lifetime))
+            self._outbox.put(key, self._notice(key, alert, lifetime))
+
+    def _notice(self, key: Identity, alert: Alert, lifetime: float = LIFETIME) -> Notice:
+        before = self._outbox.firing.get(key) if self._outbox else None
+        return Notice.of(bounded(alert), self._settings, before.started if before else time.time(), lifetime)
 
 
 def _begins_after(alert: Alert, moment: float) -> bool:

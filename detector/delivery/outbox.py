@@ -39,6 +39,10 @@ class Outbox:
         for peer in self._peers.values():
             peer.offer(identity, notice)
 
+    def amend(self, identity: Identity, notice: Notice) -> None:
+        """Of an alert that is firing. The peers have it with their next repeat, which spares a post."""
+        self.firing[identity] = notice
+
     def forget(self, cluster: str) -> None:
         for identity in [identity for identity in self.firing if ("cluster", cluster) in identity]:
             del self.firing[identity]

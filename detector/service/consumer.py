@@ -17,13 +17,21 @@ from detector.logs import ProblemLog
 from detector.service import lifecycle, metrics
 from detector.service.partition import Partition
 from detector.tasks import task_group
-from detector.transport.kafka import FAILURES, KafkaUnavailable, KafkaUnsupported, connected, credential_files
+from detector.transport.kafka import (
+    FAILURES,
+    KafkaUnavailable,
+    KafkaUnsupported,
+    connected,
+    credential_files,
+    explained,
+)
 from detector.transport.topics import ensure_observations_topic, ensure_state_topic
 from detector.web.server import serving
 
 log = logging.getLogger(__name__)
 
 _HOUSEKEEPING = 5.0
+_POLL_PATIENCE = 1.0
 _FIRST_RETRY, _LONGEST_RETRY = 1.0, 10.0
 
 
@@ -36,9 +44,9 @@ def _options(kafka: KafkaSettings) -> dict[str, Any]:
         "session_timeout_ms": session,
         "heartbeat_interval_ms": min(session // 4, 3000),  # how soon it hears of a rebalance; Kafka's own default
         "rebalance_timeout_ms": max(session, 12_000),
-        # An idle fetch costs as much CPU as a full one, so they are long. But no longer than this: a partition whose
-        # records were still in use when a fetch went out waits for that fetch to end.
-        "fetch_max_wait_ms": 400,
+        # A fetch returns as soon as there is a record, and an idle one costs as much CPU as a full one. But a partition
+        # that has just been restored waits for the one under way.
+        "fetch_max_wait_ms": 1000,
         "consumer_timeout_ms": 5000,  # how often aiokafka's fetcher wakes with nothing to do
     }
 
@@ -65,6 +73,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
     async def run(self) -> None:
         """Refuses at once a Kafka that cannot be used. Later trouble is waited out."""
         kafka = self._settings.kafka
+        self._obstruct("the consumer has not been able to join its group")
         await ensure_observations_topic(kafka)
         self._state_batch_bytes = await ensure_state_topic(kafka)
         backoff = Backoff(_FIRST_RETRY, _LONGEST_RETRY)
@@ -86,12 +95,17 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
     def _obstruct(self, fault: str) -> None:
         for partition in self._partitions.values():
             partition.shard.obstruct(fault)
+        if self._settings.cluster and not self._has_joined:  # until then, nobody is known to speak for it
+            self._delivery.mirror(self._settings.cluster).blindness.obstruct(fault)
 
     async def _be_a_member(self) -> None:
         """Until the topic is deleted or the credentials change: aiokafka's clients keep those they were made with."""
         kafka = self._settings.kafka
         credentials = credential_files(kafka)
         async with connected(AIOKafkaConsumer, kafka, **_options(kafka)) as self._consumer, task_group() as self._tasks:
+            # How long a fetch waits for every partition's last records to be taken, before it goes out without that
+            # partition, which must then wait for it to end. aiokafka's 0.1 s is less than a batch takes, and no option.
+            self._consumer._fetcher._prefetch_backoff = 1.0
             self._consumer.subscribe([kafka.topic], listener=self)
             try:
                 while True:
@@ -102,6 +116,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
                     if self._is_topic_gone:
                         log.error("the Kafka topic is gone: creating it again", extra={"topic": kafka.topic})
                         return
+                    await self._poll()
                     await self._publish_offsets()
             finally:
                 await self._stop_partitions()
@@ -115,6 +130,19 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
     @property
     def _is_topic_gone(self) -> bool:
         return not self._consumer.partitions_for_topic(self._settings.kafka.topic)
+
+    async def _poll(self) -> None:
+        """aiokafka tells of the group's failures only in a poll, and takes a member that never polls out of the group.
+
+        A standby has no partition to poll, so this asks for one that does not exist.
+        """
+        try:
+            async with asyncio.timeout(_POLL_PATIENCE):
+                await self._consumer.getmany(TopicPartition(self._settings.kafka.topic, -1))
+        except TimeoutError:  # a rebalance is under way
+            return
+        except FAILURES as error:
+            raise KafkaUnavailable(f"the consumer group has failed: {explained(error)}") from None
 
     async def _publish_offsets(self) -> None:
         """Only for Kafka's own lag tools: where to resume is in the checkpoint."""
@@ -142,6 +170,8 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             # Nobody has been given its partitions, so nobody else will speak for their clusters.
             self._obstruct(f"the Kafka topic {self._settings.kafka.topic} does not exist")
             return
+        if not self._has_joined:
+            self._delivery.release(self._settings.cluster)
         numbers = {each.partition for each in assigned}
         for number in self._partitions.keys() - numbers:
             self._partitions.pop(number).release()

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from detector.config.values import MINUTE
 from detector.delivery.mirror import Mirror
-from detector.delivery.notices import LIFETIME
+from detector.delivery.notices import LIFETIME, identity
 from detector.engine.engine import Engine
 from detector.engine.output import Alert
 from detector.engine.state.tables import Tables
@@ -53,9 +53,11 @@ class Member:
         self.sent_at = sent_at  # when the newest observation left the watcher, by the wall clock
         self._skip = skip
         self._told = engine.tables.open("told", _Told).one(_Told())
+        self._firing = set(map(identity, engine.firing()))
         self._changes: list[Alert] = []
+        self._has_news = False  # among the changes: more than new annotations
         self._collected_at = self._judged_at = engine.now  # in stream time
-        self._was_heard = False  # since the last `deliver`, as are the next two
+        self._was_heard = False  # since the last `report_sight`, as are the next two
         self._failure = ""
         self._was_impersonated = False
         self._warm: set[str] = set()
@@ -79,14 +81,20 @@ class Member:
                 self._failure = f"the engine failed on a {observation.fact.kind}: {error!r}"
                 self._skip(self._failure)
             if type(observation.fact) is Heartbeat:
-                if observation.run == status.run or not observation.run:
-                    self._was_heard = True
-                elif status.impostor:
-                    self._was_impersonated = True
+                self._note_heartbeat(observation.run, observation.fact)
         if status.heard is None:  # a stream that has no heartbeats
             self._was_heard = True
         if status.impostor != impostor:
             log.error("two clusters claim one name: the second is ignored", extra={"cluster": self.engine.cluster})
+
+    def _note_heartbeat(self, run: str, heartbeat: Heartbeat) -> None:
+        status = self.engine.watch_status
+        if run and run != status.run:  # the engine has ignored it
+            self._was_impersonated = bool(status.impostor)
+            return
+        self._was_heard = True
+        if step := heartbeat.clock_step:
+            log.warning("the API server's clock has stepped", extra={"cluster": self.engine.cluster, "seconds": step})
 
     def _from_where_the_import_ends(self, batch: list[Observation]) -> list[Observation]:
         """The topic may go further back than the state does, or begin later, in the middle of a run."""
@@ -100,9 +108,9 @@ class Member:
         return []
 
     def collect(self, *, behind: bool) -> bool:
-        """Takes the engine's changes, and decides which alerts are held back. Whether there are any changes."""
+        """Takes the engine's changes, and decides which alerts are held back. Whether any has fired or resolved."""
         try:
-            self._changes += self.engine.take_changes()
+            self._take(self.engine.take_changes())
         except Exception as error:
             self._failure = f"the engine failed to give its alerts: {error!r}"
             self._skip(self._failure)
@@ -111,7 +119,17 @@ class Member:
         elif not self._is_paused:
             self._told.until = math.inf
         self._collected_at = self.engine.now
-        return bool(self._changes)
+        return self._has_news
+
+    def _take(self, changes: list[Alert]) -> None:
+        self._changes += changes
+        for alert in changes:
+            if alert.ends_at is not None:
+                self._firing.discard(identity(alert))
+                self._has_news = True
+            elif (key := identity(alert)) not in self._firing:
+                self._firing.add(key)
+                self._has_news = True
 
     @property
     def _is_paused(self) -> bool:
@@ -131,6 +149,7 @@ class Member:
 
     def deliver(self, mirror: Mirror) -> None:
         changes, self._changes = self._changes, []
+        self._has_news = False
         mirror.update(changes, self._told.until)
 
     def report_sight(self, mirror: Mirror) -> None:
@@ -151,8 +170,8 @@ class Member:
         engine = self.engine
         if self._failure:
             return self._failure
-        if failure := getattr(engine, "failure", ""):
-            return f"the engine keeps failing in {failure}"
+        if engine.failure:
+            return f"the engine keeps failing in {engine.failure}"
         if self._told.imported:
             return f"its state was imported; {AWAITING_LIST}"
         if engine.watch_status.distrusted:

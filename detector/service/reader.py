@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 BEHIND = 30.0  # with a backlog older than this, new alerts wait until it shows whether they still hold
 _BATCH = 2000  # records, which hold the engine's thread for about a tenth of a second
+_UNUSED_POLL = 1.0  # delays only the first record of a partition's first cluster
 _SILENCE = 7.0  # longer than a watcher usually waits between heartbeats
 
 
@@ -58,10 +59,8 @@ class Reader:
         return max(0, int(self._consumer.highwater(self._partition) or 0) - offset - 1)
 
     async def _next_records(self) -> list[Any]:
-        fetched = await self._consumer.getmany(self._partition, timeout_ms=_SILENCE * 1000, max_records=_BATCH)
-        records: list[Any] = fetched.get(self._partition, [])
+        records = await (self._fetch_or_explain() if self._is_in_use else self._look_for_a_first_record())
         if not records:
-            await self._explain_silence()
             return []
         first = records[0]
         expected = self._shard.position.offset
@@ -87,10 +86,28 @@ class Reader:
         self._shard.distrust()
         self._shard.position = Position()
 
+    async def _fetch(self, patience: float) -> list[Any]:
+        fetched = await self._consumer.getmany(self._partition, timeout_ms=patience * 1000, max_records=_BATCH)
+        return list(fetched.get(self._partition, ()))
+
+    @property
+    def _is_in_use(self) -> bool:
+        return bool(self._shard.clusters)
+
+    async def _look_for_a_first_record(self) -> list[Any]:
+        """aiokafka wakes every waiting reader for any partition's records, and most partitions have no cluster."""
+        while not (records := await self._fetch(patience=0)):
+            await asyncio.sleep(_UNUSED_POLL - time.monotonic() % _UNUSED_POLL)  # all together, in one wake-up
+        return records
+
+    async def _fetch_or_explain(self) -> list[Any]:
+        records = await self._fetch(_SILENCE)
+        if not records:
+            await self._explain_silence()
+        return records
+
     async def _explain_silence(self) -> None:
         """aiokafka retries a fetch for ever, so a dead broker looks like a dead watcher until it is asked."""
-        if not self._shard.clusters:
-            return
         try:
             async with asyncio.timeout(_SILENCE):
                 await self._consumer.end_offsets([self._partition])

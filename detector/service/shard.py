@@ -1,7 +1,7 @@
 """The clusters of one ordered stream: their engines, their checkpoint, and what delivery is told.
 
-A change is saved before it is delivered. So a restart never takes back what was said, and a consumer that has been
-fenced finds out before it speaks. When saving fails for any other reason, the change is delivered all the same.
+That an alert fires or resolves is saved before it is delivered. So a restart never takes back what was said, and a
+consumer that has been fenced finds out before it speaks. If saving fails for another reason, it is delivered anyway.
 """
 
 import asyncio
@@ -173,7 +173,7 @@ class Shard:
     # Settling
 
     async def settle(self, *, behind: bool = False, save: bool = False) -> bool:
-        """Saves if that is due, then delivers. Whether any alert changed. Raises `Fenced`, having said nothing."""
+        """Saves if that is due, then delivers. Whether an alert fired or resolved. Raises `Fenced`."""
         has_news = self._collect(behind)
         if self._has_stalled:
             await self._prove_ownership()

@@ -4,9 +4,9 @@ import pytest
 
 from detector.checkpoints.store import Fenced
 from detector.engine.engine import Engine
-from detector.observations.facts import Heartbeat
+from detector.observations.facts import Condition, Heartbeat, Node, Pod
 from detector.service import metrics
-from tests.scenario import DAY, HOUR
+from tests.scenario import DAY, HOUR, LONG_AGO
 from tests.service.rig import WAIT
 
 
@@ -37,6 +37,21 @@ async def test_state_that_cannot_be_encoded_does_not_stop_alerts(rig, monkeypatc
     await rig.wait(WAIT + 6)
     assert rig.sent() == {"node-a"}
     assert "int too big" in rig.firing()["DetectorStateUnsaved"]
+
+
+async def test_a_firing_is_saved_at_once_and_a_new_annotation_is_not(rig):
+    attempts = rig.store.attempts
+    rig.fail_node("node-a")
+    await rig.wait(2)
+    assert rig.store.attempts == attempts + 1
+    (before,) = rig.shard.engines[0].firing()
+    rig.say(Pod("victim", "shop", "uid", LONG_AGO, node="node-a", phase="Running"))
+    rig.say(
+        Node("node-a", "", "node-a", LONG_AGO, conditions=(Condition("Ready", "False", rig.now, "Down", "no disk"),))
+    )
+    await rig.wait(4)
+    assert rig.shard.engines[0].firing()[0].annotations != before.annotations
+    assert rig.store.attempts == attempts + 1
 
 
 async def test_a_fenced_shard_says_nothing(rig, monkeypatch):

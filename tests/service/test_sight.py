@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from detector import engine_thread
+from detector.engine.alerts.store import AlertStore
 from detector.engine.engine import Engine
 from detector.observations.facts import Heartbeat
 from tests.service.rig import WAIT
@@ -67,6 +68,13 @@ async def test_an_engine_that_keeps_raising_is_named(rig, monkeypatch, method):
     assert_mute(rig, "out of order")
     await rig.wait(6)
     assert_healthy(rig)
+
+
+async def test_an_engine_that_swallows_the_failure_of_every_alert_is_named(rig, monkeypatch):
+    monkeypatch.setattr(AlertStore, "update", broken)
+    rig.fail_node("node-a")
+    await rig.wait(WAIT + 6)
+    assert_mute(rig, "out of order")
 
 
 async def test_a_stuck_engine_thread_is_named_and_its_place_is_logged(rig, monkeypatch, caplog):

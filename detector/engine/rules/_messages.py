@@ -30,9 +30,7 @@ _CLOUD_THROTTLES = re.compile(
     r"|googleapi: .{0,500}[rR]ateLimitExceeded"  # Google
 )
 # A runtime wraps its error in one clause for each layer that passed it on.
-_LAST_WRAPPER = re.compile(
-    r"unable to start container process: |starting container process caused:? |desc = |for sandbox \S{1,80}: "
-)
+_LAST_WRAPPER = re.compile(r"unable to start container process: |starting container process caused:? |desc = ")
 
 
 class Culprit(NamedTuple):
