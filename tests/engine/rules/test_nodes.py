@@ -263,3 +263,16 @@ def test_pods_outgrow_their_empty_dirs(lab):
 def test_karpenter_empties_a_node(lab):
     for number in range(9):
         lab.event(lab.pod(f"app-{number}"), "Evicted", "Evicted pod: Underutilized", False)
+
+
+@quiet("NodeUnderPressure")
+def test_kernel_kills_a_container_for_its_own_limit(lab):
+    node = lab.node("node-b", more=[lab.condition("MemoryPressure", False)])
+    lab.event(node, "OOMKilling", "Memory cgroup out of memory: Killed process 4242 (java)")
+
+
+@fires("NodeNotReady", 300, "node-b")
+def test_interruptible_node_is_never_removed(lab):
+    node = lab.node("node-b", ready=False, labels={"cluster.x-k8s.io/interruptible": ""})
+    yield
+    lab.delete(node)

@@ -18,7 +18,8 @@ def before_restart(number: int) -> float:
 
 def spent_on(restarts: int) -> float:
     """How long a container is in back-off over so many restarts that each have one."""
-    return sum(before_restart(number + 2) for number in range(min(restarts, 1000)))
+    growing = min(restarts, RESTARTS_BEFORE_LONGEST - 1)
+    return _FIRST * (2.0**growing - 1) + _LONGEST * (restarts - growing)
 
 
 def crashes_in_a_row(message: str) -> float | None:
