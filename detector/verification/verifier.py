@@ -24,6 +24,7 @@ from detector.observations.facts import (
     StatefulSet,
     Workload,
 )
+from detector.reports.report import ids_of
 from detector.verification.evidence import Evidence, evidence_on, impatient
 from detector.verification.outcome import Standing
 from detector.verification.rollouts import NEEDS, Rollout, key_for, rollout_of
@@ -105,7 +106,9 @@ class Verifier:
             return Standing(subject, "ready", rollout.progress)
         evidence = evidence_on(self._engine, rollout, self._request.startup, self._began)
         if evidence and evidence[0].is_conclusive:
-            return self._told(Standing(subject, "failed", rollout.progress), evidence[0])
+            self._engine.finish()  # or the incident of a large workload could be some seconds behind
+            failure = self._told(Standing(subject, "failed", rollout.progress), evidence[0])
+            return structs.replace(failure, undo=failure.undo or _way_back(rollout))
         if dead_end := _dead_end(rollout):
             return Standing(subject, "failed", rollout.progress, *dead_end)
         # A liveness probe that has begun to fail leaves its pod ready, until the kubelet kills it.
@@ -150,17 +153,14 @@ class Verifier:
             return standing
         if incident.root != subject_of(evidence.subject):
             standing = structs.replace(standing, cause=incident.probable_cause, chain=incident.chain)
-        return structs.replace(standing, change=incident.recent_change, undo=incident.undo)
+        undo = next((change.undo for change in incident.changes if change.undo), "")
+        return structs.replace(standing, change=incident.recent_change, undo=undo)
 
     def _incident_of(self, evidence: Evidence) -> Incident | None:
-        subject = subject_of(evidence.subject)
-        wanted = self._engine.cluster, evidence.alertname, subject.kind, subject.namespace, subject.name
-        ids = {
-            alert.labels["incident"]
-            for alert in (*self._engine.firing(), *self._engine.pending())
-            if alert.key == wanted
-        }
-        return next((each for each in self._engine.incidents() if not ids.isdisjoint((each.id, *each.merged))), None)
+        wanted = evidence.alertname, subject_of(evidence.subject)
+        alerts = (*self._engine.firing(), *self._engine.pending())
+        ids = {alert.labels["incident"] for alert in alerts if (alert.labels["alertname"], alert.subject) == wanted}
+        return next((each for each in self._engine.incidents() if not ids.isdisjoint(ids_of(each))), None)
 
 
 def _kinds_for(key: Key) -> tuple[str, ...]:
@@ -175,6 +175,14 @@ def _is_released(workload: Workload) -> bool:
 def _reference(key: Key) -> str:
     subject = subject_of(key)
     return f"{subject.kind.lower()}/{subject.name}"
+
+
+def _way_back(rollout: Rollout) -> str:
+    """For a rollout that the engine could not date, such as one back to an old ReplicaSet."""
+    is_replacing = any(not pod.terminating and pod.phase == "Running" for pod in rollout.other_pods)
+    if not is_replacing:
+        return ""
+    return words.kubectl("rollout", "undo", _reference(rollout.key), namespace=rollout.target.namespace)
 
 
 def _dead_end(rollout: Rollout) -> tuple[str, str] | None:

@@ -63,6 +63,16 @@ def test_a_bad_image_fails_even_if_nobody_is_to_be_paged_for_it():
     release.new_pod(phase="Pending", **waiting("ErrImagePull", "app:2: not found"))
     standing, _ = assert_fails(release, "ImagePullFailing", within=30)
     assert "app:2" in standing.summary
+    assert "from app:1 to app:2" in standing.change
+    assert standing.undo == "kubectl -n shop rollout undo deployment/web"
+
+
+def test_a_return_to_an_old_revision_that_fails_has_a_way_back_too():
+    release = Release()
+    release.stream = [each for each in release.stream if each.fact is not release.new_set]
+    release.change(release.new_set, created=LONG_AGO)
+    release.new_pod(**release.crashed(restarts=2))
+    assert "rollout undo" in assert_fails(release, "PodCrashLooping", within=3)[0].undo
 
 
 def test_a_pull_that_works_at_the_second_try_passes():
