@@ -136,7 +136,6 @@ def _environment() -> Environment:
         plot_key=plot_key,
         runbooks=runbooks,
         span=wording.span,
-        subject_of=filters.subject_of,
         subject_text=filters.subject_text,
         title=wording.title,
     )

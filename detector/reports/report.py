@@ -26,6 +26,7 @@ class Cluster(Struct, frozen=True):
     timeline: tuple[Transition, ...] = ()
     changes: tuple[Change, ...] = ()  # oldest first
     plots: dict[str, Plot] = {}  # of its learned alerts, by `plot_key`
+    failure: str = ""  # why its engine can raise no alert at present
     context: str = ""  # what kubectl calls it, if that is known
     alertmanager: str = ""  # where a browser can silence its alerts, if that is known
 
@@ -172,6 +173,8 @@ def trouble_began(alert: Alert) -> float | None:
 
 def _cluster(engine: "Engine", overview: Overview) -> Cluster:
     settings = engine.model.settings
+    learned_names = overview.learning.warm_up.keys()
+    learned = (alert for alert in (*engine.resolved(), *engine.firing()) if alert.labels["alertname"] in learned_names)
     return Cluster(
         name=engine.cluster,
         as_of=engine.now,
@@ -180,6 +183,8 @@ def _cluster(engine: "Engine", overview: Overview) -> Cluster:
         unseen=dict(engine.watch_status.unseen),
         timeline=tuple(engine.timeline()),
         changes=tuple(engine.changes()),
+        plots={plot_key(alert): plot for alert in learned if (plot := engine.learners.plot(alert))},
+        failure=engine.failure,
         context=settings.contexts.get(engine.cluster, engine.watch_status.context),
         alertmanager=str(settings.links.alertmanager or next(iter(settings.alertmanager.urls), "")),
     )

@@ -23,18 +23,20 @@ class Latest(Generic[T]):
     def __init__(self, read: Callable[[], Coroutine[Any, Any, tuple[T, float]]]) -> None:
         self._read = read
         self._value: T | None = None
-        self._read_at = self._good_until = 0.0
+        self._asked_at = self._read_at = self._good_until = 0.0
         self._reading: asyncio.Task[None] | None = None
 
     async def get(self, patience: float | None) -> Reading[T]:
-        """A reading that outlasts the patience goes on, so that the next to ask has it."""
+        """The patience counts from when the reading began. One that outlasts it goes on, for the next who asks."""
         if self._reading is None and time.monotonic() >= self._good_until:
-            self._reading = asyncio.create_task(self._renew())
+            self._reading, self._asked_at = asyncio.create_task(self._renew()), time.monotonic()
         overdue = False
         if reading := self._reading:
-            await asyncio.wait([reading], timeout=patience)
-            if not (overdue := not reading.done()):
-                reading.result()
+            left = None if patience is None else max(0.0, self._asked_at + patience - time.monotonic())
+            await asyncio.wait([reading], timeout=left)
+            overdue = not reading.done()
+            if not overdue:
+                reading.result()  # a failure is the asker's too
         return Reading(self._value, overdue, time.monotonic() - self._read_at)
 
     async def _renew(self) -> None:

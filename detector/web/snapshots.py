@@ -13,7 +13,7 @@ from detector.reports.report import Report
 from detector.reports.wording import span
 from detector.web.latest import Latest
 
-PATIENCE = 1.0  # seconds; it leaves time to draw a page on a busy core, and still answer within two
+PATIENCE = 0.75  # seconds; it leaves time to draw a page on a busy core, and still answer within two
 
 # A snapshot serves for this many times what it cost, so that no number of readers takes over a tenth of the engines'
 # time. On a quiet cluster that is a few milliseconds.

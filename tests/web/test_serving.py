@@ -58,7 +58,7 @@ def test_busy_engines_keep_neither_the_page_nor_the_metrics_waiting(serve, monke
     assert "2 incidents firing" in page
     assert "the detector is busy; this is from" in page
     assert 'detector_incidents{cluster="lab",severity="warning"} 2.0' in metrics
-    assert float(re.search(r"^detector_snapshot_age_seconds (.*)", metrics, re.M)[1]) >= 0.1
+    assert float(re.search(r"^detector_snapshot_age_seconds (.*)", metrics, re.M)[1]) >= 0.05
     site.happen(lambda: None)
     assert site.readings == readings + 1, "those who wait share one reading"
 

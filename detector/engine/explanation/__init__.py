@@ -8,7 +8,7 @@ from detector.engine import words
 from detector.engine.engine import Engine
 from detector.engine.explanation import knowledge, lookup, planned
 from detector.engine.explanation.model import Explanation, Question, Trouble
-from detector.engine.explanation.troubles import Examination, alert_subject
+from detector.engine.explanation.troubles import Examination
 from detector.engine.keys import Key, kind_of, subject_of, title
 
 _MOST_MATCHES = 5  # of a name that is in many namespaces
@@ -46,6 +46,8 @@ def _explain(engine: Engine, key: Key, matches: int) -> Explanation:
     blindness = list(knowledge.blindness(cluster, read))
     failed = sorted(engine.errors().keys() & examination.rules.keys())
     blindness += [f"The rule {name} has failed on some object; the detector's log says why." for name in failed]
+    if engine.failure:
+        blindness.append(words.because("The detector has failed, and no alert can go out", engine.failure) + ".")
     known = list(knowledge.known(cluster, key, family))
     if len(family) == _MOST_OBJECTS:
         known.append(f"Only the first {_MOST_OBJECTS:,} of its objects were examined.")
@@ -55,7 +57,7 @@ def _explain(engine: Engine, key: Key, matches: int) -> Explanation:
         known.append(f"{matches} objects have this name, and {_MOST_MATCHES} are shown. Give a namespace to choose.")
     subjects = {subject_of(each) for each in (*family, cluster.top_owner(key))}
     changes = [change for change in engine.changes() if change.subject in subjects]
-    earlier = [alert for alert in engine.resolved() if alert_subject(alert) in subjects]
+    earlier = [alert for alert in engine.resolved() if alert.subject in subjects]
     return Explanation(
         cluster=engine.cluster,
         as_of=words.moment(engine.now),
@@ -75,6 +77,7 @@ def _explain(engine: Engine, key: Key, matches: int) -> Explanation:
         ),
         checked=tuple(sorted(examination.rules.keys() - {trouble.alertname for trouble in troubles})),
         warm_up={name: progress for name, progress in engine.warm_up().items() if progress < 1},
+        lessons=tuple(engine.learners.lessons(key)),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from detector.engine import words
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState, Signal
-from detector.engine.keys import Key, kind_of, namespace_key, namespace_of, title
+from detector.engine.keys import Key, kind_of, subject_of, title
 from detector.observations.facts import Conditioned, Container, CustomResource, Object, Pod, Workload
 
 _MOST_PODS, _MOST_SIGNALS = 3, 8
@@ -83,11 +83,11 @@ def _signals(cluster: Cluster, key: Key, family: Sequence[Key]) -> Iterator[str]
 
 def absence(cluster: Cluster, key: Key) -> Iterator[str]:
     """Why nothing is known of an object."""
-    namespace, kind = namespace_of(key), kind_of(key)
-    if namespace and cluster.objects.get(namespace_key(namespace)) is None and cluster.listed.rows:
-        yield f"Namespace {namespace} is not known either: it does not exist, or kubernetes.namespaces leaves it out."
+    namespace, kind = subject_of(key).namespace, kind_of(key)
+    if not cluster.watch_status.covers(namespace):
+        yield f"Namespace {namespace} is not watched: the watcher's kubernetes.namespaces leaves it out."
     elif cluster.is_listed(key):
-        yield f"Every {kind} has been listed, so it does not exist, unless kubernetes.namespaces leaves it out."
+        yield f"Every {kind} has been listed, so it does not exist."
     else:
         yield f"No complete list of {kind} has been seen, and no event is about it."
 

@@ -14,6 +14,12 @@ _MOST_NAMES_COMPARED = 5000  # difflib takes some tens of microseconds for each
 def keys_named(cluster: Cluster, question: Question) -> list[Key]:
     if question.kind.lower() == "cluster" and question.name == cluster.name:
         return [cluster.key]
+    if kind_of(key := presumed_key(question)) == "Namespace":
+        # A paste, or a watcher with only a Role, shows what is in a namespace but not the namespace itself.
+        is_known = key in cluster.objects.rows or any(
+            namespace_of(each) == question.name for each in cluster.objects.rows
+        )
+        return [key] if is_known else []
     suffix = f"/{question.name}"
     return sorted(key for key in cluster.objects.rows if key.endswith(suffix) and _is_of_kind_asked(key, question))
 

@@ -43,9 +43,9 @@ class Examination:
         """One for each alert, the most urgent first. Of an alert's objects, the one nearest to firing speaks."""
         engine = self._engine
         alerts = {
-            (alert.labels["alertname"], subject): alert
+            (alert.labels["alertname"], alert.subject): alert
             for alert in (*engine.pending(), *engine.firing())
-            if (subject := alert_subject(alert)) in self._subjects
+            if alert.subject in self._subjects
         }
         candidates: defaultdict[tuple[str, Subject], list[Trouble]] = defaultdict(list)
         for found in self._found:
@@ -154,10 +154,6 @@ class Examination:
             why=(_fired(alert), "Its cause is no longer seen. It resolves unless the cause returns within `hold`."),
             incident=alert.labels["incident"],
         )
-
-
-def alert_subject(alert: Alert) -> Subject:
-    return Subject(*(alert.labels.get(label, "") for label in ("kind", "namespace", "name", "api_group")))
 
 
 def _fired(alert: Alert) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from detector.engine.learned import Plot
 from detector.engine.output import Alert, Incident, Step, Subject
-from detector.reports.page.filters import Filters, subject_of
+from detector.reports.page.filters import Filters
 from detector.reports.report import Case, Cluster, ids_of, plot_key, trouble_began
 
 _CONTEXT_FLAGS = {"kubectl": "--context", "oc": "--context", "helm": "--kube-context"}
@@ -38,9 +38,9 @@ def card(case: Case, cluster: Cluster, filters: Filters, shown: slice) -> Card:
     incident = case.incident
     depth = depth_in(incident)
     # The sort is stable, so at each depth firing alerts stay ahead of pending and resolved ones.
-    alerts = sorted(case.alerts, key=lambda alert: depth(subject_of(alert)))
+    alerts = sorted(case.alerts, key=lambda alert: depth(alert.subject))
     matching = matching_alerts(alerts, filters)
-    root_alerts = [alert for alert in alerts if subject_of(alert) == incident.root]
+    root_alerts = [alert for alert in alerts if alert.subject == incident.root]
     onsets = [time for alert in alerts if (time := trouble_began(alert)) is not None]
     can_silence = case.state in ("firing", "pending") and bool(cluster.alertmanager)
     return Card(

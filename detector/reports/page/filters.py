@@ -94,13 +94,9 @@ def incident_text(incident: Incident) -> str:
 
 
 def alert_text(alert: Alert) -> str:
-    name = subject_text(alert.labels.get("cluster", ""), subject_of(alert))
+    name = subject_text(alert.labels.get("cluster", ""), alert.subject)
     labels = (value for label, value in alert.labels.items() if label not in ("source", "root_scope"))
     return " ".join((name, *labels, description_of(alert), alert.annotations.get("objects", ""))).lower()
-
-
-def subject_of(alert: Alert) -> Subject:
-    return Subject(*(alert.labels.get(label, "") for label in ("kind", "namespace", "name", "api_group")))
 
 
 def description_of(alert: Alert) -> str:

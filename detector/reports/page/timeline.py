@@ -11,7 +11,7 @@ from msgspec import Struct
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.output import Alert, Change, Subject, Transition
 from detector.reports.page.cards import Card, depth_in
-from detector.reports.page.filters import Filters, subject_of
+from detector.reports.page.filters import Filters
 from detector.reports.report import Cluster, Report, trouble_began
 from detector.reports.wording import clock
 
@@ -76,7 +76,7 @@ class Timeline(Struct, frozen=True):
 
 
 def timeline(report: Report, cards: Sequence[Card], filters: Filters, most_background: int | None) -> Timeline:
-    histories = {cluster.name: _histories(cluster) for cluster in report.clusters}
+    histories = {cluster.name: _histories(cluster, cards) for cluster in report.clusters}
     groups = [_group(card, histories[card.incident.cluster]) for card in cards]
     first = min((group.start for group in groups if group.start is not None), default=None)
     since = report.as_of - _LOOK_BACK if first is None else first - _BACKGROUND
@@ -96,13 +96,13 @@ def timeline(report: Report, cards: Sequence[Card], filters: Filters, most_backg
 
 def _group(card: Card, history: dict[Subject, list[Lane]]) -> Group:
     incident = card.incident
-    alerts = [*card.root_alerts, *(alert for alert in card.alerts if subject_of(alert) != incident.root)]
+    alerts = [*card.root_alerts, *(alert for alert in card.alerts if alert.subject != incident.root)]
     earliest = incident.opened - _LOOK_BACK
     began = max(card.began or incident.opened, earliest)
     causes = _lanes(incident.cluster, map(_change_bar, sorted(incident.changes, key=lambda change: change.time)))
     known = {(lane.subject, bar) for lane in causes for bar in lane.bars}
     effects = []
-    for subject in dict.fromkeys((*(step.subject for step in card.chain), *map(subject_of, alerts))):
+    for subject in dict.fromkeys((*(step.subject for step in card.chain), *(alert.subject for alert in alerts))):
         for lane in _during(history.get(subject, ()), began - _LEAD_UP, incident.closed or math.inf):
             if bars := [bar for bar in lane.bars if (subject, bar) not in known]:
                 effects.append(Lane(lane.cluster, subject, lane.name, bars))
@@ -134,7 +134,7 @@ def _during(lanes: Iterable[Lane], start: float, end: float) -> Iterator[Lane]:
 
 
 def _alert_bars(alert: Alert) -> Iterator[_Placed]:
-    subject, name = subject_of(alert), alert.labels["alertname"]
+    subject, name = alert.subject, alert.labels["alertname"]
     began, fired = trouble_began(alert), alert.starts_at
     if fired is None:
         yield subject, name, Bar(began, None, "waiting", "not firing")
@@ -149,21 +149,24 @@ def _change_bar(change: Change) -> _Placed:
     return change.subject, "Changed", Bar(change.time, change.time, "change", change.text)
 
 
-def _histories(cluster: Cluster) -> dict[Subject, list[Lane]]:
+def _histories(cluster: Cluster, cards: Sequence[Card]) -> dict[Subject, list[Lane]]:
     """What has happened to each object, apart from its alerts."""
-    changes = map(_change_bar, cluster.changes)
+    # An incident may know of a change from before the cluster was watched.
+    blamed = (change for card in cards if card.incident.cluster == cluster.name for change in card.incident.changes)
+    changes = dict.fromkeys((*cluster.changes, *blamed))
+    bars = (*map(_change_bar, changes), *_moment_bars(cluster.timeline, changes), *_state_bars(cluster.timeline))
     lanes: defaultdict[Subject, list[Lane]] = defaultdict(list)
-    for lane in _lanes(cluster.name, (*changes, *_moment_bars(cluster), *_state_bars(cluster.timeline))):
+    for lane in _lanes(cluster.name, bars):
         lanes[lane.subject].append(lane)
     return lanes
 
 
-def _moment_bars(cluster: Cluster) -> Iterator[_Placed]:
+def _moment_bars(transitions: Iterable[Transition], changes: Iterable[Change]) -> Iterator[_Placed]:
     """The rollouts and upgrades that no change tells of, such as those that an earlier release stored."""
     changed: defaultdict[Subject, list[float]] = defaultdict(list)
-    for change in cluster.changes:
+    for change in changes:
         changed[change.subject].append(change.time)
-    for each in cluster.timeline:
+    for each in transitions:
         if each.aspect in _MOMENTS:
             if not any(abs(time - each.time) <= _SAME_MOMENT for time in changed[each.subject]):
                 yield each.subject, _MOMENTS[each.aspect], Bar(each.time, each.time, "change", each.state)

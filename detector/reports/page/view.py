@@ -4,13 +4,14 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
+from itertools import chain
 
 import msgspec
 from msgspec import Struct
 
 from detector import __version__
 from detector.config.values import MINUTE
+from detector.engine.words import counted
 from detector.reports import wording
 from detector.reports.page.cards import Card, card, matching_alerts
 from detector.reports.page.filters import Filters, namespaces_of
@@ -115,6 +116,8 @@ def _headline(matching: Sequence[Case]) -> str:
     parts = [f"{states[state]} {state}" for state in ("firing", "pending", "resolved") if states[state]]
     if critical:
         parts[0] += f" ({critical} critical)"
+    if states["hint"] and not parts:  # hints are not counted beside incidents, but they are not nothing
+        parts = [counted(states["hint"], "hint")]
     return f"Matching: {', '.join(parts)}" if parts else "No incident matches"
 
 
@@ -122,6 +125,7 @@ def _notices(report: Report, filters: Filters) -> list[str]:
     """What the page cannot vouch for."""
     clusters = tuple(cluster for cluster in report.clusters if filters.cluster in ("", cluster.name))
     notices = [f"Incomplete: {line}" for line in report.skipped]
+    notices += [f"No alert can go out for cluster {each.name}: {each.failure}" for each in clusters if each.failure]
     notices += wording.blind_spots(Report(clusters=clusters))
     now = report.as_of
     notices += [f"{wording.standing(each)}, is behind the others" for each in clusters if each.as_of < now - _BEHIND]
@@ -133,6 +137,11 @@ def _notices(report: Report, filters: Filters) -> list[str]:
 def _namespaces(report: Report, cases: Sequence[Case], most: int | None) -> list[str]:
     """Those of the most urgent incidents, then those in which something has only changed."""
     troubled = (name for case in cases for name in sorted(namespaces_of(case.incident)))
-    changed = [change.subject.namespace for cluster in report.clusters for change in cluster.changes]
-    changed += [transition.subject.namespace for cluster in report.clusters for transition in cluster.timeline]
-    return sorted(islice(filter(None, dict.fromkeys((*troubled, *changed))), most))
+    changed = (change.subject.namespace for cluster in report.clusters for change in cluster.changes)
+    rolled_out = (transition.subject.namespace for cluster in report.clusters for transition in cluster.timeline)
+    names: set[str] = set()
+    for name in filter(None, chain(troubled, changed, rolled_out)):
+        names.add(name)
+        if len(names) == most:
+            break
+    return sorted(names)

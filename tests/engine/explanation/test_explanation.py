@@ -5,7 +5,7 @@ import pytest
 from detector.engine import words
 from detector.engine.explanation import explain
 from detector.engine.explanation.model import Question
-from detector.observations.facts import Container, Exit, Namespace, Reference
+from detector.observations.facts import Container, Exit, Heartbeat, Namespace, Reference
 from tests.scenario import MINUTE, Scenario
 
 
@@ -135,6 +135,13 @@ def test_a_custom_resource_is_found_by_its_kind_or_its_plural(kind):
     lab.wait(5)
     assert "order failed" in ask(lab, f"{kind}/tls").known[-1]
     assert not ask(lab, "certificates.example.com/tls").found
+
+
+def test_a_namespace_that_is_not_watched_is_said_to_be_so():
+    lab = Scenario()
+    lab.say(Heartbeat(namespaces=("shop",)))
+    assert "Namespace other is not watched" in ask(lab, "deploy/web", "other").known[0]
+    assert "it does not exist" in ask(lab, "deploy/web", "shop").known[0]
 
 
 def test_asking_changes_nothing():

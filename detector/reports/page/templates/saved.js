@@ -36,6 +36,7 @@ function headlineOf(matching) {
   const critical = matching.filter((card) => card.matches(".firing.critical")).length;
   const parts = ["firing", "pending", "resolved"].filter(count).map((state) => `${count(state)} ${state}`);
   if (critical) parts[0] += ` (${critical} critical)`;
+  if (count("hint") && !parts.length) parts.push(count("hint") === 1 ? "1 hint" : `${count("hint")} hints`);
   return parts.length ? `Matching: ${parts.join(", ")}` : "No incident matches";
 }
 
