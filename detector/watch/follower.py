@@ -54,6 +54,7 @@ class Follower:
     def __init__(self, target: Target, api: Connection, decoder: Decoder, listener: Listener) -> None:
         self.target, self._api, self._decoder, self._listener = target, api, decoder, listener
         self._repeats = Repeats()
+        self._observations = metrics.OBSERVATIONS.labels(self.kind.qualified)
         self._problems = ProblemLog(log, "a kind is out of sight", logging.WARNING, kind=self.kind.qualified)
         self._listing = asyncio.Lock()
         self._needs_list = True
@@ -172,7 +173,7 @@ class Follower:
             async with self._api.open(self.target.path, query, accept=accept, deadline=_LIST_DEADLINE) as response:
                 changes, version, more = self._decoder.page(await response.read())
             del response  # it keeps the body
-            metrics.OBSERVATIONS.labels(self.kind.qualified).inc(len(changes))
+            self._observations.inc(len(changes))
             if newer := self._newer_than_list:
                 changes = [change for change in changes if (change[0].namespace, change[0].name) not in newer]
             await self._listener.changed(changes)
@@ -239,7 +240,7 @@ class Follower:
     async def _pass_on(self, changes: list[Seen]) -> None:
         if not changes:
             return
-        metrics.OBSERVATIONS.labels(self.kind.qualified).inc(len(changes))
+        self._observations.inc(len(changes))
         news = self._repeats.news(changes)
         if self._newer_than_list is not None:
             self._newer_than_list.update((fact.namespace, fact.name) for fact, _ in news)

@@ -5,6 +5,7 @@ To wake the event loop and pass one TLS record up through it costs several times
 
 import asyncio
 import contextlib
+import math
 from collections.abc import AsyncGenerator, Iterator
 
 import aiohttp
@@ -13,19 +14,23 @@ from detector.observations.facts import TICK
 from detector.watch.clock import Clock
 
 _AHEAD_OF_THE_TICK = 0.02  # time to read what has gathered, so that it still leaves with this tick's heartbeat
+_BUSY = 2 / TICK  # notifications a second. The pause takes a wake-up too, so it pays from two in a tick
 _BACKLOG = 1 << 15  # bytes. With this much in one read, waiting for more saves little and would slow the stream
 
 
 async def gathered(
     response: aiohttp.ClientResponse, clock: Clock, at_least: float = 0.0
 ) -> AsyncGenerator[bytes, None]:
-    """The body's bytes. The first after a silence come at once."""
+    """The body's bytes. A quiet watch's come at once, unless reads are to be `at_least` so many seconds apart."""
+    rate, last_read = 0.0, clock.elapsed()  # notifications a second, over about the last second
     async for data in response.content.iter_any():
+        now = clock.elapsed()
+        rate, last_read = rate * math.exp(last_read - now) + data.count(b"\n"), now
         yield data
-        if len(data) < _BACKLOG:
-            wait = TICK - clock.now() % TICK - _AHEAD_OF_THE_TICK
+        if (rate > _BUSY or at_least) and len(data) < _BACKLOG:
+            until_the_tick = TICK - clock.now() % TICK
             with _left_in_the_kernel(response):
-                await asyncio.sleep(at_least + wait % TICK)
+                await asyncio.sleep(at_least + (until_the_tick - _AHEAD_OF_THE_TICK) % TICK)
 
 
 @contextlib.contextmanager
