@@ -24,7 +24,8 @@ ALLOWANCE = 2  # the next time is never quite the same size
 _ENTRY = re.compile(r"([\w.-]+) *= *(\d{1,12})(?: +until +(\d{4}-\d\d-\d\d))?", re.ASCII)
 _LONGEST_VALUE = 4096  # of an annotation; what follows is not read
 _LONGEST_TOPIC = 128
-_LONGEST_DETAIL, _LONGEST_ADVICE = 1000, 750  # a notification has little room
+_LONGEST_DETAIL = 1000  # a notification has little room
+_LONGEST_ADVICE = 600  # `words.kubectl` cuts an argument that is longer
 _STANDS_FOR_THE_CLUSTER = namespace_key("kube-system")
 
 

@@ -62,7 +62,7 @@ def test_the_command_keeps_what_was_said_of_other_topics_and_is_safe_to_paste():
 
 
 def test_a_command_is_never_cut_short():
-    for topics, ending in ((50, ",Synced=300`."), (200, f"add it to the annotation {ANNOTATION}.")):
+    for topics, ending in ((35, ",Synced=300`."), (200, f"add it to the annotation {ANNOTATION}.")):
         lab = Days()
         lab.change(lab.shop, annotations={ANNOTATION: ",".join(f"Reason{number}=1" for number in range(topics))})
         feed(lab, HOUR, 1)
