@@ -133,7 +133,7 @@ class Leader:
         self.lab.delete(self.lease)
 
 
-@fires("ControlPlaneLeaderMissing", 75, "kube-scheduler has no leader: cp-1 has stopped renewing it", "critical")
+@fires("ControlPlaneLeaderMissing", 75, "kube-scheduler has no leader: its holder, cp-1, has stopped", "critical")
 def test_scheduler_dies_with_a_clock_that_is_ahead(lab):
     scheduler = Leader(lab, skew=HOUR)
     yield
@@ -141,7 +141,7 @@ def test_scheduler_dies_with_a_clock_that_is_ahead(lab):
     scheduler.leave()
 
 
-@fires("ControlPlaneLeaderMissing", 0, "has changed leader 4 times", "critical", resolves_within=0)
+@fires("ControlPlaneLeaderMissing", 0, "has changed hands 4 times", "critical", resolves_within=0)
 def test_leader_keeps_changing(lab):
     scheduler = Leader(lab)
     scheduler.hand_over(4)

@@ -148,7 +148,7 @@ def quota(lab, hard, used):
 @quiet("QuotaExhausted")
 def test_a_full_quota_is_a_hint_and_a_ban_is_none(lab):
     quota(lab, {"cpu": "1.5", "services": "0", "pods": "10"}, {"cpu": "1500m", "services": "0", "pods": "9"})
-    assert hints(lab, "QuotaExhausted") == ["ResourceQuota shop/limits is full: cpu at 1500m of 1.5"]
+    assert hints(lab, "QuotaExhausted") == ["ResourceQuota shop/limits is full: it has cpu at 1500m of 1.5"]
 
 
 def test_a_storage_quota_is_a_hint_while_a_claim_is_missing():

@@ -48,7 +48,8 @@ def _leaderless(context: RuleContext, lease: Lease) -> Finding | None:
     expiry = _last_renewal(context, lease.renewed) + (lease.duration or _DEFAULT_DURATION)
     if context.is_before(expiry) or _is_leftover(context, lease, lease.renewed):
         return None
-    who = f"{lease.holder.partition('_')[0]} has stopped renewing it" if lease.holder else "no one has taken it up"
+    holder = lease.holder.partition("_")[0]
+    who = f"its holder, {holder}, has stopped renewing it" if holder else "no one has taken it up"
     is_upgrading = planned_maintenance.is_upgrading(context.cluster)
     return Finding(
         f"shows that {lease.name} has no leader: {who}",
@@ -99,7 +100,7 @@ def _unsettled(context: RuleContext, lease: Lease, handovers: list[float]) -> Fi
     if has_upgraded(context.cluster, handovers[-1] - window):
         return None
     return Finding(
-        f"keeps losing its holder: {lease.name} has changed leader {count} times within {words.lasting(window)}",
+        f"keeps losing its holder: it has changed hands {count} times within {words.lasting(window)}",
         context.previous.since if context.previous else handovers[-1],
         "A leader gives up when it cannot reach the API server or etcd in time, or when it is restarted.",
         _show_pods(lease),

@@ -11,7 +11,7 @@ from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.graph.targets import services_named
-from detector.engine.keys import Key, name_of, namespace_key, namespace_of, title
+from detector.engine.keys import Key, name_of, namespace_key, namespace_of, node_key, title
 from detector.engine.rules._memory import Memory, joint_onset, keep, recall
 from detector.engine.rules.network._edits import is_fresh
 from detector.engine.troubles import Trouble
@@ -166,7 +166,7 @@ def _service_meant(cluster: Cluster, host: str, namespace: str) -> Key | None:
 def _is_in_this_cluster(cluster: Cluster, labels: list[str]) -> bool:
     """`svc.clusterset.local` and the like name the Services of other clusters."""
     if len(labels) == 1:
-        return cluster.state(f"Node//{labels[0]}", facts.Node) is None
+        return cluster.state(node_key(labels[0]), facts.Node) is None
     return labels[labels.index("svc", 2) + 1 :] in ([], ["cluster"], ["cluster", "local"], ["cluster", "local", ""])
 
 

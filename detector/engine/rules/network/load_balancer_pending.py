@@ -1,6 +1,7 @@
 from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.cluster.optional_event_reasons import OptionalSignal
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules._memory import own_onset
@@ -41,6 +42,6 @@ def check(context: RuleContext) -> Finding | None:
 def _provider_error(context: RuleContext, service: Service) -> str:
     if signal := context.object.signal(OptionalSignal.NO_LOAD_BALANCER):
         return signal.message
-    for _, warning in context.object.signals_of("warning"):  # other providers have reasons of their own
+    for _, warning in context.object.signals_of(SignalName.WARNING):  # other providers have reasons of their own
         return warning.message
     return next((condition.message for condition in service.conditions if condition.status == "False"), "")

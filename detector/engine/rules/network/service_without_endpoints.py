@@ -215,14 +215,14 @@ def _owners_of_ready_pods(cluster: Cluster, namespace: str) -> dict[str, Key]:
 
 
 def _fault_of_selector(cluster: Cluster, service: Service, meant: Key | None) -> str:
-    selector = f"its selector {selector_text(service.selector)}" if service.selector else "its selector"
+    if not service.selector:  # a table shows neither it nor the target ports
+        return f"its selector or its target port's name matches no pod{f' of {title(meant)}' if meant else ''}"
+    selector = f"its selector {selector_text(service.selector)}"
     if meant is None:
         return f"{selector} matches no pod"
     workload = cluster.state(meant, Workload)
     labels = workload.template.labels if workload and workload.template else {}
-    differing = {
-        label: labels[label] for label, value in (service.selector or {}).items() if labels.get(label, value) != value
-    }
+    differing = {label: labels[label] for label, value in service.selector.items() if labels.get(label, value) != value}
     if differing:
         return f"{selector} matches no pod; those of {title(meant)} have {selector_text(differing)}"
     return f"{selector} does not match the pods of {title(meant)}"

@@ -3,7 +3,7 @@ from detector.engine import words
 from detector.engine.cluster import planned_maintenance
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.pod_losses import Loss, is_lost
+from detector.engine.cluster.pod_losses import Loss, is_lost, is_refusal
 from detector.engine.evaluation.findings import NOTICE, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import Key, key_of, kind_of, namespace_of
@@ -79,7 +79,7 @@ def _failed_and_unreplaced(context: RuleContext, pod: Pod, rejected: float) -> F
 
 
 def _unreplaced(context: RuleContext, pod: Pod, since: float | None, wait: float) -> Finding:
-    how = "lost" if is_lost(pod) else "refused"
+    how = "refused" if is_refusal(pod.reason, pod.message) else "lost"
     finding = _finding(context, f"was {how} by its kubelet, and nothing has replaced it", since)
     finding.not_before = 0.0 if since is None else since + wait
     return finding

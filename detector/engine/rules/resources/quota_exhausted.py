@@ -1,5 +1,6 @@
 from detector.engine import words
 from detector.engine.cluster.model import Cluster
+from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.graph.relations import UNPLACED_WITH_CLAIMS
@@ -32,7 +33,7 @@ def check(context: RuleContext) -> Finding | None:
 
 def _full(quota: ResourceQuota) -> str:
     full = [_usage(quota, resource) for resource in sorted(quota.hard) if _is_full(quota, resource)]
-    return f"is full: {words.listed(full)}" if full else ""
+    return f"is full: it has {words.listed(full)}" if full else ""
 
 
 def _is_full(quota: ResourceQuota, resource: str) -> bool:
@@ -69,7 +70,7 @@ def _missing_claims(cluster: Cluster) -> dict[str, str]:
 
 def _missing_claim(cluster: Cluster, pod: Pod) -> str | None:
     known = cluster.get(key_of("Pod", pod.namespace, pod.name))
-    signal = known.signal("unschedulable") if known else None
+    signal = known.signal(SignalName.UNSCHEDULABLE) if known else None
     said = (pod.unscheduled.message if pod.unscheduled else "") or (signal.message if signal else "")
     for claim in pod.claims:
         if f'"{claim}" not found' in said or cluster.is_missing(key_of("PersistentVolumeClaim", pod.namespace, claim)):
