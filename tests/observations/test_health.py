@@ -133,6 +133,8 @@ def test_the_record_of_a_single_run_is_marked(kind, single):
             said("InstallPlanMissing=True", "InstallPlanPending=True", state="AtLatestKnown"),
         ),
         ("Machine.cluster.x-k8s.io", said("Ready=True", "NodeHealthy=False"), said("Ready=True", "UpToDate=False")),
+        ("Machine.cluster.x-k8s.io", {"phase": "Provisioning"}, {"phase": "Running"}),
+        ("Cluster.postgresql.cnpg.io", {"phase": "Failing over"}, {"phase": "Creating a new replica"}),
         ("Machine.machine.openshift.io", {"phase": "Provisioned"}, said("Drainable=False", phase="Running")),
         ("NodeClaim.karpenter.sh", said("Initialized=Unknown"), said("Ready=True", "Drifted=True")),
         (

@@ -14,6 +14,7 @@ class OptionalSignal(StrEnum):
 
     NO_LOAD_BALANCER = "no-load-balancer"
     CANNOT_SCALE = "cannot-scale"
+    RESCALED = "rescaled"
     RUN_REFUSED = "run-refused"
     DELETE_FAILED = "delete-failed"
     RESIZE_FAILED = "resize-failed"
@@ -51,7 +52,10 @@ _REFUSED_RUNS = ("FailedCreate", "InvalidSchedule", "MissSchedule", "UnknownTime
 # By kind and reason: a signal; or (pattern in the message, signal) pairs, of which the first match counts.
 REASONS: dict[str, dict[str, StrEnum | tuple[tuple[str, StrEnum], ...]]] = {
     "CronJob": dict.fromkeys(_REFUSED_RUNS, OptionalSignal.RUN_REFUSED),
-    "HorizontalPodAutoscaler": dict.fromkeys(_AUTOSCALER_FAILURES, OptionalSignal.CANNOT_SCALE),
+    "HorizontalPodAutoscaler": {
+        **dict.fromkeys(_AUTOSCALER_FAILURES, OptionalSignal.CANNOT_SCALE),
+        "SuccessfulRescale": OptionalSignal.RESCALED,
+    },
     "PersistentVolume": {"VolumeFailedDelete": OptionalSignal.DELETE_FAILED},
     "PersistentVolumeClaim": {
         "ExternalProvisioning": OptionalSignal.PROVISIONER_ASKED,

@@ -55,6 +55,7 @@ _SUBSCRIPTION_FAULTS = (
     "BundleUnpackFailed",
     "CatalogSourcesUnhealthy",
 )
+_PLANNED_WORK = ("switchover", "upgrad", "new replica", "applying configuration")
 _MACHINE_CHECKS = ("InfrastructureReady", "BootstrapConfigReady", "NodeHealthy", "HealthCheckSucceeded", "Ready")
 
 ROWS: dict[tuple[str, str], Row] = {
@@ -119,7 +120,12 @@ ROWS: dict[tuple[str, str], Row] = {
         complete=True,
     ),
     ("operators.coreos.com", "InstallPlan"): Row(at_rest=(FieldIs("phase", ("RequiresApproval",)),), single_run=True),
-    ("cluster.x-k8s.io", "Machine"): Row(failing=(ConditionIs(False, _MACHINE_CHECKS),)),
+    ("cluster.x-k8s.io", "Machine"): Row(
+        failing=(
+            ConditionIs(False, _MACHINE_CHECKS),
+            FieldIs("phase", ("Failed", "Pending", "Provisioning", "Provisioned")),
+        )
+    ),
     # `Provisioning` has no instance yet and `Provisioned` no node. A lifecycle hook makes `Drainable` false.
     ("machine.openshift.io", "Machine"): Row(
         failing=(FieldIs("phase", ("Failed", "Provisioning", "Provisioned")),), complete=True
@@ -155,7 +161,7 @@ ROWS: dict[tuple[str, str], Row] = {
             ConditionIs(False, ("Ready", "ContinuousArchiving", "ConsistentSystemID")),
             # It is false too while a backup is being taken.
             ConditionIs(False, ("LastBackupSucceeded",), reasons=("LastBackupFailed",)),
-            FewerThanWanted("readyInstances", "instances"),
+            Unless(FewerThanWanted("readyInstances", "instances"), PhaseMentions(_PLANNED_WORK)),
         ),
         complete=True,
     ),

@@ -50,7 +50,7 @@ def test_workloads_of_several_namespaces_are_scaled_to_zero(lab):
     scale(lab, deployments, 1)
 
 
-@fires("WorkloadsRemoved", 60, "was deleted", "critical")
+@fires("WorkloadsRemoved", 60, "Deployment kube-system/app-0 was deleted", "critical")
 def test_a_system_workload_is_deleted_and_stays_away(lab):
     delete(lab, workloads(lab, 1, namespaces=("kube-system",)))
     yield

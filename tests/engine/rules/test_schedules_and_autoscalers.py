@@ -151,6 +151,14 @@ def test_from_its_minimum_straight_to_its_maximum(lab):
     autoscaler(lab, lab.condition("ScalingLimited", False))
 
 
+@fires("AutoscalerAtLimit", 900, "wants more")
+def test_only_an_event_says_when_it_reached_its_maximum(lab):
+    described = autoscaler(lab, Condition("ScalingLimited", "True", None, "TooManyReplicas"))
+    lab.event(described, "SuccessfulRescale", "New size: 6", warning=False)
+    yield
+    lab.delete(described)
+
+
 @quiet("AutoscalerAtLimit")
 def test_minimum_equals_maximum(lab):
     autoscaler(lab, lab.condition("ScalingLimited", True, "TooManyReplicas"), minimum=6)

@@ -1,4 +1,5 @@
 from detector.config.values import MINUTE
+from detector.engine.cluster.optional_event_reasons import OptionalSignal
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules._memory import own_onset
@@ -29,4 +30,6 @@ def check(context: RuleContext) -> Finding | None:
     target = f"{autoscaler.target.kind} {autoscaler.target.name}" if autoscaler.target else "its target"
     maximum = f"its maximum of {autoscaler.maximum} replicas" if autoscaler.maximum else "its maximum"
     summary = f"holds {target} at {maximum}, and wants more"
-    return Finding(summary, own_onset(context, limited.since), subject=context.key)
+    rescaled = context.object.signal(OptionalSignal.RESCALED)  # `kubectl describe` shows no condition's time
+    stated = limited.since or (rescaled.last if rescaled else None)
+    return Finding(summary, own_onset(context, stated), subject=context.key)
