@@ -16,6 +16,7 @@ class Loss(StrEnum):
     REJECTED = "rejected"  # a signal on the pod, and the mark that it has been counted
     PODS_REJECTED = "pods-rejected"  # on its top owner
     VICTIM = "victim"  # the mark that a preempted pod has been counted
+    PREEMPTED_BY = "preempted-by"  # on the victim's top owner, and related to the preemptor's
     PREEMPTING = "preempting"  # on the preemptor's top owner, or on the cluster where no event names the preemptor
 
 
@@ -97,12 +98,15 @@ def _count_preemption(cluster: Cluster, event: Event, key: Key, time: float, cha
     is_placeholder = isinstance(victim.state, Pod) and victim.state.priority < 0
     preemptor = _preemptor(event)
     culprit = cluster.top_owner(preemptor) if preemptor else cluster.key
+    owner = cluster.top_owner(key)
     changed(key)
-    if counted == time or is_placeholder or culprit == cluster.top_owner(key):
+    if counted == time or is_placeholder or culprit == owner:
         return
     victim.set_mark(Loss.VICTIM.value, time)
     cluster.edit(culprit).note(Loss.PREEMPTING.value, time, event.message, key)
     changed(culprit)
+    cluster.edit(owner).note(Loss.PREEMPTED_BY.value, time, related=culprit)
+    changed(owner)
 
 
 def _preemptor(event: Event) -> Key | None:

@@ -251,6 +251,7 @@ def preempt(lab, count, preemptors, **victim):
 @fires("PreemptionStorm", 0, "Deployment shop/batch has preempted 5 pods", resolves_within=17 * MINUTE)
 def test_a_workload_pushes_others_out(lab):
     preempt(lab, 5, lab.deployment("batch")[1], created=LONG_AGO)
+    assert lab.engine.model.get("Pod/shop/victim-4").signal("preempted-by").related == "Deployment/shop/batch"
     yield
 
 

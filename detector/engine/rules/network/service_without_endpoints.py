@@ -136,7 +136,7 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
         why = _fault_of_selector(cluster, service, namesake or next(iter(served_by), None))
         is_expected = is_expected or namesake is not None
     return Finding(
-        f"has no ready endpoint: {why}",
+        f"has no ready endpoint: {why}" if why else "has no ready endpoint",
         joint_onset(context, stated, hint=not is_expected),
         _used_by(users),
         _show_pods(service),
@@ -216,7 +216,7 @@ def _owners_of_ready_pods(cluster: Cluster, namespace: str) -> dict[str, Key]:
 
 def _fault_of_selector(cluster: Cluster, service: Service, meant: Key | None) -> str:
     if not service.selector:  # a table shows neither it nor the target ports
-        return f"its selector or its target port's name matches no pod{f' of {title(meant)}' if meant else ''}"
+        return f"its selector or its target port's name misses the pods of {title(meant)}" if meant else ""
     selector = f"its selector {selector_text(service.selector)}"
     if meant is None:
         return f"{selector} matches no pod"
