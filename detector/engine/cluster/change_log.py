@@ -20,6 +20,7 @@ class ChangeType(StrEnum):
     """The values are stored."""
 
     CREATED = "creation"
+    DELETING = "deletion-request"  # finalizers hold it yet
     DELETED = "deletion"
     SCALED = "scaling"
     ROLLOUT = "rollout"  # a field of a pod template

@@ -85,7 +85,7 @@ def _was_meant_to_go(cluster: Cluster, node: Node) -> bool:
 
 
 def _writer(state: State, difference: Difference, now: float) -> str:
-    if difference.type == ChangeType.UPGRADED:  # the kubelet only reports it
+    if difference.type in (ChangeType.UPGRADED, ChangeType.DELETING):  # `managedFields` does not say who did these
         return ""
     if difference.type == ChangeType.SCALED and isinstance(state, facts.Workload):
         return state.scaled_by

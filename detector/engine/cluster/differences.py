@@ -33,6 +33,8 @@ def between(before: Object, after: Object) -> list[Difference]:
         found.append(Difference(""))
     if isinstance(before, facts.Node) and isinstance(after, facts.Node) and after.cordoned and not before.cordoned:
         found.append(Difference("", type=ChangeType.CORDONED))
+    if after.deleting is not None and before.deleting is None:
+        found.append(Difference("", type=ChangeType.DELETING))
     return found
 
 

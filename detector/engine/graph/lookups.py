@@ -175,7 +175,7 @@ LOOKUPS = (
     Lookup(
         ("Scheduler",),
         _scheduler_lease,
-        "has no leader, by",
+        "is led by the holder of",
         explains={T.NO_LEADER: {T.NO_LEADER}},
         through_healthy=True,
     ),
@@ -190,7 +190,7 @@ LOOKUPS = (
     Lookup(
         (),
         _controller_manager_lease,
-        "waits for the controller manager, which has no leader by",
+        "waits for the controller manager, which is led by the holder of",
         explains={T.NO_LEADER: {T.RUNS_MISSED, T.UNAVAILABLE, T.NO_ENDPOINTS, T.STUCK_TERMINATING, T.UNBOUND}},
     ),
     Lookup(

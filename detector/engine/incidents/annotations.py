@@ -111,7 +111,7 @@ def _bounded(text: str) -> str:
 
 def _description(alert: AlertState) -> str:
     age = "The age of this state is unknown." if alert.since is None else ""
-    return " ".join(filter(None, (words.sentence(alert.what), root_text.reason(alert), age)))
+    return " ".join(filter(None, (words.sentence(alert.what), root_text.reason(alert, in_full=True), age)))
 
 
 def _probable_cause(alert: AlertState, root: RootText) -> str:
@@ -138,12 +138,12 @@ def _undo(group: Group) -> str:
     return group.changes[0].undo if group.changes else ""
 
 
-def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertState]) -> Incident:
-    """`members` are in the order of `root_text.most_telling_first`."""
+def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertState], is_over: bool = False) -> Incident:
+    """`members` are the most telling first. With `is_over`, it is told as it will be remembered."""
     cluster, lead = scene.cluster, members[0]
     alerts = [member for member in members if not member.hint]
     firing = [alert for alert in alerts if alert.fired is not None]
-    evidence = [_evidence(member, group) for member in members[:_EVIDENCE_LINES]]
+    evidence = [_evidence(member, group, is_over) for member in members[:_EVIDENCE_LINES]]
     if len(members) > _EVIDENCE_LINES:
         evidence.append(f"There are {words.counted(len(members) - _EVIDENCE_LINES, 'more alert')}.")
     began = "When it began is unknown." if group.since is None else f"It began at {words.moment(group.since)}."
@@ -172,13 +172,15 @@ def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertStat
     )
 
 
-def _evidence(alert: AlertState, group: Group) -> str:
+def _evidence(alert: AlertState, group: Group, is_over: bool) -> str:
     """One line, which says whether the alert fires, and does not say the title again."""
-    state = "is a hint" if alert.hint else "is pending" if alert.fired is None else "is firing"
+    state = "a hint" if alert.hint else "pending" if alert.fired is None else "firing"
+    opening = f"{alert.name} {'was' if is_over else 'is'} {state}"
     if alert.what == group.text.title:
-        return f"{alert.name} {state} on {title(alert.subject)}."
-    way = _way_to_root(alert).replace(title(alert.subject), "It", 1)
-    return f"{alert.name} {state}: {words.sentence(alert.summary)} {words.sentence(way)}".strip()
+        return f"{opening} on {title(alert.subject)}."
+    names_its_root = len(alert.chain) == 1 and title(alert.root) in alert.summary
+    way = "" if names_its_root else _way_to_root(alert).replace(title(alert.subject), "It", 1)
+    return f"{opening}: {words.sentence(alert.summary)} {words.sentence(way)}".strip()
 
 
 def _longest_chain(group: Group, members: Sequence[AlertState]) -> tuple[Step, ...]:

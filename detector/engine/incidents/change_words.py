@@ -24,6 +24,8 @@ def _what(row: ChangeRow) -> str:
     match row.type:
         case ChangeType.CREATED:
             return " joined" if kind_of(row.key) == "Node" else " was created"
+        case ChangeType.DELETING:
+            return " was marked for deletion"
         case ChangeType.DELETED:
             return " was deleted"
         case ChangeType.CORDONED:

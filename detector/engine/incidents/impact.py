@@ -9,6 +9,7 @@ from detector.engine.keys import Key, kind_of, name_of, subject_of
 from detector.observations.facts import Job, Workload
 
 _WORKLOADS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"})
+_ALL_NAMED = 4  # "and 1 more" takes as much room as the name
 _NOUNS = {"ClusterOperator": "operator", "Node": "node", "Pod": "pod"}
 
 
@@ -63,4 +64,5 @@ def _several(noun: str, names: Sequence[str]) -> str:
     if len(names) == 1:
         return f"{noun} {names[0]}"
     plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
-    return f"{len(names)} {plural} ({words.listed(names)})"
+    shown = len(names) if len(names) <= _ALL_NAMED else _ALL_NAMED - 1
+    return f"{len(names)} {plural} ({words.listed(names, shown)})"

@@ -30,13 +30,16 @@ class Incidents:
         """Brings what is said of the incident up to date. Returns whether its alerts must say something new."""
         scene, group = self._scene, self._groups.rows[id]
         before = group.text, group.changes, group.recurs
-        alerts = [member for member in members if not member.hint] or members
-        firing = [alert for alert in alerts if alert.fired is not None]
+        firing = [member for member in members if member.fired is not None]
+        alerts = self._weightiest(members)
         group.text = root_text.for_group(scene, group, members)
         group.speaker = next((alert.key for alert in firing if alert.resolves is None), group.speaker)
         group.impact = impact.at_worst(group.impact if group.fired else None, alerts, scene.cluster)
         if has_new_root or not group.fired:
-            group.since, group.changes = _onset(group, alerts), ()
+            group.since, group.changes = (
+                min((each.since for each in alerts if each.since is not None), default=None),
+                (),
+            )
         if not group.changes:  # once found they are kept, as the evidence for them expires
             group.changes = recent_changes.changes_before(scene, group.root, members, group.since)
         if firing and (has_new_root or not group.fired):
@@ -47,9 +50,15 @@ class Incidents:
             self._remember(id, group, members)
         return before != (group.text, group.changes, group.recurs)
 
+    def _weightiest(self, members: list[AlertState]) -> list[AlertState]:
+        """Those that show whom it affects and since when. A learned alert is on a wide scope and a whole window."""
+        alerts = [member for member in members if not member.hint]
+        by_rules = [alert for alert in alerts if not self._scene.is_learned(alert)]
+        return by_rules or alerts or members
+
     def _remember(self, id: str, group: Group, members: list[AlertState]) -> None:
         """It is remembered with the most alerts that it had, and the deepest root."""
-        known, now = self._at_worst.get(id), annotations.as_incident(self._scene, id, group, members)
+        known, now = self._at_worst.get(id), annotations.as_incident(self._scene, id, group, members, is_over=True)
         if known is None:
             self._at_worst.put(id, now)
             return
@@ -104,9 +113,3 @@ class Incidents:
 
 def _size(incident: Incident) -> tuple[int, int]:
     return incident.firing, incident.pending
-
-
-def _onset(group: Group, alerts: list[AlertState]) -> float | None:
-    """When its first alert's trouble began. A learned alert counts in whole windows, so any other knows better."""
-    onsets = [alert.since for alert in alerts if alert.since is not None and alert.severity != "info"]
-    return min(onsets or [alert.since for alert in alerts if alert.since is not None], default=None)

@@ -12,6 +12,7 @@ from detector.engine.incidents.scene import Scene
 from detector.engine.keys import kind_of, subject_of, title
 from detector.engine.output import Subject
 
+_LONGEST_TITLE = 1000
 _NO_REASON = "The cluster gives no reason."
 _QUOTED_START = 40  # of a reason, by which it is known again in the cluster's full message
 
@@ -62,12 +63,14 @@ def most_telling_first(scene: Scene, group: Group, members: Iterable[AlertState]
     return sorted(members, key=rank)
 
 
-def reason(alert: AlertState) -> str:
-    """Why, in sentences. The cluster's full message stands in for the part of it that the summary quotes."""
+def reason(alert: AlertState, *, in_full: bool = False) -> str:
+    """Why, in sentences. The summary quotes a part of the cluster's message, and nothing is said twice."""
     why, detail = alert.why, alert.detail
     quoted = why.removesuffix(" ...")
     if quoted and quoted[:_QUOTED_START] in detail and quoted[-_QUOTED_START:] in detail:
-        why = ""
+        # Errors are wrapped from the left, so one's last part is its gist. A first part may leave the cause out.
+        is_gist = detail.rstrip(".").endswith(why)
+        why, detail = (why, "") if is_gist and not in_full else ("", detail)
     elif detail.rstrip(".") in why:
         detail = ""
     return " ".join(words.sentence(_capitalised(text)) for text in (why, detail) if text)
@@ -120,5 +123,7 @@ def _of_silent_root(symptom: AlertState) -> RootText:
     else:
         is_described = kind in _DESCRIBED and symptom.cause.what != "was deleted"
         next_step = describe_command(root) if is_described else symptom.next_step
-    cause = words.sentence(symptom.cause.why) or reason(symptom) or words.sentence(symptom.summary)
-    return RootText("", words.brief(f"{title(root)} {symptom.cause.what}", 1000), cause, next_step)
+    heading = words.brief(f"{title(root)} {symptom.cause.what}", _LONGEST_TITLE)
+    reasons = (words.sentence(symptom.cause.why), reason(symptom), words.sentence(symptom.what))
+    cause = next((text for text in reasons if text and not text.startswith(heading)), _NO_REASON)
+    return RootText("", heading, cause, next_step)
