@@ -1,6 +1,6 @@
 """Severity follows impact."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from detector.config.rules import SEVERITIES, Severity
 from detector.config.values import MINUTE
@@ -19,14 +19,24 @@ def highest(severities: Iterable[Severity]) -> Severity:
     return max(severities, key=SEVERITIES.index)
 
 
-def is_outage(cluster: Cluster, subject: Key, failing_pods: Iterable[Key]) -> bool:
+def is_outage(cluster: Cluster, subject: Key, failing_pods: Collection[Key]) -> bool:
     """Whether no pod of the subject has served through the last minutes, as far as can be told."""
     workload = cluster.state(subject, Workload)
-    if workload is None or workload.ready is None:
+    if workload is None or not workload.ready:
         return True
-    pods = (cluster.state(key, Pod) for key in failing_pods)
-    briefly_ready = sum(1 for pod in pods if pod and pod.ready and (pod.ready_changed or 0) > cluster.now - _STEADY)
-    return workload.ready <= briefly_ready
+    if workload.ready > len(failing_pods):
+        return False
+    # Its count lags behind its pods, and includes one that is ready for a moment between two crashes.
+    pods, failing = cluster.owned(subject, Pod), set(map(name_of, failing_pods))
+    if len(pods) < (workload.desired or 1):  # a paste may show the failing ones alone
+        return False
+    return not any(_serves(pod, pod.name in failing, cluster.now) for pod in pods)
+
+
+def _serves(pod: Pod, is_failing: bool, now: float) -> bool:
+    if not pod.ready:
+        return False
+    return not is_failing or (pod.ready_changed or 0.0) <= now - _STEADY
 
 
 def by_impact(alert: AlertState, row: AlertType, is_critical: bool, cluster: Cluster, policy: Policy) -> Severity:

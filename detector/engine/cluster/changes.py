@@ -25,6 +25,7 @@ _MADE_BY_CONTROLLERS = (
 _MOST_FIELDS = 6  # of one write; a new chart version can change hundreds
 _LONGEST_VALUE = 300
 _JUST_WRITTEN = MINUTE  # a write that is older than this is not the one that we have just seen
+_NAMELESS_CLIENT = "unknown"  # the API server's name for one that gives none
 _LOOK_BACK = HOUR  # for what was done just before we first saw an object
 
 
@@ -88,10 +89,11 @@ def _writer(state: State, difference: Difference, now: float) -> str:
     if difference.type in (ChangeType.UPGRADED, ChangeType.DELETING):  # `managedFields` does not say who did these
         return ""
     if difference.type == ChangeType.SCALED and isinstance(state, facts.Workload):
-        return state.scaled_by
-    if isinstance(state, Node):
-        return state.cordoned_by
-    write = state.writer
-    if write is None or (write.time or now) < now - _JUST_WRITTEN:
+        manager = state.scaled_by
+    elif isinstance(state, Node):
+        manager = state.cordoned_by
+    elif state.writer is not None and (state.writer.time or now) >= now - _JUST_WRITTEN:
+        manager = state.writer.manager
+    else:
         return ""
-    return write.manager
+    return "" if manager == _NAMELESS_CLIENT else manager

@@ -94,8 +94,10 @@ def between_templates(before: PodTemplate | None, after: PodTemplate | None) -> 
     if before.placement != after.placement:
         found.append(Difference("affinity or tolerations"))
     for name in sorted(before.annotations.keys() | after.annotations.keys()):
-        if before.annotations.get(name, NONE) != after.annotations.get(name, NONE):
-            found.append(Difference("" if name == _RESTARTED else f"annotation {name}"))
+        if name != _RESTARTED and before.annotations.get(name, NONE) != after.annotations.get(name, NONE):
+            found.append(Difference(f"annotation {name}"))
+    if not found and before.annotations.get(_RESTARTED, NONE) != after.annotations.get(_RESTARTED, NONE):
+        found.append(Difference(""))  # `kubectl rollout restart`
     return [each._replace(type=ChangeType.ROLLOUT) for each in found]
 
 

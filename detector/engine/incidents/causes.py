@@ -112,7 +112,7 @@ class Causes:
     def _adopt(self, alert: AlertState, found: Trace) -> None:
         """A cause that has been mended stays the cause while its symptom recovers. If that goes on, it was not."""
         now = self._scene.cluster.now
-        if alert.last_sent is not None and not is_as_deep(alert, found, Trace(alert.chain, alert.known_cause)):
+        if alert.last_sent is not None and self._has_lost_its_cause(alert, found):
             if alert.orphaned is None:
                 alert.orphaned = now
                 self._orphaned.add(alert.key)
@@ -120,6 +120,15 @@ class Causes:
                 alert.cause = alert.known_cause
                 return
         alert.chain, alert.cause, alert.orphaned = found.chain, found.cause, None
+
+    def _has_lost_its_cause(self, alert: AlertState, found: Trace) -> bool:
+        old = Trace(alert.chain, alert.known_cause)
+        if is_as_deep(alert, found, old):
+            return False
+        if found.cause.path and found.cause.path[:1] == old.cause.path[:1]:
+            # The next alert on its way has been traced again. If that has been sent, it has done the waiting.
+            return self._alerts.rows[found.cause.path[0]].last_sent is None
+        return True
 
     def take_orphaned(self) -> set[str]:
         """The alerts whose cause has stopped showing since the last call."""

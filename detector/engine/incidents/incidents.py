@@ -34,7 +34,10 @@ class Incidents:
         alerts = self._weightiest(members)
         group.text = root_text.for_group(scene, group, members)
         group.speaker = next((alert.key for alert in firing if alert.resolves is None), group.speaker)
-        group.impact = impact.at_worst(group.impact if group.fired else None, alerts, scene.cluster)
+        if not group.fired:
+            group.impact = None  # what was only pending is no part of its worst
+        if group.impact is None or self._is_by_rule(alerts[0]):
+            group.impact = impact.at_worst(group.impact, alerts, scene.cluster)
         if has_new_root or not group.fired:
             group.since, group.changes = (
                 min((each.since for each in alerts if each.since is not None), default=None),
@@ -53,8 +56,10 @@ class Incidents:
     def _weightiest(self, members: list[AlertState]) -> list[AlertState]:
         """Those that show whom it affects and since when. A learned alert is on a wide scope and a whole window."""
         alerts = [member for member in members if not member.hint]
-        by_rules = [alert for alert in alerts if not self._scene.is_learned(alert)]
-        return by_rules or alerts or members
+        return list(filter(self._is_by_rule, alerts)) or alerts or members
+
+    def _is_by_rule(self, alert: AlertState) -> bool:
+        return not alert.hint and not self._scene.is_learned(alert)
 
     def _remember(self, id: str, group: Group, members: list[AlertState]) -> None:
         """It is remembered with the most alerts that it had, and the deepest root."""

@@ -1,5 +1,6 @@
 """What is said of an incident's root: what broke, why, and what to run next. Each is said once."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from detector.config.rules import SEVERITIES
@@ -71,9 +72,15 @@ def reason(alert: AlertState, *, in_full: bool = False) -> str:
         # Errors are wrapped from the left, so one's last part is its gist. A first part may leave the cause out.
         is_gist = detail.rstrip(".").endswith(why)
         why, detail = (why, "") if is_gist and not in_full else ("", detail)
-    elif detail.rstrip(".") in why:
+    elif detail.rstrip(".") in why or (not in_full and _rewords(why, detail)):
         detail = ""
     return " ".join(words.sentence(_capitalised(text)) for text in (why, detail) if text)
+
+
+def _rewords(why: str, detail: str) -> bool:
+    """Whether the one is the other in plainer words: most of its own are there."""
+    own, theirs = (set(re.findall(r"\w+", text.lower())) for text in (why, detail))
+    return 2 * len(own & theirs) > len(own)
 
 
 def _capitalised(text: str) -> str:
@@ -87,16 +94,26 @@ def for_group(scene: Scene, group: Group, members: Sequence[AlertState]) -> Root
     lead, cause_id = members[0], group.causes[-1] if group.causes else ""
     root_alert = scene.alerts.get(cause_id)
     if root_alert is not None and root_alert.incident == lead.incident:
-        firing = next((each for each in members if each.subject == group.root and each.fired is not None), None)
-        if firing is not None and (root_alert.hint or not root_alert.serious):
-            # What fires is the news, and the hint or early sign is its reason.
-            cause = " ".join(filter(None, (reason(firing), words.sentence(root_alert.summary))))
-            return RootText(firing.name, firing.what, cause, firing.next_step)
+        if news := _news_beside(scene, root_alert, members):
+            cause = " ".join(filter(None, (reason(news), words.sentence(root_alert.summary))))
+            return RootText(news.name, news.what, cause, news.next_step)
         return _of_alert(lead if scene.trouble(lead) is scene.trouble(root_alert) else root_alert, members)
     traced_here = next((each for each in members if each.cause and each.cause.id == cause_id and each.cause.what), None)
     if traced_here is not None:
         return _of_silent_root(traced_here)
     return group.text if group.text.title else _of_alert(lead, members)
+
+
+def _news_beside(scene: Scene, root_alert: AlertState, members: Sequence[AlertState]) -> AlertState | None:
+    """The alert that is the news, where the root is only a hint, an early sign, or a pending alert that may pass."""
+    firing = [each for each in members if each.fired is not None]
+    if root_alert.fired is not None or not firing:
+        return None
+    if all(map(scene.is_learned, firing)):
+        return firing[0]
+    if root_alert.hint or not root_alert.serious:
+        return next((each for each in firing if each.subject == root_alert.subject), None)
+    return None
 
 
 def for_alert(scene: Scene, alert: AlertState, group: Group) -> RootText:

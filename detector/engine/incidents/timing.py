@@ -14,6 +14,7 @@ from detector.engine.troubles import Trouble as T
 from detector.observations.facts import Node
 
 NOTICING = MINUTE  # a node's grace period, 50 s, is the longest that most troubles take to show in their object
+_OWN_PODS = 15.0  # a workload and its pods come by different watches, and their times are in whole seconds
 _NOTICING_RUNTIME = 4 * MINUTE  # a kubelet bears with a hung runtime for 3 minutes before it says that it is not ready
 _BACK_OFF_CYCLE = 6 * MINUTE  # a state that comes and goes was found late in its cycle, and its true start is unknown
 AT_ONCE = 10 * MINUTE
@@ -55,7 +56,9 @@ def is_too_old_to_explain(cause: Onset, effect: AlertState, reach: float = LONG_
 def is_too_new_to_explain(scene: Scene, cause: Onset, effect: AlertState) -> bool:
     """A cause comes first, though it may be noticed later. What began after the page went out is new trouble."""
     began = cause.noticed if cause.since is None else cause.since
-    noticing = _delay_of_noticing(scene, cause)
+    if scene.trouble(effect) is T.RUN_FAILED and effect.since is not None:  # that run is over
+        return cause.since is not None and cause.since > effect.since
+    noticing = _OWN_PODS if cause.subject == effect.subject else _delay_of_noticing(scene, cause)
     if effect.fired is not None and began > max(effect.fired, effect.began + noticing):
         return True
     if cause.since is None or effect.since is None:

@@ -1,10 +1,14 @@
 """What an alert says of its cause, its impact and the change before it."""
 
+import shlex
+
 import pytest
+from msgspec.structs import replace
 
 from detector.engine.output import Subject
-from detector.observations.facts import Reference, ReplicaSet
-from tests.scenario import MINUTE, Scenario
+from detector.observations.facts import ConfigMap, Probe, Reference, ReplicaSet, Variable, Write
+from tests.engine.incidents.faults import App, calling, one, strand, template
+from tests.scenario import LONG_AGO, MINUTE, Scenario
 
 
 def test_a_recurring_cause_is_named_as_such():
@@ -45,3 +49,161 @@ def test_a_kubelets_upgrade_is_named_as_the_change():
     lab.wait(2 * MINUTE)
     (alert,) = lab.firing()
     assert "v1.33.4 to v1.34.1" in alert.annotations["recent_change"]
+
+
+def test_the_change_has_its_field_values_writer_and_time_and_the_way_back():
+    lab = Scenario()
+    app = App(lab)
+    app.release(image="web:2")
+    lab.wait(40)
+    app.crash()
+    lab.wait(MINUTE)
+    said = one(lab, "PodCrashLooping").annotations
+    assert said["recent_change"].startswith(
+        "Deployment shop/web: image was changed from web:1 to web:2 by helm, at 2027-01-15T08:00:02Z, 40s before the"
+    )
+    assert said["undo"] == "kubectl -n shop rollout undo deployment/web"
+
+    app.release(image="web:3")  # an attempt to mend it is not what broke it
+    lab.wait(10 * MINUTE)
+    assert [change.new for change in lab.incidents()[0].changes] == ["web:2"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "says"),
+    [
+        ({"variables": (Variable("MODE", 1),)}, {"variables": (Variable("MODE", 2),)}, "variable MODE was changed"),
+        ({}, {"variables": (Variable("MODE", 2),)}, "variable MODE was added"),
+        ({"variables": calling("db")}, {"variables": calling("bd")}, "was changed from db:80 to bd:80"),
+        ({"limits": {"memory": "1Gi"}}, {"limits": {"memory": "1Mi"}}, "memory limit was changed from 1Gi to 1Mi"),
+        ({"limits": {"cpu": "1"}}, {}, "cpu limit (1) was removed"),
+        ({"command": 1}, {"command": 2}, "command was changed"),
+        (
+            {"probes": (Probe("liveness", "http", 8080),)},
+            {"probes": (Probe("liveness", "http", 9090),)},
+            "liveness probe's port was changed from 8080 to 9090",
+        ),
+    ],
+)
+def test_each_field_of_a_template_is_named(before, after, says):
+    lab = Scenario()
+    deployment, _ = lab.deployment(template=template(**before))
+    lab.change(deployment, template=template(**after))
+    (change,) = lab.engine.changes()
+    assert says in change.text
+
+
+def test_an_edit_of_a_config_map_that_the_root_reads_is_the_change():
+    lab = Scenario()
+    app = App(lab)
+    reading = replace(app.deployment.template, config_maps=("settings",))
+    app.deployment = lab.change(app.deployment, uid=lab.uid(), template=reading)
+    for name in ("settings", "unrelated"):
+        old = lab.say(ConfigMap(name, "shop", lab.uid(), LONG_AGO, writer=Write("helm", LONG_AGO)))
+        lab.change(old, writer=Write("kubectl-edit", lab.now))
+    app.crash()
+    lab.wait(MINUTE)
+    assert [change.text for change in lab.incidents()[0].changes] == [
+        "ConfigMap shop/settings was edited by kubectl-edit."
+    ]
+
+
+def test_a_dump_shows_the_change_in_its_replica_sets():
+    lab = Scenario()
+    lab.deployment()
+    owner = Reference("Deployment", "web")
+    for revision, created in ((1, LONG_AGO), (2, lab.now - MINUTE)):
+        of_revision = {"owner": owner, "revision": revision, "template": template(image=f"app:{revision}")}
+        lab.say(ReplicaSet(f"web-{revision}", "shop", lab.uid(), created, **of_revision))
+    lab.waiting_pod("ErrImagePull", owner=Reference("ReplicaSet", "web-2"))
+    lab.wait(3 * MINUTE)
+    assert "image was changed from app:1 to app:2" in lab.incidents()[0].recent_change
+
+
+def test_a_nodes_joining_is_no_change_to_the_pods_on_it():
+    lab = Scenario()
+    lab.node("node-c", created=lab.now)
+    lab.wait(MINUTE)
+    lab.waiting_pod("ErrImagePull", node="node-c")
+    lab.wait(3 * MINUTE)
+    assert lab.incidents()[0].changes == ()
+
+
+def test_scaling_is_the_change_only_where_it_can_matter():
+    lab = Scenario()
+    busy, database, client = App(lab, "busy"), App(lab, "db"), App(lab, "api", calls="db")
+    busy.scale(3)
+    busy.crash()
+    database.scale(0)
+    client.crash()
+    lab.wait(MINUTE)
+    undo = {incident.root.name: incident.undo for incident in lab.incidents()}
+    assert undo == {"busy": "", "db": "kubectl -n shop scale deployment/db --replicas=2"}
+
+
+def test_the_impact_stays_at_its_worst_also_once_it_is_over():
+    lab = Scenario()
+    app = App(lab)
+    app.crash()
+    lab.wait(6 * MINUTE)
+    app.pods[0] = lab.mend(app.pods[0])
+    app.fail(only=1)
+    lab.wait(6 * MINUTE)
+    assert "At its worst, 2 of 2 replicas were not ready." in one(lab, "PodCrashLooping").annotations["impact"]
+    app.mend()
+    lab.wait(6 * MINUTE)
+    (closed,) = lab.engine.incidents()
+    assert "At its worst, 2 of 2 replicas were not ready." in closed.impact
+    assert all(" was firing" in line for line in closed.evidence)
+
+
+def test_title_cause_and_evidence_say_different_things_and_pending_shows_as_such():
+    lab = Scenario()
+    App(lab).cannot_pull("failed to resolve reference: manifest unknown")
+    lab.wait(3 * MINUTE)
+    (incident,) = lab.incidents()
+    assert incident.summary.endswith("(one of 2 pods) cannot pull image web:1")
+    assert "manifest unknown" in incident.probable_cause
+    assert all(incident.summary not in text for text in (incident.probable_cause, *incident.evidence))
+    assert incident.evidence[0] == "ImagePullFailing is firing on Deployment shop/web."
+    assert incident.evidence[1].startswith("WorkloadUnavailable is pending: ")
+
+
+def test_one_alert_speaks_for_an_incident_and_all_name_its_root():
+    lab = Scenario()
+    effect = strand(lab, "web", "node-b")
+    lab.node("node-b", ready=False)
+    effect()
+    lab.wait(6 * MINUTE)
+    assert [alert.labels["alertname"] for alert in lab.firing() if "is_root" in alert.annotations] == ["NodeNotReady"]
+    said = {(a.labels["root_scope"], a.annotations["root"], a.annotations["root_summary"]) for a in lab.firing()}
+    assert said == {("platform", "Node node-b", "Node node-b is not ready")}
+
+
+def test_an_operators_whole_message_is_kept():
+    lab = Scenario()
+    lab.operator("ingress", available=False, message="No replicas.\n" + "Waiting for a pod.\n" * 80 + "Got 0 workers")
+    lab.wait(6 * MINUTE)
+    assert lab.incidents()[0].probable_cause.endswith("Got 0 workers.")
+
+
+def test_seen_before_compares_causes_and_not_only_objects():
+    lab = Scenario()
+    app = App(lab)
+    for fail in (app.crash, app.cannot_pull, app.crash):
+        fail()
+        lab.wait(3 * MINUTE)
+        app.mend()
+        lab.wait(20 * MINUTE)
+    seen = ["Seen 1 time before" in incident.recent_change for incident in reversed(lab.engine.incidents())]
+    assert seen == [False, False, True]
+
+
+@pytest.mark.parametrize("name", ["--kubeconfig=other.yaml", "-oyaml", "x" * 900_000], ids=["option", "short", "huge"])
+def test_a_hostile_name_is_no_option_and_makes_no_huge_alert(name):
+    lab = Scenario(events_only=True)
+    pod = Reference("Pod", name, "shop")
+    lab.wait(5 * MINUTE, 10, lambda: lab.event(pod, "BackOff", "Back-off restarting failed container"))
+    alert = one(lab, "PodCrashLooping")
+    assert name not in shlex.split(alert.annotations["next_step"])
+    assert len(repr(alert)) < 20_000

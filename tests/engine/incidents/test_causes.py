@@ -3,21 +3,8 @@
 import pytest
 
 from detector.observations.facts import Container, Reference
+from tests.engine.incidents.faults import roots, strand
 from tests.scenario import DAY, MINUTE, Scenario, names
-
-
-def roots(lab):
-    return sorted(f"{incident.root.kind}/{incident.root.name}" for incident in lab.incidents())
-
-
-def strand(lab, name, node):
-    """What the controllers do to a Deployment whose node has died."""
-    deployment, owner = lab.deployment(name)
-    pod = lab.pod(f"{name}-pod", owner=owner, node=node)
-    return lambda: (
-        lab.terminate(pod, ready=False, ready_changed=lab.now),
-        lab.change(deployment, ready=0, conditions=(lab.condition("Available", False),)),
-    )
 
 
 def test_a_dead_node_is_one_incident_and_an_unrelated_fault_is_another():
