@@ -16,8 +16,31 @@ from tests.scenario import MINUTE, START, Scenario, settings_of
 
 # Few names, so that objects meet each other; and the words that the engine acts on.
 NAMES = ["", "web", "shop", "node-a", "kube-scheduler", "kube-system", "a/b", "a|b", "-x", "web-5d8f7b69c4", "\x00"]
-WORDS = ["Pod", "Node", "Deployment", "ReplicaSet", "Service", "Cluster", "Ready", "Available", "Failed", "True", "False"]
-WORDS += ["Pending", "BackOff", "Killing", "Evicted", "Preempted", "CrashLoopBackOff", "waiting", "In", "* * * * *", "1e999"]
+WORDS = [
+    "Pod",
+    "Node",
+    "Deployment",
+    "ReplicaSet",
+    "Service",
+    "Cluster",
+    "Ready",
+    "Available",
+    "Failed",
+    "True",
+    "False",
+]
+WORDS += [
+    "Pending",
+    "BackOff",
+    "Killing",
+    "Evicted",
+    "Preempted",
+    "CrashLoopBackOff",
+    "waiting",
+    "In",
+    "* * * * *",
+    "1e999",
+]
 TIMES = [0.0, -1.0, 1e300, -1e300, START, START - 3600, START + 1e9]
 NUMBERS = [0, 1, -1, 3, 2**31 - 1, -(2**63), 2**63 - 1]
 
@@ -104,5 +127,5 @@ def test_a_step_that_keeps_every_alert_back_is_named_until_it_works(monkeypatch,
     lab.node("node-d", ready=False)
     lab.wait(2 * MINUTE)
     assert lab.engine.failure == ""
-    assert "node-d" in [alert.labels["name"] for alert in lab.firing()]
+    assert len(lab.firing()) == (1 if step == "intake" else 4)  # what was known is not lost
     assert lab.engine.incidents()

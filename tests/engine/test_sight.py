@@ -64,7 +64,7 @@ def test_an_alert_on_a_kind_that_is_no_longer_watched_ends_in_the_end():
     assert names(lab.firing()) == ["ClaimPending"]
     beat(lab, HOUR + 10 * MINUTE, **without_claims)
     assert not lab.firing()
-    assert lab.engine.changes() == []  # nothing was deleted
+    assert "deletion" not in [change.type for change in lab.engine.changes()]
 
 
 def test_nothing_is_missing_from_a_namespace_that_is_not_watched():

@@ -24,7 +24,7 @@ from detector.engine.state.pacer import Pacer
 from detector.engine.state.tables import Tables
 from detector.engine.state.timers import Timers
 
-_WHILE_BLIND = 10.0  # between two tries to resolve an alert whose objects are out of sight
+_RETRY = 10.0  # of a step that failed, or of resolving an alert whose objects are out of sight
 
 
 class _Tick:
@@ -70,24 +70,23 @@ class AlertStore:
         """`changed` has the alerts whose cases have changed, and whether those went by lapsing."""
         if not changed and self.due > rested_until:
             return
-        tick = _Tick()
-        timed = self.timers.take(self._cluster.now)
-        due = {*timed, *self._alert_pacer.take(rested_until)}
-        for key in sorted(due.union(key for key in changed if self._must_move(key))):
+        tick, now = _Tick(), self._cluster.now
+        due = {*self.timers.take(now), *self._alert_pacer.take(rested_until)}
+        for key in sorted(due.union(filter(self._must_move, changed))):
             try:
                 self._move_on(key, changed.get(key, False), tick)
                 self._failures.succeeded("alerts")
             except Exception:
                 self._failures.note("alerts", key)
-        alerts = self._alerts.rows
-        retraced = self._causes.retrace(tick.to_trace & alerts.keys(), tick.topics, rested_until)
-        for key in tick.to_trace | retraced.keys() | self._causes.take_orphaned():
-            self._wake_when_orphaned(key)
-        unplaced = (key for key in tick.changed if key in alerts and not alerts[key].incident)
-        self._grouping.assign(retraced, {*tick.firing_now, *unplaced})
-        tick.changed |= retraced.keys()
-        self._tell(tick, rested_until)
-        self._failures.succeeded("grouping")
+                self.timers.set(key, now + _RETRY)
+        try:
+            self._group(tick, rested_until)
+            self._tell(tick, rested_until)
+            self._failures.succeeded("grouping")
+        except Exception:
+            self._failures.note("grouping")
+            for key in tick.changed:
+                self.timers.no_later_than(key, now + _RETRY)
 
     # From cases to the life cycle.
 
@@ -112,7 +111,7 @@ class AlertStore:
         # Evidence that has lapsed has been waited for already.
         due = life_cycle.step(alert, has_cases, now, hold=0.0 if has_lapsed else self._cluster.settings.hold)
         if due is None and alert.last_sent is not None and self._is_out_of_sight(alert):
-            due = now + _WHILE_BLIND
+            due = now + _RETRY
         if due is None:
             tick.topics.update(self._scene.topics(alert))
             self._end(alert)
@@ -154,10 +153,6 @@ class AlertStore:
         unseen = self._cluster.watch_status.unseen
         return any(kind_of(key) in unseen for key in alert.objects)
 
-    def _wake_when_orphaned(self, key: str) -> None:
-        if (alert := self._alerts.get(key)) is not None:
-            self.timers.no_later_than(key, self._causes.gives_up_cause_at(alert))
-
     def _end(self, alert: AlertState) -> None:
         self._drop(alert)
         if alert.last_sent is not None:
@@ -171,6 +166,17 @@ class AlertStore:
         self._grouping.remove(alert)
         self._alerts.drop(alert.key)
         self.timers.cancel(alert.key)
+
+    # From alerts to incidents.
+
+    def _group(self, tick: _Tick, rested_until: float) -> None:
+        alerts = self._alerts.rows
+        retraced = self._causes.retrace(tick.to_trace & alerts.keys(), tick.topics, rested_until)
+        for key in (tick.to_trace | self._causes.take_orphaned()) & alerts.keys():
+            self.timers.no_later_than(key, self._causes.gives_up_cause_at(alerts[key]))
+        unplaced = (key for key in tick.changed & alerts.keys() if not alerts[key].incident)
+        self._grouping.assign(retraced, {*tick.firing_now, *unplaced})
+        tick.changed |= retraced.keys()
 
     # From incidents to what is said.
 
