@@ -130,7 +130,11 @@ class Objects:
         kind = _stated_kind(content) or of_list or _kind_by_shape(content)
         if not kind and "metadata" in content:
             kind = self._kind_in_path._replace(group=group_in(str(content.get("apiVersion") or "")))
+        if not kind and _part(content, "status") and self._command and self._command.kind:  # its head was cut off
+            kind = self._command.kind
         if not kind:
+            if _part(content, "status").get("conditions") or _part(content, "metadata").get("name"):
+                reading.not_understood.append("did not understand JSON or YAML that does not say its kind")
             return None
         if not kind.is_built_in and not is_worth_judging(kind, content):
             if _part(content, "metadata"):
@@ -144,7 +148,9 @@ class Objects:
             fact.name = fact.name or f"unnamed-{reading.path}-{reading.found}"
             reading.add(fact)
             return None
-        fact.name = fact.name or "unknown"
+        if not fact.name:
+            fact.name = (self._command and self._command.name) or "unknown"
+            fact.namespace = fact.namespace or (self._command.namespace if self._command and kind.is_namespaced else "")
         if paths := reading.status_paths(kinds.kind_part(fact)):
             add_status_fields(fact, content, paths)
         reading.add(fact, deleted=deleted)

@@ -18,8 +18,8 @@ _SCREENFUL = 40  # lines
 _SECTIONS = (
     ("firing", "", 10),
     ("pending", "Pending: wrong now, but not shown to have lasted or recurred enough to fire", 10),
-    ("hint", "Hints: suspicious, but perhaps meant", 3),
     ("resolved", "Resolved", 0),
+    ("hint", "Hints: suspicious, but perhaps meant", 3),
 )
 _COLOURS = {"critical": "red", "warning": "yellow", "info": "blue"}
 
@@ -74,7 +74,7 @@ def _in_full(case: Case, report: Report) -> Iterator[str]:
     caption = incident.severity if case.state == "firing" else case.state
     yield from entry(caption.upper(), [incident.summary], _COLOURS.get(incident.severity), bold=True)
     yield from entry("", [f"{_context(case, report)}, {wording.members(case)}"])
-    yield from entry("Cause", [wording.cause(case)])
+    yield from entry("Cause", filter(None, [wording.cause_beyond_heading(incident)]))
     if len(incident.chain) > 1:
         yield from entry("Chain", wording.chain(incident))
     yield from entry("Impact", filter(None, [incident.impact]))

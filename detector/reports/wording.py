@@ -73,8 +73,15 @@ def cause(case: Case) -> str:
     """The root, and whatever the heading has not already said of it."""
     incident = case.incident
     root = title(incident.root)
-    more = incident.probable_cause.removeprefix(incident.summary).lstrip(". ")
+    more = cause_beyond_heading(incident)
     return more if root in more else f"{root}. {more}".strip()
+
+
+def cause_beyond_heading(incident: Incident) -> str:
+    """Empty where the heading has said it all."""
+    root = title(incident.root)
+    more = incident.probable_cause.removeprefix(incident.summary).lstrip(". ")
+    return more if root in more or root in incident.summary else f"{root}. {more}".strip()
 
 
 def chain(incident: Incident) -> list[str]:

@@ -103,10 +103,14 @@ def read(text):
 
 
 def objects(text):
-    """By name. Nothing in the text may go unread."""
+    """The first of each name. Nothing in the text may go unread."""
     facts, not_understood = read(text)
     assert not_understood == []
-    return {fact.name: fact for fact in facts if isinstance(fact, Object)}
+    found = {}
+    for fact in facts:
+        if isinstance(fact, Object):
+            found.setdefault(fact.name, fact)
+    return found
 
 
 def listed(text):

@@ -70,6 +70,11 @@ NOT_UNDERSTOOD = {
     "$ kubectl logs till\npanic: no change": "the output of `kubectl logs`",
     "$ kubectl get nodes\nError from server (Forbidden): nodes is forbidden": "`kubectl get nodes` failed",
     "And this:\n\nrye   sour   False   9d": 'could not read "rye"',
+    "$ kubectl get pvc\nNAME STATUS VOLUME AGE\na Terminating pv-1 9d": "PersistentVolumeClaim a shows Terminating",
+    "$ kubectl get kafka\nNAME   READY   AGE\na              9d": "Kafka a shows nothing of its health",
+    "mixer 0/1 ContainerCreating 0 a-while\n": 'could not read "mixer"',
+    "\nstatus:\n  conditions:\n  - type: Ready\n": "does not say its kind",
+    "$ kubectl get hpa\na  Deployment/web  <unknown>/50%  1  4  0  9d": "shows a metric missing",
     "level=fatal msg=Bootstrap failed to complete": "the errors in a log",
 }
 
@@ -84,3 +89,38 @@ def test_what_is_not_understood_beside_a_healthy_table_is_said(text):
 def test_prose_around_a_healthy_table_is_not_missed():
     text = f"HELP ME\nWhen I run kubectl get pods it is fine:\n```\n{HEALTHY}```\nit has been so for 5m now."
     assert analyze(input=text).stdout.startswith("Nothing is firing\n")
+
+
+FRAGMENTS = {
+    """Name: web
+    Namespace: shop
+    Default backend: default-http-backend:80 (<error: endpoints "default-http-backend" not found>)
+    Rules:
+      a.test  /     pages:80 (<error: services "pages" not found>)
+              /api  api:80 (10.0.0.1:80)
+    Events: <none>""": "IngressBackendMissing shop/web",
+    """Name: sweep
+    Namespace: shop
+    Schedule: */5 * * * *
+    Concurrency Policy: Forbid
+    Last Schedule Time: Mon, 02 Mar 2026 09:00:00 +0000
+    Events:
+      Normal JobAlreadyActive 2m (x36 over 3h) cronjob-controller Not starting job""": "CronJobMissed shop/sweep",
+    """$ kubectl -n shop get hr web -o yaml | tail -4
+    status:
+      conditions:
+      - {type: Ready, status: "False", lastTransitionTime: "2026-03-02T09:00:00Z"}
+    $ date -u
+    Mon Mar  2 09:30:00 UTC 2026""": "ResourceNotReady shop/web",
+    "| Pod | Status | Age |\n|--|--|--|\n| a | Pending | 2 hours |\n| b | Pending | ~30 sec |": "PodUnschedulable /a",
+}
+
+
+@pytest.mark.parametrize("text", FRAGMENTS, ids=FRAGMENTS.values())
+def test_a_fragment_that_is_enough(text):
+    assert firing(input=text.replace("\n    ", "\n")) == [FRAGMENTS[text]]
+
+
+def test_a_description_settles_what_its_row_left_open():
+    row = "$ kubectl -n shop get pvc\nNAME STATUS VOLUME AGE\na Terminating pv-1 9d\n"
+    assert objects(f"{row}Name: a\nNamespace: shop\nStatus: Terminating (lasts 2h)\nVolume: pv-1")["a"].deleting

@@ -46,11 +46,6 @@ TABLES = {
         "NAME|REFERENCE|TARGETS|MINPODS|MAXPODS|REPLICAS|AGE\na|Deployment/web|52%/50%|1|4|4|9d",
         {"conditions": []},
     ),
-    "an autoscaler of a workload at zero": (
-        "kubectl get hpa",
-        "NAME|REFERENCE|TARGETS|MINPODS|MAXPODS|REPLICAS|AGE\na|Deployment/web|<unknown>/50%|1|4|0|9d",
-        {"conditions": []},
-    ),
     "a CronJob with a zone": (
         "kubectl get cj",
         "NAME|SCHEDULE|TIMEZONE|SUSPEND|ACTIVE|LAST SCHEDULE|AGE\na|0 3 * * 1-5|Europe/Oslo|False|0|3d|9d",

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from detector.config.values import DAY
 from detector.observations import kinds
@@ -17,13 +17,12 @@ from detector.observations.facts import (
     Observation,
     Pod,
     Reference,
-    Service,
     State,
 )
+from detector.readers.snapshot import inferences
 from detector.readers.snapshot.ages import dated, is_relative, newest
 from detector.readers.snapshot.namespaces import Key, find_namespaces, is_unknown, unknown_namespace
-from detector.readers.snapshot.pieces import Detail, added_up, later_event
-from detector.readers.snapshot.siblings import adopt_siblings
+from detector.readers.snapshot.pieces import Detail, Entry, added_up, later_event
 
 __all__ = ["Detail", "Shown", "Snapshot"]
 
@@ -38,24 +37,11 @@ class Shown(NamedTuple):
     name: str
 
 
-class _Entry(Struct, gc=False):
-    state: State
-    detail: Detail
-    file: str
-    inputs: tuple[str, ...]
-    deleted: bool = False
-    earlier: list[tuple[State, bool]] | None = None  # what a watch showed of it before
-
-    @property
-    def key(self) -> Key:
-        return kinds.kind_part(self.state), self.state.namespace, self.state.name
-
-
 class Snapshot:
     """Add everything, call `settle`, and then ask."""
 
     def __init__(self) -> None:
-        self._objects: dict[Key, _Entry] = {}
+        self._objects: dict[Key, Entry] = {}
         self._events: dict[tuple[str, str], Event] = {}
         self._inputs_of_events: dict[tuple[str, str], tuple[str, ...]] = {}
         self._listed: set[tuple[str, str]] = set()
@@ -91,7 +77,7 @@ class Snapshot:
             if self.file == self.input:
                 self.shown.add(Shown("events", "", fact.about.name))
             return
-        self._add_entry(_Entry(fact, detail, self.file, inputs, deleted))
+        self._add_entry(Entry(fact, detail, self.file, inputs, deleted))
         if self.file == self.input:  # in a dump, what a command would print is not at hand
             self._note_shown(fact, detail)
 
@@ -111,7 +97,7 @@ class Snapshot:
         self._events[key] = event
         self._inputs_of_events[key] = inputs
 
-    def _add_entry(self, new: _Entry) -> None:
+    def _add_entry(self, new: Entry) -> None:
         key = new.key
         old = self._objects.setdefault(key, new)
         if old is new:
@@ -137,9 +123,14 @@ class Snapshot:
         """Works out what no single part tells: namespaces, the spelling of kinds, owners, and the moment."""
         if self.has_text or self._unknown_namespaces:
             self._identify()
-            self._find_owners()
-            self._forget_port_names()
-        self._drop_repeated_endpoints()
+            implied: list[State] = [
+                *inferences.find_owners(self._objects, self._events.values(), self._is_listed),
+                *inferences.implied_services(self._objects, self._is_listed),
+            ]
+            for state in implied:
+                self.add(state, Detail.MENTION)
+            inferences.forget_port_names(self._objects)
+        inferences.drop_repeated_endpoints(self._objects)
         for state in self.states():
             self.taken_after(newest(state))
         for event in self._events.values():
@@ -155,7 +146,7 @@ class Snapshot:
 
     def _identify(self) -> None:
         homes = find_namespaces(self._objects, self._events.values())
-        spellings = self._spellings()
+        spellings = inferences.spellings(self.states())
 
         def home_of(namespace: str) -> str:
             return homes.get(namespace, "") if is_unknown(namespace) else namespace
@@ -181,58 +172,8 @@ class Snapshot:
         # An empty namespace would claim the whole cluster.
         self._listed = {(kind, home_of(space)) for kind, space in self._listed if home_of(space) or not space}
 
-    def _spellings(self) -> dict[tuple[str, str], tuple[str, str]]:
-        """Text often gives a custom kind in lower case and without its group. Another part may have both."""
-        customs = [state for state in self.states() if isinstance(state, CustomResource)]
-        return {
-            (custom.of.lower(), custom.name): (custom.of, custom.group)
-            for custom in sorted(customs, key=lambda custom: bool(custom.group))
-            if custom.of not in kinds.BY_NAME  # `node/a` is Kubernetes' own, whatever Longhorn has
-        }
-
-    def _find_owners(self) -> None:
-        """A pod that only events name is added if it has siblings, so that it can have an owner."""
-        named: dict[Key, Pod] = {}
-        for event in self._events.values():
-            key = event.about.kind, event.about.namespace, event.about.name
-            is_listed = ("Pod", key[1]) in self._listed or ("Pod", "") in self._listed
-            if key[0] == "Pod" and key not in self._objects and not is_listed:
-                pod = named.setdefault(key, Pod(event.about.name, event.about.namespace, partial=True))
-                pod.node = pod.node or event.host or None
-        shown = [state for state in self.states() if isinstance(state, Pod)]
-        adopt_siblings([*shown, *named.values()], self._objects)
-        for pod in named.values():
-            if pod.owner:
-                self.add(pod, Detail.MENTION)
-
-    def _forget_port_names(self) -> None:
-        """Most versions of `describe` hide the names of containers' ports, so one that is missed is no fault."""
-        hidden = set()
-        for entry in self._objects.values():
-            template = getattr(entry.state, "template", None)
-            if template and entry.detail == Detail.DESCRIPTION:
-                ports = [port for container in template.containers for port in container.ports]
-                if ports and not any(port.name for port in ports):
-                    hidden.add(entry.state.namespace)
-        for service in self.states():
-            if isinstance(service, Service) and service.namespace in hidden:
-                service.ports = tuple(
-                    structs.replace(port, target=None) if isinstance(port.target, str) else port
-                    for port in service.ports
-                )
-
-    def _drop_repeated_endpoints(self) -> None:
-        """Endpoints and EndpointSlices say the same. Slices say it better, but a table of them hides readiness."""
-        best: dict[tuple[str, str], tuple[tuple[Detail, bool], bool]] = {}
-        slices = {key: entry.state for key, entry in self._objects.items() if isinstance(entry.state, EndpointSlice)}
-        for key, each in slices.items():
-            detail = self._objects[key].detail
-            is_preferred = each.legacy if detail == Detail.ROW else not each.legacy
-            candidate = (detail, is_preferred), each.legacy
-            best[each.namespace, each.service] = max(candidate, best.get((each.namespace, each.service), candidate))
-        for key, each in slices.items():
-            if each.legacy != best[each.namespace, each.service][1]:
-                del self._objects[key]
+    def _is_listed(self, kind: str, namespace: str) -> bool:
+        return (kind, namespace) in self._listed or (kind, "") in self._listed
 
     @property
     def moment(self) -> float | None:
@@ -305,7 +246,7 @@ def _both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
     return first if first == second else tuple(dict.fromkeys(first + second))
 
 
-def _is_watched_change(old: _Entry, new: _Entry) -> bool:
+def _is_watched_change(old: Entry, new: Entry) -> bool:
     """One file that shows an object twice, and differently, is the output of `--watch`."""
     if old.detail != new.detail or old.file != new.file or not old.state.uid:
         return False

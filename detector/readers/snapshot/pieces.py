@@ -2,10 +2,12 @@
 
 from enum import IntEnum
 
-from msgspec import structs
+from msgspec import Struct, structs
 
+from detector.observations import kinds
 from detector.observations.facts import Condition, Conditioned, Container, EndpointSlice, Event, Pod, Service, State
 from detector.readers.snapshot.ages import is_relative
+from detector.readers.snapshot.namespaces import Key
 
 # A piece that shows none of these says nothing of them. Other fields say so by being None.
 _UNKNOWN_WHEN_EMPTY = ("hard", "used", "backends", "claims", "version", "schedule")
@@ -18,6 +20,21 @@ class Detail(IntEnum):
     ROW = 1
     DESCRIPTION = 2
     OBJECT = 3
+
+
+class Entry(Struct, gc=False):
+    """What is known of one object so far."""
+
+    state: State
+    detail: Detail
+    file: str
+    inputs: tuple[str, ...]
+    deleted: bool = False
+    earlier: list[tuple[State, bool]] | None = None  # what a watch showed of it before
+
+    @property
+    def key(self) -> Key:
+        return kinds.kind_part(self.state), self.state.namespace, self.state.name
 
 
 def added_up(fuller: State, lesser: State) -> State:

@@ -14,6 +14,7 @@ from detector.readers.text.values import AGE, NAME, PLACEHOLDERS, compiled, key_
 Cells = dict[str, str]  # by the heading's key
 
 _MOST_COLUMNS = 40
+_LONGEST_CELL = 1000  # of a column that holds no message
 _MOST_WORDS = 40  # beyond these, a row's words are in the middle of a message
 _HEADING_WORD = re.compile(r"[A-Z%#][A-Z0-9()/%↑↓_.:#-]*+(?:(?<=\()\w+\))?")
 _GAP = re.compile(r" *\t[ \t]*| {2,}")
@@ -73,7 +74,7 @@ _COLUMNS = {
     "IP": _holds(r"[\da-fx*.:<>]{3,45}"),
     "VOLUMEATTRIBUTESCLASS": _holds(r"[a-z0-9][\w.-]*", blank_cost=_OFTEN),
     "ADDRESS": _holds(r"\S*[.:]\S*|localhost", blank_cost=_OFTEN),
-    "PATH": _holds(r"/.*", blank_cost=_OFTEN),
+    "PATH": _Column(blank_cost=_OFTEN),
     "ROLES": _holds(r"[a-z][\w,.-]*"),
     "SYNCSTATUS": _holds(r"Synced|OutOfSync|Unknown"),
     "OBJECT": _holds(r"\S+"),
@@ -184,6 +185,8 @@ def _cost(key: str, cell: str) -> float:
         return column.blank_cost
     if cell in PLACEHOLDERS and key != "NAME" and (cell != "<unset>" or key not in _NEVER_UNSET):
         return 0.0
+    if column.pattern and len(cell) > _LONGEST_CELL:
+        return _NEVER
     if column.pattern:
         return column.word_cost * cell.count(" ") if compiled(column.pattern).fullmatch(cell) else _NEVER
     # A column that is known to hold True or False has the better claim to it.

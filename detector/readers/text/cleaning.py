@@ -14,7 +14,7 @@ _MARKUP = re.compile(r"</?(?:pre|code|details|summary|p)>|\{(?:code(?::\w+)?|nof
 _ENTITY = re.compile(r"&(?:lt|gt|quot|amp|#39|nbsp);")
 _QUOTING = re.compile(r"^(?: {0,3}>(?: ?>){0,9} ?| {0,8}[│┃║]){1,3}", re.MULTILINE)  # mail's, or a box's left edge
 # A CI log stamps every line. So does a store of events, but there the stamp is the only date.
-_STAMP = re.compile(r"^\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?(?: |$)(?!.*(?:reason=|\"reason\\?\":.*\}))", re.MULTILINE)
+_STAMP = re.compile(r"^\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?(?: |$)(?!.*reason=|[^{\n]*+\{.*\"reason)", re.MULTILINE)
 _FENCE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[\w-]*$")
 
 _RULER = re.compile(r"[\s|+:]*+[-=]{2}[-=\s|+:]*")
@@ -24,6 +24,9 @@ _LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
 _CELL_MARKUP = re.compile(
     r"`|\*\*|~~|\b__|__\b|</?(?:b|i|em|strong|tt|kbd|br ?/?)>|(?<!\S):[a-z_]+:(?!\S)"
     "|[\u2600-\u27bf\u2b00-\u2bff\ufe0f\U0001f300-\U0001faff]"
+)
+_AGE_IN_WORDS = re.compile(
+    r"(?:~ ?|about )?(\d{1,6}) ?(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay)s?(?: ago| old)?", re.I
 )
 _ITALIC = re.compile(r"([*_])([^*_]+)\1")
 
@@ -80,6 +83,8 @@ def _plain_cell(cell: str) -> str:
     cell = _CELL_MARKUP.sub("", _LINK.sub(r"\1", cell)).strip()
     if italic := _ITALIC.fullmatch(cell):
         cell = italic[2]
+    if age := _AGE_IN_WORDS.fullmatch(cell):
+        return "".join(age.groups("")).lower()
     return re.sub(r"\\([|<>_*])", r"\1", cell)
 
 

@@ -35,8 +35,8 @@ class Command(NamedTuple):
     words: str = ""  # the program, the verb and the kind, by which a report can refer to it
 
 
-def names_a_program(line: str) -> bool:
-    return _PROGRAM.search(line, 0, _LONGEST_PROMPT) is not None
+def may_be_a_command(line: str) -> bool:
+    return len(line) < _LONGEST and _PROGRAM.search(line, 0, _LONGEST_PROMPT) is not None
 
 
 def command_in(line: str) -> Command | None:

@@ -18,6 +18,7 @@ _CONDITIONS = {
 }
 _PAUSED = ("SUSPENDED", "SUSPEND", "PAUSED")
 _HEALTH = ("HEALTHSTATUS", "HEALTH")
+_TELLING = frozenset({*_CONDITIONS, *_HEALTH, "PHASE", "STATE", "STATUS", "READYTOUSE"})
 
 
 def custom_resource_in(kind: KindName, cells: Cells) -> CustomResource | None:
@@ -25,7 +26,7 @@ def custom_resource_in(kind: KindName, cells: Cells) -> CustomResource | None:
 
     None if no column tells of its health.
     """
-    if not cells.keys() & {*_CONDITIONS, *_HEALTH, "PHASE", "STATE", "STATUS", "READYTOUSE"}:
+    if _TELLING.isdisjoint(cells):
         return None
     shown = {key: cell for key, cell in cells.items() if cell and cell not in PLACEHOLDERS}
     spec, status = _counts(shown)
@@ -33,6 +34,11 @@ def custom_resource_in(kind: KindName, cells: Cells) -> CustomResource | None:
     status |= _status(shown)
     resource = fact_of(kind.kind, {"metadata": {}, "spec": spec, "status": status}, kind.group)
     return resource if isinstance(resource, CustomResource) else None
+
+
+def shows_health(cells: Cells) -> bool:
+    """A controller that has failed, or is not there, may leave all those columns blank."""
+    return any(cells.get(key, "") not in ("", *PLACEHOLDERS) for key in _TELLING)
 
 
 def _status(shown: Cells) -> dict[str, Any]:

@@ -7,73 +7,54 @@ from typing import Any
 from detector.observations import facts
 from detector.observations.decoding import fact_of
 from detector.observations.facts import ANNOTATION_PREFIX, Condition, Conditioned, Event, Reference, State, Taint
-from detector.observations.kubernetes.meta import group_in
+from detector.observations.kubernetes.lenient import moment_of
 from detector.readers.kind_names import ENDPOINTS, KindName, kind_named
+from detector.readers.objects import past_times
+from detector.readers.reading import Reading
+from detector.readers.snapshot import Detail, Snapshot
 from detector.readers.text import described_network, fields
-from detector.readers.text.described_pods import PHASES, fill_pod
+from detector.readers.text.described_pods import fill_pod
 from detector.readers.text.described_templates import template_described
+from detector.readers.text.described_tree import document_described
 from detector.readers.text.description import Description
-from detector.readers.text.values import number, selector, word
+from detector.readers.text.values import number, selector
 
-# What only that kind's description has.
-_TELLING_FIELDS = {
-    "Node": ("Roles", "Role", "Unschedulable", "Kubelet Version"),
-    "Deployment": ("StrategyType", "NewReplicaSet", "RollingUpdateStrategy"),
-    "DaemonSet": ("Desired Number of Nodes Scheduled",),
-    "CronJob": ("Concurrency Policy", "Schedule"),
-    "Job": ("Parallelism", "Pods Statuses"),
-    "PersistentVolume": ("Reclaim Policy", "Claim"),
-    "PersistentVolumeClaim": ("Used By", "Mounted By", "Volume"),
-    "StorageClass": ("IsDefaultClass",),
-    "HorizontalPodAutoscaler": ("Max replicas", "Min replicas"),
-    "Service": ("Session Affinity", "TargetPort", "IP Families"),
-    "Endpoints": ("Subsets",),
-    "EndpointSlice": ("AddressType",),
-    "Ingress": ("Default backend", "Ingress Class"),
-    "Route": ("Requested Host",),
-    "CertificateSigningRequest": ("Requesting User",),
-    "PodDisruptionBudget": ("Allowed disruptions",),
-}
-_QUOTA_HEADER = re.compile(r"Resource\s+Used\s+Hard")
 _QUOTA_ROW = re.compile(r"([a-z][\w./-]*)\s+(\d[\w.]*)\s+(\d[\w.]*)")
 _TAINT = re.compile(r"([^=:\s]+)(?:=[^:]*)?:(\w+)")
 _COUNT = re.compile(r"\b(\d{1,9}) ([A-Za-z]+)")
 
 
-def kind_described(description: Description) -> KindName:
-    """By what only that kind has. It is empty if there is no such thing."""
-    if "API Version" in description.fields and description.get("Kind"):
-        return KindName(word(description.get("Kind")), group_in(description.get("API Version")))
-    for kind, telling in _TELLING_FIELDS.items():
-        if any(key in description.fields for key in telling):
-            return KindName(kind)
-    if replicas := description.get("Replicas"):
-        if "current /" in replicas:
-            return KindName("ReplicaSet")
-        return KindName("Deployment" if "updated" in replicas else "StatefulSet")
-    return KindName(_kind_by_lesser_signs(description))
+def read_description(description: Description, kind: KindName, about: Reference, reading: Reading) -> State | None:
+    """Adds what it shows, or says that it was not understood."""
+    if description.is_a_tree:
+        document = document_described(description)
+        state = _state_of_document(kind, document, about)
+        moments = [moment_of(stamp) for stamp in past_times(document.get("status"))]
+    else:
+        state = _state_described(kind, description, about)
+        moments = description.clock_readings()
+    for moment in moments:
+        reading.snapshot.taken_after(moment)
+    if state is not None:
+        reading.add(state, Detail.DESCRIPTION)
+        _add_mentions(state, description, reading.snapshot)
+    elif len(description.lines) > 1:
+        what = about.name if about.kind == "Object" else f"{about.kind} {about.name}"
+        reading.not_understood.append(f"did not understand the description of {what[:300]}")
+    return state
 
 
-def _kind_by_lesser_signs(description: Description) -> str:
-    fields, sections = description.fields, description.sections
-    status = word(description.get("Status"))
-    if "Containers" in sections or "Init Containers" in sections or "QoS Class" in fields:
-        return "Pod"
-    if status in (*PHASES, "Terminating") and fields.keys() & {"Node", "Controlled By", "Termination Grace Period"}:
-        return "Pod"
-    if status in ("Active", "Terminating") and "Name" in fields and _is_of_a_namespace(description):
-        return "Namespace"
-    if any(_QUOTA_HEADER.fullmatch(line) for _, line in description.lines):
-        return "ResourceQuota"
-    return "Node" if any(condition.type == "MemoryPressure" for condition in description.conditions()) else ""
+def _add_mentions(state: State, description: Description, snapshot: Snapshot) -> None:
+    """kubectl looks up other objects too."""
+    if isinstance(state, facts.Service):
+        if endpoints := described_network.endpoints_of_service(state, description):
+            snapshot.add(endpoints, Detail.MENTION)
+    elif isinstance(state, facts.Ingress | facts.Route):
+        for name in described_network.services_not_found(description):
+            snapshot.add(facts.Service(name, state.namespace, partial=True), Detail.MENTION, deleted=True)
 
 
-def _is_of_a_namespace(description: Description) -> bool:
-    telling = ("No resource quota", "Resource Quotas", "NamespaceDeletion", "NamespaceContent", "NamespaceFinalizers")
-    return any(line.startswith(telling) for _, line in description.lines)
-
-
-def state_of_document(kind: KindName, document: dict[str, Any], about: Reference) -> State | None:
+def _state_of_document(kind: KindName, document: dict[str, Any], about: Reference) -> State | None:
     """Of a kind that is described field by field, as its YAML would be."""
     is_judged = kind.is_built_in or document.get("status") or document.get("metadata", {}).get("deletionTimestamp")
     if not is_judged:
@@ -86,7 +67,7 @@ def state_of_document(kind: KindName, document: dict[str, Any], about: Reference
     return state
 
 
-def state_described(kind: KindName, description: Description, about: Reference) -> State | None:
+def _state_described(kind: KindName, description: Description, about: Reference) -> State | None:
     """Of a kind that kubectl has a describer for."""
     if not kind.is_built_in or kind.kind == "Event":
         return None

@@ -11,6 +11,7 @@ from detector.readers.text.values import word
 _SERVICE_PORT = re.compile(r"(?:(\S+)\s+)?([0-9]{1,5})/(TCP|UDP|SCTP)")
 _PORT_ROW = re.compile(r"(\S+)\s+([0-9]{1,5})\s+(TCP|UDP|SCTP)")
 _BACKEND = re.compile(r"(?<!\S)([a-z0-9][a-z0-9-]{0,62}):([\w-]{1,63})\s+\(")
+_NOT_FOUND = re.compile(r'<error: (?:services|endpoints) "([a-z0-9-]{1,63})" not found>')
 _PHANTOM_BACKEND = "default-http-backend"  # old kubectl prints it for every Ingress that has no default
 
 
@@ -76,6 +77,12 @@ def fill_ingress(ingress: Ingress, description: Description) -> None:
         if found and found[1] != _PHANTOM_BACKEND and found[2] != "use-annotation":
             backends.append(Backend(found[1], port_of(found[2]), default=line.startswith("Default backend:")))
     ingress.backends = tuple(dict.fromkeys(backends))
+
+
+def services_not_found(description: Description) -> list[str]:
+    """kubectl looks up each backend of an Ingress or a Route, and prints the error beside it."""
+    names = (name for _, line in description.lines for name in _NOT_FOUND.findall(line))
+    return [name for name in dict.fromkeys(names) if name != _PHANTOM_BACKEND]
 
 
 def fill_route(route: Route, description: Description) -> None:

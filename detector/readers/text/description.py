@@ -47,6 +47,11 @@ class Description:
     def _is_own_field(self, key: str) -> bool:
         return key in _AFTER_NESTED if self._section in _NESTED else key[:1].isupper()
 
+    @property
+    def is_a_tree(self) -> bool:
+        """Whether it is of a kind that kubectl has no describer for, and prints field by field."""
+        return "API Version" in self.fields or "Last Transition Time" in self.fields
+
     def get(self, *keys: str) -> str:
         """The first value of the first of these keys that it has."""
         value = next((self.fields[key][0] for key in keys if key in self.fields), "")

@@ -13,10 +13,11 @@ _JSON_START = re.compile(r"""^[ \t]*(?=\{\s*"|\[\s*\{)""", re.MULTILINE)
 _JSON_NEXT = re.compile(r"[\s,]*+(?=\{)")
 _YAML_START = re.compile(
     r"^( *)(?:- )?(?:apiVersion: +[\"']?[\w./-]*v\d|items:$|"
-    r"kind: +[\"']?[A-Z]|metadata:$|type: [A-Z]+\n *object:$|object:$)",
+    r"kind: +[\"']?[A-Z]|metadata:$|status:$|type: [A-Z]+\n *object:$|object:$)",
     re.MULTILINE,
 )
 _YAML_LINE = re.compile(r"-(?: |--|$)|\.\.\.$|#(?! ?(?:kubectl|oc|k) )|[\"']?[a-z][\w./-]*[\"']?:(?: |$)")
+_KUBERNETES_KEY = re.compile(r'"(?:apiVersion|kind|items|metadata)"')
 _FAILURES = 200  # each may have scanned to the end
 _LINES_ABOVE = 4  # in which a command is looked for, past blank lines and fences
 
@@ -45,24 +46,23 @@ def without_documents(text: str, found: Found, damage: list[str]) -> list[str]:
                 found(document, command_in(above))
             lines.append(DOCUMENT)
         elif json and json.start() == start:
+            position = text.find("\n", start) + 1 or len(text)
+            if _is_an_annotation(above):  # the manifest that was applied, and not the object's state
+                continue
             try:
                 position = _read_json(text, json.end(), found, command_in(above))
                 lines.append(DOCUMENT)
             except ValueError as error:
                 failures += 1
-                if _is_damage(text[start : start + 300], above):
+                if _KUBERNETES_KEY.search(text, start, start + 300):
                     damage.append(_described(error, len(text.rstrip())))
-                position = text.find("\n", start) + 1 or len(text)
         else:
             break
     return lines
 
 
-def _is_damage(beginning: str, above: str) -> bool:
-    """An annotation that `describe` has cut short is none."""
-    if above.rstrip().endswith(("configuration:", "=")):
-        return False
-    return re.search(r'"(?:apiVersion|kind|items|metadata)"', beginning) is not None
+def _is_an_annotation(above: str) -> bool:
+    return above.rstrip().endswith(("last-applied-configuration:", "original-configuration:", "="))
 
 
 def _read_json(text: str, position: int, found: Found, command: Command | None) -> int:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from detector.observations.facts import Event, Node, Pod, Reference, State
+from detector.observations.facts import CronJob, Event, Node, Pod, Reference, State
 from detector.readers.snapshot.ages import is_relative
 
 _ASSIGNED = re.compile(r"Successfully assigned (?:(?P<namespace>[^\s/]+)/)?(?P<name>\S+) to ")
@@ -72,8 +72,15 @@ def put_in_order(events: list[Event]) -> None:
             event.last += nudge
 
 
-def moment_implied(state: State, event: Event) -> float | None:
+def moment_implied(state: State, events: list[Event]) -> float | None:
     """A description has dates and its events have ages. Where one cannot precede the other, that dates the paste."""
+    moments = [_moment_by_event(state, event) for event in events]
+    if isinstance(state, CronJob):
+        moments.append(_moment_by_hung_run(state, events))
+    return max(filter(None, moments), default=None)
+
+
+def _moment_by_event(state: State, event: Event) -> float | None:
     if event.first is None or event.last is None or not is_relative(event.first):
         return None
     if isinstance(state, Pod):
@@ -81,6 +88,14 @@ def moment_implied(state: State, event: Event) -> float | None:
     if isinstance(state, Node):
         return _moment_by_node(state, event, event.last)
     return state.created - event.first if state.created else None
+
+
+def _moment_by_hung_run(cron_job: CronJob, events: list[Event]) -> float | None:
+    """With no run started since, the first that was held back came after the last that was scheduled."""
+    if cron_job.last_scheduled is None or any(event.reason == "SuccessfulCreate" for event in events):
+        return None
+    ages = [event.first for event in events if event.reason == "JobAlreadyActive" and event.first]
+    return cron_job.last_scheduled - min(ages) if ages and is_relative(min(ages)) else None
 
 
 def _moment_by_pod(pod: Pod, event: Event, first: float, last: float) -> float | None:

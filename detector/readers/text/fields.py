@@ -17,9 +17,9 @@ from detector.readers.text.values import labels, number, selector, time_of, trut
 
 _ACCESS_MODES = {"RWO": "ReadWriteOnce", "ROX": "ReadOnlyMany", "RWX": "ReadWriteMany", "RWOP": "ReadWriteOncePod"}
 _LASTS = re.compile(r"Terminating \((?:lasts|since) (.*)\)")
-_TARGET = re.compile(r"(<unknown>|\d[\w.]*%?)/(\d[\w.]*%?)")
+_TARGET = re.compile(r"(?<![\w.])(<unknown>|\d[\w.]*+%?)/(\d[\w.]*%?)")
 _TOLERANCE = 1.1  # within a tenth of its target, an autoscaler does not ask for more
-_USED_OF_HARD = re.compile(r"([\w./-]+): ([\w.]+)/([\w.]+)")
+_USED_OF_HARD = re.compile(r"(?<![\w./-])([\w./-]++): ([\w.]+)/([\w.]+)")
 _NODE_USER = "system:node:"
 _BOOTSTRAPPER = re.compile(r"system:bootstrap:|.*:node-bootstrapper$|kubelet-bootstrap$")
 

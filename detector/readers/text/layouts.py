@@ -107,6 +107,7 @@ _LAYOUTS = (
     Layout("Machine", "PHASE REGION ZONE", "NAME PHASE TYPE REGION ZONE AGE"),
     Layout("HelmRelease", "", "NAME AGE READY STATUS"),
     Layout("Kustomization", "", "NAME AGE READY STATUS"),
+    Layout("Cluster.postgresql.cnpg.io", "INSTANCES PRIMARY"),
     Layout("ExternalSecret", "STORE READY"),
     Layout("ClusterServiceVersion", "REPLACES PHASE"),
 )
@@ -204,6 +205,8 @@ def kind_of_table(header: Header, command: Command) -> KindName:
     if not asked or not told or command.columns:
         return asked or told
     may_look_alike = told.kind in _WORKLOADS and asked.kind in _WORKLOADS
+    if told.kind == asked.kind and not asked.group:
+        return told
     is_custom = not asked.is_built_in and told.kind not in ("Pod", "Node")
     return asked if may_look_alike or is_custom else told
 

@@ -149,7 +149,7 @@ class InstallerLog:
 
     def _read_verdict(self, verdict: str) -> None:
         self._verdict = verdict[:MESSAGE_LIMIT]
-        for names, state in _LOGGED_OPERATORS.findall(verdict):
+        for names, state in _LOGGED_OPERATORS.findall(self._verdict):
             type, status = ("Degraded", "True") if state == "degraded" else ("Available", "False")
             for name in names.replace(",", " ").split():
                 self._conditions.setdefault(name, {}).setdefault(type, Condition(type, status))

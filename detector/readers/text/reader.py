@@ -5,28 +5,27 @@ Prose falls through. What looks like output and is not understood is reported, s
 
 import re
 
-from detector.observations.facts import Event, Reference, Service, State
-from detector.observations.kubernetes.lenient import moment_of
+from msgspec import structs
+
+from detector.observations.facts import Event, Reference, State
 from detector.observations.kubernetes.meta import MESSAGE_LIMIT
 from detector.readers import limits
 from detector.readers.kind_names import ENDPOINTS, KindName
 from detector.readers.logged_events import events_logged, may_be_logged_event
-from detector.readers.objects import past_times
 from detector.readers.reading import Reading
 from detector.readers.snapshot import Detail, Shown
 from detector.readers.text import event_lists
 from detector.readers.text.cells import Header, header_in
 from detector.readers.text.cleaning import FENCE
-from detector.readers.text.commands import Command, command_in, names_a_program
-from detector.readers.text.described import kind_described, state_described, state_of_document
-from detector.readers.text.described_network import endpoints_of_service
-from detector.readers.text.described_tree import document_described
+from detector.readers.text.commands import Command, command_in, may_be_a_command
+from detector.readers.text.described import read_description
+from detector.readers.text.described_kinds import kind_described
 from detector.readers.text.description import FIELD, Description
 from detector.readers.text.embedded import DOCUMENT
 from detector.readers.text.layouts import with_usual_words
 from detector.readers.text.openshift import InstallerLog, state_in_summary
-from detector.readers.text.table import Table, is_worth_listing
-from detector.readers.text.values import key_of, word
+from detector.readers.text.table import Doubt, Table, doubts_in_words, is_worth_listing
+from detector.readers.text.values import key_of, time_of, word
 
 _EVENTS_HEADER = re.compile(r"Events:|(?i:Type\s+Reason\s+Age\s+From\b)|Type\s+Reason\s+Age\b|FirstSeen\s+LastSeen\b")
 _AFTER_NAME = re.compile(
@@ -43,6 +42,7 @@ _ELLIPSIS = re.compile(r"[\[(<]?(?:\.{2,}|…|snip\w*|truncated|omitted)[\])>]?(
 _RULER = re.compile(r"[-=─━┌┐└┘╰╯├┤┬┴┼+\s]+")
 _NONE_FOUND = re.compile(r"No resources found(?: in (\S+) namespace)?")
 _REFUSAL = re.compile(r"Error from server|error: |The connection to the server|Unable to connect to the server")
+_OUTPUT_OF_DATE = re.compile(r"(\w{3}) (\w{3}) +(\d\d?) (\d\d:\d\d:\d\d) (?:UTC|GMT) (\d{4})")
 _BIG_GAP = re.compile(r"[ \t]{3,}")
 _VERBS_WITH_OUTPUT = ("get", "describe", "events", "logs", "top", "rollout status")
 _LINES_AHEAD = 3
@@ -60,6 +60,7 @@ class TextReader:
         self._events: list[Event] = []
         self._installer = InstallerLog()
         self._fragments = 0
+        self._doubts: list[Doubt] = []
         self._silent_commands: list[tuple[Command, str]] = []
         self._is_a_transcript = False  # a command at a prompt has had its output
         self._begin(Command())
@@ -75,7 +76,8 @@ class TextReader:
         self._about: Reference | None = None  # what a list of events with no names is about
         self._continued: Event | None = None  # whose message may go on in the next line
         self._lines_of_output = 0
-        self._accounted_for = self._account()
+        self._is_output_read = False  # though it has added nothing here
+        self._account_before = self._account()
 
     def _default_namespace(self, command: Command) -> str:
         return self._current_namespace if command.verb else self._snapshot.new_unknown_namespace()
@@ -85,14 +87,15 @@ class TextReader:
         return self._reading.found + len(self._reading.not_understood)
 
     def read(self, lines: list[str]) -> None:
-        for index, raw in enumerate(lines):
-            raw = raw[: limits.LONGEST_LINE]
+        unfinished = ""  # a command that goes on after a backslash
+        for index, whole in enumerate(lines):
+            raw, unfinished = unfinished + whole[: limits.LONGEST_LINE], ""
             line = _BIG_GAP.sub("  ", raw.strip())
             if line in ("", FENCE, DOCUMENT):
                 self._read_break(line)
                 continue
-            if line.endswith("\\") and index + 1 < len(lines) and names_a_program(line):
-                lines[index + 1] = f"{line[:-1]} {lines[index + 1]}"
+            if line.endswith("\\") and may_be_a_command(line):
+                unfinished = f"{line[:-1]} "
                 continue
             indent = len(raw[: len(raw) - len(raw.lstrip())].expandtabs(2))
             if self._read_structure(raw, line, indent, lines[index + 1 : index + 1 + _LINES_AHEAD]):
@@ -108,15 +111,14 @@ class TextReader:
         if line == FENCE:
             self._end_description()
         elif line == DOCUMENT:
-            self._accounted_for = -1
+            self._is_output_read = True
 
     def _read_structure(self, raw: str, line: str, indent: int, following: list[str]) -> bool:
         """Whether the line starts something new."""
         if _EVENTS_HEADER.match(line):
             self._begin_events(is_titled=line.startswith("Events:"))
         elif line.startswith("Name:") and self._starts_description(indent, following):
-            self._begin_description(indent)
-            self._add_to_description(line, indent)
+            self._begin_description(line, indent)
         elif self._description and indent > self._indent + 1:
             return False
         elif header := self._header_in(raw):
@@ -171,13 +173,12 @@ class TextReader:
         is_custom = "API Version" in self._description.fields
         return not is_custom or any(line.lstrip().startswith("Labels:") for line in following)
 
-    def _begin_description(self, indent: int) -> None:
+    def _begin_description(self, line: str, indent: int) -> None:
         self._end_output()
         self._description = Description()
         self._indent = indent
-
-    def _add_to_description(self, line: str, indent: int) -> None:
-        assert self._description is not None
+        if line.startswith(("State:", "Last State:")):  # a fragment from the middle of a container
+            self._description.add("Containers:", indent)
         self._description.add(line, indent)
 
     def _read_content(self, raw: str, line: str, indent: int) -> None:
@@ -186,7 +187,8 @@ class TextReader:
             self._events.append(event)
             self._continued = event
         elif self._description and (indent > self._indent + 1 or FIELD.fullmatch(line)):
-            self._read_in_description(line, indent)
+            if not self._read_summary(line):
+                self._description.add(line, indent)
         elif self._read_log(line):
             self._end_description()
         elif self._table.add_row(raw, line):
@@ -196,10 +198,6 @@ class TextReader:
             self._description.add(line, indent)
         else:
             self._read_other(line, indent)
-
-    def _read_in_description(self, line: str, indent: int) -> None:
-        if not self._read_summary(line):
-            self._add_to_description(line, indent)
 
     def _read_summary(self, line: str) -> bool:
         state = state_in_summary(line)
@@ -219,17 +217,16 @@ class TextReader:
     def _read_other(self, line: str, indent: int) -> None:
         field = FIELD.fullmatch(line)
         if field and field[1] in _FRAGMENT_OPENERS:
-            self._begin_description(indent)
-            if field[1].endswith("State"):
-                self._add_to_description("Containers:", indent)
-            self._add_to_description(line, indent)
+            self._begin_description(line, indent)
         elif _ELLIPSIS.fullmatch(line):
             self._table.cut()
         elif none_found := _NONE_FOUND.match(line):
             self._list_as_empty(self._command, none_found[1] or self._namespace)
-            self._accounted_for = -1
+            self._is_output_read = True
         elif _REFUSAL.match(line) and self._command.verb and self._lines_of_output == 1:
             self._reading.not_understood.append(f"`{self._command.words}` failed: {line[:200]}")
+        elif date := _OUTPUT_OF_DATE.fullmatch(line):
+            self._snapshot.taken_after(time_of(f"{date[1]}, {date[3]} {date[2]} {date[5]} {date[4]} +0000"))
         elif _RULER.fullmatch(line):
             return
         elif self._continued:
@@ -257,38 +254,17 @@ class TextReader:
         description, self._description = self._description, None
         if description is None:
             return
-        asked = self._command.kind if self._command.verb == "describe" else KindName()
-        kind = kind_described(description)
-        is_named = "Name" in description.fields
-        is_a_tree = "API Version" in description.fields or "Last Transition Time" in description.fields
-        if not kind and (is_named or is_a_tree or description.conditions()):
-            kind = asked or KindName("Object")
+        kind = kind_described(description, self._described_kind())
         if not kind:
             return  # prose, such as "Status: still broken"
-        about = self._about = self._subject(kind, word(description.get("Name")), word(description.get("Namespace")))
-        if is_named and "Namespace" in description.fields and not description.get("Namespace"):
-            about = self._about = Reference(about.kind, about.name, group=about.group)
-        if is_a_tree:
-            document = document_described(description)
-            self._described = state_of_document(kind, document, about)
-            readings = [moment_of(stamp) for stamp in past_times(document.get("status"))]
-        else:
-            self._described = state_described(kind, description, about)
-            readings = description.clock_readings()
-        for moment in readings:
-            self._snapshot.taken_after(moment)
-        self._add_described(description, about)
+        about = self._subject(kind, word(description.get("Name")), word(description.get("Namespace")))
+        if description.fields.get("Namespace", [None])[0] == "":  # a kind that has none
+            about = structs.replace(about, namespace="")
+        self._about = about
+        self._described = read_description(description, kind, about, self._reading)
 
-    def _add_described(self, description: Description, about: Reference) -> None:
-        state = self._described
-        if state is None:
-            if len(description.lines) > 1:
-                what = about.name if about.kind == "Object" else f"{about.kind} {about.name}"
-                self._reading.not_understood.append(f"did not understand the description of {what[:300]}")
-            return
-        self._reading.add(state, Detail.DESCRIPTION)
-        if isinstance(state, Service) and (endpoints := endpoints_of_service(state, description)):
-            self._snapshot.add(endpoints, Detail.MENTION)
+    def _described_kind(self) -> KindName:
+        return self._command.kind if self._command.verb == "describe" else KindName()
 
     def _end_events(self) -> None:
         events, self._events = self._events, []
@@ -299,13 +275,14 @@ class TextReader:
                 event.namespace = about.namespace
         event_lists.name_events(events)
         event_lists.put_in_order(events)
+        if self._described:
+            own = [event for event in events if event.about == self._about]
+            self._snapshot.taken_after(event_lists.moment_implied(self._described, own))
         for event in events:
-            if self._described and event.about == self._about:
-                self._snapshot.taken_after(event_lists.moment_implied(self._described, event))
             self._reading.add(event, Detail.ROW)
 
     def _subject_of(self, events: list[Event]) -> Reference:
-        asked = self._command.kind if self._command.verb == "describe" else KindName()
+        asked = self._described_kind()
         if asked and self._command.name:
             return self._subject(asked)
         if named := event_lists.subject_named_in(events):
@@ -316,6 +293,7 @@ class TextReader:
         self._end_description()
         self._end_events()
         self._table.end(self._reading)
+        self._doubts += self._table.doubts
         self._table = Table(self._command._replace(is_complete=False), self._namespace)
 
     def _end_command(self, *, is_last: bool) -> None:
@@ -323,7 +301,7 @@ class TextReader:
         command = self._command
         if self._lines_of_output and command.is_typed and command.verb != "describe":
             self._snapshot.shown.add(Shown(command.verb, command.kind.kind, command.name))
-        if self._account() != self._accounted_for:
+        if self._is_output_read or self._account() != self._account_before:
             self._is_a_transcript |= command.has_prompt
         elif self._lines_of_output and command.is_typed and command.verb in _VERBS_WITH_OUTPUT:
             self._reading.not_understood.append(f"did not read the output of `{command.words}`")
@@ -335,6 +313,8 @@ class TextReader:
         for command, namespace in self._silent_commands if self._is_a_transcript else ():
             if command.kind.kind != "Pod":  # too much is lost if that is wrong: all that their events say
                 self._list_as_empty(command, namespace)
+        if self._doubts:
+            self._reading.not_understood += doubts_in_words(self._doubts, self._snapshot.shown)
         self._snapshot.taken_after(self._installer.moment)
         states = self._installer.states()
         for state in states:

@@ -9,7 +9,7 @@ from detector.observations.facts import Condition, State
 from detector.readers.kind_names import KindName
 from detector.readers.text import fields, openshift
 from detector.readers.text.cells import Cells
-from detector.readers.text.custom_rows import custom_resource_in
+from detector.readers.text.custom_rows import custom_resource_in, shows_health
 from detector.readers.text.pod_rows import fill_pod
 from detector.readers.text.values import labels, number, selector, time_of, word
 
@@ -29,7 +29,7 @@ def state_in_row(kind: KindName, name: str, namespace: str, cells: Cells) -> Sta
         return None
     state.name = name
     state.namespace = namespace if kind.is_namespaced else ""
-    state.created = time_of(cells.get("AGE"))
+    state.created = time_of(cells.get("AGE") or cells.get("STARTTIME") or cells.get("STARTED") or cells.get("CREATED"))
     state.labels = labels(cells.get("LABELS", "")) or None
     state.partial = True
     if not kind.is_built_in:
@@ -41,6 +41,17 @@ def state_in_row(kind: KindName, name: str, namespace: str, cells: Cells) -> Sta
         return None
     fields.fill(state, {"STATUS": cells["PHASE"], **cells} if "PHASE" in cells else cells)
     return state
+
+
+def doubt_about(state: State, cells: Cells) -> str:
+    """Why a row that was read leaves open whether its object is well. Empty if it does not."""
+    if cells.get("STATUS") == "Terminating" and not isinstance(state, facts.Pod | facts.Namespace):
+        return "shows Terminating, but not since when"
+    if isinstance(state, facts.CustomResource) and not shows_health(cells):
+        return "shows nothing of its health"
+    if isinstance(state, facts.HorizontalPodAutoscaler) and "<unknown>" in cells.get("TARGETS", ""):
+        return "" if state.conditions else "shows a metric missing, but not why"
+    return ""
 
 
 def _fill_node(node: facts.Node, cells: Cells) -> bool:

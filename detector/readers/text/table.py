@@ -1,18 +1,20 @@
 """One table of `get`, row by row, with or without its header."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from detector.observations import kinds
 from detector.observations.facts import Event, Pod, State, StorageClass
 from detector.readers.kind_names import ENDPOINTS, KindName, is_known, kind_named
 from detector.readers.reading import Reading
-from detector.readers.snapshot import Detail
+from detector.readers.snapshot import Detail, Shown
 from detector.readers.text import layouts
 from detector.readers.text.cells import Cells, Header
 from detector.readers.text.commands import Command
 from detector.readers.text.event_rows import event_in, event_in_cells
 from detector.readers.text.pod_rows import cells_of_bare_row, tell_incarnations
-from detector.readers.text.rows import state_in_row
+from detector.readers.text.rows import doubt_about, state_in_row
 from detector.readers.text.values import AGE
 
 _UNKNOWN_KIND = KindName("Object")
@@ -20,7 +22,28 @@ _PREFIX = re.compile(r"(?:[a-z0-9-]+\s+)?([a-z][\w.]*)/\S")
 _HAS_AN_AGE = re.compile(rf"\s{AGE}(?:\s|$)")
 _STARTS_WITH_A_NAME = re.compile(r"[a-z0-9][\w./:-]*\s")
 _PLAIN_WORDS = re.compile(r"[a-z']+[,.:]? (?:I|[a-z']+)[,.:!?]?(?: [A-Za-z']+[,.:!?]?(?: |$)|$)")
+_MERELY_STARTING = re.compile(r"Pending|ContainerCreating|PodInitializing|Init:\d+/\d+")
 _COLUMN_GAP = re.compile(r"\S(?: {2}|\t)")
+
+
+class Doubt(NamedTuple):
+    """A row that was read, but leaves open whether its object is well."""
+
+    kind: str
+    name: str
+    why: str
+
+
+def doubts_in_words(doubts: list[Doubt], shown: set[Shown]) -> Iterator[str]:
+    """Without those that a fuller part of the input has settled."""
+    settled = {(each.kind.lower(), each.name) for each in shown if each.verb in ("describe", "object")}
+    by_reason: dict[str, list[str]] = {}
+    for kind, name, why in doubts:
+        if (kind.lower(), name) not in settled:
+            by_reason.setdefault(why, []).append(f"{kind} {name}")
+    for why, (first, *others) in by_reason.items():
+        more = f" (and {len(others)} more)" if others else ""
+        yield f"the row of {first}{more} {why}: paste its `describe`"
 
 
 class Table:
@@ -38,6 +61,7 @@ class Table:
         self._states: list[State] = []
         self._missed = 0  # lines that look like rows, and were not understood
         self._first_missed = ""
+        self.doubts: list[Doubt] = []
         self._is_unbroken = self._header is not None  # there has been nothing but rows since the header
         self._is_cut = False
 
@@ -85,6 +109,9 @@ class Table:
     def _bare_row(self, raw: str, line: str) -> State | None:
         """By its own shape, or by the columns that its kind usually has."""
         if cells := cells_of_bare_row(line):
+            has_lost_its_age = "AGE" in self._headings and "AGE" not in cells
+            if has_lost_its_age and _MERELY_STARTING.fullmatch(cells["STATUS"]):  # which only its age makes a fault
+                return None
             return self._state(KindName("Pod"), cells)
         if not _HAS_AN_AGE.search(line) and (self._header or self._kind.is_built_in or not self._kind):
             return None
@@ -118,6 +145,8 @@ class Table:
         if kind == _UNKNOWN_KIND and "READY" not in cells:
             return None
         state = state_in_row(kind, name, namespace, cells)
+        if state and (doubt := doubt_about(state, cells)):
+            self.doubts.append(Doubt(kind.kind, name, doubt))
         if isinstance(state, StorageClass):
             state.default = remark == "(default)"
         return state
@@ -145,7 +174,7 @@ class Table:
         if self._states or self._kind.is_built_in:
             return f"could not read {rows} in {table}"
         if not self._kind:
-            return f"did not understand {table}: no command above it names its kind"
+            return f"did not understand {table}"
         return f"did not understand {table}: no column tells the health of a {self._kind.kind}"
 
 

@@ -1,0 +1,80 @@
+"""What the parts of an input tell only together."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec import structs
+
+from detector.observations import kinds
+from detector.observations.facts import CustomResource, EndpointSlice, Event, Pod, Service, State
+from detector.readers.snapshot.namespaces import Key
+from detector.readers.snapshot.pieces import Detail, Entry
+from detector.readers.snapshot.siblings import adopt_siblings
+
+Objects = dict[Key, Entry]
+IsListed = Callable[[str, str], bool]  # whether the input has all of a kind in a namespace
+
+
+def spellings(states: Iterable[State]) -> dict[tuple[str, str], tuple[str, str]]:
+    """Text often gives a custom kind in lower case and without its group. Another part may have both.
+
+    The kind and group, by the kind in lower case and the object's name.
+    """
+    customs = [state for state in states if isinstance(state, CustomResource)]
+    return {
+        (custom.of.lower(), custom.name): (custom.of, custom.group)
+        for custom in sorted(customs, key=lambda custom: bool(custom.group))
+        if custom.of not in kinds.BY_NAME  # `node/a` is Kubernetes' own, whatever Longhorn has
+    }
+
+
+def find_owners(objects: Objects, events: Iterable[Event], is_listed: IsListed) -> list[Pod]:
+    """Gives siblings their owner. Returns those that only events name, which need a state to have one."""
+    named: dict[Key, Pod] = {}
+    for event in events:
+        about = event.about
+        key = about.kind, about.namespace, about.name
+        if about.kind == "Pod" and key not in objects and not is_listed("Pod", about.namespace):
+            pod = named.setdefault(key, Pod(about.name, about.namespace, partial=True))
+            pod.node = pod.node or event.host or None
+    shown = [entry.state for entry in objects.values() if isinstance(entry.state, Pod)]
+    adopt_siblings([*shown, *named.values()], objects)
+    return [pod for pod in named.values() if pod.owner]
+
+
+def implied_services(objects: Objects, is_listed: IsListed) -> Iterator[Service]:
+    """Endpoints that are empty are judged on their Service, which may not have been pasted."""
+    for endpoints in (entry.state for entry in objects.values() if isinstance(entry.state, EndpointSlice)):
+        if any(endpoint.ready for endpoint in endpoints.endpoints) or is_listed("Service", endpoints.namespace):
+            continue
+        if ("Service", endpoints.namespace, endpoints.service) not in objects:
+            yield Service(endpoints.service, endpoints.namespace, created=endpoints.created, partial=True)
+
+
+def forget_port_names(objects: Objects) -> None:
+    """Most versions of `describe` hide the names of containers' ports, so one that is missed is no fault."""
+    hidden = set()
+    for entry in objects.values():
+        template = getattr(entry.state, "template", None)
+        if template and entry.detail == Detail.DESCRIPTION:
+            ports = [port for container in template.containers for port in container.ports]
+            if ports and not any(port.name for port in ports):
+                hidden.add(entry.state.namespace)
+    for service in (entry.state for entry in objects.values() if isinstance(entry.state, Service)):
+        if service.namespace in hidden:
+            service.ports = tuple(
+                structs.replace(port, target=None) if isinstance(port.target, str) else port for port in service.ports
+            )
+
+
+def drop_repeated_endpoints(objects: Objects) -> None:
+    """Endpoints and EndpointSlices say the same. Slices say it better, but a table of them hides readiness."""
+    slices = {key: entry.state for key, entry in objects.items() if isinstance(entry.state, EndpointSlice)}
+    best: dict[tuple[str, str], tuple[Detail, bool, bool]] = {}  # for each Service; the last part is `legacy`
+    for key, each in slices.items():
+        detail = objects[key].detail
+        is_preferred = each.legacy if detail == Detail.ROW else not each.legacy
+        candidate = detail, is_preferred, each.legacy
+        best[each.namespace, each.service] = max(candidate, best.get((each.namespace, each.service), candidate))
+    for key, each in slices.items():
+        if each.legacy != best[each.namespace, each.service][-1]:
+            del objects[key]
