@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from detector.config.values import HOUR
 from detector.engine.cluster.change_log import ChangeType
+from detector.engine.cluster.pod_losses import Loss
 from detector.engine.graph import effects
 from detector.engine.graph.relation import LONG_AGO, Lookup
 from detector.engine.graph.relations import POD_LABEL
@@ -91,6 +92,12 @@ def _claim_of_volume(scene: Scene, key: Key) -> list[Key]:
     return [reference_key(volume.claim, "")] if volume and volume.claim else []
 
 
+def _preemptor(scene: Scene, key: Key) -> list[Key]:
+    known = scene.cluster.objects.get(key)
+    preemption = known.signal(Loss.PREEMPTED_BY) if known else None
+    return [preemption.related] if preemption else []
+
+
 def _limiting_quotas(scene: Scene, key: Key) -> Iterator[Key]:
     """Of an object that does not exist, perhaps because its creation was refused."""
     cluster = scene.cluster
@@ -164,6 +171,12 @@ LOOKUPS = (
     Lookup(("Namespace",), _held_inside, "cannot go before", explains={T.STUCK_TERMINATING: {T.STUCK_TERMINATING}}),
     Lookup(
         ("PersistentVolume",), _claim_of_volume, "is bound to", explains={T.STUCK_TERMINATING: {T.STUCK_TERMINATING}}
+    ),
+    Lookup(
+        (),
+        _preemptor,
+        "has had pods preempted by",
+        explains={T.PREEMPTING: {T.DISPLACED, T.UNSCHEDULABLE, T.UNAVAILABLE, T.RUN_FAILED}},
     ),
     Lookup(
         tuple(_LIMITED_AS),

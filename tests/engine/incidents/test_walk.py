@@ -7,6 +7,7 @@ from detector.observations.facts import (
     Condition,
     Container,
     Deployment,
+    Event,
     HorizontalPodAutoscaler,
     Job,
     Lease,
@@ -399,3 +400,17 @@ def test_an_operator_that_is_only_degraded_still_serves_those_that_need_it():
     lab.operator("console", available=False)
     lab.wait(11 * MINUTE)
     assert roots(lab) == ["ClusterOperator/console", "ClusterOperator/ingress"]
+
+
+def test_the_victims_of_a_preemption_storm_are_traced_to_the_preemptor():
+    lab = Scenario()
+    (_, victims), (_, big) = lab.deployment("victim"), lab.deployment("big")
+    preemptor = lab.pod("big-1", owner=big)
+    for number in range(5):
+        pod = lab.pod(f"victim-{number}", owner=victims)
+        about, by = Reference("Pod", pod.name, "shop", pod.uid), Reference("Pod", preemptor.name, "shop")
+        lab.say(Event(f"preempted-{number}", "shop", about, "Preempted", last=lab.now, related=by))
+        lab.delete(pod)
+    unplaced(lab, "0/2 nodes are available: 2 Insufficient cpu", owner=victims)
+    lab.wait(3 * MINUTE)
+    assert (roots(lab), len(lab.firing())) == (["Deployment/big"], 2)
