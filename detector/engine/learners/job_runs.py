@@ -57,7 +57,9 @@ class _History(Struct, gc=False, array_like=True):
         typical = self.typical
         squares = [math.log(max(run.seconds, 1.0) / typical) ** 2 for run in self.runs]
         deviation = math.sqrt(mean_with_prior(squares, _PRIOR_DEVIATION**2, 1))
-        return max(_QUICK, typical * math.exp(_DEVIATIONS * deviation), *self.longest.values())
+        # The more its runs vary, the further chance will pass the longest so far.
+        next_longest = max(self.longest.values()) * math.exp(deviation)
+        return max(_QUICK, typical * math.exp(_DEVIATIONS * deviation), next_longest)
 
 
 class _Running(Struct, gc=False, array_like=True):

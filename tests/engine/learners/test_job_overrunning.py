@@ -50,6 +50,12 @@ def test_runs_whose_length_varies_widely_are_quiet():
     assert not lab.ever()
 
 
+def test_a_varying_job_may_pass_its_longest_run_by_far():
+    lab = Days()
+    run(lab, [40, *[1, 2, 4] * 10, 65], period=2 * HOUR)
+    assert not lab.ever()
+
+
 def test_the_one_long_run_of_each_day_is_quiet():
     lab = Days()
     run(lab, [*[1] * 23, 30] * 3, period=HOUR)
