@@ -45,15 +45,16 @@ addedValues:
     create: true
     name: ''
   slack: []
-alerts: [APIServerUnhealthy, APIServiceUnavailable, AdmissionWebhookUnavailable, AutoscalerAtLimit, AutoscalerFailing, ClusterOperatorDegraded,
-  ClusterOperatorFlapping, ClusterOperatorUnavailable, ClusterOperatorsUnstable, ClusterVersionStalled, ContainerOOMKilled,
-  ContainerStartFailing, ControlPlaneLeaderMissing, CriticalPodEvicted, CronJobMissed, DependencyMissing, DetectorBlind, EventRateAnomaly,
-  EvictionStorm, ImageGCFailing, ImagePullFailing, IngressBackendMissing, JobFailed, LoadBalancerPending, MachineConfigPoolDegraded,
-  NamespaceStuckTerminating, NodeCertificatePending, NodeDrainStuck, NodeFlapping, NodeNotReady, NodeUnderPressure, NodesRemoved,
-  NovelEventPattern, PodCrashLooping, PodCreationFailing, PodKilledRepeatedly, PodLifecycleSlow, PodRejected, PodSandboxFailing,
-  PodStuckStarting, PodStuckTerminating, PodUnschedulable, PreemptionStorm, ProbeFailing, QuotaExhausted, ResourceNotReady,
-  ResourceStuckTerminating, RolloutStalled, ServicePortMismatch, ServiceWithoutEndpoints, StaticPodChurning, UnexpectedRollout,
-  VolumeFailed, VolumeMountFailing, WarningEventRepeating, WorkloadUnavailable, WorkloadsRemoved]
+alerts: [APIServerUnhealthy, APIServiceUnavailable, AdmissionWebhookUnavailable, AutoscalerAtLimit, AutoscalerFailing, ClaimPending,
+  ClusterOperatorDegraded, ClusterOperatorFlapping, ClusterOperatorUnavailable, ClusterOperatorsUnstable, ClusterVersionStalled,
+  ContainerOOMKilled, ContainerStartFailing, ControlPlaneLeaderMissing, CriticalPodEvicted, CronJobMissed, DependencyMissing,
+  DetectorBlind, EventRateAnomaly, EventsStopped, EvictionStorm, ImageGCFailing, ImagePullFailing, IngressBackendMissing,
+  JobFailed, JobOverrunning, LoadBalancerPending, MachineConfigPoolDegraded, NamespaceStuckTerminating, NodeCertificatePending,
+  NodeDrainStuck, NodeFlapping, NodeNotReady, NodeUnderPressure, NodesRemoved, NovelEventPattern, ObjectsPilingUp, PodCrashLooping,
+  PodCreationFailing, PodKilledRepeatedly, PodLifecycleSlow, PodRejected, PodSandboxFailing, PodStuckStarting, PodStuckTerminating,
+  PodUnschedulable, PreemptionStorm, ProbeFailing, QuotaExhausted, ResourceNotReady, ResourceStuckTerminating, RolloutStalled,
+  ServicePortMismatch, ServiceWithoutEndpoints, StaticPodChurning, UnexpectedRollout, VolumeFailed, VolumeMountFailing, WarningEventRepeating,
+  WorkloadUnavailable, WorkloadsRemoved]
 durationLimits:
   customRules:
     window: {least: 1, most: 86400000, problem: must be above zero and at most 24h}

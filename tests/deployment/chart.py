@@ -2,7 +2,10 @@
 
 import base64
 import json
+import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import yaml
 
@@ -96,9 +99,12 @@ def refusal(values):
 
 
 def notes(values):
-    result = helm("install", "detector", CHART, "--namespace", "watch", "--dry-run=client", values=values)
-    assert result.returncode == 0, result.stderr
-    return result.stdout.partition("\nNOTES:\n")[2]
+    """Helm prints them only on an install, for which Helm 3 wants a cluster. So a copy of the chart renders them."""
+    with tempfile.TemporaryDirectory() as directory:
+        chart = shutil.copytree(CHART, Path(directory) / "chart")
+        resource = 'kind: Notes\ntext: {{ include (print .Template.BasePath "/NOTES.txt") . | toJson }}'
+        (chart / "templates" / "notes.yaml").write_text(resource)
+        return next(each["text"] for each in render(values, chart=chart) if each["kind"] == "Notes") + "\n"
 
 
 def kubectl(apiserver, *arguments, resources=None):

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.services
 ALERTMANAGER, VIEW = "https://alerts.example.com", "https://detector.example.com"
 TITLE = "Node node-a is not ready"
 ROOT = {
-    "summary": TITLE,
+    "summary": f"{TITLE}: its kubelet stopped posting status",
     "root_summary": TITLE,
     "is_root": "true",
     "probable_cause": "Its kubelet stopped posting status.",
@@ -179,7 +179,7 @@ def test_no_one_is_woken_by_a_learned_signal_or_the_heartbeat(people):
     loud = alert("NodeNotReady", annotations=ROOT, incident="g7")
     message, event = people.tell(*quiet, loud)
     assert message["title"] == f"[warning] lab: {TITLE}"
-    assert event["payload"]["custom_details"]["firing"] == f"NodeNotReady: {TITLE}\n"
+    assert event["payload"]["custom_details"]["firing"] == f"NodeNotReady: {ROOT['summary']}\n"
 
 
 def test_an_alertmanager_config_says_the_same_with_no_file_of_templates(people, tmp_path, webhook):

@@ -5,15 +5,13 @@ import textwrap
 import pytest
 import yaml
 
-from tests.deployment.alerts import alert
+from tests.deployment.alerts import EXAMPLES, alert, example_config
 from tests.deployment.chart import CHART, HOOKS, MODES, PEER, PEOPLE, bundled_alertmanager, notes, of_kind, render
-from tests.scenario import ROOT
 from tests.services.alertmanager import Alertmanager, prompt_config
 from tests.services.programs import wait_until
 
 pytestmark = pytest.mark.services
 
-EXAMPLES = ROOT / "examples"
 # As kube-prometheus-stack and OpenShift have them.
 STOCK_INHIBIT_RULES = [
     {"source_matchers": [source], "target_matchers": [target], "equal": ["namespace", "alertname"]}
@@ -29,13 +27,6 @@ def printed(text, first_line):
 
 def to(webhook, hooks):
     return [{**hook, "url": hook["url"].replace("http://hooks.example.com", webhook.url)} for hook in hooks]
-
-
-def example(webhook):
-    text = (EXAMPLES / "alertmanager.yaml").read_text().replace("http://127.0.0.1:5001", webhook.url)
-    config = yaml.safe_load(text)
-    config["route"]["routes"][0] |= {"group_wait": "0s", "group_interval": "1s"}
-    return config
 
 
 def inhibited(directory, webhook, rules):
@@ -65,7 +56,7 @@ def test_the_stock_inhibit_rules_mute_unrelated_alerts_and_ours_do_not(tmp_path,
     assert inhibited(tmp_path / "ours", webhook, stack["inhibit_rules"]) == set()
 
     shipped = yaml.safe_load((CHART / "files" / "inhibit-rules.yaml").read_text())
-    assert shipped["inhibit_rules"] == stack["inhibit_rules"][:2] == example(webhook)["inhibit_rules"]
+    assert shipped["inhibit_rules"] == stack["inhibit_rules"][:2] == example_config(webhook)["inhibit_rules"]
     assert shipped == printed(notes(MODES["openshift"]), "inhibit_rules:")
 
 
