@@ -15,7 +15,7 @@ import msgspec
 import yaml
 
 from detector.config.conversion import is_a, without_none
-from detector.config.rules import ConditionStatus, Tuning
+from detector.config.rules import ConditionStatus, CustomRule, Tuning
 from detector.config.settings import Settings
 from detector.config.values import DAY, MINUTE, Address, Duration, Scalar, Section, Url
 from detector.engine.evaluation.catalogue import ALERT_TYPES, check_rule_names
@@ -145,6 +145,11 @@ def added(values, before):
     return found
 
 
+def is_reserved(name):
+    """Whether a rule of the user's own may not be called this."""
+    return any(check_rule_names(Settings(custom_rules=(CustomRule(name=name),))))
+
+
 def role_rows():
     for kind in KINDS:
         row = {"group": kind.group, "resource": kind.plural, "namespaced": kind.namespaced, "optIn": kind.opt_in}
@@ -167,6 +172,7 @@ def generated_file():
     content = {
         "addedValues": added(yaml.safe_load((CHART / "values.yaml").read_text()), first_values),
         "alerts": sorted(ALERT_TYPES),
+        "reservedNames": [name for name in sorted(ALERT_TYPES) if is_reserved(name)],
         "durationLimits": duration_limits(Settings),
         "kinds": list(role_rows()),
     }

@@ -10,11 +10,13 @@
 
 {{- /* The schema cannot know the names of the user's own rules. */}}
 {{- $known := $generated.alerts }}
+{{- $taken := $generated.reservedNames }}
 {{- range include "detector.asList" $values.config.customRules | fromJsonArray }}
-{{- if has .name $known }}
+{{- if has .name $taken }}
 {{- fail (printf "config.customRules: there is already an alert named %s." .name) }}
 {{- end }}
 {{- $known = append $known .name }}
+{{- $taken = append $taken .name }}
 {{- end }}
 {{- $named := keys ($values.config.rules | default dict) }}
 {{- range include "detector.asList" $values.config.overrides | fromJsonArray }}

@@ -22,6 +22,7 @@ from tests.deployment.chart import (
     MODES,
     ON_AMD64,
     PEOPLE,
+    SECRET,
     configs,
     notes,
     of_kind,
@@ -115,6 +116,20 @@ def test_a_setting_that_the_detector_would_refuse_is_refused_by_the_chart(config
 def test_all_that_the_detector_takes_is_taken_by_the_chart(config):
     (rendered,) = configs(render({**SHADOW, "config": config})).values()
     assert load(None, {}, rendered, [check_rule_names]).hold == settings_of(**config).hold
+
+
+@pytest.mark.parametrize(
+    ("oauth", "sasl"),
+    [
+        ({"awsRegion": "eu-west-1"}, {}),
+        ({"tokenUrl": "https://login.example.com/token"}, {"username": "detector", "passwordSecret": SECRET}),
+    ],
+)
+def test_a_managed_kafkas_login_needs_only_the_credentials_that_it_uses(oauth, sasl):
+    kafka = {**KAFKA["kafka"], "tls": {"enabled": True}, "sasl": {"mechanism": "OAUTHBEARER", **sasl}}
+    values = {**SHADOW, **KAFKA, "kafka": kafka, "config": {"kafka": {"sasl": {"oauth": oauth}}}}
+    logins = [settings_of(**config).kafka.sasl for config in configs(render(values)).values()]
+    assert [(login.mechanism, bool(login.password_file)) for login in logins] == [("OAUTHBEARER", bool(sasl))] * 2
 
 
 def test_a_changed_configuration_rolls_the_pods():
