@@ -56,7 +56,7 @@ def workloads_deleted_one_by_one(lab, size):
 
 
 def requests_of_one_node(lab, size):
-    for number in range(size):
+    for number in range(5 * size):
         request(lab, f"csr-{number}")
     lab.wait(11 * MINUTE)
 

@@ -76,6 +76,7 @@ def test_the_convention_finds_a_failure(status, sign):
         (said("ReconciliationPaused=True", "NotReady=True"), "suspended"),
         (said("Ready=False", phase="Stopped"), "suspended"),
         ({"phase": "Running", "lastPhase": "Failed", "error": "an old one"}, "healthy"),
+        (said("BackupReady=False", phase="Running"), "healthy"),
         ({"phase": "Provisioning"}, "progressing"),
     ],
 )
@@ -86,6 +87,8 @@ def test_the_convention_sees_no_failure(status, state):
 def test_what_is_paused_on_purpose_is_not_failing():
     broken = said("Ready=False")
     assert judged(broken, spec={"suspend": True}).state == "suspended"
+    assert judged(broken, spec={"enabled": False}).state == "suspended"
+    assert judged(broken, spec={"desiredState": "Stopped"}).state == "suspended"
     assert judged(broken, spec={"replicas": 0}).state == "suspended"
     assert judged(broken, annotations={"crossplane.io/paused": "true"}).state == "suspended"
     assert judged(broken, spec={"suspend": False}, annotations={"crossplane.io/paused": "false"}).state == "failing"

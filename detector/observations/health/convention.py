@@ -11,6 +11,8 @@ from detector.observations.health.resource import Condition, Fields, Resource, c
 from detector.observations.health.verdict import Health, State
 
 _PAUSE_SWITCHES = ("suspend", "suspended", "pause", "paused", "stopped", "hibernate", "hibernated")
+_POWER_SWITCHES = ("enabled", "running")
+_WANTED_STATES = ("state", "desiredState", "desiredPhase", "powerState", "runStrategy")
 # Conditions that sum up the others. While one of them holds, a lesser one that is false is a detail.
 _SUMMARIES = ("Ready", "Available", "Healthy", "Succeeded")
 # Conditions beside the summary: the object may still serve, but what its spec asks for is not being done.
@@ -43,6 +45,12 @@ def suspension(resource: Resource) -> Health | None:
     for switch in _PAUSE_SWITCHES:
         if resource.spec.flag(switch):
             return Health(State.SUSPENDED, f"spec.{switch}")
+    for switch in _POWER_SWITCHES:
+        if resource.spec.flag(switch) is False:
+            return Health(State.SUSPENDED, f"spec.{switch} false")
+    for name in _WANTED_STATES:
+        if vocabulary.is_at_rest(resource.spec.name(name)):
+            return Health(State.SUSPENDED, f"spec.{name}")
     if resource.spec.number("replicas") == 0:
         return Health(State.SUSPENDED, "spec.replicas 0")
     annotations = resource.metadata.part("annotations")
@@ -84,17 +92,21 @@ def staleness(resource: Resource) -> Health | None:
 
 
 def failure(resource: Resource) -> Health | None:
-    if condition := failed_condition(resource.conditions):
+    has_good_phase = any(_is_well(phase) for _, phase in _own_phases(resource.status))
+    if condition := failed_condition(resource.conditions, has_good_phase=has_good_phase):
         return failing(condition)
     if found := _failed_phase(resource.status):
         return found
     if _is_summed_up_as_well(resource.conditions):
         return None
-    return _failed_part(resource.status) or _error(resource.status) or _none_ready(resource.status)
+    if found := _failed_part(resource.status):
+        return found
+    # An error that is left beside a good phase is an old one.
+    return None if has_good_phase else _error(resource.status) or _none_ready(resource.status)
 
 
-def failed_condition(conditions: dict[str, Condition]) -> Condition | None:
-    """The one that best says what is wrong."""
+def failed_condition(conditions: dict[str, Condition], *, has_good_phase: bool = False) -> Condition | None:
+    """The one that best says what is wrong. A good phase sums up as a true `Ready` does."""
     current = [condition for condition in conditions.values() if not _is_advisory(condition)]
     summary = _summary(conditions)
     if summary and summary.holds is False and not vocabulary.is_done(summary.reason):
@@ -105,7 +117,7 @@ def failed_condition(conditions: dict[str, Condition]) -> Condition | None:
     for condition in current:
         if condition.holds is False and condition.type in (*_SUMMARIES, *_IN_SYNC):
             return None if vocabulary.is_done(condition.reason) else condition
-    if summary and summary.holds:
+    if has_good_phase or (summary and summary.holds):
         return None
     for condition in current:
         if _reports_a_lack(condition):
@@ -202,9 +214,6 @@ def _failed_part(status: Fields) -> Health | None:
 
 
 def _error(status: Fields) -> Health | None:
-    """An error that is left beside a good phase is an old one."""
-    if any(_is_well(phase) for _, phase in _own_phases(status)):
-        return None
     for name in filter(vocabulary.is_error_field, status.names()):
         if message := status.text(name, f"{name}.message"):
             return Health(State.FAILING, f"status.{name}", message=message, since=status.time(f"{name}.time"))

@@ -19,6 +19,7 @@ from detector.observations import facts
 from detector.observations.facts import Address, CronJob, Namespace, PodTemplate, Service, Workload
 
 _MOST_ADDRESSES = 50
+_MOST_COMPARED = 500  # Services in a namespace; so many are numbered, and any name resembles one of them
 _NEIGHBOURS = 3  # on each side in the alphabet; comparing with every Service would cost workloads times Services
 _ALIKE = 0.85  # one slip in a name of seven letters; `shipping-service` and `shopping-assistant-service` score 0.7
 _LOOKED_AT = ""  # remembered beside the addresses, so that a workload with none is known too
@@ -197,7 +198,8 @@ def _near_miss(context: RuleContext, missing: Key) -> str:
 
 def _service_names(cluster: Cluster, namespace: str) -> tuple[list[str], list[str]]:
     """In the order of the alphabet; and each written backwards, likewise."""
-    names = [name_of(key) for key in cluster.graph.keys(Service.kind, namespace)]
+    keys = cluster.graph.keys(Service.kind, namespace)
+    names = [name_of(key) for key in keys] if len(keys) <= _MOST_COMPARED else []
     return sorted(names), sorted(name[::-1] for name in names)
 
 
