@@ -80,14 +80,16 @@ def test_a_saved_page_holds_its_runbooks_rendered(page, outage, tmp_path):
 
 def test_the_change_is_on_the_card_with_the_way_back_and_on_top_of_the_timeline(serve, page):
     release = Release()
+    release.change(release.web, ready=0, conditions=(release.condition("Available", False),))
+    release.wait(2)
     release.new_pod(phase="Pending", **waiting("ErrImagePull", "app:2: not found"))
-    release.wait(3 * MINUTE)
+    release.wait(6 * MINUTE)
     page.goto(serve(release).url)
     change = page.locator(".incident .changes")
     expect(change).to_contain_text(re.compile("app:1.* to .*app:2"))
     expect(change).to_contain_text("This command changes the cluster")
     expect(change.locator("code")).to_contain_text("rollout undo")
-    expect(page.locator(".lanes .label b")).to_have_text(["Changed", "ImagePullFailing"])
+    expect(page.locator(".lanes .label b")).to_have_text(["Changed", "ImagePullFailing", "WorkloadUnavailable"])
     expect(page.locator(".lanes .times").first).to_contain_text("app:2")
 
 

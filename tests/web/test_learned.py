@@ -13,7 +13,7 @@ from tests.web.site import cluster
 
 @pytest.mark.services
 def test_a_burst_is_drawn_above_the_band_and_its_namespace_shows_what_was_learned(serve, page):
-    lab = cluster()
+    lab = cluster(contexts={"lab": "eu"})
     lab.say(Namespace("shop"))
     feed(lab, 2 * HOUR, 2)
     feed(lab, 4 * MINUTE, 60)
@@ -22,6 +22,7 @@ def test_a_burst_is_drawn_above_the_band_and_its_namespace_shows_what_was_learne
     expect(plot.locator("figcaption")).to_contain_text("Synced events")
     assert plot.locator("circle").last.bounding_box()["y"] < plot.locator(".band").bounding_box()["y"] - 20
     assert plot.bounding_box()["width"] <= page.viewport_size["width"]
+    expect(page.locator(".cause")).to_contain_text("`kubectl --context=eu annotate")
 
     page.get_by_role("link", name="What has been learned about shop").click()
     expect(page.get_by_role("heading", name="What has been learned")).to_be_visible()

@@ -1,6 +1,7 @@
 """One incident as the page shows it: what to do, why it happened, and its alerts from the cause downwards."""
 
 import json
+import re
 import shlex
 from collections.abc import Callable, Iterable
 from urllib.parse import quote
@@ -31,14 +32,15 @@ class Card(Struct, frozen=True):
     root_alerts: list[Alert]  # on the timeline even when a search leaves them out of `alerts`
     alerts_in_all: int
     alerts_matching: int
-    plots: list[Plot]
+    plots: dict[str, Plot]  # of the learned alerts among those shown, by `plot_key`
+    context: str
 
 
 def card(case: Case, cluster: Cluster, filters: Filters, shown: slice) -> Card:
     incident = case.incident
-    depth = depth_in(incident)
-    # The sort is stable, so at each depth firing alerts stay ahead of pending and resolved ones.
-    alerts = sorted(case.alerts, key=lambda alert: depth(alert.subject))
+    order = causal_order(incident)
+    # The sort is stable, so among equals firing alerts stay ahead of pending and resolved ones.
+    alerts = sorted(case.alerts, key=lambda alert: order(alert.subject, alert.labels["alertname"]))
     matching = matching_alerts(alerts, filters)
     root_alerts = [alert for alert in alerts if alert.subject == incident.root]
     onsets = [time for alert in alerts if (time := trouble_began(alert)) is not None]
@@ -57,7 +59,8 @@ def card(case: Case, cluster: Cluster, filters: Filters, shown: slice) -> Card:
         root_alerts=root_alerts,
         alerts_in_all=len(alerts),
         alerts_matching=len(matching),
-        plots=[plot for alert in matching[shown] if (plot := cluster.plots.get(plot_key(alert)))],
+        plots={key: cluster.plots[key] for key in map(plot_key, matching[shown]) if key in cluster.plots},
+        context=cluster.context,
     )
 
 
@@ -72,10 +75,14 @@ def matching_alerts(alerts: Iterable[Alert], filters: Filters) -> list[Alert]:
     return [alert for alert in alerts if filters.admits_alert(alert)] or alerts
 
 
-def depth_in(incident: Incident) -> Callable[[Subject], int]:
-    """How far an object is from the root. What is not on the chain is a symptom, and comes after all that is."""
+def causal_order(incident: Incident) -> Callable[[Subject, str], tuple[int, bool]]:
+    """Sorts objects' alerts by how far they are from the root. On one object, the alert that the chain names leads.
+
+    What is not on the chain is a symptom, and comes after all that is.
+    """
     depths = {step.subject: depth for depth, step in enumerate(incident.chain)} | {incident.root: 0}
-    return lambda subject: depths.get(subject, len(depths))
+    named = {(step.subject, step.trouble) for step in incident.chain}
+    return lambda subject, alertname: (depths.get(subject, len(depths)), (subject, alertname) not in named)
 
 
 def in_context(command: str, context: str) -> str:
@@ -88,6 +95,11 @@ def in_context(command: str, context: str) -> str:
     if not context or program not in _CONTEXT_FLAGS:
         return command
     return f"{program} {_CONTEXT_FLAGS[program]}={shlex.quote(context)} {arguments}"
+
+
+def quoting_in_context(text: str, context: str) -> str:
+    """Likewise for a command that a sentence quotes between backticks."""
+    return re.sub(r"`([^`]+)`", lambda quoted: f"`{in_context(quoted[1], context)}`", text)
 
 
 def silence_url(alertmanager: str, incident: Incident) -> str:

@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.output import Alert, Change, Subject, Transition
-from detector.reports.page.cards import Card, depth_in
+from detector.reports.page.cards import Card, causal_order
 from detector.reports.page.filters import Filters
 from detector.reports.report import Cluster, Report, trouble_began
-from detector.reports.wording import clock
+from detector.reports.wording import clock, title
 
 _LEAD_UP = 5 * MINUTE  # what happened to an incident's objects this shortly before it is drawn with it
 _BACKGROUND = 30 * MINUTE  # and anything else is shown from this long before the first incident
@@ -107,9 +107,9 @@ def _group(card: Card, history: dict[Subject, list[Lane]]) -> Group:
             if bars := [bar for bar in lane.bars if (subject, bar) not in known]:
                 effects.append(Lane(lane.cluster, subject, lane.name, bars))
     effects += _lanes(incident.cluster, (bar for alert in alerts for bar in _alert_bars(alert)))
-    depth = depth_in(incident)
+    order = causal_order(incident)
     # By cause before time: a node is noticed to be down well after its pods are.
-    lanes = causes + sorted(effects, key=lambda lane: (depth(lane.subject), lane.start))
+    lanes = causes + sorted(effects, key=lambda lane: (order(lane.subject, lane.name), lane.start))
     starts = [max(lane.start, earliest) for lane in lanes if lane.start < math.inf]
     return Group(card, lanes, min(starts, default=None))
 
@@ -137,7 +137,7 @@ def _alert_bars(alert: Alert) -> Iterator[_Placed]:
     subject, name = alert.subject, alert.labels["alertname"]
     began, fired = trouble_began(alert), alert.starts_at
     if fired is None:
-        yield subject, name, Bar(began, None, "waiting", "not firing")
+        yield subject, name, Bar(began, None, "waiting", "seen, but not firing,")
         return
     if began is not None and began < fired - 1:
         yield subject, name, Bar(began, fired, "waiting", "began")
@@ -146,7 +146,8 @@ def _alert_bars(alert: Alert) -> Iterator[_Placed]:
 
 
 def _change_bar(change: Change) -> _Placed:
-    return change.subject, "Changed", Bar(change.time, change.time, "change", change.text)
+    what = change.text.removeprefix(title(change.subject)).lstrip(": ").removesuffix(".")  # its lane names the object
+    return change.subject, "Changed", Bar(change.time, change.time, "change", what)
 
 
 def _histories(cluster: Cluster, cards: Sequence[Card]) -> dict[Subject, list[Lane]]:
