@@ -12,8 +12,7 @@ from detector.engine.alerts.store import AlertStore
 from detector.engine.cluster.change_log import in_order
 from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.cases import Cases
-from detector.engine.evaluation.catalogue import ALERT_TYPES, RULES
-from detector.engine.evaluation.custom import custom_rule
+from detector.engine.evaluation.catalogue import ALERT_TYPES, rules_with
 from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.policy import Policy
 from detector.engine.failures import Failures
@@ -37,7 +36,7 @@ class Engine:
         self, cluster: str, settings: Settings, chunks: Iterable[bytes] = (), keep_history: bool = False
     ) -> None:
         """`chunks` are those of a checkpoint. With `keep_history`, nothing that is over is forgotten."""
-        rules = (*RULES, *map(custom_rule, settings.custom_rules))
+        rules = rules_with(settings)
         self.cluster = cluster
         self.types = ALERT_TYPES | {rule.type.name: rule.type for rule in rules}
         self.tables = tables = Tables(chunks)

@@ -1,5 +1,6 @@
 """An object's key in the engine: `Kind/namespace/name`, or `Kind.group/namespace/name` for a custom resource."""
 
+from functools import lru_cache
 from typing import TypeAlias
 
 from detector.engine.output import Subject
@@ -23,10 +24,17 @@ def namespace_key(name: str) -> Key:
 
 def reference_key(reference: Reference, namespace: str) -> Key:
     """The key of what a reference points to. Without a namespace of its own, it is in the one that is given."""
-    row = kinds.find(reference.kind, reference.group)
-    if row is not None and not row.namespaced:
-        return key_of(row.name, "", reference.name)
-    return key_of(kinds.kind_part(reference), reference.namespace or namespace, reference.name)
+    kind, is_namespaced = _resolved(reference.kind, reference.group)
+    if not is_namespaced:
+        return f"{kind}//{reference.name}"
+    return f"{kind}/{reference.namespace or namespace}/{reference.name}"
+
+
+@lru_cache(maxsize=1024)
+def _resolved(kind: str, group: str) -> tuple[str, bool]:
+    """The kind as a key has it, and whether it has a namespace. A custom resource is taken to have one."""
+    row = kinds.find(kind, group)
+    return kinds.qualified(kind, group), row is None or row.namespaced
 
 
 def subject_of(key: Key) -> Subject:

@@ -4,6 +4,7 @@ import pytest
 
 from detector.engine import engine as engine_module
 from detector.engine.engine import Engine
+from detector.engine.evaluation import catalogue
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import rule
 from detector.engine.graph.relations import NODE
@@ -16,7 +17,7 @@ from tests.scenario import DRILL, LONG_AGO, MINUTE, Scenario, names, settings_of
 
 def with_rule(monkeypatch, check, *kinds, **how):
     declared = rule(*kinds, name="Trial", fires="", trouble=Trouble.OTHER, **how)(check)
-    monkeypatch.setattr(engine_module, "RULES", (*engine_module.RULES, declared))
+    monkeypatch.setattr(catalogue, "RULES", (*catalogue.RULES, declared))
 
 
 def test_the_drill_has_the_same_alerts_with_the_fast_path_off(monkeypatch):

@@ -26,15 +26,31 @@ BLIND = AlertType(
     after=2 * MINUTE,
 )
 ALERT_TYPES = {row.name: row for row in (*(rule.type for rule in RULES), BLIND, *LEARNED)}
+# Any other name was free for users' own rules before it became ours, so theirs takes the place of ours.
+_FIRST_RELEASE = """
+    ClusterOperatorDegraded ClusterOperatorFlapping ClusterOperatorUnavailable ClusterOperatorsUnstable
+    ClusterVersionStalled ContainerOOMKilled ContainerStartFailing CriticalPodEvicted DetectorBlind
+    EventRateAnomaly EvictionStorm ImageGCFailing ImagePullFailing JobFailed MachineConfigPoolDegraded
+    NodeDrainStuck NodeFlapping NodeNotReady NodeUnderPressure NovelEventPattern PodCrashLooping
+    PodCreationFailing PodKilledRepeatedly PodLifecycleSlow PodSandboxFailing PodStuckStarting
+    PodStuckTerminating PodUnschedulable ProbeFailing RolloutStalled StaticPodChurning UnexpectedRollout
+    VolumeMountFailing WarningEventRepeating WorkloadUnavailable
+""".split()  # noqa: SIM905
+
+
+def rules_with(settings: Settings) -> list[Rule]:
+    own = {declared.name: custom_rule(declared) for declared in settings.custom_rules}
+    return [*(rule for rule in RULES if rule.type.name not in own), *own.values()]
 
 
 def check_rule_names(settings: Settings) -> Iterator[str]:
     """What the settings say about alerts that do not exist, or that have no such setting."""
-    types = dict(ALERT_TYPES)
+    taken = set(_FIRST_RELEASE)
     for index, own in enumerate(settings.custom_rules):
-        if own.name in types:
+        if own.name in taken:
             yield f"customRules[{index}].name: there is already an alert named {own.name}"
-        types.setdefault(own.name, custom_rule(own).type)
+        taken.add(own.name)
+    types = ALERT_TYPES | {rule.type.name: rule.type for rule in rules_with(settings)}
     known = list(types)
     tuned = {f"overrides[{index}].rules": override.rules for index, override in enumerate(settings.overrides)}
     for path, tunings in {"rules": settings.rules, **tuned}.items():

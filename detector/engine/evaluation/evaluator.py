@@ -198,7 +198,8 @@ class Evaluator:
 
     def report(self, name: str, key: Key, finding: Finding) -> None:
         """A learner's finding, which stands until it lapses."""
-        if self._is_wanted(name, key, finding):
+        is_users_name = any(rule.type.name == name for rule in self._rules)
+        if not is_users_name and self._is_wanted(name, key, finding):
             case = Case(finding, key, ready_to_fire=True, standing=True)
             self._cases.replace(key, self._cases.of(key) | {name: case}, self._cluster.now)
             self.timers.no_later_than(key, finding.until or self._cluster.now)

@@ -10,7 +10,7 @@ from detector.engine.graph.relation import Relation, Subset
 from detector.engine.graph.relations import RELATIONS, SUBSETS
 from detector.engine.keys import Key
 from detector.engine.state.index import Index
-from detector.observations.facts import Object, Pod, Requirement
+from detector.observations.facts import Object, Pod, Requirement, Workload
 
 
 def kind_entry(kind: str, namespace: str | None = None) -> str:
@@ -69,11 +69,13 @@ class Graph:
 
     def update(self, key: Key, kind: str, before: Object | None, after: Object | None) -> None:
         """None stands for an object that does not exist."""
-        if _is_same_pod_in_same_place(before, after):
+        if before is not None and after is not None and _differ_in_status_alone(before, after):
             return
         # Both are worked out first, so that a state which a row cannot read leaves the index as it was.
         old = self._all_entries(kind, before) if before else []
         new = self._all_entries(kind, after) if after else []
+        if old == new:
+            return
         for entry in old:
             self.members.remove(entry, key)
         for entry in new:
@@ -111,15 +113,12 @@ class Graph:
         }
 
 
-def _is_same_pod_in_same_place(before: Object | None, after: Object | None) -> bool:
-    """Most notifications are of a pod's status, and no relation reads that."""
-    if type(before) is not Pod or type(after) is not Pod:
+def _differ_in_status_alone(before: Object, after: Object) -> bool:
+    """Most notifications are of a pod's or a workload's status, and no relation reads that."""
+    if before.owner != after.owner or before.labels != after.labels:
         return False
-    if before.partial or before.uid != after.uid:
-        return False
-    return (before.node, before.owner, before.labels, before.claims) == (
-        after.node,
-        after.owner,
-        after.labels,
-        after.claims,
-    )
+    if type(before) is Pod and type(after) is Pod:
+        return before.node == after.node and before.claims == after.claims
+    if isinstance(before, Workload) and isinstance(after, Workload):
+        return before.template is after.template or before.template == after.template
+    return False
