@@ -23,7 +23,7 @@ from detector.observations.facts import (
     Release,
     ReplicaSet,
 )
-from detector.observations.kubernetes import SHAPES
+from detector.observations.kinds import KINDS
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -49,8 +49,9 @@ class Scenario:
         self._events, self._serial, self._events_only = {}, itertools.count(), events_only
         if not events_only:
             self.say(Heartbeat(starting=True))
-            for kind in SHAPES:
-                self.say(Listed(kind, START))
+            for kind in KINDS:
+                if kind.required:
+                    self.say(Listed(kind.name, START))
             self.node("node-a")
             self.node("node-b")
             self.wait(1)

@@ -10,6 +10,7 @@ from detector.observations.facts import Event
 from detector.observations.kinds import kind_part
 
 _COMBINED = "(combined from similar events): "
+_COMBINED_WITHOUT_TEXT = "(events with common reason combined)"  # older recorders
 
 # A signal; or (pattern in the message, signal) pairs, of which the first match counts.
 Row = StrEnum | tuple[tuple[str, StrEnum], ...]
@@ -136,7 +137,7 @@ class Flip(NamedTuple):
 
 
 def text_of(event: Event) -> str:
-    return event.message.removeprefix(_COMBINED).strip()
+    return event.message.removeprefix(_COMBINED).removeprefix(_COMBINED_WITHOUT_TEXT).strip()
 
 
 def meaning(event: Event) -> StrEnum | None:

@@ -10,8 +10,8 @@ from detector.engine.cluster.custom_matching import EventMatcher
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
 from detector.engine.cluster.signal_names import PROGRESS, SignalName
-from detector.engine.cluster.totals import Occurrences as Occurrences
-from detector.engine.cluster.transitions.pods import note_descheduling, note_eviction
+from detector.engine.cluster.totals import Occurrences
+from detector.engine.cluster.transitions.pods import note_descheduling, note_reported_eviction
 from detector.engine.cluster.transitions.update import Update
 from detector.engine.keys import key_of, kind_of
 from detector.observations.facts import Event, Pod, Reference, Workload
@@ -78,7 +78,7 @@ class EventFolder:
                 target.host = named[1]
 
         if signal == SignalName.EVICTED:
-            note_eviction(Update(self._cluster, key, target, self._changed), occurrences.last, text)
+            note_reported_eviction(Update(self._cluster, key, target, self._changed), occurrences.last, text)
         elif signal == SignalName.DESCHEDULED:
             note_descheduling(Update(self._cluster, key, target, self._changed), occurrences.last, text)
         elif not _state_has_shown(signal, target, occurrences):

@@ -120,6 +120,15 @@ class ObjectState(Struct, gc=False, omit_defaults=True):
         signal.add(last if first is None else first, last, count)
         return signal
 
+    def retract(self, name: str, time: float) -> None:
+        """Takes back one occurrence that was noted for this time."""
+        signal = self.signal(name)
+        if self.signals is None or signal is None or (time, time, 1) not in signal.spans:
+            return
+        signal.spans.remove((time, time, 1))
+        if not signal.spans:
+            del self.signals[name]
+
     def mark(self, name: str) -> float | None:
         return self.marks.get(name) if self.marks else None
 

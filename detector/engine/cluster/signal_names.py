@@ -67,7 +67,7 @@ class SignalName(StrEnum):
     RETURNED = "returned"  # from a planned absence
     EVICTIONS = "evictions"  # of its pods, by the kubelet
     DRAINED = "drained"  # of a pod, through the eviction API
-    CHANGE = "change"
+    CHANGE = "change"  # a reboot
     # OpenShift's operators. All but the first are kept for each condition.
     REPORTED = "reported"
     REPORTED_BAD = "reported-bad"

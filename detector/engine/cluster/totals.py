@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from detector.config.values import HOUR
 from detector.engine.state.tables import Tables
 from detector.observations.facts import Event
@@ -20,7 +22,7 @@ class Occurrences(NamedTuple):
     previous: float | None  # the time of the occurrence before these, if it is known
 
 
-class _Total(NamedTuple):
+class _Total(Struct, frozen=True, gc=False, array_like=True):
     number: int
     last: float
     expires: int  # the hour in which to forget it
@@ -41,7 +43,7 @@ class Totals:
         expires = int(now // HOUR) + 1 + (_KEPT_HOURS if count == 1 else _KEPT_HOURS_IF_REPEATED)
         if known is not None and count <= known.number:
             if expires > known.expires + 1:  # it is still alive, so a later list must not make it new
-                self._put(key, known._replace(expires=expires), known)
+                self._put(key, _Total(known.number, known.last, expires), known)
             return None
 
         # The writer's clock may be wrong; the API server's bounds it on both sides.

@@ -11,7 +11,7 @@ from detector.config.rules import Scope, Severity, Tuning
 from detector.config.settings import Settings
 from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import AlertType
-from detector.engine.keys import namespace_key, subject_of, title
+from detector.engine.keys import kind_of, namespace_key, subject_of, title
 from detector.observations.facts import ANNOTATION_PREFIX, Object
 
 _SYSTEM_NAMESPACES = ("kube-system", "openshift", "openshift-*")
@@ -218,9 +218,9 @@ def _has_stock_alert(settings: Settings, row: AlertType) -> bool:
 
 def _names(scope: Scope, key: str) -> bool:
     """A custom resource answers to `Kind` and to `Kind.group`."""
-    kind, _, name = key.split("/", 2)
-    is_of_kind = _admits(scope.kinds, kind) or _admits(scope.kinds, kind.partition(".")[0])
-    return is_of_kind and _admits(scope.names, name)
+    subject = subject_of(key)
+    is_of_kind = _admits(scope.kinds, subject.kind) or _admits(scope.kinds, kind_of(key))
+    return is_of_kind and _admits(scope.names, subject.name)
 
 
 def _admits(globs: tuple[str, ...], name: str) -> bool:

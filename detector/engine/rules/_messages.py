@@ -30,7 +30,9 @@ _CLOUD_THROTTLES = re.compile(
     r"|googleapi: .{0,500}[rR]ateLimitExceeded"  # Google
 )
 # A runtime wraps its error in one clause for each layer that passed it on.
-_LAST_WRAPPER = re.compile(r"unable to start container process: |starting container process caused:? |desc = ")
+_LAST_WRAPPER = re.compile(
+    r"unable to start container process: |starting container process caused:? |desc = |for sandbox \S{1,80}: "
+)
 
 
 class Culprit(NamedTuple):

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from detector.observations.facts import Reference
+from detector.observations.facts import Heartbeat, Reference
 from tests.scenario import DAY, HOUR, MINUTE, Scenario, names
 
 
@@ -74,3 +74,15 @@ def test_an_event_with_an_impossible_count_has_happened_once(count):
     lab.event(lab.pod(), "Odd", times=count)
     lab.wait(MINUTE)
     assert "1 matching event" in lab.firing("Mine")[0].annotations["summary"]
+
+
+def test_a_total_is_remembered_across_a_step_of_the_clock():
+    lab = Scenario(customRules=[{"name": "Mine", "match": {"reason": "Odd"}, "count": 2}])
+    lab.event(lab.pod(), "Odd")
+    event = lab.stream[-1].fact
+    lab.now += DAY
+    lab.say(Heartbeat(clock_step=DAY))
+    lab.wait(MINUTE)
+    lab.say(event)  # as the next list repeats it
+    lab.wait(MINUTE)
+    assert not lab.ever()

@@ -4,7 +4,7 @@ import pytest
 
 from detector.engine.engine import Engine
 from detector.engine.evaluation.catalogue import BLIND
-from detector.engine.evaluation.policy import cluster_limits
+from detector.engine.evaluation.policy import Limits, cluster_limits
 from detector.observations.facts import Namespace, Reference
 from tests.scenario import HOUR, MINUTE, Scenario, names, settings_of
 
@@ -224,7 +224,7 @@ def everywhere(name, tuning):
 
 @pytest.mark.parametrize("config", everywhere("PodStuckStarting", {"after": "5s"}))
 def test_a_wait_may_be_shorter_than_the_fast_paths_patience(config):
-    lab = Scenario(**config)
+    lab = Scenario(**config | {"rules": {PULL: {"after": "1h"}, **config.get("rules", {})}})
     began = lab.waiting_pod().created
     lab.wait(MINUTE)
     assert lab.firing()[0].starts_at - began == 5
@@ -243,7 +243,7 @@ def test_a_wait_may_be_shorter_than_the_fast_paths_patience(config):
 def test_events_are_remembered_for_the_longest_window(config):
     lab = Scenario(**config)
     pod = lab.pod()
-    lab.wait(5 * HOUR + MINUTE, 5 * HOUR, lambda: lab.event(pod, "Odd"))
+    lab.wait(5 * HOUR + MINUTE, 5 * HOUR, lambda: lab.event(pod, "Odd", f"at {lab.now}"))
     assert names(lab.firing()) == ["Mine"]
 
 
@@ -324,3 +324,36 @@ def test_an_alert_whose_rule_was_removed_from_the_settings_resolves():
 )
 def test_the_systems_own_namespaces_are_vital(namespace, is_vital):
     assert Scenario().engine.policy.is_vital(f"Deployment/{namespace}/web") == is_vital
+
+
+def test_a_rule_that_a_label_switched_off_comes_back_when_the_label_goes():
+    off = [{"selector": "stage=test", "rules": {PULL: OFF}}, {"rules": {"JobFailed": OFF}}]
+    lab = failing_pull(overrides=off, namespace={"labels": {"stage": "test"}})
+    assert not lab.firing()
+    lab.say(Namespace("shop", uid="uid-shop"))
+    lab.wait(1)
+    assert names(lab.firing()) == [PULL]
+
+
+def test_a_warning_that_a_label_had_ignored_is_reported_as_soon_as_the_label_goes():
+    lab = Scenario(ignore=[{"selector": "stage=test"}])
+    lab.say(Namespace("shop", uid="uid-shop", labels={"stage": "test"}))
+    assert not repeat(lab, 12, "Serious")
+    lab.say(Namespace("shop", uid="uid-shop"))
+    lab.wait(1)
+    assert names(lab.firing()) == [WARNING]
+
+
+def test_one_stock_alert_is_enough_to_shadow_ours():
+    lab = Scenario(stockAlerts=["kubernetes", "openshift"])
+    lab.node("node-b", ready=False)
+    lab.wait(2 * MINUTE)
+    assert [alert.shadow for alert in lab.firing()] == [True]
+
+
+def test_an_alert_with_no_settings_and_no_reason_has_no_wait_and_is_in_no_scope_of_reasons():
+    scope = {"reasons": ["*"]}
+    policy = Scenario(ignore=[scope], overrides=[{**scope, "rules": {"JobFailed": OFF}}]).engine.policy
+    job = "JobFailed", "Job/shop/import"
+    assert policy.limits(*job) == Limits(after=0, count=1, window=0)
+    assert (policy.ignores(*job), policy.restraints(*job)) == (False, [])

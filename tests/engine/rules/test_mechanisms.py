@@ -67,6 +67,15 @@ def test_why_a_liveness_probe_kills(probes, failure, life, mechanism):
     assert (mechanism or "failed liveness probe, will be restarted") in killed
 
 
+@pytest.mark.parametrize(("code", "is_blamed"), [(143, True), (1, False)])
+def test_an_exit_code_stands_in_for_a_lost_killing_event(code, is_blamed):
+    lab = Scenario()
+    pod = crashed(lab, owner_with(lab, probes=(Probe("liveness", "grpc", 8080, 1, 1),)), Exit(code, "Error"))
+    lab.event(pod, "Unhealthy", "Liveness probe failed: timeout", container="main")
+    lab.wait(1)
+    assert ("before it has had time to start" in lab.firing()[0].annotations["summary"]) == is_blamed
+
+
 def test_a_probe_that_killed_long_ago_is_not_blamed_for_a_crash():
     lab = Scenario()
     pod = lab.pod(owner=owner_with(lab, probes=(HTTP,)))
@@ -79,16 +88,24 @@ def test_a_probe_that_killed_long_ago_is_not_blamed_for_a_crash():
     assert lab.firing("PodCrashLooping")[0].annotations["summary"].endswith("(last exit 1, Error)")
 
 
-def test_why_a_readiness_probe_fails():
+@pytest.mark.parametrize(
+    ("port", "failure", "mechanism"),
+    [
+        (9090, REFUSED, "the readiness probe asks port 9090; the container declares 8080"),
+        (8080, "failed to connect service", "which the liveness probe finds open: probably the wrong protocol"),
+        (8080, REFUSED, "connection refused"),
+    ],
+)
+def test_why_a_readiness_probe_fails(port, failure, mechanism):
     lab = Scenario()
-    owner = owner_with(lab, probes=(Probe("readiness", "grpc", 9090),))
+    owner = owner_with(lab, probes=(Probe("readiness", "grpc", port), Probe("liveness", "tcp", 8080)))
     pod = lab.pod(owner=owner, ready=False, containers=(Container("main", "", "running", False, 0, lab.now),))
     lab.wait(
-        6 * MINUTE, 10, lambda: lab.event(pod, "Unhealthy", f"Readiness probe failed: {REFUSED}", container="main")
+        6 * MINUTE, 10, lambda: lab.event(pod, "Unhealthy", f"Readiness probe failed: {failure}", container="main")
     )
     (alert,) = lab.firing()
-    assert "the readiness probe asks port 9090; the container declares 8080" in alert.annotations["summary"]
-    assert REFUSED in alert.annotations["description"]
+    assert alert.annotations["summary"].endswith(mechanism)
+    assert failure in alert.annotations["description"]
 
 
 @pytest.mark.parametrize(("limits", "said"), [({"memory": "64Mi"}, "limit is 64Mi"), ({}, "no memory limit")])
@@ -122,8 +139,8 @@ def test_a_crash_loop_quotes_the_termination_message_and_the_end_of_the_log():
 @pytest.mark.parametrize(
     ("refusal", "spec", "said"),
     [
-        ("2 Insufficient cpu", {"requests": {"cpu": "64"}}, "it requests 64 of cpu, and the largest node has 3920m"),
-        ("2 Insufficient memory", {"limits": {"memory": "1536Mi"}}, "it requests 1.5Gi of memory"),
+        ("2 Insufficient cpu", {"requests": {"cpu": "64"}}, "it requests 64 cpu, and the largest node has 3920m"),
+        ("2 Insufficient memory", {"limits": {"memory": "1536Mi"}}, "it requests 1.5Gi memory"),
         ("2 Insufficient example.com/gpu", {"limits": {"example.com/gpu": "1"}}, "gpu, and no node has any"),
         ("2 node(s) didn't match Pod's node affinity/selector", {"node_selector": {"disk": "nvme"}}, "no node matches"),
         ("1 node(s) didn't match Pod's node affinity/selector", {"node_selector": {"disk": "ssd"}}, "is disk=ssd"),
@@ -138,3 +155,24 @@ def test_why_no_node_takes_a_pod(refusal, spec, said):
     lab.pod(owner=owner_with(lab, **spec), node="", phase="Pending", ready=None, containers=(), unscheduled=unscheduled)
     lab.wait(3 * MINUTE)
     assert lab.firing()[0].annotations["summary"].endswith(said)
+
+
+def test_an_exit_code_is_put_in_words():
+    lab = Scenario()
+    crashed(lab, owner_with(lab), Exit(139, "Error", "", lab.now - 2, lab.now))
+    lab.wait(1)
+    assert lab.firing()[0].annotations["summary"].endswith("(last exit 139, Error); that is a segmentation fault")
+
+
+def test_what_wraps_an_error_or_trails_it_is_left_out():
+    lab = Scenario()
+    why = "0/2 nodes are available: 2 Too many pods. no new claims to deallocate, preemption: 0/2 nodes are available"
+    unscheduled = lab.condition("PodScheduled", False, "Unschedulable", why)
+    lab.pod("a", node="", phase="Pending", ready=None, containers=(), unscheduled=unscheduled)
+    error = f'rpc error: code = Unknown desc = failed to setup network for sandbox "{"f" * 64}": no addresses'
+    lab.event(lab.waiting_pod(name="b"), "FailedCreatePodSandBox", error)
+    lab.wait(6 * MINUTE)
+    assert [alert.annotations["summary"] for alert in lab.firing()] == [
+        "Pod shop/b cannot get a sandbox: no addresses",
+        "Pod shop/a cannot be scheduled: 0/2 nodes are available: 2 Too many pods",
+    ]

@@ -145,3 +145,16 @@ def test_kubelet_confirms_the_end_late_in_a_long_grace_period(lab):
     pod = ask_for_deletion_again(lab, pod, 0)
     lab.wait(20)
     lab.delete(pod)
+
+
+@pytest.mark.parametrize(("pods", "is_a_storm"), [(4, False), (5, True)])
+@pytest.mark.parametrize("age", [5 * MINUTE, 30 * DAY])
+def test_pods_that_are_found_evicted_are_dated_by_their_events_and_count_once(age, pods, is_a_storm):
+    lab = Scenario()
+    evicted = {"phase": "Failed", "reason": "Evicted", "ready": False, "ready_changed": None, "containers": ()}
+    for number in range(pods):
+        pod = lab.pod(f"agent-{number}", created=lab.now - age, priority_class="system-node-critical", **evicted)
+        lab.event(pod, "Evicted", "The node was low on resource: memory. ")
+    lab.wait(1)
+    assert len(lab.firing("CriticalPodEvicted")) == pods
+    assert bool(lab.firing("EvictionStorm")) == is_a_storm

@@ -30,8 +30,6 @@ def note(update: Update, before: Node | None, node: Node) -> None:
             known.note(SignalName.LOST_READY, now)
     if was_leaving and not is_leaving:
         known.note(SignalName.RETURNED, now)
-    if before.version and node.version != before.version:
-        known.note(SignalName.CHANGE, now, f"kubelet went from {before.version} to {node.version}")
     if before.updating and not node.updating:
         openshift.note_progress_of_upgrade(update)
 

@@ -45,10 +45,10 @@ def _note_disruption(update: Update, before: Pod | None, pod: Pod) -> None:
     if disruption.reason == "PreemptionByScheduler" or pod.reason == "Preempting" or "reempted" in disruption.message:
         _note_preemption(update, time, disruption.message)
     elif pod.reason == "Evicted":
-        note_eviction(update, time, pod.message or disruption.message)
+        _note_eviction(update, time, pod.message or disruption.message)
     elif disruption.reason == "TerminationByKubelet":
         if "shutdown" not in disruption.message:
-            note_eviction(update, time, pod.message or disruption.message)
+            _note_eviction(update, time, pod.message or disruption.message)
     elif disruption.reason == "EvictionByEvictionAPI" and pod.node:
         if before is None or before.disruption is None:
             update.note_on(node_key(pod.node), SignalName.DRAINED, time)
@@ -68,7 +68,7 @@ def _note_preemption(update: Update, time: float, why: str) -> None:
             known.note(SignalName.PREEMPTED, time, why)
 
 
-def note_eviction(update: Update, time: float, why: str) -> None:
+def _note_eviction(update: Update, time: float, why: str) -> None:
     """By the kubelet. The pod's state and its event both tell of it, and it must count once."""
     known = update.known
     if known.mark(Mark.EVICTED) is not None:
@@ -78,6 +78,18 @@ def note_eviction(update: Update, time: float, why: str) -> None:
     if node := update.cluster.node_of(known):
         update.note_on(node_key(node), SignalName.EVICTIONS, time, why, update.key)
         _note_displacement(update, node, time)
+
+
+def note_reported_eviction(update: Update, time: float, why: str) -> None:
+    """A pod that is found evicted may not say when, and is dated by its last sign of life. Its event knows better."""
+    known = update.known
+    guessed = known.mark(Mark.EVICTED)
+    if guessed is not None and time > guessed + _SAME_OCCASION:
+        known.set_mark(Mark.EVICTED, None)
+        known.retract(SignalName.EVICTED, guessed)
+        if node := update.cluster.node_of(known):
+            update.cluster.edit(node_key(node)).retract(SignalName.EVICTIONS, guessed)
+    _note_eviction(update, time, why)
 
 
 def note_descheduling(update: Update, time: float, why: str) -> None:

@@ -7,6 +7,7 @@ from detector.engine.rules.pods import _probes
 from detector.engine.rules.pods._pods import container, template
 from detector.observations.facts import ContainerSpec
 
+_BY_SIGNAL = (137, 143)  # the exit codes of SIGKILL and SIGTERM
 _LONGEST_TAIL = 700  # characters: the rest of a description must still fit in a notification
 
 
@@ -39,12 +40,13 @@ def fatal_probe_message(context: RuleContext, name: str) -> str:
     """What the liveness or startup probe last said, if one of them has lately had the container killed."""
     known = context.object
     kill = context.ongoing(known.signal_for(SignalName.KILLED, name))
-    if kill is None:
-        return ""
-    if "startup" in kill.message:
+    failure = known.signal_for(SignalName.LIVENESS_PROBE_FAILED, name)
+    if kill is None:  # a noisy pod loses events, but the exit code still shows that it was told to stop
+        probed = container(context, name)
+        was_stopped = probed is not None and probed.exit is not None and probed.exit.code in _BY_SIGNAL
+        failure = context.ongoing(failure) if was_stopped else None
+    elif "startup" in kill.message:
         failure = known.signal(SignalName.STARTUP_PROBE_FAILED)
-    else:
-        failure = known.signal_for(SignalName.LIVENESS_PROBE_FAILED, name)
     return failure.message if failure else ""
 
 

@@ -15,9 +15,9 @@ _WRONG_ANSWERS = (
     (re.compile(r"server preface|http2: frame too large"), "speaks gRPC to a port that does not"),
     (re.compile(r"not implement the grpc health"), "speaks gRPC to a server that has no health service"),
 )
-_ANSWERED = re.compile(r"statuscode|responded with|health rpc")
-_NOT_LISTENING = re.compile(r"connection refused|failed to connect")
+_ANSWERED = re.compile(r"statuscode|responded with")
 _HUNG_UP = re.compile(r"\bEOF\b|connection reset")
+_QUICK_START = 10.0  # few programs are sure to listen sooner
 _USUAL_GRACE = 30.0  # a container that is still starting may not heed SIGTERM, and then lives this much longer
 
 
@@ -36,7 +36,7 @@ def diagnosis(
     return (
         _wrong_port(probe, spec, template)
         or _wrong_protocol(probe, spec, message, container)
-        or _killed_too_soon(probe, spec, message, container)
+        or _killed_too_soon(probe, spec, container)
     )
 
 
@@ -61,27 +61,38 @@ def _wrong_protocol(probe: Probe, spec: ContainerSpec, message: str, container: 
     others = [other for other in spec.probes if other.type != probe.type and _number(other, spec) == number]
     if probe.type not in _SPOKEN or not others:
         return ""
+    if "connection refused" in message:  # nothing is there to speak any protocol
+        return ""
     other = others[0]
-    other_passes = other.role == "readiness" and container is not None and container.ready
-    if other.type in _SPOKEN and (other_passes or not _NOT_LISTENING.search(message)):
+    if other.type in _SPOKEN:
         rival = f"where the {other.role} probe speaks {_SPOKEN[other.type]}"
     elif _HUNG_UP.search(message):
         rival = "which hangs up on it"
+    elif probe.type == "grpc" and _passes(other, container):  # gRPC calls a failed handshake a failure to connect
+        rival = f"which the {other.role} probe finds open"
     else:
         return ""
     return f"the {probe.role} probe speaks {_SPOKEN[probe.type]} to port {number}, {rival}: probably the wrong protocol"
 
 
-def _killed_too_soon(probe: Probe, spec: ContainerSpec, message: str, container: Container | None) -> str:
+def _passes(probe: Probe, container: Container | None) -> bool:
+    if container is None or container.state != "running":
+        return False
+    return bool(container.ready) if probe.role == "readiness" else not container.restarts
+
+
+def _killed_too_soon(probe: Probe, spec: ContainerSpec, container: Container | None) -> str:
     guards_the_start = spec.probe("startup") or spec.probe("liveness")
-    if probe is not guards_the_start or not _NOT_LISTENING.search(message):
-        return ""
-    end = container.exit if container else None
-    if end is None or end.started is None or end.finished is None:
+    if probe is not guards_the_start:
         return ""
     allowed = probe.initial_delay + probe.period * probe.failure_threshold
-    has_passed_once = end.finished - end.started > allowed + probe.period + _USUAL_GRACE
-    if has_passed_once:
+    end = container.exit if container else None
+    if end is not None and end.started is not None and end.finished is not None:
+        soonest_kill = allowed + probe.period + probe.timeout * probe.failure_threshold
+        has_never_passed = end.finished - end.started <= soonest_kill + _USUAL_GRACE
+    else:
+        has_never_passed = allowed < _QUICK_START
+    if not has_never_passed:
         return ""
     return (
         f"the {probe.role} probe kills it before it has had time to start: "

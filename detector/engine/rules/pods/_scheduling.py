@@ -50,7 +50,7 @@ def _shortage(resource: str, template: PodTemplate, nodes: _Nodes) -> str:
     wanted = _requested(resource, template)
     if not wanted:
         return ""
-    clause = f"it requests {_amount(wanted, resource)} of {resource}"
+    clause = f"it requests {_amount(wanted, resource)} {resource}"
     largest = nodes.largest.get(resource, Decimal(0))
     if not nodes.largest or largest >= wanted:
         return clause

@@ -32,6 +32,16 @@ from detector.observations.facts import (
 
 _DEFAULT_BACKOFF_LIMIT = 6
 _LONGEST_RETRYING = HOUR  # six retries take ten minutes, but a Job's limit may be all but endless
+_EXIT_CODES: dict[int | None, str] = {
+    0: "it ends without an error, but is meant to keep running",
+    126: "a shell exits so when a command cannot be run",
+    127: "a shell exits so when a command is not found",
+    132: "that is an illegal instruction, as of a program built for another processor",
+    134: "that is an abort",
+    137: "it was killed with SIGKILL",
+    139: "that is a segmentation fault",
+    143: "it was told to stop with SIGTERM",
+}
 _STOPPING = MINUTE  # between the kubelet's kill and the container's end
 
 
@@ -78,9 +88,7 @@ def _mechanism(context: RuleContext, name: str, crashing: Container | None) -> s
         return failing_probe(context, name, probe_said) or words.because("a probe has it killed", probe_said)
     if end and end.message:
         return words.because("it ended with", end.message)
-    if end and end.code == 0:
-        return "it ends without an error, but is meant to keep running"
-    return ""
+    return _EXIT_CODES.get(end.code, "") if end else ""
 
 
 def _in_events(context: RuleContext) -> Evidence | None:
@@ -89,7 +97,7 @@ def _in_events(context: RuleContext) -> Evidence | None:
     for name, signal in context.object.signals_of(SignalName.BACK_OFF):
         if context.ongoing(signal) and not _was_resized(context, name, signal.last):
             is_long_enough = signal.last - signal.began >= needed
-            return of_signal(signal, name)._replace(not_before=0.0 if is_long_enough else NOT_YET)
+            return of_signal(signal, name)._replace(message="", not_before=0.0 if is_long_enough else NOT_YET)
     return None
 
 
@@ -121,7 +129,7 @@ def _loop(context: RuleContext, pod: Pod, container: Container) -> Evidence | No
         not_before = NOT_YET
     last_words = container.exit.message if container.exit else ""
     reason = back_off.reason if back_off else ""
-    return Evidence(last_words or container.message, since, reason, container.name, until=until, not_before=not_before)
+    return Evidence(last_words, since, reason, container.name, until=until, not_before=not_before)
 
 
 def _is_in_a_loop(context: RuleContext, container: Container, until: float | None, is_known: bool) -> bool:

@@ -66,9 +66,12 @@ def _killed(context: RuleContext, name: str, kills: Signal) -> Finding | None:
         return None
     probe_said = fatal_probe_message(context, name)
     summary = f"has had {named(name)} killed {words.counted(count, 'time')}"
+    why = failing_probe(context, name, probe_said) or kills.message
+    if kills is context.object.signal(SignalName.STOPPED_AGAIN.of(name)):
+        why = "the kubelet gives no reason"
     is_enough = count >= context.limits.count or context.was_ready_to_fire
     return Finding(
-        words.because(summary, failing_probe(context, name, probe_said) or kills.message),
+        words.because(summary, why),
         context.first_onset(kills.nth_latest(min(count, _MOST_DATED))),
         probe_said,
         logs(context, name, "--previous"),

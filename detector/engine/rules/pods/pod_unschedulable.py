@@ -85,7 +85,8 @@ def _overlooked(context: RuleContext, pod: Pod, waiting: Evidence) -> Finding | 
 
 
 def _refused(context: RuleContext, refusal: Evidence) -> Finding:
-    why = refusal.message.partition(" preemption: ")[0]
+    # The first sentence counts the nodes. What follows is each plugin's word on why it could not make room.
+    why = refusal.message.partition(". ")[0] if refusal.message.startswith("0/") else refusal.message
     what, suspects = culprit(why, context.subject.namespace)
     nodes, excused = blame_nodes(context, refusal.since, [context.pod] if context.pod else [])
     if not nodes and _LOST_NODES.search(why):
@@ -96,8 +97,8 @@ def _refused(context: RuleContext, refusal: Evidence) -> Finding:
     if refusal.since is not None and context.object.signal(SignalName.SCALING_UP):
         excused = max(excused, refusal.since + _SCALE_UP)
 
-    if context.previous and context.previous.detail == refusal.message and refusal.message:
+    if context.previous and why and context.previous.detail == why:
         summary = context.previous.summary  # so that a change to any node does not run this again for every pod
     else:
         summary = with_mechanism(words.because("cannot be scheduled", what), _scheduling.diagnosis(context, why))
-    return refusal.finding(summary, excused_until=excused, suspects=nodes + suspects)
+    return refusal.finding(summary, detail=why, excused_until=excused, suspects=nodes + suspects)

@@ -72,10 +72,12 @@ def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
             continue
         if not probed.ready and signal.last >= (probed.started or 0):
             since = max(signal.began, pod.ready_changed or 0, probed.started or 0)
-            return Evidence(signal.message, since, signal.reason, name)
+            return Evidence(signal.message, since, signal.reason, name or probed.name)
         if _is_about_to_be_killed(context, name, signal):  # an early sign: the kill itself is another rule's
             until = signal.last + _LONGEST_PERIOD
-            return Evidence(signal.message, signal.began, signal.reason, name, until=until, not_before=NOT_YET)
+            return Evidence(
+                signal.message, signal.began, signal.reason, name or probed.name, until=until, not_before=NOT_YET
+            )
     return _unready_in_silence(context, pod)
 
 
