@@ -17,9 +17,10 @@ from detector.observations.kubernetes.meta import MESSAGE_LIMIT, NAME_LIMIT, gro
 from detector.readers.documents import json_at
 from detector.readers.kind_names import kind_named
 
-_PAIR = re.compile(r"""(?<![\w."-])([A-Za-z_][\w.-]{0,80}+)=("(?:[^"\\]|\\.)*+"|[^\s,}]*+)""")
+_PAIR = re.compile(r"""(?<![\w.-])([A-Za-z_][\w.-]{0,80}+)=("(?:[^"\\]|\\.)*+"|[^\s,}"]*+)""")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?")
 _JSON_START = re.compile(r'\{\s?"')
+_IN_A_CSV_CELL = re.compile(r'[={]""\w')
 _NANOSECONDS = re.compile(r"\d{19}")
 # Under these keys an exporter or a store's API has its entries.
 _WRAPPERS = ("event", "body", "object", "line", "log", "message", "_source", "data", "result", "streams", "hits")
@@ -62,6 +63,8 @@ def events_logged(entry: Any, context: Mapping[str, str] | None = None, depth: i
 def _in_line(line: str, context: Mapping[str, str], depth: int) -> Iterator[Event]:
     if not may_be_logged_event(line):
         return
+    if _IN_A_CSV_CELL.search(line):  # as Grafana exports them
+        line = line.replace('""', '"')
     if stamps := _STAMP.findall(re.split("[={]", line[:100])[0]):
         context = {**context, "timestamp": stamps[-1]}  # any before it are of the log that this one was copied to
     if start := _JSON_START.search(line):

@@ -30,6 +30,7 @@ LABELS = {"namespace": "bakery"}
 ENTRIES = {
     "Alloy through logcli": lambda time, count: f'{time} {{job="events", namespace="bakery"}} {logfmt(count)}',
     "Grafana's panel": lambda time, count: f"{time.replace('T', ' ')[:-1]}.000\tnamespace=bakery {logfmt(count)}",
+    "Grafana's CSV": lambda time, count: '{},"namespace=bakery {}"'.format(time, logfmt(count).replace('"', '""')),
     "Alloy as JSON": lambda time, count: f'{time} {{namespace="bakery"}} {json.dumps(flat(count))}',
     "logcli as JSON": lambda time, count: json.dumps({"labels": LABELS, "line": logfmt(count), "timestamp": time}),
     "Loki's API": lambda time, count: json.dumps(
