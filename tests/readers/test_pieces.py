@@ -124,3 +124,12 @@ def test_a_fragment_that_is_enough(text):
 def test_a_description_settles_what_its_row_left_open():
     row = "$ kubectl -n shop get pvc\nNAME STATUS VOLUME AGE\na Terminating pv-1 9d\n"
     assert objects(f"{row}Name: a\nNamespace: shop\nStatus: Terminating (lasts 2h)\nVolume: pv-1")["a"].deleting
+
+
+def test_a_cause_leads_through_a_service_that_was_not_pasted():
+    text = (
+        "system metrics-9dfd76ccdb-rkq89 0/1 CrashLoopBackOff 15 (2m ago) 58m\n"
+        "v1beta1.metrics.k8s.io system/metrics False (MissingEndpoints) 58m"
+    )
+    (incident,) = report(input=text)["incidents"]
+    assert (incident["root"]["kind"], incident["firing"]) == ("Deployment", 2)

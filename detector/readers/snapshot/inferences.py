@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import structs
 
 from detector.observations import kinds
-from detector.observations.facts import CustomResource, EndpointSlice, Event, Pod, Service, State
+from detector.observations.facts import APIService, CustomResource, EndpointSlice, Event, Pod, Service, State
 from detector.readers.snapshot.namespaces import Key
 from detector.readers.snapshot.pieces import Detail, Entry
 from detector.readers.snapshot.siblings import adopt_siblings
@@ -42,12 +42,23 @@ def find_owners(objects: Objects, events: Iterable[Event], is_listed: IsListed) 
 
 
 def implied_services(objects: Objects, is_listed: IsListed) -> Iterator[Service]:
-    """Endpoints that are empty are judged on their Service, which may not have been pasted."""
-    for endpoints in (entry.state for entry in objects.values() if isinstance(entry.state, EndpointSlice)):
-        if any(endpoint.ready for endpoint in endpoints.endpoints) or is_listed("Service", endpoints.namespace):
+    """Those that were not pasted, but that another object in trouble shows to exist. Causes lead through them."""
+    for entry in objects.values():
+        service = _service_behind(entry.state)
+        if service is None or is_listed("Service", service.namespace):
             continue
-        if ("Service", endpoints.namespace, endpoints.service) not in objects:
-            yield Service(endpoints.service, endpoints.namespace, created=endpoints.created, partial=True)
+        if ("Service", service.namespace, service.name) not in objects:
+            yield service
+
+
+def _service_behind(state: State) -> Service | None:
+    if isinstance(state, EndpointSlice) and not any(endpoint.ready for endpoint in state.endpoints):
+        return Service(state.service, state.namespace, created=state.created, partial=True)
+    if isinstance(state, APIService) and state.service:
+        fault = state.when("Available", "False")
+        if fault and fault.reason != "ServiceNotFound":
+            return Service(state.service.name, state.service.namespace, partial=True)
+    return None
 
 
 def forget_port_names(objects: Objects) -> None:
