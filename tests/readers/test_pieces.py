@@ -112,13 +112,16 @@ FRAGMENTS = {
       - {type: Ready, status: "False", lastTransitionTime: "2026-03-02T09:00:00Z"}
     $ date -u
     Mon Mar  2 09:30:00 UTC 2026""": "ResourceNotReady shop/web",
+    "$ kubectl -n shop get widgets\nNAME READY AGE\nweb False 3h": "ResourceNotReady shop/web",
     "| Pod | Status | Age |\n|--|--|--|\n| a | Pending | 2 hours |\n| b | Pending | ~30 sec |": "PodUnschedulable /a",
 }
 
 
 @pytest.mark.parametrize("text", FRAGMENTS, ids=FRAGMENTS.values())
 def test_a_fragment_that_is_enough(text):
-    assert firing(input=text.replace("\n    ", "\n")) == [FRAGMENTS[text]]
+    paste = text.replace("\n    ", "\n")
+    assert firing(input=paste) == [FRAGMENTS[text]]
+    assert "was deleted" not in analyze(input=paste).stdout
 
 
 def test_a_description_settles_what_its_row_left_open():

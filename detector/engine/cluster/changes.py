@@ -34,7 +34,8 @@ def changes_in(cluster: Cluster, key: Key, before: State | None, after: State, d
         return []
     now = cluster.now
     if deleted:
-        return [_deletion(cluster, key, after)]
+        is_only_missing = before is None and after.partial  # a paste shows that it is not there, not that it was
+        return [] if is_only_missing else [_deletion(cluster, key, after)]
     if before is None:
         return _at_first_sight(cluster, key, after)
     if before.partial or after.partial:

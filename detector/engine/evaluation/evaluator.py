@@ -20,8 +20,7 @@ from detector.engine.keys import Key, kind_of, namespace_key, namespace_of
 from detector.engine.state.pacer import Pacer
 from detector.engine.state.tables import Tables
 from detector.engine.state.timers import Timers
-
-_CUSTOM_RESOURCE = "CustomResource"
+from detector.observations.facts import CustomResource
 
 
 class Evaluator:
@@ -47,8 +46,10 @@ class Evaluator:
 
     def rules_for(self, key: Key) -> list[Rule]:
         kind = kind_of(key)
-        if "." in kind:
-            kind = _CUSTOM_RESOURCE
+        known = self._cluster.objects.get(key)
+        is_custom = known is not None and isinstance(known.state, CustomResource)  # a pasted table gives no group
+        if "." in kind or is_custom:
+            kind = CustomResource.kind
         elif kind == CLUSTER.kind and key != self._cluster.key:  # a custom resource, from a watcher that sent no group
             return self._for_others
         return self._by_kind.get(kind, self._for_others)
