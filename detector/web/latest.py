@@ -7,10 +7,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
+# Seconds. With very many incidents every reading is a little late, and a page is given the one that its previous
+# refresh asked for. That is worth no warning, which would also make each answer differ from the last.
+_STALE_AFTER = 20
+
 
 class Reading(NamedTuple, Generic[T]):
     value: T | None  # None if the source is slow, and has never been read
-    overdue: bool  # the source did not answer in time, so this is from an earlier reading
+    is_stale: bool  # the source did not answer in time, and its last answer is old
     age: float
 
 
@@ -37,7 +41,8 @@ class Latest(Generic[T]):
             overdue = not reading.done()
             if not overdue:
                 reading.result()  # a failure is the asker's too
-        return Reading(self._value, overdue, time.monotonic() - self._read_at)
+        age = time.monotonic() - self._read_at
+        return Reading(self._value, overdue and age > _STALE_AFTER, age)
 
     async def _renew(self) -> None:
         try:

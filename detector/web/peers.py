@@ -66,10 +66,10 @@ class Peers:
             latest.cancel()
 
     async def _report(self, address: str, latest: Latest[Report], patience: float | None) -> Report:
-        report, overdue, age = await latest.get(patience)
+        report, is_stale, age = await latest.get(patience)
         if report is None:
             return Report(skipped=(f"the consumer at {address}: it has not answered yet",))
-        if overdue and report.clusters:
+        if is_stale and report.clusters:
             late = f"the consumer at {address}: it is slow to answer; its incidents are from {span(age)} ago"
             return msgspec.structs.replace(report, skipped=(late,))
         return report

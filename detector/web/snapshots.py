@@ -32,10 +32,10 @@ class Snapshots(Latest[Snapshot]):
 
     async def report(self, patience: float | None) -> Report:
         """If the engines are too busy to answer, it is their last one, and says so."""
-        snapshot, overdue, age = await self.get(patience)
+        snapshot, is_stale, age = await self.get(patience)
         if snapshot is None:
             return Report(skipped=("the detector is busy, and has not yet had time to say what it has found",))
-        if overdue:
+        if is_stale:
             return structs.replace(snapshot.report, skipped=(f"the detector is busy; this is from {span(age)} ago",))
         return snapshot.report
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from detector.web import snapshots
+from detector.web import latest, snapshots
 from tests.scenario import MINUTE
 from tests.web.site import cluster, dead_node, incident_on, stuck_pod, stuck_pods
 
@@ -54,6 +54,8 @@ def test_busy_engines_keep_neither_the_page_nor_the_metrics_waiting(serve, monke
     site.get("/api/v1/incidents")
     readings = site.readings
     with site.busy():
+        assert "the detector is busy" not in site.get("/"), "a few seconds' delay is no news"
+        monkeypatch.setattr(latest, "_STALE_AFTER", 0)
         page, metrics = site.get("/"), site.get("/metrics")
     assert "2 incidents firing" in page
     assert "the detector is busy; this is from" in page
