@@ -11,6 +11,7 @@ from detector.config.values import DAY
 from detector.engine.keys import Key
 from detector.engine.state.tables import Table, Tables
 
+CONTROL_PLANE = "control-plane"  # `old`, in the deletion of such a node
 KEPT_FOR = 8 * DAY  # so that a weekly habit shows
 _FOR_EACH_OBJECT = 24  # an autoscaler's work on one workload must not push out the rest
 _MOST_OBJECTS = 10_000

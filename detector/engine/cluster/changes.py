@@ -3,7 +3,7 @@
 from detector.config.values import HOUR, MINUTE
 from detector.engine import words
 from detector.engine.cluster import differences, planned_maintenance
-from detector.engine.cluster.change_log import ChangeRow, ChangeType
+from detector.engine.cluster.change_log import CONTROL_PLANE, ChangeRow, ChangeType
 from detector.engine.cluster.differences import Difference
 from detector.engine.cluster.model import Cluster
 from detector.engine.keys import Key
@@ -61,7 +61,7 @@ def _deletion(cluster: Cluster, key: Key, state: State) -> ChangeRow:
     row = ChangeRow(cluster.now, key, ChangeType.DELETED, created=state.created, owner=cluster.owner(key) or "")
     if isinstance(state, Node):
         row.planned = _was_meant_to_go(cluster, state)
-        row.old = "control-plane" if cluster.is_control_plane(state.name) else ""
+        row.old = CONTROL_PLANE if cluster.is_control_plane(state.name) else ""
     elif isinstance(state, facts.Workload):
         row.old = "" if state.desired is None else str(state.desired)
         row.labels = state.template.labels if state.template else {}

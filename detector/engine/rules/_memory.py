@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from detector.engine.evaluation.rule import RuleContext
 
-_ONE_TICK = 2.0  # the rules run within this of an observation
+_AT_ONCE = 2.0  # seconds; the rules have first run on an object by then
 
 
 class Memory(StrEnum):
@@ -41,7 +41,7 @@ def keep(context: RuleContext, family: Memory, times: Mapping[str, float]) -> No
 
 def is_first_look(context: RuleContext) -> bool:
     """Whether the object comes from a file, and nothing has been seen to happen since."""
-    return context.cluster.watch_status.heard is None and context.now <= context.object.first_seen + _ONE_TICK
+    return context.cluster.watch_status.heard is None and context.now <= context.object.first_seen + _AT_ONCE
 
 
 def own_onset(context: RuleContext, stated: float | None) -> float | None:

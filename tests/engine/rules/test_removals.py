@@ -6,11 +6,12 @@ from detector.observations.facts import (
     Deployment,
     Event,
     Exit,
+    Heartbeat,
     Reference,
     Taint,
 )
 from tests.engine.rules.stories import fires, quiet
-from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE
+from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE, Scenario
 
 CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}
 
@@ -56,6 +57,33 @@ def test_a_system_workload_is_deleted_and_stays_away(lab):
     yield
     lab.wait(55 * MINUTE)
     assert [(alert.labels["namespace"], alert.labels["name"]) for alert in lab.firing()] == [("kube-system", "app-0")]
+
+
+def test_a_later_deletion_is_a_new_alert_and_a_node_s_patch_excuses_none():
+    lab = Scenario()
+    first, second = workloads(lab, 2, namespaces=("kube-system",))
+    lab.delete(first)
+    for version in ("v1.34.0", "v1.34.1"):
+        lab.node("node-a", version=version)
+    lab.wait(30 * MINUTE)
+    lab.delete(second)
+    lab.wait(5 * MINUTE)
+    assert sorted(alert.labels["name"] for alert in lab.ever()) == ["app-0", "app-1"]
+
+
+def test_a_second_wave_lasts_its_own_hour():
+    lab = Scenario()
+    for namespace in ("shop", "bank"):
+        delete(lab, workloads(lab, namespaces=(namespace,)))
+        lab.wait(50 * MINUTE)
+    assert [alert.annotations["summary"].split()[-1] for alert in lab.firing()] == ["bank"]
+
+
+@quiet("WorkloadsRemoved")
+def test_an_upgrade_drops_an_add_on(lab):
+    for version in ("v1.33.4", "v1.34.1"):
+        lab.say(Heartbeat(server_version=version))
+    delete(lab, workloads(lab, 1, namespaces=("kube-system",)))
 
 
 @quiet("WorkloadsRemoved")

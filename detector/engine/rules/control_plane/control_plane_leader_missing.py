@@ -4,7 +4,7 @@ from detector.engine.cluster import planned_maintenance
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules._memory import Memory, is_first_look, keep, recall
-from detector.engine.rules.control_plane._upgrades import has_upgraded
+from detector.engine.rules.control_plane._upgrades import was_control_plane_patched, was_upgrading
 from detector.engine.troubles import Trouble
 from detector.observations.facts import RENEWALS_APART, Lease
 from detector.observations.kinds import LEADER_LEASES
@@ -97,7 +97,8 @@ def _unsettled(context: RuleContext, lease: Lease, handovers: list[float]) -> Fi
     count, window = context.limits.count, context.limits.window
     if len(handovers) < count or handovers[-1] <= handovers[0] - window:
         return None
-    if has_upgraded(context.cluster, handovers[-1] - window):
+    around = handovers[-1] - window, handovers[0] + window
+    if was_upgrading(context.cluster, *around) or was_control_plane_patched(context.cluster, *around):
         return None
     return Finding(
         f"keeps losing its holder: it has changed hands {count} times within {words.lasting(window)}",

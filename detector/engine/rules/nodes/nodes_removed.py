@@ -1,6 +1,6 @@
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine import words
-from detector.engine.cluster.change_log import ChangeRow, ChangeType
+from detector.engine.cluster.change_log import CONTROL_PLANE, ChangeRow, ChangeType
 from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import NOTICE, Finding
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
@@ -14,7 +14,6 @@ _TO_REPLACE = 30 * MINUTE
 _MADE_AHEAD = 2 * HOUR  # a rolling replacement adds the new node before it removes the old one
 _SAME_BATCH = 10 * MINUTE  # nodes made this close together are peers, and neither replaces the other
 _TAKEN_AS_MEANT = DAY  # the control plane has been made smaller
-_CONTROL_PLANE = "control-plane"
 _SHOW = words.kubectl("get", "nodes", "-o", "wide")
 
 
@@ -76,7 +75,7 @@ def _nodes_at(cluster: Cluster, time: float, deletions: list[ChangeRow]) -> int:
 
 def _control_plane(context: RuleContext, deletions: list[ChangeRow]) -> Finding | None:
     cluster = context.cluster
-    departures = [row for row in deletions if row.old == _CONTROL_PLANE]
+    departures = [row for row in deletions if row.old == CONTROL_PLANE]
     if not departures:
         return None
     present = [node.created for node in cluster.all(Node) if cluster.is_control_plane(node.name)]

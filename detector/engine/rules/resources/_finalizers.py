@@ -1,5 +1,6 @@
 """What the well-known finalizers wait for."""
 
+from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.cluster.model import Cluster
 from detector.engine.graph.relations import CLAIM
@@ -8,6 +9,8 @@ from detector.observations.facts import Object, PersistentVolume, Pod
 
 CLAIM_IN_USE = "kubernetes.io/pvc-protection"
 FOREGROUND = "foregroundDeletion"
+
+CLEAN_UP = MINUTE  # after the last pod's grace period
 
 _WAITS_FOR = {
     CLAIM_IN_USE: "its pods to be deleted",

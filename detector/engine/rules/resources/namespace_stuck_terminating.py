@@ -10,7 +10,6 @@ from detector.engine.rules.resources import _finalizers
 from detector.engine.troubles import Trouble
 from detector.observations.facts import Condition, Namespace, Object, Pod
 
-_CLEAN_UP = MINUTE  # after the last pod's grace period
 _DISCOVERY = "NamespaceDeletionDiscoveryFailure"
 # The most telling first.
 _OBSTACLES = (
@@ -43,7 +42,7 @@ def check(context: RuleContext) -> Finding | None:
         namespace.deleting or own_onset(context, None),
         " ".join(f"{condition.message.rstrip('.')}." for condition in obstacles if condition.message),
         words.kubectl("describe", f"namespace/{namespace.name}"),
-        not_before=max((deadline + _CLEAN_UP for deadline in deadlines), default=0.0),
+        not_before=max((deadline + _finalizers.CLEAN_UP for deadline in deadlines), default=0.0),
         suspects=suspects,
     )
 

@@ -11,7 +11,6 @@ from detector.engine.rules.resources import _finalizers
 from detector.engine.troubles import Trouble
 from detector.observations.facts import CustomResource, Namespace, Node, Object, Pod
 
-_CLEAN_UP = MINUTE  # after the last pod's grace period
 _BEHIND_A_NODE = ("Machine", "NodeClaim")
 
 
@@ -39,7 +38,7 @@ def check(context: RuleContext) -> Finding | None:
         words.because("is stuck terminating", _finalizers.held_by(state, pods)),
         since,
         f"Its finalizers are {', '.join(state.finalizers)}." if len(state.finalizers) > 1 else "",
-        not_before=grace and grace + _CLEAN_UP,
+        not_before=grace and grace + _finalizers.CLEAN_UP,
         subject=context.key,
     )
 

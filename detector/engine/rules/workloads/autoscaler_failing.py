@@ -4,21 +4,17 @@ from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.cluster.object_state import Signal
 from detector.engine.cluster.optional_event_reasons import OptionalSignal
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.graph.relations import SCALES
-from detector.engine.keys import key_of
 from detector.engine.rules._memory import own_onset
 from detector.engine.troubles import Trouble
-from detector.observations.facts import APIService, Condition, HorizontalPodAutoscaler, Workload
+from detector.observations.facts import Condition, HorizontalPodAutoscaler, Workload
 
 _AT_ZERO = ("ScalingDisabled", "ScaledToZero")
 # It tries every 15 s. A minute of errors at each rollout, while new pods have no metrics, adds up to far fewer.
 _FEWEST_ERRORS_A_MINUTE = 2
 _PREAMBLE = re.compile(r"^the HPA (?:controller )?was unable to [^:]{1,60}: ")
-_METRICS_API = re.compile(r"from (resource|custom|external) metrics API")
-_API_GROUPS = {"resource": "metrics.k8s.io", "custom": "custom.metrics.k8s.io", "external": "external.metrics.k8s.io"}
-_API_OF_METRIC = {"Resource": "resource", "ContainerResource": "resource", "External": "external"}
 
 
 @rule(
@@ -75,17 +71,5 @@ def _finding(context: RuleContext, error: str, since: float | None) -> Finding:
         words.because("cannot scale", _PREAMBLE.sub("", error)),
         since,
         error,
-        suspects=_metrics_apis(context, error),
         subject=context.key,
     )
-
-
-def _metrics_apis(context: RuleContext, error: str) -> tuple[Suspect, ...]:
-    """The APIServices that its metrics come through."""
-    sorts = set(_METRICS_API.findall(error))
-    autoscaler = context.state
-    if not sorts and isinstance(autoscaler, HorizontalPodAutoscaler) and not autoscaler.when("AbleToScale", "False"):
-        sorts = {_API_OF_METRIC.get(type, "custom") for type in autoscaler.metric_types or ("Resource",)}
-    groups = {_API_GROUPS[sort] for sort in sorts}
-    names = [api.name for api in context.cluster.all(APIService) if api.name.partition(".")[2] in groups]
-    return tuple(Suspect(key_of("APIService", "", name), "reads its metrics from") for name in names)

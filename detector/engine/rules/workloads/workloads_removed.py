@@ -8,7 +8,7 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
 from detector.engine.graph.relations import SCALES
 from detector.engine.keys import kind_of, namespace_of, title
-from detector.engine.rules.control_plane._upgrades import has_upgraded
+from detector.engine.rules.control_plane._upgrades import was_upgrading
 from detector.engine.troubles import Trouble
 from detector.observations.facts import (
     CronJob,
@@ -38,20 +38,33 @@ _AUTOSCALERS = ("autoscal", "downscaler", "keda", "kube-controller-manager", "ku
     fires="{count} workloads are deleted or scaled to zero within {window}, each over a month old, or over a day old "
     "and in several namespaces; or one in a system or critical namespace is deleted",
     quiet="young ones; one retirement; what an autoscaler or an owning controller does; back within {after}; scaled "
-    "down at this hour on an earlier day",
+    "down at this hour on an earlier day; a system workload that an upgrade removes",
     severity="critical",
     after=MINUTE,
     count=5,
     window=5 * MINUTE,
 )
 def check(context: RuleContext) -> Finding | None:
+    """New trouble must notify, so the latest wave that is worth an alert speaks."""
     removals = _removals(context, context.now - _TAKEN_AS_MEANT - context.limits.window)
-    return _many(context, removals) or _vital(context, removals)
+    for wave in reversed(_waves(removals, context.limits.window)):
+        if finding := _many(context, wave) or _vital(context, wave):
+            return finding
+    return None
+
+
+def _waves(removals: list[ChangeRow], pause: float) -> list[list[ChangeRow]]:
+    waves: list[list[ChangeRow]] = []
+    for row in removals:
+        if not waves or row.time - waves[-1][-1].time > pause:
+            waves.append([])
+        waves[-1].append(row)
+    return waves
 
 
 def _vital(context: RuleContext, removals: list[ChangeRow]) -> Finding | None:
     deletions = [row for row in removals if _is_vital_deletion(context, row)]
-    if not deletions or has_upgraded(context.cluster, deletions[-1].time - _AFTER_AN_UPGRADE):
+    if not deletions:
         return None
     first, *others = deletions
     return Finding(
@@ -67,7 +80,9 @@ def _vital(context: RuleContext, removals: list[ChangeRow]) -> Finding | None:
 def _is_vital_deletion(context: RuleContext, row: ChangeRow) -> bool:
     if row.type != ChangeType.DELETED or row.time <= context.now - _TAKEN_AS_MEANT:
         return False
-    return context.policy.is_vital(row.key)
+    if not context.policy.is_vital(row.key):
+        return False
+    return not was_upgrading(context.cluster, row.time - _AFTER_AN_UPGRADE, row.time + context.limits.after)
 
 
 def _show(namespace: str) -> str:
@@ -87,7 +102,7 @@ def _many(context: RuleContext, removals: list[ChangeRow]) -> Finding | None:
     by = f" by {words.listed(writers)}" if writers else ""
     return Finding(
         f"has had {len(burst)} workloads {_how(burst)}{by}, in {words.listed(namespaces)}",
-        context.previous.since if context.previous else burst[count - 1].time,
+        burst[count - 1].time,
         f"They are {words.listed((title(row.key) for row in burst), most=10)}.",
         _show(namespaces[0] if len(namespaces) == 1 else ""),
         until=burst[0].time + _TAKEN_AS_MEANT,
