@@ -31,6 +31,7 @@ class Reader:
         self._partition = partition
         self._shard = shard
         self._busy = busy
+        self._is_unused = False  # it has no cluster, and has been silent
 
     async def run(self) -> None:
         await self._seek()
@@ -59,7 +60,7 @@ class Reader:
         return max(0, int(self._consumer.highwater(self._partition) or 0) - offset - 1)
 
     async def _next_records(self) -> list[Any]:
-        records = await (self._fetch_or_explain() if self._is_in_use else self._look_for_a_first_record())
+        records = await (self._look_for_a_first_record() if self._is_unused else self._fetch_or_explain())
         if not records:
             return []
         first = records[0]
@@ -90,21 +91,22 @@ class Reader:
         fetched = await self._consumer.getmany(self._partition, timeout_ms=patience * 1000, max_records=_BATCH)
         return list(fetched.get(self._partition, ()))
 
-    @property
-    def _is_in_use(self) -> bool:
-        return bool(self._shard.clusters)
-
     async def _look_for_a_first_record(self) -> list[Any]:
         """aiokafka wakes every waiting reader for any partition's records, and most partitions have no cluster."""
         while not (records := await self._fetch(patience=0)):
             await asyncio.sleep(_UNUSED_POLL - time.monotonic() % _UNUSED_POLL)  # all together, in one wake-up
+        self._is_unused = False
         return records
 
     async def _fetch_or_explain(self) -> list[Any]:
         records = await self._fetch(_SILENCE)
-        if not records:
+        if records:
+            return records
+        if self._shard.clusters:
             await self._explain_silence()
-        return records
+        else:
+            self._is_unused = True
+        return []
 
     async def _explain_silence(self) -> None:
         """aiokafka retries a fetch for ever, so a dead broker looks like a dead watcher until it is asked."""

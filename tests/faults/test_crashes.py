@@ -73,7 +73,9 @@ def test_kill_9_of_the_consumer(topic, start_consumer, undisturbed, alertmanager
     chance = random.Random(2)
     for observations in interrupted:
         consumer = start_consumer()
-        topic.write(observations)
+        topic.write(observations[:1])
+        consumer.wait_until(lambda each=consumer: each.metric("detector_observations_total"), "it to be reading")
+        topic.write(observations[1:])
         time.sleep(chance.uniform(0, 0.4))  # chooses the point: reading, saving, delivering or idle
         consumer.kill()
     topic.write(rest)

@@ -147,7 +147,7 @@ def test_429(system, trial, apiserver, monkeypatch):
 
 def test_a_silent_connection(system, trial):
     watcher, _ = system.watch(), system.detect()
-    with trial() as during:
+    with trial(grace=25) as during:  # longer than the watcher takes to notice
         system.relay.fall_silent()
         during()
         watcher.wait_until(lambda: watcher.metric("detector_watch_in_sight") == 0, "the silence to be noticed")
