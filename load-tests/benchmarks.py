@@ -9,6 +9,7 @@ import compileall
 import contextlib
 import functools
 import itertools
+import re
 import subprocess
 import sys
 import tempfile
@@ -106,6 +107,14 @@ def run(name, scale, baseline=None, cases=()):
         yield from BENCHMARKS[name](bench)
 
 
+def publish(rows):
+    """Replaces the first table of the manual's page."""
+    page = ROOT / "docs" / "performance.md"
+    table = "".join(f"| {measure} | {result} |\n" for measure, result, _ in [("Measure", "Result", ""), *rows])
+    table = table.replace("\n", "\n|---|---|\n", 1)
+    page.write_text(re.sub(r"(?m)(^\|.*\n)+", lambda _: table, page.read_text(), count=1))
+
+
 def main():
     usual, on_request = ([benchmark.__name__ for benchmark in group] for group in (USUAL, ON_REQUEST))
     parser = argparse.ArgumentParser(description=__doc__)
@@ -117,15 +126,20 @@ def main():
         "--baseline", default=FIRST_RELEASE, metavar="COMMIT", help='to run beside this tree; "" is none'
     )
     parser.add_argument("--cases", nargs="+", type=Path, default=[], metavar="FILE", help="inputs for `cases`")
+    parser.add_argument("--publish", action="store_true", help="make these rows the table of docs/performance.md")
     options = parser.parse_args()
     if unknown := set(options.names) - BENCHMARKS.keys():
         parser.error(f"no such benchmark: {', '.join(unknown)}")
     print("| Measure | Result | Target |\n|---|---|---|")
+    rows = []
     for name in options.names or (BENCHMARKS if options.all else usual):
         began = time.monotonic()
         for row in run(name, options.scale, options.baseline, options.cases):
             print(f"| {' | '.join(row)} |", flush=True)
+            rows.append(row)
         print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
+    if options.publish:
+        publish(rows)
 
 
 if __name__ == "__main__":
