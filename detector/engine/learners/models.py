@@ -19,7 +19,7 @@ _STEPS_PER_DOUBLING = 10  # so a count of up to 47 million fits a byte, to withi
 @functools.cache
 def _river() -> Any:
     # A quarter of a second and 20 MiB, which a pasted report never needs. `river.drift`, `river.anomaly` and
-    # `river.time_series` each cost 90 MiB.
+    # `river.time_series` would add 70 MiB more.
     from river import stats
 
     return stats
