@@ -130,10 +130,9 @@ def test_a_dead_node_reaches_the_platform_and_its_victims_team_and_a_crash_loop_
     def heard(path):
         return {alert["labels"]["name"] for notification in webhook.at(path) for alert in notification["alerts"]}
 
+    expected = {"/platform": {"node-b", "api", "ledger"}, "/shop": {"api", "cart"}, "/": {"report"}}
     with Alertmanager(tmp_path / "example", example_config(webhook)) as server:
         server.post(*firing_in(lab))
-        wait_until(lambda: len(webhook.alerts()) >= len(lab.firing()) + 1, "every alert, and one of them twice")
-    assert heard("/platform") == {"node-b", "api", "ledger"}
-    assert heard("/shop") == {"api", "cart"}
-    assert heard("/") == {"report"}
+        wait_until(lambda: all(heard(path) >= names for path, names in expected.items()), "everyone to hear")
+    assert {path: heard(path) for path in expected} == expected
     assert webhook.alerts(name="api")[0]["annotations"]["root"] == "Node node-b"

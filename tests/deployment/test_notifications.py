@@ -36,7 +36,7 @@ SYMPTOM = {
 
 def subscribers(url):
     return {
-        "slack": [{"urlSecret": {"name": "chat", "key": "url"}, "channel": "#sre"}],
+        "slack": [{"urlSecret": {"name": "chat", "key": "url"}, "channel": "#firing-{{ len .Alerts.Firing }}"}],
         "pagerduty": [{"routingKeySecret": {"name": "pager", "key": "key"}, "url": f"{url}/pagerduty"}],
         "links": {"alertmanager": ALERTMANAGER},
     }
@@ -49,14 +49,22 @@ class People:
         self._alertmanager, self._receiver = alertmanager, receiver
 
     def tell(self, *alerts):
-        """The Slack attachment and the PagerDuty event that follow."""
-        before = {path: len(self._receiver.at(path)) for path in ("/slack", "/pagerduty")}
+        """The Slack attachment and the PagerDuty event that follow. Alertmanager may first tell of some alerts alone."""
+        firing = sum("endsAt" not in each and each["labels"]["severity"] in ("warning", "critical") for each in alerts)
+        seen = len(self._receiver.notifications)
         self._alertmanager.post(*alerts)
-        self.slack, event = (
-            wait_until(lambda path=path, seen=seen: self._receiver.at(path)[seen:], path)[0]
-            for path, seen in before.items()
-        )
+
+        def first(path, is_whole):
+            news = [each for each in self._receiver.notifications[seen:] if each["path"] == path]
+            return next(filter(is_whole, news), None)
+
+        self.slack = wait_until(lambda: first("/slack", lambda each: each["channel"] == f"#firing-{firing}"), "Slack")
+        event = wait_until(lambda: first("/pagerduty", lambda each: num_firing(each) == firing), "PagerDuty")
         return self.slack["attachments"][0], event
+
+
+def num_firing(event):
+    return int(event["payload"]["custom_details"]["num_firing"])
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +96,6 @@ def links_in(text):
 
 def test_slack_leads_with_the_root(people):
     message, _ = people.tell(*dead_node("a1"))
-    assert people.slack["channel"] == "#sre"
     assert message["title"] == message["fallback"] == f"[critical] lab: {TITLE}"
     assert (message["title_link"], message["color"]) == (f"{VIEW}/#a1", "danger")
     assert message["text"].splitlines() == [
@@ -197,7 +204,10 @@ def test_an_alertmanager_config_says_the_same_with_no_file_of_templates(people, 
         kind: [{re.sub("[A-Z]", lambda upper: f"_{upper[0].lower()}", key): value for key, value in config.items()}]
         for kind, config in {"slack_configs": slack, "pagerduty_configs": pagerduty}.items()
     }
-    config = {"route": {"receiver": "all", "group_wait": "0s"}, "receivers": [{"name": "all", **spelled}]}
+    config = {
+        "route": {"receiver": "all", "group_wait": "0s", "group_interval": "1s"},
+        "receivers": [{"name": "all", **spelled}],
+    }
     flags = [f"--web.external-url={ALERTMANAGER}"]
     with Alertmanager(tmp_path / "operated", config, flags=flags) as server:
         message, event = People(server, webhook).tell(*dead_node("i9"))
