@@ -94,7 +94,7 @@ class ConfigSchema:
     def _tunings(self):
         """Not every alert has a wait, a count and a window. Any other name may be a rule of the user's own."""
         properties = {}
-        for name in sorted(ALERT_TYPES):
+        for name in filter(is_reserved, sorted(ALERT_TYPES)):
             tunings = {key: Settings(rules={name: Tuning(**{key: 1})}) for key in ("after", "count", "window")}
             lacking = [key for key, settings in tunings.items() if any(check_rule_names(settings))]
             variant = ".without-".join(["Tuning", *lacking])

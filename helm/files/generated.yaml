@@ -108,13 +108,9 @@ kinds:
   resource: leases
 - {group: '', namespaced: true, optIn: true, resource: configmaps}
 - {group: '', namespaced: true, optIn: false, resource: events}
-reservedNames: [APIServerUnhealthy, APIServiceUnavailable, AdmissionWebhookUnavailable, AutoscalerAtLimit, AutoscalerFailing,
-  ClaimPending, ClusterOperatorDegraded, ClusterOperatorFlapping, ClusterOperatorUnavailable, ClusterOperatorsUnstable, ClusterVersionStalled,
-  ContainerOOMKilled, ContainerStartFailing, ControlPlaneLeaderMissing, CriticalPodEvicted, CronJobMissed, DependencyMissing,
-  DetectorBlind, EventRateAnomaly, EventsStopped, EvictionStorm, ImageGCFailing, ImagePullFailing, IngressBackendMissing,
-  JobFailed, JobOverrunning, LoadBalancerPending, MachineConfigPoolDegraded, NamespaceStuckTerminating, NodeCertificatePending,
-  NodeDrainStuck, NodeFlapping, NodeNotReady, NodeUnderPressure, NodesRemoved, NovelEventPattern, ObjectsPilingUp, PodCrashLooping,
-  PodCreationFailing, PodKilledRepeatedly, PodLifecycleSlow, PodRejected, PodSandboxFailing, PodStuckStarting, PodStuckTerminating,
-  PodUnschedulable, PreemptionStorm, ProbeFailing, QuotaExhausted, ResourceNotReady, ResourceStuckTerminating, RolloutStalled,
-  ServicePortMismatch, ServiceWithoutEndpoints, StaticPodChurning, UnexpectedRollout, VolumeFailed, VolumeMountFailing, WarningEventRepeating,
-  WorkloadUnavailable, WorkloadsRemoved]
+reservedNames: [ClusterOperatorDegraded, ClusterOperatorFlapping, ClusterOperatorUnavailable, ClusterOperatorsUnstable, ClusterVersionStalled,
+  ContainerOOMKilled, ContainerStartFailing, CriticalPodEvicted, DetectorBlind, EventRateAnomaly, EvictionStorm, ImageGCFailing,
+  ImagePullFailing, JobFailed, MachineConfigPoolDegraded, NodeDrainStuck, NodeFlapping, NodeNotReady, NodeUnderPressure, NovelEventPattern,
+  PodCrashLooping, PodCreationFailing, PodKilledRepeatedly, PodLifecycleSlow, PodSandboxFailing, PodStuckStarting, PodStuckTerminating,
+  PodUnschedulable, ProbeFailing, RolloutStalled, StaticPodChurning, UnexpectedRollout, VolumeMountFailing, WarningEventRepeating,
+  WorkloadUnavailable]

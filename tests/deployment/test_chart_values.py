@@ -110,6 +110,7 @@ def test_a_setting_that_the_detector_would_refuse_is_refused_by_the_chart(config
         as_plain(settings_of()),
         {"hold": 0, "copyLabels": "team", "externalLabels": {"tier": 1}, "log": None},
         {"hold": "5m", "kubernetes": {"requestsPerSecond": "5"}, "rules": {"NodeNotReady": {"enabled": "false"}}},
+        {"customRules": {"name": "ClaimPending", "match": {"reason": "A"}}, "rules": {"ClaimPending": {"count": 2}}},
         {"customRules": {"name": "Ours", "match": {"reason": "Failed"}}, "rules": {"Ours": {"severity": "info"}}},
     ],
 )

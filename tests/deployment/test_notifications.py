@@ -49,7 +49,7 @@ class People:
         self._alertmanager, self._receiver = alertmanager, receiver
 
     def tell(self, *alerts):
-        """The Slack attachment and the PagerDuty event that follow. Alertmanager may first tell of some alerts alone."""
+        """The Slack attachment and the PagerDuty event that follow. Earlier ones may cover only some alerts."""
         firing = sum("endsAt" not in each and each["labels"]["severity"] in ("warning", "critical") for each in alerts)
         seen = len(self._receiver.notifications)
         self._alertmanager.post(*alerts)
