@@ -136,3 +136,9 @@ def test_a_cause_leads_through_a_service_that_was_not_pasted():
     )
     (incident,) = report(input=text)["incidents"]
     assert (incident["root"]["kind"], incident["firing"]) == ("Deployment", 2)
+
+
+def test_a_key_deep_inside_a_container_starts_no_section():
+    script = "    Args:\n      cat <<END\n      Conditions:\n      Labels: a=b\n      END\n    State:"
+    (pod,) = objects(DESCRIBE.replace("    State:", script, 1)).values()
+    assert (pod.labels, pod.containers[0].restarts) == ({"app": "oven", "tier": "back"}, 9)

@@ -194,6 +194,23 @@ CASES = {
         "",
         "webhooks",
     ),
+    "StatefulSet": (
+        {
+            "metadata": {"labels": {"tier": "back"}},
+            "spec": {
+                "selector": {"matchLabels": {"app": "oven"}},
+                "template": TEMPLATE,
+                "volumeClaimTemplates": [
+                    {
+                        "metadata": {"name": "racks", "labels": {"of": "claim"}},
+                        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+                    }
+                ],
+            },
+        },
+        "desired",
+        "selector template.labels template.claims",
+    ),
     "Deployment": (
         {"spec": {"replicas": 2, "selector": {"matchLabels": {"app": "oven"}}, "template": TEMPLATE}},
         "desired ready selector",

@@ -27,13 +27,17 @@ class Description:
         self.sections: dict[str, list[str]] = {}
         self.is_whole = False  # it went on to its events, which come last
         self._section = ""
+        self._section_indent = 0
 
     def add(self, line: str, indent: int = 0) -> None:
         self.lines.append((indent, line))
         field = FIELD.fullmatch(line)
         key, value = (field[1], field[2] or "") if field else ("", "")
-        if self._opens_section(key):
+        if self._section in _NESTED and indent > self._section_indent + 1:  # whatever its key
+            self.sections[self._section].append(line)
+        elif self._opens_section(key):
             self._section = key
+            self._section_indent = indent
             self.sections.setdefault(key, []).extend([value] if value else [])
         elif self._is_own_field(key):
             self._section = ""
@@ -42,6 +46,8 @@ class Description:
             self.sections[self._section].append(line)
 
     def _opens_section(self, key: str) -> bool:
+        if self._section == "Volume Claims":  # which come last
+            return False
         return key in (_AFTER_TEMPLATE if self._section == "Pod Template" else _SECTIONS)
 
     def _is_own_field(self, key: str) -> bool:

@@ -169,6 +169,8 @@ class TextReader:
         after = next((line.strip() for line in following if line.strip()), "")
         if indent > self._indent + 1 or not _AFTER_NAME.match(after):
             return False
+        if after.startswith("StorageClass:") and "Volume Claims" in self._description.sections:  # a StatefulSet's
+            return False
         # Without indentation, a reference in a custom resource has a name and a namespace, but no labels.
         is_custom = "API Version" in self._description.fields
         return not is_custom or any(line.lstrip().startswith("Labels:") for line in following)
