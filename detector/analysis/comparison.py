@@ -16,30 +16,49 @@ def _only_in(report: Report, other: Report) -> list[Alert]:
     def identity(alert: Alert) -> tuple[object, ...]:
         return alert.key, alert.labels["severity"], alert.shadow
 
-    matched, extra = Counter(map(identity, other.alerts)), []
+    unmatched = Counter(map(identity, other.alerts))
+    extra = []
     for alert in report.alerts:
-        matched[identity(alert)] -= 1
-        if matched[identity(alert)] < 0:
+        if unmatched[identity(alert)]:
+            unmatched[identity(alert)] -= 1
+        else:
             extra.append(alert)
     return extra
 
 
 def render(new: Report, old: Report, *, as_json: bool) -> str:
-    sides = {"gained": _only_in(new, old), "lost": _only_in(old, new)}
-    unchanged = len(new.alerts) - len(sides["gained"])
+    gained, lost = _only_in(new, old), _only_in(old, new)
+    unchanged = len(new.alerts) - len(gained)
     if as_json:
-        document: dict[str, object] = {name: [_plain(alert) for alert in alerts] for name, alerts in sides.items()}
-        document |= {"unchanged": unchanged, "read": new.read, "skipped": new.skipped}
+        document = {
+            "gained": [_plain(alert) for alert in gained],
+            "lost": [_plain(alert) for alert in lost],
+            "unchanged": unchanged,
+            "read": new.read,
+            "skipped": new.skipped,
+        }
         return msgspec.json.format(msgspec.json.encode(document)).decode()
-    lines = [f"{len(sides['gained'])} alerts gained, {len(sides['lost'])} lost, {unchanged} unchanged."]
-    for sign, alerts in zip("+-", sides.values(), strict=True):
-        for alert in alerts:
-            name = f"{alert.labels['alertname']} ({alert.labels['severity']}{', shadow' * alert.shadow})"
-            lines.append(f"{sign} {words.moment(alert.starts_at or 0)} {name} {alert.annotations['summary']}")
-    lines += [f"Read: {line}" for line in new.read] + [f"Skipped: {line}" for line in new.skipped]
+    lines = [
+        f"{len(gained)} alerts gained, {len(lost)} lost, {unchanged} unchanged.",
+        *(f"+ {_line(alert)}" for alert in gained),
+        *(f"- {_line(alert)}" for alert in lost),
+        *(f"Read: {line}" for line in new.read),
+        *(f"Skipped: {line}" for line in new.skipped),
+    ]
     return "\n".join(map(safe, lines))
 
 
+def _line(alert: Alert) -> str:
+    severity = f"{alert.labels['severity']}, shadow" if alert.shadow else alert.labels["severity"]
+    began = words.moment(alert.starts_at or 0)
+    return f"{began} {alert.labels['alertname']} ({severity}) {alert.annotations['summary']}"
+
+
 def _plain(alert: Alert) -> dict[str, object]:
-    times = {"startsAt": words.moment(alert.starts_at or 0), "endsAt": alert.ends_at and words.moment(alert.ends_at)}
-    return {"labels": alert.labels, "annotations": alert.annotations, "shadow": alert.shadow, **times}
+    return {
+        "labels": alert.labels,
+        "annotations": alert.annotations,
+        "shadow": alert.shadow,
+        "startsAt": words.moment(alert.starts_at or 0),
+        "endsAt": words.moment(alert.ends_at) if alert.ends_at else None,
+    }

@@ -1,11 +1,8 @@
 """An engine for each cluster that the input names, under one or more configurations at once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 from itertools import groupby, islice
 from operator import attrgetter
-
-from msgspec.structs import replace
 
 from detector.config.settings import Settings
 from detector.engine.engine import Engine
@@ -27,11 +24,10 @@ class Fleet:
 
     def play(self, observations: Iterable[Observation]) -> None:
         for cluster, run in groupby(observations, attrgetter("cluster")):
-            first, *others = self._engines_of(cluster or self._default_cluster())
+            engines = self._engines_of(cluster or self._default_cluster())
             for batch in _batches(run):
-                for engine in others:
-                    _play(engine, [replace(each, fact=copy(each.fact)) for each in batch])
-                _play(first, batch)
+                for engine in engines:
+                    _play(engine, batch)
 
     def play_snapshot(self, observations: Iterable[Observation], cluster: str = "") -> None:
         """Also keeps what was over by the time that it was taken."""
