@@ -30,7 +30,7 @@ _NOT_FOR_JUDGING = ("alertmanager", "contexts", "kafka", "kubernetes", "listen",
 
 
 class Engine:
-    """Its public parts are there to be read, as `explanation.py` does. Only the engine writes to them."""
+    """Its public parts are there to be read, as `explanation` does. Only the engine writes to them."""
 
     def __init__(
         self, cluster: str, settings: Settings, chunks: Iterable[bytes] = (), keep_history: bool = False
@@ -103,7 +103,7 @@ class Engine:
         version, unseen, unseen_optional = status.server_version, status.unseen, status.unseen_optional
         self._watch.hear(time, heartbeat, opens_run)
         if unseen != status.unseen or unseen_optional != status.unseen_optional:
-            self._resume_paused_rules()
+            self._intake.resume_paused_rules()
             for kind in unseen_optional.keys() ^ status.unseen_optional.keys():
                 self._intake.sight_changed(kind)
         if version and version != status.server_version:
@@ -120,10 +120,6 @@ class Engine:
         self.alerts.shift(seconds)
         self._learners.shift(seconds)
         self._judge_everything_again()
-
-    def _resume_paused_rules(self) -> None:
-        for key in self.evaluator.take_parked():
-            self._intake.changed(key)
 
     def _judge_everything_again(self) -> None:
         self.model.edit(self.model.key)  # the cluster has no state, but is the subject of some rules
@@ -158,7 +154,7 @@ class Engine:
         stale_kinds = len(self.cases.stale_kinds)
         self.evaluator.evaluate(self._scheduler.take_objects(self.evaluator.reads, rested_until), rested_until)
         if len(self.cases.stale_kinds) < stale_kinds:
-            self._resume_paused_rules()
+            self._intake.resume_paused_rules()
         try:
             self.alerts.update(self._scheduler.take_alerts(), rested_until)
         except Exception:

@@ -144,6 +144,11 @@ class Intake:
                 self._states.forget_kind(kind, self.changed)
                 self._publish(kind_entry(kind))
                 self.sight_changed(kind)
+                self.resume_paused_rules()
+
+    def resume_paused_rules(self) -> None:
+        for key in self._evaluator.take_parked():
+            self.changed(key)
 
     def shift(self, seconds: float) -> None:
         """The cluster's clock has stepped, and the times that we noted ourselves move with it."""

@@ -73,3 +73,12 @@ def test_nothing_is_missing_from_a_namespace_that_is_not_watched():
     beat(lab, 30, excluded=("secret-*",))
     assert lab.engine.model.is_missing("Service/shop/web")
     assert not lab.engine.model.is_missing("Service/secret-team/web")
+
+
+def test_an_alert_that_needs_a_kind_whose_grant_is_gone_ends_too():
+    lab = Scenario()
+    App(lab).edit(selector={"app": "nothing"})
+    lab.wait(3 * MINUTE)
+    assert names(lab.firing()) == ["ServiceWithoutEndpoints"]
+    beat(lab, 2 * HOUR + 10 * MINUTE, sees=("Service", "Pod", "Deployment"), unseen_optional={"EndpointSlice": "403"})
+    assert not lab.firing()

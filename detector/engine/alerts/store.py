@@ -23,6 +23,7 @@ from detector.engine.state.history import History
 from detector.engine.state.pacer import Pacer
 from detector.engine.state.tables import Tables
 from detector.engine.state.timers import Timers
+from detector.engine.troubles import Trouble
 
 _RETRY = 10.0  # of a step that failed, or of resolving an alert whose objects are out of sight
 
@@ -102,6 +103,9 @@ class AlertStore:
     def _move_on(self, key: str, has_lapsed: bool, tick: _Tick) -> None:
         now, before = self._cluster.now, self._alerts.get(key)
         has_cases = key in self._cases.members
+        if before is not None and self._has_turned_critical(before):
+            self._end(before)
+            before = None
         alert = self._roll_up(key, before) if has_cases else before
         if alert is None:
             return
@@ -124,6 +128,14 @@ class AlertStore:
             tick.firing_now.add(key)
         if alert.last_sent is None or alert.cause is None or alert.orphaned is not None:
             tick.to_trace.add(key)
+
+    def _has_turned_critical(self, alert: AlertState) -> bool:
+        """A label cannot change, so the warning ends and a critical alert takes its place."""
+        if alert.last_sent is None or alert.severity == "critical" or alert.severity_is_set:
+            return False
+        if self._scene.trouble(alert) is Trouble.NODE_DOWN:  # it is so only with other nodes, which page themselves
+            return False
+        return any(case.finding.critical and case.ready_to_fire for case in self._cases.of_alert(alert.key).values())
 
     def _roll_up(self, key: str, before: AlertState | None) -> AlertState:
         name, subject, is_hint = parse_alert_key(key)
@@ -188,6 +200,7 @@ class AlertStore:
         while grouping.touched:  # closing one can open another, for the hints that are left
             touched, grouping.touched = sorted(grouping.touched & grouping.groups.rows.keys()), set()
             for id in touched:
+                grouping.groups.touch(id)
                 try:
                     to_tell.update(self._review(id, tick, is_urgent=id in urgent))
                 except Exception:

@@ -118,8 +118,8 @@ class Cluster:
     # Sets of objects, each in the order of their keys.
 
     def all(self, kind: type[S], namespace: str | None = None) -> list[S]:
-        entry = index.kind_entry(kind.kind, namespace)
-        return self._states(self._read(entry, self.graph.keys(kind.kind, namespace)), kind)
+        self._note(index.kind_entry(kind.kind, namespace))
+        return self._states(self.graph.keys(kind.kind, namespace), kind)
 
     def keys_in(self, namespace: str) -> list[Key]:
         """Of every kind."""
@@ -235,11 +235,8 @@ class Cluster:
             self.reading.topics.add(topic)
 
     def _members(self, entry: str) -> Set[Key]:
-        return self._read(entry, self.graph.members.of(entry))
-
-    def _read(self, entry: str, keys: Set[Key]) -> Set[Key]:
         self._note(entry)
-        return keys
+        return self.graph.members.of(entry)
 
     def _states(self, keys: Set[Key], kind: type[S]) -> list[S]:
         if self.reading is not None:

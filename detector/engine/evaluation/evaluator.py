@@ -141,7 +141,7 @@ class Evaluator:
             name = rule.type.name
             previous = before.get(name)
             if is_anything_unseen and exists and self.is_blind(rule, key, known):
-                case = self._park(key, previous)
+                case = self._park(key, None if previous and self._has_lost_for_good(rule) else previous)
             else:
                 case = self._run(rule, context, previous)
                 if case is None and previous is not None and exists and self._cases.stale_kinds[kind_of(key)]:
@@ -163,6 +163,12 @@ class Evaluator:
         if rule.needs_events:
             return status.is_unseen("Event") or (bool(rule.kinds) and status.is_unseen(kind_of(key)))
         return status.is_unseen(kind_of(key))
+
+    def _has_lost_for_good(self, rule: Rule) -> bool:
+        """Whether it needs an optional kind that has been out of sight for so long that it is forgotten."""
+        optional = self._cluster.watch_status.unseen_optional
+        listed = {kind_of(scope) for scope in self._cluster.listed.rows}
+        return any(kind in optional and kind not in listed for kind in rule.needs)
 
     def _park(self, key: Key, previous: Case | None) -> Case | None:
         self._parked.put(key, True)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from detector.config.values import HOUR
 from detector.engine.cluster.change_log import ChangeType
 from detector.engine.cluster.pod_losses import Loss
 from detector.engine.graph import effects
-from detector.engine.graph.relation import LONG_AGO, Lookup
+from detector.engine.graph.relation import LONG_AGO, OF_A_CLIENT, Lookup
 from detector.engine.graph.relations import POD_LABEL
 from detector.engine.graph.roles import Role
 from detector.engine.graph.targets import label_key
@@ -136,7 +135,13 @@ def _cluster_dns(scene: Scene, key: Key) -> list[Key]:
 def _network_plugins(scene: Scene, key: Key) -> Iterator[Key]:
     """Those that fail on the node that this is, or that this pod is on."""
     known = scene.cluster.objects.get(key)
-    node = name_of(key) if kind_of(key) == "Node" else scene.cluster.node_of(known) if known else ""
+    if known is None:
+        return
+    node = scene.cluster.node_of(known)
+    if isinstance(known.state, facts.Node):
+        if not known.state.when("Ready", "False"):  # a kubelet that has fallen silent has another trouble
+            return
+        node = known.state.name
     for plugin in scene.subjects_in_role(Role.NETWORK_PLUGIN):
         if any(alert.fails_on(node) for alert in scene.alerts_on(plugin)):
             yield plugin
@@ -168,7 +173,7 @@ LOOKUPS = (
         "reads its metrics from",
         explains={T.NOT_ANSWERING: {T.CANNOT_SCALE}},
     ),
-    Lookup(("Namespace",), _held_inside, "cannot go before", explains={T.STUCK_TERMINATING: {T.STUCK_TERMINATING}}),
+    Lookup(("Namespace",), _held_inside, "waits for", explains={T.STUCK_TERMINATING: {T.STUCK_TERMINATING}}),
     Lookup(
         ("PersistentVolume",), _claim_of_volume, "is bound to", explains={T.STUCK_TERMINATING: {T.STUCK_TERMINATING}}
     ),
@@ -211,14 +216,14 @@ LOOKUPS = (
         _network_plugins,
         "gets its network from",
         explains=dict.fromkeys(_PLUGIN_FAILS, _WITHOUT_NETWORK),
+        reach=OF_A_CLIENT,
     ),
-    # Every pod uses DNS, so this is the weakest link of all: a few hours on, a new failure is more likely its own.
     Lookup(
         ("Pod",),
         _cluster_dns,
         "resolves names with",
         explains=dict.fromkeys(effects.WORKLOAD_FAILS, effects.CLIENT_FAILS),
-        reach=2 * HOUR,
+        reach=OF_A_CLIENT,
         needs_outage=True,
     ),
 )

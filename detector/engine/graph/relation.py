@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from detector.config.values import DAY
+from detector.config.values import DAY, HOUR
 from detector.engine.cluster.object_state import ObjectState
 from detector.engine.keys import Key, kind_of
 from detector.engine.troubles import Trouble
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from detector.engine.incidents.scene import Scene
 
 LONG_AGO = DAY  # a failure this old is no explanation for a new one
+OF_A_CLIENT = 2 * HOUR  # one that has run well for longer without what it calls now fails for a reason of its own
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

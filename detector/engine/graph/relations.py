@@ -2,7 +2,7 @@
 
 from detector.engine.cluster.object_state import ObjectState
 from detector.engine.graph import effects, targets
-from detector.engine.graph.relation import Relation, Subset
+from detector.engine.graph.relation import OF_A_CLIENT, Relation, Subset
 from detector.engine.keys import Key, node_key
 from detector.engine.troubles import Trouble as T
 from detector.observations import facts
@@ -88,6 +88,7 @@ CALLS = Relation(
     targets.called_services,
     "calls",
     unindexed=_called_by_pod_or_job,
+    reach=OF_A_CLIENT,
     explains=dict.fromkeys(_SERVICE_FAILS, effects.CLIENT_FAILS)
     | {T.REMOVED: effects.CLIENT_FAILS | {T.MISSING_DEPENDENCY}},
 )

@@ -16,6 +16,7 @@ from detector.engine.state.tables import Table, Tables
 from detector.engine.troubles import Trouble as T
 
 _LONGEST_PATH = 12  # alerts; real ones have five at most
+_MOST_ROUNDS = _LONGEST_PATH  # each carries a change one alert further out
 # How long a symptom may outlast its cause and still be its doing.
 _RECOVERY = 5 * MINUTE
 _RECOVERY_OF = {
@@ -49,15 +50,13 @@ class Causes:
         now = self._scene.cluster.now
         self._waiting, self._before = set(keys), {}
         for topic in {*topics, *self.pacer.take(rested_until)}:
-            if topic in self._readers and self._is_due(topic):
-                self._waiting |= self._readers[topic]
-                self.pacer.done(topic, len(self._readers[topic]), now)
-        for _ in range(_LONGEST_PATH):  # each round carries a change one alert further out
-            moved = self._round()
-            subjects = {self._alerts.rows[key].subject for key in moved}
+            if self._is_due(topic):
+                readers = self._readers.of(topic)
+                self._waiting |= readers
+                self.pacer.done(topic, len(readers), now)
+        for _ in range(_MOST_ROUNDS):
+            subjects = {self._alerts.rows[key].subject for key in self._round()}
             self._waiting = {key for subject in subjects for key in self._readers.of(subject_topic(subject))}
-            if not self._waiting:
-                break
         self._scene.forget_answers()
         return {key: old for key, old in self._before.items() if old != _trace_of(self._alerts.rows[key])}
 
@@ -66,11 +65,11 @@ class Causes:
         return topic.startswith(subject_topic("")) or self.pacer.admits(topic)
 
     def _round(self) -> list[str]:
+        """Returns the alerts whose trace has changed."""
         alerts = self._alerts.rows
         order = sorted(self._waiting, key=lambda key: (alerts[key].began, key))
         before = {key: _trace_of(alerts[key]) for key in order}
         for key in order:
-            self._before.setdefault(key, before[key])
             self._settle(alerts[key])
         return [key for key in order if before[key] != _trace_of(alerts[key])]
 
@@ -95,13 +94,14 @@ class Causes:
         self._alerts.touch(key)
 
     def _trace_for_walk(self, other: AlertState) -> Trace | None:
-        if other.key in self._under_way or len(self._under_way) >= _LONGEST_PATH:
+        """None where the way would lead in a circle, or on without end."""
+        if len(self._under_way) >= _LONGEST_PATH:
             return None
         self._settle(other)
-        trace = _trace_of(other)
-        if trace is None or any(key in self._under_way for key in trace.cause.path):
+        way = (other.key, *other.known_cause.path)
+        if any(key in self._under_way for key in way):
             return None
-        return trace if len(trace.cause.path) < _LONGEST_PATH else None
+        return Trace(other.chain, other.known_cause)
 
     def _note_reads(self, alert: AlertState, topics: set[str]) -> None:
         self.forget(alert)
@@ -136,15 +136,10 @@ class Causes:
         return keys
 
     def gives_up_cause_at(self, alert: AlertState) -> float:
-        if alert.orphaned is None or alert.happened is not None or alert.resolves is not None:
+        """What has happened once keeps its cause for good."""
+        if alert.orphaned is None or alert.happened is not None:
             return math.inf
-        # A workload is unavailable for as long as its pods take to recover, whichever way they failed.
-        troubles = (self._scene.trouble(each) for each in self._scene.alerts_on(alert.subject))
-        own = self._scene.trouble(alert)
-        if own is T.UNAVAILABLE:
-            slowest = (_RECOVERY_OF.get(each, _RECOVERY) for each in troubles if each in (T.CRASHING, T.PODS_REFUSED))
-            return alert.orphaned + max(slowest, default=_RECOVERY)
-        return alert.orphaned + _RECOVERY_OF.get(own, _RECOVERY)
+        return alert.orphaned + _RECOVERY_OF.get(self._scene.trouble(alert), _RECOVERY)
 
 
 def _trace_of(alert: AlertState) -> Trace | None:

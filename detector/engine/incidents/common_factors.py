@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from detector.config.values import HOUR
 from detector.engine import words
 from detector.engine.alerts.life_cycle import AlertState, Cause
-from detector.engine.cluster import planned_maintenance
 from detector.engine.cluster.change_log import ChangeType
+from detector.engine.cluster.planned_maintenance import is_leaving
+from detector.engine.cluster.transitions.nodes import PRESSURES
 from detector.engine.graph import effects
-from detector.engine.graph.relation import LONG_AGO
 from detector.engine.graph.relations import IMAGE, NODE, OWNER
 from detector.engine.incidents.scene import Scene
-from detector.engine.incidents.timing import NOTICING
+from detector.engine.incidents.timing import NOTICING, TOGETHER
 from detector.engine.incidents.trace import Trace
 from detector.engine.keys import Key, key_of, kind_of, name_of, node_key
 from detector.engine.troubles import Trouble as T
@@ -22,8 +23,9 @@ from detector.observations.facts import Node, Pod
 _WORKLOADS_ON_A_NODE = 3  # two unrelated failures share a node by chance, in a small cluster
 _WORKLOADS_ON_AN_IMAGE = 2
 _TOOK_IMAGE = HOUR  # before the trouble began; a rollout can be that slow
-_NODES_OF_A_WHOLE_GROUP = 2
+_NODES_OF_A_GROUP = 2  # if it has no others
 _NODES_OF_MOST_OF_A_GROUP, _MOST = 3, 2 / 3  # a bad kernel fells its nodes one by one
+_LONGEST_NAME = 100
 _NODES_UNDER_A_WORKLOAD = 3  # when two die, many a workload is on both
 
 _ON_A_NODE = effects.POD_FAILS - {T.PODS_REFUSED, T.UNSCHEDULABLE}
@@ -43,8 +45,9 @@ def _root(key: Key, phrase: str, began: float, what: str, why: str) -> Trace:
     return Trace((), Cause(key, began, what=what, why=why)).after(key, phrase)
 
 
-def _is_of_one_outage(alert: AlertState, began: float) -> bool:
-    return abs(alert.began - began) < LONG_AGO
+def _alongside(alert: AlertState, onsets: Iterable[float]) -> list[float]:
+    """The onsets near the alert's own, which is among them. What fails hours apart is new trouble."""
+    return [onset for onset in onsets if abs(onset - alert.began) <= TOGETHER]
 
 
 # A node, though it is Ready.
@@ -54,21 +57,25 @@ def _node(scene: Scene, alert: AlertState) -> Trace | None:
     if len(alert.nodes) != 1:
         return None
     (node,) = alert.nodes
-    failing = scene.shared(_failing_only_on, node)
-    began = [began for began in failing.values() if _is_of_one_outage(alert, began)]
+    failing = scene.shared(_failing_only_on, node, scene.trouble(alert))
+    began = _alongside(alert, failing.values())
     if alert.subject not in failing or len(began) < _WORKLOADS_ON_A_NODE:
         return None
     why = "Their pods of the same revision are well on other nodes"
     return _root(node_key(node), "fails only on", min(began), "is where several workloads fail", why)
 
 
-def _failing_only_on(scene: Scene, node: str) -> dict[Key, float]:
-    """The workloads that fail there and are well elsewhere, each with when it began to."""
-    alerts = [each for each in scene.alerts_only_on(node) if scene.trouble(each) in _ON_A_NODE]
-    if len(alerts) < _WORKLOADS_ON_A_NODE:
-        return {}
-    oldest_last = sorted(alerts, key=lambda each: -each.began)
-    return {each.subject: each.began for each in oldest_last if _is_well_elsewhere(scene, each, node)}
+def _failing_only_on(scene: Scene, node: str, trouble: T) -> dict[Key, float]:
+    """The workloads that fail there in this way and are well elsewhere, each with when it began to."""
+    # One fault can make one program crash and another hang.
+    ways = effects.UNWELL if trouble in effects.UNWELL else {trouble}
+    alerts = [each for each in scene.alerts_only_on(node) if scene.trouble(each) in ways]
+    return _first_onsets(each for each in alerts if _is_well_elsewhere(scene, each, node))
+
+
+def _first_onsets(alerts: Iterable[AlertState]) -> dict[Key, float]:
+    """By subject."""
+    return {alert.subject: alert.began for alert in sorted(alerts, key=lambda each: each.began, reverse=True)}
 
 
 def _is_well_elsewhere(scene: Scene, alert: AlertState, node: str) -> bool:
@@ -100,10 +107,8 @@ def _has_just_taken(scene: Scene, alert: AlertState, image: Key) -> bool:
 def _first_failure_on(scene: Scene, image: Key) -> float | None:
     """None unless enough workloads fail after taking the image."""
     users = [key for kind in IMAGE.sources for key in scene.cluster.source_keys(kind, IMAGE, image)]
-    failing: dict[Key, float] = {}
-    for alert in scene.alerts_running(image):
-        if scene.trouble(alert) in _FROM_AN_IMAGE and _has_just_taken(scene, alert, image):
-            failing[alert.subject] = min(alert.began, failing.get(alert.subject, alert.began))
+    alerts = (alert for alert in scene.alerts_running(image) if scene.trouble(alert) in _FROM_AN_IMAGE)
+    failing = _first_onsets(alert for alert in alerts if _has_just_taken(scene, alert, image))
     if len(failing) < _WORKLOADS_ON_AN_IMAGE or 2 * len(failing) <= len(users):
         return None
     return min(failing.values())
@@ -112,101 +117,103 @@ def _first_failure_on(scene: Scene, image: Key) -> float | None:
 # What failing nodes share.
 
 
-def _traits(node: Node) -> Iterator[tuple[str, str, str]]:
-    """Each as its name for the group, what is shared, and its value. The narrowest come first."""
-    if (ready := node.when("Ready", "False")) and ready.message:  # "Unknown" has one message for every cause
+class _Trait(NamedTuple):
+    name: str  # for the group
+    description: str  # completes "The failing nodes share ..."
+    is_message: bool = False
+
+
+def _traits(node: Node) -> Iterator[_Trait]:
+    """The narrowest come first."""
+    ready = node.when("Ready", "False")  # "Unknown" has one message for every cause
+    if ready is not None and ready.message:
         message = re.sub(r"\d+", "N", ready.message.replace(node.name, "NODE"))
-        yield ready.reason or "not-ready", "the kubelet's message", message
+        yield _Trait(ready.reason or "not-ready", f"the kubelet's message: {message}", is_message=True)
     named = {"node group": node.node_group, "image": node.os_image, "kernel": node.kernel, "kubelet": node.version}
-    for trait, value in named.items():
+    for what, value in named.items():
         if value:
-            yield value, f"the {trait}", value
+            yield _Trait(value, f"the {what} {value}")
 
 
-def _failing_nodes(scene: Scene, trouble: T) -> dict[str, float]:
-    """By name, with when each began to. One that is meant to be away does not count."""
-    failing: dict[str, float] = {}
-    for alert in scene.alerts_with(trouble):
-        node = scene.cluster.state(alert.subject, Node)
-        if node is not None and not planned_maintenance.is_leaving(scene.cluster, node):
-            failing[node.name] = min(alert.began, failing.get(node.name, alert.began))
-    return failing
+def _failing_nodes(scene: Scene, trouble: T) -> dict[Key, float]:
+    """Each with when it began to. One that is meant to be away does not count."""
+    alerts = ((alert, scene.cluster.state(alert.subject, Node)) for alert in scene.alerts_with(trouble))
+    return _first_onsets(alert for alert, node in alerts if node and not is_leaving(scene.cluster, node))
 
 
-def _groups_that_fail(scene: Scene, trouble: T) -> dict[tuple[str, str, str], float]:
-    """The traits that failing nodes have and healthy ones lack, each with when its first node failed."""
-    failing = scene.shared(_failing_nodes, trouble)
-    if len(failing) < _NODES_OF_A_WHOLE_GROUP:
-        return {}
-    nodes = scene.cluster.all(Node)
+def _pressures(node: Node) -> tuple[str, ...]:
+    return tuple(filter(node.when, PRESSURES))
+
+
+def _groups_that_fail(scene: Scene, trouble: T, pressures: tuple[str, ...]) -> dict[_Trait, list[float]]:
+    """The traits that nodes which fail in this way have and the others lack, each with when those nodes failed."""
+    failing, nodes = scene.shared(_failing_nodes, trouble), scene.cluster.all(Node)
     having = Counter(trait for node in nodes for trait in _traits(node))
-    onsets: dict[tuple[str, str, str], list[float]] = {}
+    onsets: dict[_Trait, list[float]] = {}
     for node in nodes:
-        for trait in _traits(node) if node.name in failing else ():
-            onsets.setdefault(trait, []).append(failing[node.name])
-    return {
-        trait: min(times)
-        for trait, times in onsets.items()
-        if _is_telling(len(times), having[trait]) and _sets_apart(trait, having[trait], len(nodes))
-    }
+        is_alike = trouble is T.NODE_DOWN or _pressures(node) == pressures
+        if is_alike and node_key(node.name) in failing:
+            for trait in _traits(node):
+                onsets.setdefault(trait, []).append(failing[node_key(node.name)])
+    # A kernel that every node has explains nothing. One message from them all does.
+    setting_apart = (trait for trait in onsets if trait.is_message or having[trait] < len(nodes))
+    return {trait: onsets[trait] for trait in setting_apart if _most_fail(len(onsets[trait]), having[trait])}
 
 
-def _is_telling(failing: int, having: int) -> bool:
-    if failing == having:
-        return failing >= _NODES_OF_A_WHOLE_GROUP
-    return failing >= _NODES_OF_MOST_OF_A_GROUP and failing > _MOST * having
-
-
-def _sets_apart(trait: tuple[str, str, str], having: int, nodes: int) -> bool:
-    """A kernel that every node has explains nothing. One message from them all does."""
-    return having < nodes or trait[0] != trait[2]
+def _most_fail(failing: int, having: int) -> bool:
+    return failing == having or (failing >= _NODES_OF_MOST_OF_A_GROUP and failing > _MOST * having)
 
 
 def _node_group(scene: Scene, alert: AlertState) -> Trace | None:
-    node = scene.cluster.state(alert.subject, Node)
-    groups = scene.shared(_groups_that_fail, scene.trouble(alert))
-    for trait in _traits(node) if node and groups else ():
-        if trait in groups and _is_of_one_outage(alert, groups[trait]):
-            name, shared, value = trait
-            why = f"The failing nodes share {shared}" + (f" {value}" if name == value else f": {alert.detail}")
-            key = key_of("NodeGroup", "", words.brief(name, 100))
-            return _root(key, "fails with the other nodes of", groups[trait], "has several failing nodes", why)
+    node, trouble = scene.cluster.state(alert.subject, Node), scene.trouble(alert)
+    if node is None:
+        return None
+    groups = scene.shared(_groups_that_fail, trouble, () if trouble is T.NODE_DOWN else _pressures(node))
+    for trait in _traits(node):
+        began = _alongside(alert, groups.get(trait, ()))
+        if len(began) >= _NODES_OF_A_GROUP:
+            key = key_of("NodeGroup", "", words.brief(trait.name, _LONGEST_NAME))
+            shared = f"the kubelet's message: {alert.detail}" if trait.is_message else trait.description
+            why = f"The failing nodes share {shared}"
+            return _root(key, "fails with the other nodes of", min(began), "has several failing nodes", why)
     return None
 
 
 # A workload that fells the nodes that it lands on.
 
 
-def _workloads_on(scene: Scene, node: str) -> set[Key]:
-    pods = scene.cluster.source_keys(Pod, NODE, node_key(node))
-    return {owner for owner in map(scene.cluster.top_owner, pods) if kind_of(owner) not in ("DaemonSet", "Pod")}
+def _workloads_on(scene: Scene, node: Key) -> set[Key]:
+    """DaemonSets apart, which are meant to be on every node of some sort."""
+    owners = map(scene.cluster.top_owner, scene.cluster.source_keys(Pod, NODE, node))
+    return {owner for owner in owners if kind_of(owner) != "DaemonSet"}
 
 
-def _workload_on_every_failing_node(scene: Scene) -> tuple[Key, float] | None:
-    failing = {name: began for trouble in _NODE_FAILS for name, began in scene.shared(_failing_nodes, trouble).items()}
+def _workload_on_every_failing_node(scene: Scene) -> tuple[Key, list[float]] | None:
+    """With when each of those nodes failed."""
+    failing = scene.shared(_failing_nodes, T.NODE_PRESSURE) | scene.shared(_failing_nodes, T.NODE_DOWN)
     if len(failing) < _NODES_UNDER_A_WORKLOAD:
         return None
-    on_all: set[Key] | None = None
-    for node in sorted(failing):
-        on_all = _workloads_on(scene, node) if on_all is None else on_all & _workloads_on(scene, node)
-        if not on_all:
-            return None
-    healthy = [node.name for node in scene.cluster.all(Node) if node.name not in failing]
-    suspects = [key for key in sorted(on_all or ()) if _spares_most(scene, key, healthy)]
-    return (suspects[0], min(failing.values())) if len(suspects) == 1 else None
+    first, *others = sorted(failing)
+    suspects = _workloads_on(scene, first)
+    for node in others:
+        suspects = suspects and suspects & _workloads_on(scene, node)
+    healthy = {node.name for node in scene.cluster.all(Node) if node_key(node.name) not in failing}
+    suspects = {key for key in suspects if _spares_most(scene, key, healthy)}
+    return (suspects.pop(), list(failing.values())) if len(suspects) == 1 else None
 
 
-def _spares_most(scene: Scene, workload: Key, healthy: list[str]) -> bool:
+def _spares_most(scene: Scene, workload: Key, healthy: set[str]) -> bool:
     homes = {pod.node for pod in scene.cluster.owned(workload, Pod)}
-    return 2 * len(homes.intersection(healthy)) < len(healthy)
+    return 2 * len(homes & healthy) < len(healthy)
 
 
 def _workload(scene: Scene, alert: AlertState) -> Trace | None:
-    found = scene.shared(_workload_on_every_failing_node)
-    if found is None or not _is_of_one_outage(alert, found[1]):
+    workload, onsets = scene.shared(_workload_on_every_failing_node) or ("", [])
+    began = _alongside(alert, onsets)
+    if len(began) < _NODES_UNDER_A_WORKLOAD:
         return None
     why = "It was on each of several nodes as they failed, and most of the healthy nodes do not run it"
-    return _root(found[0], "failed under a pod of", found[1], "seems to bring down the nodes that it runs on", why)
+    return _root(workload, "failed under a pod of", min(began), "seems to bring down the nodes that it runs on", why)
 
 
 _FACTORS: tuple[tuple[frozenset[T], Callable[[Scene, AlertState], Trace | None]], ...] = (

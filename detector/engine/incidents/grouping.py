@@ -59,48 +59,46 @@ class Grouping:
                 self._by_cause.add(cause, id)
         for key, alert in alerts.rows.items():
             self.members.add(alert.incident, key)
-        self._vacated = Index()  # pending incidents that have lost an alert in this tick, by root
-        # Since the caller last emptied them:
+        self._vacated: dict[Key, str] = {}  # pending incidents that have lost an alert in this tick, by root
+        # Since the caller last emptied them. It marks the touched ones for the checkpoint.
         self.touched: set[str] = set()
         self.rerooted: set[str] = set()
 
     def assign(self, retraced: Mapping[str, Trace | None], also: Iterable[str]) -> None:
         """`retraced` has the old trace of each alert with a new one. `also` are alerts to place once more."""
-        alerts = self._alerts.rows
-        # Those that have been sent go first, so that a root which is noticed late finds their incident and joins it.
-        order = sorted({*retraced, *also}, key=lambda key: (alerts[key].last_sent is None, alerts[key].opened, key))
-        for key in order:
-            if key in retraced and alerts[key].incident:
-                self._follow(alerts[key], retraced[key])
-        for key in order:
-            if alerts[key].last_sent is None:
-                self._place(alerts[key])
-            self.touched.add(alerts[key].incident)
+        alerts = sorted(
+            (self._alerts.rows[key] for key in {*retraced, *also}), key=lambda each: (each.opened, each.key)
+        )
+        # Incidents follow their alerts first, so that a root which is noticed late finds one and joins it.
+        for alert in alerts:
+            if alert.incident and alert.key in retraced:
+                self._follow(alert, retraced[alert.key])
+                self.touched.add(alert.incident)
+        for alert in alerts:
+            if alert.last_sent is None:
+                self._move(alert, self._open_for(alert) or self._take_over(alert) or self._open(alert))
         self._vacated.clear()
 
     def _follow(self, alert: AlertState, old: Trace | None) -> None:
         """An incident goes where its alerts' cause does."""
-        id, cause = alert.incident, alert.known_cause
-        group = self.groups.rows[id]
-        if cause.id in group.causes:
+        group, trace = self.groups.rows[alert.incident], Trace(alert.chain, alert.known_cause)
+        if trace.cause.id in group.causes:
             return
-        if alert.last_sent is None and (group.fired or group.root != alert.root):
-            return  # no one knows of it yet, so it can simply move
-        if old is None:  # from the first release's checkpoint, which has no causes
-            if alert.root == group.root or any(step.key == group.root for step in alert.chain):
-                self._reroot(id, alert, keep=group.causes)
-            return
-        if old.cause.id in group.causes and is_as_deep(alert, Trace(alert.chain, cause), old):
-            self._reroot(id, alert, keep=group.causes)
-        elif not any(member.known_cause.id in group.causes for member in self.alerts_of(id)):
-            self._reroot(id, alert, keep=())  # its root has mended, and what is left has another
+        if not group.fired:
+            # No one knows of it yet, so its alerts can simply move. It stays for a better reason on the same root.
+            if alert.root == group.root and self._open_for(alert) is None:
+                self._reroot(alert, keep=())
+        elif alert.last_sent is None:
+            return  # it was not sent with the others, and need not stay with them
+        elif _passes_root_of(group, alert, trace, old):
+            self._reroot(alert, keep=group.causes)
+        elif all(member.known_cause.id not in group.causes for member in self.alerts_of(alert.incident)):
+            self._reroot(alert, keep=())  # its root has mended, and what is left has another
 
-    def _reroot(self, id: str, alert: AlertState, keep: tuple[str, ...]) -> None:
-        cause, group = alert.known_cause, self.groups.rows[id]
-        other = self._open_for(alert)
-        if other is not None and not group.fired:
-            return  # its alerts will move there
-        self._set_causes(id, (*keep, cause.id))
+    def _reroot(self, alert: AlertState, keep: tuple[str, ...]) -> None:
+        id, other = alert.incident, self._open_for(alert)
+        group = self.groups.rows[id]
+        self._set_causes(id, (*keep, alert.known_cause.id))
         group.root, group.root_ended = alert.root, None
         self.rerooted.add(id)
         if other is not None:
@@ -108,23 +106,19 @@ class Grouping:
 
     def _merge(self, one: str, other: str) -> None:
         """Both have the same root. Later alerts take the id that people have known longest."""
-        groups = self.groups.rows
-        kept, dropped = sorted((one, other), key=self._seniority)
-        survivor, gone = groups[kept], groups[dropped]
-        self._set_causes(kept, (*gone.causes[:-1], *survivor.causes))
-        survivor.began = min(survivor.began, gone.began)
+        kept, dropped = sorted((one, other), key=self._first_page)
+        gone = self.groups.rows[dropped]
         gone.merged_away = True
         if gone.fired:
-            survivor.merged += (dropped, *gone.merged)
+            self.groups.rows[kept].merged += (dropped, *gone.merged)
         for alert in self.alerts_of(dropped):
             self._move(alert, kept)
-        self.rerooted.add(kept)
 
-    def _seniority(self, id: str) -> tuple[bool, float, float, str]:
+    def _first_page(self, id: str) -> tuple[bool, bool, float]:
         """An incident of learned alerts alone has paged no one."""
-        sent = [alert for alert in self.alerts_of(id) if alert.last_sent and not self._scene.is_learned(alert)]
-        group = self.groups.rows[id]
-        return not group.fired, min((alert.fired or 0.0 for alert in sent), default=float("inf")), group.opened, id
+        alerts = self.alerts_of(id)
+        sent = ((alert.last_sent is None, self._scene.is_learned(alert), alert.fired or 0.0) for alert in alerts)
+        return min(sent)
 
     def _set_causes(self, id: str, causes: tuple[str, ...]) -> None:
         group = self.groups.rows[id]
@@ -133,40 +127,30 @@ class Grouping:
         group.causes = causes
         for cause in causes:
             self._by_cause.add(cause, id)
-        self.groups.touch(id)
-        self.touched.add(id)
-
-    def _place(self, alert: AlertState) -> None:
-        id = self._open_for(alert) or self._take_over(alert) or self._open(alert)
-        group = self.groups.rows[id]
-        if group.root_ended is not None and alert.key == group.causes[-1]:
-            group.root_ended = None
-            self.groups.touch(id)
-        self._move(alert, id)
 
     def _move(self, alert: AlertState, id: str) -> None:
-        if id != alert.incident:
-            self.touched.update((alert.incident, id))
-            self.members.remove(alert.incident, alert.key)
-            self.members.add(id, alert.key)
-            alert.incident = id
-            self._alerts.touch(alert.key)
+        group = self.groups.rows[id]
+        if alert.key in group.causes[-1:]:  # its root is back
+            group.root_ended = None
+        self.touched.update((alert.incident, id))
+        self.members.remove(alert.incident, alert.key)
+        self.members.add(id, alert.key)
+        alert.incident = id
+        self._alerts.touch(alert.key)
 
     def _open_for(self, alert: AlertState) -> str | None:
-        """The open incident of the alert's cause."""
+        """The open incident of the alert's cause. If that cause has had several, the latest."""
         cause, groups = alert.known_cause, self.groups.rows
         ids = [id for id in self._by_cause.of(cause.id) if id in self.members and _is_same_outage(groups[id], cause)]
-        return min(ids, key=lambda id: (not groups[id].fired, groups[id].opened, id), default=None)
+        return max(ids, key=lambda id: (groups[id].opened, id), default=None)
 
     def _take_over(self, alert: AlertState) -> str | None:
         """A pending incident whose one alert gives way to another on the same root keeps its id, and so its link."""
-        for id in sorted(self._vacated.of(alert.root)):
-            if id not in self.members:
-                self._set_causes(id, (alert.known_cause.id,))
-                self.groups.rows[id].root_ended = None
-                self.rerooted.add(id)
-                return id
-        return None
+        id = self._vacated.pop(alert.root, None)
+        if id is None or id in self.members:
+            return None
+        self._set_causes(id, (alert.known_cause.id,))
+        return id
 
     def _open(self, alert: AlertState) -> str:
         cluster, cause = self._scene.cluster, alert.known_cause
@@ -180,19 +164,19 @@ class Grouping:
     def remove(self, alert: AlertState) -> None:
         self.members.remove(alert.incident, alert.key)
         self.touched.add(alert.incident)
-        if (own := self.groups.get(alert.incident)) and not own.fired:
-            self._vacated.add(own.root, alert.incident)
-        for id in self._by_cause.of(alert.key):
-            group = self.groups.rows[id]
-            if group.causes[-1] == alert.key:
-                group.root_ended = self._scene.cluster.now
-                self.groups.touch(id)
+        group = self.groups.get(alert.incident)
+        if group is None:  # its grouping failed
+            return
+        if not group.fired:
+            self._vacated[group.root] = alert.incident
+        elif alert.key in group.causes[-1:]:
+            group.root_ended = self._scene.cluster.now
 
     def close(self, id: str) -> None:
         """Any hints that are left go on in incidents of their own."""
         self._set_causes(id, ())
         for hint in self.alerts_of(id):
-            self._place(hint)
+            self._move(hint, self._open_for(hint) or self._open(hint))
         self.groups.drop(id)
 
     def shift(self, seconds: float) -> None:
@@ -204,6 +188,12 @@ class Grouping:
 
     def alerts_of(self, id: str) -> list[AlertState]:
         return [self._alerts.rows[key] for key in sorted(self.members.of(id))]
+
+
+def _passes_root_of(group: Group, alert: AlertState, trace: Trace, old: Trace | None) -> bool:
+    if old is None:  # it comes from the first release's checkpoint, which has roots and no causes
+        return group.root in (alert.subject, *(step.key for step in trace.chain))
+    return old.cause.id in group.causes and is_as_deep(alert, trace, old)
 
 
 def _is_same_outage(group: Group, cause: Cause) -> bool:

@@ -36,6 +36,7 @@ class Incidents:
         group.speaker = next((alert.key for alert in firing if alert.resolves is None), group.speaker)
         if not group.fired:
             group.impact = None  # what was only pending is no part of its worst
+        worst_before = group.impact
         if group.impact is None or self._is_by_rule(alerts[0]):
             group.impact = impact.at_worst(group.impact, alerts, scene.cluster)
         if has_new_root or not group.fired:
@@ -48,9 +49,8 @@ class Incidents:
         if firing and (has_new_root or not group.fired):
             group.recurs, group.last_time = self.closed.like(subject_of(group.root), group.text.alertname)
             group.fired = True
-        self._groups.touch(id)
         if group.fired:
-            self._remember(id, group, members)
+            self._remember(id, group, members, is_at_its_worst=group.impact is not worst_before)
         return before != (group.text, group.changes, group.recurs)
 
     def _weightiest(self, members: list[AlertState]) -> list[AlertState]:
@@ -61,14 +61,15 @@ class Incidents:
     def _is_by_rule(self, alert: AlertState) -> bool:
         return not alert.hint and not self._scene.is_learned(alert)
 
-    def _remember(self, id: str, group: Group, members: list[AlertState]) -> None:
+    def _remember(self, id: str, group: Group, members: list[AlertState], is_at_its_worst: bool) -> None:
         """It is remembered with the most alerts that it had, and the deepest root."""
         known, now = self._at_worst.get(id), annotations.as_incident(self._scene, id, group, members, is_over=True)
         if known is None:
             self._at_worst.put(id, now)
             return
         if now.root == known.root:
-            telling = now if _size(now) >= _size(known) else known
+            is_as_bad = is_at_its_worst and _size(now) == _size(known)
+            telling = now if is_as_bad or _size(now) > _size(known) else known
         else:  # a deeper root is the better one; that of what was left once the root had mended is not
             telling = now if len(group.causes) > 1 else known
         firing, pending = max(_size(now), _size(known))

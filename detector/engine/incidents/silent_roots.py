@@ -1,6 +1,5 @@
 """Roots that have no alert of their own: what has been removed, and what several alerts' evidence names."""
 
-from itertools import islice
 from typing import NamedTuple
 
 from detector.engine.alerts.life_cycle import AlertState, Cause
@@ -8,7 +7,7 @@ from detector.engine.cluster.change_log import ChangeRow, ChangeType
 from detector.engine.evaluation.findings import Suspect
 from detector.engine.graph.relation import LONG_AGO
 from detector.engine.incidents.scene import Scene
-from detector.engine.incidents.timing import AT_ONCE, Onset
+from detector.engine.incidents.timing import AT_ONCE, TOGETHER, Onset
 from detector.engine.incidents.trace import Trace
 from detector.engine.keys import Key, kind_of
 from detector.engine.troubles import Trouble
@@ -86,10 +85,13 @@ def suspected(scene: Scene, alert: AlertState, suspect: Suspect) -> Trace | None
 
 
 def _links_several(scene: Scene, alert: AlertState, key: Key) -> bool:
-    others = islice(scene.shared(_latest_suspecting, key), _ENOUGH_TO_TELL)
-    return any(subject != alert.subject and abs(began - alert.began) < LONG_AGO for began, subject in others)
+    """With one other subject that began to fail at about the same time, or with two of the same day."""
+    onsets = scene.shared(_latest_onsets, key)
+    gaps = [abs(began - alert.began) for subject, began in onsets.items() if subject != alert.subject]
+    return any(gap <= TOGETHER for gap in gaps) or sum(gap <= LONG_AGO for gap in gaps) >= 2
 
 
-def _latest_suspecting(scene: Scene, key: Key) -> list[tuple[float, Key]]:
-    alerts = (scene.alerts[each] for each in scene.suspecting(key))
-    return sorted(((alert.began, alert.subject) for alert in alerts), reverse=True)
+def _latest_onsets(scene: Scene, key: Key) -> dict[Key, float]:
+    """Of the subjects that suspect it."""
+    alerts = sorted((scene.alerts[each] for each in scene.suspecting(key)), key=lambda each: (each.began, each.key))
+    return {alert.subject: alert.began for alert in alerts[-_ENOUGH_TO_TELL:]}

@@ -18,6 +18,7 @@ _OWN_PODS = 15.0  # a workload and its pods come by different watches, and their
 _NOTICING_RUNTIME = 4 * MINUTE  # a kubelet bears with a hung runtime for 3 minutes before it says that it is not ready
 _BACK_OFF_CYCLE = 6 * MINUTE  # a state that comes and goes was found late in its cycle, and its true start is unknown
 AT_ONCE = 10 * MINUTE
+TOGETHER = HOUR  # two failures that share a thing, but began further apart than this, share it by chance
 _HINT_REACH = HOUR  # what has been so for longer with no harm is probably meant
 _OWN_CHANGE = 5 * MINUTE  # trouble that follows a release this closely is first of all that release's
 
@@ -43,14 +44,16 @@ def onset_of(scene: Scene, alert: AlertState) -> Onset:
     return Onset(alert.subject, scene.trouble(alert), alert.since, alert.opened, alert.hint, alert.happened)
 
 
-def is_too_old_to_explain(cause: Onset, effect: AlertState, reach: float = LONG_AGO) -> bool:
+def is_too_old_to_explain(scene: Scene, cause: Onset, effect: AlertState, reach: float) -> bool:
     if cause.is_hint:
         reach = min(reach, _HINT_REACH)
-    if cause.happened is not None and effect.since is not None:  # its alert outlives it
-        return effect.since - cause.happened > min(reach, AT_ONCE)
-    if cause.since is None or effect.since is None:
+    if cause.happened is not None:  # its alert outlives it
+        return effect.began - cause.happened > AT_ONCE
+    if cause.since is None:
         return effect.opened - cause.noticed > reach
-    return effect.since - cause.since > reach
+    if scene.trouble(effect) in _COMES_AND_GOES and effect.opened <= cause.noticed:
+        reach = LONG_AGO  # both were found as they are, and it may have been going on for long
+    return effect.since is not None and effect.since - cause.since > reach
 
 
 def is_too_new_to_explain(scene: Scene, cause: Onset, effect: AlertState) -> bool:

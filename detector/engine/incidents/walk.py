@@ -68,11 +68,9 @@ class Walk:
         cause = timing.onset_of(self._scene, sibling)
         if self._scene.is_learned(sibling) or sibling.weak:
             return False
-        if self._is_learned:
-            return self._came_in_time(cause, LONG_AGO)
-        if not effects.explains_on_one_object(cause.trouble, self._trouble):
+        if not self._is_learned and not effects.explains_on_one_object(cause.trouble, self._trouble):
             return False
-        if self._trouble is Trouble.OTHER or (cause.trouble, self._trouble) in effects.ONLY_AT_ONCE:
+        if (cause.trouble, self._trouble) in effects.ONLY_AT_ONCE:
             return self._came_in_time(cause, timing.AT_ONCE)
         return self._came_in_time(cause, LONG_AGO)
 
@@ -155,7 +153,11 @@ class Walk:
 
     def _came_in_time(self, cause: Onset, reach: float) -> bool:
         scene, effect = self._scene, self._alert
-        if timing.is_too_old_to_explain(cause, effect, reach) or timing.is_too_new_to_explain(scene, cause, effect):
+        if self._trouble is Trouble.OTHER and not self._is_learned:  # only its timing ties it to anything
+            reach = min(reach, timing.AT_ONCE)
+        if timing.is_too_old_to_explain(scene, cause, effect, reach) or timing.is_too_new_to_explain(
+            scene, cause, effect
+        ):
             return False
         return not timing.came_with_own_release(scene, cause, effect)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from detector.engine.alerts.life_cycle import AlertState, Cause, shift
 from tests.scenario import MINUTE, Scenario
 
 
@@ -26,3 +27,33 @@ def test_trouble_that_returns_within_the_hold_is_the_same_alert(well_for, alerts
         lab.node("node-b")
         lab.wait(well_for)
     assert len(lab.ever("NodeNotReady")) == alerts
+
+
+def test_trouble_that_comes_back_during_the_hold_gets_a_whole_hold_again():
+    lab = Scenario()
+    for ready, seconds in ((False, 120), (True, 60), (False, 120), (True, 80)):
+        lab.node("node-b", ready=ready)
+        lab.wait(seconds)
+    assert len(lab.firing()) == len(lab.ever()) == 1
+
+
+def test_an_alert_that_never_fired_is_not_held():
+    lab = Scenario()
+    for ready in (False, True):
+        lab.node("node-b", ready=ready)
+        lab.wait(10)
+    assert lab.engine.pending() == []
+
+
+def test_its_trouble_began_when_its_cases_say_and_else_when_it_opened():
+    assert [AlertState("A", "Pod/shop/a", 10.0, since=since).began for since in (4.0, None)] == [4.0, 10.0]
+
+
+def test_a_step_of_the_clock_moves_the_start_of_its_cause():
+    traced, untraced = (
+        AlertState("A", "Pod/shop/a", 10.0, cause=Cause("Node//a", 4.0)),
+        AlertState("A", "Pod/shop/b", 1.0),
+    )
+    for alert in (traced, untraced):
+        shift(alert, 100.0)
+    assert (traced.cause.began, untraced.cause, untraced.opened) == (104.0, None, 101.0)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.observations.facts import Container, Exit
+from detector.observations.facts import APIServerHealth, Container, Exit
 from tests.engine.incidents.faults import App, crashing, one, strand
 from tests.scenario import MINUTE, Scenario
 
@@ -59,3 +59,24 @@ def test_a_control_plane_node_is_critical():
     lab.node("node-b", ready=False, labels={"node-role.kubernetes.io/control-plane": ""})
     lab.wait(2 * MINUTE)
     assert one(lab, "NodeNotReady").labels["severity"] == "critical"
+
+
+@pytest.mark.parametrize(
+    ("tuning", "severities"), [({}, ["warning", "critical"]), ({"severity": "info"}, ["info"])], ids=["ours", "users"]
+)
+def test_a_warning_that_turns_critical_pages(tuning, severities):
+    lab = Scenario(rules={"APIServerUnhealthy": tuning})
+    health = lab.say(APIServerHealth("kube-apiserver", ready=True, throttled=True))
+    lab.wait(3 * MINUTE)
+    lab.change(health, ready=False, failing_checks=("etcd",))
+    lab.wait(3 * MINUTE)
+    assert [alert.labels["severity"] for alert in lab.ever()] == severities
+    assert len(lab.firing()) == 1
+
+
+def test_a_dead_node_is_not_sent_again_when_others_join_it():
+    lab = Scenario()
+    for name in ("node-a", "node-b", "node-c"):
+        lab.node(name, ready=False)
+        lab.wait(2 * MINUTE)
+    assert [alert.labels["severity"] for alert in lab.ever()] == ["warning", "warning", "critical"]

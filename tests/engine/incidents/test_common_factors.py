@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.engine.incidents.faults import App, ids, kubelet_reports, one, roots
+from detector.observations.facts import Container, Reference
+from tests.engine.incidents.faults import App, crashing, ids, kubelet_reports, one, roots
 from tests.scenario import HOUR, MINUTE, Scenario
 
 POOL = "cloud.google.com/gke-nodepool"
@@ -116,3 +117,128 @@ def test_a_workload_is_not_picked_from_two_that_were_both_there():
     lab.wait(2 * MINUTE)
     assert len(ids(lab)) == 3
     assert one(lab, "NodeNotReady", "node-0").annotations["root"] == "Node node-0"
+
+
+@pytest.mark.parametrize("factor", ["node", "group", "workload"])
+def test_what_fails_hours_later_is_new_trouble(factor):
+    lab = cluster_with_a_hog(range(3) if factor == "workload" else ())
+    apps = [App(lab, f"web-{number}", nodes=("node-b", "node-a")) for number in range(3)]
+    for number in range(3):
+        if factor == "node":
+            apps[number].crash(only=0)
+        else:
+            lab.node(f"node-{number}", ready=False, labels={POOL: "gpu"} if factor == "group" else {})
+        lab.wait(HOUR + 10 * MINUTE)
+    assert len(roots(lab)) == 3
+
+
+def test_workloads_that_fail_on_one_node_in_different_ways_are_not_put_down_to_it():
+    lab = Scenario()
+    apps = [App(lab, f"web-{number}", nodes=("node-b", "node-a")) for number in range(3)]
+    apps[0].crash(only=0)
+    apps[1].crash(only=0, reason="OOMKilled")
+    apps[2].fail(Container("main", "", "waiting", False, 0, None, "CreateContainerConfigError"), only=0)
+    lab.wait(3 * MINUTE)
+    assert len(roots(lab)) == 3
+
+
+def test_a_workload_that_fails_everywhere_is_not_put_down_to_a_node_that_fails_others():
+    lab = Scenario()
+    for number in range(3):
+        App(lab, f"web-{number}", nodes=("node-b", "node-a")).crash(only=0)
+    App(lab, "on-both", nodes=("node-b", "node-a")).crash()
+    App(lab, "only-there", nodes=("node-b", "node-b")).crash()
+    lab.pod("bare", node="node-b", ready=False, containers=(crashing(lab),))
+    lab.wait(MINUTE)
+    assert roots(lab) == ["Deployment/on-both", "Deployment/only-there", "Node/node-b", "Pod/bare"]
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"), [("DiskPressure", ["NodeGroup/gpu"]), ("MemoryPressure", ["Node/node-0", "Node/node-1"])]
+)
+def test_nodes_under_pressure_are_a_group_only_if_it_is_of_one_sort(other, expected):
+    lab = Scenario()
+    for number, pressure in enumerate(("DiskPressure", other)):
+        lab.node(f"node-{number}", more=(lab.condition(pressure, True),), labels={POOL: "gpu"})
+    lab.wait(MINUTE)
+    assert roots(lab) == expected
+
+
+def test_dead_nodes_are_a_group_whatever_pressure_one_had_long_before():
+    lab = Scenario(rules={"NodeUnderPressure": {"enabled": False}})
+    lab.node("node-0", ready=False, more=(lab.condition("DiskPressure", True),), labels={POOL: "gpu"})
+    lab.node("node-1", ready=False, labels={POOL: "gpu"})
+    lab.wait(2 * MINUTE)
+    assert roots(lab) == ["NodeGroup/gpu"]
+    assert lab.incidents()[0].probable_cause == "The failing nodes share the node group gpu."
+
+
+def test_one_message_from_every_node_is_one_incident():
+    lab = Scenario()
+    for name in ("node-a", "node-b"):
+        kubelet_reports(lab, name, "container runtime is down for 5s")
+    lab.wait(2 * MINUTE)
+    assert lab.incidents()[0].probable_cause.endswith("message: container runtime is down for 5s.")
+
+
+def test_nodes_that_give_no_message_share_none():
+    lab = Scenario()
+    for name in ("node-a", "node-b"):
+        kubelet_reports(lab, name, "")
+    lab.wait(2 * MINUTE)
+    assert len(roots(lab)) == 2
+
+
+def test_a_daemon_set_is_not_blamed_for_being_on_its_nodes():
+    lab = cluster_with_a_hog(())
+    for number in range(3):
+        lab.pod(f"driver-{number}", owner=Reference("DaemonSet", "driver"), node=f"node-{number}")
+        lab.node(f"node-{number}", ready=False)
+    lab.wait(2 * MINUTE)
+    assert len(roots(lab)) == 3
+
+
+def test_an_image_is_not_the_root_of_what_began_before_it_was_taken_or_cannot_come_from_it():
+    lab = Scenario()
+    early, stuck, first, second, third = (App(lab, name) for name in ("early", "stuck", "a", "b", "c"))
+    early.crash()
+    lab.wait(5 * MINUTE)
+    for app in (early, stuck, first, second, third):
+        app.release(image="proxy:2")
+    lab.terminate(stuck.pods[0], finalizers=("example.com/hold",))
+    for app in (first, second):
+        app.crash()
+    lab.wait(3 * MINUTE)
+    assert "Image/proxy:2" not in roots(lab)  # two of five
+    third.crash()
+    lab.wait(MINUTE)
+    assert roots(lab) == ["Deployment/early", "Deployment/stuck", "Image/proxy:2"]
+
+
+@pytest.mark.parametrize(("is_new", "expected"), [(True, ["Image/app:1"]), (False, ["Deployment/a", "Deployment/b"])])
+def test_new_workloads_have_just_taken_their_image_and_those_with_another_change_have_not(is_new, expected):
+    lab = Scenario()
+    for name in ("a", "b"):
+        app = App(lab, name, image="app:1")
+        if is_new:
+            app.deployment = lab.change(app.deployment, uid=lab.uid(), created=lab.now)
+        else:
+            app.release(command=7)
+        app.crash()
+    lab.wait(MINUTE)
+    assert roots(lab) == expected
+
+
+@pytest.mark.parametrize(
+    ("pauses", "is_shared"),
+    [([50 * MINUTE], True), ([70 * MINUTE], False), ([MINUTE, 3 * HOUR], True), ([MINUTE, 25 * HOUR], False)],
+)
+def test_a_named_thing_links_a_latecomer_only_once_it_is_known_to_fail_several(pauses, is_shared):
+    lab = Scenario()
+    for number, pause in enumerate([0, *pauses]):
+        lab.now += pause
+        lab.wait(MINUTE)
+        lab.waiting_pod("ErrImagePull", "i/o timeout", name=f"app-{number}")
+        lab.wait(3 * MINUTE)
+    last = one(lab, "ImagePullFailing", f"app-{len(pauses)}")
+    assert (last.annotations["root"] == "Registry registry.example.com") == is_shared

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from detector.engine.evaluation.findings import Finding, Suspect
 from detector.observations.facts import Condition, Job, PersistentVolumeClaim, Reference
 from tests.engine.incidents.faults import App, crashing, ids, one, roots, strand
 from tests.scenario import HOUR, MINUTE, Scenario
@@ -219,3 +220,134 @@ def test_unrelated_faults_never_share_an_incident(fault, other, apart, is_swappe
     assert [len(each) for each in by_fault.values()] == [1, 1]
     assert not any(itertools.chain.from_iterable(incident.merged for incident in lab.engine.incidents()))
     assert by_fault[True].isdisjoint(by_fault[False])
+
+
+def test_a_pending_alert_drops_a_cause_that_has_passed_at_once():
+    lab = Scenario()
+    strand(lab, "web", "node-b")()
+    lab.node("node-b", ready=False)
+    lab.wait(30)
+    lab.node("node-b")
+    lab.wait(3 * MINUTE)
+    assert one(lab, "PodStuckTerminating").annotations["root"] == "Deployment shop/web"
+    assert roots(lab) == ["Deployment/web"]
+
+
+def test_a_pending_alert_that_finds_its_own_cause_leaves_the_incident_as_it_was():
+    lab = Scenario()
+    app = App(lab, nodes=("node-b", "node-b"))
+    lab.node("node-b", ready=False)
+    app.fail()
+    lab.wait(2 * MINUTE)
+    app.cannot_pull()
+    lab.wait(4 * MINUTE)
+    assert roots(lab) == ["Deployment/web", "Node/node-b"]
+    assert ids(lab, alertname="WorkloadUnavailable") == ids(lab, alertname="ImagePullFailing")
+
+
+def test_one_symptom_that_goes_on_does_not_take_the_incident_from_a_root_that_still_fails():
+    lab = Scenario()
+    database, client = App(lab, "db"), App(lab, "api", calls="db")
+    database.crash()
+    client.crash()
+    lab.wait(2 * MINUTE)
+    client.release(variables=())  # it no longer calls the database, and crashes all the same
+    client.fail(crashing(lab), node="node-b")
+    lab.wait(13 * MINUTE)
+    assert one(lab, "PodCrashLooping", "api").annotations["root"] == "Deployment shop/api"
+    assert "Deployment/db" in roots(lab)
+
+
+def test_what_happened_once_keeps_its_cause_for_good():
+    lab = Scenario()
+    pod = lab.pod(node="node-b", priority_class="system-node-critical")
+    lab.node("node-b", more=(lab.condition("MemoryPressure", True),))
+    lab.change(pod, phase="Failed", reason="Evicted", ready=False)
+    lab.wait(MINUTE)
+    lab.node("node-b", more=(lab.condition("MemoryPressure", False),))
+    lab.wait(12 * MINUTE)
+    assert roots(lab) == ["Node/node-b"]
+
+
+def test_a_symptom_whose_way_runs_through_a_pending_alert_waits_before_it_follows():
+    lab = Scenario()
+    database, client = App(lab, "db"), App(lab, "api", calls="db")
+    database.cannot_pull()
+    client.crash()
+    lab.wait(30)
+    database.pods = [lab.mend(pod) for pod in database.pods]  # its endpoints lag behind
+    lab.change(database.deployment, ready=2, conditions=(lab.condition("Available", True),))
+    lab.wait(30)
+    assert one(lab, "PodCrashLooping").annotations["root"] == "Deployment shop/db"
+
+
+def test_an_incident_keeps_its_id_from_the_moment_that_it_is_pending():
+    lab = Scenario()
+    app = App(lab)
+    app.fail()
+    (pending,) = lab.engine.incidents()
+    app.crash()
+    assert ids(lab) == {pending.id}
+
+
+def test_a_pending_incident_keeps_its_id_when_one_alert_gives_way_to_another():
+    lab = Scenario()
+    pod = lab.waiting_pod("ErrImagePull", "manifest unknown")
+    lab.wait(10)
+    (pending,) = lab.engine.incidents()
+    lab.change(pod, phase="Running", containers=(crashing(lab),))
+    lab.wait(10)
+    assert ids(lab) == {pending.id}
+    assert lab.incidents()[0].summary == "Pod shop/app is crash looping"
+
+
+def test_an_id_that_was_sent_is_not_handed_to_other_trouble():
+    lab = Scenario(hold="0s")
+    pod = lab.waiting_pod("ErrImagePull", "manifest unknown")
+    lab.wait(3 * MINUTE)
+    sent = ids(lab)
+    lab.change(pod, phase="Running", containers=(crashing(lab),))
+    lab.wait(MINUTE)
+    assert ids(lab).isdisjoint(sent)
+
+
+def test_a_pending_incident_is_not_handed_on_while_it_has_another_alert():
+    lab = Scenario()
+    app = App(lab)
+    app.cannot_pull()
+    (pending,) = lab.engine.incidents()
+    lab.change(app.deployment, conditions=(lab.condition("Available", True),))
+    lab.terminate(lab.pod("web-old", owner=app.pods[0].owner), grace=0, finalizers=("example.com/hold",))
+    lab.wait(3 * MINUTE)
+    assert ids(lab, alertname="ImagePullFailing") == {pending.id} != ids(lab, alertname="PodStuckTerminating")
+
+
+def test_an_incident_that_has_paged_keeps_its_id_over_an_older_one_of_learned_alerts():
+    lab = Scenario(rules={"PodStuckTerminating": {"after": "0s"}})
+    found = Finding(
+        "is noisy", lab.now, until=lab.now + HOUR, suspects=(Suspect("Node//node-b", "has its events from"),)
+    )
+    lab.engine.evaluator.report("EventRateAnomaly", "Namespace//shop", found)
+    strand(lab, "web", "node-b")()
+    lab.wait(40)
+    paged = ids(lab, alertname="PodStuckTerminating")
+    lab.node("node-b", ready=False)
+    lab.wait(2 * MINUTE)
+    (incident,) = lab.engine.incidents()
+    assert ({incident.id}, set(incident.merged)) == (paged, ids(lab, alertname="EventRateAnomaly"))
+
+
+def test_a_shared_root_opens_a_new_incident_after_a_day():
+    lab = Scenario()
+
+    def refuse(name):
+        refused = lab.condition("ReplicaFailure", True, "FailedCreate", "exceeded quota: pods, requested: pods=1")
+        lab.deployment(name, conditions=(refused,))
+
+    for name, pause in (("a", 23 * HOUR), ("b", 2 * HOUR), ("c", 10 * MINUTE)):
+        refuse(name)
+        lab.wait(1)
+        lab.engine.advance(lab.now + pause)
+        lab.now += pause
+        lab.wait(MINUTE)
+    assert ids(lab, name="a") == ids(lab, name="b") != ids(lab, name="c")

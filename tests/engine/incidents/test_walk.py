@@ -414,3 +414,107 @@ def test_the_victims_of_a_preemption_storm_are_traced_to_the_preemptor():
     unplaced(lab, "0/2 nodes are available: 2 Insufficient cpu", owner=victims)
     lab.wait(3 * MINUTE)
     assert (roots(lab), len(lab.firing())) == (["Deployment/big"], 2)
+
+
+def test_a_kubelet_that_falls_silent_is_not_put_down_to_the_network_plugin():
+    lab = Scenario()
+    owner = Reference("DaemonSet", "cilium")
+    lab.pod("cilium-x7k2p", "kube-system", owner=owner, node="node-b", ready=False, containers=(crashing(lab),))
+    lab.wait(10 * MINUTE)
+    lab.node("node-b", ready=False)
+    lab.wait(3 * MINUTE)
+    assert roots(lab) == ["DaemonSet/cilium", "Node/node-b"]
+
+
+def test_a_plugin_that_fails_on_more_nodes_than_are_named_explains_any_of_them():
+    lab = Scenario()
+    for number in range(25):
+        fields = {"owner": Reference("DaemonSet", "cilium"), "ready": False, "containers": (crashing(lab),)}
+        lab.pod(f"cilium-{number}", "kube-system", node=f"node-{number:02}", **fields)
+    kubelet_reports(lab, "node-24", "network plugin is not ready")
+    lab.wait(3 * MINUTE)
+    assert roots(lab) == ["DaemonSet/cilium"]
+
+
+def test_a_client_that_ran_well_for_hours_without_its_database_fails_for_a_reason_of_its_own():
+    lab = Scenario()
+    database, client = App(lab, "db"), App(lab, "api", calls="db")
+    database.crash()
+    lab.wait(2 * HOUR + MINUTE)
+    client.crash()
+    lab.wait(MINUTE)
+    assert roots(lab) == ["Deployment/api", "Deployment/db"]
+
+
+def test_a_setting_that_leads_nowhere_is_the_reason_for_a_crash_and_not_its_title():
+    lab = Scenario()
+    App(lab, "cache")
+    client = App(lab, "api", calls="cahce")
+    client.crash()
+    lab.wait(MINUTE)
+    (incident,) = lab.incidents()
+    assert (incident.hints, incident.summary.endswith("is crash looping")) == (1, True)
+    assert "cahce" in incident.probable_cause
+
+
+def test_a_name_that_resembles_nothing_is_no_reason_for_a_crash():
+    lab = Scenario()
+    App(lab, "api", calls="shoppingassistant").crash()
+    lab.wait(MINUTE)
+    assert (len(lab.engine.hints()), lab.incidents()[0].hints) == (1, 0)
+
+
+def test_a_node_that_was_drained_and_deleted_is_no_root_and_one_that_was_not_is():
+    for cordoned, root in ((True, "Deployment/web"), (False, "Node/node-b")):
+        lab = Scenario()
+        effect = strand(lab, "web", "node-b")
+        lab.delete(lab.node("node-b", cordoned=cordoned))
+        effect()
+        lab.wait(20 * MINUTE)
+        assert roots(lab) == [root]
+
+
+def test_a_deletion_explains_only_what_its_relation_says():
+    lab = Scenario()
+    app = App(lab, nodes=("node-b", "node-b"))
+    lab.delete(lab.node("node-b"))
+    app.crash()
+    lab.wait(MINUTE)
+    assert roots(lab) == ["Deployment/web"]
+
+
+def test_a_removal_that_names_only_some_of_its_workloads_explains_the_others_too():
+    lab = Scenario()
+    removed = [App(lab, f"db-{number:02}", "data") for number in range(25)]
+    client, earlier = App(lab, "api", calls="db-24.data"), App(lab, "other", calls="old")
+    old = App(lab, "old")
+    for app in removed:
+        app._pause = 0
+        app.deployment = lab.change(app.deployment, uid=lab.uid(), created=LONG_AGO - 30 * 24 * HOUR)
+    old.scale(0)
+    lab.wait(30 * MINUTE)
+    for app in removed:
+        lab.delete(app.deployment)
+        app.stop_pods()
+    lab.wait(2 * MINUTE)
+    client.crash()
+    earlier.crash()
+    lab.wait(MINUTE)
+    assert roots(lab) == ["Cluster/lab", "Deployment/old"]
+    assert "db-24, which is one of many removed from Cluster lab" in lab.incidents()[0].evidence[1] + str(lab.firing())
+
+
+def test_two_alerts_of_one_trouble_are_one_incident_but_two_warnings_are_not():
+    lab = Scenario(customRules=[{"name": name, "match": {"reason": name}} for name in ("First", "Second")])
+    lab.operator("dns", available=False)
+    lab.wait(MINUTE)
+    lab.change(
+        lab.operator("dns"),
+        conditions=(Condition("Available", "False", lab.now - MINUTE), lab.condition("Degraded", True)),
+    )
+    pod = lab.pod()
+    for reason in ("First", "Second"):
+        lab.event(pod, reason)
+    lab.wait(11 * MINUTE)
+    assert [len(ids(lab, kind=kind)) for kind in ("ClusterOperator", "Pod")] == [1, 2]
+    assert "is unavailable" in lab.incidents()[0].summary
