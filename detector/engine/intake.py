@@ -144,7 +144,8 @@ class Intake:
                 self._states.forget_kind(kind, self.changed)
                 self._publish(kind_entry(kind))
                 self.sight_changed(kind)
-                self.resume_paused_rules()
+                for key in self._evaluator.troubled():
+                    self.changed(key)
 
     def resume_paused_rules(self) -> None:
         for key in self._evaluator.take_parked():

@@ -159,7 +159,10 @@ class Cluster:
     def changes_of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
         """Of all objects, the oldest first."""
         self._note(change_entry(type))
-        return self.change_log.of_type(type, since)
+        rows = self.change_log.of_type(type, since)
+        if self.reading is not None:
+            self.reading.size += len(rows)
+        return rows
 
     @property
     def version(self) -> ClusterVersion | None:

@@ -174,6 +174,9 @@ class Evaluator:
         self._parked.put(key, True)
         return previous
 
+    def troubled(self) -> list[Key]:
+        return list(self._cases.table.rows)
+
     def take_parked(self) -> list[Key]:
         keys = list(self._parked.rows)
         for key in keys:

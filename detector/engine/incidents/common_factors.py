@@ -1,8 +1,9 @@
 """The second step in finding a cause: what an alert that has no other root shares with others that fail."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from detector.config.values import HOUR
@@ -45,9 +46,13 @@ def _root(key: Key, phrase: str, began: float, what: str, why: str) -> Trace:
     return Trace((), Cause(key, began, what=what, why=why)).after(key, phrase)
 
 
-def _alongside(alert: AlertState, onsets: Iterable[float]) -> list[float]:
-    """The onsets near the alert's own, which is among them. What fails hours apart is new trouble."""
-    return [onset for onset in onsets if abs(onset - alert.began) <= TOGETHER]
+def _first_of_several(alert: AlertState, onsets: Sequence[float], enough: int) -> float | None:
+    """When the first failed, if enough did so near the alert's own onset. What fails hours apart is new trouble.
+
+    `onsets` are in order, and the alert's is among them.
+    """
+    first, end = bisect_left(onsets, alert.began - TOGETHER), bisect_right(onsets, alert.began + TOGETHER)
+    return onsets[first] if end - first >= enough else None
 
 
 # A node, though it is Ready.
@@ -58,11 +63,11 @@ def _node(scene: Scene, alert: AlertState) -> Trace | None:
         return None
     (node,) = alert.nodes
     failing = scene.shared(_failing_only_on, node, scene.trouble(alert))
-    began = _alongside(alert, failing.values())
-    if alert.subject not in failing or len(began) < _WORKLOADS_ON_A_NODE:
+    began = _first_of_several(alert, sorted(failing.values()), _WORKLOADS_ON_A_NODE)
+    if alert.subject not in failing or began is None:
         return None
     why = "Their pods of the same revision are well on other nodes"
-    return _root(node_key(node), "fails only on", min(began), "is where several workloads fail", why)
+    return _root(node_key(node), "fails only on", began, "is where several workloads fail", why)
 
 
 def _failing_only_on(scene: Scene, node: str, trouble: T) -> dict[Key, float]:
@@ -157,7 +162,7 @@ def _groups_that_fail(scene: Scene, trouble: T, pressures: tuple[str, ...]) -> d
                 onsets.setdefault(trait, []).append(failing[node_key(node.name)])
     # A kernel that every node has explains nothing. One message from them all does.
     setting_apart = (trait for trait in onsets if trait.is_message or having[trait] < len(nodes))
-    return {trait: onsets[trait] for trait in setting_apart if _most_fail(len(onsets[trait]), having[trait])}
+    return {trait: sorted(onsets[trait]) for trait in setting_apart if _most_fail(len(onsets[trait]), having[trait])}
 
 
 def _most_fail(failing: int, having: int) -> bool:
@@ -170,12 +175,12 @@ def _node_group(scene: Scene, alert: AlertState) -> Trace | None:
         return None
     groups = scene.shared(_groups_that_fail, trouble, () if trouble is T.NODE_DOWN else _pressures(node))
     for trait in _traits(node):
-        began = _alongside(alert, groups.get(trait, ()))
-        if len(began) >= _NODES_OF_A_GROUP:
+        began = _first_of_several(alert, groups.get(trait, ()), _NODES_OF_A_GROUP)
+        if began is not None:
             key = key_of("NodeGroup", "", words.brief(trait.name, _LONGEST_NAME))
             shared = f"the kubelet's message: {alert.detail}" if trait.is_message else trait.description
             why = f"The failing nodes share {shared}"
-            return _root(key, "fails with the other nodes of", min(began), "has several failing nodes", why)
+            return _root(key, "fails with the other nodes of", began, "has several failing nodes", why)
     return None
 
 
@@ -199,7 +204,7 @@ def _workload_on_every_failing_node(scene: Scene) -> tuple[Key, list[float]] | N
         suspects = suspects and suspects & _workloads_on(scene, node)
     healthy = {node.name for node in scene.cluster.all(Node) if node_key(node.name) not in failing}
     suspects = {key for key in suspects if _spares_most(scene, key, healthy)}
-    return (suspects.pop(), list(failing.values())) if len(suspects) == 1 else None
+    return (suspects.pop(), sorted(failing.values())) if len(suspects) == 1 else None
 
 
 def _spares_most(scene: Scene, workload: Key, healthy: set[str]) -> bool:
@@ -209,11 +214,11 @@ def _spares_most(scene: Scene, workload: Key, healthy: set[str]) -> bool:
 
 def _workload(scene: Scene, alert: AlertState) -> Trace | None:
     workload, onsets = scene.shared(_workload_on_every_failing_node) or ("", [])
-    began = _alongside(alert, onsets)
-    if len(began) < _NODES_UNDER_A_WORKLOAD:
+    began = _first_of_several(alert, onsets, _NODES_UNDER_A_WORKLOAD)
+    if began is None:
         return None
     why = "It was on each of several nodes as they failed, and most of the healthy nodes do not run it"
-    return _root(workload, "failed under a pod of", min(began), "seems to bring down the nodes that it runs on", why)
+    return _root(workload, "failed under a pod of", began, "seems to bring down the nodes that it runs on", why)
 
 
 _FACTORS: tuple[tuple[frozenset[T], Callable[[Scene, AlertState], Trace | None]], ...] = (

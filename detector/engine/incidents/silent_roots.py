@@ -26,6 +26,7 @@ _SUSPECTED_OF = {
     "Runtime": "is not set up on the nodes that need it",
     "Scheduler": "is not scheduling pods",
     "Secret": _IS_MISSING,
+    "Service": "is missing, or lacks the port that its users ask for",
     "ServiceAccount": _IS_MISSING,
     "StorageClass": "does not give several claims their volumes",
     "Zone": "has lost several nodes at once",

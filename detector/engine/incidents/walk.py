@@ -1,6 +1,7 @@
 """The first step in finding a cause: from an alert along the relations, to the next trouble that can explain it."""
 
 from collections.abc import Callable, Iterator, Mapping, Set
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -26,6 +27,13 @@ _ANYTHING = frozenset(Trouble)
 # A rule that names a suspect has read it in the evidence, so any real trouble of the suspect will do.
 _NAMED = Link(explains=dict.fromkeys(_ANYTHING - effects.INERT, _ANYTHING))
 _NAMED_BY_LEARNER = Link(explains=dict.fromkeys(_ANYTHING, _ANYTHING))
+
+
+class _Way(NamedTuple):
+    """The walk so far."""
+
+    healthy: int = 0  # the objects without an alert that it has passed through
+    reach: float = LONG_AGO  # the shortest of its links'
 
 
 class Walk:
@@ -54,7 +62,7 @@ class Walk:
         alerts = [each for each in scene.alerts_on(key) if scene.trouble(each) is Trouble.UPGRADE_FAILING]
         alone = Trace((), Cause(key, self._alert.began, what="has many operators failing at once"))
         at_fault = openshift.AT_FAULT.follow(scene, key)
-        trace = self._first_traced(alerts) or self._at_any(at_fault, openshift.AT_FAULT, depth=1) or alone
+        trace = self._first_traced(alerts) or self._at_any(at_fault, openshift.AT_FAULT, _Way(healthy=1)) or alone
         return trace.after(key, "fails together with many operators of")
 
     # On the same object.
@@ -90,7 +98,7 @@ class Walk:
     def _named(self) -> Trace | None:
         link = _NAMED_BY_LEARNER if self._is_learned else _NAMED
         for suspect in self._alert.suspects:
-            trace = self._at(suspect.key, link, depth=0) or silent_roots.suspected(self._scene, self._alert, suspect)
+            trace = self._at(suspect.key, link, _Way()) or silent_roots.suspected(self._scene, self._alert, suspect)
             if trace is not None:
                 return trace.after(suspect.key, suspect.link)
         return None
@@ -106,46 +114,46 @@ class Walk:
             return None
         alert = self._alert
         if targets := link.follow(self._scene, alert.subject):
-            return self._at_any(targets, link, depth=0)
+            return self._at_any(targets, link, _Way())
         pods = (key for key in alert.objects if key.startswith("Pod/") and key != alert.subject)
         targets_by_pod = [tuple(targets) for pod in pods if (targets := link.follow(self._scene, pod))]
-        traces = {targets: self._at_any(list(targets), link, depth=0) for targets in dict.fromkeys(targets_by_pod)}
+        traces = {targets: self._at_any(list(targets), link, _Way()) for targets in dict.fromkeys(targets_by_pod)}
         found = [trace for targets in targets_by_pod if (trace := traces[targets])]
         if not found or 2 * len(found) < len(targets_by_pod):  # one pod of ten on a bad node is chance
             return None
         return found[0]
 
-    def _at_any(self, targets: list[Key], link: Relation | Lookup, depth: int) -> Trace | None:
+    def _at_any(self, targets: list[Key], link: Relation | Lookup, way: _Way) -> Trace | None:
         for target in targets:
-            if target != self._alert.subject and (trace := self._at(target, link, depth)):
+            if target != self._alert.subject and (trace := self._at(target, link, way)):
                 return trace.after(target, link.phrase)
         return None
 
-    def _at(self, target: Key, link: Link, depth: int) -> Trace | None:
-        """The target's own alert, else its absence, else what lies behind it. `depth` counts healthy objects passed."""
-        scene = self._scene
-        troubles = self._troubles_that_explain(link.explains, depth)
+    def _at(self, target: Key, link: Link, way: _Way) -> Trace | None:
+        """The target's own alert, else its absence, else what lies behind it."""
+        scene, way = self._scene, way._replace(reach=min(way.reach, link.reach))
+        troubles = self._troubles_that_explain(link.explains, way)
         alerts = [each for each in scene.alerts_on(target) if not scene.is_learned(each)]
         if link.needs_outage and not any(each.is_outage for each in alerts):
             alerts = []
         causes = [each for each in alerts if scene.trouble(each) in troubles]
-        causes = [each for each in causes if self._came_in_time(timing.onset_of(scene, each), link.reach)]
+        causes = [each for each in causes if self._came_in_time(timing.onset_of(scene, each), way.reach)]
         if trace := self._first_traced(sorted(causes, key=self._closeness)):
             return trace
         if Trouble.REMOVED in troubles and (removal := silent_roots.removal(scene, target)):
-            if self._came_in_time(removal.onset, link.reach):
+            if self._came_in_time(removal.onset, way.reach):
                 return self._first_traced(removal.alerts, via=removal) or Trace((), removal.cause)
-        return next(self._behind(target, depth + 1), None)
+        return next(self._behind(target, way._replace(healthy=way.healthy + 1)), None)
 
-    def _behind(self, healthy: Key, depth: int) -> Iterator[Trace]:
-        if depth <= _MOST_HEALTHY_STEPS and not self._is_learned:
+    def _behind(self, healthy: Key, way: _Way) -> Iterator[Trace]:
+        if way.healthy <= _MOST_HEALTHY_STEPS and not self._is_learned:
             for link in _THROUGH_HEALTHY:
-                if trace := self._at_any(link.follow(self._scene, healthy), link, depth):
+                if trace := self._at_any(link.follow(self._scene, healthy), link, way):
                     yield trace
 
-    def _troubles_that_explain(self, explains: Mapping[Trouble, Set[Trouble]], depth: int) -> set[Trouble]:
+    def _troubles_that_explain(self, explains: Mapping[Trouble, Set[Trouble]], way: _Way) -> set[Trouble]:
         """Behind a healthy object, any that the link knows: that object is taken to have the effect unnoticed."""
-        return {cause for cause, its_effects in explains.items() if depth or self._trouble in its_effects}
+        return {cause for cause, its_effects in explains.items() if way.healthy or self._trouble in its_effects}
 
     def _closeness(self, cause: AlertState) -> tuple[bool, bool, float]:
         """Of one object's alerts, the one that says that it is down speaks for what depends on it."""

@@ -252,8 +252,8 @@ def test_one_symptom_that_goes_on_does_not_take_the_incident_from_a_root_that_st
     client.crash()
     lab.wait(2 * MINUTE)
     client.release(variables=())  # it no longer calls the database, and crashes all the same
-    client.fail(crashing(lab), node="node-b")
-    lab.wait(13 * MINUTE)
+    client.fail(crashing(lab, reason="Unknown"), node="node-b")
+    lab.wait(12 * MINUTE)
     assert one(lab, "PodCrashLooping", "api").annotations["root"] == "Deployment shop/api"
     assert "Deployment/db" in roots(lab)
 

@@ -449,12 +449,12 @@ def test_a_client_that_ran_well_for_hours_without_its_database_fails_for_a_reaso
 def test_a_setting_that_leads_nowhere_is_the_reason_for_a_crash_and_not_its_title():
     lab = Scenario()
     App(lab, "cache")
-    client = App(lab, "api", calls="cahce")
+    client = App(lab, "api", calls="caches")
     client.crash()
     lab.wait(MINUTE)
     (incident,) = lab.incidents()
     assert (incident.hints, incident.summary.endswith("is crash looping")) == (1, True)
-    assert "cahce" in incident.probable_cause
+    assert "caches" in incident.probable_cause
 
 
 def test_a_name_that_resembles_nothing_is_no_reason_for_a_crash():
