@@ -8,10 +8,11 @@ from detector.config.settings import Settings
 from detector.engine import words
 from detector.engine.alerts import severity
 from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.cluster.change_log import ChangeType
 from detector.engine.incidents import recent_changes, root_text
 from detector.engine.incidents.grouping import Group, RootText
 from detector.engine.incidents.scene import Scene
-from detector.engine.keys import Key, kind_of, name_of, namespace_of, subject_of, title
+from detector.engine.keys import Key, key_of, kind_of, name_of, namespace_of, subject_of, title
 from detector.engine.output import Alert, Incident, Step
 
 SOURCE = "event-detector"
@@ -98,7 +99,7 @@ def as_alert(scene: Scene, alert: AlertState, group: Group) -> Alert:
     }
     if is_speaker:
         annotations["is_root"] = "true"
-    if undo := _undo(group):
+    if undo := _undo(scene, group):
         annotations["undo"] = undo
     annotations = {name: _bounded(text) for name, text in annotations.items()}
     is_root = is_speaker or not alert.chain
@@ -117,13 +118,14 @@ def _description(alert: AlertState) -> str:
 def _probable_cause(alert: AlertState, root: RootText) -> str:
     if alert.what == root.title:
         return root.cause
-    return " ".join(filter(None, (words.sentence(root.title), root.cause, words.sentence(_way_to_root(alert)))))
+    way = _way_to_root(title(alert.subject), alert)
+    return " ".join(filter(None, (words.sentence(root.title), root.cause, way)))
 
 
-def _way_to_root(alert: AlertState) -> str:
-    """`A calls B, which selects the pods of C`."""
+def _way_to_root(who: str, alert: AlertState) -> str:
+    """`A calls B, which selects the pods of C.`"""
     steps = ", which ".join(f"{step.link} {title(step.key)}" for step in alert.chain)
-    return f"{title(alert.subject)} {steps}" if steps else ""
+    return f"{who} {steps}." if steps else ""
 
 
 def _recent_change(group: Group) -> str:
@@ -134,8 +136,15 @@ def _recent_change(group: Group) -> str:
     return f"{recent_changes.in_words(group.changes, group.since)} {before}"
 
 
-def _undo(group: Group) -> str:
-    return group.changes[0].undo if group.changes else ""
+def _undo(scene: Scene, group: Group) -> str:
+    """After a later rollout, a rollback to no stated revision would bring back the very one that failed."""
+    if not group.changes:
+        return ""
+    change = group.changes[0]
+    if change.type != ChangeType.ROLLOUT or "--to-revision" in change.undo:
+        return change.undo
+    key = key_of(change.subject.kind, change.subject.namespace, change.subject.name)
+    return "" if recent_changes.is_superseded(scene.cluster, key, change.time) else change.undo
 
 
 def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertState], is_over: bool = False) -> Incident:
@@ -144,6 +153,8 @@ def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertStat
     alerts = [member for member in members if not member.hint]
     firing = [alert for alert in alerts if alert.fired is not None]
     evidence = [_evidence(member, group, is_over) for member in members[:_EVIDENCE_LINES]]
+    if _has_root_alert_ended(group, members):
+        evidence.insert(0, f"{group.text.alertname} on {title(group.root)} ended before the others.")
     if len(members) > _EVIDENCE_LINES:
         evidence.append(f"There are {words.counted(len(members) - _EVIDENCE_LINES, 'more alert')}.")
     began = "When it began is unknown." if group.since is None else f"It began at {words.moment(group.since)}."
@@ -166,10 +177,17 @@ def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertStat
         namespaces=tuple(sorted({subject_of(member.subject).namespace for member in members} - {""})),
         chain=_longest_chain(group, members),
         changes=group.changes,
-        undo=_undo(group),
+        undo=_undo(scene, group),
         merged=group.merged,
         hints=len(members) - len(alerts),
     )
+
+
+def _has_root_alert_ended(group: Group, members: Sequence[AlertState]) -> bool:
+    """Its words are still the title, which no line of evidence would otherwise account for."""
+    if group.root_ended is None or not group.text.alertname:
+        return False
+    return all(member.name != group.text.alertname for member in members)
 
 
 def _evidence(alert: AlertState, group: Group, is_over: bool) -> str:
@@ -178,9 +196,9 @@ def _evidence(alert: AlertState, group: Group, is_over: bool) -> str:
     opening = f"{alert.name} {'was' if is_over else 'is'} {state}"
     if alert.what == group.text.title:
         return f"{opening} on {title(alert.subject)}."
-    names_its_root = len(alert.chain) == 1 and title(alert.root) in alert.summary
-    way = "" if names_its_root else _way_to_root(alert).replace(title(alert.subject), "It", 1)
-    return f"{opening}: {words.sentence(alert.summary)} {words.sentence(way)}".strip()
+    names_its_root = len(alert.chain) == 1 and title(alert.root).lower() in alert.summary.lower()
+    way = "" if names_its_root else _way_to_root("It", alert)
+    return f"{opening}: {words.sentence(alert.summary)} {way}".strip()
 
 
 def _longest_chain(group: Group, members: Sequence[AlertState]) -> tuple[Step, ...]:

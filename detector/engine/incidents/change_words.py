@@ -9,9 +9,11 @@ from detector.engine.output import Change
 _WITH_REVISIONS = ("Deployment", "StatefulSet", "DaemonSet")
 
 
-def as_change(row: ChangeRow) -> Change:
+def as_change(row: ChangeRow, revision_before: int | None = None) -> Change:
+    """`revision_before` is the one that a rollout replaced, if that is known."""
+    undo = _undo(row, revision_before)
     return Change(
-        row.time, subject_of(row.key), row.type.value, _text(row), row.field, row.old, row.new, row.writer, _undo(row)
+        row.time, subject_of(row.key), row.type.value, _text(row), row.field, row.old, row.new, row.writer, undo
     )
 
 
@@ -53,7 +55,7 @@ def _edit(row: ChangeRow) -> str:
     return f": {row.field} was changed"
 
 
-def _undo(row: ChangeRow) -> str:
+def _undo(row: ChangeRow, revision_before: int | None) -> str:
     subject, kind = subject_of(row.key), kind_of(row.key)
     target = f"{kind.lower()}/{subject.name}"
     if row.type == ChangeType.CORDONED:
@@ -62,7 +64,11 @@ def _undo(row: ChangeRow) -> str:
         return words.kubectl("scale", target, f"--replicas={row.old}", namespace=subject.namespace)
     if row.type == ChangeType.ROLLOUT and kind in _WITH_REVISIONS:
         is_restart = not row.field and not row.new
-        return "" if is_restart else words.kubectl("rollout", "undo", target, namespace=subject.namespace)
+        if is_restart:
+            return ""
+        # Without a revision the command is a toggle: run after someone else's rollback, it brings the fault back.
+        pinned = () if revision_before is None else (f"--to-revision={revision_before}",)
+        return words.kubectl("rollout", "undo", target, *pinned, namespace=subject.namespace)
     if kind == "Service" and row.field == "selector" and row.old != NONE:
         return words.kubectl("set", "selector", target, row.old.replace(", ", ","), namespace=subject.namespace)
     return ""

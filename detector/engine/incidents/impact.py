@@ -23,7 +23,8 @@ def _impact(alerts: Sequence[AlertState], cluster: Cluster) -> Impact:
     subjects = sorted({alert.subject for alert in alerts})
     lost, wanted = _replicas(cluster, subjects)
     text = f"It affects {_named(subjects)}"
-    if namespaces := sorted({subject_of(key).namespace for key in subjects if kind_of(key) != "Namespace"} - {""}):
+    named_already = {name_of(key) for key in subjects if kind_of(key) == "Namespace"}
+    if namespaces := sorted({subject_of(key).namespace for key in subjects} - named_already - {""}):
         text += f", in {_several('namespace', namespaces)}"
     nodes = sorted({node for alert in alerts for node in alert.nodes})
     if nodes and not any(kind_of(key) == "Node" for key in subjects):

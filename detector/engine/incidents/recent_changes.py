@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from detector.config.values import HOUR, MINUTE
 from detector.engine import words
 from detector.engine.alerts.life_cycle import AlertState
@@ -41,7 +43,34 @@ def changes_before(scene: Scene, root: Key, alerts: Sequence[AlertState], began:
         rows += [row for row in relevant if row.time == relevant[-1].time]  # the last write alone
     if not lead.hint:
         rows += _upgrade_under_way(cluster, start, end)
-    return tuple(map(as_change, rows[:_MOST]))
+    changes = []
+    for row in rows[:_MOST]:
+        change = as_change(row, _revision_before(cluster, row))
+        changes.append(change if _is_worth_undoing(row, lead, troubles) else replace(change, undo=""))
+    return tuple(changes)
+
+
+def _revision_before(cluster: Cluster, row: ChangeRow) -> int | None:
+    """Each rollout, a rollback too, takes the next number."""
+    known = cluster.objects.get(row.key)
+    latest = known.signal(SignalName.REVISION) if known else None
+    if row.type != ChangeType.ROLLOUT or latest is None or latest.last < row.time - _CLOCKS_DIFFER:
+        return None
+    if is_superseded(cluster, row.key, row.time):
+        return None
+    return int(latest.message) - 1
+
+
+def is_superseded(cluster: Cluster, key: Key, rolled_out: float) -> bool:
+    """Whether the workload has had another rollout since this one."""
+    return any(row.type == ChangeType.ROLLOUT and row.time > rolled_out for row in cluster.change_log.of(key))
+
+
+def _is_worth_undoing(row: ChangeRow, lead: AlertState, troubles: set[T]) -> bool:
+    if row.type == ChangeType.SCALED and row.old == "0":  # going back to no pod mends nothing but a lack of room
+        return bool(troubles & _NEEDS_ROOM)
+    # A revision that no one asked for is itself the alert, and the API server would only make it again.
+    return not (row.type == ChangeType.ROLLOUT and row.time == lead.happened)
 
 
 def _places(scene: Scene, root: Key, alerts: Sequence[AlertState], troubles: set[T]) -> Iterator[Key]:
@@ -61,6 +90,8 @@ def _places(scene: Scene, root: Key, alerts: Sequence[AlertState], troubles: set
 
 def _can_matter(row: ChangeRow, troubles: set[T], is_root: bool, end: float) -> bool:
     if row.type == ChangeType.CREATED:
+        if troubles == {T.STUCK_TERMINATING}:  # what cannot be deleted does not fail because it is new
+            return False
         return row.time >= end - _CLOCKS_DIFFER - _JUST_CREATED
     if row.type == ChangeType.SCALED:
         from_or_to_zero = "0" in (row.old, row.new)

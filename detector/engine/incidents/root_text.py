@@ -72,15 +72,15 @@ def reason(alert: AlertState, *, in_full: bool = False) -> str:
         # Errors are wrapped from the left, so one's last part is its gist. A first part may leave the cause out.
         is_gist = detail.rstrip(".").endswith(why)
         why, detail = (why, "") if is_gist and not in_full else ("", detail)
-    elif detail.rstrip(".") in why or (not in_full and _rewords(why, detail)):
+    elif detail.rstrip(".").lower() in why.lower() or (not in_full and _rewords(why, detail)):
         detail = ""
     return " ".join(words.sentence(_capitalised(text)) for text in (why, detail) if text)
 
 
 def _rewords(why: str, detail: str) -> bool:
-    """Whether the one is the other in plainer words: most of its own are there."""
+    """Whether most words of the reason are from the detail, or the detail has none that the reason lacks."""
     own, theirs = (set(re.findall(r"\w+", text.lower())) for text in (why, detail))
-    return 2 * len(own & theirs) > len(own)
+    return 2 * len(own & theirs) > len(own) or theirs <= own
 
 
 def _capitalised(text: str) -> str:
@@ -100,7 +100,7 @@ def for_group(scene: Scene, group: Group, members: Sequence[AlertState]) -> Root
         return _of_alert(lead if scene.trouble(lead) is scene.trouble(root_alert) else root_alert, members)
     traced_here = next((each for each in members if each.cause and each.cause.id == cause_id and each.cause.what), None)
     if traced_here is not None:
-        return _of_silent_root(traced_here)
+        return _of_silent_root(scene, traced_here)
     return group.text if group.text.title else _of_alert(lead, members)
 
 
@@ -122,7 +122,7 @@ def for_alert(scene: Scene, alert: AlertState, group: Group) -> RootText:
         return group.text
     if root_alert := scene.alerts.get(alert.cause.id):
         return _of_alert(root_alert, ())
-    return _of_silent_root(alert) if alert.cause.what else group.text
+    return _of_silent_root(scene, alert) if alert.cause.what else group.text
 
 
 def _of_alert(alert: AlertState, members: Sequence[AlertState]) -> RootText:
@@ -132,14 +132,15 @@ def _of_alert(alert: AlertState, members: Sequence[AlertState]) -> RootText:
     return RootText(alert.name, alert.what, cause, alert.next_step)
 
 
-def _of_silent_root(symptom: AlertState) -> RootText:
+def _of_silent_root(scene: Scene, symptom: AlertState) -> RootText:
     assert symptom.cause is not None
     root, kind = symptom.root, kind_of(symptom.root)
     if kind in _COMMANDS:
         next_step = _COMMANDS[kind](subject_of(root))
+    elif kind in _DESCRIBED and not scene.cluster.is_missing(root):
+        next_step = describe_command(root)
     else:
-        is_described = kind in _DESCRIBED and symptom.cause.what != "was deleted"
-        next_step = describe_command(root) if is_described else symptom.next_step
+        next_step = symptom.next_step
     heading = words.brief(f"{title(root)} {symptom.cause.what}", _LONGEST_TITLE)
     reasons = (words.sentence(symptom.cause.why), reason(symptom), words.sentence(symptom.what))
     cause = next((text for text in reasons if text and not text.startswith(heading)), _NO_REASON)

@@ -64,8 +64,8 @@ def _quota(message: str, namespace: str) -> Culprit | None:
         return Culprit(f"the namespace needs a ResourceQuota for {message[match.end() :]}, and has none")
     else:
         return None
-    quota = Suspect(key_of("ResourceQuota", namespace, match[1]), "is refused pods by", "always")
-    return Culprit(f"ResourceQuota {match[1]} refuses them{why}", (quota,))
+    quota = Suspect(key_of("ResourceQuota", namespace, match[1]), "is limited by", "always")
+    return Culprit(f"ResourceQuota {match[1]} refuses the request{why}", (quota,))
 
 
 def _missing_object(message: str, namespace: str) -> Culprit | None:

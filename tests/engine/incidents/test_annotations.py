@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from detector.engine.output import Subject
 from detector.observations.facts import ConfigMap, Probe, Reference, ReplicaSet, Variable, Write
-from tests.engine.incidents.faults import App, calling, one, strand, template
+from tests.engine.incidents.faults import App, calling, kubelet_reports, one, strand, template
 from tests.scenario import LONG_AGO, MINUTE, Scenario
 
 
@@ -207,3 +207,77 @@ def test_a_hostile_name_is_no_option_and_makes_no_huge_alert(name):
     alert = one(lab, "PodCrashLooping")
     assert name not in shlex.split(alert.annotations["next_step"])
     assert len(repr(alert)) < 20_000
+
+
+def _revision(lab, number):
+    owner = Reference("Deployment", "web")
+    lab.say(ReplicaSet(f"web-{number}", "shop", lab.uid(), lab.now, owner=owner, revision=number))
+
+
+@pytest.mark.parametrize(
+    ("is_numbered", "undo"), [(True, "kubectl -n shop rollout undo deployment/web --to-revision=6"), (False, None)]
+)
+def test_the_way_back_never_brings_a_bad_release_back_after_a_rollback(is_numbered, undo):
+    lab = Scenario()
+    app = App(lab)
+    for image, revision in (("web:2", 7), ("web:1", 8)):
+        app.release(image=image)
+        if is_numbered:
+            _revision(lab, revision)
+        app.crash(image=image, reason=f"Error of {image}")
+        lab.wait(3 * MINUTE)
+    assert one(lab, "PodCrashLooping").annotations.get("undo") == undo
+    assert lab.incidents()[0].undo == (undo or "")
+
+
+def test_a_workload_that_fails_once_it_is_scaled_up_is_not_sent_back_to_zero():
+    lab = Scenario()
+    app = App(lab)
+    app.scale(0)
+    lab.wait(10 * MINUTE)
+    app.scale(2)
+    app.crash()
+    lab.wait(MINUTE)
+    (incident,) = lab.incidents()
+    assert ("scaled from 0 to 2" in incident.recent_change, incident.undo) == (True, "")
+
+
+def test_a_revision_that_nobody_asked_for_says_what_makes_one_and_has_no_way_back():
+    lab = Scenario()
+    lab.deployment(generation=3, observed_generation=3)
+    lab.wait(10 * MINUTE)
+    _revision(lab, 2)
+    lab.wait(MINUTE)
+    (incident,) = lab.incidents()
+    assert "new default" in incident.probable_cause
+    assert (len(incident.changes), incident.undo) == (1, "")
+
+
+def test_the_evidence_accounts_for_a_title_whose_alert_has_ended():
+    lab = Scenario()
+    effect = strand(lab, "web", "node-b")
+    lab.node("node-b", ready=False)
+    effect()
+    lab.wait(6 * MINUTE)
+    lab.node("node-b")
+    lab.wait(3 * MINUTE)
+    (incident,) = lab.incidents()
+    assert incident.summary == "Node node-b is not ready"
+    assert incident.evidence[0] == "NodeNotReady on Node node-b ended before the others."
+
+
+def test_a_registry_that_cannot_be_reached_is_named_as_the_cause():
+    lab = Scenario()
+    App(lab).cannot_pull('failed to do request: Head "https://r.example.com/v2": dial tcp 192.0.2.1:443: i/o timeout')
+    lab.wait(3 * MINUTE)
+    assert lab.incidents()[0].probable_cause == "The registry cannot be reached: dial tcp 192.0.2.1:443: i/o timeout."
+
+
+def test_a_flapping_node_says_why_it_last_was_not_ready():
+    lab = Scenario()
+    for _ in range(3):
+        kubelet_reports(lab, "node-b", "PLEG is not healthy")
+        lab.wait(10)
+        lab.node("node-b")
+        lab.wait(5 * MINUTE)
+    assert "PLEG is not healthy" in one(lab, "NodeFlapping").annotations["probable_cause"]

@@ -139,7 +139,7 @@ def test_daemon_set_is_refused_once_and_then_selects_no_node(lab):
 @pytest.mark.parametrize(
     ("refusal", "said"),
     [
-        ("status unknown for quota: compute, resources: pods", "ResourceQuota compute refuses them, because"),
+        ("status unknown for quota: compute, resources: pods", "ResourceQuota compute refuses the request, because"),
         ("insufficient quota to match these scopes: [{PriorityClass}]", "needs a ResourceQuota for [{PriorityClass}]"),
         ("insufficient quota to consume: requests.storage", "needs a ResourceQuota for requests.storage"),
     ],

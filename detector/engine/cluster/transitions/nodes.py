@@ -27,7 +27,8 @@ def note(update: Update, before: Node | None, node: Node) -> None:
     if "Ready" in flipped and not node.when("Ready"):
         known.set_mark(Mark.JOINED, now)
         if not is_leaving:
-            known.note(SignalName.LOST_READY, now)
+            ready = node.condition("Ready")
+            known.note(SignalName.LOST_READY, now, ready.message if ready else "")
     if was_leaving and not is_leaving:
         known.note(SignalName.RETURNED, now)
     if before.updating and not node.updating:

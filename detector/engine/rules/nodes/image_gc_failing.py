@@ -4,10 +4,7 @@ from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Event,
-    Node,
-)
+from detector.observations.facts import Event, Node
 
 _NEXT_ROUND = 6 * MINUTE  # the kubelet collects images every five
 

@@ -8,12 +8,7 @@ from detector.engine.keys import key_of
 from detector.engine.rules.pods._pods import has_ended
 from detector.engine.rules.workloads._workloads import keys_of
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    DaemonSet,
-    Node,
-    Pod,
-    PodDisruptionBudget,
-)
+from detector.observations.facts import DaemonSet, Node, Pod, PodDisruptionBudget
 
 _USUAL_DRAIN = 5 * MINUTE  # until then it is not even pending
 _OUT_OF_ORDER = MINUTE  # nodes and pods come by different watches, so an eviction may be seen before its cordon

@@ -5,9 +5,7 @@ from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Node,
-)
+from detector.observations.facts import Node
 
 _MOST_DATED = 100  # an event may claim any count
 
@@ -30,7 +28,8 @@ def check(context: RuleContext) -> Finding | None:
         return None
     first = losses[-context.limits.count]
     summary = f"has lost Ready {len(losses)} times within {words.lasting(window)}"
-    return Finding(summary, context.first_onset(first), until=first + window)
+    detail = f"The last time, its Ready condition said: {seen.message}" if seen and seen.message else ""
+    return Finding(summary, context.first_onset(first), detail, until=first + window)
 
 
 def _reported_losses(context: RuleContext) -> list[float]:

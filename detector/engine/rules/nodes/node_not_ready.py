@@ -11,9 +11,7 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.graph.relations import NOT_READY_NODES
 from detector.engine.keys import key_of
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Node,
-)
+from detector.observations.facts import Node
 
 _JOINING = 20 * MINUTE  # a large image of the network plugin, or a GPU's driver, comes first
 _FIRST_STATUS = 3 * MINUTE  # a condition that is set this soon after the node's creation is its first

@@ -4,9 +4,7 @@ from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Node,
-)
+from detector.observations.facts import Node
 
 _RESOURCES = {"MemoryPressure": "memory", "DiskPressure": "disk", "PIDPressure": "PID"}  # by condition
 _IN_EVENTS = {

@@ -10,9 +10,7 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.openshift._operators import suspects
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    ClusterOperator,
-)
+from detector.observations.facts import ClusterOperator
 
 _USUAL_INSTALL = HOUR  # openshift-install gives up after about that long
 

@@ -8,13 +8,7 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.graph.openshift import most_needed_first, operator_key
 from detector.engine.rules.openshift._operators import unavailable
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    ClusterOperator,
-    ClusterVersion,
-    Condition,
-    MachineConfigPool,
-    Node,
-)
+from detector.observations.facts import ClusterOperator, ClusterVersion, Condition, MachineConfigPool, Node
 
 # OpenShift's own budgets are 20 minutes for an operator, and 90 for machine-config, which reboots every node.
 _NO_PROGRESS, _NO_PROGRESS_ON_NODES = HOUR, 90 * MINUTE

@@ -7,10 +7,7 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.graph.openshift import operator_key
 from detector.engine.keys import node_key
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    MachineConfigPool,
-    Node,
-)
+from detector.observations.facts import MachineConfigPool, Node
 
 _CONDITIONS = ("NodeDegraded", "RenderDegraded", "Degraded")  # the last sums up the others, and says least
 _REPORTING = re.compile(r"Node (\S+) is reporting")

@@ -3,14 +3,8 @@
 from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.rules.pods._pods import (
-    CONTAINER_STEPS,
-    has_not_started,
-    is_over,
-)
-from detector.observations.facts import (
-    Pod,
-)
+from detector.engine.rules.pods._pods import CONTAINER_STEPS, has_not_started, is_over
+from detector.observations.facts import Pod
 
 _LATER_STEPS = (*CONTAINER_STEPS, SignalName.PULL_FAILED, SignalName.START_FAILED)
 

@@ -1,18 +1,10 @@
 from detector.engine import words
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._mechanisms import (
-    memory_limit,
-    with_mechanism,
-)
-from detector.engine.rules.pods._pods import (
-    named,
-)
+from detector.engine.rules.pods._mechanisms import memory_limit, with_mechanism
+from detector.engine.rules.pods._pods import named
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Container,
-    Pod,
-)
+from detector.observations.facts import Container, Pod
 
 
 @rule(

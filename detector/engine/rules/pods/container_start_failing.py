@@ -5,20 +5,10 @@ from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules._messages import culprit, unwrapped
-from detector.engine.rules.pods._mechanisms import (
-    memory_limit,
-    with_mechanism,
-)
-from detector.engine.rules.pods._pods import (
-    is_over,
-    named,
-    placed_at,
-)
+from detector.engine.rules.pods._mechanisms import memory_limit, with_mechanism
+from detector.engine.rules.pods._pods import is_over, named, placed_at
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Container,
-    Pod,
-)
+from detector.observations.facts import Container, Pod
 
 _START_ERRORS = frozenset(
     {

@@ -3,13 +3,9 @@ from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import title
-from detector.engine.rules.pods._pods import (
-    on_node,
-)
+from detector.engine.rules.pods._pods import on_node
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Pod,
-)
+from detector.observations.facts import Pod
 
 _CRITICAL = ("system-node-critical", "system-cluster-critical")
 
@@ -29,19 +25,16 @@ def check(context: RuleContext) -> Finding | None:
     if signal is None or not _is_critical(context):
         return None
     summary = ("was preempted" if preempted else "was evicted") + on_node(context.node)
-    summary = f"{summary} by {title(signal.related)}" if signal.related else words.because(summary, signal.message)
+    if preempted and signal.related:  # the scheduler's own message gives only the preemptor's UID
+        summary = f"{summary} by {title(signal.related)}"
+        detail = "That pod has a higher priority, and no node had room for it."
+    else:
+        summary, detail = words.because(summary, signal.message), signal.message
     pod = context.subject
     events = words.kubectl(
         "get", "events", "--field-selector", f"involvedObject.name={pod.name}", namespace=pod.namespace
     )
-    return Finding(
-        summary,
-        signal.last,
-        signal.message,
-        events,
-        happened=signal.last,
-        event_reason=signal.reason,
-    )
+    return Finding(summary, signal.last, detail, events, happened=signal.last, event_reason=signal.reason)
 
 
 def _is_critical(context: RuleContext) -> bool:

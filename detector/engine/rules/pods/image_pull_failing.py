@@ -8,18 +8,10 @@ from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import key_of
 from detector.engine.rules._messages import culprit
-from detector.engine.rules.pods._mechanisms import (
-    with_mechanism,
-)
-from detector.engine.rules.pods._pods import (
-    container,
-    is_over,
-    placed_at,
-)
+from detector.engine.rules.pods._mechanisms import with_mechanism
+from detector.engine.rules.pods._pods import container, is_over, placed_at
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Pod,
-)
+from detector.observations.facts import Pod
 
 _PULL_ERRORS = frozenset(
     {
@@ -39,6 +31,7 @@ _IMAGE = re.compile(r'image \\*"([^"\\]+)')
 _SECRETS = re.compile(r"secrets \(([^)]+)\)")
 # A wrong name or tag is the workload's own fault, however many others use the registry.
 _WRONG_NAME = re.compile(r"not found|NotFound|manifest unknown|does not exist|invalid reference|InvalidImageName|Never")
+_UNREACHABLE = re.compile(r"\bdial tcp\b")  # how Go begins a failed look-up or connection
 _REFUSED = re.compile(r"authoriz|authenticat|denied|\b40[13]\b|no basic auth", re.IGNORECASE)
 
 
@@ -56,13 +49,19 @@ def check(context: RuleContext) -> Finding | None:
     if failure is None:
         return None
     image = _image(context, failure)
-    cause = ": ".join(failure.message.split(": ")[-2:])  # runtimes wrap the error many times over
-    summary = words.because(f"cannot pull image {image}" if image else "cannot pull an image", cause)
+    summary = words.because(f"cannot pull image {image}" if image else "cannot pull an image", _gist(failure.message))
     suspects = culprit(failure.message, context.subject.namespace, context.node).suspects
     return failure.finding(
         with_mechanism(summary, _missing_secret(context, failure.message)),
         suspects=suspects + _source(image, failure.message),
     )
+
+
+def _gist(error: str) -> str:
+    """Runtimes wrap an error many times over."""
+    if unreachable := _UNREACHABLE.search(error):
+        return f"the registry cannot be reached: {error[unreachable.start() :]}"
+    return ": ".join(error.split(": ")[-2:])
 
 
 def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:

@@ -14,21 +14,9 @@ from detector.engine.rules.pods._mechanisms import (
     memory_limit,
     with_mechanism,
 )
-from detector.engine.rules.pods._pods import (
-    STABLE,
-    container,
-    is_over,
-    logs,
-    named,
-    placed_at,
-    stable_at,
-)
+from detector.engine.rules.pods._pods import STABLE, container, is_over, logs, named, placed_at, stable_at
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Container,
-    Job,
-    Pod,
-)
+from detector.observations.facts import Container, Job, Pod
 
 _DEFAULT_BACKOFF_LIMIT = 6
 _LONGEST_RETRYING = HOUR  # six retries take ten minutes, but a Job's limit may be all but endless

@@ -4,26 +4,10 @@ from detector.engine.cluster.object_state import Signal
 from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._mechanisms import (
-    failing_probe,
-    fatal_probe_message,
-)
-from detector.engine.rules.pods._pods import (
-    container,
-    is_over,
-    logs,
-    named,
-    stable_at,
-)
+from detector.engine.rules.pods._mechanisms import failing_probe, fatal_probe_message
+from detector.engine.rules.pods._pods import container, is_over, logs, named, stable_at
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    DaemonSet,
-    Deployment,
-    Event,
-    Pod,
-    ReplicaSet,
-    StatefulSet,
-)
+from detector.observations.facts import DaemonSet, Deployment, Event, Pod, ReplicaSet, StatefulSet
 
 _OVERDUE = 1.5  # of the last gap between two kills
 _RESTARTING = MINUTE  # the container's state may not yet show the latest kill

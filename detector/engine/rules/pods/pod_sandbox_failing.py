@@ -5,19 +5,11 @@ from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import node_key
 from detector.engine.rules._messages import culprit, unwrapped
-from detector.engine.rules.pods._mechanisms import (
-    memory_limit,
-    with_mechanism,
-)
-from detector.engine.rules.pods._pods import (
-    node_excuse,
-)
+from detector.engine.rules.pods._mechanisms import memory_limit, with_mechanism
+from detector.engine.rules.pods._pods import node_excuse
 from detector.engine.rules.pods._setup import failing_step
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Event,
-    Pod,
-)
+from detector.observations.facts import Event, Pod
 
 
 @rule(

@@ -4,21 +4,10 @@ from detector.engine.cluster.object_state import Signal
 from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._mechanisms import (
-    failing_probe,
-)
-from detector.engine.rules.pods._pods import (
-    logs,
-    node_excuse,
-    on_node,
-    placed_at,
-)
+from detector.engine.rules.pods._mechanisms import failing_probe
+from detector.engine.rules.pods._pods import logs, node_excuse, on_node, placed_at
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    ORDINARY_WAITS,
-    Container,
-    Pod,
-)
+from detector.observations.facts import ORDINARY_WAITS, Container, Pod
 
 _USUAL_START = MINUTE  # until then a pod is not even pending
 _LONGEST_WORK = HOUR  # a migration or the pull of a large image can take half of that

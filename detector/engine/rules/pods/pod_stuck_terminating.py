@@ -5,14 +5,9 @@ from detector.engine.cluster.signal_names import Mark, SignalName
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._pods import (
-    node_excuse,
-    on_node,
-)
+from detector.engine.rules.pods._pods import node_excuse, on_node
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Pod,
-)
+from detector.observations.facts import Pod
 
 _USUAL_GRACE = 30.0
 _GENEROUS_GRACE = 10 * MINUTE  # where a table shows no deadline

@@ -10,20 +10,11 @@ from detector.engine.graph.relations import NOT_READY_NODES
 from detector.engine.keys import key_of
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods import _scheduling
-from detector.engine.rules.pods._mechanisms import (
-    with_mechanism,
-)
-from detector.engine.rules.pods._pods import (
-    CONTAINER_STEPS,
-    is_over,
-    its_claims,
-)
+from detector.engine.rules.pods._mechanisms import with_mechanism
+from detector.engine.rules.pods._pods import CONTAINER_STEPS, is_over, its_claims
 from detector.engine.rules.workloads._workloads import blame_nodes
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Condition,
-    Pod,
-)
+from detector.observations.facts import Condition, Pod
 
 _SCALE_UP = 10 * MINUTE  # for an autoscaler's node to boot and join
 _SCHEDULER_LAG = 10.0  # until then a pod is not even pending

@@ -6,21 +6,10 @@ from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.evidence import Evidence, evidence, of_signal
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._mechanisms import (
-    failing_probe,
-)
-from detector.engine.rules.pods._pods import (
-    container,
-    is_over,
-    logs,
-    named,
-)
+from detector.engine.rules.pods._mechanisms import failing_probe
+from detector.engine.rules.pods._pods import container, is_over, logs, named
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Container,
-    Event,
-    Pod,
-)
+from detector.observations.facts import Container, Event, Pod
 
 _SLOWEST_START = 15 * MINUTE  # with no event to show a failed probe, it may only be a long initial delay
 _LONGEST_PERIOD = MINUTE  # probes run every few seconds, so failures that are further apart are not one long failure

@@ -4,9 +4,7 @@ from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Pod,
-)
+from detector.observations.facts import Pod
 
 
 @rule(

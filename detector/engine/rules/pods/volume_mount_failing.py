@@ -4,16 +4,10 @@ from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules._messages import culprit
-from detector.engine.rules.pods._pods import (
-    its_claims,
-    node_excuse,
-)
+from detector.engine.rules.pods._pods import its_claims, node_excuse
 from detector.engine.rules.pods._setup import failing_step
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Event,
-    Pod,
-)
+from detector.observations.facts import Event, Pod
 
 
 @rule(

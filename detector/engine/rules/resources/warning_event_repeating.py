@@ -10,9 +10,7 @@ from detector.engine.keys import kind_of
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods._pods import has_ended
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Event,
-)
+from detector.observations.facts import Event
 
 
 @rule(

@@ -8,10 +8,7 @@ from detector.engine.evaluation.findings import Suspect
 from detector.engine.evaluation.rule import RuleContext
 from detector.engine.keys import key_of, name_of, node_key
 from detector.engine.rules.pods._pods import has_ended
-from detector.observations.facts import (
-    Pod,
-    Workload,
-)
+from detector.observations.facts import Pod, Workload
 
 # Trouble is of a displacement's making if it began within these times of it.
 _BEFORE_DISPLACEMENT = 6 * MINUTE  # pods are unready for five minutes before they are taken off a lost node

@@ -7,10 +7,7 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.keys import Key, kind_of, namespace_key
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    CronJob,
-    Job,
-)
+from detector.observations.facts import CronJob, Job
 
 
 @rule(

@@ -6,14 +6,7 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, Unwatched, rule
 from detector.engine.rules._messages import culprit
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    DaemonSet,
-    Deployment,
-    Job,
-    ReplicaSet,
-    StatefulSet,
-    Workload,
-)
+from detector.observations.facts import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 
 # A controller's back-off grows to 1000 s.
 _REFUSALS = Repeating((SignalName.CREATE_FAILED,), ended_by=(SignalName.CREATED,), lapse=18 * MINUTE)

@@ -47,6 +47,8 @@ def check(context: RuleContext) -> Finding | None:
     suspects, excused = blame_nodes(context, stall.since, pods)
     if workload.updated is not None and workload.desired is not None:
         summary += f", with {workload.updated} of {workload.desired} pods updated"
+        if pods:  # else "1 of 1 pods updated" would read as a success
+            summary += f" and {len(pods)} not ready"
     status = rollout_command(workload, "status", "--watch=false")
     return Finding(
         summary, stall.since, stall.message, status, not_before=excused, suspects=suspects, objects=keys_of(pods)

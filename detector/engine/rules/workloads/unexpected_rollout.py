@@ -4,18 +4,12 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.workloads._workloads import rollout_command
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    ControllerRevision,
-    DaemonSet,
-    Deployment,
-    Pod,
-    StatefulSet,
-    Workload,
-)
+from detector.observations.facts import ControllerRevision, DaemonSet, Deployment, Pod, StatefulSet, Workload
 
 _SETTLE = 10.0  # a workload and its revision come by different watches, in either order
 _CONTROLLER_LAG = 30.0  # between a change of the spec and the revision that it makes
 _RECREATE_LAG = HOUR  # that strategy makes its new ReplicaSet only once the old pods have gone
+_USUAL_CAUSE = "This happens when an upgrade of the API server gives a field of the pod template a new default."
 
 
 @rule(
@@ -38,7 +32,7 @@ def check(context: RuleContext) -> Finding | None:
     is_replacing = any(pod.terminating or (pod.created or 0) >= time for pod in pods)
     effect = "its pods are being replaced" if is_replacing else "its pods are not being replaced so far"
     summary = f"got revision {revision.message} though nobody changed it, and {effect}"
-    return Finding(summary, time, next_step=rollout_command(workload, "history"), happened=time)
+    return Finding(summary, time, _USUAL_CAUSE, rollout_command(workload, "history"), happened=time)
 
 
 def _is_unexpected(context: RuleContext, workload: Workload, time: float) -> bool:

@@ -5,14 +5,7 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, unready_pods
 from detector.engine.troubles import Trouble
-from detector.observations.facts import (
-    Condition,
-    DaemonSet,
-    Deployment,
-    Pod,
-    StatefulSet,
-    Workload,
-)
+from detector.observations.facts import Condition, DaemonSet, Deployment, Pod, StatefulSet, Workload
 
 
 @rule(
