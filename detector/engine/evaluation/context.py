@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
@@ -17,7 +17,20 @@ from detector.observations.facts import Pod
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Answers = dict[Hashable, tuple[Any, Reading]]  # to the questions of `shared`, each with what it read
+
+_MOST_SHARED_TOPICS = 100  # that one answer hands to each object that asks for it
+_ASK_AGAIN = 30.0  # for a change that none of the sets shows; as old as a large alert's figures may be
+
+
+class Answer(NamedTuple):
+    """To a question of `RuleContext.shared`."""
+
+    value: Any
+    reading: Reading
+    is_partly_noted: bool  # the single objects that it read are left out
+
+
+Answers = dict[Hashable, Answer]
 
 
 class RuleContext:
@@ -79,19 +92,29 @@ class RuleContext:
         Without this, a thousand Jobs that each look through their thousand siblings would cost a million steps.
         """
         asked = question, args, tuple(kwargs.items())
-        mine = self.cluster.reading
         if asked not in self._answers:
-            self.cluster.reading = reading = Reading()
-            try:
-                self._answers[asked] = question(self.cluster, *args, **kwargs), reading
-            finally:
-                self.cluster.reading = mine
+            self._answers[asked] = self._answer(lambda: question(self.cluster, *args, **kwargs))
         answer: R
-        answer, reading = self._answers[asked]
-        if mine is not None:
+        answer, reading, is_partly_noted = self._answers[asked]
+        if (mine := self.cluster.reading) is not None:
             mine.topics |= reading.topics
             mine.size += reading.size
+        if is_partly_noted:
+            self.again(self.now + _ASK_AGAIN)
         return answer
+
+    def _answer(self, ask: Callable[[], object]) -> Answer:
+        mine, reading = self.cluster.reading, Reading()
+        self.cluster.reading = reading
+        try:
+            answer = ask()
+        finally:
+            self.cluster.reading = mine
+        if len(reading.topics) <= _MOST_SHARED_TOPICS:
+            return Answer(answer, reading, is_partly_noted=False)
+        # Each of a thousand dead nodes would be noted as a reader of all the others. The sets that they are in will do.
+        reading.topics = {topic for topic in reading.topics if topic not in self.cluster.objects.rows}
+        return Answer(answer, reading, is_partly_noted=True)
 
     def onset(self, history: float | None, *signals: Signal | None) -> float | None:
         """Since when a state that has no timestamp has held, through any back-off cycle.

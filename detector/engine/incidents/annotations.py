@@ -119,7 +119,8 @@ def _probable_cause(alert: AlertState, root: RootText) -> str:
     if alert.what == root.title:
         return root.cause
     way = _way_to_root(title(alert.subject), alert)
-    return " ".join(filter(None, (words.sentence(root.title), root.cause, way)))
+    is_said = way.removesuffix(".") in root.cause
+    return " ".join(filter(None, (words.sentence(root.title), root.cause, "" if is_said else way)))
 
 
 def _way_to_root(who: str, alert: AlertState) -> str:

@@ -10,6 +10,7 @@ from detector.observations.facts import Job, Workload
 
 _WORKLOADS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"})
 _ALL_NAMED = 4  # "and 1 more" takes as much room as the name
+_ON_NO_NODE = frozenset({"Namespace", "Cluster"})
 _NOUNS = {"ClusterOperator": "operator", "Node": "node", "Pod": "pod"}
 
 
@@ -27,7 +28,8 @@ def _impact(alerts: Sequence[AlertState], cluster: Cluster) -> Impact:
     if namespaces := sorted({subject_of(key).namespace for key in subjects} - named_already - {""}):
         text += f", in {_several('namespace', namespaces)}"
     nodes = sorted({node for alert in alerts for node in alert.nodes})
-    if nodes and not any(kind_of(key) == "Node" for key in subjects):
+    kinds = set(map(kind_of, subjects))
+    if nodes and "Node" not in kinds and not kinds <= _ON_NO_NODE:
         text += f", on {_several('node', nodes)}"
     text += "."
     if lost:

@@ -74,6 +74,8 @@ def reason(alert: AlertState, *, in_full: bool = False) -> str:
         why, detail = (why, "") if is_gist and not in_full else ("", detail)
     elif detail.rstrip(".").lower() in why.lower() or (not in_full and _rewords(why, detail)):
         detail = ""
+    elif len(why) > _QUOTED_START and detail.rstrip(".").endswith(why[-_QUOTED_START:]):
+        why = ""  # our words only lead up to the end of the message
     return " ".join(words.sentence(_capitalised(text)) for text in (why, detail) if text)
 
 
@@ -142,6 +144,9 @@ def _of_silent_root(scene: Scene, symptom: AlertState) -> RootText:
     else:
         next_step = symptom.next_step
     heading = words.brief(f"{title(root)} {symptom.cause.what}", _LONGEST_TITLE)
-    reasons = (words.sentence(symptom.cause.why), reason(symptom), words.sentence(symptom.what))
+    # A symptom's reason is the root's only where its error names the root. A client's exit code is not.
+    is_named = any(suspect.key == root for suspect in symptom.suspects)
+    effect = reason(symptom) if is_named else words.sentence(symptom.summary)
+    reasons = (words.sentence(symptom.cause.why), effect, words.sentence(symptom.what))
     cause = next((text for text in reasons if text and not text.startswith(heading)), _NO_REASON)
     return RootText("", heading, cause, next_step)

@@ -281,3 +281,15 @@ def test_a_flapping_node_says_why_it_last_was_not_ready():
         lab.node("node-b")
         lab.wait(5 * MINUTE)
     assert "PLEG is not healthy" in one(lab, "NodeFlapping").annotations["probable_cause"]
+
+
+def test_a_clients_exit_code_is_not_given_as_the_reason_for_a_deletion():
+    lab = Scenario()
+    database, client = App(lab, "db"), App(lab, "api", calls="db")
+    database.stop_pods()
+    lab.delete(database.deployment)
+    client.crash()
+    lab.wait(MINUTE)
+    (incident,) = lab.incidents()
+    assert incident.summary == "Deployment shop/db was deleted"
+    assert incident.probable_cause.startswith(("Deployment shop/api: ", "Service shop/"))
