@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from detector.engine.output import Subject
-from detector.observations.facts import ConfigMap, Probe, Reference, ReplicaSet, Variable, Write
+from detector.observations.facts import ConfigMap, Probe, Reference, ReplicaSet, ServicePort, Variable, Write
 from tests.engine.incidents.faults import App, calling, kubelet_reports, one, strand, template
 from tests.scenario import LONG_AGO, MINUTE, Scenario
 
@@ -293,3 +293,16 @@ def test_a_clients_exit_code_is_not_given_as_the_reason_for_a_deletion():
     (incident,) = lab.incidents()
     assert incident.summary == "Deployment shop/db was deleted"
     assert incident.probable_cause.startswith(("Deployment shop/api: ", "Service shop/"))
+
+
+def test_a_service_whose_port_is_edited_away_is_the_root_of_its_clients_and_has_the_change():
+    lab = Scenario()
+    database, clients = App(lab, "db"), [App(lab, name, calls="db") for name in ("api", "worker")]
+    lab.wait(MINUTE)
+    database.edit(ports=(ServicePort(81, 8080, "http"),))
+    for client in clients:
+        client.crash()
+    lab.wait(3 * MINUTE)
+    (incident,) = lab.incidents()
+    assert incident.root == Subject("Service", "shop", "db")
+    assert "ports was changed from 80:8080 to 81:8080" in incident.recent_change

@@ -63,6 +63,17 @@ def test_wait_counts_from_the_first_consumer(lab):
     lab.change(pending, phase="Bound")
 
 
+@fires("ClaimPending", 300, "pod app sets nodeName, so the scheduler, which starts the binding, never sees it")
+def test_consumer_bypasses_the_scheduler(lab):
+    storage_class(lab, binding_mode="WaitForFirstConsumer")
+    pending = claim(lab)
+    lab.wait(60 * MINUTE)
+    pod = lab.waiting_pod(claims=("data",))
+    yield
+    lab.delete(pod)
+    lab.delete(pending)
+
+
 @pytest.mark.parametrize(
     ("volume", "says"),
     [

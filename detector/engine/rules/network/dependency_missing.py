@@ -48,6 +48,7 @@ class _Fault(NamedTuple):
     service: Service | None  # if it exists, it is the port that does not
     is_edited: bool
     resembles: str
+    has_lost_port: bool = False  # the address is as it was, and it is the Service that was edited
 
 
 @rule(
@@ -83,7 +84,7 @@ def check(context: RuleContext) -> Finding | None:
         since,
         f"These lead nowhere either: {words.listed(others)}." if others else "",
         words.kubectl("get", "services", namespace=namespace_of(fault.key)),
-        suspects=(Suspect(fault.key, "calls"),),
+        suspects=(Suspect(fault.key, "calls", "always" if fault.has_lost_port else "failing"),),
         hint=not fault.is_edited,
         weak=fault.service is None and not fault.resembles,
         subject=context.key,
@@ -122,7 +123,8 @@ def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list
                     resembles = _near_miss(context, key)
                 faults.append(_Fault(call, key, None, history is _History.ADDED, resembles))
         elif _lacks_port(service, call.address):
-            faults.append(_Fault(call, key, service, history is not _History.INHERITED, ""))
+            is_edited, has_lost_port = history is not _History.INHERITED, history is _History.FOUND
+            faults.append(_Fault(call, key, service, is_edited, "", has_lost_port))
         else:
             history = _History.FOUND
         name = f"{history} {call.target}"

@@ -94,7 +94,8 @@ def _killed_too_soon(probe: Probe, spec: ContainerSpec, container: Container | N
         has_never_passed = allowed < _QUICK_START
     if not has_never_passed:
         return ""
-    too_soon = f"kills it before it has had time to start: its delay, period and threshold allow about {words.lasting(allowed)}"
+    allowance = f"its delay, period and threshold allow about {words.lasting(allowed)}"
+    too_soon = f"kills it before it has had time to start: {allowance}"
     if allowed < _QUICK_START:
         return f"the {probe.role} probe {too_soon}"
     # With a fair allowance, a probe that could never pass looks just the same.

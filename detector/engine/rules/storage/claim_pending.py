@@ -35,15 +35,16 @@ def check(context: RuleContext) -> Finding | None:
     class_key = key_of(StorageClass.kind, "", claim.storage_class or "")
     storage_class = context.cluster.state(class_key, StorageClass)
     since = claim.created
+    consumers: list[Pod] = []
     if _waits_for_a_pod(context, storage_class):
         consumers = [pod for pod in context.cluster.sources(Pod, CLAIM, context.key) if _is_held_up_by(claim, pod)]
         if not consumers:
             return None
-        since = max(since or 0.0, min(pod.created or 0.0 for pod in consumers)) or None
+        since = max(since or 0.0, min(map(_waiting_since, consumers))) or None
     if since is not None and context.is_before(since + min(_USUAL_PROVISIONING, context.limits.after)):
         return None
     suspects = (Suspect(class_key, "asks for", "shared"),) if _lacks_class(context, claim) else ()
-    why = _why(context, claim, storage_class)
+    why = _bypassed_scheduler(claim, consumers) or _why(context, claim, storage_class)
     return Finding(words.because("is not bound", why), since, why, suspects=suspects, subject=context.key)
 
 
@@ -54,16 +55,30 @@ def _waits_for_a_pod(context: RuleContext, storage_class: StorageClass | None) -
 
 
 def _is_held_up_by(claim: PersistentVolumeClaim, pod: Pod) -> bool:
-    """The scheduler has chosen a node and waits for the volume, or has found no node for want of one."""
-    if pod.node or pod.terminating:
+    if pod.terminating:
         return False
+    if pod.node:
+        return pod.phase == "Pending"
+    # The scheduler has chosen a node and waits for the volume, or has found no node for want of one.
     return bool(claim.selected_node) or (pod.unscheduled is not None and "volume" in pod.unscheduled.message.lower())
 
 
+def _waiting_since(pod: Pod) -> float:
+    """The news of a pod's node may come a moment before that of its claim's volume, however long it had waited."""
+    return (pod.scheduled if pod.node else None) or pod.created or 0.0
+
+
+def _bypassed_scheduler(claim: PersistentVolumeClaim, consumers: list[Pod]) -> str:
+    """The scheduler gives a pod its node only once its claims are bound."""
+    if not consumers or claim.selected_node or not all(pod.node for pod in consumers):
+        return ""
+    return f"pod {consumers[0].name} sets nodeName, so the scheduler, which starts the binding, never sees it"
+
+
 def _lacks_class(context: RuleContext, claim: PersistentVolumeClaim) -> bool:
-    return bool(claim.storage_class) and context.cluster.is_missing(
-        key_of(StorageClass.kind, "", claim.storage_class or "")
-    )
+    if not claim.storage_class:
+        return False
+    return context.cluster.is_missing(key_of(StorageClass.kind, "", claim.storage_class))
 
 
 def _why(context: RuleContext, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> str:
