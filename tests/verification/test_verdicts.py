@@ -64,7 +64,7 @@ def test_a_bad_image_fails_even_if_nobody_is_to_be_paged_for_it():
     standing, _ = assert_fails(release, "ImagePullFailing", within=30)
     assert "app:2" in standing.summary
     assert "from app:1 to app:2" in standing.change
-    assert standing.undo == "kubectl -n shop rollout undo deployment/web"
+    assert standing.undo == "kubectl -n shop rollout undo deployment/web --to-revision=1"
 
 
 def test_a_return_to_an_old_revision_that_fails_has_a_way_back_too():

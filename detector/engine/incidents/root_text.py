@@ -100,6 +100,8 @@ def for_group(scene: Scene, group: Group, members: Sequence[AlertState]) -> Root
             cause = " ".join(filter(None, (reason(news), words.sentence(root_alert.summary))))
             return RootText(news.name, news.what, cause, news.next_step)
         return _of_alert(lead if scene.trouble(lead) is scene.trouble(root_alert) else root_alert, members)
+    if root_alert is not None and group.root_ended is None:  # it had fired in another incident, and stays there
+        return _of_alert(root_alert, ())
     traced_here = next((each for each in members if each.cause and each.cause.id == cause_id and each.cause.what), None)
     if traced_here is not None:
         return _of_silent_root(scene, traced_here)

@@ -306,3 +306,19 @@ def test_a_service_whose_port_is_edited_away_is_the_root_of_its_clients_and_has_
     (incident,) = lab.incidents()
     assert incident.root == Subject("Service", "shop", "db")
     assert "ports was changed from 80:8080 to 81:8080" in incident.recent_change
+
+
+def test_an_incident_is_titled_by_its_root_though_that_roots_alert_fired_in_another():
+    lab = Scenario()
+    app, neighbour = App(lab, calls="web", nodes=("node-b", "node-b")), App(lab, "other", nodes=("node-b", "node-b"))
+    lab.wait(MINUTE)
+    app.edit(ports=(ServicePort(81, 8080, "http"),))
+    lab.wait(25 * MINUTE)
+    lab.node("node-b", more=(lab.condition("DiskPressure", True),))
+    lab.wait(MINUTE)
+    lab.node("node-b", ready=False)
+    app.fail()
+    neighbour.fail()
+    for _ in range(15):
+        lab.wait(MINUTE)
+        assert all(incident.root.name in incident.summary for incident in lab.incidents())
