@@ -310,15 +310,15 @@ def test_a_service_whose_port_is_edited_away_is_the_root_of_its_clients_and_has_
 
 def test_an_incident_is_titled_by_its_root_though_that_roots_alert_fired_in_another():
     lab = Scenario()
-    app, neighbour = App(lab, calls="web", nodes=("node-b", "node-b")), App(lab, "other", nodes=("node-b", "node-b"))
+    apps = [App(lab, name, calls=calls, nodes=("node-b", "node-a")) for name, calls in (("web", "web"), ("api", None))]
     lab.wait(MINUTE)
-    app.edit(ports=(ServicePort(81, 8080, "http"),))
-    lab.wait(25 * MINUTE)
     lab.node("node-b", more=(lab.condition("DiskPressure", True),))
-    lab.wait(MINUTE)
-    lab.node("node-b", ready=False)
-    app.fail()
-    neighbour.fail()
-    for _ in range(15):
+    apps[0].edit(ports=(ServicePort(81, 8080, "http"),))
+    for number, node in enumerate(("node-b", "node-a")):
+        lab.wait(130)
+        lab.node(node, ready=False)
+        for app in apps:
+            app.fail(only=number)
+    for _ in range(12):
         lab.wait(MINUTE)
         assert all(incident.root.name in incident.summary for incident in lab.incidents())
