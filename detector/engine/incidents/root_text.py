@@ -150,5 +150,5 @@ def _of_silent_root(scene: Scene, symptom: AlertState) -> RootText:
     is_named = any(suspect.key == root for suspect in symptom.suspects)
     effect = reason(symptom) if is_named else words.sentence(symptom.summary)
     reasons = (words.sentence(symptom.cause.why), effect, words.sentence(symptom.what))
-    cause = next((text for text in reasons if text and not text.startswith(heading)), _NO_REASON)
+    cause = next((text for text in reasons if text and heading not in text), _NO_REASON)
     return RootText("", heading, cause, next_step)

@@ -57,7 +57,8 @@ def unwrapped(error: str) -> str:
 
 def _quota(message: str, namespace: str) -> Culprit | None:
     if match := _QUOTA.search(message):
-        why = message[match.end() :]
+        figures = message[match.end() :].strip(",: ")
+        why = f" ({figures})" if figures else ""
     elif match := _QUOTA_NOT_COUNTED.search(message):
         why = ", because the controller manager has not yet counted what it limits"
     elif match := _NO_QUOTA.search(message):
@@ -88,7 +89,9 @@ def _webhook(message: str) -> Culprit | None:
 
 def _runtime(message: str, node: str) -> Culprit | None:
     if match := _HANDLER.search(message):
-        return Culprit(f"no runtime {match[1]}", (Suspect(key_of("Runtime", "", match[1]), "needs", "shared"),))
+        return Culprit(
+            f"no runtime {match[1]} is set up", (Suspect(key_of("Runtime", "", match[1]), "needs", "shared"),)
+        )
     if node and _RUNTIME_DOWN.search(message):
         down = Suspect(node_key(node), "cannot reach the container runtime on", "shared")
         return Culprit(f"the container runtime on {node} does not answer", (down,))

@@ -322,3 +322,11 @@ def test_an_incident_is_titled_by_its_root_though_that_roots_alert_fired_in_anot
     for _ in range(12):
         lab.wait(MINUTE)
         assert all(incident.root.name in incident.summary for incident in lab.incidents())
+
+
+def test_the_cause_of_a_root_with_no_alert_does_not_repeat_its_title():
+    lab = Scenario()
+    App(lab).scale(0)
+    (incident,) = lab.engine.incidents()
+    assert incident.summary == "Deployment shop/web is scaled to zero"
+    assert incident.probable_cause == "Service shop/web has no ready endpoint."

@@ -48,7 +48,7 @@ def crashed(lab, owner, end):
         ([HTTP, Probe("readiness", "grpc", 8080)], "timeout", 30, "where the readiness probe speaks gRPC"),
         ([HTTP, Probe("readiness", "tcp", "web")], "EOF", 30, "which hangs up on it: probably the wrong protocol"),
         ([Probe("liveness", "tcp", "web", 1, 1)], REFUSED, 4, "probe kills it before it has had time to start"),
-        ([Probe("liveness", "exec")], "exit 1", 30, "has never passed, so either it checks the wrong thing, or it"),
+        ([Probe("liveness", "exec")], "exit 1", 30, "has never passed, so either it is wrong or the container"),
         # Nothing shows why: it had started long before; it answers; a startup probe guards it; a sidecar has the port.
         ([HTTP], REFUSED, 600, None),
         ([Probe("liveness", "http", 9090)], "HTTP probe failed with statuscode: 500", 30, None),

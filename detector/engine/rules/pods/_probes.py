@@ -95,11 +95,11 @@ def _killed_too_soon(probe: Probe, spec: ContainerSpec, container: Container | N
     if not has_never_passed:
         return ""
     allowance = f"its delay, period and threshold allow about {words.lasting(allowed)}"
-    too_soon = f"kills it before it has had time to start: {allowance}"
+    too_soon = f"before it has had time to start: {allowance}"
     if allowed < _QUICK_START:
-        return f"the {probe.role} probe {too_soon}"
+        return f"the {probe.role} probe kills it {too_soon}"
     # With a fair allowance, a probe that could never pass looks just the same.
-    return f"the {probe.role} probe has never passed, so either it checks the wrong thing, or it {too_soon}"
+    return f"the {probe.role} probe has never passed, so either it is wrong or the container is killed {too_soon}"
 
 
 def _number(probe: Probe, spec: ContainerSpec) -> int | None:

@@ -6,6 +6,8 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod
 
+_WHAT_RECREATES = "Something keeps deleting its mirror pod, or keeps removing its manifest and putting it back."
+
 
 @rule(
     Pod,
@@ -30,5 +32,6 @@ def check(context: RuleContext) -> Finding | None:
         if first + window > context.now:
             times = signal.count(context.now - window)
             summary = f"has {what} {times} times within {words.lasting(window)}, with the same manifest"
-            return Finding(summary, context.first_onset(first), until=first + window)
+            detail = _WHAT_RECREATES if signal is known.signal(SignalName.RECREATED) else ""
+            return Finding(summary, context.first_onset(first), detail, until=first + window)
     return None

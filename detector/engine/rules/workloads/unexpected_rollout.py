@@ -9,7 +9,7 @@ from detector.observations.facts import ControllerRevision, DaemonSet, Deploymen
 _SETTLE = 10.0  # a workload and its revision come by different watches, in either order
 _CONTROLLER_LAG = 30.0  # between a change of the spec and the revision that it makes
 _RECREATE_LAG = HOUR  # that strategy makes its new ReplicaSet only once the old pods have gone
-_USUAL_CAUSE = "This happens when an upgrade of the API server gives a field of the pod template a new default."
+_USUAL_CAUSE = "Usually an upgrade of the API server has given a field of the pod template a new default."
 
 
 @rule(
