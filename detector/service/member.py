@@ -14,6 +14,7 @@ from detector.engine.output import Alert
 from detector.engine.state.tables import Tables
 from detector.observations.facts import Heartbeat, Observation
 from detector.service import metrics
+from detector.service.siblings import Siblings
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,7 @@ class Member:
         self._was_heard = False  # since the last `report_sight`, as are the next two
         self._failure = ""
         self._was_impersonated = False
+        self._siblings = Siblings()
         self._warm: set[str] = set()
         self._observations = metrics.OBSERVATIONS.labels(engine.cluster)
 
@@ -76,6 +78,7 @@ class Member:
         impostor = status.impostor
         for observation in batch:
             try:
+                self._siblings.share(observation.fact)
                 observe(observation)
             except Exception as error:  # one record must not stop its cluster, or the others, for ever
                 self._failure = f"the engine failed on a {observation.fact.kind}: {error!r}"

@@ -1,0 +1,17 @@
+"""Sharing saves memory, and changes no fact."""
+
+from detector.observations import wire
+from detector.observations.facts import Pod
+from detector.readers.recordings import read_recording
+from detector.service.siblings import Siblings
+from tests.scenario import DRILL
+
+
+def test_the_pods_of_a_real_hour_share_their_labels_and_say_the_same():
+    observations, siblings = list(read_recording(DRILL)), Siblings()
+    before = list(map(wire.encode, observations))
+    for observation in observations:
+        siblings.share(observation.fact)
+    assert list(map(wire.encode, observations)) == before
+    labels = [each.fact.labels for each in observations if type(each.fact) is Pod and each.fact.labels]
+    assert len(set(map(id, labels))) < len(labels) / 2
