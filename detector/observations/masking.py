@@ -1,4 +1,4 @@
-"""Masks credentials in what a container has written: its termination message and its log.
+"""Masks credentials in what a container has written, and the passwords of URLs in Kubernetes' own messages.
 
 It knows their usual forms, and errs toward masking. A secret that looks like an ordinary word it cannot know.
 """
@@ -20,7 +20,11 @@ _CREDENTIALS = [
     re.compile(pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
         r"(://)[^\s]{1,500}(?=@)",  # a URL's user and password, even with a slash or an @ in it
-        r"((?<![\w.-])[\w.-]{1,64}:)[^\s/]{1,200}(?=@(?:tcp|unix)\()",  # Go's MySQL driver
+        r"((?<![\w.-])[\w.-]{1,64}:)(?!//)\S{1,200}(?=@(?:(?:tcp|unix)\(|(?!sha\d+:)[\w.-]{1,253}:\d))",  # a DSN
+        r"(jdbc:oracle:\w{1,10}:)\S{1,200}(?=@)",
+        r"((?<![\w-])(?:-u|--user)[ =][^\s:]{1,64}:)\S+",  # curl's
+        rf"(<[\w.-]{{0,30}}{_SECRET_NAME}>)[^<]+",
+        rf"""([(\[]["'][\w.-]{{0,30}}{_SECRET_NAME}["'], ?)(?:{_QUOTED})""",  # a pair in a list
         r"""((?:authorization|cookie)\\?["']?\s{0,3}[:=]\s{0,3}).+""",
         r"(\b(?:bearer|basic) )(?=[\w.~+/-]{0,40}[\d=+/_-]|(?-i:[a-zA-Z]{1,40}[A-Z]))[\w.~+/=-]{8,}",
         rf"""({_SECRET_NAME}(?:[_-]\w{{1,20}})?\\?["']?\s{{0,3}}(?:=>|[:=])\s{{0,3}})(?:{_QUOTED}|\S+)""",
@@ -33,6 +37,17 @@ _CREDENTIALS = [
 ]
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_]{24,}={0,2}")
 _HEXADECIMAL = re.compile(r"[0-9a-f]{32,}")
+# Narrower than the one above, since rules read these messages: `docker://host:5000/app@sha256:` must stay whole.
+_URL_PASSWORD = re.compile(r"""(://[^\s/:@\[]{0,200}:)(?!\d{1,5}[/?;,"'])[^\s"]{1,500}(?=@(?!sha\d+:))""")
+
+
+def without_passwords(message: str) -> str:
+    """A failed probe, a hook or an operator may quote a variable's value, such as the URL of a database.
+
+    >>> without_passwords("Readiness probe failed: cannot reach postgres://app:hunter2@db:5432")
+    'Readiness probe failed: cannot reach postgres://app:***@db:5432'
+    """
+    return _URL_PASSWORD.sub(rf"\1{MASK}", message) if "@" in message else message
 
 
 def masked(text: str) -> str:

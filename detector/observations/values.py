@@ -11,7 +11,14 @@ from detector.observations.facts import Address, Variable
 _LONGEST_SEARCHED = 8192  # a longer value is a script or a document
 _MOST_ADDRESSES = 16
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
-_NOT_NETWORK_SCHEMES = frozenset({"file", "unix", "sqlite", "s3", "s3a", "gs", "secret", "vault", "base64"})
+# Other schemes may put a bucket, a path or a token where the host goes, as `slack://TOKEN` does. They need a port.
+_SCHEME_WITH_HOST = re.compile(
+    r"(?:https?|wss?|h2c|grpcs?|tcp|udp|tls|ssl|dns|s?ftp|ssh|smtps?|ldaps?|thrift|otlp|hdfs|spark"
+    r"|postgres(?:ql)?|pgsql|mysql2?|mariadb|sqlserver|mssql|oracle|cockroachdb|clickhouse|cassandra|couchbase"
+    r"|mongodb|neo4j|bolt|elasticsearch|etcd|zookeeper|rediss?|valkeys?|sentinel|memcached?"
+    r"|(?:py)?amqps?|mqtts?|stomp|nats|kafka|plaintext|pulsar)(?:\+.+)?",  # as in postgresql+asyncpg
+    re.IGNORECASE,
+)
 _OWN_HOSTS = frozenset({"localhost", "127.0.0.1", "0.0.0.0"})
 _LOWEST_PORT = 21  # FTP's; `redis:7` is an image
 
@@ -27,6 +34,7 @@ _URL_START = re.compile(
     r"""(?:^|[\s,;"'(\[])(?:[\w.-]{1,80}=)?(?:jdbc:)?([a-z][a-z0-9+.-]{0,30})://""", re.IGNORECASE | re.ASCII
 )
 _URL_END = re.compile(r"""[\s;"')\]]""")
+_OPTION = re.compile(r"[;,&][^;,&=]*=")  # as in sqlserver://db:1433;password=...
 
 
 def digest(workload: str, name: str, value: str) -> int:
@@ -65,8 +73,8 @@ def addresses_in_urls(text: str) -> tuple[Address, ...]:
     last = min((index for index, (_, rest) in enumerate(urls) if "?" in rest), default=len(urls))
     found: list[Address] = []
     for scheme, rest in urls[first : last + 1]:
-        if scheme.lower() not in _NOT_NETWORK_SCHEMES:
-            found += _addresses(_hosts_of_url(rest), _DEFAULT_PORTS.get(scheme.lower()))
+        addresses = _addresses(_hosts_of_url(rest), _DEFAULT_PORTS.get(scheme.lower()))
+        found += [address for address in addresses if address.port or _SCHEME_WITH_HOST.fullmatch(scheme)]
     return tuple(dict.fromkeys(found))[:_MOST_ADDRESSES]
 
 
@@ -75,7 +83,10 @@ def _hosts_of_url(rest: str) -> str:
     authority = re.split(r"[/?#\s]", rest, maxsplit=1)[0]
     if "@" in rest[len(authority) :]:
         return ""  # a password with a slash in it, or a path with an @: there is no telling
-    return _URL_END.split(authority.rpartition("@")[2], maxsplit=1)[0]
+    login, _, hosts = authority.rpartition("@")
+    if _OPTION.search(login):
+        return ""  # the @ may be within that option's value
+    return _URL_END.split(hosts, maxsplit=1)[0]
 
 
 def _addresses(text: str, default_port: int | None = None) -> tuple[Address, ...]:

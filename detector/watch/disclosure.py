@@ -12,11 +12,11 @@ from detector.observations.facts import (
     CronJob,
     Event,
     Heartbeat,
+    Job,
     Namespace,
     Pod,
     PodTemplate,
     State,
-    Variable,
     Workload,
 )
 from detector.observations.kinds import Kind
@@ -44,10 +44,13 @@ class Disclosure:
     def allowed(self, changes: list[Seen]) -> list[Seen]:
         if self._has_globs:
             changes = [change for change in changes if self._is_watched(change[0])]
-        if not self._settings.template_values:
-            for fact, _ in changes:
-                if isinstance(fact, Pod | Workload | CronJob) and fact.template is not None:
-                    fact.template = _without_values(fact.template)
+        for fact, _ in changes:
+            if not isinstance(fact, Pod | Workload | CronJob) or fact.template is None:
+                continue
+            if not self._settings.template_values:
+                fact.template = _without_addresses(_without_digests(fact.template))
+            elif _is_salted_anew_each_run(fact):
+                fact.template = _without_digests(fact.template)
         return changes
 
     def _is_watched(self, fact: Event | State) -> bool:
@@ -58,16 +61,32 @@ class Disclosure:
         return not namespace or self._covers(namespace)
 
 
-def _without_values(template: PodTemplate) -> PodTemplate:
-    containers = tuple(map(_container_without_values, template.containers))
+def _is_salted_anew_each_run(fact: Pod | Workload | CronJob) -> bool:
+    """Each run would give away one more byte of the same value. Nothing is lost, since its variables cannot change."""
+    owner = fact.owner.kind if fact.owner else ""
+    if isinstance(fact, Pod):
+        return owner not in ("ReplicaSet", "StatefulSet", "DaemonSet")
+    return isinstance(fact, Job) and owner != "CronJob"
+
+
+def _without_digests(template: PodTemplate) -> PodTemplate:
+    containers = tuple(map(_container_without_digests, template.containers))
     return replace(template, containers=containers, annotations=dict.fromkeys(template.annotations), placement=None)
 
 
-def _container_without_values(container: ContainerSpec) -> ContainerSpec:
+def _container_without_digests(container: ContainerSpec) -> ContainerSpec:
     return replace(
         container,
         probes=tuple(replace(probe, digest=None) for probe in container.probes),
-        variables=tuple(Variable(variable.name, source=variable.source) for variable in container.variables),
+        variables=tuple(replace(variable, digest=None) for variable in container.variables),
         command=None,
-        addresses=(),
     )
+
+
+def _without_addresses(template: PodTemplate) -> PodTemplate:
+    return replace(template, containers=tuple(map(_container_without_addresses, template.containers)))
+
+
+def _container_without_addresses(container: ContainerSpec) -> ContainerSpec:
+    variables = tuple(replace(variable, addresses=()) for variable in container.variables)
+    return replace(container, variables=variables, addresses=())

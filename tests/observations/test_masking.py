@@ -2,7 +2,9 @@
 
 import pytest
 
-from detector.observations.masking import last_lines, masked
+from detector.observations import wire
+from detector.observations.decoding import fact_of
+from detector.observations.masking import last_lines, masked, without_passwords
 
 
 @pytest.mark.parametrize(
@@ -11,6 +13,11 @@ from detector.observations.masking import last_lines, masked
         ("cannot reach postgres://app:hunter2@db:5432/app", "cannot reach postgres://***@db:5432/app"),
         ("dial amqp://app:hun/ter@2@mq failed", "dial amqp://***@mq failed"),
         ("dsn app:hunter2@tcp(db:3306)/app", "dsn app:***@tcp(db:3306)/app"),
+        ("dial app:hun/ter@2@db:5432 failed", "dial app:***@db:5432 failed"),
+        ("jdbc:oracle:thin:scott/tiger@//db/app", "jdbc:oracle:thin:***@//db/app"),
+        ("+ curl -u admin:hunter2 http://api", "+ curl -u admin:*** http://api"),
+        ("<dbPassword>hunter 2</dbPassword>", "<dbPassword>***</dbPassword>"),
+        ("[('password', 'hunter2'), ('port', '80')]", "[('password', ***), ('port', '80')]"),
         ("host=db password=hunter2 user=app", "host=db password=*** user=app"),
         ("DB_PASSWORD: hunter2", "DB_PASSWORD: ***"),
         ('{"apiKey": "hunter 2", "port": 80}', '{"apiKey": ***, "port": 80}'),
@@ -41,6 +48,7 @@ def test_credentials_are_masked(line, expected):
         "KeyError: 'DATABASE_URL'",
         'File "/usr/lib/python3.11/site-packages/urllib3/connectionpool.py", line 715, in urlopen',
         "org.springframework.beans.factory.UnsatisfiedDependencyException: no bean",
+        "cannot pull web:1.2@sha256:0a1b",
         "basic validation failed for http://api:8080/health",
     ],
 )
@@ -53,3 +61,36 @@ def test_a_tail_is_bounded_and_masked_before_it_is_cut():
     assert "hunter" not in last_lines("x " * 190 + "pg://app:hunter2hunter2hunter2@db", 3)
     tail = last_lines(("word " * 5000 + "\n") * 20 + "the end", 20)
     assert (len(tail) <= 4096, tail.endswith("the end")) == (True, True)
+
+
+QUOTE = "cannot reach postgres://app:hun/ter@2@db:5432/app"
+FAILING = {"conditions": [{"type": "Ready", "status": "False", "message": QUOTE}]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [
+        ("Event", {"reason": "Unhealthy", "message": QUOTE}),
+        ("Pod", {"status": {"containerStatuses": [{"state": {"waiting": {"message": QUOTE}}}]}}),
+        ("Deployment", {"status": FAILING}),
+        ("VolumeAttachment", {"status": {"attachError": {"message": QUOTE}}}),
+        ("Database", {"apiVersion": "example.com/v1", "status": FAILING}),
+    ],
+)
+def test_a_message_of_kubernetes_loses_the_password_that_it_quotes(kind, content):
+    record = wire.encode(fact_of(kind, content)).decode()
+    assert "postgres://app:***@db:5432/app" in record
+    assert "hun/" not in record
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "initializing source docker://registry:5000/shop/web@sha256:0a1b: manifest unknown",
+        "initializing source docker://web:1.2@sha256:0a1b: manifest unknown",
+        'Get "http://api:8080/users/jo@example.com": EOF',
+        "cannot clone ssh://git@example.com/shop",
+    ],
+)
+def test_a_message_without_a_password_stays_as_it_is(message):
+    assert without_passwords(message) == message

@@ -24,8 +24,10 @@ def addresses(name, value):
         ("MONGO", "mongodb://a:p@ss,w0rd@m-0:27017,m-1:27017/db", [("m-0", 27017), ("m-1", 27017)]),
         ("PEERS", "http://a:2379,http://b:2379", [("a", 2379), ("b", 2379)]),
         ("JAVA_OPTS", "-Xmx1g -Dapi=https://api/v1 -Dother=1", [("api", 443)]),
-        ("DB_URL", "postgres://app:12;x://34@db/app", [("db", None)]),
+        ("DB_URL", "postgres://app:12;tcp://34@db/app", [("db", None)]),
         ("API_URL", "http://api?next='https://private'", [("api", 80)]),
+        ("DB_URL", "postgresql+asyncpg://app:aHVudGVyMg==@db/app", [("db", None)]),
+        ("LEDGER", "tigerbeetle://ledger:3000", [("ledger", 3000)]),
         ("CART", "dns:///cart:7070", [("cart", 7070)]),
         ("CACHE_HOST", "redis", [("redis", None)]),
         ("AUTH_SERVICE_ADDR", "auth:50051", [("auth", 50051)]),
@@ -55,6 +57,9 @@ def test_hosts_and_ports_are_found(name, value, expected):
         ("DB_URL", "postgres://$(USER):$(PASSWORD)@$(HOST)/app"),
         ("DB_URL", "sqlite:///data/app.db"),
         ("LOGS", "fluent:///private/path"),
+        ("DB_URL", "jdbc:sqlserver://db:1433;user=sa;password=P@ssw0rd"),
+        ("CACHE_URL", "redis://cache:6379,password=my@secret"),
+        ("NOTIFY_URL", "pbul://o.gn5kj6nfhv736i7jc3cj3"),
         ("BUCKET", "s3://backups/daily"),
         ("API_URL", "http://localhost/login?next=https://private"),
         ("API_URL", "http://api:99999"),
@@ -66,7 +71,8 @@ def test_what_is_no_address_or_might_be_a_secret_gives_none(name, value):
 
 @given(st.lists(st.sampled_from(["zq", "zq7", "42", "://", *string.punctuation, " "]), max_size=8).map("".join))
 def test_no_part_of_a_password_path_or_query_is_taken_for_a_host(secret):
-    for url in (f"pg://zq:{secret}@db:5432/app", f"pg://{secret}@db:5432", f"pg://db:5432/app?key={secret}"):
+    for rest in (f"zq:{secret}@db:5432/app", f"{secret}@db:5432", f"db:5432/app?key={secret}", f"db:5432;key={secret}"):
+        url = f"postgres://{rest}"
         assert addresses("URL", url) in ([], [("db", 5432)]), url
 
 

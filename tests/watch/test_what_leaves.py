@@ -1,6 +1,7 @@
 """What the watcher sends of a real API server's objects, with the chart's own role."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -132,7 +133,7 @@ async def test_digests_and_addresses_can_be_turned_off(cluster):
         assert b"DATABASE_URL" in records
         for trace in (b'"digest"', b'"addresses"', b'"command"', b"db.shop.svc"):
             assert (trace in records) == wanted
-        assert (b'"note":null' in records) != wanted
+        assert bool(re.search(rb'"note":\d', records)) == wanted
 
 
 def crash(apiserver, name, owner, restarts=1):

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from detector.observations.facts import Event
-from detector.observations.kubernetes.meta import MESSAGE_LIMIT, NAME_LIMIT, Part, ReferencePart, count, seconds
+from detector.observations.kubernetes.meta import NAME_LIMIT, Part, ReferencePart, count, message_of, seconds
 
 
 class _Source(Part, frozen=True):
@@ -74,7 +74,7 @@ class EventShape(Part, tag_field="kind", tag="Event", frozen=True):
             metadata.namespace[:NAME_LIMIT],
             about.reference(),
             (self.reason or "")[:NAME_LIMIT],
-            (self.message or self.note or "")[:MESSAGE_LIMIT],
+            message_of(self.message or self.note),
             self.type == "Warning",
             count(series.count or self.count or self.deprecated_count) or 1,
             first,

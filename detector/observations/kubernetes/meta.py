@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from msgspec import Struct, field
 
 from detector.observations.facts import ANNOTATION_PREFIX, LATEST_TIME, Condition, Reference, Requirement, Write
+from detector.observations.masking import without_passwords
 
 MESSAGE_LIMIT = 4096
 NAME_LIMIT = 320  # an object's name has at most 253 characters, and an Event's adds a suffix to that
@@ -42,6 +43,11 @@ def seconds(time: datetime | None) -> float | None:
 def count(number: int | None) -> int | None:
     """A count that no API server would hold is unknown."""
     return number if number is not None and 0 <= number <= _LARGEST_COUNT else None
+
+
+def message_of(text: str | None, limit: int = MESSAGE_LIMIT) -> str:
+    """Masked before it is cut, or a password could lose the @ that it is known by."""
+    return without_passwords(text[: 2 * limit])[:limit] if text else ""
 
 
 def quantities(amounts: dict[str, Quantity] | None) -> dict[str, str]:
@@ -197,7 +203,7 @@ class ConditionPart(Part, frozen=True):
             self.status[:NAME_LIMIT],
             seconds(self.last_transition_time),
             (self.reason or "")[:NAME_LIMIT],
-            (self.message or "")[:limit],
+            message_of(self.message, limit),
         )
 
 

@@ -8,7 +8,6 @@ import msgspec
 from detector.observations.facts import Container, Exit, Pod, PodDisruptionBudget
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import (
-    MESSAGE_LIMIT,
     NAME_LIMIT,
     BriefShape,
     Metadata,
@@ -18,6 +17,7 @@ from detector.observations.kubernetes.meta import (
     Shape,
     Status,
     count,
+    message_of,
     seconds,
 )
 from detector.observations.kubernetes.templates import IMAGE_LIMIT, BriefSpecPart, SpecPart, workload_of
@@ -61,11 +61,11 @@ class _ContainerStatus(Part, frozen=True):
             container.state, container.started = "running", seconds(state.running.started_at)
         elif state.waiting is not None:
             container.state, container.reason = "waiting", state.waiting.reason[:NAME_LIMIT]
-            container.message = state.waiting.message[:MESSAGE_LIMIT]
+            container.message = message_of(state.waiting.message)
         elif state.terminated is not None:
             container.state = "terminated"
         if end := state.terminated or self.last_state.terminated:
-            message = end.message[:MESSAGE_LIMIT] if end.reason in _RUNTIME_FAILURES else ""
+            message = message_of(end.message) if end.reason in _RUNTIME_FAILURES else ""
             started, finished = seconds(end.started_at), seconds(end.finished_at)
             container.exit = Exit(end.exit_code, end.reason[:NAME_LIMIT], message, started, finished)
         return container
@@ -121,7 +121,7 @@ class BriefPodShape(BriefShape, tag="Pod", frozen=True):
             elif part.type in _RESIZE_CONDITIONS and part.status == "True":
                 pod.resizing = True
         if status.reason or status.message:
-            pod.reason, pod.message = status.reason[:NAME_LIMIT], status.message[:MESSAGE_LIMIT]
+            pod.reason, pod.message = status.reason[:NAME_LIMIT], message_of(status.message)
 
 
 class PodShape(BriefPodShape, tag="Pod", frozen=True):

@@ -10,7 +10,6 @@ from detector.observations.facts import (
     VolumeAttachment,
 )
 from detector.observations.kubernetes.meta import (
-    MESSAGE_LIMIT,
     NAME_LIMIT,
     NodeSelector,
     Part,
@@ -19,6 +18,7 @@ from detector.observations.kubernetes.meta import (
     Selector,
     Shape,
     Status,
+    message_of,
     seconds,
 )
 
@@ -114,7 +114,7 @@ class VolumeShape(Shape, tag="PersistentVolume", frozen=True):
             phase=status.phase,
             phase_changed=seconds(status.last_phase_transition_time),
             reason=status.reason[:NAME_LIMIT],
-            message=status.message[:MESSAGE_LIMIT],
+            message=message_of(status.message),
             storage_class=spec.storage_class_name or self.metadata.annotation(_OLD_CLASS_ANNOTATION),
             capacity=str(spec.capacity.storage),
             access_modes=spec.access_modes or (),
@@ -170,6 +170,6 @@ class AttachmentShape(Shape, tag="VolumeAttachment", frozen=True):
             node=self.spec.node_name[:NAME_LIMIT],
             attacher=self.spec.attacher[:NAME_LIMIT],
             attached=self.status.attached,
-            attach_error=self.status.attach_error.message[:MESSAGE_LIMIT],
-            detach_error=self.status.detach_error.message[:MESSAGE_LIMIT],
+            attach_error=message_of(self.status.attach_error.message),
+            detach_error=message_of(self.status.detach_error.message),
         )
