@@ -44,7 +44,11 @@ groups:
           next_step: kubectl -n NAMESPACE logs --tail 30 --prefix -l app.kubernetes.io/name=kube-event-detector
           runbook_url: RUNBOOKS/DetectorCheckpointsFailing.md
       - alert: DetectorSkippingRecords
-        expr: sum by (namespace) (increase(detector_malformed_records_total{namespace="NAMESPACE", job="RELEASE"}[15m])) > 0
+        # Only of pods that still run: in an upgrade, an old consumer may meet a new watcher's records before it goes.
+        expr: >-
+          sum by (namespace) (increase(detector_malformed_records_total{namespace="NAMESPACE", job="RELEASE"}[15m])
+          and detector_malformed_records_total{namespace="NAMESPACE", job="RELEASE"}) > 0
+        for: 5m
         labels: {severity: warning, source: event-detector, root_scope: platform, namespace: "NAMESPACE", incident: DetectorSkippingRecords}
         annotations:
           summary: The detector has skipped records. Is a watcher newer than the consumer?

@@ -116,7 +116,7 @@ HEALTH = {
     "DetectorLagging": ("detector_lag_seconds", {"cluster": "lab"}, "2x30", "0+60x30"),
     "DetectorPartitionStopped": ("detector_stopped_partitions", {}, "0x30", "1x30"),
     "DetectorCheckpointsFailing": ("detector_checkpoints_total", {"outcome": "failed"}, "1x30", "0+9x30"),
-    "DetectorSkippingRecords": ("detector_malformed_records_total", {}, "5x30", "0x25 1x5"),
+    "DetectorSkippingRecords": ("detector_malformed_records_total", {}, "5x30", "0x20 1x10"),
     "DetectorRuleFailing": ("detector_rule_errors_total", {"rule": "a"}, "5x30", "0+1x30"),
     "DetectorClusterNameClash": ("detector_ignored_records_total", {"cause": "other_cluster"}, "5x30", "0+9x30"),
     "DetectorKindOutOfSight": ("detector_watch_in_sight", {"job": "detector-watcher"}, "1x25 0x5", "0x30"),
@@ -156,3 +156,11 @@ def test_each_health_rule_fires_when_it_should_with_the_labels_that_routes_selec
                 {"interval": "1m", "input_series": [series(metric, values, **labels)], "promql_expr_test": [check]}
             )
     promtool_test(tmp_path, tests, spec)
+
+
+def test_an_old_consumer_that_meets_a_new_watcher_during_an_upgrade_alerts_no_one(tmp_path):
+    replaced = series("detector_malformed_records_total", "0x10 40 90 stale")
+    alerts = 'ALERTS{alertname="DetectorSkippingRecords", alertstate="firing"}'
+    check = {"expr": f"count_over_time({alerts}[1h])", "eval_time": "40m", "exp_samples": []}
+    spec, _ = health_rules()
+    promtool_test(tmp_path, [{"interval": "1m", "input_series": [replaced], "promql_expr_test": [check]}], spec)
