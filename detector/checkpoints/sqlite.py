@@ -100,8 +100,9 @@ def _prepare(database: sqlite3.Connection) -> None:
 
 def delete_store(directory: Path) -> None:
     """With its write-ahead log, which would otherwise be applied to the next file of that name."""
-    for file in directory.glob(f"{FILE_NAME}*"):
+    for suffix in ("-wal", "-shm", "-journal", ""):
+        file = directory / f"{FILE_NAME}{suffix}"
         try:
-            file.unlink()
+            file.unlink(missing_ok=True)
         except OSError as error:
             raise DetectorError(f"cannot delete {file}: {error.strerror}") from None

@@ -46,6 +46,7 @@ class Shard:
         self.checkpointer = Checkpointer()
         self._expected: set[str] = set()
         self._members: dict[str, Member] = {}
+        self._missed_runs: dict[str, str] = {}  # by cluster, the last whose start was not seen
         self._fed: set[str] = set()  # since the last delivery, as is the next
         self._unheeded: dict[str, str] = {}  # the clusters whose records did not reach an engine, and why
         self._stalls = delivery.stalls  # those after which ownership has been proved
@@ -136,9 +137,12 @@ class Shard:
         """A watcher's run makes sense only from its start, where everything is listed."""
         self.clusters.add(cluster)
         for index, observation in enumerate(batch):
-            if not self._live or not observation.run or starts_a_run(observation):
+            # Every heartbeat during a list says that there is one, so only a run's first record will do.
+            is_first = observation.run != self._missed_runs.get(cluster)
+            if not self._live or not observation.run or (is_first and starts_a_run(observation)):
                 self._members[cluster] = self._member(Engine(cluster, self._settings), time.time())
                 return batch[index:]
+            self._missed_runs[cluster] = observation.run
         self._unheeded[cluster] = AWAITING_LIST
         return []
 
@@ -249,6 +253,7 @@ class Shard:
 
     def _forget(self) -> None:
         self._members = {}
+        self._missed_runs = {}
         self._fed = set()
         self._unheeded = {}
         self.position = Position()

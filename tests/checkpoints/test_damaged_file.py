@@ -50,6 +50,13 @@ async def test_a_sound_database_that_is_not_ours(tmp_path, change):
     await assert_reset_mends(tmp_path)
 
 
+async def test_a_backup_beside_the_file_is_kept(tmp_path):
+    for name in (FILE_NAME, f"{FILE_NAME}.bak"):
+        (tmp_path / name).write_bytes(SOUND)
+    await reset_directory(tmp_path, None)
+    assert [file.name for file in tmp_path.iterdir()] == [f"{FILE_NAME}.bak"]
+
+
 async def test_a_file_in_use_is_not_deleted(tmp_path):
     with open_store(tmp_path), pytest.raises(InUse):
         await reset_directory(tmp_path, None)

@@ -124,7 +124,8 @@ async def test_one_silent_cluster_of_a_fleet_leaves_the_process_ready_unless_the
 async def test_a_new_engine_starts_at_a_routine_list(rig):
     rig.store.entries.clear()
     await rig.start()
-    await rig.wait(10)
+    rig.fail_node("in-the-middle-of-a-list")
+    await rig.wait(10, Heartbeat(relisting=True))
     assert rig.shard.engines == []
     rig.run = "second"
     rig.say(Heartbeat(relisting=True))
