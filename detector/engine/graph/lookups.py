@@ -7,7 +7,7 @@ from detector.engine.cluster.pod_losses import Loss
 from detector.engine.graph import effects
 from detector.engine.graph.relation import LONG_AGO, OF_A_CLIENT, Lookup
 from detector.engine.graph.relations import POD_LABEL
-from detector.engine.graph.roles import Role
+from detector.engine.graph.roles import Role, role_of
 from detector.engine.graph.targets import label_key
 from detector.engine.incidents.scene import Scene
 from detector.engine.keys import Key, key_of, kind_of, name_of, namespace_of, reference_key
@@ -129,7 +129,16 @@ def _api_server(scene: Scene, key: Key) -> list[Key]:
 
 
 def _cluster_dns(scene: Scene, key: Key) -> list[Key]:
-    return scene.subjects_in_role(Role.DNS)
+    return [*scene.subjects_in_role(Role.DNS), *scene.shared(_removed_in_role, Role.DNS)]
+
+
+def _removed_in_role(scene: Scene, role: Role) -> list[Key]:
+    """Those that have lately been deleted or scaled, and so may be gone without an alert of their own."""
+    since = scene.cluster.now - OF_A_CLIENT
+    rows = (
+        row for type in (ChangeType.DELETED, ChangeType.SCALED) for row in scene.cluster.changes_of_type(type, since)
+    )
+    return sorted({row.key for row in rows if role_of(row.key) is role})
 
 
 def _network_plugins(scene: Scene, key: Key) -> Iterator[Key]:
@@ -145,6 +154,9 @@ def _network_plugins(scene: Scene, key: Key) -> Iterator[Key]:
     for plugin in scene.subjects_in_role(Role.NETWORK_PLUGIN):
         if any(alert.fails_on(node) for alert in scene.alerts_on(plugin)):
             yield plugin
+    yield from (
+        plugin for plugin in scene.shared(_removed_in_role, Role.NETWORK_PLUGIN) if scene.cluster.is_missing(plugin)
+    )
 
 
 _PLUGIN_FAILS = (T.CRASHING, T.KILLED, T.OUT_OF_MEMORY, T.NO_IMAGE)  # none of which a dead node could have caused
@@ -215,14 +227,14 @@ LOOKUPS = (
         ("Pod", "Node"),
         _network_plugins,
         "gets its network from",
-        explains=dict.fromkeys(_PLUGIN_FAILS, _WITHOUT_NETWORK),
+        explains=dict.fromkeys((*_PLUGIN_FAILS, T.REMOVED), _WITHOUT_NETWORK),
         reach=OF_A_CLIENT,
     ),
     Lookup(
         ("Pod",),
         _cluster_dns,
         "resolves names with",
-        explains=dict.fromkeys(effects.WORKLOAD_FAILS, effects.CLIENT_FAILS),
+        explains=dict.fromkeys(_REMOVED_OR_FAILING, effects.CLIENT_FAILS),
         reach=OF_A_CLIENT,
         needs_outage=True,
     ),

@@ -117,7 +117,6 @@ class Causes:
                 alert.orphaned = now
                 self._orphaned.add(alert.key)
             if now < self.gives_up_cause_at(alert):
-                alert.cause = alert.known_cause
                 return
         alert.chain, alert.cause, alert.orphaned = found.chain, found.cause, None
 
@@ -150,5 +149,6 @@ def is_as_deep(alert: AlertState, found: Trace, old: Trace) -> bool:
     """Whether the alert's new trace reaches its old root, and perhaps goes on from there."""
     if old.cause.id in (alert.key, found.cause.id, *found.cause.path):
         return True
-    # A root that had no alert is known by its own key.
-    return old.cause.id in (alert.subject, *(step.key for step in found.chain))
+    if not old.chain:  # the first release had it for its own root
+        return old.cause.id == alert.subject
+    return any(step.key == old.cause.id for step in found.chain)  # a root that had no alert is known by its own key

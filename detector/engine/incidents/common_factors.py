@@ -85,8 +85,7 @@ def _first_onsets(alerts: Iterable[AlertState]) -> dict[Key, float]:
 
 def _is_well_elsewhere(scene: Scene, alert: AlertState, node: str) -> bool:
     """Old pods that still serve prove nothing about a new revision, so only pods of the same owner count."""
-    owner = scene.cluster.owner(alert.objects[0])
-    peers = scene.cluster.sources(Pod, OWNER, owner) if owner else []
+    peers = scene.cluster.sources(Pod, OWNER, scene.cluster.owner(alert.objects[0]) or "")
     return any(pod.ready and pod.node != node for pod in peers)
 
 

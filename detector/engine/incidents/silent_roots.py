@@ -11,7 +11,7 @@ from detector.engine.incidents.timing import AT_ONCE, TOGETHER, Onset
 from detector.engine.incidents.trace import Trace
 from detector.engine.keys import Key, kind_of
 from detector.engine.troubles import Trouble
-from detector.observations.facts import Deployment, StatefulSet
+from detector.observations.facts import Deployment, Object, StatefulSet
 
 _IS_MISSING = "is missing, or lacks what several workloads need from it"
 _SUSPECTED_OF = {
@@ -43,36 +43,32 @@ class Removal(NamedTuple):
 def removal(scene: Scene, key: Key) -> Removal | None:
     """If the object has been deleted, or is a workload at zero replicas."""
     cluster = scene.cluster
-    known, rows = cluster.objects.get(key), cluster.change_log.of(key)
-    state = known.state if known is not None and known.gone is None else None
-    since: float | None
+    state, rows = cluster.state(key, Object), cluster.change_log.of(key)
     if state is None:
-        row = _last(rows, ChangeType.DELETED)
+        what, row = "was deleted", _last(rows, ChangeType.DELETED)
         if row is None or row.planned:
             return None
-        what, since, noticed = "was deleted", row.time, row.time
-    elif known is not None and isinstance(state, Deployment | StatefulSet) and state.desired == 0:
-        row = _last(rows, ChangeType.SCALED)
-        what, since, noticed = "is scaled to zero", row.time if row else None, known.first_seen
+    elif isinstance(state, Deployment | StatefulSet) and state.desired == 0:
+        what, row = "is scaled to zero", _last(rows, ChangeType.SCALED)
     else:
         return None
-    alerts = [alert for alert in scene.alerts_with(Trouble.REMOVED) if _was_part_of(alert, key, since)]
-    onset = Onset(key, Trouble.REMOVED, since, noticed)
-    return Removal(onset, Cause(key, noticed if since is None else since, what=what), alerts)
+    if row is None:  # it was found so
+        found = cluster.objects.rows[key].first_seen
+        return Removal(Onset(key, Trouble.REMOVED, None, found), Cause(key, found, what=what), [])
+    alerts = [alert for alert in scene.alerts_with(Trouble.REMOVED) if _was_part_of(alert, row)]
+    return Removal(Onset(key, Trouble.REMOVED, row.time, row.time), Cause(key, row.time, what=what), alerts)
 
 
 def _last(rows: list[ChangeRow], type: ChangeType) -> ChangeRow | None:
     return next((row for row in reversed(rows) if row.type == type), None)
 
 
-def _was_part_of(alert: AlertState, key: Key, since: float | None) -> bool:
-    if key in alert.objects:
-        return True
-    if since is None or alert.affected <= len(alert.objects):
-        return False
+def _was_part_of(alert: AlertState, removal: ChangeRow) -> bool:
+    if alert.affected <= len(alert.objects):
+        return removal.key in alert.objects
     # It names only some of them.
-    is_of_its_kind = any(kind_of(each) == kind_of(key) for each in alert.objects)
-    return is_of_its_kind and abs(since - alert.began) <= AT_ONCE
+    is_of_its_kind = any(kind_of(each) == kind_of(removal.key) for each in alert.objects)
+    return is_of_its_kind and abs(removal.time - alert.began) <= AT_ONCE
 
 
 def suspected(scene: Scene, alert: AlertState, suspect: Suspect) -> Trace | None:

@@ -88,10 +88,13 @@ def _uncertainty(scene: Scene, cause: Onset, effect: AlertState) -> float:
 
 
 def came_with_own_release(scene: Scene, cause: Onset, effect: AlertState) -> bool:
-    """Whether the effect's own workload was changed just before it began, and long after the cause did."""
+    """Whether the effect's own workload was changed just before it began, and the cause was long there, or not yet."""
     if effect.since is None or scene.trouble(effect) not in effects.UNWELL | {T.UNAVAILABLE}:
         return False
     began = cause.noticed if cause.since is None else cause.since
-    earliest = max(effect.since - _OWN_CHANGE, began + _OWN_CHANGE)
-    rows = scene.cluster.change_log.of(effect.subject)
-    return any(row.type == ChangeType.ROLLOUT and earliest <= row.time <= effect.since + NOTICING for row in rows)
+    rollouts = (row.time for row in scene.cluster.change_log.of(effect.subject) if row.type == ChangeType.ROLLOUT)
+    releases = [time for time in rollouts if effect.since - _OWN_CHANGE <= time <= effect.since + NOTICING]
+    if not releases:
+        return False
+    came_later = cause.subject != effect.subject and began > effect.since + _OWN_PODS
+    return came_later or releases[-1] >= began + _OWN_CHANGE

@@ -1,6 +1,6 @@
 """The first step in finding a cause: from an alert along the relations, to the next trouble that can explain it."""
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,8 +21,7 @@ _LINKS: tuple[Relation | Lookup, ...] = (
     *openshift.LOOKUPS,
     *lookups.LOOKUPS,
 )
-_THROUGH_HEALTHY = tuple(link for link in _LINKS if link.through_healthy)
-_MOST_HEALTHY_STEPS = 4  # webhook, configuration, Service and workload are the longest such way
+_THROUGH_HEALTHY = tuple(link for link in _LINKS if link.through_healthy)  # no chain of these leads in a circle
 _ANYTHING = frozenset(Trouble)
 # A rule that names a suspect has read it in the evidence, so any real trouble of the suspect will do.
 _NAMED = Link(explains=dict.fromkeys(_ANYTHING - effects.INERT, _ANYTHING))
@@ -32,8 +31,11 @@ _NAMED_BY_LEARNER = Link(explains=dict.fromkeys(_ANYTHING, _ANYTHING))
 class _Way(NamedTuple):
     """The walk so far."""
 
-    healthy: int = 0  # the objects without an alert that it has passed through
+    is_behind_healthy: bool = False  # it has passed through an object that has no alert
     reach: float = LONG_AGO  # the shortest of its links'
+
+
+_BEHIND_HEALTHY = _Way(is_behind_healthy=True)
 
 
 class Walk:
@@ -62,7 +64,7 @@ class Walk:
         alerts = [each for each in scene.alerts_on(key) if scene.trouble(each) is Trouble.UPGRADE_FAILING]
         alone = Trace((), Cause(key, self._alert.began, what="has many operators failing at once"))
         at_fault = openshift.AT_FAULT.follow(scene, key)
-        trace = self._first_traced(alerts) or self._at_any(at_fault, openshift.AT_FAULT, _Way(healthy=1)) or alone
+        trace = self._first_traced(alerts) or self._at_any(at_fault, openshift.AT_FAULT, _BEHIND_HEALTHY) or alone
         return trace.after(key, "fails together with many operators of")
 
     # On the same object.
@@ -115,7 +117,7 @@ class Walk:
         alert = self._alert
         if targets := link.follow(self._scene, alert.subject):
             return self._at_any(targets, link, _Way())
-        pods = (key for key in alert.objects if key.startswith("Pod/") and key != alert.subject)
+        pods = (key for key in alert.objects if key.startswith("Pod/"))
         targets_by_pod = [tuple(targets) for pod in pods if (targets := link.follow(self._scene, pod))]
         traces = {targets: self._at_any(list(targets), link, _Way()) for targets in dict.fromkeys(targets_by_pod)}
         found = [trace for targets in targets_by_pod if (trace := traces[targets])]
@@ -143,17 +145,15 @@ class Walk:
         if Trouble.REMOVED in troubles and (removal := silent_roots.removal(scene, target)):
             if self._came_in_time(removal.onset, way.reach):
                 return self._first_traced(removal.alerts, via=removal) or Trace((), removal.cause)
-        return next(self._behind(target, way._replace(healthy=way.healthy + 1)), None)
-
-    def _behind(self, healthy: Key, way: _Way) -> Iterator[Trace]:
-        if way.healthy <= _MOST_HEALTHY_STEPS and not self._is_learned:
-            for link in _THROUGH_HEALTHY:
-                if trace := self._at_any(link.follow(self._scene, healthy), link, way):
-                    yield trace
+        way = way._replace(is_behind_healthy=True)
+        behind = (self._at_any(onward.follow(scene, target), onward, way) for onward in _THROUGH_HEALTHY)
+        return next(filter(None, behind), None)
 
     def _troubles_that_explain(self, explains: Mapping[Trouble, Set[Trouble]], way: _Way) -> set[Trouble]:
         """Behind a healthy object, any that the link knows: that object is taken to have the effect unnoticed."""
-        return {cause for cause, its_effects in explains.items() if way.healthy or self._trouble in its_effects}
+        return {
+            cause for cause, its_effects in explains.items() if way.is_behind_healthy or self._trouble in its_effects
+        }
 
     def _closeness(self, cause: AlertState) -> tuple[bool, bool, float]:
         """Of one object's alerts, the one that says that it is down speaks for what depends on it."""
@@ -163,9 +163,9 @@ class Walk:
         scene, effect = self._scene, self._alert
         if self._trouble is Trouble.OTHER and not self._is_learned:  # only its timing ties it to anything
             reach = min(reach, timing.AT_ONCE)
-        if timing.is_too_old_to_explain(scene, cause, effect, reach) or timing.is_too_new_to_explain(
-            scene, cause, effect
-        ):
+        if timing.is_too_old_to_explain(scene, cause, effect, reach):
+            return False
+        if timing.is_too_new_to_explain(scene, cause, effect):
             return False
         return not timing.came_with_own_release(scene, cause, effect)
 

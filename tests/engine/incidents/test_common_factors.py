@@ -1,8 +1,9 @@
 """What alerts with no other root have in common."""
 
 import pytest
+from msgspec.structs import replace
 
-from detector.observations.facts import Container, Reference
+from detector.observations.facts import Container, Exit, Reference
 from tests.engine.incidents.faults import App, crashing, ids, kubelet_reports, one, roots
 from tests.scenario import HOUR, MINUTE, Scenario
 
@@ -242,3 +243,66 @@ def test_a_named_thing_links_a_latecomer_only_once_it_is_known_to_fail_several(p
         lab.wait(3 * MINUTE)
     last = one(lab, "ImagePullFailing", f"app-{len(pauses)}")
     assert (last.annotations["root"] == "Registry registry.example.com") == is_shared
+
+
+@pytest.mark.parametrize(
+    ("ways", "is_peer_ready", "is_the_nodes"),
+    [
+        (("CrashLoopBackOff", "CrashLoopBackOff", "OOM"), True, True),
+        (("CreateContainerError",) * 3, True, True),
+        (("CreateContainerError",) * 3, False, False),
+    ],
+)
+def test_a_node_is_the_root_of_like_failures_whose_peers_are_ready(ways, is_peer_ready, is_the_nodes):
+    lab = Scenario()
+    for number, way in enumerate(ways):
+        app = App(lab, f"web-{number}", nodes=("node-b", "node-a"))
+        lab.change(app.pods[1], ready=is_peer_ready)
+        if way == "OOM":
+            killed = Container("main", "", "running", True, 1, lab.now, exit=Exit(137, "OOMKilled", finished=lab.now))
+            lab.change(app.pods[0], containers=(killed,))
+        else:
+            failing = replace(crashing(lab), reason=way, exit=None)
+            app.pods[0] = lab.change(app.pods[0], ready=False, containers=(failing,))
+    lab.wait(3 * MINUTE)
+    assert (roots(lab) == ["Node/node-b"]) == is_the_nodes
+
+
+def test_a_node_that_is_known_from_events_alone_is_in_no_group():
+    lab = Scenario(events_only=True, rules={"NodeNotReady": {"after": "0s"}})
+    for name in ("a", "b", "c"):
+        lab.event(Reference("Node", name), "NodeNotReady", warning=False)
+    lab.wait(2 * MINUTE)
+    assert (len(roots(lab)), lab.engine.errors()) == (3, {})
+
+
+def test_a_trait_that_is_unknown_is_not_shared():
+    lab = Scenario()
+    for name in ("node-a", "node-b"):
+        lab.node(name, kernel="6.1")
+    for name in ("node-c", "node-d"):
+        lab.node(name, ready=False)
+    lab.wait(2 * MINUTE)
+    assert roots(lab) == ["Node/node-c", "Node/node-d"]
+
+
+def test_a_group_whose_kubelets_give_no_reason_has_a_name():
+    lab = Scenario()
+    for name in ("node-a", "node-b"):
+        lab.change(lab.node(name), conditions=(lab.condition("Ready", False, message="no network"),))
+    lab.wait(2 * MINUTE)
+    assert roots(lab) == ["NodeGroup/not-ready"]
+
+
+def test_a_workload_that_has_long_run_an_image_is_not_put_down_to_it():
+    lab = Scenario()
+    veteran, first, second = App(lab, "veteran", image="proxy:2"), App(lab, "a"), App(lab, "b")
+    for app in (first, second):
+        app.release(image="proxy:2")
+        app.crash()
+        lab.wait(MINUTE)
+    veteran.crash()
+    lab.wait(MINUTE)
+    assert roots(lab) == ["Deployment/veteran", "Image/proxy:2"]
+    began = {state.cause.began for state in lab.engine.alerts.states() if state.root == "Image//proxy:2"}
+    assert began == {first.pods[0].ready_changed}

@@ -518,3 +518,28 @@ def test_two_alerts_of_one_trouble_are_one_incident_but_two_warnings_are_not():
     lab.wait(11 * MINUTE)
     assert [len(ids(lab, kind=kind)) for kind in ("ClusterOperator", "Pod")] == [1, 2]
     assert "is unavailable" in lab.incidents()[0].summary
+
+
+@pytest.mark.parametrize("remove", [lambda lab, dns: dns.scale(0), lambda lab, dns: lab.delete(dns.deployment)])
+def test_dns_that_has_been_removed_explains_what_fails_after_it(remove):
+    lab = Scenario()
+    dns, clients = App(lab, "coredns", "kube-system"), [App(lab, name) for name in ("a", "b")]
+    remove(lab, dns)
+    lab.wait(30)
+    for client in clients:
+        client.crash()
+    lab.wait(2 * MINUTE)
+    assert (roots(lab), len(ids(lab))) == (["Deployment/coredns"], 1)
+
+
+def test_without_the_clusters_own_alert_many_operators_are_one_incident_all_the_same():
+    for names, root in (
+        (("a", "b", "c"), "Cluster/lab"),
+        (("console", "ingress", "monitoring"), "ClusterOperator/ingress"),
+    ):
+        lab = Scenario(rules={"ClusterOperatorsUnstable": {"enabled": False}})
+        for name in ("storage", "insights", *names):
+            lab.operator(name, available=False)
+        lab.waiting_pod("ErrImagePull", "manifest unknown")
+        lab.wait(6 * MINUTE)
+        assert roots(lab) == [root, "Pod/app"]
