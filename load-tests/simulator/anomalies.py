@@ -6,19 +6,20 @@ from simulator.batches import SimulatedJob
 from simulator.controllers import custom_resource
 from simulator.world import DAY, HOUR, MINUTE, Recorder
 
+# No rule may own one of these, or NovelEventPattern rightly leaves it alone.
 _NEW_WARNINGS = (
     ("Certificate", "Failed", "the order for {id} was refused: too many certificates already issued"),
     ("Certificate", "Failed", "waiting on a challenge that the name servers never answer"),
-    ("Service", "SyncLoadBalancerFailed", "Error syncing load balancer: no free address in subnet-{id}"),
-    ("Service", "SyncLoadBalancerFailed", "security group rule quota exceeded while opening port {n}"),
+    ("Gateway", "ProgrammingFailed", "Error syncing load balancer: no free address in subnet-{id}"),
+    ("Gateway", "ProgrammingFailed", "security group rule quota exceeded while opening port {n}"),
     ("Ingress", "SyncFailed", "admission refused the generated configuration: duplicate location /{id}"),
     ("Ingress", "SyncFailed", "secret holds a key that does not match its certificate"),
     ("ExternalSecret", "UpdateFailed", "vault answered permission denied for path kv/{id}"),
     ("ExternalSecret", "UpdateFailed", "the store is sealed and cannot serve reads"),
-    ("PersistentVolumeClaim", "VolumeResizeFailed", "resize of pvc-{id} is not supported while it is attached"),
-    ("PersistentVolumeClaim", "ProvisioningFailed", "storage pool has no space left for a volume of {n}Gi"),
-    ("HorizontalPodAutoscaler", "FailedGetExternalMetric", "unable to fetch queue depth: no such series"),
-    ("HorizontalPodAutoscaler", "AmbiguousSelector", "pods by selector app={id} are controlled by more than one"),
+    ("Disk", "ExpansionFailed", "resize of pvc-{id} is not supported while it is attached"),
+    ("Disk", "AllocationFailed", "storage pool has no space left for a volume of {n}Gi"),
+    ("ScaledObject", "ScalerFailed", "unable to fetch queue depth: no such series"),
+    ("ScaledObject", "CheckFailed", "pods by selector app={id} are controlled by more than one"),
     ("Backup", "PartiallyFailed", "snapshot snap-{id} timed out after {n} seconds"),
     ("Backup", "PartiallyFailed", "bucket policy denies uploads from this identity"),
     ("Release", "UpgradeFailed", "another operation is in progress on revision {n}"),
