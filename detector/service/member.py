@@ -34,7 +34,9 @@ class _Told(Struct):
 def starts_a_run(observation: Observation) -> bool:
     """Whether a full list of every kind follows."""
     fact = observation.fact
-    return isinstance(fact, Heartbeat) and (fact.starting or fact.relisting)
+    if not isinstance(fact, Heartbeat) or fact.mid_list:
+        return False
+    return fact.starting or fact.relisting
 
 
 def as_imported(chunks: list[bytes], *, into_a_topic: bool, alerts_have_expired: bool) -> list[bytes]:

@@ -137,7 +137,7 @@ class Shard:
         """A watcher's run makes sense only from its start, where everything is listed."""
         self.clusters.add(cluster)
         for index, observation in enumerate(batch):
-            # Every heartbeat during a list says that there is one, so only a run's first record will do.
+            # The first release's watcher does not say which heartbeat of a list is its first.
             is_first = observation.run != self._missed_runs.get(cluster)
             if not self._live or not observation.run or (is_first and starts_a_run(observation)):
                 self._members[cluster] = self._member(Engine(cluster, self._settings), time.time())

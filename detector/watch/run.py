@@ -51,6 +51,7 @@ class Run:
         self._cluster_uid = ""
         self._keeps_old_templates = False
         self._relisting = False
+        self._has_announced_list = False
         self.starting = True
 
     async def follow(self) -> None:
@@ -108,7 +109,7 @@ class Run:
         self._publisher.hurry()
 
     async def _relist(self, tasks: asyncio.TaskGroup) -> None:
-        self._relisting, self._health = True, None
+        self._relisting, self._has_announced_list, self._health = True, False, None
         self._publisher.begin_run()
         if self._log_tails:
             self._log_tails.forget()
@@ -176,6 +177,8 @@ class Run:
             self._sight_made_from = behind, other_problems
             sight.export(self._sight)
         namespaces = self._settings.namespaces
+        mid_list = self._has_announced_list and (self.starting or self._relisting)
+        self._has_announced_list = True
         return Heartbeat(
             self._sight.sees,
             self._sight.unseen,
@@ -188,6 +191,7 @@ class Run:
             included=namespaces.include,
             excluded=namespaces.exclude,
             context=self._api.access.context,
+            mid_list=mid_list,
         )
 
     async def _publish_log_tail(self, tail: LogTail) -> None:

@@ -34,7 +34,9 @@ async def serving(
         return web.Response(text="ok\n")
 
     async def readiness(request: web.Request) -> web.Response:
-        return web.Response(text="ok\n") if is_ready() else web.Response(text="starting\n", status=503)
+        if is_ready():
+            return web.Response(text="ok\n")
+        return web.Response(text="starting, or unable to alert: see the log\n", status=503)
 
     async def metrics(request: web.Request) -> web.Response:
         of_clusters = await cluster_metrics() if cluster_metrics else b""

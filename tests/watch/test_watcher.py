@@ -148,7 +148,7 @@ async def test_a_routine_list_is_a_new_run_that_keeps_everything_in_sight(apiser
         held.set()
         await stream.until(lambda: not stream.heartbeat.relisting)
     second = type(stream)(each for each in stream if each.run != first_run)
-    assert second[0].fact.relisting
+    assert (second[0].fact.relisting, second[0].fact.mid_list) == (True, False)
     assert all(not beat.starting and not beat.unseen and "Pod" in beat.sees for beat in second.facts(Heartbeat))
     pods = [(each.fact.name, each.fact.phase, each.deleted) for each in second if each.fact.kind == "Pod"]
     assert [pod for pod in pods if pod[0] == "changing"] == [("changing", "Failed", False)]
@@ -166,6 +166,7 @@ async def test_a_routine_list_that_fails_is_tried_again_and_is_not_called_done(a
         meddler.throttles = "/apis/batch/v1/jobs"
         await stream.until(lambda: meddler.requests.count(meddler.throttles) >= 5)
         assert (stream.heartbeat.relisting, "Job" in stream.heartbeat.sees) == (True, True)
+        assert stream.heartbeat.mid_list
         meddler.throttles = ""
         await stream.until(lambda: not stream.heartbeat.relisting)
     assert sum(marker.of == "Job" for marker in stream.facts(Listed)) == 2

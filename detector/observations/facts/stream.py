@@ -23,6 +23,7 @@ class Heartbeat(Tagged):
     context: str = ""  # of the kubeconfig; empty in a pod
     included: tuple[str, ...] = ()  # globs of the namespaces whose objects are sent; empty for all
     excluded: tuple[str, ...] = ()
+    mid_list: bool = False  # a list is under way, and this is not its first record: whoever begins here has missed some
 
     def covers(self, namespace: str) -> bool:
         """Whether its objects are sent, so that one that is not known does not exist."""
