@@ -97,3 +97,16 @@ def test_a_large_failing_workload_is_not_gone_through_for_each_of_its_pods(monke
     assert len(sizes) <= 4
     lab.wait(10)
     assert lab.firing()[0].affected == 960
+
+
+@pytest.mark.parametrize("count", [3, 50], ids=["few", "many"])
+def test_a_selector_follows_pods_as_they_come_change_and_go(count):
+    lab, selector = Scenario(), [Requirement("app", "In", ("web",)), Requirement("tier", "In", ("front",))]
+    first = [lab.pod(f"a-{number}", labels={"app": "web", "tier": "front"}) for number in range(count)]
+    assert len(lab.engine.model.selected(Pod, "shop", selector)) == count
+    lab.pod("late", labels={"app": "web", "tier": "front"})
+    lab.pod("other", labels={"app": "web"})
+    lab.change(first[0], labels={"app": "cart", "tier": "front"})
+    for pod in first[2:]:
+        lab.delete(pod)
+    assert [pod.name for pod in lab.engine.model.selected(Pod, "shop", selector)] == ["a-1", "late"]

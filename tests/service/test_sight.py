@@ -132,3 +132,10 @@ async def test_a_new_engine_starts_at_a_routine_list(rig):
     rig.fail_node("node-a")
     await rig.wait(4)
     assert rig.sent() == {"node-a"}
+
+
+async def test_a_new_engine_does_not_start_at_a_heartbeat_from_the_middle_of_a_list(rig):
+    rig.store.entries.clear()
+    await rig.start()
+    await rig.wait(10, Heartbeat(relisting=True, mid_list=True))
+    assert rig.shard.engines == []

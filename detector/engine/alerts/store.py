@@ -8,7 +8,7 @@ from detector.engine.alerts import life_cycle, severity
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.alerts.rollup import rolled_up
 from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.cases import Cases, alert_key, parse_alert_key
+from detector.engine.evaluation.cases import Case, Cases, alert_key, parse_alert_key
 from detector.engine.evaluation.findings import AlertType
 from detector.engine.evaluation.policy import Policy
 from detector.engine.failures import Failures
@@ -102,18 +102,18 @@ class AlertStore:
 
     def _move_on(self, key: str, has_lapsed: bool, tick: _Tick) -> None:
         now, before = self._cluster.now, self._alerts.get(key)
-        has_cases = key in self._cases.members
-        if before is not None and self._has_turned_critical(before):
+        cases = self._cases.of_alert(key)
+        if before is not None and self._has_turned_critical(before, cases.values()):
             self._end(before)
             before = None
-        alert = self._roll_up(key, before) if has_cases else before
+        alert = self._roll_up(key, before, cases) if cases else before
         if alert is None:
             return
         if before is None or _as_a_cause(before) != _as_a_cause(alert):
             tick.topics.update(self._scene.topics(alert), self._scene.topics(before) if before else ())
             tick.to_trace.add(key)
         # Evidence that has lapsed has been waited for already.
-        due = life_cycle.step(alert, has_cases, now, hold=0.0 if has_lapsed else self._cluster.settings.hold)
+        due = life_cycle.step(alert, bool(cases), now, hold=0.0 if has_lapsed else self._cluster.settings.hold)
         if due is None and alert.last_sent is not None and self._is_out_of_sight(alert):
             due = now + _RETRY
         if due is None:
@@ -129,17 +129,17 @@ class AlertStore:
         if alert.last_sent is None or alert.cause is None or alert.orphaned is not None:
             tick.to_trace.add(key)
 
-    def _has_turned_critical(self, alert: AlertState) -> bool:
+    def _has_turned_critical(self, alert: AlertState, cases: Iterable[Case]) -> bool:
         """A label cannot change, so the warning ends and a critical alert takes its place."""
         if alert.last_sent is None or alert.severity == "critical" or alert.severity_is_set:
             return False
         if self._scene.trouble(alert) is Trouble.NODE_DOWN:  # it is so only with other nodes, which page themselves
             return False
-        return any(case.finding.critical and case.ready_to_fire for case in self._cases.of_alert(alert.key).values())
+        return any(case.finding.critical and case.ready_to_fire for case in cases)
 
-    def _roll_up(self, key: str, before: AlertState | None) -> AlertState:
+    def _roll_up(self, key: str, before: AlertState | None, cases: dict[str, Case]) -> AlertState:
         name, subject, is_hint = parse_alert_key(key)
-        cases, now = self._cases.of_alert(key), self._cluster.now
+        now = self._cluster.now
         start = before or self._take_over_ungrouped(name, subject) or AlertState(name, subject, now, is_hint)
         alert = rolled_up(start, self._scene.types[name], cases, self._cluster, self._policy)
         alert.impact = impact.at_worst(alert.impact, [alert], self._cluster)

@@ -139,13 +139,9 @@ class Cluster:
         return self._members(index.subset_entry(subset))
 
     def selected(self, kind: type[S], namespace: str, selector: Iterable[Requirement]) -> list[S]:
-        graph, terms = self.graph, tuple(selector)
-        if graph.needs_labels(kind.kind, namespace):
-            states = {key: state for key in graph.keys(kind.kind, namespace) if (state := self._existing(key, kind))}
-            graph.index_labels(kind.kind, namespace, states)
-        candidates = self._states(
-            self._members(index.narrowest_entry(kind.kind, namespace, terms, graph.members)), kind
-        )
+        terms = tuple(selector)
+        entry = self.graph.narrowest_entry(kind.kind, namespace, terms, self._labels_of)
+        candidates = self._states(self._members(entry), kind)
         return [state for state in candidates if all(term.admits(state.labels or {}) for term in terms)]
 
     def owned(self, key: Key, kind: type[S]) -> list[S]:
@@ -245,6 +241,10 @@ class Cluster:
         if self.reading is not None:
             self.reading.size += len(keys)
         return [state for key in sorted(keys) if (state := self._existing(key, kind))]
+
+    def _labels_of(self, key: Key) -> dict[str, str]:
+        state = self._existing(key, Object)
+        return state.labels or {} if state else {}
 
     def _existing(self, key: Key, kind: type[S]) -> S | None:
         known = self.objects.get(key)

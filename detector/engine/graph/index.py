@@ -4,12 +4,12 @@ Every set of objects that can be asked for has a name, its *entry*. A rule that 
 members changes, comes or goes, so entries are also what the scheduler keeps track of.
 """
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 
 from detector.engine.graph.relation import Relation, Subset
 from detector.engine.graph.relations import RELATIONS, SUBSETS
 from detector.engine.keys import Key
-from detector.engine.state.index import Index
+from detector.engine.state.index import CompactIndex, Index
 from detector.observations.facts import Object, Pod, Requirement, Workload
 
 
@@ -34,19 +34,12 @@ def label_entries(state: Object) -> list[str]:
     return [label_entry(state.kind, state.namespace, label, value) for label, value in (state.labels or {}).items()]
 
 
-def narrowest_entry(kind: str, namespace: str, selector: Iterable[Requirement], members: Mapping[str, Set[Key]]) -> str:
-    """The smallest set that holds every object which the selector can admit."""
-    exact = [term for term in selector if term.operator == "In" and len(term.values) == 1]
-    entries = [label_entry(kind, namespace, term.key, term.values[0]) for term in exact]
-    return min(entries, key=lambda entry: len(members.get(entry, ())), default=kind_entry(kind, namespace))
-
-
 class Graph:
     def __init__(self) -> None:
-        self.members = Index()  # keys, by entry
+        self.members = CompactIndex()  # keys, by entry
         self.namespaces = Index()  # those that have objects of a kind, by the kind as keys name it
-        # Few namespaces are ever asked for by selector, and pods have many labels, so each is indexed on first use.
-        self._by_label: set[str] = set()
+        # Pods have many labels, and selectors ask for few. So each label is indexed, by namespace, on first use.
+        self._indexed_labels: dict[str, set[str]] = {}
         self._rows: dict[type, tuple[list[Relation], list[Subset]]] = {}
 
     def entries(self, kind: str, state: Object) -> list[str]:
@@ -84,22 +77,35 @@ class Graph:
             self.namespaces.add(kind, after.namespace)
         elif before is not None and old[0] not in self.members:
             self.namespaces.remove(kind, before.namespace)
-            self._by_label.discard(old[0])
+            self._indexed_labels.pop(old[0], None)
 
     def _all_entries(self, kind: str, state: Object) -> list[str]:
-        entries = self.entries(kind, state)
-        return entries + label_entries(state) if entries[0] in self._by_label else entries
+        entries, labels = self.entries(kind, state), state.labels or {}
+        for label in self._indexed_labels.get(entries[0], ()):
+            if label in labels:
+                entries.append(label_entry(kind, state.namespace, label, labels[label]))
+        return entries
 
-    def needs_labels(self, kind: str, namespace: str) -> bool:
-        return kind_entry(kind, namespace) not in self._by_label
+    def narrowest_entry(
+        self, kind: str, namespace: str, selector: Iterable[Requirement], labels_of: Callable[[Key], Mapping[str, str]]
+    ) -> str:
+        """The smallest set that holds every object which the selector can admit."""
+        exact = [term for term in selector if term.operator == "In" and len(term.values) == 1]
+        for term in exact:
+            self._index_label(kind, namespace, term.key, labels_of)
+        entries = [label_entry(kind, namespace, term.key, term.values[0]) for term in exact]
+        return min(entries, key=self.members.count, default=kind_entry(kind, namespace))
 
-    def index_labels(self, kind: str, namespace: str, states: Mapping[Key, Object]) -> None:
-        """From now on, these objects can be found by label."""
-        if states:
-            self._by_label.add(kind_entry(kind, namespace))
-        for key, state in states.items():
-            for entry in label_entries(state):
-                self.members.add(entry, key)
+    def _index_label(
+        self, kind: str, namespace: str, label: str, labels_of: Callable[[Key], Mapping[str, str]]
+    ) -> None:
+        scope = kind_entry(kind, namespace)
+        if scope not in self.members or label in self._indexed_labels.get(scope, ()):
+            return
+        self._indexed_labels.setdefault(scope, set()).add(label)
+        for key in self.members.of(scope):
+            if (value := labels_of(key).get(label)) is not None:
+                self.members.add(label_entry(kind, namespace, label, value), key)
 
     def keys(self, kind: str, namespace: str | None = None) -> Set[Key]:
         if namespace is not None:
@@ -108,7 +114,7 @@ class Graph:
 
     def counts(self) -> dict[str, int]:
         return {
-            kind: sum(len(self.keys(kind, namespace)) for namespace in namespaces)
+            kind: sum(self.members.count(kind_entry(kind, namespace)) for namespace in namespaces)
             for kind, namespaces in sorted(self.namespaces.items())
         }
 

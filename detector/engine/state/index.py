@@ -3,6 +3,7 @@
 from collections.abc import Set
 
 _NONE: frozenset[str] = frozenset()
+_FEW = 32  # going through so many costs no more than a set's upkeep
 
 
 class Index(dict[str, set[str]]):
@@ -23,3 +24,39 @@ class Index(dict[str, set[str]]):
 
     def of(self, key: str) -> Set[str]:
         return self.get(key, _NONE)
+
+
+class CompactIndex:
+    """An `Index` for very many keys, most of which have few members. A set of five takes nine times a tuple's room."""
+
+    def __init__(self) -> None:
+        self._members: dict[str, tuple[str, ...] | set[str]] = {}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._members
+
+    def add(self, key: str, member: str) -> None:
+        members = self._members.get(key, ())
+        if isinstance(members, set):
+            members.add(member)
+        elif member not in members:
+            self._members[key] = (*members, member) if len(members) < _FEW else {*members, member}
+
+    def remove(self, key: str, member: str) -> None:
+        members = self._members.get(key, ())
+        if member not in members:
+            return
+        if len(members) == 1:
+            del self._members[key]
+        elif isinstance(members, set):
+            members.remove(member)
+        else:
+            at = members.index(member)
+            self._members[key] = members[:at] + members[at + 1 :]
+
+    def of(self, key: str) -> Set[str]:
+        members = self._members.get(key, _NONE)
+        return frozenset(members) if isinstance(members, tuple) else members
+
+    def count(self, key: str) -> int:
+        return len(self._members.get(key, ()))

@@ -158,3 +158,11 @@ def test_a_step_of_the_clock_reaches_the_checkpoint(desk):
     desk.grouping.groups.changed.clear()
     desk.grouping.shift(DAY)
     assert desk.grouping.groups.changed == {web.incident}
+
+
+def test_a_symptom_that_only_passes_the_roots_object_does_not_move_the_root(desk):
+    node = desk.open(NODE, "NodeNotReady", sent=True)
+    web = desk.open(WEB, cause=node, sent=True)
+    other_trouble = AlertState("NodeUnderPressure", NODE, desk.engine.now)
+    desk.trace(web, AlertState("Odd", "Zone//a", desk.engine.now), via=[other_trouble])
+    assert desk.group(web).root == NODE
