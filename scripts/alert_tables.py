@@ -9,10 +9,10 @@ from detector.engine.evaluation.catalogue import ALERT_TYPES
 PAGE = Path(__file__).parents[1] / "docs" / "alerts.md"
 
 
-def _fires(row):
+def _with_settings(row, text):
     durations = {name: Duration(value) for name in ("after", "window") if (value := getattr(row, name)) is not None}
     settings = {name: f"{value} (`{name}`)" for name, value in {**durations, "count": row.count}.items()}
-    return row.fires.format(**settings)
+    return text.format(**settings)
 
 
 def _link(row):
@@ -25,7 +25,7 @@ def _table(headings, rows):
 
 def page():
     rows = sorted(ALERT_TYPES.values(), key=lambda row: (row.learned, row.name))
-    alerts = [(_link(row), _fires(row), row.quiet) for row in rows if row.fires]
+    alerts = [(_link(row), _with_settings(row, row.fires), _with_settings(row, row.quiet)) for row in rows if row.fires]
     hints = [(_link(row), row.hint) for row in rows if row.hint]
     stock = [(row.name, row.stock.get("kubernetes", ""), row.stock.get("openshift", "")) for row in rows if row.stock]
     text = PAGE.read_text()

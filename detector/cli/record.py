@@ -20,7 +20,7 @@ def command(settings: Settings, file: Path, duration: float | None, force: bool)
     """Save a cluster's observations, until Ctrl-C.
 
     FILE is compressed if its name ends in .gz; "-" is standard output. It holds names, labels and event messages,
-    but no Secrets, environment variables or commands.
+    but no Secrets, and no values of variables apart from the hosts and ports in them.
     """
     from detector.service.lifecycle import run_until_stopped
     from detector.service.recorder import record

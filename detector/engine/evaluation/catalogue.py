@@ -21,8 +21,9 @@ RULES: tuple[Rule, ...] = tuple(
 # Raised by delivery, which has the wall clock.
 BLIND = AlertType(
     name="DetectorBlind",
-    fires="a cluster has sent no heartbeat, or a kind has been out of sight, for {after}",
-    quiet="a kind that the cluster does not serve; a consumer that is only behind",
+    fires="for {after} a cluster has sent no heartbeat, a required kind has been out of sight, "
+    "or nothing could be judged",
+    quiet="a kind that is optional or that the cluster does not serve; a short backlog",
     after=2 * MINUTE,
 )
 ALERT_TYPES = {row.name: row for row in (*(rule.type for rule in RULES), BLIND, *LEARNED)}

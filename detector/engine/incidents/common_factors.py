@@ -24,8 +24,8 @@ from detector.observations.facts import Node, Pod
 _WORKLOADS_ON_A_NODE = 3  # two unrelated failures share a node by chance, in a small cluster
 _WORKLOADS_ON_AN_IMAGE = 2
 _TOOK_IMAGE = HOUR  # before the trouble began; a rollout can be that slow
-_NODES_OF_A_GROUP = 2  # if it has no others
-_NODES_OF_MOST_OF_A_GROUP, _MOST = 3, 2 / 3  # a bad kernel fells its nodes one by one
+_NODES_OF_A_GROUP = 2
+_MOST = 2 / 3  # of the nodes that share a trait, and not all of them: a bad kernel fells its nodes one by one
 _LONGEST_NAME = 100
 _NODES_UNDER_A_WORKLOAD = 3  # when two die, many a workload is on both
 
@@ -161,11 +161,7 @@ def _groups_that_fail(scene: Scene, trouble: T, pressures: tuple[str, ...]) -> d
                 onsets.setdefault(trait, []).append(failing[node_key(node.name)])
     # A kernel that every node has explains nothing. One message from them all does.
     setting_apart = (trait for trait in onsets if trait.is_message or having[trait] < len(nodes))
-    return {trait: sorted(onsets[trait]) for trait in setting_apart if _most_fail(len(onsets[trait]), having[trait])}
-
-
-def _most_fail(failing: int, having: int) -> bool:
-    return failing == having or (failing >= _NODES_OF_MOST_OF_A_GROUP and failing > _MOST * having)
+    return {trait: sorted(onsets[trait]) for trait in setting_apart if len(onsets[trait]) > _MOST * having[trait]}
 
 
 def _node_group(scene: Scene, alert: AlertState) -> Trace | None:

@@ -3,6 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.incidents import common_factors
 from detector.observations.facts import Container, Exit, Reference
 from tests.engine.incidents.faults import App, crashing, ids, kubelet_reports, one, roots
 from tests.scenario import HOUR, MINUTE, Scenario
@@ -306,3 +308,8 @@ def test_a_workload_that_has_long_run_an_image_is_not_put_down_to_it():
     assert roots(lab) == ["Deployment/veteran", "Image/proxy:2"]
     began = {state.cause.began for state in lab.engine.alerts.states() if state.root == "Image//proxy:2"}
     assert began == {first.pods[0].ready_changed}
+
+
+def test_a_workload_counts_from_its_first_alert():
+    alerts = [AlertState(name, "Deployment/shop/web", opened) for name, opened in (("A", 2.0), ("B", 1.0), ("C", 3.0))]
+    assert common_factors._first_onsets(alerts) == {"Deployment/shop/web": 1.0}

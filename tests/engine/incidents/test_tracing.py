@@ -229,3 +229,11 @@ def test_a_mass_removal_covers_what_it_names_and_if_it_names_only_some_their_kin
     desk.lab.engine.model.change_log.add(ChangeRow(desk.lab.now, DB, ChangeType.DELETED))
     desk.add("WorkloadsRemoved", "Cluster//lab", objects=objects, affected=affected)
     assert bool(silent_roots.removal(desk.scene, DB).alerts) == is_part
+
+
+def test_a_circle_of_three_has_one_root_too(desk):
+    keys = [f"Pod/a/{name}" for name in "abc"]
+    circle = [desk.add("PodCrashLooping", key, blames=[keys[(n + 1) % 3]]) for n, key in enumerate(keys)]
+    desk.trace()
+    assert desk.trace(circle[2]) == {}
+    assert {alert.root for alert in circle} == {keys[2]}
