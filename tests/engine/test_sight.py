@@ -82,3 +82,14 @@ def test_an_alert_that_needs_a_kind_whose_grant_is_gone_ends_too():
     assert names(lab.firing()) == ["ServiceWithoutEndpoints"]
     beat(lab, 2 * HOUR + 10 * MINUTE, sees=("Service", "Pod", "Deployment"), unseen_optional={"EndpointSlice": "403"})
     assert not lab.firing()
+
+
+def test_an_object_whose_rules_were_paused_is_forgotten_when_it_goes():
+    lab = Scenario()
+    app, unseen = App(lab), {"EndpointSlice": "forbidden"}
+    beat(lab, 30, unseen_optional=unseen)
+    service = lab.change(app.service, type="NodePort")
+    beat(lab, 30, unseen_optional=unseen)
+    lab.delete(service)
+    beat(lab, 5 * MINUTE, unseen_optional=unseen)
+    assert lab.engine.evaluator.take_parked() == []

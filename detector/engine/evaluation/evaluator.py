@@ -94,6 +94,7 @@ class Evaluator:
         cluster, now = self._cluster, self._cluster.now
         known, before = cluster.objects.get(key), self._cases.of(key)
         cluster.reading = reading = Reading()
+        self._parked.drop(key)  # until a rule is paused again
         cases = {name: case for name, case in before.items() if self._still_stands(name, key, case)}
         due = math.inf
         if known is not None:
@@ -131,31 +132,44 @@ class Evaluator:
         """Adds to `cases`. Returns when the rules want to run again."""
         cluster = self._cluster
         context = RuleContext(cluster, self._policy, key, known, self._answers)
-        exists = known.gone is None and (known.state is not None or not cluster.is_listed(key))
-        is_anything_unseen = cluster.watch_status.unseen or cluster.watch_status.unseen_optional
+        exists = self._exists(key, known)
         if self._policy.reads_labels:
             self._note_settings_of(key)
         for rule in self.rules_for(key):
-            if not exists and not rule.outlives:
-                continue
-            name = rule.type.name
-            previous = before.get(name)
-            if is_anything_unseen and exists and self.is_blind(rule, key, known):
-                case = self._park(key, None if previous and self._has_lost_for_good(rule) else previous)
+            previous = before.get(rule.type.name)
+            if exists:
+                case = self._run_unless_paused(rule, context, previous)
             else:
-                case = self._run(rule, context, previous)
-                if case is None and previous is not None and exists and self._cases.stale_kinds[kind_of(key)]:
-                    case = self._park(key, previous)  # its status is no proof that it has recovered
+                case = self._run(rule, context, previous) if rule.outlives else None
             if case is not None:
-                cases[name] = case
+                cases[rule.type.name] = case
         for mark, time in context.remembered.items():
             if known.mark(mark) != time:
                 cluster.edit(key).set_mark(mark, time)
         return context.due
 
+    def _exists(self, key: Key, known: ObjectState) -> bool:
+        """One that only events tell of is taken to, unless a complete list lacks it."""
+        if known.gone is not None:
+            return False
+        return known.state is not None or not self._cluster.is_listed(key)
+
+    def _run_unless_paused(self, rule: Rule, context: RuleContext, previous: Case | None) -> Case | None:
+        key = context.key
+        if self.is_blind(rule, key, context.object):
+            is_hopeless = previous is not None and self._has_lost_for_good(rule)
+            return self._park(key, None if is_hopeless else previous)
+        case = self._run(rule, context, previous)
+        has_recovered = case is None and previous is not None
+        if has_recovered and self._cases.stale_kinds[kind_of(key)]:  # its status is no proof of that
+            return self._park(key, previous)
+        return case
+
     def is_blind(self, rule: Rule, key: Key, known: ObjectState) -> bool:
         """Whether something that the rule reads is out of sight."""
         status = self._cluster.watch_status
+        if not status.unseen and not status.unseen_optional:
+            return False
         if any(map(status.is_unseen, rule.needs)):
             return True
         if known.state is None:
