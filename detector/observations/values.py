@@ -5,6 +5,9 @@ Where a value could be read in two ways, and one of them would let part of a pas
 
 import hashlib
 import re
+from collections.abc import Mapping
+
+from msgspec import structs
 
 from detector.observations.facts import Address, Variable
 
@@ -25,6 +28,8 @@ _LOWEST_PORT = 21  # FTP's; `redis:7` is an image
 _ADDRESS_NAME = re.compile(
     r"(?:^|[_.-]|PG|DB)(?:HOST|HOSTNAME|ADDR|ADDRESS|ENDPOINT|SERVER|BROKER)(?:E?S)?$", re.IGNORECASE
 )
+_HOST_NAME = re.compile(r"(.+)HOST(?:NAME)?", re.IGNORECASE)
+_PORT_NUMBER = re.compile(r"[0-9]{1,5}")
 _SECRET_NAME = re.compile(r"(?:PASS|PASSWORD|PASSWD|PASSPHRASE|PWD|SECRET|TOKEN|KEY)$", re.IGNORECASE)
 _NO_ADDRESS_NAME = re.compile(r"PASS|PWD|SECRET|TOKEN|KEY|AUTH|CRED|USER|LOGIN|ACCOUNT|ADMIN|IMAGE", re.IGNORECASE)
 _SERVER_NAME = re.compile(r"(?:^|[_.-])(?:URL|URI|SERVICE|SVC|UPSTREAM|BACKEND|TARGET)S?$", re.IGNORECASE)
@@ -44,6 +49,22 @@ def digest(workload: str, name: str, value: str) -> int:
 
 def variable(workload: str, name: str, value: str) -> Variable:
     return Variable(name, digest(workload, name, value), addresses=addresses_in_variable(name, value))
+
+
+def port_variable(name: str) -> str | None:
+    """`DB_PORT` for `DB_HOST`, in upper case. A bare `PORT` is the one that the program itself listens on."""
+    named = _HOST_NAME.fullmatch(name)
+    return f"{named[1].upper()}PORT" if named else None
+
+
+def with_its_port(host: Variable, settings: Mapping[str, str]) -> Variable:
+    """`DB_HOST` is often given its port by `DB_PORT`. `settings` are the container's values, by name in upper case."""
+    name = port_variable(host.name)
+    port = settings.get(name, "").strip() if name else ""
+    if not _PORT_NUMBER.fullmatch(port) or not 0 < int(port) < 65536:
+        return host
+    addresses = tuple(Address(address.host, address.port or int(port)) for address in host.addresses)
+    return structs.replace(host, addresses=addresses)
 
 
 def addresses_in_variable(name: str, value: str) -> tuple[Address, ...]:

@@ -133,6 +133,14 @@ class _Variable(Part, frozen=True):
         return Variable(name)
 
 
+def _variables(env: tuple[_Variable, ...], workload: str) -> tuple[Variable, ...]:
+    variables = [part.variable(workload) for part in env]
+    if not any(variable.addresses for variable in variables):
+        return tuple(variables)
+    settings = {part.name.upper(): part.value or "" for part in env}
+    return tuple([values.with_its_port(variable, settings) for variable in variables])
+
+
 class _VariablesFrom(Part, frozen=True):
     config_map_ref: Named | None = None
     secret_ref: Named | None = None
@@ -173,7 +181,7 @@ class _Container(BriefContainerPart, frozen=True):
             quantities(self.resources.requests),
             quantities(self.resources.limits),
             tuple([probe.probe(role, workload) for role, probe in probes if probe is not None]),
-            tuple([part.variable(workload) for part in self.env or ()]),
+            _variables(self.env or (), workload),
             tuple([source for part in self.env_from or () if (source := part.source())]),
             tuple([mount.name for mount in self.volume_mounts or () if not mount.name.startswith(_TOKEN_VOLUME)]),
             values.digest(workload, self.name, "\0".join(words)) if words else None,

@@ -16,7 +16,8 @@ from detector.engine.rules._memory import Memory, joint_onset, keep, recall
 from detector.engine.rules.network._edits import is_fresh
 from detector.engine.troubles import Trouble
 from detector.observations import facts
-from detector.observations.facts import Address, CronJob, Namespace, PodTemplate, Service, Workload
+from detector.observations.facts import Address, ContainerSpec, CronJob, Namespace, PodTemplate, Service, Workload
+from detector.observations.values import port_variable
 
 _MOST_ADDRESSES = 50
 _MOST_COMPARED = 500  # Services in a namespace; so many are numbered, and any name resembles one of them
@@ -100,8 +101,16 @@ def _is_at_rest(workload: Workload | CronJob) -> bool:
 def _calls(template: PodTemplate) -> Iterator[_Call]:
     for container in template.containers:
         for variable in container.variables:
-            yield from (_Call(f"variable {variable.name}", address) for address in variable.addresses)
+            yield from (_Call(_setting(variable.name, container), address) for address in variable.addresses)
         yield from (_Call(f"the command of container {container.name}", address) for address in container.addresses)
+
+
+def _setting(name: str, container: ContainerSpec) -> str:
+    """The port of a host may come from a second variable."""
+    of_port = port_variable(name)
+    beside = (each.name for each in container.variables if each.name.upper() == of_port and not each.source)
+    second = next(beside, "") if of_port else ""
+    return f"variable {name} with {second}" if second else f"variable {name}"
 
 
 def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list[_Fault]:
