@@ -36,6 +36,15 @@ def failing_probe(context: RuleContext, name: str, message: str) -> str:
     return _probes.diagnosis(role, message, spec, template(context), probed)
 
 
+def misdirected_probe(context: RuleContext, name: str) -> str:
+    """What the spec alone shows of a probe that keeps the container from being ready."""
+    spec, pod = _spec(context, name), template(context)
+    if spec is None or pod is None:
+        return ""
+    probes = filter(None, (spec.probe("startup"), spec.probe("readiness")))
+    return next(filter(None, (_probes.wrong_port(probe, spec, pod) for probe in probes)), "")
+
+
 def fatal_probe_message(context: RuleContext, name: str) -> str:
     """What the liveness or startup probe last said, if one of them has lately had the container killed."""
     known = context.object

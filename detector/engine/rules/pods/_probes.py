@@ -16,6 +16,8 @@ _WRONG_ANSWERS = (
     (re.compile(r"not implement the grpc health"), "speaks gRPC to a server that has no health service"),
 )
 _ANSWERED = re.compile(r"statuscode|responded with")
+_REFUSED_REQUEST = re.compile(r"statuscode: (40[0-5])")  # a server that is unwell answers with 5xx
+_NO_GRPC_CONNECTION = "failed to connect service"
 _HUNG_UP = re.compile(r"\bEOF\b|connection reset")
 _QUICK_START = 10.0  # few programs are sure to listen sooner
 _USUAL_GRACE = 30.0  # a container that is still starting may not heed SIGTERM, and then lives this much longer
@@ -31,16 +33,20 @@ def diagnosis(
     probe = spec.probe(role) if spec else None
     if template is None or spec is None or probe is None:
         return ""
+    if refused := _REFUSED_REQUEST.search(message):
+        refusal = f"the server is up, but refuses the {role} probe's request with status {refused[1]}"
+        return f"{refusal}: probably the wrong path or protocol"
     if _ANSWERED.search(message):
         return ""
     return (
-        _wrong_port(probe, spec, template)
+        wrong_port(probe, spec, template)
         or _wrong_protocol(probe, spec, message, container)
         or _killed_too_soon(probe, spec, container)
+        or _unanswered(probe, spec, message)
     )
 
 
-def _wrong_port(probe: Probe, spec: ContainerSpec, template: PodTemplate) -> str:
+def wrong_port(probe: Probe, spec: ContainerSpec, template: PodTemplate) -> str:
     if probe.port is None:
         return ""
     if isinstance(probe.port, str):
@@ -73,6 +79,21 @@ def _wrong_protocol(probe: Probe, spec: ContainerSpec, message: str, container: 
     else:
         return ""
     return f"the {probe.role} probe speaks {_SPOKEN[probe.type]} to port {number}, {rival}: probably the wrong protocol"
+
+
+def _unanswered(probe: Probe, spec: ContainerSpec, message: str) -> str:
+    """With no other kind of probe to compare it with, a wrong protocol looks like a server that is down."""
+    number = _number(probe, spec)
+    if number is None or probe.type not in _SPOKEN or "connection refused" in message:
+        return ""
+    if probe.type == "grpc" and _NO_GRPC_CONNECTION in message:
+        outcome = "and gets no connection: either nothing listens there"
+    elif _HUNG_UP.search(message):
+        outcome = "which hangs up on it: either the server is failing"
+    else:
+        return ""
+    speaks = f"the {probe.role} probe speaks {_SPOKEN[probe.type]} to port {number}"
+    return f"{speaks}, {outcome}, or that is the wrong protocol"
 
 
 def _passes(probe: Probe, container: Container | None) -> bool:

@@ -22,10 +22,12 @@ def check(context: RuleContext) -> Finding | None:
     time, name = max(kills)
     limit = memory_limit(context, name)
     advice = "" if limit else " Compare its memory limit with what it uses."
+    is_dated = any(each.exit and each.exit.finished == time for each in containers)
+    when = f"It was last killed at {words.moment(time)}." if is_dated else ""
     return Finding(
         with_mechanism(f"ran out of memory: {named(name)} was OOM-killed", limit),
         context.first_onset(time),
-        f"It was last killed at {words.moment(time)}.{advice}",
+        f"{when}{advice}".strip(),
         happened=min(time, context.object.seen),
     )
 

@@ -50,6 +50,8 @@ def _killed(context: RuleContext, name: str, kills: Signal) -> Finding | None:
         return None
     probe_said = fatal_probe_message(context, name)
     summary = f"has had {named(name)} killed {words.counted(count, 'time')}"
+    if kills.count(kills.began) > count:
+        summary += f" within {words.lasting(context.limits.window)}"
     why = failing_probe(context, name, probe_said) or kills.message
     if kills is context.object.signal(SignalName.STOPPED_AGAIN.of(name)):
         why = "the kubelet gives no reason"

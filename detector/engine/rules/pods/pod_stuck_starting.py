@@ -62,8 +62,12 @@ def _is_starting(pod: Pod) -> bool:
 def _is_another_rules(container: Container) -> bool:
     if container.reason not in ORDINARY_WAITS:
         return True
-    has_failed = container.exit is not None and bool(container.exit.code)
-    return has_failed and container.state != "running"
+    end = container.exit
+    if end is None or container.state == "running":
+        return False
+    if end.code is None:  # a row shows only the reason
+        return end.reason not in ("", "Completed")
+    return end.code != 0
 
 
 def _unfinished_pull(context: RuleContext) -> Signal | None:

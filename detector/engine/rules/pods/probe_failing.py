@@ -6,7 +6,7 @@ from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.evidence import Evidence, evidence, of_signal
 from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._mechanisms import failing_probe
+from detector.engine.rules.pods._mechanisms import failing_probe, misdirected_probe
 from detector.engine.rules.pods._pods import container, is_over, logs, named
 from detector.engine.troubles import Trouble
 from detector.observations.facts import Container, Event, Pod
@@ -33,7 +33,7 @@ def check(context: RuleContext) -> Finding | None:
     if message:
         summary = words.because(f"fails a probe of {named(name)}", failing_probe(context, name, message) or message)
     else:
-        summary = f"has {named(name)} running but not ready"
+        summary = words.because(f"has {named(name)} running but not ready", misdirected_probe(context, name))
     return failure.finding(summary, next_step=logs(context, name))
 
 
@@ -80,9 +80,10 @@ def _unready_in_silence(context: RuleContext, pod: Pod) -> Evidence | None:
     if unready is None or context.ongoing(context.object.signal(SignalName.STARTUP_PROBE_FAILED)):
         return None
     since = max(pod.ready_changed or 0, unready.started or 0) or None
-    if context.is_before((since or pod.created or 0) + _SLOWEST_START):
+    overdue = (since or pod.created or 0) + _SLOWEST_START
+    if not misdirected_probe(context, unready.name) and context.is_before(overdue):
         return None
-    return Evidence("", since, part=unready.name)
+    return Evidence("", since, part=unready.name, not_before=overdue)
 
 
 def _should_be_ready(pod: Pod, container: Container) -> bool:

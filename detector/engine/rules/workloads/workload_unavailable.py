@@ -16,13 +16,16 @@ from detector.observations.facts import Condition, DaemonSet, Deployment, Pod, S
     trouble=Trouble.UNAVAILABLE,
     fires="a Deployment lacks minimum availability, or a StatefulSet or DaemonSet has no ready pod, for {after}",
     quiet="zero replicas",
+    hint="pasted text shows a workload with fewer ready pods than it wants, and none of its pods",
     after=5 * MINUTE,
     stock={"kubernetes": "KubeDeploymentReplicasMismatch"},
 )
 def check(context: RuleContext) -> Finding | None:
     workload = context.state
-    if not isinstance(workload, Workload) or not _is_unavailable(workload):
+    if not isinstance(workload, Workload):
         return None
+    if not _is_unavailable(workload):
+        return _short_of_pods(context, workload)
     pods = unready_pods(context)
     since = _onset(context, workload, pods)
     suspects, excused = blame_nodes(context, since, pods)
@@ -30,6 +33,16 @@ def check(context: RuleContext) -> Finding | None:
     if workload.ready is not None and workload.desired is not None:
         summary += f": {workload.ready} of {workload.desired} pods are ready"
     return Finding(summary, since, not_before=excused, suspects=suspects, objects=keys_of(pods))
+
+
+def _short_of_pods(context: RuleContext, workload: Workload) -> Finding | None:
+    """Where pods are shown, their own alerts tell of this. A row alone may be of a rollout, so it never fires."""
+    if not workload.partial or workload.deleting or workload.ready is None or workload.desired is None:
+        return None
+    if workload.ready >= workload.desired or context.cluster.owned(context.key, Pod):
+        return None
+    summary = f"is short of pods: {workload.ready} of {workload.desired} are ready"
+    return Finding(summary, None, hint=True, weak=True)
 
 
 def _available(workload: Workload) -> Condition | None:
