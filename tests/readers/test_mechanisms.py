@@ -106,3 +106,12 @@ Pod Template:
 def test_a_wrong_port_in_a_variable_of_its_own():
     assert "DB_HOST with DB_PORT has db:5433" in said(CLIENT.format(port=5433), "hints")["DependencyMissing"]
     assert said(CLIENT.format(port=5432), "hints") == {}
+
+
+def test_an_autoscaler_is_known_by_its_conditions_alone():
+    fragment = """\
+Conditions:
+  Type           Status  Reason                   Message
+  ScalingActive  False   FailedGetResourceMetric  missing request for cpu
+"""
+    assert "missing request for cpu" in said(fragment, "alerts")["AutoscalerFailing"]

@@ -27,6 +27,13 @@ _TELLING_FIELDS = {
     "CertificateSigningRequest": ("Requesting User",),
     "PodDisruptionBudget": ("Allowed disruptions",),
 }
+# For a fragment that has little but its conditions.
+_TELLING_CONDITIONS = {
+    "MemoryPressure": "Node",
+    "AbleToScale": "HorizontalPodAutoscaler",
+    "ScalingActive": "HorizontalPodAutoscaler",
+    "ScalingLimited": "HorizontalPodAutoscaler",
+}
 _QUOTA_HEADER = re.compile(r"Resource\s+Used\s+Hard")
 
 
@@ -63,7 +70,8 @@ def _kind_by_lesser_signs(description: Description) -> str:
         return "Namespace"
     if any(_QUOTA_HEADER.fullmatch(line) for _, line in description.lines):
         return "ResourceQuota"
-    return "Node" if any(condition.type == "MemoryPressure" for condition in description.conditions()) else ""
+    kinds = (_TELLING_CONDITIONS.get(condition.type) for condition in description.conditions())
+    return next(filter(None, kinds), "")
 
 
 def _is_of_a_namespace(description: Description) -> bool:
