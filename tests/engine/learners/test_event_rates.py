@@ -95,6 +95,53 @@ def test_a_first_large_rollout_is_no_burst():
     assert not lab.ever()
 
 
+def _small_workload_beside_a_large_one():
+    lab = Scenario()
+    (_, large), (_, small) = lab.deployment("large"), lab.deployment("small")
+    for number in range(100):
+        lab.pod(f"large-{number}", owner=large)
+    feed(lab, HOUR, 1)
+    return lab, small
+
+
+def _start_pods(lab, owner, number):
+    pods = [lab.pod(f"small-{lab.uid()}", owner=owner, created=lab.now) for _ in range(number)]
+    for pod in pods:
+        lab.event(pod, "Started", "", False)
+    return pods
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_fight_over_replicas_is_no_rollout_however_large_its_neighbours_are(restarts):
+    lab, small = _small_workload_beside_a_large_one()
+    for turn in range(10):
+        if restarts and turn == 8:
+            lab.engine = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
+        pods = _start_pods(lab, small, 3)
+        lab.wait(15)
+        for pod in pods:
+            lab.delete(pod)
+        lab.wait(15)
+    (alert,) = lab.firing(RATE)
+    assert "Deployment shop/small (100%)" in alert.annotations["description"]
+
+
+def test_growing_and_shrinking_twice_is_no_burst_even_if_the_events_come_after_the_pods_have_gone():
+    lab, small = _small_workload_beside_a_large_one()
+    for _ in range(2):
+        pods = []
+        for _ in range(10):
+            pods += _start_pods(lab, small, 3)
+            lab.wait(7)
+        for pod in pods:
+            lab.delete(pod)
+        for pod in pods:
+            lab.wait(2)
+            lab.event(pod, "Killing", "", False)
+    lab.wait(5 * MINUTE)
+    assert not lab.ever(RATE)
+
+
 def test_short_lived_namespaces_cannot_grow_memory(monkeypatch):
     monkeypatch.setattr(rates, "MOST_SERIES", 20)
     monkeypatch.setattr(novelty, "MOST_SHAPES", 20)

@@ -15,7 +15,8 @@ from detector.engine.learned import Lesson, Plot
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
 from detector.engine.learners.rates.first_release import carry_over
 from detector.engine.learners.rates.series import FIRST_FACTOR, FLOOR, LEAST_FACTOR, WINDOW, Series
-from detector.engine.learners.rates.tally import Share, Tally, is_brief
+from detector.engine.learners.rates.tally import Share, Tally, is_brief, objects_of
+from detector.engine.learners.rates.turnover import TURNOVERS, Turnover
 from detector.engine.learners.rates.wording import Outlier, finding_of, plot_of, speaks_for
 from detector.engine.output import Band
 from detector.observations.facts import Event, Pod, State
@@ -24,7 +25,6 @@ WARM_UP = 20 * MINUTE  # four windows; a new namespace or node gets as long
 MOST_SERIES = 5000
 
 _IDLE = 15 * DAY  # by now its history is all zeros
-_TURNOVERS = 2  # a rollout that is rolled back replaces each pod twice
 _BRIEF_DISCOUNT = 2  # healthy clusters are full of brief bursts, and trouble goes on
 _BANDS = 30
 
@@ -60,6 +60,7 @@ class Rates(Learner):
         super().__init__(context)
         self._account = context.budget.open("spike", least=LEAST_FACTOR, at_first=FIRST_FACTOR)
         self._tally = Tally(context)
+        self._pods = Turnover(context)
         self._series = context.tables.open("rates", Series)  # by "scope|reason"
         self._peaks = context.tables.open("rate-peaks", _Peak)  # by scope
         carry_over(context.tables, self._series)
@@ -101,9 +102,12 @@ class Rates(Learner):
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
         if isinstance(after, Pod):
             self._tally.resize(key, after, deleted)
+            if deleted:
+                self._pods.note_deletion(key, after)
 
     def judge(self) -> bool:
         self._readings, self._outliers = [], {}
+        self._pods.forget_old()
         for reason, shares in self._tally.by_reason():
             # Narrowest first. What one scope explains is taken out of the wider ones.
             shares = self._judge_scopes(reason, shares, lambda share: share.namespace, namespace_key)
@@ -184,16 +188,19 @@ class Rates(Learner):
             size = max(share.cell.namespace_size for share in churn)
         if scope == self._cluster.key:
             size = max(size, self._tally.containers)
-        return min(_TURNOVERS * size, sum(share.events for share in churn))
+        events = sum(share.events for share in churn)
+        if events > FLOOR and scope.startswith("Namespace/"):  # a workload's churn is its namespace's to report
+            events -= self._pods.beyond_a_rollout(objects_of(churn, self._context.now))
+        return min(TURNOVERS * size, events)
 
     def _was_expected(self, scope: str, outlier: Outlier) -> bool:
-        keys = speaks_for(self._cluster, scope, outlier.shares, self._context.now)
+        keys = speaks_for(self._pods, scope, outlier.shares, self._context.now)
         return max(outlier.seen, outlier.events) <= self._feedback.allowed(outlier.reason, *keys)
 
     def _report(self, scope: str, outliers: list[Outlier]) -> None:
         now, lead, peak = self._context.now, outliers[0], self._peaks.get(scope)
         if peak is None or now - peak.renewed > WINDOW or lead.excess > peak.excess:
-            finding = finding_of(self._cluster, self._feedback, scope, outliers, now)
+            finding = finding_of(self._pods, self._feedback, scope, outliers, now)
             plot = plot_of(lead.series, lead.reason, lead.limit, latest=lead.seen, is_surge=lead.burst.is_surge)
             peak = _Peak(lead.excess, finding, plot, now)
         peak.renewed = now

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from detector.config.values import MINUTE
 from detector.engine import words
-from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import Finding
 from detector.engine.keys import subject_of
 from detector.engine.learned import Plot, Point
-from detector.engine.learners.contributors import by_owner, main_owner, name_contributors, suspects_among
+from detector.engine.learners.contributors import main_owner, name_contributors, suspects_among
 from detector.engine.learners.feedback import Feedback
 from detector.engine.learners.models import unpacked
 from detector.engine.learners.rates.series import SURGE_WINDOWS, WINDOW, Burst, Series
 from detector.engine.learners.rates.tally import Share, objects_of
+from detector.engine.learners.rates.turnover import Turnover
 
 _OTHER_REASONS = 5
 
@@ -38,11 +38,11 @@ class Outlier(NamedTuple):
         return sum(share.events for share in self.shares)
 
 
-def finding_of(cluster: Cluster, feedback: Feedback, scope: str, outliers: list[Outlier], now: float) -> Finding:
+def finding_of(pods: Turnover, feedback: Feedback, scope: str, outliers: list[Outlier], now: float) -> Finding:
     """`outliers` has the furthest beyond its limit first."""
     lead, others = outliers[0], outliers[1 : 1 + _OTHER_REASONS]
     objects = objects_of([share for outlier in outliers for share in outlier.shares], now)
-    owners = by_owner(cluster, objects)
+    owners = pods.by_owner(objects)
     nodes: Counter[str] = Counter()
     for share in lead.shares:
         nodes[share.node] += share.events
@@ -65,9 +65,9 @@ def finding_of(cluster: Cluster, feedback: Feedback, scope: str, outliers: list[
     )
 
 
-def speaks_for(cluster: Cluster, scope: str, shares: list[Share], now: float) -> list[str]:
+def speaks_for(pods: Turnover, scope: str, shares: list[Share], now: float) -> list[str]:
     """The objects whose feedback holds for these events."""
-    owner = main_owner(by_owner(cluster, objects_of(shares, now)))
+    owner = main_owner(pods.by_owner(objects_of(shares, now)))
     return [scope, owner] if owner else [scope]
 
 
