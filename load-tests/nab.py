@@ -16,13 +16,16 @@ from typing import NamedTuple
 from unittest import mock
 
 import rivals
+from river import stats
 
+from detector.config.values import HOUR
 from detector.engine.learners import budget
 from detector.engine.learners.rates import series as model
 from detector.engine.state.tables import Tables
 
 _FALSE_ALARM = 0.11  # NAB's standard profile, in which a window that is hit at once earns 1 and a missed one costs 1
 _START = 1_800_000_000
+_LEAST_FACTORS = (1.05, 1.15, 1.3, 1.5, 2.0)
 
 
 class Labelled(NamedTuple):
@@ -86,11 +89,11 @@ def leave_one_out(results):
     return total(scored), choices
 
 
-def our_alerts(counts, least=model.LEAST_FACTOR):
+def our_alerts(counts, least=model.LEAST_FACTOR, series=None):
     """The detector's model and its budget, without the engine around them."""
     shared = budget.Budget(Tables(), per_week=1)
     account = shared.open("spike", least=least, at_first=model.FIRST_FACTOR)
-    series, alerts, latest = model.Series.new(_START, quiet_for=0), [], -math.inf
+    series, alerts, latest = series or model.Series.new(_START, quiet_for=0), [], -math.inf
     for row, count in enumerate(counts):
         now = _START + row * model.WINDOW
         shared.move_to(now)
@@ -102,12 +105,42 @@ def our_alerts(counts, least=model.LEAST_FACTOR):
 
 
 def ours(counts):
-    for habit, least in itertools.product((3, 4, 5, 6), (1.05, 1.15, 1.3, 1.5, 2.0)):
+    for habit, least in itertools.product((3, 4, 5, 6), _LEAST_FACTORS):
         with mock.patch.object(model, "_HOURS_FOR_A_HABIT", habit):
             yield f"habit of {habit} hours, least factor {least}", our_alerts(counts, least)
 
 
-MODELS = {"Quantiles of the series' own past (the detector)": ours, **rivals.MODELS}
+class _OneQuantile(model.Series):
+    """The detector's series, with one quantile of all its windows in place of the four."""
+
+    statistic: stats.RollingQuantile | None = None
+
+    def _move_to(self, now):
+        window = int(now // model.WINDOW)
+        if window > self.window:
+            silent = window - self.window - 1
+            for count in (self.count, *[0] * silent):
+                self.statistic.update(count)
+            self.window, self.count, self.recent_most = window, 0, self.statistic.get()
+            if silent:
+                self.burst = None
+
+    def _usual_surge(self):
+        return math.inf
+
+
+def one_quantile(counts):
+    for share, least in itertools.product((0.99, 0.997, 0.999), _LEAST_FACTORS):
+        series = _OneQuantile.new(_START, quiet_for=0)
+        series.statistic = stats.RollingQuantile(share, round(model.HOURS * HOUR / model.WINDOW))
+        yield f"quantile {share}, least factor {least}", our_alerts(counts, least, series)
+
+
+MODELS = {
+    "Quantiles of the series' own past (the detector)": ours,
+    "One `RollingQuantile`, with the detector's budget": one_quantile,
+    **rivals.MODELS,
+}
 
 
 def main():
