@@ -115,3 +115,33 @@ Conditions:
   ScalingActive  False   FailedGetResourceMetric  missing request for cpu
 """
     assert "missing request for cpu" in said(fragment, "alerts")["AutoscalerFailing"]
+
+
+def test_a_wrong_address_is_not_blamed_on_another_service_that_is_down():
+    down = """\
+$ kubectl -n bakery describe service db
+Name:       db
+Namespace:  bakery
+Selector:   app=db
+Type:       ClusterIP
+Port:       <unset>  5432/TCP
+$ kubectl -n bakery describe deployment db
+Name:       db
+Namespace:  bakery
+Replicas:   1 desired | 1 updated | 1 total | 0 available | 1 unavailable
+Pod Template:
+  Labels:  app=db
+  Containers:
+   db:
+    Image:  registry.example.com/db:2
+"""
+    text = CLIENT.format(port=5432) + "      MAIL_ADDR:  mailer:25\n" + down
+    assert [each["root"]["name"] for each in report("-", input=text)["incidents"]] == ["db", "till"]
+
+
+def test_the_reason_for_a_failed_mount_outlasts_the_kubelets_time_out():
+    events = """\
+  Warning  FailedAttachVolume  14m  attachdetach-controller  Multi-Attach error for volume "pvc-1"
+  Warning  FailedMount  50s (x6 over 12m)  kubelet  Unable to attach or mount volumes: timed out waiting
+"""
+    assert "Multi-Attach" in said(EVENTS + events, "alerts")["VolumeMountFailing"]

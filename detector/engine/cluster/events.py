@@ -22,6 +22,11 @@ _MISSED_REPEATS = 2.2  # a back-off doubles the gap between two, and has some ji
 _SHORTEST_LAPSE = 5.5 * MINUTE  # a kubelet that starts to throttle is silent for five
 _LONGEST_LAPSE = 36 * MINUTE  # a series is written every half hour
 
+# Beside each real error of a volume, the kubelet reports that it has given up waiting for it.
+_MOUNT_TIMED_OUT = re.compile(
+    r"^Unable to (?:attach or )?mount volumes.*(?:timed out|timeout expired|deadline exceeded)"
+)
+
 _OLDEST = DAY  # past the retention: a paste may show the start of trouble that has lasted this long
 # Any client may write events, so what one object can be made to hold is bounded.
 _MOST_WARNING_REASONS, _LONGEST_REASON = 16, 128
@@ -165,6 +170,8 @@ class EventFolder:
 def _add(target: ObjectState, name: str, event: Event, occurrences: Occurrences) -> None:
     related = key_about(event.related) if event.related else ""
     text = event_reasons.text_of(event)
+    if name == SignalName.MOUNT_FAILED and _MOUNT_TIMED_OUT.search(text) and target.signal(name):
+        text = ""  # the earlier message says why
     signal = target.note(name, occurrences.last, text, related, occurrences.first, occurrences.number)
     if occurrences.last >= signal.last:
         signal.reason = event.reason[:_LONGEST_REASON]

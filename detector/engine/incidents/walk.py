@@ -145,6 +145,8 @@ class Walk:
         if Trouble.REMOVED in troubles and (removal := silent_roots.removal(scene, target)):
             if self._came_in_time(removal.onset, way.reach):
                 return self._first_traced(removal.alerts, via=removal) or Trace((), removal.cause)
+        if self._trouble is Trouble.MISSING_DEPENDENCY:  # no failure behind a Service makes an address lead nowhere
+            return None
         way = way._replace(is_behind_healthy=True)
         behind = (self._at_any(onward.follow(scene, target), onward, way) for onward in _THROUGH_HEALTHY)
         return next(filter(None, behind), None)
