@@ -136,10 +136,19 @@ async def test_an_unreachable_alertmanager_fails_a_replay(monkeypatch):
         await replay.replay(settings, ROOT / "examples" / "drill.jsonl.gz", speed=None, stay=False)
 
 
-@pytest.mark.parametrize(("severity", "receiver"), [("critical", "pager"), ("warning", "pager"), ("info", "no-page")])
-def test_the_example_configuration_does_not_page_on_info(severity, receiver):
+@pytest.mark.parametrize(
+    ("severity", "root_scope", "receiver"),
+    [
+        ("critical", "workload", "pager"),
+        ("warning", "workload", "pager"),
+        ("warning", "platform", "platform"),
+        ("info", "workload", "no-page"),
+        ("info", "platform", "no-page"),
+    ],
+)
+def test_the_example_configuration_does_not_page_on_info(severity, root_scope, receiver):
     subprocess.run([program("amtool"), "check-config", EXAMPLE], check=True, capture_output=True)
-    labels = "source=event-detector", f"severity={severity}"
+    labels = "source=event-detector", f"severity={severity}", f"root_scope={root_scope}"
     routed = subprocess.check_output(
         [program("amtool"), "config", "routes", "test", f"--config.file={EXAMPLE}", *labels]
     )
@@ -164,6 +173,7 @@ def test_a_node_failure_under_a_thousand_pods_is_one_group_and_a_crash_loop_anot
 
     config = yaml.safe_load(EXAMPLE.read_text())
     config["route"]["routes"][0] |= {"group_wait": "1s", "group_interval": "1s"}
+    config["route"]["routes"][0]["routes"] = []  # one receiver for all, so that groups can be counted
     config["receivers"][-1]["webhook_configs"][0]["url"] = webhook.url
     with Alertmanager(tmp_path / "example", config) as server:
         assert start_detector("run", "--replay", recording, "--alertmanager", server.url).wait() == 0
@@ -173,4 +183,4 @@ def test_a_node_failure_under_a_thousand_pods_is_one_group_and_a_crash_loop_anot
         assert len(server.alerts()) <= INCIDENT_LIMIT + 1
     assert len({notification["groupKey"] for notification in webhook.notifications}) == 2
     assert "2001 alerts" in node["annotations"]["storm"]
-    assert "1000 pods" in node["annotations"]["impact"]
+    assert "1000 workloads" in node["annotations"]["impact"]
