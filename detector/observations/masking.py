@@ -9,6 +9,7 @@ MASK = "***"
 _LONGEST_LINE = 400
 _LONGEST_TAIL = 4096
 _LONGEST_SEARCHED = 8192  # of a line; what lies beyond is cut off in any case
+_PAST_THE_CUT = 4096  # searched too: well over the longest user and password that `_URL_PASSWORD` knows
 
 _SECRET_NAME = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key|signature|sig|auth|session(?:id)?)"
 _QUOTED = r"""\\?"(?:[^"\\]|\\[^"])*(?:\\"(?![,}\s])(?:[^"\\]|\\[^"])*)*(?:\\?"|$)|'[^']*(?:'|$)"""
@@ -48,6 +49,11 @@ def without_passwords(message: str) -> str:
     'Readiness probe failed: cannot reach postgres://app:***@db:5432'
     """
     return _URL_PASSWORD.sub(rf"\1{MASK}", message) if "@" in message else message
+
+
+def excerpt(text: str, limit: int) -> str:
+    """The first `limit` characters. Masked before it is cut, or a password could lose the @ that it is known by."""
+    return without_passwords(text[: limit + _PAST_THE_CUT])[:limit]
 
 
 def masked(text: str) -> str:

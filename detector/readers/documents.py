@@ -8,6 +8,7 @@ from typing import Any
 
 import ryaml
 
+from detector.observations.masking import excerpt
 from detector.readers import yaml_limits
 from detector.readers.limits import TooDeep
 
@@ -38,7 +39,7 @@ def yaml_documents(text: str, damage: list[str]) -> Iterator[Any]:
         try:
             yield _load(document)
         except ValueError as error:
-            damage.append(f"it is not valid YAML ({str(error).splitlines()[0][:200]})")
+            damage.append(f"it is not valid YAML ({excerpt(str(error).splitlines()[0], 200)})")
             yield from _whole_items(document)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from detector.observations.decoding import fact_of
 from detector.observations.facts import Event, Reference
 from detector.observations.kubernetes.lenient import moment_of
-from detector.observations.kubernetes.meta import MESSAGE_LIMIT, NAME_LIMIT, group_in
+from detector.observations.kubernetes.meta import NAME_LIMIT, group_in, message_of
 from detector.readers.documents import json_at
 from detector.readers.kind_names import kind_named
 
@@ -145,7 +145,7 @@ def _flat_event(fields: Mapping[str, str]) -> Event | None:
         namespace,
         Reference(kind.kind, name[:NAME_LIMIT], namespace, group=kind.group),
         reason[:NAME_LIMIT],
-        _field(fields, "message")[:MESSAGE_LIMIT],
+        message_of(_field(fields, "message")),
         warning=type.startswith("warn"),
         count=max(1, int(count)) if is_counted else 1,
         first=_time(_field(fields, "first")) or last,

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from msgspec import Struct, field
 
 from detector.observations.facts import ANNOTATION_PREFIX, LATEST_TIME, Condition, Reference, Requirement, Write
-from detector.observations.masking import without_passwords
+from detector.observations.masking import excerpt
 
 MESSAGE_LIMIT = 4096
 NAME_LIMIT = 320  # an object's name has at most 253 characters, and an Event's adds a suffix to that
@@ -46,8 +46,7 @@ def count(number: int | None) -> int | None:
 
 
 def message_of(text: str | None, limit: int = MESSAGE_LIMIT) -> str:
-    """Masked before it is cut, or a password could lose the @ that it is known by."""
-    return without_passwords(text[: 2 * limit])[:limit] if text else ""
+    return excerpt(text, limit) if text else ""
 
 
 def quantities(amounts: dict[str, Quantity] | None) -> dict[str, str]:

@@ -24,7 +24,7 @@ from detector.observations.kubernetes.templates import IMAGE_LIMIT, BriefSpecPar
 from detector.observations.masking import last_lines
 
 # A container writes its own termination message, which may hold anything. With these reasons the runtime wrote it.
-_RUNTIME_FAILURES = ("StartError", "ContainerCannotRun")
+RUNTIME_FAILURES = ("StartError", "ContainerCannotRun")
 _TERMINATION_LINES = 20  # under FallbackToLogsOnError the message is the end of the log
 _OWNERS_WITH_TEMPLATES = frozenset({"ReplicaSet", "StatefulSet", "DaemonSet", "Job"})
 _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
@@ -65,7 +65,7 @@ class _ContainerStatus(Part, frozen=True):
         elif state.terminated is not None:
             container.state = "terminated"
         if end := state.terminated or self.last_state.terminated:
-            message = message_of(end.message) if end.reason in _RUNTIME_FAILURES else ""
+            message = message_of(end.message) if end.reason in RUNTIME_FAILURES else ""
             started, finished = seconds(end.started_at), seconds(end.finished_at)
             container.exit = Exit(end.exit_code, end.reason[:NAME_LIMIT], message, started, finished)
         return container

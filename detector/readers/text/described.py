@@ -8,6 +8,7 @@ from detector.observations import facts
 from detector.observations.decoding import fact_of
 from detector.observations.facts import ANNOTATION_PREFIX, Condition, Conditioned, Event, Reference, State, Taint
 from detector.observations.kubernetes.lenient import moment_of
+from detector.observations.masking import excerpt
 from detector.readers.kind_names import ENDPOINTS, KindName, kind_named
 from detector.readers.objects import past_times
 from detector.readers.reading import Reading
@@ -40,7 +41,7 @@ def read_description(description: Description, kind: KindName, about: Reference,
         _add_mentions(state, description, reading.snapshot)
     elif len(description.lines) > 1:
         what = about.name if about.kind == "Object" else f"{about.kind} {about.name}"
-        reading.not_understood.append(f"did not understand the description of {what[:300]}")
+        reading.not_understood.append(f"did not understand the description of {excerpt(what, 300)}")
     return state
 
 

@@ -3,7 +3,7 @@
 import re
 
 from detector.observations.facts import Event, Reference
-from detector.observations.kubernetes.meta import MESSAGE_LIMIT
+from detector.observations.kubernetes.meta import message_of
 from detector.readers.kind_names import kind_named
 from detector.readers.text.cells import Cells
 from detector.readers.text.values import AGE, NAME, compiled, number, time_of, word
@@ -87,7 +87,7 @@ def _event(parts: dict[str, str], namespace: str) -> Event:
         about.namespace,
         about,
         part("reason"),
-        part("message")[:MESSAGE_LIMIT],
+        message_of(part("message")),
         warning=part("type") == "Warning",
         count=max(1, int(part("count") or 1)),
         first=times[0] if times else None,

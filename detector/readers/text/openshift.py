@@ -4,7 +4,7 @@ import re
 
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.observations.facts import ClusterOperator, ClusterVersion, Condition, MachineConfigPool, Release, State
-from detector.observations.kubernetes.meta import MESSAGE_LIMIT
+from detector.observations.kubernetes.meta import message_of
 from detector.readers.snapshot.ages import ago
 from detector.readers.text.cells import Cells
 from detector.readers.text.values import number, time_of, word
@@ -132,7 +132,7 @@ class InstallerLog:
         continued, self._continued = self._continued, None
         if found := _LOGGED_CONDITION.fullmatch(message.replace("\n", " ")):
             name, type, status, reason, text = found.groups("")
-            self._continued = Condition(type, status, None, reason, text[:MESSAGE_LIMIT])
+            self._continued = Condition(type, status, None, reason, message_of(text))
             self._conditions.setdefault(name, {})[type] = self._continued
         elif waiting := _WAITING.match(message):
             self._waited = time_of(waiting[1])
@@ -142,13 +142,13 @@ class InstallerLog:
             self._conditions.clear()
             self._verdict = ""
         elif continued and re.match(r"[A-Z]\w+[a-z][A-Z]\w+:", message):  # a later line of a message
-            continued.message = f"{continued.message}\n{message}"[:MESSAGE_LIMIT]
+            continued.message = message_of(f"{continued.message}\n{message}")
             self._continued = continued
         else:
             self.other_errors += is_error
 
     def _read_verdict(self, verdict: str) -> None:
-        self._verdict = verdict[:MESSAGE_LIMIT]
+        self._verdict = message_of(verdict)
         for names, state in _LOGGED_OPERATORS.findall(self._verdict):
             type, status = ("Degraded", "True") if state == "degraded" else ("Available", "False")
             for name in names.replace(",", " ").split():

@@ -8,7 +8,8 @@ import re
 from msgspec import structs
 
 from detector.observations.facts import Event, Reference, State
-from detector.observations.kubernetes.meta import MESSAGE_LIMIT
+from detector.observations.kubernetes.meta import message_of
+from detector.observations.masking import excerpt
 from detector.readers import limits
 from detector.readers.kind_names import ENDPOINTS, KindName
 from detector.readers.logged_events import events_logged, may_be_logged_event
@@ -46,6 +47,13 @@ _OUTPUT_OF_DATE = re.compile(r"(\w{3}) (\w{3}) +(\d\d?) (\d\d:\d\d:\d\d) (?:UTC|
 _BIG_GAP = re.compile(r"[ \t]{3,}")
 _VERBS_WITH_OUTPUT = ("get", "describe", "events", "logs", "top", "rollout status")
 _LINES_AHEAD = 3
+
+
+def _within_limit(line: str) -> str:
+    """Only a line that is cut is masked here, since masking moves a row's cells out of their columns."""
+    if len(line) <= limits.LONGEST_LINE:
+        return line
+    return excerpt(line, limits.LONGEST_LINE)
 
 
 class TextReader:
@@ -89,7 +97,7 @@ class TextReader:
     def read(self, lines: list[str]) -> None:
         unfinished = ""  # a command that goes on after a backslash
         for index, whole in enumerate(lines):
-            raw, unfinished = unfinished + whole[: limits.LONGEST_LINE], ""
+            raw, unfinished = unfinished + _within_limit(whole), ""
             line = _BIG_GAP.sub("  ", raw.strip())
             if line in ("", FENCE, DOCUMENT):
                 self._read_break(line)
@@ -226,13 +234,13 @@ class TextReader:
             self._list_as_empty(self._command, none_found[1] or self._namespace)
             self._is_output_read = True
         elif _REFUSAL.match(line) and self._command.verb and self._lines_of_output == 1:
-            self._reading.not_understood.append(f"`{self._command.words}` failed: {line[:200]}")
+            self._reading.not_understood.append(f"`{self._command.words}` failed: {excerpt(line, 200)}")
         elif date := _OUTPUT_OF_DATE.fullmatch(line):
             self._snapshot.taken_after(time_of(f"{date[1]}, {date[3]} {date[2]} {date[5]} {date[4]} +0000"))
         elif _RULER.fullmatch(line):
             return
         elif self._continued:
-            self._continued.message = f"{self._continued.message}\n{line}"[:MESSAGE_LIMIT]
+            self._continued.message = message_of(f"{self._continued.message}\n{line}")
         elif self._command.verb != "logs":
             self._table.add_other(line)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from detector.observations import kinds
 from detector.observations.facts import Event, Pod, State, StorageClass
+from detector.observations.masking import excerpt
 from detector.readers.kind_names import ENDPOINTS, KindName, is_known, kind_named
 from detector.readers.reading import Reading
 from detector.readers.snapshot import Detail, Shown
@@ -90,7 +91,7 @@ class Table:
         """A line that is no row that could be read. It may be prose, and then it is not missed."""
         if self._looks_like_a_row(line):
             self._missed += 1
-            self._first_missed = self._first_missed or line.split()[0][:80]
+            self._first_missed = self._first_missed or excerpt(line.split()[0], 80)
         else:
             self._is_unbroken = False
 
