@@ -10,6 +10,7 @@ from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, group_in
 from detector.observations.kubernetes.network import EndpointsShape
 from detector.observations.kubernetes.templates import SpecPart
+from detector.observations.masking import excerpt
 
 
 def fact_of(kind: str, content: dict[str, Any], group: str | None = None) -> Event | State:
@@ -46,7 +47,7 @@ def add_status_fields(fact: Object, content: dict[str, Any], paths: Iterable[str
         if isinstance(value, bool):
             found[path] = str(value).lower()
         elif isinstance(value, str | int | float):
-            found[path] = str(value)[:NAME_LIMIT]
+            found[path] = excerpt(str(value), NAME_LIMIT)
     fact.status_fields = found or None
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from detector.observations import wire
-from detector.observations.decoding import fact_of
+from detector.observations.decoding import add_status_fields, fact_of
 from detector.observations.masking import last_lines, masked, without_passwords
 
 
@@ -65,6 +65,7 @@ def test_a_tail_is_bounded_and_masked_before_it_is_cut():
 
 QUOTE = "cannot reach postgres://app:hun/ter@2@db:5432/app"
 FAILING = {"conditions": [{"type": "Ready", "status": "False", "message": QUOTE}]}
+DEGRADED = {"machineconfiguration.openshift.io/state": "Degraded", "machineconfiguration.openshift.io/reason": QUOTE}
 
 
 @pytest.mark.parametrize(
@@ -74,6 +75,7 @@ FAILING = {"conditions": [{"type": "Ready", "status": "False", "message": QUOTE}
         ("Pod", {"status": {"containerStatuses": [{"state": {"waiting": {"message": QUOTE}}}]}}),
         ("Deployment", {"status": FAILING}),
         ("VolumeAttachment", {"status": {"attachError": {"message": QUOTE}}}),
+        ("Node", {"metadata": {"annotations": DEGRADED}}),
         ("Database", {"apiVersion": "example.com/v1", "status": FAILING}),
     ],
 )
@@ -81,6 +83,21 @@ def test_a_message_of_kubernetes_loses_the_password_that_it_quotes(kind, content
     record = wire.encode(fact_of(kind, content)).decode()
     assert "postgres://app:***@db:5432/app" in record
     assert "hun/" not in record
+
+
+def test_a_custom_resources_message_is_masked_before_it_is_cut():
+    for padding in range(950, 1024):  # a verdict keeps 1,024 characters
+        status = {"phase": "Failed", "message": "x" * padding + QUOTE}
+        health = fact_of("Database", {"apiVersion": "example.com/v1", "status": status}).health
+        assert health.message
+        assert "app:hun" not in health.message
+
+
+def test_a_field_that_a_users_rule_names_loses_the_password_that_it_quotes():
+    content = {"apiVersion": "example.com/v1", "status": {"error": QUOTE}}
+    fact = fact_of("Database", content)
+    add_status_fields(fact, content, ["status.error"])
+    assert "postgres://app:***@db:5432/app" in fact.status_fields["status.error"]
 
 
 @pytest.mark.parametrize(

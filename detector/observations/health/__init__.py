@@ -11,7 +11,6 @@ from detector.observations.health.known_kinds import ROWS, Row
 from detector.observations.health.resource import Resource
 from detector.observations.health.signs import Sign
 from detector.observations.health.verdict import Dependency, Health, State
-from detector.observations.masking import without_passwords
 
 __all__ = ["Dependency", "Health", "State", "judge"]
 
@@ -29,7 +28,6 @@ def judge(group: str, kind: str, document: bytes | msgspec.Raw | Mapping[str, An
     health = _state(resource, row)
     return replace(
         health,
-        message=without_passwords(health.message),
         single_run=convention.is_single_run(resource) if row.single_run is None else row.single_run,
         depends_on=tuple(dependency for reference in row.refers for dependency in reference.find(resource)),
     )

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
 
+from detector.observations.masking import excerpt
+
 _MESSAGE_LIMIT = 1024
 _NAME_LIMIT = 253  # the longest name that Kubernetes allows
 # Real objects have a dozen conditions; a few controllers append one for every attempt.
@@ -56,7 +58,7 @@ class Fields:
         for path in paths:
             value = self.get(path)
             if isinstance(value, str) and value:
-                return value[:_MESSAGE_LIMIT]
+                return excerpt(value, _MESSAGE_LIMIT)
         return ""
 
     def flag(self, path: str) -> bool | None:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from detector.observations.facts import Node, Taint
-from detector.observations.kubernetes.meta import MESSAGE_LIMIT, Part, Quantity, Shape, Status, quantities, seconds
+from detector.observations.kubernetes.meta import Part, Quantity, Shape, Status, message_of, quantities, seconds
 
 _MACHINE_CONFIG = "machineconfiguration.openshift.io/"
 
@@ -15,7 +15,7 @@ def machine_config_state(annotations: dict[str, str]) -> tuple[bool, str]:
     )
     updating = state == "Working" or current != desired
     if state in ("Degraded", "Unreconcilable"):
-        return updating, (reason or state)[:MESSAGE_LIMIT]
+        return updating, message_of(reason or state)
     return updating, ""
 
 
