@@ -62,6 +62,10 @@ class Signal(Struct, gc=False, array_like=True):
                 total += 1 + int((count - 1) * (last - since) / (last - first))
         return total
 
+    def count_within(self, window: float) -> int:
+        """In the window that ends with the latest occurrence, so the count does not fall as time passes."""
+        return self.count(self.last - window)
+
     def nth_latest(self, n: int) -> float:
         """When the n-th latest occurrence was; minus infinity if there have not been as many."""
         times: list[float] = []

@@ -25,7 +25,7 @@ def _on_events(declared: CustomRule) -> Rule:
         if signal is None:
             return None
         limits = context.limits_for(signal.reason)
-        count = signal.count(signal.last - limits.window)
+        count = signal.count_within(limits.window)
         if count < limits.count:
             return None
         summary = words.because(f"had {words.counted(count, 'matching event')}", declared.summary or signal.message)

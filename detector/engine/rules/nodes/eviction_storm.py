@@ -23,7 +23,7 @@ def check(context: RuleContext) -> Finding | None:
     evictions = context.object.signal(SignalName.EVICTIONS)
     if evictions is None:
         return None
-    count = evictions.count(evictions.last - context.limits.window)
+    count = evictions.count_within(context.limits.window)
     if count < context.limits.count:
         return None
     first_sentence = evictions.message.partition(". ")[0]

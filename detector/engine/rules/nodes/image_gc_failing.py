@@ -21,7 +21,7 @@ _NEXT_ROUND = 6 * MINUTE  # the kubelet collects images every five
 )
 def check(context: RuleContext) -> Finding | None:
     failures = context.object.signal(SignalName.GC_FAILED)
-    if failures is None or failures.count(failures.last - context.limits.window) < context.limits.count:
+    if failures is None or failures.count_within(context.limits.window) < context.limits.count:
         return None
     return Finding(
         words.because("keeps failing to collect garbage", failures.message),

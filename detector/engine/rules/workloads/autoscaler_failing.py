@@ -63,7 +63,7 @@ def _has_recovered(autoscaler: HorizontalPodAutoscaler, errors: Signal) -> bool:
 
 
 def _is_unbroken(errors: Signal, wait: float) -> bool:
-    return errors.count(errors.last - wait) >= _FEWEST_ERRORS_A_MINUTE * wait / MINUTE
+    return errors.count_within(wait) >= _FEWEST_ERRORS_A_MINUTE * wait / MINUTE
 
 
 def _finding(context: RuleContext, error: str, since: float | None) -> Finding:

@@ -21,7 +21,7 @@ def check(context: RuleContext) -> Finding | None:
     if preemptions is None:
         return None
     window = context.limits.window
-    count = preemptions.count(preemptions.last - window)
+    count = preemptions.count_within(window)
     if count < context.limits.count:
         return None
     is_preemptor_known = context.key != context.cluster.key
