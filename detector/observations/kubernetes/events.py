@@ -58,30 +58,48 @@ class EventShape(Part, tag_field="kind", tag="Event", frozen=True):
     reporting_controller: str | None = None
 
     def fact(self) -> Event:
-        metadata, related = self.metadata, self.related
         about = self.involved_object or self.regarding or _NOTHING
-        source = self.source or self.deprecated_source or _NO_SOURCE
-        series = self.series or _NO_SERIES
-        component = source.component or self.reporting_component or self.reporting_controller or ""
-        host = source.host
-        if not host and component == "kubelet":
-            host = self.reporting_instance or ""
-        created = seconds(metadata.creation_timestamp)
-        first = seconds(self.first_timestamp or self.deprecated_first_timestamp or self.event_time) or created
-        last = series.last_observed_time or self.last_timestamp or self.deprecated_last_timestamp or self.event_time
+        created = seconds(self.metadata.creation_timestamp)
+        first = self._first_seen() or created
         return Event(
-            metadata.name[:NAME_LIMIT],
-            metadata.namespace[:NAME_LIMIT],
-            about.reference(),
-            (self.reason or "")[:NAME_LIMIT],
-            message_of(self.message or self.note),
-            self.type == "Warning",
-            count(series.count or self.count or self.deprecated_count) or 1,
-            first,
-            seconds(last) or first,
-            created,
-            container_in(about.field_path),
-            component[:NAME_LIMIT],
-            host[:NAME_LIMIT],
-            related.reference() if related else None,
+            name=self.metadata.name[:NAME_LIMIT],
+            namespace=self.metadata.namespace[:NAME_LIMIT],
+            about=about.reference(),
+            reason=(self.reason or "")[:NAME_LIMIT],
+            message=message_of(self.message or self.note),
+            warning=self.type == "Warning",
+            count=self._total(),
+            first=first,
+            last=self._last_seen() or first,
+            created=created,
+            container=container_in(about.field_path),
+            source=self._component()[:NAME_LIMIT],
+            host=self._host()[:NAME_LIMIT],
+            related=self.related.reference() if self.related else None,
         )
+
+    def _total(self) -> int:
+        """The newer recorder counts in a series, and gives none to an event that has happened once."""
+        series = self.series or _NO_SERIES
+        return count(series.count or self.count or self.deprecated_count) or 1
+
+    def _first_seen(self) -> float | None:
+        return seconds(self.first_timestamp or self.deprecated_first_timestamp or self.event_time)
+
+    def _last_seen(self) -> float | None:
+        if self.series and self.series.last_observed_time:
+            return seconds(self.series.last_observed_time)
+        return seconds(self.last_timestamp or self.deprecated_last_timestamp or self.event_time)
+
+    def _source(self) -> _Source:
+        return self.source or self.deprecated_source or _NO_SOURCE
+
+    def _component(self) -> str:
+        return self._source().component or self.reporting_component or self.reporting_controller or ""
+
+    def _host(self) -> str:
+        if host := self._source().host:
+            return host
+        if self._component() == "kubelet":  # whose instance is its node; a controller's is its pod
+            return self.reporting_instance or ""
+        return ""
