@@ -127,11 +127,7 @@ class Objects:
 
     def _add_object(self, content: dict[str, Any], of_list: KindName, *, deleted: bool) -> _Place | None:
         reading = self._reading
-        kind = _stated_kind(content) or of_list or _kind_by_shape(content)
-        if not kind and "metadata" in content:
-            kind = self._kind_in_path._replace(group=group_in(str(content.get("apiVersion") or "")))
-        if not kind and _part(content, "status") and self._command and self._command.kind:  # its head was cut off
-            kind = self._command.kind
+        kind = self._kind_of(content, of_list)
         if not kind:
             if _part(content, "status").get("conditions") or _part(content, "metadata").get("name"):
                 reading.not_understood.append("did not understand JSON or YAML that does not say its kind")
@@ -157,6 +153,16 @@ class Objects:
         for stamp in _stamps(content, fact.kind):
             reading.snapshot.taken_after(moment_of(stamp))
         return None if isinstance(fact, CustomResource) else _Place(fact.kind, fact.namespace)
+
+    def _kind_of(self, content: dict[str, Any], of_list: KindName) -> KindName:
+        """By the surest sign that there is: the object itself, its list, its shape, its file, or its command."""
+        if kind := _stated_kind(content) or of_list or _kind_by_shape(content):
+            return kind
+        if self._kind_in_path and "metadata" in content:
+            return self._kind_in_path._replace(group=group_in(str(content.get("apiVersion") or "")))
+        if self._command and _part(content, "status"):  # its head was cut off
+            return self._command.kind
+        return KindName()
 
 
 def _stated_kind(content: dict[str, Any], suffix: str = "") -> KindName:
