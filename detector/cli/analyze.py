@@ -82,17 +82,11 @@ def command(
     has_source = bool(paths) or live or from_topic
     if not has_source and not sys.stdin.isatty():
         paths = (Path("-"),)
-    for is_wrong, problem in (
-        (bool(paths) + live + from_topic != 1, "give one of: PATHS, --live, or --kafka with --cluster"),
-        (from_topic and not settings.cluster, "--kafka needs --cluster NAME"),
-        (until and not from_topic, "--until goes with --kafka"),
-        (namespaces and not live, "--namespace goes with --live"),
-        (at and not paths, "--at goes with PATHS"),
-        (since and until and since >= until, "--since must be before --until"),
-        (compare and output == "html", "--compare prints text or JSON"),
-    ):
-        if is_wrong:
-            raise click.UsageError(problem)
+    _check_source(settings, has_paths=bool(paths), live=live, from_topic=from_topic)
+    _check_options_fit_source(
+        has_paths=bool(paths), live=live, from_topic=from_topic, at=at, until=until, namespaces=namespaces
+    )
+    _check_options_agree(since=since, until=until, compare=compare, output=output)
 
     if settings.log.level != "debug":  # the report names a step that failed; its traceback is for debugging
         logging.getLogger("detector.engine").setLevel(logging.CRITICAL)
@@ -114,6 +108,31 @@ def command(
         raise DetectorError("\n".join(account.failures))
     if fail_on and _has_fired(report, fail_on):
         raise SystemExit(1)
+
+
+def _check_source(settings: Settings, *, has_paths: bool, live: bool, from_topic: bool) -> None:
+    if [has_paths, live, from_topic].count(True) != 1:
+        raise click.UsageError("give one of: PATHS, --live, or --kafka with --cluster")
+    if from_topic and not settings.cluster:
+        raise click.UsageError("--kafka needs --cluster NAME")
+
+
+def _check_options_fit_source(
+    *, has_paths: bool, live: bool, from_topic: bool, at: float | None, until: float | None, namespaces: tuple[str, ...]
+) -> None:
+    if until and not from_topic:
+        raise click.UsageError("--until goes with --kafka")
+    if namespaces and not live:
+        raise click.UsageError("--namespace goes with --live")
+    if at and not has_paths:
+        raise click.UsageError("--at goes with PATHS")
+
+
+def _check_options_agree(*, since: float | None, until: float | None, compare: Path | None, output: str) -> None:
+    if since and until and since >= until:
+        raise click.UsageError("--since must be before --until")
+    if compare and output == "html":
+        raise click.UsageError("--compare prints text or JSON")
 
 
 @contextlib.contextmanager
