@@ -29,12 +29,28 @@ def check(context: RuleContext) -> Finding | None:
     autoscaler = context.state if isinstance(context.state, HorizontalPodAutoscaler) else None
     errors = context.ongoing(context.object.signal(OptionalSignal.CANNOT_SCALE))
     failed = _failed_condition(autoscaler) if autoscaler else None
-    if (failed is None and errors is None) or (autoscaler and _is_at_zero(context, autoscaler)):
+    if failed is None and errors is None:
+        return None
+    if autoscaler and _is_at_zero(context, autoscaler):
         return None
     if failed is not None:
-        since = own_onset(context, failed.since or (errors.began if errors else None))
-        return _finding(context, failed.message or (errors.message if errors else failed.reason), since)
-    if errors is None or (autoscaler and _has_recovered(autoscaler, errors)):
+        return _by_condition(context, failed, errors)
+    return _by_events(context, autoscaler, errors)
+
+
+def _by_condition(context: RuleContext, failed: Condition, errors: Signal | None) -> Finding:
+    """A pasted condition may have no time or no message. Then the events give them."""
+    if errors is None:
+        return _finding(context, failed.message or failed.reason, own_onset(context, failed.since))
+    return _finding(context, failed.message or errors.message, own_onset(context, failed.since or errors.began))
+
+
+def _by_events(
+    context: RuleContext, autoscaler: HorizontalPodAutoscaler | None, errors: Signal | None
+) -> Finding | None:
+    if errors is None:
+        return None
+    if autoscaler and _has_recovered(autoscaler, errors):
         return None
     finding = _finding(context, errors.message, errors.began)
     finding.until = errors.until
