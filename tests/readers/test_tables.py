@@ -245,3 +245,22 @@ def test_events_in_columns_that_kubectl_never_had(text):
 def test_a_table_that_was_retyped(text):
     (container,) = objects(text)["a"].containers
     assert (container.reason, container.restarts) == ("CrashLoopBackOff", 9)
+
+
+@pytest.mark.parametrize("command", ["$ kubectl get rc", "This is what kubectl get rc shows"])
+def test_a_replication_controller_is_read_as_a_replica_set(command):
+    table = f"{command}\nNAME   DESIRED   READY   UP-TO-DATE   AGE\noven   2         0       2            3d"
+    assert objects(table)["oven"].kind == "ReplicaSet"
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "group"),
+    [
+        ("PROVIDERID", "aws:///i-1", "cluster.x-k8s.io"),
+        ("PROVIDERID\tREGION", "aws:///i-1\teu-west-1", "machine.openshift.io"),
+        ("TYPE", "m6i.large", "machine.openshift.io"),
+    ],
+)
+def test_the_columns_tell_whose_machine_it_is(headings, cells, group):
+    table = f"$ kubectl get machines\nNAME\tPHASE\t{headings}\tAGE\nworker\tFailed\t{cells}\t3d"
+    assert objects(table)["worker"].group == group

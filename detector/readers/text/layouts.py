@@ -14,6 +14,15 @@ class Layout(NamedTuple):
     telling: str  # sets of headings, with commas between, any one of which only this kind's table has
     usual: str = ""  # the header that `get` prints
     sign: str = ""  # a pattern that only this kind's rows have
+    # Where a command's word for a kind leads to this layout, whatever the telling headings say:
+    asked_as: str = ""  # the kind that it names
+    having: str = ""  # headings that the table must have
+    lacking: str = ""  # and those that it must not
+
+    def answers(self, asked: KindName, keys: set[str]) -> bool:
+        if asked.kind != self.asked_as:
+            return False
+        return keys.issuperset(self.having.split()) and keys.isdisjoint(self.lacking.split())
 
 
 _TRUTH = "(?:True|False|Unknown)"
@@ -53,7 +62,7 @@ _LAYOUTS = (
         "NAME DESIRED CURRENT READY UPTODATE AVAILABLE NODESELECTOR AGE",
     ),
     Layout("Deployment", "UPTODATE", "NAME READY UPTODATE AVAILABLE AGE", rf"\s\d+/\d+\s+\d+\s+\d+\s+{AGE}$"),
-    Layout("ReplicaSet", "DESIRED CURRENT READY", "NAME DESIRED CURRENT READY AGE"),
+    Layout("ReplicaSet", "DESIRED CURRENT READY", "NAME DESIRED CURRENT READY AGE", asked_as="ReplicationController"),
     Layout("StatefulSet", "", "NAME READY AGE"),
     Layout(
         "Service",
@@ -105,6 +114,8 @@ _LAYOUTS = (
     Layout("Certificate", "READY SECRET", "NAME READY SECRET ISSUER STATUS AGE"),
     Layout("Application", "SYNCSTATUS HEALTHSTATUS, SYNCPOLICY HEALTH", "NAME SYNCSTATUS HEALTHSTATUS"),
     Layout("Machine", "PHASE REGION ZONE", "NAME PHASE TYPE REGION ZONE AGE"),
+    # The Cluster API's kind has the name of OpenShift's, whose wide table has a PROVIDERID too.
+    Layout("Machine.cluster.x-k8s.io", "", asked_as="Machine", having="PROVIDERID", lacking="REGION"),
     Layout("HelmRelease", "", "NAME AGE READY STATUS"),
     Layout("Kustomization", "", "NAME AGE READY STATUS"),
     Layout("Cluster.postgresql.cnpg.io", "INSTANCES PRIMARY"),
@@ -113,6 +124,7 @@ _LAYOUTS = (
 )
 _BY_KIND = {layout.kind: layout for layout in _LAYOUTS}
 _TELLING = [(set(keys.split()), each.kind) for each in _LAYOUTS for keys in each.telling.split(",") if keys]
+_ASKED_AS_ANOTHER = [layout for layout in _LAYOUTS if layout.asked_as]
 _WORKLOADS = ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")
 
 # Other words for a heading, from tools and from people who retype a table.
@@ -189,26 +201,37 @@ def _key_of_path(path: str) -> str:
 
 
 def kind_of_table(header: Header, command: Command) -> KindName:
-    """A command may be far above, or only be named in a sentence, so a telling header overrules it.
-
-    Except where the two may look alike: workloads do, and so may any custom kind.
-    """
+    """A command may be far above, or only be named in a sentence, so a telling header overrules it."""
     keys = set(header.keys)
     told = next((kind_named(kind) for telling, kind in _TELLING if telling <= keys), KindName())
     asked = command.kind if command.verb == "get" else KindName()
-    if asked.kind == "ReplicationController":
-        return KindName("ReplicaSet")
-    if asked.kind == "Machine" and "PROVIDERID" in keys and "REGION" not in keys:
-        return asked._replace(group="cluster.x-k8s.io")
-    if not asked.is_built_in and not command.is_typed:
-        return told or (asked if is_known(asked.kind) else KindName())
-    if not asked or not told or command.columns:
-        return asked or told
-    may_look_alike = told.kind in _WORKLOADS and asked.kind in _WORKLOADS
-    if told.kind == asked.kind and not asked.group:
+    for layout in _ASKED_AS_ANOTHER:
+        if layout.answers(asked, keys):
+            return kind_named(layout.kind)
+    if not told:
+        return asked if _names_a_kind(command, asked) else KindName()
+    if not asked:
         return told
-    is_custom = not asked.is_built_in and told.kind not in ("Pod", "Node")
-    return asked if may_look_alike or is_custom else told
+    return asked if _outweighs_header(command, told) else told
+
+
+def _names_a_kind(command: Command, asked: KindName) -> bool:
+    """In a sentence, the word after `kubectl get` may be any word."""
+    return command.is_typed or asked.is_built_in or is_known(asked.kind)
+
+
+def _outweighs_header(command: Command, told: KindName) -> bool:
+    """Where the two kinds' tables may look alike: workloads do, and so may any custom kind."""
+    asked = command.kind
+    if not asked.is_built_in and not command.is_typed:
+        return False
+    if command.columns:  # the headings are the user's own
+        return True
+    if told.kind == asked.kind and not asked.group:  # they agree, and the header knows the group
+        return False
+    if told.kind in _WORKLOADS and asked.kind in _WORKLOADS:
+        return True
+    return not asked.is_built_in and told.kind not in ("Pod", "Node")
 
 
 def kind_of_row(cells: Cells) -> KindName:
