@@ -4,6 +4,7 @@ import pytest
 
 from detector.observations.facts import Container, Exit
 from tests.deployment.alerts import example_config, firing_in
+from tests.engine.incidents.test_early_signs import Report
 from tests.scenario import MINUTE, Scenario
 from tests.services.alertmanager import Alertmanager
 from tests.services.programs import wait_until
@@ -136,3 +137,16 @@ def test_a_dead_node_reaches_the_platform_and_its_victims_team_and_a_crash_loop_
         wait_until(lambda: all(heard(path) >= names for path, names in expected.items()), "everyone to hear")
     assert {path: heard(path) for path in expected} == expected
     assert webhook.alerts(name="api")[0]["annotations"]["root"] == "Node node-b"
+
+
+def test_a_warning_notifies_though_it_joins_the_incident_of_a_learned_alert(tmp_path, webhook):
+    lab = Scenario()
+    report = Report(lab)
+    report.overrun()
+    (early,) = lab.incidents()
+    with Alertmanager(tmp_path / "example", example_config(webhook)) as server:
+        server.post(*firing_in(lab))
+        report.miss_runs()
+        server.post(*firing_in(lab))
+        webhook.wait_for("firing", alertname="CronJobMissed", incident=early.id)
+    assert webhook.alerts(alertname="JobOverrunning") == []

@@ -183,6 +183,7 @@ class AlertStore:
 
     def _group(self, tick: _Tick, rested_until: float) -> None:
         alerts = self._alerts.rows
+        tick.to_trace |= self._causes.possible_signs_of(tick.firing_now)
         retraced = self._causes.retrace(tick.to_trace & alerts.keys(), tick.topics, rested_until)
         for key in (tick.to_trace | self._causes.take_orphaned()) & alerts.keys():
             self.timers.no_later_than(key, self._causes.gives_up_cause_at(alerts[key]))

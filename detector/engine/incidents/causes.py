@@ -35,6 +35,7 @@ class Causes:
         self._readers = Index()  # alerts, by what their traces read
         self._waiting: set[str] = set()
         self._orphaned: set[str] = set()
+        self._passed: set[str] = set()  # alerts that have ended without firing, since the last retrace
         self._under_way: list[str] = []
         self._before: dict[str, Trace | None] = {}
         for key, alert in alerts.rows.items():
@@ -42,8 +43,20 @@ class Causes:
                 self._readers.add(topic, key)
 
     def forget(self, alert: AlertState) -> None:
+        self._forget_reads(alert)
+        if alert.fired is None:
+            self._passed.add(alert.key)
+
+    def _forget_reads(self, alert: AlertState) -> None:
         for topic in alert.reads:
             self._readers.remove(topic, alert.key)
+
+    def possible_signs_of(self, firing_now: Iterable[str]) -> set[str]:
+        """The learned alerts that may have been early signs of these, which is only asked once they fire."""
+        alerts = self._alerts.rows
+        subjects = {alerts[key].subject for key in firing_now}
+        readers = (key for subject in subjects for key in self._readers.of(subject_topic(subject)))
+        return {key for key in readers if self._scene.is_learned(alerts[key])}
 
     def retrace(self, keys: Iterable[str], topics: Iterable[str], rested_until: float) -> dict[str, Trace | None]:
         """Traces these alerts, and those that read these topics. Returns the old trace of each that has a new one."""
@@ -58,6 +71,7 @@ class Causes:
             subjects = {self._alerts.rows[key].subject for key in self._round()}
             self._waiting = {key for subject in subjects for key in self._readers.of(subject_topic(subject))}
         self._scene.forget_answers()
+        self._passed.clear()
         return {key: old for key, old in self._before.items() if old != _trace_of(self._alerts.rows[key])}
 
     def _is_due(self, topic: str) -> bool:
@@ -104,7 +118,7 @@ class Causes:
         return Trace(other.chain, other.known_cause)
 
     def _note_reads(self, alert: AlertState, topics: set[str]) -> None:
-        self.forget(alert)
+        self._forget_reads(alert)
         alert.reads = tuple(sorted(topics))
         for topic in alert.reads:
             self._readers.add(topic, alert.key)
@@ -124,6 +138,8 @@ class Causes:
         old = Trace(alert.chain, alert.known_cause)
         if is_as_deep(alert, found, old):
             return False
+        if self._scene.is_learned(alert) and not old.chain and old.cause.id in self._passed:
+            return False  # it has outlasted a passing trouble of its own subject, and may yet be the sign of another
         if found.cause.path and found.cause.path[:1] == old.cause.path[:1]:
             # The next alert on its way has been traced again. If that has been sent, it has done the waiting.
             return self._alerts.rows[found.cause.path[0]].last_sent is None

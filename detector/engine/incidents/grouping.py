@@ -91,6 +91,8 @@ class Grouping:
         elif alert.last_sent is None:
             return  # it was not sent with the others, and need not stay with them
         elif _passes_root_of(group, alert, trace, old):
+            if self._scene.is_learned(alert):  # an early sign can be days older than the outage
+                group.began = max(group.began, trace.cause.began)
             self._reroot(alert, keep=group.causes)
         elif all(member.known_cause.id not in group.causes for member in self.alerts_of(alert.incident)):
             self._reroot(alert, keep=())  # its root has mended, and what is left has another
@@ -171,6 +173,9 @@ class Grouping:
             self._vacated[group.root] = alert.incident
         elif alert.key in group.causes[-1:]:
             group.root_ended = self._scene.cluster.now
+        elif self._scene.is_learned(alert):
+            # The next alert of this name on its subject may be about anything, and must not lead this incident away.
+            self._set_causes(alert.incident, tuple(cause for cause in group.causes if cause != alert.key))
 
     def close(self, id: str) -> None:
         """Any hints that are left go on in incidents of their own."""

@@ -9,7 +9,7 @@ from detector.engine.alerts.life_cycle import AlertState, Cause
 from detector.engine.graph import effects, lookups, openshift
 from detector.engine.graph.relation import LONG_AGO, Link, Lookup, Relation
 from detector.engine.graph.relations import NODE, RELATIONS
-from detector.engine.incidents import silent_roots, timing
+from detector.engine.incidents import early_signs, silent_roots, timing
 from detector.engine.incidents.scene import Scene
 from detector.engine.incidents.timing import Onset
 from detector.engine.incidents.trace import Trace
@@ -53,7 +53,7 @@ class Walk:
             nearby = [self._on_own_subject(), self._named(), self._along(NODE)]
             direct = max(filter(None, nearby), key=lambda trace: trace.cause.began, default=None)
         else:
-            direct = self._named() or self._on_own_subject()
+            direct = self._named() or self._on_own_subject() or self._foretold()
         return direct or self._related() or self._like_it() or self._on_own_subject(hints=True) or self._with_cluster()
 
     def _with_cluster(self) -> Trace | None:
@@ -78,6 +78,8 @@ class Walk:
         cause = timing.onset_of(self._scene, sibling)
         if self._scene.is_learned(sibling) or sibling.weak:
             return False
+        if early_signs.is_of_another_run(self._scene, self._alert, sibling):
+            return False
         if not self._is_learned and not effects.explains_on_one_object(cause.trouble, self._trouble):
             return False
         if (cause.trouble, self._trouble) in effects.ONLY_AT_ONCE:
@@ -94,6 +96,29 @@ class Walk:
         return self._first_traced(
             [each for each in older if self._came_in_time(timing.onset_of(scene, each), LONG_AGO)]
         )
+
+    # What a learned alert was the early sign of.
+
+    def _foretold(self) -> Trace | None:
+        """The rule's alert leads, though it began later, as it says best what is wrong."""
+        if not self._is_learned:
+            return None
+        if trace := self._foretold_on(self._alert.subject):
+            return trace
+        for suspect in self._alert.suspects:
+            if trace := self._foretold_on(suspect.key):
+                return trace.after(suspect.key, suspect.link)
+        return None
+
+    def _foretold_on(self, subject: Key) -> Trace | None:
+        scene = self._scene
+        for later in scene.alerts_on(subject):
+            if later.fired is None or scene.is_learned(later):  # one that is only pending may pass
+                continue
+            trace = self._first_traced([later])
+            if trace is not None and early_signs.is_early_sign(scene, self._alert, later):
+                return trace
+        return None
 
     # What the rule itself has named.
 
@@ -135,7 +160,7 @@ class Walk:
         """The target's own alert, else its absence, else what lies behind it."""
         scene, way = self._scene, way._replace(reach=min(way.reach, link.reach))
         troubles = self._troubles_that_explain(link.explains, way)
-        alerts = [each for each in scene.alerts_on(target) if not scene.is_learned(each)]
+        alerts = [each for each in scene.alerts_on(target) if self._may_be_a_cause(each)]
         if link.needs_outage and not any(each.is_outage for each in alerts):
             alerts = []
         causes = [each for each in alerts if scene.trouble(each) in troubles]
@@ -157,9 +182,16 @@ class Walk:
             cause for cause, its_effects in explains.items() if way.is_behind_healthy or self._trouble in its_effects
         }
 
-    def _closeness(self, cause: AlertState) -> tuple[bool, bool, float]:
-        """Of one object's alerts, the one that says that it is down speaks for what depends on it."""
-        return cause.hint, self._scene.trouble(cause) is not Trouble.UNAVAILABLE, -cause.began
+    def _may_be_a_cause(self, other: AlertState) -> bool:
+        return not self._scene.is_learned(other) or early_signs.explains_learned(other, self._alert)
+
+    def _closeness(self, cause: AlertState) -> tuple[bool, bool, bool, float]:
+        """Of one object's alerts, the one that says that it is down speaks for what depends on it.
+
+        A learned one that may be a cause at all is closer still, and leads on to the rule's alert on its trouble.
+        """
+        scene = self._scene
+        return not scene.is_learned(cause), cause.hint, scene.trouble(cause) is not Trouble.UNAVAILABLE, -cause.began
 
     def _came_in_time(self, cause: Onset, reach: float) -> bool:
         scene, effect = self._scene, self._alert
