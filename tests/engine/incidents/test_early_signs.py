@@ -8,7 +8,7 @@ from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.incidents.early_signs import Sign
 from detector.engine.learners import LEARNED
 from detector.observations.facts import Condition, Container, CronJob, Job, Namespace, Reference, ResourceQuota
-from tests.engine.incidents.faults import App, ids, one, roots
+from tests.engine.incidents.faults import App, calling, ids, one, roots, template
 from tests.engine.learners.helpers import Days
 from tests.engine.learners.test_job_overrunning import begin, finish, run
 from tests.engine.rules.served import see_every_kind
@@ -256,3 +256,40 @@ def test_a_later_learned_alert_of_the_same_name_does_not_lead_a_page_away():
     lab.wait(6 * MINUTE)
     assert ids(lab, alertname="ObjectsPilingUp") == ids(lab, alertname="PodCreationFailing") != {paged.id}
     assert one(lab, "CronJobMissed").annotations["root_summary"] == paged.summary
+
+
+def test_a_refusal_that_passes_before_it_fires_leaves_a_pile_its_own_root():
+    lab = Scenario()
+    web = App(lab)
+    learn(lab, "ObjectsPilingUp", SHOP, suspect=WEB)
+    lab.wait(5 * MINUTE)
+    refused = lab.condition("ReplicaFailure", True, "FailedCreate", "exceeded quota: pods, requested: pods=1")
+    lab.change(web.deployment, conditions=(refused,))
+    lab.wait(2 * MINUTE)
+    assert names(lab.engine.pending()) == ["PodCreationFailing"]
+    lab.say(web.deployment)
+    lab.wait(10 * MINUTE)
+    assert roots(lab) == ["Namespace/shop"]
+
+
+def test_a_silence_goes_with_the_run_that_hangs_and_not_with_one_that_has_failed():
+    lab = Scenario()
+    report = Report(lab, "Allow")
+    report.fail(report.new_job("report-2"))
+    report.overrun()
+    report.fall_silent()
+    assert ids(lab, alertname="EventsStopped") == ids(lab, alertname="JobOverrunning")
+    assert len(ids(lab)) == 2
+
+
+def test_an_overrun_is_no_sign_of_the_outage_that_later_fails_its_run():
+    lab = Scenario()
+    report, database = Report(lab, "Allow"), App(lab, "db")
+    lab.change(report.cron_job, template=template(variables=calling("db")))
+    report.overrun()
+    lab.wait(3 * MINUTE)
+    database.crash()
+    lab.wait(5 * MINUTE)
+    report.fail(report.job)
+    assert ids(lab, alertname="JobFailed") == ids(lab, alertname="PodCrashLooping")
+    assert roots(lab) == ["CronJob/report", "Deployment/db"]
