@@ -19,12 +19,17 @@ WARM_UP = DAY  # one run of the day often has more to do than the others
 MOST_CRON_JOBS = 5000
 
 _RUNS_NEEDED, _RUNS, _DAYS = 3, 20, 14
-_QUICK = 2.5 * MINUTE  # waiting for a node or an image can take twice this, whatever the run
+_QUICK = 5 * MINUTE  # waiting for a node and an image can take this long, whatever the run
 _DEVIATIONS = 3
-# A few runs may be alike by chance, so one more is imagined, which took 1.65 times as long.
-_PRIOR_DEVIATION = 0.5
+# A few runs may be alike by chance, so one more is imagined, which took 1.5 times as long.
+_PRIOR_DEVIATION = 0.4
+# And they understate how far runs vary. As in Student's t, the spread is widened: three runs' is doubled, and twenty's
+# grows by 15%.
+_FEW_RUNS = 3
 _LEAST_FACTOR = 1.5
-_AGAIN_WITHIN = 8 * DAY  # a second overrun this soon is how it runs now, if only once a week
+_OVERRUNS_KEPT_FOR = 8 * DAY  # so that a weekly one meets the one before
+_OVERRUNS_FOR_A_HABIT = 3  # two hangs in a week are still two faults
+_SAME_TIME = HOUR + 5 * MINUTE  # summer time comes and goes, and a run may start late
 _GIVE_UP = DAY  # the alert ends after this long
 _IDLE = 100 * DAY  # so that a quarterly one is remembered
 
@@ -33,6 +38,14 @@ class _Run(NamedTuple):
     ended: float
     seconds: float
 
+    @property
+    def began(self) -> float:
+        return self.ended - self.seconds
+
+    def is_at_the_time_of(self, earlier: "_Run") -> bool:
+        """A day or a week after it."""
+        return any(abs(self.began - earlier.began - period) <= _SAME_TIME for period in (DAY, 7 * DAY))
+
 
 class _History(Struct, gc=False, array_like=True):
     """One CronJob's successful runs."""
@@ -40,7 +53,20 @@ class _History(Struct, gc=False, array_like=True):
     began: float
     runs: list[_Run] = []  # the latest
     longest: dict[int, float] = {}  # by day
-    last_overrun: float = 0.0
+    last_overrun: float = 0.0  # when it ended
+    overruns: list[_Run] = []  # which have not been learned
+
+    def note_overrun(self, run: _Run) -> None:
+        """It is a fault and teaches nothing, unless it shows that this is how the CronJob runs now."""
+        earlier = [each for each in self.overruns if run.ended - each.ended < _OVERRUNS_KEPT_FOR]
+        is_new_length = self.last_overrun > self.runs[-1].ended
+        is_scheduled = any(map(run.is_at_the_time_of, earlier))
+        is_habit = len(earlier) + 1 >= _OVERRUNS_FOR_A_HABIT
+        self.last_overrun, self.overruns = run.ended, earlier
+        if is_new_length or is_scheduled or is_habit:
+            self.learn(run)
+        else:
+            self.overruns.append(run)
 
     def learn(self, run: _Run) -> None:
         self.runs = sorted([*self.runs, run])[-_RUNS:]
@@ -55,7 +81,8 @@ class _History(Struct, gc=False, array_like=True):
     @property
     def usual_most(self) -> float:
         typical = self.typical
-        squares = [math.log(max(run.seconds, 1.0) / typical) ** 2 for run in self.runs]
+        doubt = 1 + _FEW_RUNS / len(self.runs)
+        squares = [(doubt * math.log(max(run.seconds, 1.0) / typical)) ** 2 for run in self.runs]
         deviation = math.sqrt(mean_with_prior(squares, _PRIOR_DEVIATION**2, 1))
         # The more its runs vary, the further chance will pass the longest so far.
         next_longest = max(self.longest.values()) * math.exp(deviation)
@@ -124,9 +151,8 @@ class JobRuns(Learner):
         if self._is_known(history) and run.ended >= history.runs[-1].ended:
             self._account.note(run.seconds / history.usual_most)
             if run.seconds > self._limit(history):
-                is_again, history.last_overrun = run.ended - history.last_overrun < _AGAIN_WITHIN, run.ended
-                if not is_again:
-                    return
+                history.note_overrun(run)
+                return
         history.learn(run)
 
     def _is_known(self, history: _History) -> bool:

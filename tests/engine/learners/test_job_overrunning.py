@@ -62,10 +62,28 @@ def test_the_one_long_run_of_each_day_is_quiet():
     assert not lab.ever()
 
 
-def test_one_overrun_teaches_nothing_and_two_are_the_new_length():
+def test_two_overruns_in_a_row_are_the_new_length():
     lab = Days()
-    run(lab, [10, 10, 10, 90, 10, 90, 90, 90])
+    run(lab, [*[10] * 8, 90, 90, 90, 90], period=5 * HOUR)
     assert len(lab.ever(OVERRUN)) == 2
+
+
+def test_two_hangs_do_not_hide_a_third_but_three_are_a_habit():
+    lab = Days()
+    run(lab, [*[10] * 8, *[90, 10, 10] * 5], period=5 * HOUR)
+    assert len(lab.ever(OVERRUN)) == 3
+
+
+def test_a_long_run_at_the_same_time_each_week_is_learned():
+    lab = Days()
+    run(lab, [*[10] * 6, 90] * 4)
+    assert len(lab.ever(OVERRUN)) == 2
+
+
+def test_a_quick_job_may_wait_some_minutes_for_its_node():
+    lab = Days()
+    run(lab, [0.2, 0.2, 0.2, 7])
+    assert not lab.ever()
 
 
 @pytest.mark.parametrize("end", ["suspended", "deleted"])
