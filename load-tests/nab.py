@@ -11,6 +11,7 @@ import itertools
 import json
 import math
 from collections import Counter
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -24,11 +25,11 @@ from detector.engine.learners.rates import series as model
 from detector.engine.state.tables import Tables
 
 _FALSE_ALARM = 0.11  # NAB's standard profile, in which a window that is hit at once earns 1 and a missed one costs 1
-_START = 1_800_000_000
 _LEAST_FACTORS = (1.05, 1.15, 1.3, 1.5, 2.0)
 
 
 class Labelled(NamedTuple):
+    began: float
     counts: list
     windows: list  # (first row, last row)
 
@@ -54,7 +55,8 @@ def read(folder):
         rows = list(csv.reader((folder / name).read_text().splitlines()))[1:]
         row_of = {stamp: row for row, (stamp, _) in enumerate(rows)}
         windows = [(row_of[first[:19]], row_of[last[:19]]) for first, last in spans]
-        yield Labelled([round(float(value)) for _, value in rows], windows)
+        began = datetime.fromisoformat(rows[0][0]).replace(tzinfo=UTC).timestamp()
+        yield Labelled(began, [round(float(value)) for _, value in rows], windows)
 
 
 def _worth(position):
@@ -89,13 +91,13 @@ def leave_one_out(results):
     return total(scored), choices
 
 
-def our_alerts(counts, least=model.LEAST_FACTOR, series=None):
+def our_alerts(labelled, least=model.LEAST_FACTOR, series=None):
     """The detector's model and its budget, without the engine around them."""
     shared = budget.Budget(Tables(), per_week=1)
     account = shared.open("spike", least=least, at_first=model.FIRST_FACTOR)
-    series, alerts, latest = series or model.Series.new(_START, quiet_for=0), [], -math.inf
-    for row, count in enumerate(counts):
-        now = _START + row * model.WINDOW
+    series, alerts, latest = series or model.Series.new(labelled.began, quiet_for=0), [], -math.inf
+    for row, count in enumerate(labelled.counts):
+        now = labelled.began + row * model.WINDOW
         shared.move_to(now)
         if count and series.judge(count, now, account if row >= 4 else None).burst:
             if row - latest > rivals.ONE_ALERT:
@@ -104,10 +106,11 @@ def our_alerts(counts, least=model.LEAST_FACTOR, series=None):
     return alerts
 
 
-def ours(counts):
-    for habit, least in itertools.product((3, 4, 5, 6), _LEAST_FACTORS):
-        with mock.patch.object(model, "_HOURS_FOR_A_HABIT", habit):
-            yield f"habit of {habit} hours, least factor {least}", our_alerts(counts, least)
+def ours(labelled):
+    for surge, habit, least in itertools.product((6, 12, 24), (3, 4, 5, 6), _LEAST_FACTORS):
+        with mock.patch.multiple(model, SURGE_WINDOWS=surge, _HOURS_FOR_A_HABIT=habit):
+            settings = f"surge of {surge} windows, habit of {habit} hours, least factor {least}"
+            yield settings, our_alerts(labelled, least)
 
 
 class _OneQuantile(model.Series):
@@ -129,17 +132,21 @@ class _OneQuantile(model.Series):
         return math.inf
 
 
-def one_quantile(counts):
+def one_quantile(labelled):
     for share, least in itertools.product((0.99, 0.997, 0.999), _LEAST_FACTORS):
-        series = _OneQuantile.new(_START, quiet_for=0)
+        series = _OneQuantile.new(labelled.began, quiet_for=0)
         series.statistic = stats.RollingQuantile(share, round(model.HOURS * HOUR / model.WINDOW))
-        yield f"quantile {share}, least factor {least}", our_alerts(counts, least, series)
+        yield f"quantile {share}, least factor {least}", our_alerts(labelled, least, series)
+
+
+def _of_counts(rival):
+    return lambda labelled: rival(labelled.counts)
 
 
 MODELS = {
     "Quantiles of the series' own past (the detector)": ours,
     "One `RollingQuantile`, with the detector's budget": one_quantile,
-    **rivals.MODELS,
+    **{name: _of_counts(rival) for name, rival in rivals.MODELS.items()},
 }
 
 
@@ -155,7 +162,7 @@ def main():
             continue
         results = {}
         for series in labelled:
-            for settings, alerts in candidates(series.counts):
+            for settings, alerts in candidates(series):
                 results.setdefault(settings, []).append(result_of(alerts, series))
         result, choices = leave_one_out(results)
         hits, chosen = f"{result.hits} of {result.windows}", Counter(choices).most_common(1)[0][0]

@@ -16,7 +16,7 @@ from detector.engine.state.tables import Tables
 
 _HOURS_A_WEEK = round(7 * DAY / HOUR)
 _MEMORY_HOURS = 8 * _HOURS_A_WEEK
-_AIM = 0.7  # of the budget, since a tail that is fitted to a few weeks is often too short
+_AIM = 0.4  # of the budget: a tail that is fitted to a few weeks is often too short, and the first days are noisier
 _PER_E_FOLD = 40  # a ratio is kept in a byte, as this many times its logarithm
 # A ratio this many times the factor was no chance, and is left out: else a bad week would teach us to expect the next.
 _FAR_BEYOND = 1.5

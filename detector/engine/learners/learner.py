@@ -13,6 +13,7 @@ from detector.engine.evaluation.findings import AlertType, Finding
 from detector.engine.keys import namespace_key, subject_of
 from detector.engine.learned import Lesson, Plot
 from detector.engine.learners.budget import Budget
+from detector.engine.learners.calendar import has_seen_a_working_day
 from detector.engine.learners.feedback import Feedback
 from detector.engine.learners.plots import Plots
 from detector.engine.state.tables import Tables
@@ -51,6 +52,10 @@ class LearnerContext:
         """For how long the learners have been learning."""
         began = self.progress.began
         return 0.0 if began is None else max(0.0, self.now - began)
+
+    @property
+    def has_seen_a_working_day(self) -> bool:
+        return has_seen_a_working_day(self.now - self.age, self.now)
 
     def sees(self, kind: str) -> bool:
         """Whether changes to objects of this kind are known as they happen."""

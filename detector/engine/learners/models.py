@@ -11,8 +11,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from detector.config.values import DAY
-
 _STEPS_PER_DOUBLING = 10  # so a count of up to 47 million fits a byte, to within 4%
 
 
@@ -86,11 +84,3 @@ def moved_on(history: bytes, steps: int, fill: int = 0) -> bytes:
     """A history of fixed length, the oldest first, after so many more steps. A clock that went back takes none."""
     steps = min(max(steps, 0), len(history))
     return history[steps:] + bytes([fill]) * steps
-
-
-def weekday(time: float) -> int:
-    """From 0 for Monday, in UTC."""
-    return int(time // DAY + 3) % 7  # the epoch was a Thursday
-
-
-SATURDAY, SUNDAY = 5, 6

@@ -11,9 +11,10 @@ from detector.engine import words
 from detector.engine.evaluation.findings import AlertType, Finding
 from detector.engine.keys import kind_of, namespace_key, subject_of, title
 from detector.engine.learned import Lesson, Plot, Point
+from detector.engine.learners.calendar import MONDAY, weekday
 from detector.engine.learners.contributors import by_owner, main_owner, suspects_among
 from detector.engine.learners.learner import Learner, LearnerContext
-from detector.engine.learners.models import SATURDAY, quantile, weekday
+from detector.engine.learners.models import quantile
 from detector.observations.facts import State
 
 WARM_UP = DAY  # a daily peak has been seen by then
@@ -26,7 +27,9 @@ _WORTH_KEEPING = _FLOOR // 2
 _LEAST_FACTOR = 2
 _GROWING_HOURS = 4  # a scale-up or a batch has levelled off sooner
 _GROWING_HOURS_ON_A_FIRST_WEEKDAY = 10  # and so has a working day
-_FAIR_SHARE = 0.4  # each hour must add this much of the average hour's growth, or it was a step
+# The further past its limit a pile is, the less patience it gets: (times the limit, hours of growth).
+_LARGE, _HUGE = (2, 3), (10, 1)
+_FAIR_SHARE = 0.4  # each part of that time must have this much of its even share of the growth, or it was a step
 _LEVELLED_OFF = 0.1  # growth has ended once its later half has added no more than this share of it
 _SAMPLES = _GROWING_HOURS_ON_A_FIRST_WEEKDAY * _STEPS_AN_HOUR + 1
 _DAYS = 14
@@ -66,9 +69,15 @@ class _Pile(Struct, gc=False, array_like=True):
         self.reported, self.ratio = None, 0.0
 
     def has_kept_growing(self, hours: int) -> bool:
-        hourly = self.counts[-1 - hours * _STEPS_AN_HOUR :: _STEPS_AN_HOUR]
-        growth = [later - earlier for earlier, later in pairwise(hourly)]
-        return min(growth) > 0 and min(growth) >= _FAIR_SHARE * sum(growth) / hours
+        """In each quarter of that time."""
+        total, steps = self.growth(hours), hours * _STEPS_AN_HOUR
+        quarters = [later - earlier for earlier, later in pairwise(self.counts[-1 - steps :: steps // 4])]
+        return total > 0 and min(quarters) >= _FAIR_SHARE * total / 4
+
+    def is_still_growing(self, hours: int) -> bool:
+        """A step can fill most of a short time, so the latest count must show its share too."""
+        share = self.growth(hours) / (hours * _STEPS_AN_HOUR)
+        return self.has_kept_growing(hours) and self.count - self.counts[-2] >= _FAIR_SHARE * share
 
 
 class Piles(Learner):
@@ -135,10 +144,10 @@ class Piles(Learner):
         return max(pile.usual_most, _FLOOR) * self._account.factor
 
     def _is_piling_up(self, namespace: str, kind: str, pile: _Pile) -> bool:
-        hours = self._hours_of_growth_needed()
         if self._context.age < WARM_UP:
             return False
-        if pile.reported is None and not pile.has_kept_growing(hours):
+        hours = self._hours_of_growth(pile)
+        if pile.reported is None and not hours:
             return False
         pile.ratio = max(pile.ratio, pile.count / max(pile.usual_most, _FLOOR))
         if pile.count <= self._limit(pile):
@@ -149,10 +158,18 @@ class Piles(Learner):
             pile.reported = self._context.now - hours * HOUR
         return True
 
-    def _hours_of_growth_needed(self) -> int:
-        now, age = self._context.now, self._context.age
-        began_on_this_weekend = weekday(now - age) >= SATURDAY and age < 3 * DAY
-        return _GROWING_HOURS_ON_A_FIRST_WEEKDAY if began_on_this_weekend and weekday(now) == 0 else _GROWING_HOURS
+    def _hours_of_growth(self, pile: _Pile) -> int:
+        """0 unless it has grown for as long as a pile of its size must."""
+        if weekday(self._context.now) == MONDAY and not self._context.has_seen_a_working_day:
+            hours, shortcuts = _GROWING_HOURS_ON_A_FIRST_WEEKDAY, [_HUGE]
+        else:
+            hours, shortcuts = _GROWING_HOURS, [_LARGE, _HUGE]
+        if pile.has_kept_growing(hours):
+            return hours
+        for times, fewer_hours in shortcuts:
+            if pile.count >= times * self._limit(pile) and pile.is_still_growing(fewer_hours):
+                return fewer_hours
+        return 0
 
     def _owners(self, namespace: str, kind: str) -> list[tuple[str, int]]:
         return by_owner(self._cluster, Counter(self._cluster.graph.keys(kind, namespace)))

@@ -16,11 +16,12 @@ from detector.engine.cluster.totals import Occurrences
 from detector.engine.evaluation.findings import AlertType, Finding, Suspect
 from detector.engine.keys import kind_of, namespace_key, subject_of, title
 from detector.engine.learned import Lesson, Plot, Point
+from detector.engine.learners.calendar import SATURDAY, SUNDAY, is_weekend, is_weekend_somewhere, weekday
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
-from detector.engine.learners.models import SATURDAY, SUNDAY, moved_on, quantile, weekday
+from detector.engine.learners.models import moved_on, quantile, reached
 from detector.observations.facts import CronJob, Event, State, Workload
 
-WARM_UP = 2 * DAY  # what has come at this time on two days is expected on the third
+WARM_UP = DAY + HOUR  # what came all around this time yesterday is expected today
 MOST_STREAMS = 5000
 
 _STEP = 5 * MINUTE
@@ -30,11 +31,12 @@ _SHORTEST_GAP = 5  # a throttled recorder writes once in five minutes
 _LONGEST_STEADY_GAP = 40  # a series of events is written every half hour; what comes less often is rare
 _SILENT = 255  # the most that a byte holds
 _STEADY_FOR = 3 * HOUR  # a stream is only kept once it has been steady for this long
-_SHARE_OF_DAYS = 2 / 3  # so that the two days of a weekend do not decide what a weekday is like
+_SHARE_OF_DAYS = 2 / 3  # so that one bad day, or a holiday, does not decide what the others are like
 _LATEST_GAPS = 12
+_GAPS_FOR_A_PACE = 3  # one or two can be short by chance
 _SOURCES = 5
 _LEAST_FACTOR = 4  # the longest of an hour's random gaps is three times their mean; twelve times is 1 in 160,000
-_NEW_NORMAL = 6 * HOUR  # the alert ends after this long, and the stream is news again only once it has resumed
+_NEW_NORMAL = DAY  # the alert ends after this long, and the stream is news again only once it has resumed
 _GIVE_UP = 4 * DAY  # longer than a long weekend
 
 
@@ -60,25 +62,45 @@ class _Stream(Struct, gc=False, array_like=True):
 
     def usual_gap(self, now: float) -> float | None:
         """The longest that is usual at this time of day, in seconds. None if the stream is not steady at this time."""
-        days = [self._longest_gap_around(now - back * DAY) for back in range(1, self._days_seen(now) + 1)]
-        if len(days) * DAY < WARM_UP:
+        days_seen = min(7, int((now - self.began - HOUR) // DAY))
+        days = _days_to_go_by(now, days_seen)
+        if not days:
             return None
-        gap = quantile(days, _SHARE_OF_DAYS)
-        if len(days) == 7:
-            gap = max(gap, days[-1])
+        gap = quantile([self._longest_gap_around(day) for day in days], _SHARE_OF_DAYS)
+        if days_seen == 7:
+            gap = max(gap, self._longest_gap_around(now - 7 * DAY))
+        elif self._may_have_the_day_off(now, len(days), gap):
+            return None
         elif weekday(now) == SUNDAY:
-            gap = max(gap, days[0])
-        elif weekday(now) == SATURDAY and not self._has_just_run_today(now):
-            return None  # it may never run on a Saturday
+            gap = max(gap, self._longest_gap_around(now - DAY))
         if gap > _LONGEST_STEADY_GAP:
             return None
-        return max(gap, _SHORTEST_GAP, *self.latest_gaps) * MINUTE
+        return max(gap, _SHORTEST_GAP, self._gap_lately) * MINUTE
 
-    def _days_seen(self, now: float) -> int:
-        return min(7, int((now - self.began) // DAY))
+    @property
+    def _gap_lately(self) -> float:
+        """Today may be a slow day. The longest of the latest gaps does not show that: it may have been the night."""
+        return reached(self.latest_gaps, 2)
 
-    def _has_just_run_today(self, now: float) -> bool:
-        return self.last // DAY == now // DAY and now - self.last < _STEADY_FOR
+    def _may_have_the_day_off(self, now: float, days: int, usual_gap: float) -> bool:
+        """In its first week, whether too little is known to expect it at this time."""
+        if weekday(now) == SATURDAY:
+            return not self._runs_on_saturday(now, usual_gap)
+        if days == 1:  # which may have been a one-off, such as a migration
+            return not self._was_in_full_flow(now)
+        if weekday(now) == SUNDAY:
+            return False  # it is judged by its Saturday
+        return is_weekend_somewhere(now) and not self._was_in_full_flow(now)
+
+    def _was_in_full_flow(self, now: float) -> bool:
+        """It had been steady since the hour before its last event, which was not long ago."""
+        return now - self.last < _STEADY_FOR and max(self.gaps[-2:]) <= _LONGEST_STEADY_GAP
+
+    def _runs_on_saturday(self, now: float, usual_gap: float) -> bool:
+        """It has done so today, and no more slowly than on other days."""
+        if weekday(self.last) != SATURDAY or not self._was_in_full_flow(now):
+            return False
+        return max(self.latest_gaps[-_GAPS_FOR_A_PACE:]) <= max(usual_gap, _SHORTEST_GAP)
 
     def _longest_gap_around(self, time: float) -> int:
         """An hour either way, since a day's work does not begin and end on the minute."""
@@ -86,6 +108,14 @@ class _Stream(Struct, gc=False, array_like=True):
         if index + 1 >= _HOURS:
             return _SILENT  # that hour is part of the present silence
         return max(self.gaps[max(0, index - 1) : max(1, index + 2)])
+
+
+def _days_to_go_by(now: float, days_seen: int) -> list[float]:
+    """This time on earlier days. A working day is judged by working days, once one has been seen."""
+    days = [now - back * DAY for back in range(1, days_seen + 1)]
+    if is_weekend(now):
+        return days
+    return [day for day in days if not is_weekend(day)] or days
 
 
 class Silences(Learner):

@@ -4,8 +4,8 @@ import pytest
 
 from detector.engine.engine import Engine
 from detector.engine.learners import novelty, rates
-from detector.observations.facts import Heartbeat, Reference
-from tests.engine.learners.helpers import Days, feed
+from detector.observations.facts import Heartbeat, Node, Reference
+from tests.engine.learners.helpers import MONDAY, Days, feed
 from tests.scenario import DAY, HOUR, MINUTE, Scenario, names, settings_of
 
 RATE = "EventRateAnomaly"
@@ -61,6 +61,29 @@ def test_a_nightly_batch_stops_alerting_but_the_same_burst_by_day_does_not():
     assert lab.firing(RATE)
 
 
+@pytest.mark.parametrize(
+    ("age", "warning", "alerts"), [(3 * HOUR, False, 0), (3 * HOUR, True, 1), (30 * HOUR, False, 1)]
+)
+def test_a_small_batch_of_routine_events_is_quiet_until_a_day_has_been_seen(age, warning, alerts):
+    lab = Days()
+    feed(lab, age, 1, every=5 * MINUTE)
+    lab.wait(5 * MINUTE, MINUTE, lambda: lab.event(Reference("Feed", "feed", "shop"), "Resync", "", warning, times=10))
+    lab.wait(5 * MINUTE)
+    assert len(lab.ever(RATE)) == alerts
+
+
+@pytest.mark.parametrize("first_day", range(7))
+def test_the_first_working_morning_is_quiet_and_a_burst_in_it_is_not(first_day):
+    lab = Days(MONDAY + first_day * DAY + 18 * HOUR)
+    night = {4: 62, 5: 38}.get(first_day, 14)  # a weekend is as quiet as a night
+    feed(lab, night * HOUR, 4, every=5 * MINUTE)
+    for per_minute in (6, 9, 14, 20, 30, 45, 60, 60):
+        feed(lab, 10 * MINUTE, per_minute)
+    assert not lab.ever()
+    feed(lab, 5 * MINUTE, 400)
+    assert lab.firing(RATE)
+
+
 def test_a_throttled_kubelets_lumps_are_no_burst():
     lab = Scenario()
     feed(lab, HOUR, 30)
@@ -84,6 +107,15 @@ def test_a_burst_spread_thinly_over_namespaces_is_its_nodes():
     things = [Reference("Port", "port", f"team-{number}") for number in range(30)]
     lab.wait(5 * MINUTE, MINUTE, lambda: [lab.event(thing, "Reset", "", False, host="node-b") for thing in things])
     assert [(alert.labels["kind"], alert.labels["name"]) for alert in lab.firing()] == [("Node", "node-b")]
+
+
+def test_what_a_new_node_does_as_it_joins_is_no_burst_of_the_cluster():
+    lab = Days()
+    feed(lab, 30 * HOUR, 1, every=5 * MINUTE)
+    lab.say(Node("node-new", uid="new", created=lab.now))
+    things = [Reference("Port", "port", f"team-{number}") for number in range(30)]
+    lab.wait(5 * MINUTE, MINUTE, lambda: [lab.event(each, "Bound", "", False, host="node-new") for each in things])
+    assert not lab.ever(RATE)
 
 
 def test_a_first_large_rollout_is_no_burst():
@@ -171,7 +203,7 @@ def test_a_rate_that_is_never_startling_but_stays_high_is_a_surge():
     before = len(lab.ever())
     feed(lab, 30 * MINUTE, 12, every=5 * MINUTE)
     (alert,) = lab.ever()[before:]
-    assert "per 5 minutes over half an hour, where about 10 are usual" in alert.annotations["summary"]
+    assert "per 5 minutes over an hour, where about 10 are usual" in alert.annotations["summary"]
 
 
 def test_a_burst_over_many_objects_is_told_in_true_figures():

@@ -48,6 +48,55 @@ def test_a_steady_stream_that_stops_on_its_third_day_alerts_and_resolves_when_it
     assert not lab.firing()
 
 
+@pytest.mark.parametrize("first_day", range(7))
+def test_a_stream_that_stops_in_full_flow_on_its_second_day_alerts(first_day):
+    lab = Days(MONDAY + first_day * DAY)
+    poll(lab, DAY + 13 * HOUR)
+    lab.wait(30 * MINUTE)
+    assert lab.firing(STOPPED)
+
+
+def test_what_ran_for_some_hours_of_one_day_is_not_missed_on_the_next():
+    lab = Days()
+    lab.wait(DAY + 9 * HOUR)
+    poll(lab, 8 * HOUR)
+    lab.wait(3 * DAY)
+    assert not lab.ever()
+
+
+def test_a_working_day_is_not_judged_by_the_weekend_before_it():
+    lab = Days(MONDAY - 3 * DAY)
+    poll(lab, 4 * DAY + 13 * HOUR, office_hours)
+    lab.wait(30 * MINUTE)
+    assert lab.firing(STOPPED)
+
+
+@pytest.mark.parametrize("hours_ahead", [-8, 10])
+def test_a_weekend_is_quiet_in_other_time_zones_too(hours_ahead):
+    def works(day, hour):
+        days_ahead, local_hour = divmod(hour + hours_ahead, 24)
+        return office_hours((day + days_ahead) % 7, local_hour)
+
+    lab = Days(MONDAY + DAY)
+    poll(lab, 10 * DAY, works, every=15 * MINUTE)
+    assert len(lab.ever()) == 0
+
+
+def test_a_first_saturday_may_be_slow():
+    lab = Days(MONDAY + 2 * DAY)
+    poll(lab, 3 * DAY)
+    for minutes in (10, 15, 12, 35, 20, 60, 30, 75):
+        poll(lab, minutes * MINUTE, every=minutes * MINUTE)
+    assert not lab.ever()
+
+
+def test_the_alert_is_still_there_the_next_morning():
+    lab = Days()
+    poll(lab, 2 * DAY + 17 * HOUR)
+    lab.wait(16 * HOUR)
+    assert lab.firing(STOPPED)
+
+
 @pytest.mark.parametrize("first_day", [0, 2, 3, 5])
 @pytest.mark.parametrize("works", [office_hours, lambda day, hour: day < 5])
 def test_nights_and_weekends_are_quiet_from_the_first(works, first_day):

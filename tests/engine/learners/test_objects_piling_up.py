@@ -56,6 +56,17 @@ def test_objects_that_keep_growing_alert_until_they_are_cleaned_up(make, what):
     assert not lab.firing()
 
 
+@pytest.mark.parametrize(("an_hour", "hours"), [(12, 4), (30, 3), (500, 1)])
+def test_the_faster_a_pile_grows_the_sooner_it_alerts(an_hour, hours):
+    lab = Days()
+    pile = Pile(lab)
+    pile.follow(30 * HOUR, lambda passed: 12)
+    began = lab.now
+    pile.follow((hours + 0.5) * HOUR, lambda passed: 12 + an_hour * passed)
+    (alert,) = lab.firing()
+    assert alert.starts_at - began == pytest.approx(hours * HOUR, abs=30 * MINUTE)
+
+
 def test_a_slow_leak_does_not_carry_its_limit_along():
     lab = Days()
     Pile(lab).follow(4 * DAY, lambda hours: 30 + max(0, hours - 30))
@@ -75,6 +86,12 @@ def test_a_first_monday_is_quiet():
     lab = Days(MONDAY - 2 * DAY)
     Pile(lab).follow(4 * DAY, lambda hours: 12 if hours < 48 else daily_peak(hours))
     assert not lab.ever()
+
+
+def test_a_huge_pile_alerts_even_on_a_first_monday():
+    lab = Days(MONDAY - 2 * DAY)
+    Pile(lab).follow(60 * HOUR, lambda hours: 12 + 300 * max(0, hours - 57))
+    assert lab.firing(PILE)
 
 
 @pytest.mark.parametrize("hours_to_grow", [0.1, 1, 2])

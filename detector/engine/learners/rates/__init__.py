@@ -15,7 +15,7 @@ from detector.engine.learned import Lesson, Plot
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
 from detector.engine.learners.rates.first_release import carry_over
 from detector.engine.learners.rates.series import FIRST_FACTOR, FLOOR, LEAST_FACTOR, WINDOW, Series
-from detector.engine.learners.rates.tally import Share, Tally, is_brief, objects_of
+from detector.engine.learners.rates.tally import Share, Tally, is_brief, is_routine, objects_of
 from detector.engine.learners.rates.turnover import TURNOVERS, Turnover
 from detector.engine.learners.rates.wording import Outlier, finding_of, plot_of, speaks_for
 from detector.engine.output import Band
@@ -26,6 +26,8 @@ MOST_SERIES = 5000
 
 _IDLE = 15 * DAY  # by now its history is all zeros
 _BRIEF_DISCOUNT = 2  # healthy clusters are full of brief bursts, and trouble goes on
+# Routine events in a window, one every five seconds. On a first day that may be a batch which runs every day.
+_SMALL_BATCH = 60
 _BANDS = 30
 
 
@@ -169,6 +171,8 @@ class Rates(Learner):
         discount = _BRIEF_DISCOUNT if events > FLOOR and is_brief(shares, now) else 1
         turnover = self._turnover(scope, shares)
         harmless = turnover // discount + FLOOR if turnover else 0
+        if is_routine(shares) and not self._context.has_seen_a_working_day:
+            harmless = _SMALL_BATCH
         account = self._account if is_warm and _is_its_own(scope, shares) else None
         seen, limit, burst = series.judge(events // discount, now, account, harmless=harmless)
         if burst is None or not burst.is_surge:
@@ -230,10 +234,17 @@ class Rates(Learner):
 
 
 def _is_its_own(scope: str, shares: list[Share]) -> bool:
-    """If most of a wider scope's events are one namespace's, that namespace's own past knows better."""
+    """If most of a scope's events are those of one narrower scope, that one's own past knows better."""
     if scope.startswith("Namespace/"):
         return True
+    if _has_a_majority(shares, lambda share: share.namespace):
+        return False
+    return scope.startswith("Node/") or not _has_a_majority(shares, lambda share: share.node)
+
+
+def _has_a_majority(shares: list[Share], name_of: Callable[[Share], str]) -> bool:
     events: Counter[str] = Counter()
     for share in shares:
-        events[share.namespace] += share.events
-    return not any(namespace and 2 * count > events.total() for namespace, count in events.items())
+        events[name_of(share)] += share.events
+    total = events.total()
+    return any(name and 2 * count > total for name, count in events.items())

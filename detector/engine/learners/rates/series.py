@@ -1,14 +1,16 @@
 """The model of one series of counts. Every count is of events in five minutes, which is called a window.
 
-A *spike* is one window far above what is usual, and a *surge* is half an hour's average far above what is usual for
+A *spike* is one window far above what is usual, and a *surge* is an hour's average far above what is usual for
 that. Both are judged in the same way. The most that is usual is the highest of four quantiles of the series' own past:
 
-- the last three hours, so that a new level is learned;
+- the three hours up to what is being judged, so that a new level is learned;
 - this time of day, on two days of the last fourteen, so that a nightly batch is;
 - this time a week ago, so that a weekly one is;
 - any five hours of the day, so that bursts which come at no fixed time are.
 
 One burst moves none but the third, so it does not teach that bursts are normal.
+
+Until a working day has been seen, a rise may be the daily cycle. Then only an abrupt one counts.
 """
 
 import copy
@@ -19,13 +21,14 @@ from msgspec import Struct
 
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.learners.budget import Account
+from detector.engine.learners.calendar import has_seen_a_working_day
 from detector.engine.learners.models import moved_on, packed, quantile, reached, unpacked
 
 WINDOW = 5 * MINUTE
 FLOOR = 6  # as far as alerts go, no series is usually quieter than this
 HOURS = 14 * 24
 RECENT_WINDOWS = 36
-SURGE_WINDOWS = 6
+SURGE_WINDOWS = 12
 # The lowest factors: in a cluster whose weeks are known, and in one that has only just been met.
 LEAST_FACTOR, FIRST_FACTOR = 1.05, 2.25
 
@@ -88,6 +91,7 @@ class Series(Struct, gc=False, array_like=True):
     recent_most: float = 0.0
     burst: Burst | None = None
     last_burst: float = 0.0
+    earlier_most: float = 0.0  # as `recent_most`, without the windows that a surge is the average of
 
     @classmethod
     def new(cls, now: float, quiet_for: float) -> "Series":
@@ -104,6 +108,9 @@ class Series(Struct, gc=False, array_like=True):
         if 2 * self.assumed >= len(self.recent):
             return None
         return unpacked(quantile(self.recent[self.assumed :], 0.5))
+
+    def knows_a_day(self, now: float) -> bool:
+        return has_seen_a_working_day(self.began, now)
 
     def as_of(self, now: float) -> "Series":
         """A copy that has learned the silence since its last event."""
@@ -146,6 +153,7 @@ class Series(Struct, gc=False, array_like=True):
             self.assumed = max(0, self.assumed - max(0, len(recent) - RECENT_WINDOWS))
             self.recent, self.count = recent[-RECENT_WINDOWS:], 0
             self.recent_most = unpacked(quantile(self.recent, _RECENT_SHARE))
+            self.earlier_most = unpacked(quantile(self.recent[: 1 - SURGE_WINDOWS], _RECENT_SHARE))
             if silent:
                 self.burst = None
             if hours := int(now // HOUR - self.last_active // HOUR):
@@ -154,17 +162,25 @@ class Series(Struct, gc=False, array_like=True):
         self.window = window
 
     def _usual_spike(self) -> float:
-        return _with_chance(max(self.spikes.most, self.recent_most, FLOOR), windows=1)
+        most = max(self.spikes.most, self.recent_most, FLOOR)
+        if not self.knows_a_day(self.last_active):
+            most = max(most, self._just_before)
+        return _with_chance(most, windows=1)
+
+    @property
+    def _just_before(self) -> float:
+        """The latest window that has no event in common with the five minutes that end now."""
+        return unpacked(self.recent[-2]) if len(self.recent) >= 2 else 0.0
 
     def _usual_surge(self) -> float:
-        return _with_chance(max(self.surges.most, self.recent_most, FLOOR), windows=SURGE_WINDOWS)
+        return _with_chance(max(self.surges.most, self.earlier_most, FLOOR), windows=SURGE_WINDOWS)
 
     def _begins(self, events: int, level: float, now: float, account: Account, harmless: float) -> Burst | None:
         usual = self._usual_spike()
         account.note(events / usual)
         if events > usual * account.factor:
             return Burst(now, False, self.typical, usual, max(usual * account.factor, harmless))
-        if now - self.began < _DAYS_FOR_A_SCHEDULE * DAY:
+        if now - self.began < _DAYS_FOR_A_SCHEDULE * DAY or not self.knows_a_day(now):
             return None  # a gentle rise may be its daily cycle, which it has yet to learn
         # An average stays high after its cause has gone, and that is no news.
         usual = self._usual_surge()

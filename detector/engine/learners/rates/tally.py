@@ -32,6 +32,7 @@ class Cell(Struct, gc=False, array_like=True):
     namespace_size: int = 0  # in containers, at its largest
     node_size: int = 0
     objects: dict[int, dict[str, int]] = {}  # by minute, all that they were about
+    warning: bool = False  # some were Warnings
 
     def add(self, minute: int, key: str, count: int) -> None:
         self.minutes[minute] = self.minutes.get(minute, 0) + count
@@ -62,6 +63,11 @@ def is_brief(shares: list[Share], now: float) -> bool:
         minutes.update(share.cell.minutes)
     del minutes[int(now // MINUTE)]
     return sum(count for _, count in minutes.most_common(2)) > 0.8 * minutes.total()
+
+
+def is_routine(shares: list[Share]) -> bool:
+    """Whether nothing but their number speaks against the events. Of pods' comings and goings, more is known."""
+    return not any(share.cell.warning or share.cell.churn for share in shares)
 
 
 def objects_of(shares: list[Share], now: float) -> Counter[str]:
@@ -117,6 +123,7 @@ class Tally:
         cell = self._cell(f"{namespace}/{node}/{event.reason[:LONGEST_REASON]}")
         if cell is None:
             return
+        cell.warning |= event.warning
         if count == 1:
             cell.add(int(last // MINUTE), key, 1)
         else:

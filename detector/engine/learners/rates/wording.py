@@ -51,7 +51,7 @@ def finding_of(pods: Turnover, feedback: Feedback, scope: str, outliers: list[Ou
         sentences.append(f"Also far above theirs: {', '.join(f'{each.reason} ({each.seen:.0f})' for each in others)}.")
     sentences.append(name_contributors(owners, objects.total()))
     sizes = {each.reason: max(each.seen, each.events) for each in outliers}
-    span = "per 5 minutes over half an hour" if lead.burst.is_surge else "in 5 minutes"
+    span = "per 5 minutes over an hour" if lead.burst.is_surge else "in 5 minutes"
     subject = subject_of(scope)
     where = ("-n", subject.name) if subject.kind == "Namespace" else ("-A",)
     return Finding(
@@ -85,4 +85,4 @@ def plot_of(series: Series, reason: str, limit: float, *, latest: float, is_surg
     values = [*map(round, counts[series.assumed :]), round(latest)]
     first = series.last_active - WINDOW * (len(values) - 1)
     points = tuple(Point(first + WINDOW * index, value, 0, int(limit)) for index, value in enumerate(values))
-    return Plot(f"{reason} events in 5 minutes{', averaged over half an hour' if is_surge else ''}", points)
+    return Plot(f"{reason} events in 5 minutes{', averaged over an hour' if is_surge else ''}", points)
