@@ -189,6 +189,17 @@ def test_no_one_is_woken_by_a_learned_signal_or_the_heartbeat(people):
     assert event["payload"]["custom_details"]["firing"] == f"NodeNotReady: {ROOT['summary']}\n"
 
 
+def test_the_silence_of_a_learned_alert_leaves_a_later_warning_out(tmp_path, webhook):
+    values = subscribers(webhook.url)
+    values["slack"][0]["matchers"] = ['severity="info"']
+    secrets = {"chat": {"url": f"{webhook.url}/slack"}, "pager": {"key": "the-key"}}
+    with bundled_alertmanager(tmp_path, values, secrets) as server:
+        server.post(alert("JobOverrunning", "info", incident="i9"))
+        (message,) = wait_until(lambda: webhook.notifications, "Slack")
+    query = links_in(message["attachments"][0]["fields"][0]["value"])["Silence"].partition("?")[2]
+    assert parse_qs(query) == {"filter": ['{cluster="lab",incident="i9",severity="info"}']}
+
+
 def test_an_alertmanager_config_says_the_same_with_no_file_of_templates(people, tmp_path, webhook):
     (resource,) = of_kind(render({**subscribers(webhook.url), "alertmanager": PEER}), "AlertmanagerConfig").values()
     receivers = {each["name"]: each for each in resource["spec"]["receivers"]}

@@ -10,6 +10,7 @@ from detector.observations.facts import Condition
 from detector.reports import html
 from detector.reports.page.cards import in_context
 from detector.reports.report import Report
+from tests.engine.learners.helpers import feed
 from tests.scenario import MINUTE
 from tests.verification.release import Release, waiting
 from tests.web.site import cluster, dead_node, incident_on, stuck_pod, stuck_pods
@@ -69,6 +70,15 @@ def test_a_card_has_the_chain_a_silence_and_a_rendered_runbook_for_each_alert(se
     assert "```" not in page.inner_text("body")
     page.go_back()
     expect(card.get_by_role("link", name="Runbook for WorkloadUnavailable").last).to_be_in_viewport()
+
+
+def test_the_silence_of_a_learned_alert_leaves_a_later_warning_out(serve, page):
+    lab = cluster(**LINKS)
+    feed(lab, 25 * MINUTE, 2)
+    feed(lab, 4 * MINUTE, 60)
+    page.goto(serve(lab).url)
+    link = page.locator(".incident.firing").get_by_role("link", name="Silence").get_attribute("href")
+    assert unquote(link).endswith(f'incident="{incident_on(lab, "shop").id}",severity="info"}}')
 
 
 def test_a_saved_page_holds_its_runbooks_rendered(page, outage, tmp_path):

@@ -105,5 +105,8 @@ def quoting_in_context(text: str, context: str) -> str:
 def silence_url(alertmanager: str, incident: Incident) -> str:
     """Alertmanager's form for a new silence, filled in. The alerts of a merged incident keep their own ids."""
     operator = "=~" if incident.merged else "="
-    matchers = f'{{cluster={json.dumps(incident.cluster)},incident{operator}"{"|".join(ids_of(incident))}"}}'
-    return f"{alertmanager}/#/silences/new?filter={quote(matchers, safe='')}"
+    matchers = [f"cluster={json.dumps(incident.cluster)}", f'incident{operator}"{"|".join(ids_of(incident))}"']
+    if incident.severity == "info":
+        matchers.append('severity="info"')  # it may be the early sign of a warning, which must still notify
+    selector = "{" + ",".join(matchers) + "}"
+    return f"{alertmanager}/#/silences/new?filter={quote(selector, safe='')}"
