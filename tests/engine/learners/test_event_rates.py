@@ -109,12 +109,12 @@ def test_a_burst_spread_thinly_over_namespaces_is_its_nodes():
     assert [(alert.labels["kind"], alert.labels["name"]) for alert in lab.firing()] == [("Node", "node-b")]
 
 
-def test_what_a_new_node_does_as_it_joins_is_no_burst_of_the_cluster():
+def test_what_a_new_node_has_done_from_the_first_is_no_burst_of_the_cluster():
     lab = Days()
     feed(lab, 30 * HOUR, 1, every=5 * MINUTE)
     lab.say(Node("node-new", uid="new", created=lab.now))
     things = [Reference("Port", "port", f"team-{number}") for number in range(30)]
-    lab.wait(5 * MINUTE, MINUTE, lambda: [lab.event(each, "Bound", "", False, host="node-new") for each in things])
+    lab.wait(HOUR, MINUTE, lambda: [lab.event(each, "Bound", "", False, host="node-new") for each in things])
     assert not lab.ever(RATE)
 
 

@@ -71,21 +71,21 @@ def test_a_working_day_is_not_judged_by_the_weekend_before_it():
     assert lab.firing(STOPPED)
 
 
-@pytest.mark.parametrize("hours_ahead", [-8, 10])
+@pytest.mark.parametrize("hours_ahead", [-10, 12])
 def test_a_weekend_is_quiet_in_other_time_zones_too(hours_ahead):
     def works(day, hour):
         days_ahead, local_hour = divmod(hour + hours_ahead, 24)
         return office_hours((day + days_ahead) % 7, local_hour)
 
     lab = Days(MONDAY + DAY)
-    poll(lab, 10 * DAY, works, every=15 * MINUTE)
-    assert len(lab.ever()) == 0
+    poll(lab, 10 * DAY, works)
+    assert not lab.ever()
 
 
 def test_a_first_saturday_may_be_slow():
     lab = Days(MONDAY + 2 * DAY)
     poll(lab, 3 * DAY)
-    for minutes in (10, 15, 12, 35, 20, 60, 30, 75):
+    for minutes in (8, 12, 45, 20, 60, 30, 75):
         poll(lab, minutes * MINUTE, every=minutes * MINUTE)
     assert not lab.ever()
 

@@ -56,7 +56,7 @@ def test_objects_that_keep_growing_alert_until_they_are_cleaned_up(make, what):
     assert not lab.firing()
 
 
-@pytest.mark.parametrize(("an_hour", "hours"), [(12, 4), (30, 3), (500, 1)])
+@pytest.mark.parametrize(("an_hour", "hours"), [(12, 3.5), (60, 2.5), (500, 1)])
 def test_the_faster_a_pile_grows_the_sooner_it_alerts(an_hour, hours):
     lab = Days()
     pile = Pile(lab)
@@ -64,7 +64,7 @@ def test_the_faster_a_pile_grows_the_sooner_it_alerts(an_hour, hours):
     began = lab.now
     pile.follow((hours + 0.5) * HOUR, lambda passed: 12 + an_hour * passed)
     (alert,) = lab.firing()
-    assert alert.starts_at - began == pytest.approx(hours * HOUR, abs=30 * MINUTE)
+    assert alert.starts_at - began == pytest.approx(hours * HOUR, abs=20 * MINUTE)
 
 
 def test_a_slow_leak_does_not_carry_its_limit_along():
