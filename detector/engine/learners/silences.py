@@ -86,11 +86,9 @@ class _Stream(Struct, gc=False, array_like=True):
         """In its first week, whether too little is known to expect it at this time."""
         if weekday(now) == SATURDAY:
             return not self._runs_on_saturday(now, usual_gap)
-        if days == 1:  # which may have been a one-off, such as a migration
-            return not self._was_in_full_flow(now)
-        if weekday(now) == SUNDAY:
-            return False  # it is judged by its Saturday
-        return is_weekend_somewhere(now) and not self._was_in_full_flow(now)
+        if self._was_in_full_flow(now):
+            return False
+        return days == 1 or is_weekend_somewhere(now)  # one day may have been a one-off, such as a migration
 
     def _was_in_full_flow(self, now: float) -> bool:
         """It had been steady since the hour before its last event, which was not long ago."""
