@@ -18,7 +18,7 @@ from detector.observations.facts import Job, State
 WARM_UP = DAY  # one run of the day often has more to do than the others
 MOST_CRON_JOBS = 5000
 
-_RUNS_NEEDED, _RUNS, _DAYS = 3, 20, 14
+_RUNS_NEEDED, _RUNS_FOR_A_SPREAD, _RUNS, _DAYS = 2, 3, 20, 14
 _QUICK = 5 * MINUTE  # waiting for a node and an image can take this long, whatever the run
 _DEVIATIONS = 3
 # A few runs may be alike by chance, so one more is imagined, which took 1.5 times as long.
@@ -26,6 +26,7 @@ _PRIOR_DEVIATION = 0.4
 # And they understate how far runs vary. As in Student's t, the spread is widened: three runs' is doubled, and twenty's
 # grows by 15%.
 _FEW_RUNS = 3
+_MOST_TIMES_THE_LONGEST = 5  # whatever the spread, or one run that had nothing to do would excuse any hang
 _LEAST_FACTOR = 1.5
 _OVERRUNS_KEPT_FOR = 8 * DAY  # so that a weekly one meets the one before
 _OVERRUNS_FOR_A_HABIT = 3  # two hangs in a week are still two faults
@@ -42,9 +43,8 @@ class _Run(NamedTuple):
     def began(self) -> float:
         return self.ended - self.seconds
 
-    def is_at_the_time_of(self, earlier: "_Run") -> bool:
-        """A day or a week after it."""
-        return any(abs(self.began - earlier.began - period) <= _SAME_TIME for period in (DAY, 7 * DAY))
+    def is_a_week_after(self, earlier: "_Run") -> bool:
+        return abs(self.began - earlier.began - 7 * DAY) <= _SAME_TIME
 
 
 class _History(Struct, gc=False, array_like=True):
@@ -58,12 +58,13 @@ class _History(Struct, gc=False, array_like=True):
 
     def note_overrun(self, run: _Run) -> None:
         """It is a fault and teaches nothing, unless it shows that this is how the CronJob runs now."""
+        if run.began < self.last_overrun:
+            return  # runs that hung together had one cause
         earlier = [each for each in self.overruns if run.ended - each.ended < _OVERRUNS_KEPT_FOR]
-        is_new_length = self.last_overrun > self.runs[-1].ended
-        is_scheduled = any(map(run.is_at_the_time_of, earlier))
+        is_weekly = any(map(run.is_a_week_after, earlier))
         is_habit = len(earlier) + 1 >= _OVERRUNS_FOR_A_HABIT
         self.last_overrun, self.overruns = run.ended, earlier
-        if is_new_length or is_scheduled or is_habit:
+        if is_weekly or is_habit:
             self.learn(run)
         else:
             self.overruns.append(run)
@@ -80,13 +81,21 @@ class _History(Struct, gc=False, array_like=True):
 
     @property
     def usual_most(self) -> float:
-        typical = self.typical
-        doubt = 1 + _FEW_RUNS / len(self.runs)
+        longest = max(self.longest.values())
+        most = longest * _MOST_TIMES_THE_LONGEST
+        if len(self.runs) >= _RUNS_FOR_A_SPREAD:
+            deviation = self._deviation
+            # The more its runs vary, the further chance will pass the longest so far.
+            next_longest = longest * math.exp(deviation)
+            most = min(most, max(self.typical * math.exp(_DEVIATIONS * deviation), next_longest))
+        return max(_QUICK, most)
+
+    @property
+    def _deviation(self) -> float:
+        """Of the logarithms of its runs' lengths."""
+        typical, doubt = self.typical, 1 + _FEW_RUNS / len(self.runs)
         squares = [(doubt * math.log(max(run.seconds, 1.0) / typical)) ** 2 for run in self.runs]
-        deviation = math.sqrt(mean_with_prior(squares, _PRIOR_DEVIATION**2, 1))
-        # The more its runs vary, the further chance will pass the longest so far.
-        next_longest = max(self.longest.values()) * math.exp(deviation)
-        return max(_QUICK, typical * math.exp(_DEVIATIONS * deviation), next_longest)
+        return math.sqrt(mean_with_prior(squares, _PRIOR_DEVIATION**2, 1))
 
 
 class _Running(Struct, gc=False, array_like=True):
@@ -99,7 +108,7 @@ class JobRuns(Learner):
     alert = AlertType(
         name="JobOverrunning",
         fires="a CronJob's run is still going, far past the time that its runs take",
-        quiet="the first day and the first three runs; runs whose length varies widely; a suspended Job",
+        quiet="the first day and the first two runs; runs whose length varies widely; a suspended Job",
         severity="info",
         learned=True,
     )
@@ -200,8 +209,8 @@ class JobRuns(Learner):
             f"The longest of the last {len(history.runs)} usual runs took {longest}.",
         )
         finding = Finding(
-            f"has a run, {job.name}, that is still going after {words.lasting(min(passed, seconds))}, where "
-            f"{words.lasting(history.typical)} is usual",
+            f"has a run, {job.name}, that is still going after more than {words.lasting(min(passed, seconds))}, "
+            f"where {words.lasting(history.typical)} is usual",
             running.since,
             self._feedback.with_advice(sentences, cron_job, {"run": 2 * passed / MINUTE}),
             words.kubectl("logs", f"job/{job.name}", "--tail=50", namespace=job.namespace),

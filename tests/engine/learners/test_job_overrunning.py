@@ -62,10 +62,50 @@ def test_the_one_long_run_of_each_day_is_quiet():
     assert not lab.ever()
 
 
-def test_two_overruns_in_a_row_are_the_new_length():
+def test_a_new_length_is_learned_from_its_third_run():
     lab = Days()
-    run(lab, [*[10] * 8, 90, 90, 90, 90], period=5 * HOUR)
-    assert len(lab.ever(OVERRUN)) == 2
+    run(lab, [*[10] * 8, *[90] * 6], period=5 * HOUR)
+    assert len(lab.ever(OVERRUN)) == 3
+
+
+@pytest.mark.parametrize("minutes", [[10, 11], [10, 11, 9, 0.1], [10, 11, 9, 360, 360]])
+def test_neither_few_runs_nor_odd_ones_excuse_a_hang(minutes):
+    lab = Days()
+    run(lab, minutes)
+    begin(lab)
+    lab.wait(90 * MINUTE)
+    assert lab.firing(OVERRUN)
+
+
+def test_two_runs_that_are_alike_prove_little():
+    lab = Days()
+    run(lab, [10, 10, 60])
+    assert not lab.ever()
+
+
+def test_three_runs_understate_how_far_runs_vary():
+    lab = Days()
+    run(lab, [6, 10, 16, 70])
+    assert not lab.ever()
+
+
+def test_runs_that_hung_together_teach_nothing():
+    lab = Days()
+    run(lab, [1] * 30, period=HOUR)
+    jobs = []
+    lab.wait(5 * HOUR, HOUR, lambda: jobs.append(begin(lab)))
+    for job in jobs:
+        finish(lab, job)
+    lab.wait(HOUR)
+    begin(lab)
+    lab.wait(15 * MINUTE)
+    assert lab.firing(OVERRUN)
+
+
+def test_hangs_that_are_far_apart_are_no_habit():
+    lab = Days()
+    run(lab, [*[10] * 4, 90] * 4)
+    assert len(lab.ever(OVERRUN)) == 4
 
 
 def test_two_hangs_do_not_hide_a_third_but_three_are_a_habit():
