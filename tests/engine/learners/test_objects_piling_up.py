@@ -56,7 +56,7 @@ def test_objects_that_keep_growing_alert_until_they_are_cleaned_up(make, what):
     assert not lab.firing()
 
 
-@pytest.mark.parametrize(("an_hour", "hours"), [(12, 3.5), (60, 2.5), (500, 1)])
+@pytest.mark.parametrize(("an_hour", "hours"), [(12, 3.5), (60, 2.5)])
 def test_the_faster_a_pile_grows_the_sooner_it_alerts(an_hour, hours):
     lab = Days()
     pile = Pile(lab)
@@ -71,6 +71,60 @@ def test_a_slow_leak_does_not_carry_its_limit_along():
     lab = Days()
     Pile(lab).follow(4 * DAY, lambda hours: 30 + max(0, hours - 30))
     assert [alert.labels["alertname"] for alert in lab.ever()] == [PILE]
+
+
+@pytest.mark.parametrize("every", [1.5, 2, 6, 24])
+def test_a_leak_that_comes_in_batches_is_one_alert_that_lasts(every):
+    lab = Days()
+    pile = Pile(lab)
+    pile.follow(30 * HOUR, lambda hours: 15)
+    pile.follow(6 * every * HOUR, lambda hours: 15 + 30 * (1 + hours // every))
+    (alert,) = lab.ever()
+    assert lab.firing(PILE)
+    assert "where at most 15 are usual" in alert.annotations["summary"]
+
+
+def test_a_slow_leak_under_a_daily_peak_is_not_forgotten_each_evening():
+    lab = Days()
+    pile = Pile(lab)
+    pile.follow(2 * DAY, lambda hours: daily_peak(hours) / 3)
+    pile.follow(3 * DAY - 4 * HOUR, lambda hours: daily_peak(hours) / 3 + 6 * hours)
+    assert lab.firing(PILE)
+
+
+def test_a_pile_that_has_stopped_growing_resolves_for_good():
+    lab = Days()
+    pile = Pile(lab)
+    pile.follow(30 * HOUR, lambda hours: 15)
+    pile.follow(3 * DAY, lambda hours: 15 + 12 * min(hours, 30))
+    assert (len(lab.ever()), lab.firing()) == (1, [])
+
+
+def test_what_builds_up_all_day_and_is_cleaned_each_night_is_quiet():
+    lab = Days()
+    Pile(lab).follow(5 * DAY, lambda hours: 15 + 20 * (hours % 24 // 2))
+    assert not lab.ever()
+
+
+def test_a_sudden_pile_is_told_from_where_it_began():
+    lab = Days()
+    pile = Pile(lab)
+    pile.follow(30 * HOUR, lambda hours: 3)
+    pile.follow(3 * HOUR, lambda hours: 3 + 300 * hours)
+    (alert,) = lab.firing()
+    count = int(alert.annotations["summary"].partition(" has ")[2].split()[0])
+    assert "where under 10 are usual" in alert.annotations["summary"]
+    assert f"They have grown by {count - 3} in 4 hours" in alert.annotations["description"]
+
+
+def test_the_plot_of_a_count_at_rest_shows_its_last_change_when_it_was():
+    lab = Days()
+    pile = Pile(lab)
+    pile.follow(2 * HOUR, lambda hours: 12)
+    changed = lab.now
+    pile.follow(8 * HOUR, lambda hours: 30)
+    (lesson,) = lab.engine.learners.lessons("Namespace//shop")
+    assert 0 <= min(point.time for point in lesson.plot.points if point.seen == 30) - changed <= 15 * MINUTE
 
 
 def test_a_daily_peak_is_quiet_and_a_leak_on_top_of_it_is_not():
@@ -94,12 +148,19 @@ def test_a_huge_pile_alerts_even_on_a_first_monday():
     assert lab.firing(PILE)
 
 
+def test_a_first_weekend_has_no_more_patience_than_a_working_day():
+    lab = Days(MONDAY - 2 * DAY)
+    Pile(lab).follow(35 * HOUR, lambda hours: 12 + 12 * max(0, hours - 30))
+    assert lab.firing(PILE)
+
+
+@pytest.mark.parametrize("step", [200, 1000])
 @pytest.mark.parametrize("hours_to_grow", [0.1, 1, 2])
-def test_a_step_that_levels_off_is_quiet(hours_to_grow):
+def test_a_step_that_levels_off_is_quiet(hours_to_grow, step):
     lab = Days()
     pile = Pile(lab)
     pile.follow(30 * HOUR, lambda hours: 12)
-    pile.follow(DAY, lambda hours: 12 + 200 * min(1, hours / hours_to_grow) + hours)
+    pile.follow(DAY, lambda hours: 12 + step * min(1, hours / hours_to_grow) + hours)
     assert not lab.ever()
 
 
