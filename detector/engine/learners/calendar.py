@@ -2,7 +2,7 @@
 
 from detector.config.values import DAY, HOUR
 
-MONDAY, SATURDAY, SUNDAY = 0, 5, 6
+MONDAY, FRIDAY, SATURDAY, SUNDAY = 0, 4, 5, 6
 _TIME_ZONES = 12 * HOUR  # either side of UTC
 
 
@@ -21,9 +21,15 @@ def is_weekend_somewhere(time: float) -> bool:
 
 
 def has_seen_a_working_day(began: float, now: float) -> bool:
-    """Whether each hour has been seen on a working day. A weekend says little about how busy a cluster gets."""
+    """Whether each hour has been seen on a working day. A weekend says little about how busy a cluster gets.
+
+    The hours since a Friday are enough to judge the weekend by, and not the Monday after it.
+    """
+    if now - began < DAY:
+        return False
     if is_weekend(began):
-        began = (began // DAY + 7 - weekday(began)) * DAY
-    elif is_weekend(began + DAY):  # the rest of its first day comes on Monday
-        return now - began >= 3 * DAY or (now - began >= DAY and weekday(now) != MONDAY)
-    return now - began >= DAY
+        tuesday = (began // DAY + 8 - weekday(began)) * DAY
+        return now >= tuesday
+    if weekday(began) == FRIDAY and weekday(now) == MONDAY:
+        return now - began >= 3 * DAY
+    return True

@@ -33,7 +33,7 @@ _SILENT = 255  # the most that a byte holds
 _STEADY_FOR = 3 * HOUR  # a stream is only kept once it has been steady for this long
 _SHARE_OF_DAYS = 2 / 3  # so that one bad day, or a holiday, does not decide what the others are like
 _LATEST_GAPS = 12
-_GAPS_FOR_A_PACE = 3  # one or two can be short by chance
+_GAPS_TO_TRUST = 3  # to show how fast a stream runs today; one or two can be short by chance
 _SOURCES = 5
 _LEAST_FACTOR = 4  # the longest of an hour's random gaps is three times their mean; twelve times is 1 in 160,000
 _NEW_NORMAL = DAY  # the alert ends after this long, and the stream is news again only once it has resumed
@@ -82,13 +82,14 @@ class _Stream(Struct, gc=False, array_like=True):
         """Today may be a slow day. The longest of the latest gaps does not show that: it may have been the night."""
         return reached(self.latest_gaps, 2)
 
-    def _may_have_the_day_off(self, now: float, days: int, usual_gap: float) -> bool:
+    def _may_have_the_day_off(self, now: float, days_to_go_by: int, usual_gap: float) -> bool:
         """In its first week, whether too little is known to expect it at this time."""
         if weekday(now) == SATURDAY:
             return not self._runs_on_saturday(now, usual_gap)
         if self._was_in_full_flow(now):
             return False
-        return days == 1 or is_weekend_somewhere(now)  # one day may have been a one-off, such as a migration
+        may_be_a_one_off = days_to_go_by == 1  # such as a migration
+        return may_be_a_one_off or is_weekend_somewhere(now)
 
     def _was_in_full_flow(self, now: float) -> bool:
         """It had been steady since the hour before its last event, which was not long ago."""
@@ -98,7 +99,7 @@ class _Stream(Struct, gc=False, array_like=True):
         """It has done so today, and no more slowly than on other days."""
         if weekday(self.last) != SATURDAY or not self._was_in_full_flow(now):
             return False
-        return max(self.latest_gaps[-_GAPS_FOR_A_PACE:]) <= max(usual_gap, _SHORTEST_GAP)
+        return max(self.latest_gaps[-_GAPS_TO_TRUST:]) <= max(usual_gap, _SHORTEST_GAP)
 
     def _longest_gap_around(self, time: float) -> int:
         """An hour either way, since a day's work does not begin and end on the minute."""

@@ -1,5 +1,7 @@
 """EventRateAnomaly."""
 
+from functools import partial
+
 import pytest
 
 from detector.engine.engine import Engine
@@ -81,6 +83,15 @@ def test_the_first_working_morning_is_quiet_and_a_burst_in_it_is_not(first_day):
         feed(lab, 10 * MINUTE, per_minute)
     assert not lab.ever()
     feed(lab, 5 * MINUTE, 400)
+    assert lab.firing(RATE)
+
+
+def test_warnings_that_keep_doubling_are_no_first_morning():
+    lab = Days()
+    about = Reference("Ingress", "web", "shop")
+    lab.wait(6 * HOUR, MINUTE, lambda: lab.event(about, "SyncFailed", "", times=2))
+    for per_minute in (3, 4, 6, 8, 11, 16, 23, 32):
+        lab.wait(5 * MINUTE, MINUTE, partial(lab.event, about, "SyncFailed", "", times=per_minute))
     assert lab.firing(RATE)
 
 
@@ -258,5 +269,6 @@ def test_what_has_been_learned_of_a_namespace_can_be_shown():
     feed(lab, HOUR, 2)
     (lesson,) = lab.engine.learners.lessons("Namespace//shop")
     assert "about 10 Synced events in 5 minutes" in lesson.text
+    assert "Until a working day has been seen, a controller's batch of up to 60 is let pass" in lesson.text
     assert lesson.plot.points[-1].high > 10
     assert not lab.engine.learners.lessons("Namespace//other")

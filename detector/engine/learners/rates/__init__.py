@@ -173,6 +173,7 @@ class Rates(Learner):
         harmless = turnover // discount + FLOOR if turnover else 0
         if is_routine(shares) and not self._context.has_seen_a_working_day:
             harmless = _SMALL_BATCH
+        series.has_warnings |= any(share.cell.warning for share in shares)
         account = self._account if is_warm and _is_its_own(scope, shares) else None
         seen, limit, burst = series.judge(events // discount, now, account, harmless=harmless)
         if burst is None or not burst.is_surge:
@@ -219,6 +220,8 @@ class Rates(Learner):
             limit, typical = series.spike_limit(self._account.factor), series.typical
             lately = "" if typical is None else f"Lately there are about {typical:.0f} {reason} events in 5 minutes. "
             text = f"{lately}At this time, over {int(limit)} {reason} events in 5 minutes are an anomaly."
+            if limit < _SMALL_BATCH and not series.has_warnings and not self._context.has_seen_a_working_day:
+                text += f" Until a working day has been seen, a controller's batch of up to {_SMALL_BATCH} is let pass."
             yield self._lesson(key, text, plot_of(series, reason, limit, latest=series.count))
 
     def sweep(self) -> None:

@@ -10,7 +10,7 @@ that. Both are judged in the same way. The most that is usual is the highest of 
 
 One burst moves none but the third, so it does not teach that bursts are normal.
 
-Until a working day has been seen, a rise may be the daily cycle. Then only an abrupt one counts.
+Until a working day has been seen, a rise of Normal events may be the daily cycle. Then only an abrupt one counts.
 """
 
 import copy
@@ -91,7 +91,7 @@ class Series(Struct, gc=False, array_like=True):
     recent_most: float = 0.0
     burst: Burst | None = None
     last_burst: float = 0.0
-    earlier_most: float = 0.0  # as `recent_most`, without the windows that a surge is the average of
+    has_warnings: bool = False
 
     @classmethod
     def new(cls, now: float, quiet_for: float) -> "Series":
@@ -108,9 +108,6 @@ class Series(Struct, gc=False, array_like=True):
         if 2 * self.assumed >= len(self.recent):
             return None
         return unpacked(quantile(self.recent[self.assumed :], 0.5))
-
-    def knows_a_day(self, now: float) -> bool:
-        return has_seen_a_working_day(self.began, now)
 
     def as_of(self, now: float) -> "Series":
         """A copy that has learned the silence since its last event."""
@@ -153,7 +150,6 @@ class Series(Struct, gc=False, array_like=True):
             self.assumed = max(0, self.assumed - max(0, len(recent) - RECENT_WINDOWS))
             self.recent, self.count = recent[-RECENT_WINDOWS:], 0
             self.recent_most = unpacked(quantile(self.recent, _RECENT_SHARE))
-            self.earlier_most = unpacked(quantile(self.recent[: 1 - SURGE_WINDOWS], _RECENT_SHARE))
             if silent:
                 self.burst = None
             if hours := int(now // HOUR - self.last_active // HOUR):
@@ -163,7 +159,7 @@ class Series(Struct, gc=False, array_like=True):
 
     def _usual_spike(self) -> float:
         most = max(self.spikes.most, self.recent_most, FLOOR)
-        if not self.knows_a_day(self.last_active):
+        if not self.has_warnings and not has_seen_a_working_day(self.began, self.last_active):
             most = max(most, self._just_before)
         return _with_chance(most, windows=1)
 
@@ -173,18 +169,21 @@ class Series(Struct, gc=False, array_like=True):
         return unpacked(self.recent[-2]) if len(self.recent) >= 2 else 0.0
 
     def _usual_surge(self) -> float:
-        return _with_chance(max(self.surges.most, self.earlier_most, FLOOR), windows=SURGE_WINDOWS)
+        before_this_hour = unpacked(quantile(self.recent[: 1 - SURGE_WINDOWS], _RECENT_SHARE))
+        return _with_chance(max(self.surges.most, before_this_hour, FLOOR), windows=SURGE_WINDOWS)
 
     def _begins(self, events: int, level: float, now: float, account: Account, harmless: float) -> Burst | None:
         usual = self._usual_spike()
         account.note(events / usual)
         if events > usual * account.factor:
             return Burst(now, False, self.typical, usual, max(usual * account.factor, harmless))
-        if now - self.began < _DAYS_FOR_A_SCHEDULE * DAY or not self.knows_a_day(now):
+        if now - self.began < _DAYS_FOR_A_SCHEDULE * DAY or not has_seen_a_working_day(self.began, now):
             return None  # a gentle rise may be its daily cycle, which it has yet to learn
+        if level <= max(self.surges.most, FLOOR, harmless):
+            return None
         # An average stays high after its cause has gone, and that is no news.
         usual = self._usual_surge()
-        if events <= usual or level <= harmless or now - self.last_burst < SURGE_WINDOWS * WINDOW:
+        if events <= usual or now - self.last_burst < SURGE_WINDOWS * WINDOW:
             return None
         account.note(level / usual)
         if level > usual * account.factor:

@@ -66,7 +66,7 @@ def is_brief(shares: list[Share], now: float) -> bool:
 
 
 def is_routine(shares: list[Share]) -> bool:
-    """Whether nothing but their number speaks against the events. Of pods' comings and goings, more is known."""
+    """Whether nothing but their number speaks against the events. Churn is judged by the number of pods instead."""
     return not any(share.cell.warning or share.cell.churn for share in shares)
 
 

@@ -46,7 +46,7 @@ def finding_of(pods: Turnover, feedback: Feedback, scope: str, outliers: list[Ou
     nodes: Counter[str] = Counter()
     for share in lead.shares:
         nodes[share.node] += share.events
-    sentences = [f"The learned limit for this time is {int(lead.limit)}."]
+    sentences = [f"The limit for this time is {int(lead.limit)}."]
     if others:
         sentences.append(f"Also far above theirs: {', '.join(f'{each.reason} ({each.seen:.0f})' for each in others)}.")
     sentences.append(name_contributors(owners, objects.total()))
