@@ -217,6 +217,17 @@ def test_a_rate_that_is_never_startling_but_stays_high_is_a_surge():
     assert "per 5 minutes over an hour, where about 10 are usual" in alert.annotations["summary"]
 
 
+def test_a_low_plateau_is_a_surge_before_it_is_learned_as_a_level():
+    lab = Days()
+    for _ in range(8 * 24):
+        feed(lab, 55 * MINUTE, 2, every=5 * MINUTE)
+        feed(lab, 5 * MINUTE, 12, every=5 * MINUTE)
+    feed(lab, HOUR, 2, every=5 * MINUTE)
+    before = len(lab.ever())
+    feed(lab, HOUR, 3.6, every=5 * MINUTE)
+    assert len(lab.ever()) == before + 1
+
+
 def test_a_burst_over_many_objects_is_told_in_true_figures():
     lab = Scenario()
     feed(lab, HOUR, 1)

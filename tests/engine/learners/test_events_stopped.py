@@ -90,6 +90,29 @@ def test_a_first_saturday_may_be_slow():
     assert not lab.ever()
 
 
+def test_a_short_visit_on_a_first_saturday_is_no_working_day():
+    lab = Days(MONDAY + 2 * DAY)
+    poll(lab, 3 * DAY + 11 * HOUR, office_hours)
+    poll(lab, 30 * MINUTE)
+    lab.wait(DAY)
+    assert not lab.ever()
+
+
+def test_a_slow_day_is_judged_by_its_own_gaps():
+    lab = Days()
+    poll(lab, 2 * DAY + 10 * HOUR)
+    for minutes in (12, 14, 13, 45, 10):
+        poll(lab, minutes * MINUTE, every=minutes * MINUTE)
+    assert not lab.ever()
+
+
+def test_the_night_is_not_one_of_the_mornings_gaps():
+    lab = Days()
+    poll(lab, 2 * DAY + 8.5 * HOUR, by_day)
+    lab.wait(2.5 * HOUR)
+    assert lab.firing(STOPPED)
+
+
 def test_the_alert_is_still_there_the_next_morning():
     lab = Days()
     poll(lab, 2 * DAY + 17 * HOUR)

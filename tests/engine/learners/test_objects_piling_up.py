@@ -155,7 +155,7 @@ def test_a_first_weekend_has_no_more_patience_than_a_working_day():
 
 
 @pytest.mark.parametrize("step", [200, 1000])
-@pytest.mark.parametrize("hours_to_grow", [0.1, 1, 2])
+@pytest.mark.parametrize("hours_to_grow", [0.1, 1, 2.2])
 def test_a_step_that_levels_off_is_quiet(hours_to_grow, step):
     lab = Days()
     pile = Pile(lab)
