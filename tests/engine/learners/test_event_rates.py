@@ -74,6 +74,14 @@ def test_a_small_batch_of_routine_events_is_quiet_until_a_day_has_been_seen(age,
     assert len(lab.ever(RATE)) == alerts
 
 
+def test_a_first_days_batch_is_no_larger_for_being_brief():
+    lab = Days()
+    feed(lab, 3 * HOUR, 1, every=5 * MINUTE)
+    lab.wait(MINUTE, 0.5, lambda: lab.event(Reference("Feed", "feed", "shop"), "Resync", "", False))
+    lab.wait(5 * MINUTE)
+    assert lab.ever(RATE)
+
+
 @pytest.mark.parametrize("first_day", range(7))
 def test_the_first_working_morning_is_quiet_and_a_burst_in_it_is_not(first_day):
     lab = Days(MONDAY + first_day * DAY + 18 * HOUR)
@@ -280,6 +288,6 @@ def test_what_has_been_learned_of_a_namespace_can_be_shown():
     feed(lab, HOUR, 2)
     (lesson,) = lab.engine.learners.lessons("Namespace//shop")
     assert "about 10 Synced events in 5 minutes" in lesson.text
-    assert "Until a working day has been seen, a controller's batch of up to 60 is let pass" in lesson.text
+    assert "Until a working day has been seen, a controller's batch of up to 90 is let pass" in lesson.text
     assert lesson.plot.points[-1].high > 10
     assert not lab.engine.learners.lessons("Namespace//other")

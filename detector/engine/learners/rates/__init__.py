@@ -26,8 +26,8 @@ MOST_SERIES = 5000
 
 _IDLE = 15 * DAY  # by now its history is all zeros
 _BRIEF_DISCOUNT = 2  # healthy clusters are full of brief bursts, and trouble goes on
-# Routine events in a window, one every five seconds. On a first day that may be a batch which runs every day.
-_SMALL_BATCH = 60
+# Routine events in a window: a few about each of some dozens of objects. On a first day that may be a daily batch.
+_SMALL_BATCH = 90
 _BANDS = 30
 
 
@@ -172,7 +172,7 @@ class Rates(Learner):
         turnover = self._turnover(scope, shares)
         harmless = turnover // discount + FLOOR if turnover else 0
         if is_routine(shares) and not self._context.has_seen_a_working_day:
-            harmless = _SMALL_BATCH
+            harmless = _SMALL_BATCH // discount
         series.has_warnings |= any(share.cell.warning for share in shares)
         account = self._account if is_warm and _is_its_own(scope, shares) else None
         seen, limit, burst = series.judge(events // discount, now, account, harmless=harmless)
