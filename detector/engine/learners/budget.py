@@ -29,6 +29,7 @@ class _Hours(Struct, gc=False):
     peaks: bytes = b""  # each past hour's highest ratio, the oldest first
     hour: int = 0
     peak: float = 0.0  # of this hour
+    last_peak: float = 0.0  # of the hour before
 
 
 class Account:
@@ -46,12 +47,24 @@ class Account:
     def move_to(self, hour: int) -> None:
         hours = self._hours
         if 0 < hours.hour < hour:
-            is_near_miss = 1 < hours.peak < _FAR_BEYOND * self.factor
-            latest = min(255, round(_PER_E_FOLD * math.log(hours.peak))) if is_near_miss else 0
+            self._end_hour()
             idle = bytes(min(hour - hours.hour - 1, _MEMORY_HOURS))
-            hours.peaks = (hours.peaks + bytes([latest]) + idle)[-_MEMORY_HOURS:]
+            hours.peaks = (hours.peaks + idle)[-_MEMORY_HOURS:]
+            hours.last_peak = 0.0 if idle else hours.peak
         hours.hour, hours.peak = hour, 0.0
         self._estimate()
+
+    def _end_hour(self) -> None:
+        """Of two hours in a row only the higher counts, since a burst that straddles them is one burst."""
+        hours = self._hours
+        if hours.peak <= hours.last_peak:
+            hours.peaks += bytes(1)
+            return
+        is_near_miss = 1 < hours.peak < _FAR_BEYOND * self.factor
+        latest = min(255, round(_PER_E_FOLD * math.log(hours.peak))) if is_near_miss else 0
+        if hours.last_peak:
+            hours.peaks = hours.peaks[:-1] + bytes(1)
+        hours.peaks += bytes([latest])
 
     def _estimate(self) -> None:
         """Fits a Pareto tail: a ratio passes `base * r` in `near_misses * r ** (-1 / excess)` hours a week."""

@@ -49,6 +49,16 @@ def test_anomalies_far_beyond_the_threshold_do_not_raise_it():
     assert account.factor == 1.5
 
 
+@pytest.mark.parametrize("ratios", [(2, 10), (10, 2)])
+def test_the_edge_of_an_anomaly_in_the_next_hour_is_no_near_miss(ratios):
+    budget = Budget(Tables(), 1)
+    account = budget.open("test", least=1.5)
+    for hour in range(1, 2 * WEEK):
+        budget.move_to(hour * HOUR)
+        account.note(ratios[hour % 24] if hour % 24 < 2 else 0)
+    assert account.factor == 1.5
+
+
 def test_moments_are_the_mean_and_deviation_while_nothing_is_forgotten():
     chance, moments = random.Random(1), Moments()
     values = [chance.uniform(0, 1000) for _ in range(30)]
