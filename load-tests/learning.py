@@ -1,6 +1,6 @@
-"""Scores the learners on simulated weeks: python load-tests/learning.py [--seeds 517 518] [--days 28]
+"""Scores the learners on simulated weeks: python load-tests/learning.py [--seeds 601 602] [--days 28]
 
-Seeds up to 402 were used for tuning. The documentation reports on later ones.
+Seeds up to 517 were used for tuning. The documentation reports on later ones.
 """
 
 import argparse
@@ -77,7 +77,7 @@ def score_of(world, engine, tell):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[517])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[601])
     parser.add_argument("--days", type=float, default=28)
     parser.add_argument("--namespaces", type=int, default=200)
     parser.add_argument("--anomalies-per-kind", type=int, default=20)

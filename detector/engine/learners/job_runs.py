@@ -18,7 +18,9 @@ from detector.observations.facts import Job, State
 WARM_UP = DAY  # one run of the day often has more to do than the others
 MOST_CRON_JOBS = 5000
 
-_RUNS_NEEDED, _RUNS_FOR_A_SPREAD, _RUNS, _DAYS = 2, 3, 20, 14
+_RUNS, _DAYS = 20, 14  # that are remembered
+_RUNS_NEEDED = 2  # a hung run can hold up all later ones, so there may never be more
+_RUNS_FOR_A_SPREAD = 3  # with fewer, the widest is assumed
 _QUICK = 5 * MINUTE  # waiting for a node and an image can take this long, whatever the run
 _DEVIATIONS = 3
 # A few runs may be alike by chance, so one more is imagined, which took 1.5 times as long.

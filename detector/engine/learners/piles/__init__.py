@@ -29,7 +29,7 @@ class _Patience(NamedTuple):
     large: int  # times its limit, from which `_SHORT_SPAN` will do
 
 
-_SHORT_SPAN = 3
+_SHORT_SPAN = 3  # hours, which a step of two still cannot fill
 _ON_A_KNOWN_DAY = _Patience(USUAL_SPAN, large=2)
 # After a weekend, nothing says how high a working day's peak is. But a working day has levelled off within ten hours.
 _ON_A_FIRST_MONDAY = _Patience(10, large=10)
