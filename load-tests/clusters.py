@@ -26,6 +26,7 @@ class Cluster:
     def __init__(self, pods, now, seed=0):
         self.size, self.now, self._born = pods, now, now - 86400
         self.nodes = max(ZONES, pods // PODS_PER_NODE)
+        self.new_nodes = 0  # beyond those, and with no pods
         self._random, self._serial = random.Random(seed), itertools.count(1)
         self._names = list(range(pods))  # the number in the name of the pod that fills each place
 
@@ -159,6 +160,10 @@ class Cluster:
                 crashed = self.pod("crashing", place, restarts=restarts, changed=stamp(int(self.now)))
                 yield self.now, "Pod", "MODIFIED", crashed[1]
                 yield self.now, "Event", "ADDED", self.event(place, "BackOff", type="Warning")[1]
+
+    def new_node(self):
+        self.new_nodes += 1
+        yield self.now, "Node", "ADDED", self.node(self.nodes + self.new_nodes)[1]
 
     def lost_nodes(self):
         """A zone, which is a fifth of the nodes, goes at once."""

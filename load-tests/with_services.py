@@ -249,26 +249,34 @@ def fleet(bench):
         streams = {name: list(observed(changes_of(cluster), name, listed)) for name, cluster in clusters.items()}
         return sum(asyncio.run(produce(topic, stream, name)) for name, stream in streams.items())
 
+    def objects(consumers, kind):
+        return sum(each.metric("detector_objects", kind=kind) or 0 for each in consumers)
+
+    def read_to_the_end(consumers):
+        """Each cluster gains a node, as a marker. A count of observations will not do: a rebalance repeats some."""
+        feed(Cluster.new_node)
+        nodes = sum(cluster.nodes + cluster.new_nodes for cluster in clusters.values())
+
+        def caught_up():
+            time.sleep(0.5)  # a scrape is work too
+            return objects(consumers, "Node") == nodes
+
+        wait_until(caught_up, "every cluster's newest node", PATIENCE)
+
     def rate(consumers):
+        read_to_the_end(consumers)
         before = sum(map(cpu_of, consumers))
-        done = sum(each.metric("detector_observations_total") or 0 for each in consumers)
         count = feed(lambda cluster: cluster.churn(max(50, bench.scaled(1000))))
-        has_read(consumers, done + count)
+        read_to_the_end(consumers)
         return count / max(sum(map(cpu_of, consumers)) - before, 0.01)
 
-    def pods(consumers):
-        return sum(each.metric("detector_objects", kind="Pod") or 0 for each in consumers)
-
     consumers = [bench.start("detect", config={"kafka": topic.section}).ready()]
-    has_read(consumers, feed(Cluster.first_list, listed=True))
+    feed(Cluster.first_list, listed=True)
     alone = rate(consumers)
     consumers.append(bench.start("detect", config={"kafka": topic.section}).ready())
-    wait_until(
-        lambda: pods(consumers[1:]) and pods(consumers) == 100 * len(names), "every cluster to be whole", PATIENCE
-    )
-    time.sleep(6 * bench.scale)  # the rebalance may have left a few records to read again
+    wait_until(lambda: objects(consumers[1:], "Pod"), "the second consumer to have a cluster", PATIENCE)
     shared = rate(consumers)
-    assert pods(consumers) == 100 * len(names)
+    assert objects(consumers, "Pod") == 100 * len(names)
     assert not any(each.metric("detector_alerts") for each in consumers)
     result = f"every cluster whole; {shared:,.0f} observations a CPU second on two, {alone:,.0f} on one"
     yield "200 small clusters, from one consumer to two", result, "state whole"
