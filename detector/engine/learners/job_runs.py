@@ -86,16 +86,16 @@ class _History(Struct, gc=False, array_like=True):
         longest = max(self.longest.values())
         most = longest * _MOST_TIMES_THE_LONGEST
         if len(self.runs) >= _RUNS_FOR_A_SPREAD:
-            deviation = self._deviation
+            typical = self.typical
+            deviation = self._deviation_from(typical)
             # The more its runs vary, the further chance will pass the longest so far.
             next_longest = longest * math.exp(deviation)
-            most = min(most, max(self.typical * math.exp(_DEVIATIONS * deviation), next_longest))
+            most = min(most, max(typical * math.exp(_DEVIATIONS * deviation), next_longest))
         return max(_QUICK, most)
 
-    @property
-    def _deviation(self) -> float:
+    def _deviation_from(self, typical: float) -> float:
         """Of the logarithms of its runs' lengths."""
-        typical, doubt = self.typical, 1 + _FEW_RUNS / len(self.runs)
+        doubt = 1 + _FEW_RUNS / len(self.runs)
         squares = [(doubt * math.log(max(run.seconds, 1.0) / typical)) ** 2 for run in self.runs]
         return math.sqrt(mean_with_prior(squares, _PRIOR_DEVIATION**2, 1))
 
@@ -129,21 +129,31 @@ class JobRuns(Learner):
         return fact is Job
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
-        if not isinstance(after, Job) or (cron_job := self._cluster.owner(key)) is None:
+        if not isinstance(after, Job):
             return
-        if kind_of(cron_job) != "CronJob":
+        cron_job = self._cluster.owner(key)
+        if cron_job is None or kind_of(cron_job) != "CronJob":
             return
         running = self._running.get(key) if before is not None else None
         self._running.drop(key)
-        started = after.started or after.created or self._cluster.now
-        if complete := after.when("Complete"):
-            # Its own times are used, so a run that ended unseen counts too, as do those that the first list shows.
-            ended = after.completed or complete.since
+        if after.when("Complete"):
             was_complete = isinstance(before, Job) and before.when("Complete")
-            if ended is not None and not was_complete:
-                self._learn(cron_job, _Run(min(ended, self._cluster.now) - self._stepped, ended - started))
+            if not was_complete:
+                self._learn_from(cron_job, after)
         elif not deleted and _is_running(after):
-            self._running.put(key, running or _Running(cron_job, min(started, self._cluster.now) - self._stepped))
+            self._running.put(key, running or _Running(cron_job, self._on_our_clock(self._start_of(after))))
+
+    def _learn_from(self, cron_job: str, job: Job) -> None:
+        """Its own times are used, so a run that ended unseen counts too, as do those that the first list shows."""
+        if (ended := _end_of(job)) is not None:
+            self._learn(cron_job, _Run(self._on_our_clock(ended), ended - self._start_of(job)))
+
+    def _start_of(self, job: Job) -> float:
+        return job.started or job.created or self._cluster.now
+
+    def _on_our_clock(self, time: float) -> float:
+        """The learners' clock leaves out the steps that the cluster's has taken."""
+        return min(time, self._cluster.now) - self._stepped
 
     @property
     def _stepped(self) -> float:
@@ -244,6 +254,11 @@ class JobRuns(Learner):
             idle = self._context.now - history.runs[-1].ended
             if idle > _IDLE or (idle > HOUR and self._context.is_gone(cron_job)):
                 self._histories.drop(cron_job)
+
+
+def _end_of(job: Job) -> float | None:
+    complete = job.when("Complete")
+    return (job.completed or complete.since) if complete else None
 
 
 def _is_running(job: Job) -> bool:

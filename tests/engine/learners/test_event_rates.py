@@ -214,11 +214,16 @@ def test_what_was_learned_survives_a_restart():
     assert names(lab.firing()) == [RATE]
 
 
-def test_a_rate_that_is_never_startling_but_stays_high_is_a_surge():
+def _a_week_of_hourly_bursts():
     lab = Days()
     for _ in range(8 * 24):
         feed(lab, 55 * MINUTE, 2, every=5 * MINUTE)
         feed(lab, 5 * MINUTE, 12, every=5 * MINUTE)
+    return lab
+
+
+def test_a_rate_that_is_never_startling_but_stays_high_is_a_surge():
+    lab = _a_week_of_hourly_bursts()
     before = len(lab.ever())
     feed(lab, 30 * MINUTE, 12, every=5 * MINUTE)
     (alert,) = lab.ever()[before:]
@@ -226,10 +231,7 @@ def test_a_rate_that_is_never_startling_but_stays_high_is_a_surge():
 
 
 def test_a_low_plateau_is_a_surge_before_it_is_learned_as_a_level():
-    lab = Days()
-    for _ in range(8 * 24):
-        feed(lab, 55 * MINUTE, 2, every=5 * MINUTE)
-        feed(lab, 5 * MINUTE, 12, every=5 * MINUTE)
+    lab = _a_week_of_hourly_bursts()
     feed(lab, HOUR, 2, every=5 * MINUTE)
     before = len(lab.ever())
     feed(lab, HOUR, 3.6, every=5 * MINUTE)

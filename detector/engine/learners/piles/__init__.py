@@ -131,7 +131,7 @@ class Piles(Learner):
             yield Growth(_SHORT_SPAN, pile.usual_most)
         for hours in LONG_SPANS:
             if patience.span < hours <= self._context.age / HOUR and pile.has_climbed(hours):
-                yield Growth(hours, pile.usual_most_before(hours))
+                yield Growth(hours, pile.usual_most_before(hours, self._context.now))
 
     def _owners(self, namespace: str, kind: str) -> list[tuple[str, int]]:
         return by_owner(self._cluster, Counter(self._cluster.graph.keys(kind, namespace)))

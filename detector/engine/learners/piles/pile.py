@@ -109,9 +109,9 @@ class Pile(Struct, gc=False, array_like=True):
         *earlier, latest = self.over(hours)
         return latest > max(earlier) and self.has_kept_growing(hours)
 
-    def usual_most_before(self, hours: int) -> float:
+    def usual_most_before(self, hours: int, now: float) -> float:
         """Without the levels that it has paused at since."""
         day_before = self.over(hours + 24)[: 24 * _STEPS_AN_HOUR + 1]
-        first_day = int(((self.step or 0) * STEP - hours * HOUR) // DAY)
+        first_day = int((now - hours * HOUR) // DAY)
         earlier_peaks = self.peaks[: -1 - (self.day - first_day)]
         return max(*day_before, quantile(earlier_peaks, _SHARE_OF_DAYS))

@@ -12,6 +12,7 @@ from detector.engine.cluster.totals import Occurrences
 from detector.engine.evaluation.findings import AlertType, Finding
 from detector.engine.keys import namespace_key, node_key, subject_of
 from detector.engine.learned import Lesson, Plot
+from detector.engine.learners.contributors import main_owner
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
 from detector.engine.learners.rates.first_release import carry_over
 from detector.engine.learners.rates.series import FIRST_FACTOR, FLOOR, LEAST_FACTOR, WINDOW, Series
@@ -169,10 +170,7 @@ class Rates(Learner):
     def _weigh(self, scope: str, reason: str, series: Series, shares: list[Share], *, is_warm: bool) -> Outlier | None:
         events, now = sum(share.events for share in shares), self._context.now
         discount = _BRIEF_DISCOUNT if events > FLOOR and is_brief(shares, now) else 1
-        turnover = self._turnover(scope, shares)
-        harmless = turnover // discount + FLOOR if turnover else 0
-        if is_routine(shares) and not self._context.has_seen_a_working_day:
-            harmless = _SMALL_BATCH // discount
+        harmless = self._harmless(scope, shares, discount)
         series.has_warnings |= any(share.cell.warning for share in shares)
         account = self._account if is_warm and _is_its_own(scope, shares) else None
         seen, limit, burst = series.judge(events // discount, now, account, harmless=harmless)
@@ -181,6 +179,14 @@ class Rates(Learner):
         is_total = scope == self._cluster.key  # the dashboard always shows those
         self._readings.append(_Reading(seen / limit + is_total, scope, reason, seen, limit))
         return Outlier(reason, seen, limit, burst, series, shares) if burst else None
+
+    def _harmless(self, scope: str, shares: list[Share], discount: int) -> int:
+        """So many of these events are no anomaly, whatever has been learned."""
+        if turnover := self._turnover(scope, shares):
+            return turnover // discount + FLOOR
+        if not self._context.has_seen_a_working_day and is_routine(shares):
+            return _SMALL_BATCH // discount
+        return 0
 
     def _turnover(self, scope: str, shares: list[Share]) -> int:
         """As many of the events as replacing every pod in the scope would make."""
@@ -249,5 +255,4 @@ def _has_a_majority(shares: list[Share], name_of: Callable[[Share], str]) -> boo
     events: Counter[str] = Counter()
     for share in shares:
         events[name_of(share)] += share.events
-    total = events.total()
-    return any(name and 2 * count > total for name, count in events.items())
+    return bool(main_owner(events.most_common()))  # events with no namespace, or no node, are nobody's

@@ -180,7 +180,7 @@ class Series(Struct, gc=False, array_like=True):
         if now - self.began < _DAYS_FOR_A_SCHEDULE * DAY or not has_seen_a_working_day(self.began, now):
             return None  # a gentle rise may be its daily cycle, which it has yet to learn
         if level <= max(self.surges.most, FLOOR, harmless):
-            return None
+            return None  # as it mostly is, which saves working out a quantile
         # An average stays high after its cause has gone, and that is no news.
         usual = self._usual_surge()
         if events <= usual or now - self.last_burst < SURGE_WINDOWS * WINDOW:
