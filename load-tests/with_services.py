@@ -46,12 +46,20 @@ async def produce(topic, observations, cluster="big", per_second=None, stop=None
     return count
 
 
-def has_read(detectors, count):
-    def caught_up():
-        time.sleep(0.5)  # a scrape is work too
-        return sum(each.metric("detector_observations_total") or 0 for each in detectors) >= count
+def _total(detectors, metric, **labels):
+    return sum(each.metric(metric, **labels) or 0 for each in detectors)
 
-    detectors[0].wait_until(caught_up, f"{count} observations", PATIENCE)
+
+def _scrape_until(detectors, condition, what):
+    def holds():
+        time.sleep(0.5)  # a scrape is work too
+        return condition()
+
+    detectors[0].wait_until(holds, what, PATIENCE)
+
+
+def has_read(detectors, count):
+    _scrape_until(detectors, lambda: _total(detectors, "detector_observations_total") >= count, f"{count} observations")
 
 
 async def _only_decode(topic, start, count):
@@ -250,18 +258,13 @@ def fleet(bench):
         return sum(asyncio.run(produce(topic, stream, name)) for name, stream in streams.items())
 
     def objects(consumers, kind):
-        return sum(each.metric("detector_objects", kind=kind) or 0 for each in consumers)
+        return _total(consumers, "detector_objects", kind=kind)
 
     def read_to_the_end(consumers):
         """Each cluster gains a node, as a marker. A count of observations will not do: a rebalance repeats some."""
         feed(Cluster.new_node)
         nodes = sum(cluster.nodes + cluster.new_nodes for cluster in clusters.values())
-
-        def caught_up():
-            time.sleep(0.5)  # a scrape is work too
-            return objects(consumers, "Node") == nodes
-
-        wait_until(caught_up, "every cluster's newest node", PATIENCE)
+        _scrape_until(consumers, lambda: objects(consumers, "Node") == nodes, "every cluster's newest node")
 
     def rate(consumers):
         read_to_the_end(consumers)
