@@ -20,7 +20,7 @@ def test_a_wait_goes_on_from_where_it_was(seconds):
     lab.wait(2 * MINUTE)
     step(lab, seconds)
     lab.wait(3 * MINUTE - 5)
-    assert not lab.firing()
+    assert not lab.ever()
     lab.wait(10)
     assert len(lab.firing()) == 1
 
@@ -32,7 +32,7 @@ def test_new_trouble_is_on_time(seconds):
     lab.wait(5)
     lab.operator("dns", available=False)
     lab.wait(5 * MINUTE - 5)
-    assert not lab.firing()
+    assert not lab.ever()
     lab.wait(10)
     assert len(lab.firing()) == 1
 
@@ -43,7 +43,7 @@ def test_a_time_from_a_clock_that_has_not_jumped_does_not_fire_early():
     step(lab, DAY)
     lab.change(lab.operator("dns"), conditions=(right_time,))
     lab.wait(5 * MINUTE - 5)
-    assert not lab.firing()
+    assert not lab.ever()
 
 
 @pytest.mark.parametrize("seconds", STEPS)
@@ -70,7 +70,7 @@ def test_a_step_that_is_delivered_twice_is_taken_once():
     step(lab, -2 * MINUTE)
     lab.say(Heartbeat(clock_step=-2 * MINUTE))
     lab.wait(3 * MINUTE - 5)
-    assert not lab.firing()
+    assert not lab.ever()
     assert lab.engine.now == lab.now
 
 

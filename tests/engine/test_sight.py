@@ -37,7 +37,7 @@ def test_an_engine_that_knows_nothing_for_sure_takes_a_routine_list_for_a_start(
     beat(lab, 30, run="second", relisting=True)
     lab.node("node-b", ready=False)
     beat(lab, 2 * MINUTE, run="second", relisting=True)
-    assert not lab.firing()
+    assert not lab.ever()
     beat(lab, 30, run="second")
     assert names(lab.firing()) == ["NodeNotReady"]
 

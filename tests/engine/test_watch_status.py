@@ -32,7 +32,7 @@ def test_a_watchers_clock_that_leaps_and_returns_does_not_jam_time():
     lab.wait(MINUTE)
     lab.node("node-b", ready=False)
     lab.wait(30)
-    assert not lab.firing()
+    assert not lab.ever()
     lab.wait(MINUTE)
     assert names(lab.firing()) == ["NodeNotReady"]
 
@@ -44,7 +44,7 @@ def test_a_superseded_watcher_and_another_cluster_of_the_same_name_are_ignored()
     for run in ("old", "impostor"):
         engine.observe(Observation(1004, copy(stuck), run=run))
     engine.observe(Observation(1005, Heartbeat(), run="new"))
-    assert not engine.firing()
+    assert not engine.firing() + engine.resolved()
     assert engine.overview().ignored == {"superseded": 2, "other_cluster": 2}
 
 

@@ -48,7 +48,7 @@ def test_a_ruinous_pattern_is_cut_short_and_reported_and_still_matches_what_it_c
     for number in range(300):  # unbounded, each of these would take years
         lab.event(APPLICATION, "SyncFailed", "a" * 200 + f"b{number}", warning=False)
     lab.wait(1)
-    assert not lab.firing()
+    assert not lab.ever()
     assert lab.engine.errors() == {"Mine": 300}
     assert [record.rule for record in caplog.records if "too slow" in record.message] == ["Mine"]
 

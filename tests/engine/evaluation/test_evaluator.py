@@ -6,7 +6,8 @@ from detector.observations.facts import Node, PersistentVolumeClaim
 from tests.scenario import MINUTE, Scenario, names, settings_of
 
 
-def test_a_failing_rule_does_not_stop_the_others(monkeypatch):
+def test_a_failing_rule_does_not_stop_the_others(monkeypatch, expect_errors):
+    expect_errors("Broken")
     broken = rule(Node, name="Broken", fires="")(lambda look: 1 / 0)
     monkeypatch.setattr(catalogue, "RULES", (broken, *catalogue.RULES))
     lab = Scenario()

@@ -61,7 +61,7 @@ def test_a_shadow_alert_fires_but_is_marked(config, shadow):
 
 
 def test_a_rule_can_be_switched_off():
-    assert not failing_pull(rules={PULL: {"enabled": False}}).firing()
+    assert not failing_pull(rules={PULL: {"enabled": False}}).ever()
 
 
 def test_chosen_labels_are_copied_for_routing():
@@ -329,7 +329,7 @@ def test_the_systems_own_namespaces_are_vital(namespace, is_vital):
 def test_a_rule_that_a_label_switched_off_comes_back_when_the_label_goes():
     off = [{"selector": "stage=test", "rules": {PULL: OFF}}, {"rules": {"JobFailed": OFF}}]
     lab = failing_pull(overrides=off, namespace={"labels": {"stage": "test"}})
-    assert not lab.firing()
+    assert not lab.ever()
     lab.say(Namespace("shop", uid="uid-shop"))
     lab.wait(1)
     assert names(lab.firing()) == [PULL]

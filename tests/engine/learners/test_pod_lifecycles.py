@@ -33,6 +33,6 @@ def test_an_expected_slowness_is_quiet_and_a_greater_one_is_not():
     lab.wait(16 * MINUTE)
     for start in (70, 70):
         live(lab, owner, start)
-    assert not lab.firing()
+    assert (len(lab.ever()), lab.firing()) == (1, [])
     live(lab, owner, 280)
     assert lab.firing(SLOW)
