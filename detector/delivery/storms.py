@@ -1,11 +1,15 @@
 """Chooses which of a cluster's firing alerts are sent when there are too many.
 
-There are two caps. An incident's alerts are one piece of news, so its oldest are sent, and a newcomer displaces nobody.
-Across incidents every newcomer is news, so it is sent, and the oldest of the most numerous sort gives way.
+A subscriber hears only of alerts that its matchers select. So the caps leave out what repeats an alert that is sent,
+and stretch for what does not. Each severity has caps of its own, so no warning takes the place of a critical alert.
+
+An incident's alerts are one piece of news, so its oldest are sent, and a newcomer displaces nobody. Across incidents
+every newcomer is news, so it is sent, and the oldest of the most numerous sort gives way.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,7 +18,20 @@ from detector.config.settings import Settings, label_name
 from detector.delivery.notices import Identity
 from detector.engine.output import Alert
 
+# Of one severity in one incident. The first alert of each route is sent besides.
+_OLDEST = 20  # about as many as a notification can show
+_ROOTS = 5
+_FORMERLY_CHOSEN = 75  # an incident's root changes only a few times
+INCIDENT_LIMIT = _OLDEST + _ROOTS + _FORMERLY_CHOSEN
+
+# Of one severity in one cluster, unless its audiences are owed more.
 CLUSTER_LIMIT = 1500  # Alertmanager keeps every alert in memory, and this many take under a second to send again
+OWED_TO_EACH = 10  # more troubles than one team can work on at once
+# Of all severities, whatever is owed.
+CEILING = 10_000  # one for each namespace of the largest cluster that Kubernetes supports
+
+_URGENCY = {"critical": 0, "warning": 1}
+_NOT_OF_A_ROUTE = ("name", "node", "incident")  # these labels tell one object or occasion from the next
 
 
 class _Member(NamedTuple):
@@ -22,80 +39,84 @@ class _Member(NamedTuple):
     identity: Identity
     incident: str
     severity: str
-    route: tuple[str, ...]  # the severity and the copied labels
-    namespace: str
+    audience: tuple[str, ...]  # whose it is: the namespace and the copied labels
+    route: Identity  # all labels that a standing matcher may select by, the audience's among them
     alertname: str
     root: bool
 
 
-class _Quota(NamedTuple):
-    """The oldest `each` alerts of the oldest `groups` groups. An alert whose group is None does not qualify."""
-
-    group_of: Callable[[_Member], Hashable]
-    groups: int
-    each: int = 1
-
-    def choose(self, oldest_first: list[_Member]) -> Iterable[Identity]:
-        taken: dict[Hashable, int] = {}
-        for member in oldest_first:
-            group = self.group_of(member)
-            if group is None:
-                continue
-            if group not in taken and len(taken) == self.groups:
-                continue
-            taken[group] = taken.get(group, 0) + 1
-            if taken[group] <= self.each:
-                yield member.identity
-
-
-ALWAYS_SENT = 20  # about as many as a notification can show
-# Beyond those, enough that the root is there and that each route which the incident touches hears of it.
-_PER_INCIDENT = (
-    _Quota(lambda member: True, groups=1, each=ALWAYS_SENT),
-    _Quota(lambda member: member.root or None, groups=1, each=5),
-    _Quota(lambda member: member.severity, groups=3),
-    _Quota(lambda member: member.route, groups=40),
-    _Quota(lambda member: member.namespace, groups=20),
-    _Quota(lambda member: member.alertname, groups=12),
-)
-INCIDENT_LIMIT = sum(quota.groups * quota.each for quota in _PER_INCIDENT)
+_Grouping = Callable[[_Member], Hashable]
 
 
 def _choose_in_incident(members: Iterable[_Member], sent_before: set[Identity]) -> list[_Member]:
-    oldest_first = sorted(members)
-    if len(oldest_first) <= ALWAYS_SENT:
+    return [member for peers in _by_severity(members) for member in _choose_among_peers(sorted(peers), sent_before)]
+
+
+def _choose_among_peers(oldest_first: list[_Member], sent_before: set[Identity]) -> list[_Member]:
+    """Chooses among the alerts of one incident and severity."""
+    if len(oldest_first) <= _OLDEST:
         return oldest_first
-    chosen = {each for quota in _PER_INCIDENT for each in quota.choose(oldest_first)}
+    roots = [member for member in oldest_first if member.root]
+    first_of_routes = _first_of_each(oldest_first, attrgetter("route"))
+    chosen = {member.identity for member in (*oldest_first[:_OLDEST], *roots[:_ROOTS], *first_of_routes)}
     # A former root, say, is still firing, and to drop it would read as its resolution.
     displaced = sent_before - chosen
     kept = [member.identity for member in oldest_first if member.identity in displaced]
-    chosen.update(kept[: INCIDENT_LIMIT - len(chosen)])
+    chosen.update(kept[:_FORMERLY_CHOSEN])
     return [member for member in oldest_first if member.identity in chosen]
 
 
 def _choose_in_cluster(members: list[_Member]) -> list[_Member]:
-    """Each alert name and severity takes turns with the others, and within one, each team and namespace does.
-
-    Everywhere the newest goes first. The choice follows from the firing set alone, so a restart makes the same one.
-    """
+    """Chooses among what the incidents offer. The choice follows from that alone, so a restart makes the same one."""
     if len(members) <= CLUSTER_LIMIT:
         return members
-    queue = sorted(members, reverse=True)
-    queue = _taking_turns(queue, lambda member: (member.alertname, member.route, member.namespace))
-    queue = _taking_turns(queue, lambda member: (member.alertname, member.severity))
-    return queue[:CLUSTER_LIMIT]
+    chosen: list[_Member] = []
+    for peers in _by_severity(members):
+        owed = _owed(peers)
+        room = max(0, CLUSTER_LIMIT - len(owed))
+        chosen += owed + _fairly_ordered(set(peers) - set(owed))[:room]
+    return chosen[:CEILING]
 
 
-def _taking_turns(queue: list[_Member], group_of: Callable[[_Member], Hashable]) -> list[_Member]:
-    """The first of every group, then the second of every group, and so on."""
+def _owed(members: list[_Member]) -> list[_Member]:
+    """Returns what each audience must hear: an alert of each of its newest incidents, then of their other routes."""
+    news = _first_of_each(sorted(members), attrgetter("incident", "route"))
+    queue = _taking_turns(news[::-1], attrgetter("route"))
+    queue = _taking_turns(queue, attrgetter("incident", "audience"))
+    queue = _first_of_each(queue, attrgetter("audience"), OWED_TO_EACH)
+    return _taking_turns(queue, attrgetter("audience"))
+
+
+def _fairly_ordered(members: Iterable[_Member]) -> list[_Member]:
+    """Orders them so that alert names take turns, and within one name routes do. Everywhere the newest goes first."""
+    queue = _taking_turns(sorted(members, reverse=True), attrgetter("route"))
+    return _taking_turns(queue, attrgetter("alertname"))
+
+
+def _by_severity(members: Iterable[_Member]) -> list[list[_Member]]:
+    """Splits them by severity, the most urgent first."""
+    groups: dict[str, list[_Member]] = {}
+    for member in members:
+        groups.setdefault(member.severity, []).append(member)
+    return [groups[severity] for severity in sorted(groups, key=lambda each: _URGENCY.get(each, len(_URGENCY)))]
+
+
+def _first_of_each(queue: list[_Member], group_of: _Grouping, most: int = 1) -> list[_Member]:
+    return [member for turn, member in _with_turns(queue, group_of) if turn <= most]
+
+
+def _taking_turns(queue: list[_Member], group_of: _Grouping) -> list[_Member]:
+    """Returns the first of every group, then the second of every group, and so on."""
+    return [member for _, member in sorted(_with_turns(queue, group_of), key=lambda pair: pair[0])]
+
+
+def _with_turns(queue: list[_Member], group_of: _Grouping) -> Iterator[tuple[int, _Member]]:
+    """Yields each member after its place in its own group, from 1."""
     turns: Counter[Hashable] = Counter()
-
-    def turn_of(member: _Member) -> int:
+    for member in queue:
         group = group_of(member)
         turns[group] += 1
-        return turns[group]
-
-    return sorted(queue, key=turn_of)
+        yield turns[group], member
 
 
 class Selection(NamedTuple):
@@ -105,7 +126,7 @@ class Selection(NamedTuple):
 
 class Storms:
     def __init__(self, settings: Settings) -> None:
-        self._routing = ("severity", *map(label_name, settings.copy_labels))
+        self._audience_labels = ("namespace", *map(label_name, settings.copy_labels))
         self.firing: dict[Identity, Alert] = {}
         self._incidents: dict[str, dict[Identity, _Member]] = {}
         self._chosen_in_incident: dict[str, list[_Member]] = {}
@@ -120,8 +141,8 @@ class Storms:
             identity=key,
             incident=labels.get("incident", ""),
             severity=labels["severity"],
-            route=tuple(labels.get(name, "") for name in self._routing),
-            namespace=labels.get("namespace", ""),
+            audience=tuple(labels.get(name, "") for name in self._audience_labels),
+            route=frozenset(label for label in labels.items() if label[0] not in _NOT_OF_A_ROUTE),
             alertname=labels["alertname"],
             root=alert.root,
         )
