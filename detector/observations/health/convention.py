@@ -41,6 +41,10 @@ def failing_by_field(holder: Fields, sign: str) -> Health:
     return Health(State.FAILING, sign, holder.name(*_REASONS), holder.text(*_MESSAGES), since)
 
 
+def _predicate(condition: Condition) -> str:
+    return vocabulary.predicate(condition.type)
+
+
 def suspension(resource: Resource) -> Health | None:
     for switch in _PAUSE_SWITCHES:
         if resource.spec.flag(switch):
@@ -76,7 +80,7 @@ def _is_pause_annotation(key: str, value: object) -> bool:
 
 def _says_at_rest(condition: Condition) -> bool:
     if condition.holds:
-        return vocabulary.is_at_rest(condition.type)
+        return vocabulary.is_at_rest(_predicate(condition))
     return condition.type in (*_SUMMARIES, *_IN_SYNC) and vocabulary.is_at_rest(condition.reason)
 
 
@@ -137,13 +141,15 @@ def _is_summed_up_as_well(conditions: dict[str, Condition]) -> bool:
 
 
 def _is_advisory(condition: Condition) -> bool:
-    return not vocabulary.is_bad(condition.type) and not _ADVISORY.isdisjoint(vocabulary.words(condition.type))
+    if vocabulary.is_bad(_predicate(condition)):
+        return False
+    return not _ADVISORY.isdisjoint(vocabulary.words(condition.type))
 
 
 def _reports_a_fault(condition: Condition) -> bool:
     if condition.type == "Progressing":  # as a Deployment's is, once its deadline has passed
         return condition.holds is False and vocabulary.is_bad(condition.reason)
-    return condition.holds is True and vocabulary.is_bad(condition.type)
+    return condition.holds is True and vocabulary.is_bad(_predicate(condition))
 
 
 def _is_superseded(fault: Condition, conditions: Iterable[Condition]) -> bool:
@@ -159,13 +165,13 @@ def _is_superseded(fault: Condition, conditions: Iterable[Condition]) -> bool:
 
 def _reports_a_lack(condition: Condition) -> bool:
     """Such as `DatabaseReady=False`, or anything that is false because of an error."""
-    if condition.holds or vocabulary.is_bad(condition.type):
+    if condition.holds or vocabulary.is_bad(_predicate(condition)):
         return False
     if vocabulary.is_bad(condition.reason):
         return True
     if vocabulary.is_at_rest(condition.reason) or vocabulary.is_done(condition.reason):
         return False
-    return condition.holds is False and vocabulary.is_good(condition.type)
+    return condition.holds is False and vocabulary.is_good(_predicate(condition))
 
 
 def _own_phases(holder: Fields) -> Iterator[tuple[str, str]]:
@@ -236,7 +242,7 @@ def _is_well(phase: str) -> bool:
 
 def without_failure(resource: Resource) -> Health:
     for condition in resource.conditions.values():
-        if condition.holds and _is_well(condition.type):
+        if condition.holds and _is_well(_predicate(condition)):
             return Health(State.HEALTHY, condition.sign)
     for name, phase in _own_phases(resource.status):
         return Health(State.HEALTHY if _is_well(phase) else State.PROGRESSING, f"{name} {phase}")

@@ -31,6 +31,12 @@ _AT_REST = _set("""
     canceled cancelled disabled halted hibernated hibernating hibernation pause paused shutdown sleeping stopped suspend
     suspended
 """)
+# As the last word of a condition, these say what holds of the thing that the words before them name.
+_STATES = _set("""
+    available healthy progressing reachable ready reconciled resolved succeeded successful synced upgradeable valid
+""")
+# Work that is under way, which is no more wanted than its absence is.
+_ACTIVITIES = _set("deleting initializing pending progress provisioning reconciling scaling syncing updating upgrading")
 _WARNING = _set("warn warning")
 _ERROR = _set("err error failure")
 _TEXT = _set("description details message msg reason")
@@ -44,6 +50,22 @@ def words(name: str) -> tuple[str, ...]:
 
 def _is_negated(said: tuple[str, ...]) -> bool:
     return not _NEGATIONS.isdisjoint(said)
+
+
+def predicate(condition: str) -> str:
+    """Returns the part of a condition's type that says what holds, without the part that says of what.
+
+    `RouteHealthProgressing` says nothing of health, and `FailureDomainsReady` nothing of failure. Where the last word
+    is no predicate, as in `InvalidSpec` and `ReadyToUse`, any word may be, and the whole is returned.
+    """
+    said = words(condition)
+    if len(said) < 2 or "to" in said:  # `FailedToBecomeReady`
+        return condition
+    *subject, last = said
+    is_of_work = last in _ACTIVITIES or last in _AT_REST
+    if last in _STATES or (is_of_work and _BAD.isdisjoint(subject)):  # but `ErrorReconciling` is an error
+        return " ".join([*(word for word in subject if word in _NEGATIONS), last])
+    return condition
 
 
 def is_bad(name: str) -> bool:
