@@ -1,5 +1,6 @@
 """The user's settings and annotations, as they apply to one alert on one object."""
 
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
@@ -10,14 +11,16 @@ from msgspec import Struct, structs
 from detector.config.rules import Scope, Severity, Tuning
 from detector.config.settings import Settings
 from detector.engine.cluster.model import Cluster
+from detector.engine.evaluation import marks
 from detector.engine.evaluation.findings import AlertType
-from detector.engine.keys import kind_of, namespace_key, subject_of, title
-from detector.observations.facts import ANNOTATION_PREFIX, Object
+from detector.engine.keys import kind_of, subject_of, title
+
+log = logging.getLogger(__name__)
 
 _SYSTEM_NAMESPACES = ("kube-system", "openshift", "openshift-*")
 # OpenShift ships the kubernetes-mixin alerts with a matcher for these namespaces on each.
 _OPENSHIFT_MONITORS = ("openshift-*", "kube-*", "default")
-_IGNORE, _CRITICAL = f"{ANNOTATION_PREFIX}ignore", f"{ANNOTATION_PREFIX}critical"
+_MOST_LOGGED = 1000  # mistakes, in the life of a process; each is remembered
 _SHADOW = Tuning(shadow=True)
 
 _Covers = Callable[[Scope], bool]
@@ -70,6 +73,7 @@ class Policy:
         self.shortest_wait = min(waits, default=math.inf)  # of those that the user has set
         has_selector = any(scope.selector for scope in (*settings.overrides, *settings.ignore))
         self.reads_labels = has_selector or bool(settings.copy_labels)
+        self._logged: set[tuple[str, str, str]] = set()
 
     def _may_vary(self, row: AlertType) -> bool:
         is_overridden = any(row.name in override.rules for override in self._settings.overrides)
@@ -82,7 +86,20 @@ class Policy:
         return self._uniform.get(alertname) or _tuned(self._types[alertname], self._layers(alertname, key, reason))
 
     def ignores(self, alertname: str, key: str, reason: str = "") -> bool:
+        self.log_mistakes(key)
         return any(self._ignorers(alertname, key, reason))
+
+    def mistakes(self, *keys: str) -> list[marks.Mistake]:
+        """Returns what is mistyped in the annotations of these objects, their owners and their namespaces."""
+        return marks.mistakes(self._cluster, self._types, *keys)
+
+    def log_mistakes(self, key: str) -> None:
+        """Logs each mistake that bears on the object, once for each workload or namespace that makes it."""
+        for mistake in self.mistakes(key):
+            identity = self._cluster.top_owner(mistake.holder), mistake.annotation, mistake.written
+            if identity not in self._logged and len(self._logged) < _MOST_LOGGED:
+                self._logged.add(identity)
+                log.warning("an annotation is mistyped", extra={"cluster": self._cluster.name, "reason": mistake.text})
 
     def restraints(self, alertname: str, key: str, reason: str = "") -> list[Restraint]:
         """Each setting or annotation that keeps this alert from being sent as it would be by default."""
@@ -117,12 +134,12 @@ class Policy:
         """Whether the object is the system's, or marked by the user as just as important."""
         if _is_among((*_SYSTEM_NAMESPACES, *self._settings.critical_namespaces), subject_of(key).namespace):
             return True
-        return any(value.lower() == "true" for _, value in self._annotations(key, _CRITICAL))
+        return any(marks.is_true(value) for _, value in self._annotations(key, marks.CRITICAL))
 
     def labels(self, key: str) -> dict[str, str]:
         """The object's labels, over those of its owners, over those of its namespace."""
         labels: dict[str, str] = {}
-        for _, state in self._states(key):
+        for _, state in marks.holders(self._cluster, key):
             labels = (state.labels or {}) | labels
         return labels
 
@@ -146,23 +163,16 @@ class Policy:
         return self._cluster.version is not None or "ClusterVersion" in self._cluster.watch_status.unseen
 
     def _ignorers(self, alertname: str, key: str, reason: str) -> Iterator[str]:
-        for holder, value in self._annotations(key, _IGNORE):
-            if value.lower() == "true" or alertname in map(str.strip, value.split(",")):
-                yield f"annotation {_IGNORE} on {title(holder)}"
+        for holder, value in self._annotations(key, marks.IGNORE):
+            if marks.is_true(value) or alertname in map(str.strip, value.split(",")):
+                yield f"annotation {marks.IGNORE} on {title(holder)}"
         yield from _ignoring_scopes(self._settings, alertname, lambda scope: self._covers(scope, key, reason))
 
     def _annotations(self, key: str, name: str) -> Iterator[tuple[str, str]]:
         """Each value of this annotation that bears on the object, after the key of the object that has it."""
-        for holder, state in self._states(key):
+        for holder, state in marks.holders(self._cluster, key):
             if state.annotations and name in state.annotations:
                 yield holder, state.annotations[name]
-
-    def _states(self, key: str) -> Iterator[tuple[str, Object]]:
-        """The object, its owners and its namespace, as far as they are known."""
-        for each in (*self._cluster.lineage(key), namespace_key(subject_of(key).namespace)):
-            known = self._cluster.objects.get(each)
-            if known is not None and known.state is not None:
-                yield each, known.state
 
     def _covers_cluster(self, scope: Scope) -> bool:
         return _admits(scope.clusters, self._cluster.name)

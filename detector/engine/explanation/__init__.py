@@ -58,17 +58,18 @@ def _explain(engine: Engine, key: Key, matches: int) -> Explanation:
     subjects = {subject_of(each) for each in (*family, cluster.top_owner(key))}
     changes = [change for change in engine.changes() if change.subject in subjects]
     earlier = [alert for alert in engine.resolved() if alert.subject in subjects]
+    mistakes = [mistake.text for mistake in engine.policy.mistakes(key, *family)[:_MOST_LINES]]
     return Explanation(
         cluster=engine.cluster,
         as_of=words.moment(engine.now),
         subject=subject_of(key),
         found=True,
-        answer=_answer(troubles, is_blind=bool(blindness)),
+        answer=" ".join([_answer(troubles, is_blind=bool(blindness)), *mistakes[:1]]),
         known=tuple(known),
         troubles=tuple(troubles[:_MOST_TROUBLES]),
         blindness=tuple(blindness),
         planned=tuple(islice(planned.churn(cluster, family), _MOST_LINES)),
-        settings=tuple(_settings(engine, key, [*examination.rules, *engine.warm_up()])),
+        settings=(*mistakes, *_settings(engine, key, [*examination.rules, *engine.warm_up()])),
         changes=tuple(f"{words.moment(change.time)}: {change.text}" for change in changes[-_MOST_LINES:]),
         earlier=tuple(
             f"{alert.labels['alertname']} fired at {words.moment(alert.starts_at or 0)} and resolved at "

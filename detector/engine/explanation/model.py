@@ -47,7 +47,7 @@ class Explanation(Struct, frozen=True, rename="camel"):
     as_of: str
     subject: Subject
     found: bool
-    answer: str  # all of it in one sentence
+    answer: str  # all of it in one sentence, and then the first mistyped annotation if there is one
     known: tuple[str, ...] = ()
     troubles: tuple[Trouble, ...] = ()
     blindness: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ from detector.engine import words
 from detector.engine.alerts import severity
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.cluster.change_log import ChangeType
+from detector.engine.evaluation import marks
 from detector.engine.incidents import recent_changes, root_text
 from detector.engine.incidents.grouping import Group, RootText
 from detector.engine.incidents.scene import Scene
@@ -58,7 +59,7 @@ def labels_of(scene: Scene, alert: AlertState) -> dict[str, str]:
         "incident": alert.incident,
     }
     # These came after users could set labels of the same names, so theirs prevail.
-    newer = {"api_group": subject.group, "root_scope": "platform" if _is_platforms(alert.root) else "workload"}
+    newer = {"api_group": subject.group, "root_scope": root_scope(alert.root)}
     labels = {**newer, **cluster.settings.external_labels, **alert.copied, **own}
     return {name: value[:_LONGEST_LABEL] for name, value in labels.items() if value}
 
@@ -67,6 +68,10 @@ def _node_of(alert: AlertState) -> str:
     if kind_of(alert.subject) == "Node":
         return name_of(alert.subject)
     return alert.nodes[0] if alert.pods == 1 and len(alert.nodes) == 1 else ""
+
+
+def root_scope(root: Key) -> str:
+    return "platform" if _is_platforms(root) else "workload"
 
 
 def _is_platforms(root: Key) -> bool:
@@ -97,6 +102,9 @@ def as_alert(scene: Scene, alert: AlertState, group: Group) -> Alert:
         "root_summary": root.title,
         **links(cluster.settings, alert.name, cluster.name, subject_of(alert.subject).namespace),
     }
+    if mistyped := _mistyped(scene, alert):
+        for name in ("description", "probable_cause"):  # a notification shows one or the other
+            annotations[name] = f"{annotations[name]} {mistyped}".strip()
     if is_speaker:
         annotations["is_root"] = "true"
     if undo := _undo(scene, group):
@@ -104,6 +112,12 @@ def as_alert(scene: Scene, alert: AlertState, group: Group) -> Alert:
     annotations = {name: _bounded(text) for name, text in annotations.items()}
     is_root = is_speaker or not alert.chain
     return Alert(labels_of(scene, alert), annotations, alert.fired, None, alert.shadow, alert.affected, is_root)
+
+
+def _mistyped(scene: Scene, alert: AlertState) -> str:
+    """Tells of the one mistyped annotation that was most likely meant for this alert."""
+    mistakes = marks.mistakes(scene.cluster, scene.types, alert.subject, *alert.objects)
+    return min(mistakes, key=lambda mistake: alert.name not in mistake.suggestion).text if mistakes else ""
 
 
 def _bounded(text: str) -> str:

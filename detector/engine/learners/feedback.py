@@ -8,55 +8,19 @@ The annotation is all the state there is: it reaches the engine in the stream, s
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
-from typing import NamedTuple
 
-from detector.config.values import DAY
 from detector.engine import words
 from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.findings import AlertType
+from detector.engine.evaluation.marks import EXPECTED, Entry, entries
 from detector.engine.keys import kind_of, namespace_key, subject_of
-from detector.observations.facts import ANNOTATION_PREFIX
 
-ANNOTATION = f"{ANNOTATION_PREFIX}expected."
 ALLOWANCE = 2  # the next time is never quite the same size
 
-_ENTRY = re.compile(r"([\w.-]+) *= *(\d{1,12})(?: +until +(\d{4}-\d\d-\d\d))?", re.ASCII)
-_LONGEST_VALUE = 4096  # of an annotation; what follows is not read
 _LONGEST_TOPIC = 128
 _LONGEST_DETAIL = 1000  # a notification has little room
 _LONGEST_ADVICE = 600  # `words.kubectl` cuts an argument that is longer
 _STANDS_FOR_THE_CLUSTER = namespace_key("kube-system")
-
-
-class Entry(NamedTuple):
-    topic: str
-    size: int
-    last_day: str = ""  # empty for good
-    ends: float = float("inf")
-
-    def __str__(self) -> str:
-        return f"{self.topic}={self.size} until {self.last_day}" if self.last_day else f"{self.topic}={self.size}"
-
-
-def entries(value: str) -> Iterator[tuple[str, Entry | None]]:
-    """Each entry as it is written, and what it means if it can be read."""
-    for text in map(str.strip, value[:_LONGEST_VALUE].split(",")):
-        if text:
-            yield text, _parsed(text)
-
-
-def _parsed(text: str) -> Entry | None:
-    match = _ENTRY.fullmatch(text)
-    if match is None:
-        return None
-    topic, size, last_day = match.groups()
-    if last_day is None:
-        return Entry(topic, int(size))
-    try:
-        return Entry(topic, int(size), last_day, datetime.fromisoformat(last_day).replace(tzinfo=UTC).timestamp() + DAY)
-    except ValueError:
-        return None
 
 
 def _plain(topic: str) -> str:
@@ -68,7 +32,7 @@ class Feedback:
     """For one learned alert."""
 
     def __init__(self, cluster: Cluster, alert: AlertType) -> None:
-        self._cluster, self._annotation = cluster, ANNOTATION + alert.name
+        self._cluster, self._annotation = cluster, EXPECTED + alert.name
 
     def allowed(self, topic: str, *keys: str) -> int:
         """The size up to which the topic is expected of any of these objects; 0 if nothing has been said."""
@@ -126,7 +90,7 @@ def annotations_of(cluster: Cluster, key: str) -> dict[str, str]:
 
 def said_of(cluster: Cluster, key: str, alert: AlertType) -> Iterator[str]:
     """In sentences, for a person who wants to see that the annotation was understood."""
-    for text, entry in entries(annotations_of(cluster, key).get(ANNOTATION + alert.name, "")):
+    for text, entry in entries(annotations_of(cluster, key).get(EXPECTED + alert.name, "")):
         if entry is None:
             yield f'The feedback "{words.brief(text)}" cannot be read: write TOPIC=SIZE or TOPIC=SIZE until YYYY-MM-DD.'
         elif cluster.now >= entry.ends:
