@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping
+
+from msgspec.structs import replace
 
 from detector.config.settings import Settings
 from detector.config.values import MINUTE
@@ -10,19 +12,27 @@ from detector.delivery.client import Client, Endpoint, PostError, discover, new_
 from detector.delivery.credentials import Credentials
 from detector.delivery.notices import Notice
 from detector.delivery.own_alerts import own_alert
+from detector.engine.incidents.annotations import root_scope
+from detector.engine.keys import key_of
 
 LIFETIME = 3 * MINUTE  # well past Alertmanager's usual group_wait
 
 
 async def send_test_alerts(
-    settings: Settings, namespaces: Sequence[str], severity: str
+    settings: Settings, namespaces: Mapping[str, Mapping[str, str]], severity: str
 ) -> AsyncIterator[tuple[str, str]]:
-    """One alert for each namespace, where "" is none. Yields each peer, with what went wrong if anything did."""
+    """Sends one alert for each namespace, where "" is none, with the labels that are copied from it.
+
+    Yields each peer, with what went wrong if anything did.
+    """
     cluster, now = settings.cluster or "default", time.time()
     notices = []
-    for namespace in namespaces:
+    for namespace, copied in namespaces.items():
         summary = f"A test alert {f'in namespace {namespace}' if namespace else 'with no namespace'}: nothing is wrong"
         alert = own_alert(settings, "DetectorTest", cluster, severity, summary, namespace)
+        if namespace:
+            scope = {"root_scope": root_scope(key_of("Deployment", namespace, "any"))}
+            alert = replace(alert, labels={**scope, **alert.labels, **copied})
         notices.append(Notice.of(alert, settings, now, LIFETIME))
     credentials = Credentials(settings.alertmanager)
 
