@@ -1,14 +1,19 @@
 """Finds the real programs that tests run. A missing one is a named skip, or under CI=true a failure."""
 
+import atexit
 import os
 import shutil
 import socket
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
 HOME = Path(os.environ.get("TEST_SERVICES_HOME") or Path.home() / ".cache" / "kube-event-detector")
+
+# Below the ports that the system gives to outgoing connections, which could take one before its server does.
+_FIRST_PORT, _LAST_PORT, _BLOCK = 20_000, 32_000, 100
 
 
 def missing(what):
@@ -20,14 +25,41 @@ def missing(what):
 
 def program(*names):
     """The path of the first of these that is installed."""
+    if os.environ.get("TEST_WITHOUT_SERVICES"):
+        pytest.fail(f"a fast test may not run {names[0]}: mark it with pytest.mark.services")
     path = os.pathsep.join([*map(str, sorted(HOME.glob("*/bin"))), os.environ.get("PATH", "")])
     return next(filter(None, (shutil.which(name, path=path) for name in names)), None) or missing(names[0])
 
 
+def _bound(port, protocol):
+    """Returns a socket that is bound to the port, or None if the port is taken."""
+    candidate = socket.socket(type=protocol)
+    try:
+        candidate.bind(("127.0.0.1", port))
+    except OSError:
+        candidate.close()
+        return None
+    return candidate
+
+
+def _own_ports():
+    """Yields TCP ports from blocks that this process has claimed. It claims one by holding its first port in UDP."""
+    for first in range(_FIRST_PORT, _LAST_PORT, _BLOCK):
+        if claim := _bound(first, socket.SOCK_DGRAM):
+            atexit.register(claim.close)
+            for port in range(first, first + _BLOCK):
+                if unused := _bound(port, socket.SOCK_STREAM):
+                    unused.close()
+                    yield port
+
+
+_ports, _ports_lock = _own_ports(), threading.Lock()
+
+
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """Returns a port that no other test is given, even while the server on it is stopped."""
+    with _ports_lock:
+        return next(_ports)
 
 
 def wait_until(condition, what, timeout=120):

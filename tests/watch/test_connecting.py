@@ -27,6 +27,8 @@ from tests.services.apiserver import ApiServer
 from tests.services.programs import free_port
 from tests.watch.proxies import proxy
 
+pytestmark = pytest.mark.services
+
 EXEC_VERSION = "client.authentication.k8s.io/v1"
 FAR = "https://far.test"  # a name that only the proxies know
 
