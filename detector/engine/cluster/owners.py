@@ -8,6 +8,7 @@ from detector.engine.keys import Key, key_of
 
 # Generated names use an alphabet without vowels, which sets them apart from words.
 _HASH, _SUFFIX = "[bcdfghjklmnpqrstvwxz2456789]{8,10}", "[bcdfghjklmnpqrstvwxz2456789]{5}"
+_LONGEST_NAME = 253  # Kubernetes' limit, so no controller has generated a longer one
 
 
 class _Naming(NamedTuple):
@@ -29,6 +30,8 @@ _NAMINGS = {
 
 def owner_by_name(key: Key, known: Container[Key]) -> Key | None:
     kind, namespace, name = key.split("/", 2)
+    if len(name) > _LONGEST_NAME:
+        return None
     for naming in _NAMINGS.get(kind, ()):
         if match := naming.pattern.fullmatch(name):
             for owner_kind in naming.owners:
