@@ -2,12 +2,16 @@
 
 import asyncio
 import random
+from collections.abc import Awaitable, Callable
+
+Sleep = Callable[[float], Awaitable[None]]
 
 
 class Backoff:
     """The wait doubles with each failure in a row, from `first` to `longest` seconds."""
 
-    def __init__(self, first: float, longest: float) -> None:
+    def __init__(self, first: float, longest: float, sleep: Sleep = asyncio.sleep) -> None:
+        self._sleep = sleep
         self._first = first
         self._longest = longest
         self._ceiling = first
@@ -20,7 +24,7 @@ class Backoff:
 
     async def wait(self, at_least: float = 0.0) -> None:
         """`at_least` is for a server that has said when to come back."""
-        await asyncio.sleep(max(at_least, self.next()))
+        await self._sleep(max(at_least, self.next()))
 
     def reset(self) -> None:
         self._ceiling = self._first

@@ -9,8 +9,9 @@ import pytest
 import trustme
 import yaml
 
-from detector.delivery import Delivery, peer
+from detector.delivery import Delivery
 from detector.delivery.storms import CLUSTER_LIMIT, INCIDENT_LIMIT
+from detector.delivery.timing import DEFAULT_TIMING, Timing
 from detector.engine.output import Alert
 from detector.errors import DetectorError
 from detector.observations import wire
@@ -32,8 +33,8 @@ def alert(name="web", incident="one", ends_at=None, **more):
 
 
 @contextlib.asynccontextmanager
-async def delivering(*urls, **section):
-    delivery = Delivery(settings_of(alertmanager={"urls": list(urls), **section}))
+async def delivering(*urls, timing=DEFAULT_TIMING, **section):
+    delivery = Delivery(settings_of(alertmanager={"urls": list(urls), **section}), timing=timing)
     running = asyncio.create_task(delivery.run())
     try:
         yield delivery.mirror("lab")
@@ -61,9 +62,8 @@ async def test_every_peer_is_told_and_a_hung_one_holds_up_no_other(alertmanager,
             await until(lambda: not alertmanager.alerts() + second.alerts(), "the resolution")
 
 
-async def test_firing_alerts_are_sent_again_and_so_outlast_a_restart(alertmanager, monkeypatch):
-    monkeypatch.setattr(peer, "RESEND", 0.3)
-    async with delivering(alertmanager.url) as mirror:
+async def test_firing_alerts_are_sent_again_and_so_outlast_a_restart(alertmanager):
+    async with delivering(alertmanager.url, timing=Timing(resend=0.3)) as mirror:
         mirror.update([alert()])
         await until(alertmanager.alerts, "the alert")
         alertmanager.stop()
@@ -129,11 +129,10 @@ async def test_a_bearer_token_is_read_anew_for_each_post(tmp_path):
         await until(lambda: "Bearer second" in seen, "the second token")
 
 
-async def test_an_unreachable_alertmanager_fails_a_replay(monkeypatch):
-    monkeypatch.setattr(replay, "_PEER_PATIENCE", 0.1)
+async def test_an_unreachable_alertmanager_fails_a_replay():
     settings = settings_of(listen="127.0.0.1:0", alertmanager={"urls": [f"http://127.0.0.1:{free_port()}"]})
     with pytest.raises(DetectorError, match="has not accepted"):
-        await replay.replay(settings, ROOT / "examples" / "drill.jsonl.gz", speed=None, stay=False)
+        await replay.replay(settings, ROOT / "examples" / "drill.jsonl.gz", speed=None, stay=False, peer_timeout=0.1)
 
 
 @pytest.mark.parametrize(

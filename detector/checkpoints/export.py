@@ -33,9 +33,9 @@ def write_export(file: IO[bytes], clusters: dict[str, ExportedCluster]) -> None:
         packed.write(msgspec.msgpack.encode(_Export(EXPORT_VERSION, clusters)))
 
 
-def read_export(file: IO[bytes]) -> dict[str, ExportedCluster]:
+def read_export(file: IO[bytes], largest: int = LARGEST) -> dict[str, ExportedCluster]:
     """Raises `UnreadableState`."""
-    content = _decompressed(file)
+    content = _decompressed(file, largest)
     try:
         version = msgspec.msgpack.decode(content, type=_Versioned).version
         if version > EXPORT_VERSION:
@@ -45,7 +45,7 @@ def read_export(file: IO[bytes]) -> dict[str, ExportedCluster]:
         raise UnreadableState(f"it is damaged: {error}") from None
 
 
-def _decompressed(file: IO[bytes]) -> bytearray:
+def _decompressed(file: IO[bytes], largest: int) -> bytearray:
     content = bytearray()
     is_export = False
     try:
@@ -53,8 +53,8 @@ def _decompressed(file: IO[bytes]) -> bytearray:
             is_export = packed.read(len(_MAGIC)) == _MAGIC
             while is_export and (block := packed.read(_BLOCK)):
                 content += block
-                if len(content) > LARGEST:
-                    raise UnreadableState(f"it holds over {LARGEST >> 30} GiB: export one cluster at a time")
+                if len(content) > largest:
+                    raise UnreadableState(f"it holds over {largest >> 30} GiB: export one cluster at a time")
     except (gzip.BadGzipFile, EOFError, zlib.error):
         if is_export:
             raise UnreadableState("it is damaged, or cut short") from None

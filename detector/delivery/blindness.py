@@ -4,13 +4,11 @@ Sight is earned and not assumed. Only `judged` holds the alert off, and it is ca
 and what the engine found has reached delivery. So a fault that nobody has thought of still ends in DetectorBlind.
 """
 
-import time
-
 from msgspec.structs import replace
 
-from detector import engine_thread
 from detector.config.settings import Settings
 from detector.delivery.own_alerts import own_alert
+from detector.delivery.timing import Timing
 from detector.engine.evaluation.catalogue import BLIND
 from detector.engine.evaluation.policy import cluster_limits
 from detector.engine.output import Alert
@@ -20,11 +18,12 @@ _STUCK = "the detector's engine is stuck in one piece of work; its log shows whe
 
 
 class Blindness:
-    def __init__(self, settings: Settings, cluster: str) -> None:
+    def __init__(self, settings: Settings, cluster: str, timing: Timing) -> None:
+        self._timing = timing
         self._settings = settings
         self._cluster = cluster
         self._limits = cluster_limits(settings, cluster, BLIND)
-        self._heard_at = self._judged_at = self._in_sight_at = time.monotonic()
+        self._heard_at = self._judged_at = self._in_sight_at = self._timing.clock()
         self._problem = ""
         self._own_fault = ""
         self.is_exempt = False  # a recording has no wall clock to keep up with
@@ -46,7 +45,7 @@ class Blindness:
 
     def heard(self, problem: str) -> None:
         """Its watcher was heard from, but this keeps the cluster from being judged."""
-        self._heard_at = time.monotonic()
+        self._heard_at = self._timing.clock()
         self._problem = problem
         self._own_fault = ""
 
@@ -65,12 +64,12 @@ class Blindness:
         return self._is_overdue(self._judged_at)
 
     def _is_overdue(self, since: float) -> bool:
-        return not self.is_exempt and time.monotonic() - since > self.wait
+        return not self.is_exempt and self._timing.clock() - since > self.wait
 
     @property
     def is_engine_stuck(self) -> bool:
         # Half the wait, here and below: a cause that began with the blindness has lasted that long when it is told.
-        return not self.is_exempt and engine_thread.busy_for() > self.wait / 2
+        return not self.is_exempt and self._timing.engine_busy_for() > self.wait / 2
 
     @property
     def own_fault(self) -> str:
@@ -80,7 +79,7 @@ class Blindness:
     def reason(self) -> str:
         if fault := self.own_fault:
             return fault
-        if time.monotonic() - self._heard_at > self.wait / 2:
+        if self._timing.clock() - self._heard_at > self.wait / 2:
             return _SILENT
         return self._problem or _SILENT
 

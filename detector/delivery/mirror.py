@@ -16,20 +16,21 @@ from detector.delivery.outbox import Outbox
 from detector.delivery.own_alerts import own_alert
 from detector.delivery.size import bounded
 from detector.delivery.storms import Storms, with_storm_note
+from detector.delivery.timing import Timing
 from detector.engine.output import Alert
 
 _OWN_LIFETIME = 5 * MINUTE  # shorter than other alerts', so that a dead detector's heartbeat ends soon
-_FIRST_NOTIFICATION = MINUTE  # twice Alertmanager's usual group_wait
 _SHOWN_IN_FULL = 20  # at once, on a terminal
 _DISPLACED = "This alert is still firing. It is no longer sent, to make room for newer ones."
 
 
 class Mirror:
-    def __init__(self, settings: Settings, cluster: str, outbox: Outbox | None) -> None:
+    def __init__(self, settings: Settings, cluster: str, outbox: Outbox | None, timing: Timing) -> None:
         """Without an outbox, alerts are printed."""
         self._settings = settings
         self._cluster = cluster
         self._outbox = outbox
+        self._timing = timing
         self._log = AlertLog(alerts_are_printed=outbox is None)
         # A firing alert is in one of these three.
         self._storms = Storms(settings)
@@ -40,7 +41,7 @@ class Mirror:
         self._has_cleared_leftovers = False
         self._unsaved_since: float | None = None
         self._why_unsaved = ""
-        self.blindness = Blindness(settings, cluster)
+        self.blindness = Blindness(settings, cluster, timing)
 
     def replace_all(self, firing: list[Alert], resolved: Iterable[Alert], told_until: float) -> None:
         """Takes on restored state. `resolved` are those that the last owner may have had no time to send."""
@@ -119,7 +120,7 @@ class Mirror:
     def _was_notified(self, key: Identity) -> bool:
         """If so, new annotations can wait for the next repeat: Alertmanager notifies nobody of them."""
         notice = self._outbox.firing.get(key) if self._outbox else None
-        return notice is not None and time.time() - notice.started > _FIRST_NOTIFICATION
+        return notice is not None and time.time() - notice.started > self._timing.first_notification
 
     def _report_counts(self, overflows: bool) -> None:
         firing, sent = len(self._storms.firing), len(self._sent)
@@ -135,7 +136,7 @@ class Mirror:
         if not reason:
             self._unsaved_since = None
         elif self._unsaved_since is None:
-            self._unsaved_since = time.monotonic()
+            self._unsaved_since = self._timing.clock()
 
     def check(self) -> None:
         """Raises or ends the alerts that go by the wall clock."""
@@ -156,7 +157,7 @@ class Mirror:
 
     def _check_saving(self) -> None:
         since = self._unsaved_since
-        is_overdue = since is not None and time.monotonic() - since > self.blindness.wait
+        is_overdue = since is not None and self._timing.clock() - since > self.blindness.wait
         summary = f"Alerts go out, but the state of cluster {self._cluster} cannot be saved: {self._why_unsaved}"
         self._set_own("DetectorStateUnsaved", "warning", summary if is_overdue else "")
 

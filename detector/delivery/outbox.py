@@ -19,9 +19,10 @@ _REDISCOVER_WITHOUT_PEERS = 1.0
 
 
 class Outbox:
-    def __init__(self, settings: AlertmanagerSettings, before_post: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, settings: AlertmanagerSettings, resend: float, before_post: Callable[[], None]) -> None:
         """`before_post` has the last chance to `forget` a cluster."""
         self._settings, self._before_post = settings, before_post
+        self._resend = resend
         self._credentials = Credentials(settings)
         self.firing: dict[Identity, Notice] = {}
         # Until a URL's peers are discovered, a peer that never runs keeps what they will need.
@@ -55,7 +56,7 @@ class Outbox:
                 tasks.create_task(self._follow_dns(endpoint.url) if self._settings.discover_peers else peer.run())
 
     def _peer(self, endpoint: Endpoint) -> Peer:
-        return Peer(endpoint, self._credentials, self.firing, self._before_post)
+        return Peer(endpoint, self._credentials, self.firing, self._resend, self._before_post)
 
     async def _follow_dns(self, url: str) -> None:
         running: dict[Endpoint, asyncio.Task[None]] = {}

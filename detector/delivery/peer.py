@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 BATCH = 64  # small, so that a change never waits long behind repeats
 _SHARE = BATCH // 8
 POSTS_PER_SECOND = 50
-RESEND = 30.0  # a peer that has restarted knows nothing until then
 RESOLUTIONS_KEPT = 10_000
 _FIRST_RETRY, _LONGEST_RETRY = 0.1, 5.0
 _SOME_INVALID, _WHOLE_BODY_REFUSED = 400, (413, 422)
@@ -37,8 +36,10 @@ class Peer:
         endpoint: Endpoint,
         credentials: Credentials,
         firing: Mapping[Identity, Notice],
+        resend: float,
         before_post: Callable[[], None],
     ) -> None:
+        self._resend = resend
         self._before_post = before_post
         self._endpoint, self._credentials, self._firing = endpoint, credentials, firing
         self._name = str(endpoint)
@@ -102,7 +103,7 @@ class Peer:
                 await self._wait_for_a_change(until=repeat_at)
             if not self._to_repeat and time.monotonic() >= repeat_at:
                 self._to_repeat.extend(identity for identity in self._firing if identity not in self._changed)
-                repeat_at = time.monotonic() + RESEND
+                repeat_at = time.monotonic() + self._resend
             try:
                 await self._throttle.acquire()
                 self._before_post()

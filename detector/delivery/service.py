@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import logging
 import math
-import time
 
 from detector import engine_thread
 from detector.config.settings import Settings
 from detector.delivery.mirror import Mirror
 from detector.delivery.outbox import Outbox
+from detector.delivery.timing import DEFAULT_TIMING, Timing
 from detector.tasks import first_of
 
 log = logging.getLogger(__name__)
@@ -19,13 +19,15 @@ _FLUSH_POLL = 0.005
 
 
 class Delivery:
-    def __init__(self, settings: Settings, stall: float = math.inf) -> None:
+    def __init__(self, settings: Settings, stall: float = math.inf, timing: Timing = DEFAULT_TIMING) -> None:
         """A process that has stood still for `stall` may have been replaced: it drops every cluster, unsaid."""
         self._settings = settings
         self._stall = stall
-        self._outbox = Outbox(settings.alertmanager, self._notice_stall) if settings.alertmanager.urls else None
+        self.timing = timing
+        alertmanager = settings.alertmanager
+        self._outbox = Outbox(alertmanager, timing.resend, self._notice_stall) if alertmanager.urls else None
         self._mirrors: dict[str, Mirror] = {}
-        self._awake_at = self._stalled_at = time.monotonic()
+        self._awake_at = self._stalled_at = self.timing.clock()
         self._stalls = 0
         self._is_engine_stuck = False
 
@@ -38,7 +40,7 @@ class Delivery:
     @property
     def has_outlasted_stall(self) -> bool:
         """Whether a whole Kafka session has passed since the last stall, which is time to hear of a replacement."""
-        return time.monotonic() - self._stalled_at > 2 * self._stall
+        return self.timing.clock() - self._stalled_at > 2 * self._stall
 
     @property
     def is_mute(self) -> bool:
@@ -53,7 +55,7 @@ class Delivery:
 
     def mirror(self, cluster: str) -> Mirror:
         if cluster not in self._mirrors:
-            self._mirrors[cluster] = Mirror(self._settings, cluster, self._outbox)
+            self._mirrors[cluster] = Mirror(self._settings, cluster, self._outbox, self.timing)
         return self._mirrors[cluster]
 
     def release(self, cluster: str) -> None:
@@ -86,7 +88,7 @@ class Delivery:
             await asyncio.sleep(interval)
 
     def _notice_stall(self) -> None:
-        now = time.monotonic()
+        now = self.timing.clock()
         stood_still, self._awake_at = now - self._awake_at, now
         if stood_still > self._stall:
             log.warning("the process stood still: silent until it proves ownership", extra={"seconds": stood_still})

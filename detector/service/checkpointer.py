@@ -2,8 +2,7 @@
 
 import logging
 import math
-import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from detector.backoff import Backoff
 from detector.checkpoints.journal import Journal, Position
@@ -21,8 +20,9 @@ _FIRST_RETRY, _LONGEST_RETRY = 1.0, 30.0  # a retry writes everything, so it mus
 
 
 class Checkpointer:
-    def __init__(self, journal: Journal | None = None) -> None:
+    def __init__(self, clock: Callable[[], float], journal: Journal | None = None) -> None:
         """Without a journal, nothing is kept."""
+        self._clock = clock
         self._journal = journal
         self._changed: set[str] = set()
         self._observations = 0
@@ -37,7 +37,7 @@ class Checkpointer:
 
     @property
     def is_due(self) -> bool:
-        return time.monotonic() >= self._due_at or self._observations > MOST_UNSAVED
+        return self._clock() >= self._due_at or self._observations > MOST_UNSAVED
 
     def changed(self, cluster: str, observations: int = 0) -> None:
         self._changed.add(cluster)
@@ -51,7 +51,7 @@ class Checkpointer:
 
     async def save(self, position: Position, engines: Mapping[str, Engine], *, insist: bool = False) -> bool:
         """Whether the store is up to date. With `insist` it writes even if idle, or backing off. Raises `Fenced`."""
-        started = time.monotonic()
+        started = self._clock()
         if started < self._retry_at and not insist:
             return False
         self._due_at = started + INTERVAL
@@ -65,7 +65,7 @@ class Checkpointer:
                 return True
             if not await self._write(self._journal, position, {cluster: engines[cluster] for cluster in clusters}):
                 return False
-            metrics.CHECKPOINT_SECONDS.observe(time.monotonic() - started)
+            metrics.CHECKPOINT_SECONDS.observe(self._clock() - started)
         self._changed.clear()
         return True
 
@@ -78,7 +78,7 @@ class Checkpointer:
         except Exception as error:  # the store's failure, or a value that cannot be encoded
             metrics.CHECKPOINTS.labels("failed").inc()
             self._problem.report(str(error) if isinstance(error, StoreFailed) else repr(error))
-            self._due_at = self._retry_at = time.monotonic() + self._backoff.next()
+            self._due_at = self._retry_at = self._clock() + self._backoff.next()
             return False
         metrics.CHECKPOINTS.labels("saved").inc()
         self._problem.clear("checkpoints are saved again")

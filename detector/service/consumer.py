@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 
@@ -30,12 +30,21 @@ from detector.web.server import serving
 
 log = logging.getLogger(__name__)
 
-_HOUSEKEEPING = 5.0
-_POLL_PATIENCE = 1.0
 _FIRST_RETRY, _LONGEST_RETRY = 1.0, 10.0
 
 
-def _options(kafka: KafkaSettings) -> dict[str, Any]:
+class GroupWaits(NamedTuple):
+    """The waits of a member of the group, in seconds."""
+
+    housekeeping: float = 5.0  # between two checks of the credentials, the topic and the group
+    poll_timeout: float = 1.0  # a poll that takes longer is waiting for a rebalance
+    max_poll_interval: float = 300.0  # Kafka's own default
+
+
+_DEFAULT_WAITS = GroupWaits()
+
+
+def _options(kafka: KafkaSettings, waits: GroupWaits) -> dict[str, Any]:
     session = int(kafka.session_timeout * 1000)
     return {
         "group_id": kafka.group,
@@ -44,6 +53,7 @@ def _options(kafka: KafkaSettings) -> dict[str, Any]:
         "session_timeout_ms": session,
         "heartbeat_interval_ms": min(session // 4, 3000),  # how soon it hears of a rebalance; Kafka's own default
         "rebalance_timeout_ms": max(session, 12_000),
+        "max_poll_interval_ms": int(waits.max_poll_interval * 1000),
         # A fetch returns as soon as there is a record, and an idle one costs as much CPU as a full one. But a partition
         # that has just been restored waits for the one under way.
         "fetch_max_wait_ms": 1000,
@@ -52,7 +62,8 @@ def _options(kafka: KafkaSettings) -> dict[str, Any]:
 
 
 class Group(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, settings: Settings, delivery: Delivery) -> None:
+    def __init__(self, settings: Settings, delivery: Delivery, waits: GroupWaits = _DEFAULT_WAITS) -> None:
+        self._waits = waits
         self._settings = settings
         self._delivery = delivery
         self._partitions: dict[int, Partition] = {}
@@ -102,14 +113,17 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         """Until the topic is deleted or the credentials change: aiokafka's clients keep those they were made with."""
         kafka = self._settings.kafka
         credentials = credential_files(kafka)
-        async with connected(AIOKafkaConsumer, kafka, **_options(kafka)) as self._consumer, task_group() as self._tasks:
+        async with (
+            connected(AIOKafkaConsumer, kafka, **_options(kafka, self._waits)) as self._consumer,
+            task_group() as self._tasks,
+        ):
             # How long a fetch waits for every partition's last records to be taken, before it goes out without that
             # partition, which must then wait for it to end. aiokafka's 0.1 s is less than a batch takes, and no option.
             self._consumer._fetcher._prefetch_backoff = 1.0
             self._consumer.subscribe([kafka.topic], listener=self)
             try:
                 while True:
-                    await asyncio.sleep(_HOUSEKEEPING)
+                    await asyncio.sleep(self._waits.housekeeping)
                     if self._has_rotated(credentials):
                         log.info("the credentials for Kafka have changed: reconnecting")
                         return
@@ -137,7 +151,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         A standby has no partition to poll, so this asks for one that does not exist.
         """
         try:
-            async with asyncio.timeout(_POLL_PATIENCE):
+            async with asyncio.timeout(self._waits.poll_timeout):
                 await self._consumer.getmany(TopicPartition(self._settings.kafka.topic, -1))
         except TimeoutError:  # a rebalance is under way
             return
@@ -153,7 +167,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
                 offsets[assigned] = partition.shard.position.offset
         if offsets and offsets != self._published:
             with contextlib.suppress(*FAILURES):
-                async with asyncio.timeout(_HOUSEKEEPING):
+                async with asyncio.timeout(self._waits.housekeeping):
                     await self._consumer.commit(offsets)
                     self._published = offsets
 

@@ -1,9 +1,10 @@
 """`detector watch`: a cluster's observations into Kafka."""
 
+import asyncio
 import logging
 import time
 
-from detector.backoff import Backoff
+from detector.backoff import Backoff, Sleep
 from detector.config.kafka import KafkaSettings
 from detector.config.settings import Settings
 from detector.config.values import MINUTE
@@ -27,7 +28,8 @@ _FIRST_LOOK, _LONGEST_LOOK = 1.0, 4.0  # asking whether Kafka is back costs the 
 
 
 class Forwarder:
-    def __init__(self, settings: KafkaSettings, watcher: Watcher) -> None:
+    def __init__(self, settings: KafkaSettings, watcher: Watcher, sleep: Sleep = asyncio.sleep) -> None:
+        self._sleep = sleep
         self._settings = settings
         self._watcher = watcher
         self._is_connected = False
@@ -39,7 +41,7 @@ class Forwarder:
     async def run(self) -> None:
         """Refuses at once a Kafka that cannot be used. Later trouble is waited out."""
         batch_bytes = await ensure_observations_topic(self._settings)
-        backoff = Backoff(_FIRST_RETRY, _LONGEST_RETRY)
+        backoff = Backoff(_FIRST_RETRY, _LONGEST_RETRY, self._sleep)
         while True:
             began = time.monotonic()
             try:
@@ -64,7 +66,7 @@ class Forwarder:
             await first_of(_drain(queue, producer), self._watcher.run(queue.put))
 
     async def _until_kafka_is_back(self) -> int:
-        backoff = Backoff(_FIRST_LOOK, _LONGEST_LOOK)
+        backoff = Backoff(_FIRST_LOOK, _LONGEST_LOOK, self._sleep)
         while True:
             try:
                 return await ensure_observations_topic(self._settings)

@@ -26,10 +26,12 @@ log = logging.getLogger(__name__)
 _SLICE_SECONDS, _SLICE_RECORDS = 5.0, 2000  # no alert fires and resolves within one slice
 _SMOOTH = 0.1  # the wall-clock seconds in one slice, at a given speed
 _QUIET_STEP = 60.0
-_PEER_PATIENCE = 10.0
+_PEER_TIMEOUT = 10.0  # as long as one post may take
 
 
-async def replay(settings: Settings, path: Path, speed: float | None, stay: bool) -> None:
+async def replay(
+    settings: Settings, path: Path, speed: float | None, stay: bool, peer_timeout: float = _PEER_TIMEOUT
+) -> None:
     """`speed` is a multiple of the recording's own pace; None is as fast as it goes."""
     delivery = Delivery(settings)
     shard = Shard(settings, delivery, _identity(path) if settings.state_dir else "", live=False)
@@ -38,20 +40,23 @@ async def replay(settings: Settings, path: Path, speed: float | None, stay: bool
         lifecycle.delivering(delivery),
         restored(settings, shard),
     ):
-        await _Player(settings, speed, shard, delivery).play(path)
+        await _Player(settings, speed, shard, delivery, peer_timeout).play(path)
         log.info("the recording has ended", extra={"observations": shard.position.offset})
         if stay:
             await asyncio.Event().wait()
-        if not await delivery.flush(_PEER_PATIENCE):
+        if not await delivery.flush(peer_timeout):
             raise DetectorError("the recording has ended, but Alertmanager has not accepted every alert")
 
 
 class _Player:
-    def __init__(self, settings: Settings, speed: float | None, shard: Shard, delivery: Delivery) -> None:
+    def __init__(
+        self, settings: Settings, speed: float | None, shard: Shard, delivery: Delivery, peer_timeout: float
+    ) -> None:
         self._settings = settings
         self._speed = speed
         self._shard = shard
         self._delivery = delivery
+        self._peer_timeout = peer_timeout
         self._origin: tuple[float, float] | None = None  # the first moment, by this clock and by the recording's
         self._peers_keep_up = True
 
@@ -98,7 +103,7 @@ class _Player:
         """Each change goes out before the next, or a peer would hear only how the story ends."""
         has_news = await self._shard.settle(save=save)
         if has_news and self._peers_keep_up:
-            self._peers_keep_up = await self._delivery.flush(_PEER_PATIENCE)
+            self._peers_keep_up = await self._delivery.flush(self._peer_timeout)
 
 
 def _slices(observations: Iterator[Observation], span: float) -> Iterator[list[Observation]]:

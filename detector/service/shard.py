@@ -39,11 +39,12 @@ class Shard:
         """`source` names what offsets count in. A stream that is not `live` is never blind, and may begin anywhere."""
         self._settings = settings
         self._delivery = delivery
+        self._clock = delivery.timing.clock
         self._source = source
         self._live = live
         self.clusters: set[str] = set()  # all that it answers for, with an engine or not
         self.position = Position()
-        self.checkpointer = Checkpointer()
+        self.checkpointer = Checkpointer(self._clock)
         self._expected: set[str] = set()
         self._members: dict[str, Member] = {}
         self._missed_runs: dict[str, str] = {}  # by cluster, the last whose start was not seen
@@ -85,7 +86,7 @@ class Shard:
         head = self._head_of(entries)
         self._members = {cluster: await self._restored(cluster, head, entries) for cluster in head.volumes}
         self.position = head.position
-        self.checkpointer = Checkpointer(Journal(store, head, metrics.CHECKPOINT_BYTES.inc))
+        self.checkpointer = Checkpointer(self._clock, Journal(store, head, metrics.CHECKPOINT_BYTES.inc))
         if self._members:
             log.info("restored a checkpoint", extra={"clusters": len(self._members), "offset": head.offset})
         if not self._has_stalled:
@@ -257,7 +258,7 @@ class Shard:
         self._fed = set()
         self._unheeded = {}
         self.position = Position()
-        self.checkpointer = Checkpointer()
+        self.checkpointer = Checkpointer(self._clock)
 
     def _release(self, cluster: str) -> None:
         self._delivery.release(cluster)

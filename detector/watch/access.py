@@ -27,7 +27,7 @@ class Access(NamedTuple):
     context: str = ""  # its name; empty in a pod
 
 
-async def find_access(settings: KubernetesSettings, oidc: OidcTokens) -> Access:
+async def find_access(settings: KubernetesSettings, oidc: OidcTokens, plugin_timeout: float) -> Access:
     """Reads every file anew, and runs any credential plugin again."""
     named = settings.kubeconfig or os.environ.get("KUBECONFIG")
     wanted = named or "~/.kube/config"
@@ -36,7 +36,9 @@ async def find_access(settings: KubernetesSettings, oidc: OidcTokens) -> Access:
         raise DetectorError(f"no kubeconfig at {wanted}: give --kubeconfig FILE, or run in a pod")
     source = os.pathsep.join(map(str, files)) or "the pod's service account"
     try:
-        return await _from_context(read_context(files, settings.context), oidc) if files else _from_service_account()
+        if not files:
+            return _from_service_account()
+        return await _from_context(read_context(files, settings.context), oidc, plugin_timeout)
     except (UnusableError, library.config.ConfigException, OSError) as error:
         raise DetectorError(f"cannot use {source}: {error}") from None
     except (AttributeError, LookupError, TypeError, ValueError):
@@ -49,12 +51,12 @@ def _from_service_account() -> Access:
     return Access(configuration, "default", _OWN_NAMESPACE.read_text().strip())
 
 
-async def _from_context(context: Context, oidc: OidcTokens) -> Access:
+async def _from_context(context: Context, oidc: OidcTokens, plugin_timeout: float) -> Access:
     name = re.sub(r"[^\w.:@/-]", "-", context.cluster_name, flags=re.ASCII)[:253]
     if not context.cluster.get("server", "").startswith(("http://", "https://")):
         raise UnusableError(f"it gives no server URL for cluster {name}")
     impersonation = _impersonation(context.user)
-    credential = await _credential(context, oidc)
+    credential = await _credential(context, oidc, plugin_timeout)
     resolved = {
         "current-context": "chosen",
         "contexts": [{"name": "chosen", "context": {"cluster": "chosen", "user": "chosen"}}],
@@ -66,7 +68,7 @@ async def _from_context(context: Context, oidc: OidcTokens) -> Access:
     return Access(configuration, name, context.namespace, impersonation, credential.expires, context.name)
 
 
-async def _credential(context: Context, oidc: OidcTokens) -> Credential:
+async def _credential(context: Context, oidc: OidcTokens, plugin_timeout: float) -> Credential:
     """The user's entry, with what a plugin or a provider gives in place of it."""
     user = {field: value for field, value in context.user.items() if field != "exec"}
     provider = user.get("auth-provider", {}).get("name")
@@ -75,7 +77,7 @@ async def _credential(context: Context, oidc: OidcTokens) -> Credential:
     elif provider not in (None, "gcp"):
         raise UnusableError(f"the auth-provider {provider} is gone from kubectl too; use its exec plugin")
     elif "exec" in context.user and _STATIC_CREDENTIALS.isdisjoint(user):
-        given = await run_plugin(context.user["exec"], context.cluster)
+        given = await run_plugin(context.user["exec"], context.cluster, plugin_timeout)
     else:
         given = Credential({}, None)
     return Credential(user | given.fields, given.expires)

@@ -20,13 +20,11 @@ from detector.watch.access import Access, find_access
 from detector.watch.clock import Clock
 from detector.watch.kubeconfig import UnusableError
 from detector.watch.oidc import OidcTokens
+from detector.watch.tuning import DEFAULT_TUNING, Tuning
 
 log = logging.getLogger(__name__)
 
-_RELOAD_INTERVAL = 3.0  # so that rejected credentials do not run a plugin for every request
 _RENEW_BEFORE = 10.0  # seconds before credentials expire
-# A plugin that hangs must not hold up a request, which may be the renewal of the watcher's Lease.
-_RELOAD_PATIENCE = 2.0
 _CONNECT_TIMEOUT = 5.0
 _LONGEST_REFUSAL = 1 << 14  # a failing /readyz lists all its checks
 
@@ -38,8 +36,9 @@ class ApiError(Exception):
 
 
 class Connection:
-    def __init__(self, settings: KubernetesSettings) -> None:
+    def __init__(self, settings: KubernetesSettings, tuning: Tuning = DEFAULT_TUNING) -> None:
         self._settings = settings
+        self._tuning = tuning
         self._throttle = Throttler(settings.requests_per_second)
         self._oidc = OidcTokens()
         self._under_way: Counter[aiohttp.ClientSession] = Counter()  # a replaced session is closed after its last
@@ -65,7 +64,7 @@ class Connection:
 
     async def _load(self) -> tuple[Access, aiohttp.ClientSession]:
         try:
-            access = await find_access(self._settings, self._oidc)
+            access = await find_access(self._settings, self._oidc, self._tuning.plugin_timeout)
         finally:
             self._loaded, self._suspect = time.monotonic(), False
         try:
@@ -86,7 +85,7 @@ class Connection:
             self._reloading = None
 
     def _needs_reload(self) -> bool:
-        if time.monotonic() - self._loaded < _RELOAD_INTERVAL:
+        if time.monotonic() - self._loaded < self._tuning.reload_interval:
             return False
         expires = self.access.expires
         return self._suspect or (expires is not None and expires - _RENEW_BEFORE < time.time())
@@ -94,7 +93,7 @@ class Connection:
     async def _renew_credentials(self) -> None:
         if self._reloading is None and self._needs_reload():
             self._reloading = asyncio.create_task(self._reload())
-            await asyncio.wait([self._reloading], timeout=_RELOAD_PATIENCE)
+            await asyncio.wait([self._reloading], timeout=self._tuning.reload_timeout)
 
     async def _close_if_replaced(self, session: aiohttp.ClientSession) -> None:
         if session is not self._session and session not in self._under_way:

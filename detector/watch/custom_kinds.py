@@ -11,11 +11,10 @@ from detector.watch.targets import Target
 
 log = logging.getLogger(__name__)
 
-MOST_TARGETS = 200  # each is a connection; a Crossplane provider alone can bring a thousand kinds
-
 
 class CustomKinds:
-    def __init__(self, discovery: Discovery, new_follower: Callable[[Target], Follower]) -> None:
+    def __init__(self, discovery: Discovery, new_follower: Callable[[Target], Follower], most: int) -> None:
+        self._most = most
         self._discovery, self._new_follower = discovery, new_follower
         self._followers: dict[tuple[str, str], Follower] = {}  # by qualified kind and namespace
         self._problems = ProblemLog(log, "cannot follow all custom resources", logging.WARNING)
@@ -47,10 +46,10 @@ class CustomKinds:
         return self._add(unknown)
 
     def _add(self, targets: list[Target]) -> list[Follower]:
-        room = max(0, MOST_TARGETS - sum(follower.served for follower in self._followers.values()))
+        room = max(0, self._most - sum(follower.served for follower in self._followers.values()))
         if left_out := targets[room:]:
             self._problems.report(
-                f"{len(left_out)} kinds are not watched, as {MOST_TARGETS} are the most: narrow the role"
+                f"{len(left_out)} kinds are not watched, as {self._most} are the most: narrow the role"
             )
         else:
             self._problems.clear()

@@ -16,9 +16,7 @@ import msgspec
 
 from detector.watch.kubeconfig import Entry, UnusableError
 
-# A cloud's command line answers in a few seconds. A person needs time to find a browser or a second factor.
-UNATTENDED_TIMEOUT = 30.0
-ATTENDED_TIMEOUT = 300.0
+ATTENDED_TIMEOUT = 300.0  # a person needs time to find a browser or a second factor
 
 _CLUSTER_FIELDS = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
 _EXTENSION = "client.authentication.k8s.io/exec"
@@ -42,17 +40,17 @@ class _Answer(msgspec.Struct, rename="camel"):
     status: _Status
 
 
-async def run_plugin(plugin: Entry, cluster: Entry) -> Credential:
+async def run_plugin(plugin: Entry, cluster: Entry, unattended_timeout: float) -> Credential:
     for field in ("command", "apiVersion"):
         if not plugin.get(field):
             raise UnusableError(f"its credential plugin has no {field}")
     try:
-        return _credential(await _output(plugin, cluster), plugin["apiVersion"])
+        return _credential(await _output(plugin, cluster, unattended_timeout), plugin["apiVersion"])
     except UnusableError as error:
         raise UnusableError(f"the credential plugin {plugin['command']} {error}") from None
 
 
-async def _output(plugin: Entry, cluster: Entry) -> bytes:
+async def _output(plugin: Entry, cluster: Entry, unattended_timeout: float) -> bytes:
     """The plugin shares our stderr, where it prompts and says what went wrong."""
     interactive = _is_interactive(plugin)
     attended = interactive or os.isatty(_STDERR)
@@ -68,7 +66,7 @@ async def _output(plugin: Entry, cluster: Entry) -> bytes:
     except OSError as error:
         hint = " ".join(str(plugin.get("installHint") or "").split())
         raise UnusableError(f"cannot be run: {error.strerror}. {hint}".strip()) from None
-    timeout = ATTENDED_TIMEOUT if attended else UNATTENDED_TIMEOUT
+    timeout = ATTENDED_TIMEOUT if attended else unattended_timeout
     try:
         async with asyncio.timeout(timeout):
             output, _ = await process.communicate()

@@ -19,21 +19,16 @@ from detector.watch.decoding import Decoder, Seen
 from detector.watch.gathering import gathered
 from detector.watch.repeats import Repeats
 from detector.watch.targets import Target
+from detector.watch.tuning import Tuning
 
 log = logging.getLogger(__name__)
 
 # Objects to a page. Each page is whole in memory, and all kinds are listed at once.
-PAGE = 500  # for pods and events, which are the most numerous
 SMALL_PAGE = 200
 CUSTOM_PAGE = 50  # they can be of any size
-# Silence is normal, so only a watch that fails to end on time shows that its own connection is dead. The longest is
-# below the four minutes after which some load balancers drop a silent connection.
-WATCH_SECONDS = 30  # for what shows trouble first
+# The longest watch is below the four minutes after which some load balancers drop a silent connection.
 REQUIRED_WATCH_SECONDS = 90
 OPTIONAL_WATCH_SECONDS = 170
-SECOND_OPINION = 15.0  # an API server that has just started denies its custom kinds for a moment
-FORBIDDEN_RETRY = 60.0  # for a kind that is not required: each refusal is a line in the audit log
-_UNSERVED_RETRY = 300.0  # discovery ends this wait as soon as it finds the kind
 _CATCH_UP = 1.0  # a resumed watch first replays what was missed
 _LIST_DEADLINE = 90.0  # for a page; the server itself gives up after a minute
 _FIRST_RETRY, _LAST_RETRY, _LAST_OPTIONAL_RETRY, _LONGEST_RETRY_AFTER = 0.5, 8.0, 30.0, 60.0
@@ -51,8 +46,9 @@ class Listener(Protocol):
 
 
 class Follower:
-    def __init__(self, target: Target, api: Connection, decoder: Decoder, listener: Listener) -> None:
+    def __init__(self, target: Target, api: Connection, decoder: Decoder, listener: Listener, tuning: Tuning) -> None:
         self.target, self._api, self._decoder, self._listener = target, api, decoder, listener
+        self._tuning = tuning
         self._repeats = Repeats()
         self._observations = metrics.OBSERVATIONS.labels(self.kind.qualified)
         self._problems = ProblemLog(log, "a kind is out of sight", logging.WARNING, kind=self.kind.qualified)
@@ -210,7 +206,7 @@ class Follower:
     async def _wait_to_be_served(self) -> None:
         self._woken.clear()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(SECOND_OPINION if self._denials < 2 else _UNSERVED_RETRY):
+            async with asyncio.timeout(self._tuning.denied_retry if self._denials < 2 else self._tuning.unserved_retry):
                 await self._woken.wait()
 
     async def _watch(self) -> None:
@@ -271,7 +267,7 @@ class Follower:
 
     def _least_wait(self, error: ApiError) -> float:
         if error.status == 403 and not self.kind.required:
-            return FORBIDDEN_RETRY
+            return self._tuning.forbidden_retry
         return min(error.retry_after, _LONGEST_RETRY_AFTER)
 
     def _least_gathering(self) -> float:
@@ -280,12 +276,12 @@ class Follower:
 
     def _page_size(self) -> int:
         if self.kind.qualified in ("Pod", "Event"):
-            return PAGE
+            return self._tuning.page
         return CUSTOM_PAGE if self.kind.is_custom else SMALL_PAGE
 
     def _watch_seconds(self) -> int:
         """Chance spreads the watches' ends."""
         seconds = REQUIRED_WATCH_SECONDS if self.kind.required else OPTIONAL_WATCH_SECONDS
         if self.kind.qualified in ("Pod", "Node", "Event"):
-            seconds = WATCH_SECONDS
+            seconds = self._tuning.shortest_watch
         return random.randint(seconds, seconds * 4 // 3)

@@ -14,7 +14,6 @@ from detector.watch.decoding import Seen
 
 log = logging.getLogger(__name__)
 
-PAUSE = 2.0  # between two logs. Each goes through the API server to a kubelet, and an outage crashes many workloads
 _LINES = 20
 _LARGEST_READ = 1 << 16
 _RECENT = 10 * MINUTE  # twice the kubelet's longest back-off: an older crash is over
@@ -48,11 +47,11 @@ class LogTails:
                     if self._has_crashed(container):
                         self._want((pod.namespace, _workload_of(pod), container.name), pod, container)
 
-    async def run(self) -> None:
+    async def run(self, pause: float) -> None:
         while True:
             await self._has_work.wait()
             await self.fetch_next()
-            await asyncio.sleep(PAUSE)
+            await asyncio.sleep(pause)
 
     async def fetch_next(self) -> bool:
         """False if none is waiting."""

@@ -10,6 +10,7 @@ from collections import deque
 from detector.observations.facts import APIServerHealth
 from detector.tasks import first_of
 from detector.watch.connection import ApiError, Connection
+from detector.watch.tuning import Tuning
 
 _READINESS_DEADLINE = 20.0  # the server gives each of its checks of etcd two seconds, or more if so configured
 _SUSPICIOUS = 1.0  # with no answer by then, /version is asked beside it, to tell a slow server from a dead network
@@ -17,15 +18,14 @@ _VERSION_DEADLINE = 5.0
 _VERSION_INTERVAL = 30.0
 _THROTTLED_FOR = 60.0  # longer than any Retry-After, so that steady refusals read as one spell
 _RECENT = 5  # probes: their median passes over a new connection or a pause of our own
-_SLOW = 1.0  # seconds, which is Kubernetes' objective for reading one object
-_FAR_SLOWER = 10  # times the usual, so that a distant cluster is not slow for being distant
 _USUAL_WEIGHT = 0.01  # of the newest probe: the usual latency is that of the last several minutes
 _FAILED_CHECK = re.compile(r"^\[-\](\S{1,100}) failed", re.MULTILINE)
 
 
 class Probe:
-    def __init__(self, api: Connection) -> None:
+    def __init__(self, api: Connection, tuning: Tuning) -> None:
         self._api = api
+        self._tuning = tuning
         self._latencies: deque[float] = deque(maxlen=_RECENT)
         self._usual: float | None = None
         self._version_asked = self._last_throttled = -math.inf
@@ -86,7 +86,7 @@ class Probe:
             if len(self._latencies) < _RECENT:
                 return
             self._usual = recent
-        health.slow = recent > max(_SLOW, _FAR_SLOWER * self._usual)
+        health.slow = recent > max(self._tuning.slow_latency, self._tuning.slow_factor * self._usual)
         if not health.slow:  # or a long spell would become the usual
             self._usual += _USUAL_WEIGHT * (recent - self._usual)
         health.latency, health.usual_latency = round(recent, 3), round(self._usual, 3)

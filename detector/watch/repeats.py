@@ -1,6 +1,7 @@
 """Drops notifications that change no fact: a node's status report, a new annotation, a Lease's renewal."""
 
-from time import monotonic
+import time
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -12,7 +13,8 @@ _REMEMBERED = 10_000  # objects of a kind, at 100 bytes each. To forget one cost
 
 
 class Repeats:
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
         self._sent: dict[int, int] = {}  # hashes: of an object's name, and of its last fact
         self._lease_sent = 0.0  # a Lease is followed by name, so there is only one
 
@@ -31,8 +33,8 @@ class Repeats:
             return True
         if isinstance(fact, Lease):
             fact = replace(fact, renewed=None)
-            if monotonic() - self._lease_sent >= RENEWALS_APART:
-                self._lease_sent = monotonic()
+            if self._clock() - self._lease_sent >= RENEWALS_APART:
+                self._lease_sent = self._clock()
                 self.forget()
         content = hash(wire.encode(fact))
         if self._sent.get(key) == content:

@@ -24,10 +24,8 @@ from detector.watch.log_tails import LogTails
 from detector.watch.probe import Probe, means_the_same
 from detector.watch.publisher import Emit, Publisher
 from detector.watch.targets import Target, built_in_targets
+from detector.watch.tuning import Tuning
 
-PROBE_INTERVAL = 10.0  # far below any wait of a rule, so that a dead network is noticed before it can cause an alert
-DISCOVERY_INTERVAL = 30.0
-OPTIONAL_PATIENCE = 5.0  # how long a full list waits for the kinds that are not required, once it has the others
 _SNAPSHOT_LOG_TAILS = 10
 _OLD_REVISION = DAY  # a ReplicaSet that has been at zero this long explains no trouble
 
@@ -36,15 +34,21 @@ _Lister = Callable[[Follower], Coroutine[Any, Any, None]]
 
 class Run:
     def __init__(
-        self, api: Connection, settings: KubernetesSettings, cluster: str, rules: Sequence[CustomRule], emit: Emit
+        self,
+        api: Connection,
+        settings: KubernetesSettings,
+        cluster: str,
+        rules: Sequence[CustomRule],
+        emit: Emit,
+        tuning: Tuning,
     ) -> None:
-        self._api, self._settings = api, settings
+        self._api, self._settings, self._tuning = api, settings, tuning
         self._disclosure = Disclosure(settings, rules)
         self._publisher = Publisher(api.clock, cluster, settings.heartbeat, self._heartbeat, emit)
-        self._probe = Probe(api)
+        self._probe = Probe(api, tuning)
         self._log_tails = LogTails(api, self._publish_log_tail) if settings.log_tails else None
         self._built_in = [self._follower(target) for target in built_in_targets(settings)]
-        self._custom = CustomKinds(Discovery(api, settings), self._follower)
+        self._custom = CustomKinds(Discovery(api, settings), self._follower, tuning.most_custom_kinds)
         self._sight: sight.Sight | None = None  # None when it is out of date
         self._sight_made_from: object = None
         self._health: APIServerHealth | None = None
@@ -61,7 +65,7 @@ class Run:
                 tasks.create_task(self._publisher.beat())
                 tasks.create_task(self._keep_probing())
                 if self._log_tails:
-                    tasks.create_task(self._log_tails.run())
+                    tasks.create_task(self._log_tails.run(self._tuning.log_pause))
                 await self._start(tasks)
                 while True:
                     # A consumer that has lost its place needs a full list, and has no way to ask for one.
@@ -133,14 +137,14 @@ class Run:
         ]
         optional.append(tasks.create_task(custom))
         await asyncio.wait(required)
-        await asyncio.wait(optional, timeout=OPTIONAL_PATIENCE)
+        await asyncio.wait(optional, timeout=self._tuning.optional_timeout)
         await asyncio.wait([tasks.create_task(list_one(each)) for each in _events(followers)])
 
     async def _keep_discovering(self, start: _Lister, discovered: asyncio.Event) -> None:
         while True:
             await _one_by_one(start, await self._custom.discover(self._built_in))
             discovered.set()
-            await asyncio.sleep(DISCOVERY_INTERVAL)
+            await asyncio.sleep(self._tuning.discovery_interval)
 
     async def _keep_probing(self) -> None:
         while True:
@@ -150,7 +154,7 @@ class Run:
                     follower.reconnect(self._probe.unreachable)
             if self._api.clock.has_stepped:
                 self._publisher.hurry()
-            await asyncio.sleep(PROBE_INTERVAL)
+            await asyncio.sleep(self._tuning.probe_interval)
 
     async def _check_health(self) -> None:
         health = await self._probe.check()
@@ -161,7 +165,7 @@ class Run:
             await self._publisher.publish([(health, False)])
 
     def _follower(self, target: Target) -> Follower:
-        return Follower(target, self._api, self._disclosure.decoder(target.kind), self)
+        return Follower(target, self._api, self._disclosure.decoder(target.kind), self, self._tuning)
 
     def _followers(self) -> list[Follower]:
         return [*self._built_in, *self._custom.followers]

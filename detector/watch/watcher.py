@@ -16,6 +16,7 @@ from detector.watch.connection import ApiError, Connection
 from detector.watch.lease import Lease
 from detector.watch.publisher import Emit
 from detector.watch.run import Run
+from detector.watch.tuning import DEFAULT_TUNING, Tuning
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +25,10 @@ _RETRY, _LONGEST_RETRY = 2.0, 60.0
 
 class Watcher:
     def __init__(
-        self, api: Connection, settings: KubernetesSettings, cluster: str, rules: Sequence[CustomRule]
+        self, api: Connection, settings: KubernetesSettings, cluster: str, rules: Sequence[CustomRule], tuning: Tuning
     ) -> None:
         self._api, self._settings, self._rules = api, settings, rules
+        self._tuning = tuning
         self._lease = Lease(api, settings.lease) if settings.lease.enabled else None
         self._run: Run | None = None
         self._started_once = False
@@ -58,7 +60,7 @@ class Watcher:
         problems = ProblemLog(log, "cannot reach the API server")
         try:
             while not self._lease or self._lease.held:
-                self._run = Run(self._api, self._settings, self.cluster, self._rules, emit)
+                self._run = Run(self._api, self._settings, self.cluster, self._rules, emit, self._tuning)
                 try:
                     await self._run.follow()
                 except ApiError as error:
@@ -75,7 +77,7 @@ class Watcher:
             observations.extend(batch)
 
         try:
-            await Run(self._api, self._settings, self.cluster, self._rules, keep).list_once()
+            await Run(self._api, self._settings, self.cluster, self._rules, keep, self._tuning).list_once()
         except ApiError as error:
             raise DetectorError(f"cannot use the API server at {self._api.server}: {error}") from None
         return observations
@@ -83,18 +85,18 @@ class Watcher:
 
 @contextlib.asynccontextmanager
 async def connect(
-    settings: KubernetesSettings, cluster: str = "", rules: Sequence[CustomRule] = ()
+    settings: KubernetesSettings, cluster: str = "", rules: Sequence[CustomRule] = (), tuning: Tuning = DEFAULT_TUNING
 ) -> AsyncIterator[Watcher]:
     """Refuses at once a cluster that cannot be reached. Later outages are waited out.
 
     The fields of a status that the users' `rules` name are sent along with each object.
     """
-    async with Connection(settings) as api:
+    async with Connection(settings, tuning) as api:
         try:
             version = await api.json("/version", deadline=15)
         except ApiError as error:
             raise DetectorError(f"cannot use the API server at {api.server}: {error}") from None
-        watcher = Watcher(api, settings, cluster, rules)
+        watcher = Watcher(api, settings, cluster, rules, tuning)
         found = {"cluster": watcher.cluster, "server": api.server, "version": version.get("gitVersion")}
         log.info("connected to the API server", extra=found)
         yield watcher

@@ -172,7 +172,6 @@ def packed(content):
     ],
     ids=range(7),
 )
-def test_a_file_that_is_no_export_is_refused_and_says_why(content, message, monkeypatch):
-    monkeypatch.setattr(export, "LARGEST", 4000)
+def test_a_file_that_is_no_export_is_refused_and_says_why(content, message):
     with pytest.raises(UnreadableState, match=message):
-        export.read_export(io.BytesIO(content))
+        export.read_export(io.BytesIO(content), largest=4000)

@@ -7,9 +7,10 @@ import logging
 import pytest
 from msgspec.structs import replace
 
-from detector.delivery import Delivery, mirror
+from detector.delivery import Delivery
 from detector.delivery.metrics import PEER_UP
 from detector.delivery.storms import CLUSTER_LIMIT
+from detector.delivery.timing import Timing
 from detector.engine.output import Alert
 from tests.scenario import settings_of
 from tests.services.programs import wait_until
@@ -25,10 +26,15 @@ def ended(alert):
 
 
 @pytest.fixture
-async def deliver(alertmanager):
+def timing():
+    return Timing()
+
+
+@pytest.fixture
+async def deliver(alertmanager, timing):
     """Gives changes to a running delivery, and waits until Alertmanager has accepted what is due."""
     links = {"incidents": "https://detector.example.com/ü"}
-    delivery = Delivery(settings_of(alertmanager={"urls": [alertmanager.url]}, links=links))
+    delivery = Delivery(settings_of(alertmanager={"urls": [alertmanager.url]}, links=links), timing=timing)
     running = asyncio.create_task(delivery.run())
 
     async def update(*changes):
@@ -68,14 +74,19 @@ async def test_an_alert_that_gives_way_in_a_storm_says_that_it_is_still_firing(d
 
 
 @pytest.mark.services
-async def test_new_annotations_wait_for_the_repeat_unless_a_notification_may_follow(deliver, alertmanager, monkeypatch):
+async def test_new_annotations_go_out_at_once_before_the_first_notification(deliver, alertmanager):
+    await deliver(alert("web"))
+    await deliver(alert("web", impact="young"))
+    assert [each["annotations"].get("impact") for each in alertmanager.alerts(name="web")] == ["young"]
+
+
+@pytest.mark.services
+@pytest.mark.parametrize("timing", [Timing(first_notification=0)], ids=["notified"])
+async def test_new_annotations_wait_for_the_repeat_unless_a_notification_may_follow(deliver, alertmanager):
     def impact():
         return [each["annotations"].get("impact") for each in alertmanager.alerts(name="web")]
 
     await deliver(alert("web"))
-    await deliver(alert("web", impact="young"))
-    assert impact() == ["young"]
-    monkeypatch.setattr(mirror, "_FIRST_NOTIFICATION", 0)
     await deliver(alert("web", impact="with news"), alert("other"))
     await deliver(alert("web", impact="later"))
     assert impact() == ["with news"]

@@ -1,13 +1,11 @@
 """A shard and its delivery on a virtual wall clock. What would be sent is read from the log of alerts."""
 
 import logging
-import time
-from types import SimpleNamespace
 
 from detector.checkpoints.store import StoreFailed
-from detector.delivery import Delivery, alert_log, blindness, mirror, service
+from detector.delivery import Delivery, alert_log
+from detector.delivery.timing import Timing
 from detector.observations.facts import Condition, Heartbeat, Node, Observation
-from detector.service import checkpointer
 from detector.service.shard import Shard
 from tests.scenario import LONG_AGO, START, settings_of
 
@@ -38,9 +36,7 @@ class Rig:
 
     def __init__(self, monkeypatch, caplog, stall=float("inf")):
         self.now, self.wall, self.run = START, 0.0, "first"
-        clock = SimpleNamespace(monotonic=lambda: self.wall, time=time.time)
-        for module in (blindness, mirror, service, checkpointer):
-            monkeypatch.setattr(module, "time", clock)
+        self.engine_busy_for = 0.0
         caplog.set_level(logging.INFO)
         self._logged, self._stall = [], stall
         monkeypatch.setattr(alert_log.log, "filters", [self._logged.append])
@@ -50,7 +46,8 @@ class Rig:
         """A new process, on what the last one has saved."""
         alertmanager = {"urls": ["http://127.0.0.1:1"], "heartbeat": True}
         self.settings = settings_of(alertmanager=alertmanager, rules={"NodeNotReady": {"after": "0s"}})
-        self.delivery = Delivery(self.settings, self._stall)
+        timing = Timing(clock=lambda: self.wall, engine_busy_for=lambda: self.engine_busy_for)
+        self.delivery = Delivery(self.settings, self._stall, timing)
         self.shard = Shard(self.settings, self.delivery, "test")
         self._logged.clear()
         await self.shard.restore(self.store)

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from detector import backoff
 from detector.observations.facts import Heartbeat, Observation
 from detector.service import forwarder
 from detector.transport.kafka import KafkaUnavailable
@@ -31,10 +30,10 @@ async def test_a_refused_write_lists_the_cluster_ever_more_rarely_and_is_not_rea
     async def ensure_topic(settings):
         return 900_000
 
-    monkeypatch.setattr(backoff, "asyncio", SimpleNamespace(sleep=sleep))
     monkeypatch.setattr(forwarder, "ensure_observations_topic", ensure_topic)
     monkeypatch.setattr(forwarder, "producing", lambda *_: contextlib.nullcontext(SimpleNamespace(send=refuse)))
-    subject = forwarder.Forwarder(settings_of().kafka, SimpleNamespace(cluster="lab", ready=True, run=list_and_watch))
+    watcher = SimpleNamespace(cluster="lab", ready=True, run=list_and_watch)
+    subject = forwarder.Forwarder(settings_of().kafka, watcher, sleep)
     with pytest.raises(TimeoutError):
         await subject.run()
     assert waits[0] <= 2

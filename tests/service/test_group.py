@@ -16,15 +16,12 @@ pytestmark = pytest.mark.services
 
 
 @pytest.fixture
-async def join(monkeypatch):
-    options = consumer._options
-    monkeypatch.setattr(consumer, "_options", lambda kafka: options(kafka) | {"max_poll_interval_ms": 1500})
-    monkeypatch.setattr(consumer, "_HOUSEKEEPING", 0.2)
-    monkeypatch.setattr(consumer, "_POLL_PATIENCE", 0.2)
+async def join():
+    waits = consumer.GroupWaits(housekeeping=0.2, poll_timeout=0.2, max_poll_interval=1.5)
     running = []
 
     def start(settings):
-        group = consumer.Group(settings, delivery := Delivery(settings))
+        group = consumer.Group(settings, delivery := Delivery(settings), waits)
         running.append(asyncio.create_task(group.run()))
         return group, delivery, running[-1]
 

@@ -77,7 +77,7 @@ async def test_an_engine_that_swallows_the_failure_of_every_alert_is_named(rig, 
     assert_mute(rig, "out of order")
 
 
-async def test_a_stuck_engine_thread_is_named_and_its_place_is_logged(rig, monkeypatch, caplog):
+async def test_a_stuck_engine_thread_is_named_and_its_place_is_logged(rig, caplog):
     began, release = threading.Event(), threading.Event()
 
     def endless_work():
@@ -86,7 +86,8 @@ async def test_a_stuck_engine_thread_is_named_and_its_place_is_logged(rig, monke
 
     work = asyncio.create_task(engine_thread.run_in_engine_thread(endless_work))
     await asyncio.to_thread(began.wait)
-    monkeypatch.setattr(engine_thread, "busy_for", lambda: WAIT)
+    assert engine_thread.busy_for() > 0
+    rig.engine_busy_for = WAIT
     delivering = asyncio.create_task(rig.delivery._keep_checking())
     try:
         await asyncio.sleep(0)

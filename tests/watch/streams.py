@@ -3,25 +3,20 @@
 import asyncio
 import contextlib
 
-import pytest
-
 from detector.observations.facts import Heartbeat
-from detector.watch import follower, log_tails, run
+from detector.watch.tuning import Tuning
 from detector.watch.watcher import connect
 from tests.scenario import settings_of
 
 READ = {"verbs": ["list", "watch"]}
-
-
-@pytest.fixture
-def hurried(monkeypatch):
-    """Shortens the watcher's waits."""
-    monkeypatch.setattr(run, "PROBE_INTERVAL", 0.2)
-    monkeypatch.setattr(run, "DISCOVERY_INTERVAL", 0.3)
-    monkeypatch.setattr(run, "OPTIONAL_PATIENCE", 60)
-    monkeypatch.setattr(follower, "SECOND_OPINION", 0.3)
-    monkeypatch.setattr(follower, "FORBIDDEN_RETRY", 0.5)
-    monkeypatch.setattr(log_tails, "PAUSE", 0.05)
+HURRIED = Tuning(
+    probe_interval=0.2,
+    discovery_interval=0.3,
+    optional_timeout=60,
+    denied_retry=0.3,
+    forbidden_retry=0.5,
+    log_pause=0.05,
+)
 
 
 class Stream(list):
@@ -44,21 +39,21 @@ class Stream(list):
                 await asyncio.sleep(0.05)
 
 
-def _connect(kubeconfig, rules, more):
+def _connect(kubeconfig, rules, tuning, more):
     kubernetes = {"kubeconfig": str(kubeconfig), "heartbeat": "200ms", "requestsPerSecond": 500, **more}
     settings = settings_of(kubernetes=kubernetes, customRules=list(rules))
-    return connect(settings.kubernetes, rules=settings.custom_rules)
+    return connect(settings.kubernetes, rules=settings.custom_rules, tuning=tuning)
 
 
 @contextlib.asynccontextmanager
-async def watching(kubeconfig, rules=(), **more):
+async def watching(kubeconfig, rules=(), tuning=HURRIED, **more):
     """Once the first lists have ended. `more` are settings under `kubernetes`."""
     stream = Stream()
 
     async def keep(observations):
         stream.extend(observations)
 
-    async with _connect(kubeconfig, rules, more) as watcher:
+    async with _connect(kubeconfig, rules, tuning, more) as watcher:
         running = asyncio.create_task(watcher.run(keep))
         try:
             await stream.until(lambda: not stream.heartbeat.starting or running.done())
@@ -69,6 +64,6 @@ async def watching(kubeconfig, rules=(), **more):
                 await running
 
 
-async def snapshot(kubeconfig, **more):
-    async with _connect(kubeconfig, (), more) as watcher:
+async def snapshot(kubeconfig, tuning=HURRIED, **more):
+    async with _connect(kubeconfig, (), tuning, more) as watcher:
         return Stream(await watcher.snapshot())

@@ -20,9 +20,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from detector.config.kubernetes import KubernetesSettings
 from detector.errors import DetectorError
-from detector.watch import connection, exec_plugin
 from detector.watch.connection import ApiError, Connection
 from detector.watch.proxies import proxy_for
+from detector.watch.tuning import DEFAULT_TUNING, Tuning
 from tests.services.apiserver import ApiServer
 from tests.services.programs import free_port
 from tests.watch.proxies import proxy
@@ -109,8 +109,8 @@ async def user_of(api):
     return answer["status"]["userInfo"]
 
 
-async def who(kubeconfig=None, **settings):
-    async with Connection(KubernetesSettings(kubeconfig=kubeconfig, **settings)) as api:
+async def who(kubeconfig=None, tuning=DEFAULT_TUNING, **settings):
+    async with Connection(KubernetesSettings(kubeconfig=kubeconfig, **settings), tuning) as api:
         return await user_of(api)
 
 
@@ -186,35 +186,33 @@ async def test_a_plugin_may_give_a_certificate(server, tmp_path):
     assert (await who(write(tmp_path / "config", server, plugin(tmp_path, f"status = {status}"))))["username"] == "lin"
 
 
-async def test_a_plugin_runs_again_when_its_credential_expires(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(connection, "_RELOAD_INTERVAL", 0)
+async def test_a_plugin_runs_again_when_its_credential_expires(server, tmp_path):
+    tuning = Tuning(reload_interval=0)
     first = {"token": server.token, "expirationTimestamp": datetime.now(UTC).isoformat()}
     kubeconfig = write(tmp_path / "config", server, plugin(tmp_path, f"status = {first}"))
-    async with Connection(KubernetesSettings(kubeconfig=kubeconfig)) as api, asyncio.timeout(60):
+    async with Connection(KubernetesSettings(kubeconfig=kubeconfig), tuning=tuning) as api, asyncio.timeout(60):
         plugin(tmp_path, "status = dict(token='second-token')")
         while (await user_of(api))["username"] != "grace":
             pass
         assert api.access.expires is None
 
 
-async def test_a_plugin_that_hangs_at_a_renewal_holds_up_no_request(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(connection, "_RELOAD_INTERVAL", 0)
-    monkeypatch.setattr(connection, "_RELOAD_PATIENCE", 0.1)
-    monkeypatch.setattr(exec_plugin, "UNATTENDED_TIMEOUT", 600)
+async def test_a_plugin_that_hangs_at_a_renewal_holds_up_no_request(server, tmp_path):
+    tuning = Tuning(reload_interval=0, reload_timeout=0.1, plugin_timeout=600)
     first = {"token": server.token, "expirationTimestamp": datetime.now(UTC).isoformat()}
     kubeconfig = write(tmp_path / "config", server, plugin(tmp_path, f"status = {first}"))
-    async with asyncio.timeout(60), Connection(KubernetesSettings(kubeconfig=kubeconfig)) as api:
+    async with asyncio.timeout(60), Connection(KubernetesSettings(kubeconfig=kubeconfig), tuning=tuning) as api:
         plugin(tmp_path, "time.sleep(120)")
         assert (await user_of(api))["username"] == "admin"
 
 
-async def test_a_plugin_that_hangs_is_ended_with_its_children(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(exec_plugin, "UNATTENDED_TIMEOUT", 2)
+async def test_a_plugin_that_hangs_is_ended_with_its_children(server, tmp_path):
+    tuning = Tuning(plugin_timeout=2)
     program = (
         f"child = subprocess.Popen(['sleep', '120'])\nopen('{tmp_path}/pid', 'w').write(str(child.pid))\nchild.wait()"
     )
     with pytest.raises(DetectorError, match=r"the credential plugin .*plugin gave no answer in 2s"):
-        await who(write(tmp_path / "config", server, plugin(tmp_path, program)))
+        await who(write(tmp_path / "config", server, plugin(tmp_path, program)), tuning=tuning)
     with contextlib.suppress(psutil.NoSuchProcess):
         assert psutil.Process(int((tmp_path / "pid").read_text())).status() == psutil.STATUS_ZOMBIE
 
@@ -244,8 +242,8 @@ async def test_an_oidc_token_in_the_url_safe_alphabet_is_sent(server, tmp_path):
     assert (await who(write(tmp_path / "config", server, user)))["username"] == "ada"
 
 
-async def test_an_expired_oidc_token_is_renewed_once_and_only_by_a_trusted_issuer(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(connection, "_RELOAD_INTERVAL", 0)
+async def test_an_expired_oidc_token_is_renewed_once_and_only_by_a_trusted_issuer(server, tmp_path):
+    tuning = Tuning(reload_interval=0)
     port, spent, authority = free_port(), [], trustme.CA()
     issuer = f"https://127.0.0.1:{port}"
 
@@ -265,9 +263,11 @@ async def test_an_expired_oidc_token_is_renewed_once_and_only_by_a_trusted_issue
     config["idp-issuer-url"] = issuer
     try:
         with pytest.raises(DetectorError, match="did not renew it: its certificate is not trusted"):
-            await who(write(tmp_path / "config", server, user))
+            await who(write(tmp_path / "config", server, user), tuning=tuning)
         config["idp-certificate-authority-data"] = base64.b64encode(authority.cert_pem.bytes()).decode()
-        async with Connection(KubernetesSettings(kubeconfig=write(tmp_path / "config", server, user))) as api:
+        async with Connection(
+            KubernetesSettings(kubeconfig=write(tmp_path / "config", server, user)), tuning=tuning
+        ) as api:
             api._suspect = True  # as after a broken connection
             assert (await user_of(api))["username"] == "ada"
         assert spent == ["first"]

@@ -58,10 +58,9 @@ def test_a_termination_message_is_sent_only_if_asked_for_and_then_masked():
         assert pod.containers[0].exit.message == expected
 
 
-def test_a_leases_renewals_are_thinned_out_but_a_new_holder_passes_at_once(monkeypatch):
-    filter, sent = repeats.Repeats(), []
+def test_a_leases_renewals_are_thinned_out_but_a_new_holder_passes_at_once():
+    filter, sent = repeats.Repeats(clock=lambda: second), []
     for second in range(1000, 1030, 2):
-        monkeypatch.setattr(repeats, "monotonic", lambda now=second: now)
         lease = Lease("kube-scheduler", holder="a" if second < 1024 else "b", renewed=second)
         sent += [fact.renewed for fact, _ in filter.news([(lease, False)])]
     assert sent == [1000, 1000 + RENEWALS_APART, 1000 + 2 * RENEWALS_APART, 1024]

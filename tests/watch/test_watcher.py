@@ -11,23 +11,23 @@ import pytest
 from detector.observations import kinds
 from detector.observations.facts import APIServerHealth, Event, Heartbeat, Listed
 from detector.readers.recordings import read_recording
-from detector.watch import follower, metrics, run
+from detector.watch import metrics
 from tests.services.apiserver import manifest
 from tests.watch.meddler import meddling
-from tests.watch.streams import READ, hurried, snapshot, watching
+from tests.watch.streams import HURRIED, READ, snapshot, watching
 
-pytestmark = pytest.mark.usefixtures(hurried.__name__)
+pytestmark = pytest.mark.services
 
 
-async def test_it_lists_in_pages_then_watches_and_leaves_secrets_behind(apiserver, monkeypatch):
-    monkeypatch.setattr(follower, "PAGE", 2)
+async def test_it_lists_in_pages_then_watches_and_leaves_secrets_behind(apiserver):
+    tuning = HURRIED._replace(page=2)
     namespace = apiserver.create_namespace()
     pods = [apiserver.create_pod(namespace, f"paged-{number}") for number in range(5)]
     container = {"name": "a", "image": "a", "command": ["hush"], "env": [{"name": "KEY", "value": "hush"}]}
     apiserver.create(
         manifest("Pod", "private", namespace, {"annotations": {"a": "hush"}}, spec={"containers": [container]})
     )
-    async with watching(apiserver.kubeconfig) as stream:
+    async with watching(apiserver.kubeconfig, tuning=tuning) as stream:
         assert {f"paged-{number}" for number in range(5)} <= set(stream.names("Pod"))
         apiserver.delete(pods[0])
         await stream.until(lambda: any(each.deleted for each in stream))
@@ -59,9 +59,9 @@ async def test_openshifts_kinds_are_followed_once_they_appear(apiserver):
         await stream.until(lambda: "ClusterOperator" not in (*stream.heartbeat.sees, *stream.heartbeat.unseen))
 
 
-async def test_an_outage_does_not_put_a_kind_that_is_not_served_out_of_sight(apiserver, monkeypatch):
-    monkeypatch.setattr(follower, "_UNSERVED_RETRY", 0.3)
-    async with meddling(apiserver) as meddler, watching(meddler.kubeconfig) as stream:
+async def test_an_outage_does_not_put_a_kind_that_is_not_served_out_of_sight(apiserver):
+    tuning = HURRIED._replace(unserved_retry=0.3)
+    async with meddling(apiserver) as meddler, watching(meddler.kubeconfig, tuning=tuning) as stream:
         meddler.throttles, known = "/apis/machineconfiguration.openshift.io/v1", len(stream)
         meddler.requests.clear()
         await stream.until(lambda: meddler.requests.count(meddler.throttles) >= 3)
@@ -79,12 +79,12 @@ async def test_a_forbidden_kind_is_reported_with_its_permission_and_the_rest_goe
         await stream.until(lambda: not stream.heartbeat.unseen)
 
 
-async def test_a_rotated_token_is_picked_up(apiserver, tmp_path, monkeypatch):
-    monkeypatch.setattr(follower, "WATCH_SECONDS", 1)
+async def test_a_rotated_token_is_picked_up(apiserver, tmp_path):
+    tuning = HURRIED._replace(shortest_watch=1)
     rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]
     (old, _, token), (*_, fresh) = apiserver.create_account(rules), apiserver.create_account(rules)
     (file := tmp_path / "token").write_text(token + "\n")
-    async with watching(apiserver.write_kubeconfig({"tokenFile": str(file)})) as stream:
+    async with watching(apiserver.write_kubeconfig({"tokenFile": str(file)}), tuning=tuning) as stream:
         apiserver.delete(old)
         await stream.until(lambda: "HTTP 401" in str(stream.heartbeat.unseen))
         file.write_text(fresh + "\n")
@@ -172,11 +172,11 @@ async def test_a_routine_list_that_fails_is_tried_again_and_is_not_called_done(a
     assert sum(marker.of == "Job" for marker in stream.facts(Listed)) == 2
 
 
-async def test_a_slow_kind_that_is_not_required_does_not_hold_up_the_start(apiserver, monkeypatch):
-    monkeypatch.setattr(run, "OPTIONAL_PATIENCE", 0.5)
+async def test_a_slow_kind_that_is_not_required_does_not_hold_up_the_start(apiserver):
+    tuning = HURRIED._replace(optional_timeout=0.5)
     async with meddling(apiserver) as meddler:
         held = meddler.hold_lists_of("services")
-        async with watching(meddler.kubeconfig) as stream:
+        async with watching(meddler.kubeconfig, tuning=tuning) as stream:
             assert stream.heartbeat.unseen == {}
             assert stream.heartbeat.unseen_optional["Service"] == "it is being listed"
             held.set()
@@ -222,11 +222,12 @@ async def test_a_failing_readyz_is_reported_with_its_check(apiserver):
         await stream.until(lambda: stream.facts(APIServerHealth)[-1].ready)
 
 
-async def test_a_server_that_throttles_or_is_far_slower_than_usual_is_reported(apiserver, monkeypatch):
-    monkeypatch.setattr("detector.watch.probe._SLOW", 0.3)
-    monkeypatch.setattr("detector.watch.probe._FAR_SLOWER", 1)
-    monkeypatch.setattr(follower, "WATCH_SECONDS", 1)
-    async with meddling(apiserver) as meddler, watching(meddler.kubeconfig, requestsPerSecond=1000) as stream:
+async def test_a_server_that_throttles_or_is_far_slower_than_usual_is_reported(apiserver):
+    tuning = HURRIED._replace(slow_latency=0.3, slow_factor=1, shortest_watch=1)
+    async with (
+        meddling(apiserver) as meddler,
+        watching(meddler.kubeconfig, requestsPerSecond=1000, tuning=tuning) as stream,
+    ):
         await stream.until(lambda: meddler.requests.count("/readyz") > 6)
         assert not any(health.throttled for health in stream.facts(APIServerHealth))
         meddler.delay = 0.6

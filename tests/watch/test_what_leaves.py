@@ -12,9 +12,9 @@ from tests.observations import samples
 from tests.services.apiserver import manifest, timestamp
 from tests.watch.kubelet import serving_logs
 from tests.watch.meddler import meddling
-from tests.watch.streams import hurried, snapshot, watching
+from tests.watch.streams import HURRIED, snapshot, watching
 
-pytestmark = pytest.mark.usefixtures(hurried.__name__)
+pytestmark = pytest.mark.services
 
 SWITCHES = "argoCD argoRollouts certManager cloudNativePG externalSecrets flux gatewayAPI kubeVirt olm"
 EVERYTHING = {
@@ -120,9 +120,9 @@ async def test_an_administrator_reads_no_secret_and_no_config_maps_data_even_fro
     assert not {"secrets", "routes", "roles", "flowschemas"} & {path.rpartition("/")[2] for path in meddler.requests}
 
 
-async def test_too_many_custom_kinds_are_reported_and_not_all_watched(cluster, monkeypatch):
-    monkeypatch.setattr("detector.watch.custom_kinds.MOST_TARGETS", 3)
-    stream = await snapshot(cluster.kubeconfig)
+async def test_too_many_custom_kinds_are_reported_and_not_all_watched(cluster):
+    tuning = HURRIED._replace(most_custom_kinds=3)
+    stream = await snapshot(cluster.kubeconfig, tuning=tuning)
     assert sum("." in kind for kind in stream.heartbeat.sees) == 3
     assert "narrow the role" in stream.heartbeat.unseen_optional["CustomResource"]
 

@@ -1,0 +1,36 @@
+"""The watcher's waits and limits that no setting changes. Times are in seconds."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    # Credentials
+    reload_interval: float = 3.0  # so that rejected credentials do not run a plugin for every request
+    # A plugin that hangs must not hold up a request, which may be the renewal of the watcher's Lease.
+    reload_timeout: float = 2.0
+    plugin_timeout: float = 30.0  # with no terminal. A cloud's command line answers in a few seconds
+
+    # Lists
+    page: int = 500  # objects, for pods and events, which are the most numerous. Each page is whole in memory
+    optional_timeout: float = 5.0  # how long a full list waits for the optional kinds, once it has the required ones
+    forbidden_retry: float = 60.0  # for an optional kind: each refusal is a line in the audit log
+
+    # Watches. Silence is normal, so only a watch that fails to end on time shows that its connection is dead.
+    shortest_watch: int = 30  # for the kinds that show trouble first
+
+    # Discovery
+    discovery_interval: float = 30.0
+    most_custom_kinds: int = 200  # each is a connection; a Crossplane provider alone can bring a thousand kinds
+    denied_retry: float = 15.0  # an API server that has just started denies its custom kinds for a moment
+    unserved_retry: float = 300.0  # discovery ends this wait as soon as it finds the kind
+
+    # The API server's health
+    probe_interval: float = 10.0  # far below any rule's wait, so a dead network is noticed before it can cause an alert
+    slow_latency: float = 1.0  # Kubernetes' objective for reading one object
+    slow_factor: float = 10  # times the usual latency, so that a distant cluster is not slow for being distant
+
+    # Between two logs. Each goes through the API server to a kubelet, and an outage crashes many workloads.
+    log_pause: float = 2.0
+
+
+DEFAULT_TUNING = Tuning()
