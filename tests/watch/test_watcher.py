@@ -199,7 +199,9 @@ async def test_a_step_of_the_clock_is_announced_before_any_record_has_the_new_ti
 async def test_what_changes_no_fact_is_not_sent(apiserver):
     namespace = apiserver.create_namespace()
     async with watching(apiserver.kubeconfig) as stream:
-        pod = apiserver.create_pod(namespace, "annotated")
+        # A pod with no owner would carry the second of its last write, which an annotation may change.
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "web", "controller": True}
+        pod = apiserver.create_pod(namespace, "annotated", ownerReferences=[owner])
         event = apiserver.create_event(pod, "Odd")
         for number in range(5):
             apiserver.patch(pod, metadata={"annotations": {"count": str(number)}})
