@@ -47,7 +47,6 @@ class Shard:
         self.checkpointer = Checkpointer(self._clock)
         self._expected: set[str] = set()
         self._members: dict[str, Member] = {}
-        self._missed_runs: dict[str, str] = {}  # by cluster, the last whose start was not seen
         self._fed: set[str] = set()  # since the last delivery, as is the next
         self._unheeded: dict[str, str] = {}  # the clusters whose records did not reach an engine, and why
         self._stalls = delivery.stalls  # those after which ownership has been proved
@@ -138,12 +137,9 @@ class Shard:
         """A watcher's run makes sense only from its start, where everything is listed."""
         self.clusters.add(cluster)
         for index, observation in enumerate(batch):
-            # The first release's watcher does not say which heartbeat of a list is its first.
-            is_first = observation.run != self._missed_runs.get(cluster)
-            if not self._live or not observation.run or (is_first and starts_a_run(observation)):
+            if not self._live or not observation.run or starts_a_run(observation):
                 self._members[cluster] = self._member(Engine(cluster, self._settings), time.time())
                 return batch[index:]
-            self._missed_runs[cluster] = observation.run
         self._unheeded[cluster] = AWAITING_LIST
         return []
 
@@ -254,7 +250,6 @@ class Shard:
 
     def _forget(self) -> None:
         self._members = {}
-        self._missed_runs = {}
         self._fed = set()
         self._unheeded = {}
         self.position = Position()
