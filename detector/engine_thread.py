@@ -26,7 +26,7 @@ _current: _Work | None = None
 
 
 async def run_in_engine_thread(work: Callable[[], R]) -> R:
-    """Once begun, the work is finished even if the caller is cancelled, so that no engine is left half fed."""
+    """Runs `work` in the engines' thread. Once begun it ends even if the caller is cancelled: no engine is half fed."""
     running = asyncio.get_running_loop().run_in_executor(_executor, _timed, work)
     try:
         return await asyncio.shield(running)
@@ -51,6 +51,6 @@ def busy_for() -> float:
 
 
 def stack() -> str:
-    """Where the thread is, if it is at work."""
+    """Returns the thread's stack trace, or "" if it is idle."""
     work = _current
     return "".join(traceback.format_stack(sys._current_frames()[work.thread])) if work else ""

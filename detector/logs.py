@@ -32,7 +32,7 @@ class ProblemLog:
         self.reason = reason
 
     def clear(self, message: str = "") -> None:
-        """The problem is over. If there was one, `message` says so."""
+        """Ends the problem, and logs `message` if there was one."""
         if self.reason and message:
             self._log.info(message, extra=self._fields)
         self.reason = ""
@@ -62,7 +62,7 @@ class _Text(logging.Formatter):
 
 
 def configure(level: str, style: str) -> None:
-    """`style` is `json`, `text`, or `auto` for text on a terminal and JSON elsewhere."""
+    """Sets up logging. `style` is `json`, `text`, or `auto` for text on a terminal and JSON elsewhere."""
     as_text = style == "text" or (style == "auto" and sys.stderr.isatty())
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Text() if as_text else _Json())

@@ -7,7 +7,7 @@ from typing import Any
 
 
 async def first_of(*coroutines: Coroutine[Any, Any, object]) -> None:
-    """Runs them until one ends, then cancels the others and waits for them."""
+    """Runs the coroutines until one ends, then cancels the others and waits for them."""
     tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -24,7 +24,7 @@ async def first_of(*coroutines: Coroutine[Any, Any, object]) -> None:
 
 @contextlib.asynccontextmanager
 async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
-    """An `asyncio.TaskGroup` that raises its first failure."""
+    """Opens an `asyncio.TaskGroup` that raises its first failure."""
     try:
         async with asyncio.TaskGroup() as tasks:
             yield tasks

@@ -12,7 +12,7 @@ import pytest
 
 from detector.engine.failures import Failures
 from detector.engine.learners import Learners
-from detector.service.member import Member
+from detector.service.cluster_runner import ClusterRunner
 
 
 class Swallowed(NamedTuple):
@@ -45,7 +45,7 @@ def _recording(swallow, step_of):
 @pytest.fixture(scope="session", autouse=True)
 def _record_swallowed_errors():
     """Listens at each place that swallows one. The log would not do: it has only the first, and can be silenced."""
-    make_member = Member.__init__
+    make_member = ClusterRunner.__init__
 
     def make_recording_member(member, *arguments, **named):
         make_member(member, *arguments, **named)
@@ -54,7 +54,7 @@ def _record_swallowed_errors():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Failures, "note", _recording(Failures.note, lambda _, step, key="": step))
         patch.setattr(Learners, "_note_failure", _recording(Learners._note_failure, lambda _, one: one.alert.name))
-        patch.setattr(Member, "__init__", make_recording_member)
+        patch.setattr(ClusterRunner, "__init__", make_recording_member)
         yield
 
 

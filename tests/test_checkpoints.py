@@ -43,7 +43,7 @@ async def test_a_journal_gives_back_what_was_saved_whatever_failed_between(steps
     for offset, (size, store.fails) in enumerate([*steps, (5, False)]):
         state.chunks.append(bytes([offset]) * size)
         try:
-            await book.save(journal.Position(offset), {"a/b": state})
+            await book.save(journal.StreamPosition(offset), {"a/b": state})
         except StoreFailed:
             assert store.fails
     entries = await store.load()

@@ -11,7 +11,10 @@ from detector.reports.untrusted import safe
 
 
 def _only_in(report: Report, other: Report) -> list[Alert]:
-    """An alert that only fires sooner or later is in both. One whose severity changes, or that is muted, is not."""
+    """Returns the alerts of `report` that `other` lacks.
+
+    A change of severity or shadow counts; one of time does not.
+    """
 
     def identity(alert: Alert) -> tuple[object, ...]:
         return alert.key, alert.labels["severity"], alert.shadow

@@ -30,7 +30,7 @@ class Fleet:
                     _play(engine, batch)
 
     def play_snapshot(self, observations: Iterable[Observation], cluster: str = "") -> None:
-        """Also keeps what was over by the time that it was taken."""
+        """Plays a snapshot, and has the engines also keep the findings that were over when it was taken."""
         for engine in self._engines_of(cluster or self._default_cluster()):
             engine.evaluator.lapsed = {}
         self.play(observations)
@@ -44,7 +44,7 @@ class Fleet:
         return [path for match in fitting if match.group in (None, row.group if row else group) for path in match.paths]
 
     def _default_cluster(self) -> str:
-        """What names no cluster belongs to the only one there is."""
+        """Returns the cluster of observations that name none: the configured one, or else the only one there is."""
         if configured := self._configurations[0].cluster:
             return configured
         return next(iter(self._engines)) if len(self._engines) == 1 else "default"
@@ -55,7 +55,7 @@ class Fleet:
         return self._engines[cluster]
 
     def finish(self) -> list[list[Engine]]:
-        """The engines of each configuration."""
+        """Ends the input, and returns the engines of each configuration."""
         for engines in self._engines.values():
             for engine in engines:
                 engine.finish()
@@ -63,7 +63,7 @@ class Fleet:
 
 
 def _batches(observations: Iterator[Observation]) -> Iterator[list[Observation]]:
-    """A damaged recording raises once it has given all that is whole, and none of that may be lost."""
+    """Yields the observations in batches. If a damaged recording raises, what it gave until then is yielded first."""
     while True:
         batch: list[Observation] = []
         try:

@@ -1,4 +1,4 @@
-"""The engine does not know what was pasted. Here a next step whose output is already in the input gives way."""
+"""Replaces a next step whose output is already in the input. The engine does not know what was pasted."""
 
 import re
 from collections.abc import Iterator
@@ -65,13 +65,13 @@ def _new_step(step: str, subject: Subject, runbook_url: str, shown: set[Shown]) 
 
 
 def _search_for(command: Command) -> str:
-    """Finds the objects that the paste does not name."""
+    """Returns a command that finds the objects that the paste does not name."""
     scope = ("-n", command.namespace) if command.namespace else ("-A",)
     return words.kubectl("get", "events", *scope, "--field-selector", "type=Warning")
 
 
 def _alternatives(command: Command, subject: Subject) -> Iterator[str]:
-    """A description has the events, and YAML the fields that a description leaves out."""
+    """Yields other commands for the object: `describe` for its events, then YAML for the fields it leaves out."""
     kind, name, namespace = command.kind, command.name, command.namespace
     if command.verb == "logs":
         kind = kind or KindName("Pod")

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from detector.analysis.fleet import Fleet
-from detector.analysis.sources import Account
+from detector.analysis.sources import InputSummary
 from detector.config.kubernetes import Namespaces
 from detector.config.settings import Settings
 from detector.config.values import HOUR
@@ -18,8 +18,8 @@ from detector.observations import wire
 from detector.observations.facts import Heartbeat, Listed, Observation
 
 
-async def play_live(fleet: Fleet, settings: Settings, namespaces: tuple[str, ...]) -> Account:
-    """With `namespaces`, it needs no rights outside them."""
+async def play_live(fleet: Fleet, settings: Settings, namespaces: tuple[str, ...]) -> InputSummary:
+    """Plays a snapshot of the live cluster. Given `namespaces`, it needs no rights outside them."""
     from detector.watch.watcher import connect
 
     kubernetes = settings.kubernetes
@@ -33,13 +33,13 @@ async def play_live(fleet: Fleet, settings: Settings, namespaces: tuple[str, ...
     if not heartbeat.sees:
         raise DetectorError("\n".join(["nothing could be listed:", *skipped]))
     facts = [each.fact for each in observations if not isinstance(each.fact, Heartbeat)]
-    # As one moment, and judged on whatever could be listed.
+    # As one moment, and evaluated on whatever could be listed.
     moment = [replace(heartbeat, unseen={}), *facts]
     fleet.play(Observation(last.time, fact, cluster=last.cluster) for fact in moment)
     count = sum(not isinstance(fact, Listed) for fact in facts)
     if only := kubernetes.namespaces.only:
         skipped.append(f"nodes, and all else outside {words.listed(only)}, were not asked for")
-    return Account([f"cluster {last.cluster}: {count:,} objects and events"], skipped)
+    return InputSummary([f"cluster {last.cluster}: {count:,} objects and events"], skipped)
 
 
 def _by_reason(unseen: dict[str, str]) -> list[str]:
@@ -49,8 +49,8 @@ def _by_reason(unseen: dict[str, str]) -> list[str]:
     return [f"{', '.join(names)}: {reason}" for reason, names in kinds.items()]
 
 
-async def play_topic(fleet: Fleet, settings: Settings, since: float | None, until: float | None) -> Account:
-    """It starts well before `since`: the engine needs a full list, and the learners a history."""
+async def play_topic(fleet: Fleet, settings: Settings, since: float | None, until: float | None) -> InputSummary:
+    """Plays all that the topic has before `until`. The engine needs a full list and a history from before `since`."""
     from detector.transport.history import read_history
 
     end = until or math.inf
@@ -71,7 +71,7 @@ async def play_topic(fleet: Fleet, settings: Settings, since: float | None, unti
         raise DetectorError(f"topic {topic} holds nothing of cluster {settings.cluster} in that time")
     read = f"topic {topic}: {count:,} records, from {words.moment(first)} to {words.moment(fleet.now)}"
     skipped = [f"{problems.count} malformed records, such as: {problems.first}"] if problems.count else []
-    return Account([read], skipped)
+    return InputSummary([read], skipped)
 
 
 class _Malformed:
@@ -80,7 +80,7 @@ class _Malformed:
         self.first = ""
 
     def decode(self, records: Iterable[bytes]) -> list[Observation]:
-        """The records that are whole. The others are counted."""
+        """Returns the records that can be decoded, and counts the others."""
         observations = []
         for record in records:
             try:

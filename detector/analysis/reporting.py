@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from detector.analysis import too_old
-from detector.analysis.sources import Account
+from detector.analysis.sources import InputSummary
 from detector.engine.engine import Engine
 from detector.engine.words import counted
 from detector.reports.report import Report
 
 
-def report_of(engines: Sequence[Engine], account: Account) -> Report:
-    report = Report.of(engines, account.read, [*_failed_steps(engines), *account.skipped])
-    snapshot = account.snapshot
+def report_of(engines: Sequence[Engine], summary: InputSummary) -> Report:
+    report = Report.of(engines, summary.read, [*_failed_steps(engines), *summary.skipped])
+    snapshot = summary.snapshot
     if not snapshot:
         return report
     report = replace(report, lapsed=tuple(alert for engine in engines for alert in too_old.lapsed_alerts(engine)))

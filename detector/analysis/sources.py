@@ -20,14 +20,14 @@ from detector.readers.snapshot import Snapshot
 _LONG_INPUT = 2 << 20  # bytes; a smaller one is read before a progress bar could be
 
 
-class Account(NamedTuple):
+class InputSummary(NamedTuple):
     read: list[str]
     skipped: list[str]
     failures: Sequence[str] = ()  # damage to an input as a whole
     snapshot: Snapshot | None = None
 
 
-def play_files(fleet: Fleet, paths: Sequence[Path], at: float | None) -> Account:
+def play_files(fleet: Fleet, paths: Sequence[Path], at: float | None) -> InputSummary:
     with _progress(paths) as advance:
         inputs = Inputs(fleet.play, advance, fleet.status_paths)
         for path in _in_order(paths):
@@ -44,19 +44,19 @@ def play_files(fleet: Fleet, paths: Sequence[Path], at: float | None) -> Account
             read.append(f"No date was found, so ages count back from {words.moment(now)}; --at sets another")
         fleet.play_snapshot(snapshot.observations(now))
     elif not fleet.now:
-        raise DetectorError("found only empty lists, and so nothing to judge")
-    return Account(read, skipped, inputs.failures, snapshot)
+        raise DetectorError("found only empty lists, and so nothing to evaluate")
+    return InputSummary(read, skipped, inputs.failures, snapshot)
 
 
 def _why_nothing_was_read(skipped: list[str], failures: list[str]) -> str:
     if len(skipped) == len(failures) == 1:
         return failures[0]
     reasons = "".join(f"\n  {line}" for line in skipped[:10]) or " no files"
-    return f"found no events or objects of Kubernetes to judge:{reasons}"
+    return f"found no events or objects of Kubernetes to evaluate:{reasons}"
 
 
 def _in_order(paths: Sequence[Path]) -> list[Path]:
-    """Recordings by their first record. All else stays as it was given."""
+    """Sorts recordings by their first record. Other inputs follow, as they were given."""
     distinct = list(dict.fromkeys(paths))
     return sorted(distinct, key=_first_moment) if len(distinct) > 1 else distinct
 

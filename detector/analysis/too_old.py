@@ -19,7 +19,7 @@ _MOST_OBJECTS = 20  # as in an alert
 
 
 def lapsed_alerts(engine: Engine) -> list[Alert]:
-    """Those that would have been firing, had the snapshot been taken earlier. The most recent come first."""
+    """Returns the alerts that would have been firing in an earlier snapshot, the most recent first."""
     current = {alert.key for alert in (*engine.firing(), *engine.pending())}
     groups: defaultdict[tuple[str, str], list[tuple[str, Finding]]] = defaultdict(list)
     for (name, key), finding in (engine.evaluator.lapsed or {}).items():
@@ -65,7 +65,7 @@ def notes(report: Report, snapshot: Snapshot) -> list[str]:
 
 
 def _failed_pods(snapshot: Snapshot, alerts: Sequence[Alert]) -> Iterator[str]:
-    """A pod that was evicted or has failed stays listed until it is collected, which may take months."""
+    """Yields notes on failed or evicted pods that no alert names. They stay listed until collected, even for months."""
     named = {name.strip().rpartition("/")[2] for alert in alerts for name in _names_in(alert)}
     failed: defaultdict[str, Counter[str]] = defaultdict(Counter)
     examples: dict[str, str] = {}

@@ -19,11 +19,11 @@ class ExportedCluster(msgspec.Struct):
     chunks: list[bytes]
 
 
-class _Versioned(msgspec.Struct):
+class _ExportHeader(msgspec.Struct):
     version: int
 
 
-class _Export(_Versioned):
+class _Export(_ExportHeader):
     clusters: dict[str, ExportedCluster]
 
 
@@ -34,10 +34,10 @@ def write_export(file: IO[bytes], clusters: dict[str, ExportedCluster]) -> None:
 
 
 def read_export(file: IO[bytes], largest: int = LARGEST) -> dict[str, ExportedCluster]:
-    """Raises `UnreadableState`."""
+    """Returns the clusters in an export file, by name. Raises `UnreadableState`."""
     content = _decompressed(file, largest)
     try:
-        version = msgspec.msgpack.decode(content, type=_Versioned).version
+        version = msgspec.msgpack.decode(content, type=_ExportHeader).version
         if version > EXPORT_VERSION:
             raise UnreadableState(f"export version {version} is newer than this release reads ({EXPORT_VERSION})")
         return msgspec.msgpack.decode(content, type=_Export).clusters

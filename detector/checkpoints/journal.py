@@ -25,15 +25,15 @@ class Checkpointed(Protocol):
     def checkpoint(self, *, whole: bool) -> Iterable[bytes]: ...
 
 
-class Position(NamedTuple):
+class StreamPosition(NamedTuple):
     """How far the stream has been read."""
 
     offset: int | None = None  # of the next record
     timestamp: int | None = None  # Kafka's, of the record before it. A topic that is created anew has another there
 
 
-class Volume(msgspec.Struct):
-    """One cluster's pages."""
+class ClusterPages(msgspec.Struct):
+    """The number and size of one cluster's stored pages."""
 
     pages: int = 0
     copy_bytes: int = 0
@@ -55,11 +55,11 @@ class Head(msgspec.Struct):
     offset: int | None = None
     timestamp: int | None = None
     saved: float = 0.0  # by the wall clock
-    volumes: dict[str, Volume] = {}
+    volumes: dict[str, ClusterPages] = {}
 
     @property
-    def position(self) -> Position:
-        return Position(self.offset, self.timestamp)
+    def position(self) -> StreamPosition:
+        return StreamPosition(self.offset, self.timestamp)
 
 
 def _key(cluster: str, page: int) -> str:
@@ -88,8 +88,8 @@ def read_head(entries: Mapping[str, bytes]) -> Head:
     return head
 
 
-def take_chunks(entries: dict[str, bytes], cluster: str, volume: Volume) -> Iterator[bytes]:
-    """Removes the pages from `entries` as it goes, so that a large state is never in memory twice."""
+def take_chunks(entries: dict[str, bytes], cluster: str, volume: ClusterPages) -> Iterator[bytes]:
+    """Yields a cluster's chunks, removing its pages from `entries`, so that a large state is never in memory twice."""
     pending = bytearray()
     for page in range(volume.pages):
         content = entries.pop(_key(cluster, page), None)
@@ -107,7 +107,7 @@ def take_chunks(entries: dict[str, bytes], cluster: str, volume: Volume) -> Iter
 
 
 def without(entries: Mapping[str, bytes], cluster: str | None) -> list[Entry]:
-    """What to commit to forget one cluster, or all. With a head that cannot be read, nothing else can be kept."""
+    """Returns the entries to commit to forget one cluster, or all. If the head is unreadable, everything goes."""
     everything: list[Entry] = [(key, None) for key in entries]
     if cluster is None:
         return everything
@@ -134,18 +134,18 @@ class Journal:
         return self._in_doubt.keys()
 
     def doubt_everything(self) -> None:
-        """The next `save` writes a whole copy of every cluster."""
+        """Makes the next `save` write a whole copy of every cluster."""
         for cluster in self.head.volumes:
             self.replace(cluster)
 
     def replace(self, cluster: str) -> None:
-        """The next `save` writes a whole copy of this one."""
-        self._doubt(cluster, self.head.volumes.get(cluster, Volume()).pages)
+        """Makes the next `save` write a whole copy of this cluster."""
+        self._doubt(cluster, self.head.volumes.get(cluster, ClusterPages()).pages)
 
     def _doubt(self, cluster: str, pages: int) -> None:
         self._in_doubt[cluster] = max(self._in_doubt.get(cluster, 0), pages)
 
-    async def save(self, position: Position, changed: Mapping[str, Checkpointed]) -> None:
+    async def save(self, position: StreamPosition, changed: Mapping[str, Checkpointed]) -> None:
         head = Head(JOURNAL_VERSION, self.head.source, *position, time.time(), dict(self.head.volumes))
         try:
             await self._store.commit(self._entries(head, changed))
@@ -157,10 +157,10 @@ class Journal:
 
     def _entries(self, head: Head, changed: Mapping[str, Checkpointed]) -> Iterator[Entry]:
         for cluster, state in changed.items():
-            before = head.volumes.get(cluster, Volume())
+            before = head.volumes.get(cluster, ClusterPages())
             whole = before.is_due_for_a_copy or cluster in self._in_doubt
             self._doubt(cluster, before.pages)  # until the commit has succeeded
-            volume = head.volumes[cluster] = Volume() if whole else msgspec.structs.replace(before)
+            volume = head.volumes[cluster] = ClusterPages() if whole else msgspec.structs.replace(before)
             for page in _pages(state.checkpoint(whole=whole), self._store.page_bytes):
                 self._doubt(cluster, volume.pages + 1)
                 yield _key(cluster, volume.pages), page

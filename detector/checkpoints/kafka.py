@@ -20,8 +20,8 @@ from detector.transport.kafka import FAILURES, compression, connected, explained
 from detector.transport.topics import count_partitions
 
 _CLAIM = b"claim"
-_WRITE_PATIENCE = 10.0  # for each step, not for a whole checkpoint. Alerts wait this long for a topic that is gone
-_READ_PATIENCE = 20.0
+_WRITE_TIMEOUT = 10.0  # for each step, not for a whole checkpoint. Alerts wait this long for a topic that is gone
+_READ_TIMEOUT = 20.0
 _FETCH_WAIT_MS = 100
 
 
@@ -33,8 +33,8 @@ class Since(enum.Enum):
     WRITTEN_BY_ANOTHER = enum.auto()
 
 
-class _Mark(NamedTuple):
-    """A record that will be known again."""
+class _KnownRecord(NamedTuple):
+    """A record that the store recognises when it reads it again."""
 
     offset: int
     key: bytes
@@ -42,7 +42,7 @@ class _Mark(NamedTuple):
 
 
 class KafkaStore:
-    """Outlives its claims, and so can tell whether anyone else has written in between."""
+    """A store that outlives its claims, and so can tell whether another has written in between."""
 
     def __init__(self, settings: KafkaSettings, partition: int, batch_bytes: int) -> None:
         self._settings = settings
@@ -52,7 +52,7 @@ class KafkaStore:
         self._producer: Any = None  # while it holds a claim
         self._may_commit = False
         self._claimed_at: int | None = None
-        self._last_known: _Mark | None = None
+        self._last_known: _KnownRecord | None = None
         self._failure = "its partition has not been claimed"
         self._has_failed = asyncio.Event()
         self.commits = 0
@@ -71,7 +71,7 @@ class KafkaStore:
             "max_batch_size": self.page_bytes,
         }
         try:
-            async with connected(AIOKafkaProducer, settings, _WRITE_PATIENCE, **options) as producer:
+            async with connected(AIOKafkaProducer, settings, _WRITE_TIMEOUT, **options) as producer:
                 claim = await self._write(producer, [(_CLAIM, b"")], after=-1)
                 self._producer, self._claimed_at = producer, claim.offset
                 self._has_failed.clear()
@@ -86,7 +86,7 @@ class KafkaStore:
         self._has_failed.set()
 
     async def until_refused(self) -> None:
-        """Returns when the claim is of no more use."""
+        """Waits until the claim can no longer be used to commit."""
         await self._has_failed.wait()
 
     async def since_last_use(self) -> Since:
@@ -94,7 +94,7 @@ class KafkaStore:
         is_found = last is None
         async with contextlib.aclosing(self._read(last.offset if last else None)) as records:
             async for record in records:
-                if _mark_of(record) == last:
+                if _known_record(record) == last:
                     is_found = True
                 elif self._signature not in record.headers:
                     return Since.WRITTEN_BY_ANOTHER
@@ -105,11 +105,11 @@ class KafkaStore:
         return Since.LOST
 
     async def load(self) -> dict[str, bytes]:
-        """The last checkpoint that was committed. It needs no claim."""
+        """Returns the last checkpoint that was committed. Reading needs no claim."""
         entries: dict[str, bytes] = {}
         last = None
         async for record in self._read(None):
-            last = _mark_of(record)
+            last = _known_record(record)
             key = last.key.decode(errors="replace")
             if record.value is None:
                 entries.pop(key, None)
@@ -131,22 +131,25 @@ class KafkaStore:
             raise
         self.commits += 1
 
-    async def _write(self, producer: Any, records: Iterable[tuple[bytes, bytes | None]], after: int) -> _Mark:
-        """One transaction, whose records must come `after` that offset. Returns the last of them."""
+    async def _write(self, producer: Any, records: Iterable[tuple[bytes, bytes | None]], after: int) -> _KnownRecord:
+        """Writes the records in one transaction, and returns the last.
+
+        Their offsets must come `after` the given one.
+        """
         topic, partition = self._partition
         sent: list[asyncio.Future[Any]] = []
         try:
-            async with asyncio.timeout(_WRITE_PATIENCE) as patience:
+            async with asyncio.timeout(_WRITE_TIMEOUT) as timeout:
                 await producer.begin_transaction()
                 for key, value in records:
                     sent.append(await producer.send(topic, value, key, partition, headers=[self._signature]))
-                    patience.reschedule(asyncio.get_running_loop().time() + _WRITE_PATIENCE)
+                    timeout.reschedule(asyncio.get_running_loop().time() + _WRITE_TIMEOUT)
                     await asyncio.sleep(0)
                 offsets = [(await each).offset for each in sent]
                 if 0 <= offsets[0] <= after:  # negative is a retry, whose offset the broker no longer knows
                     raise StoreFailed(f"the Kafka topic {topic} has lost its records, as when it is created anew")
                 await producer.commit_transaction()
-                return _Mark(offsets[-1], key, value)
+                return _KnownRecord(offsets[-1], key, value)
         except (ProducerFenced, InvalidProducerEpoch):
             raise Fenced("another consumer has taken the partition") from None
         except (*FAILURES, AssertionError) as error:  # aiokafka asserts when a failed producer is used
@@ -156,7 +159,7 @@ class KafkaStore:
                 each.add_done_callback(ignore_outcome)
 
     async def _read(self, start: int | None) -> AsyncGenerator[Any, None]:
-        """What is committed, without the claims. From the beginning, if `start` is not in the topic."""
+        """Yields the committed records, without the claims. Reads from the beginning if `start` is not in the topic."""
         partition = self._partition
         options: dict[str, Any] = {
             "isolation_level": "read_committed",
@@ -178,19 +181,25 @@ class KafkaStore:
                 raise StoreFailed(f"cannot read the Kafka topic {partition.topic}: {explained(error)}") from None
 
     async def _next_records(self, consumer: Any) -> list[Any]:
-        """Empty at the end. An offset may hold no record, but a transaction's marker or what compaction has left."""
-        async with asyncio.timeout(_READ_PATIENCE):
+        """Returns the next records, or none at the end.
+
+        Transaction markers and compaction leave offsets with no record.
+        """
+        async with asyncio.timeout(_READ_TIMEOUT):
             while await consumer.position(self._partition) < await self._end(consumer):
                 if fetched := await consumer.getmany(self._partition, timeout_ms=_FETCH_WAIT_MS):
                     return list(fetched[self._partition])
         return []
 
     async def _end(self, consumer: Any) -> int:
-        """Without a claim the owner goes on writing, and compaction may remove what its later records replace."""
+        """Returns the offset to read up to: that of the claim, or else the topic's current end.
+
+        Without a claim the owner goes on writing, and compaction may remove what its later records replace.
+        """
         if self._claimed_at is not None:
             return self._claimed_at + 1
         return int((await consumer.end_offsets([self._partition]))[self._partition])
 
 
-def _mark_of(record: Any) -> _Mark:
-    return _Mark(record.offset, record.key or b"", record.value)
+def _known_record(record: Any) -> _KnownRecord:
+    return _KnownRecord(record.offset, record.key or b"", record.value)

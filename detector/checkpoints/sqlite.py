@@ -62,7 +62,7 @@ async def _compressed(value: bytes) -> bytes:
 
 @contextlib.contextmanager
 def open_store(directory: Path) -> Iterator[SqliteStore]:
-    """Holds the file's lock until it is closed, which is what fences a second process."""
+    """Opens the store and holds the file's lock until it is closed, which keeps a second process out."""
     with contextlib.ExitStack() as stack:
         try:
             directory.mkdir(parents=True, exist_ok=True)
@@ -99,7 +99,7 @@ def _prepare(database: sqlite3.Connection) -> None:
 
 
 def delete_store(directory: Path) -> None:
-    """With its write-ahead log, which would otherwise be applied to the next file of that name."""
+    """Deletes the file and its write-ahead log, which would otherwise be applied to the next file of that name."""
     for suffix in ("-wal", "-shm", "-journal", ""):
         file = directory / f"{FILE_NAME}{suffix}"
         try:

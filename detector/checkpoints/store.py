@@ -11,19 +11,19 @@ PAGE_BYTES = 512 * 1024  # large enough to compress well, and small enough to ho
 
 
 class StoreFailed(DetectorError):
-    """The write may or may not have taken place, but never in part."""
+    """A read or write failed. A write may or may not have taken place, but never in part."""
 
 
 class Fenced(StoreFailed):
-    """Someone else owns the state now."""
+    """Another process owns the state now."""
 
 
 class Store(Protocol):
     @property
     def page_bytes(self) -> int:
-        """The largest value that it takes."""
+        """The size of the largest value that the store takes."""
 
     async def load(self) -> dict[str, bytes]: ...
 
     async def commit(self, entries: Iterable[Entry]) -> None:
-        """All or nothing. `entries` is lazy, so that a large checkpoint is never in memory whole."""
+        """Writes all of the entries or none. They are lazy, so that a large checkpoint is never in memory whole."""

@@ -94,18 +94,18 @@ def command(
     fleet = Fleet([settings, load_settings(compare, {})] if compare else [settings])
     with _without_traceback():
         if paths:
-            account = sources.play_files(fleet, paths, at)
+            summary = sources.play_files(fleet, paths, at)
         else:
             import asyncio
 
             from detector.analysis.remote import play_live, play_topic
 
             playing = play_live(fleet, settings, namespaces) if live else play_topic(fleet, settings, since, until)
-            account = asyncio.run(playing)
-        report, *old = (report_of(engines, account).since(since) for engines in fleet.finish())
+            summary = asyncio.run(playing)
+        report, *old = (report_of(engines, summary).since(since) for engines in fleet.finish())
         _show(report, old, output)
-    if account.failures:
-        raise DetectorError("\n".join(account.failures))
+    if summary.failures:
+        raise DetectorError("\n".join(summary.failures))
     if fail_on and _has_fired(report, fail_on):
         raise SystemExit(1)
 
@@ -137,7 +137,7 @@ def _check_options_agree(*, since: float | None, until: float | None, compare: P
 
 @contextlib.contextmanager
 def _without_traceback() -> Iterator[None]:
-    """An uncaught exception would exit with 1, which a pipeline takes for the verdict of --fail-on."""
+    """Turns a crash into an error message. An uncaught exception would exit with 1, like the verdict of --fail-on."""
     try:
         yield
     except (DetectorError, BrokenPipeError):

@@ -26,7 +26,7 @@ def command() -> None:
 
 
 def _directory(settings: Settings) -> Path | None:
-    """The state directory, or None for Kafka. Where the settings name both, a flag chooses."""
+    """Returns the state directory, or None for Kafka. Where the settings name both, a flag chooses."""
     stores = {"kafka": settings.kafka.bootstrap_servers, "state_dir": settings.state_dir}
     flags = click.get_current_context().params
     chosen = [name for name in stores if flags[name]] or [name for name, value in stores.items() if value]

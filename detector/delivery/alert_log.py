@@ -16,7 +16,10 @@ class AlertLog:
         self._level = logging.DEBUG if is_on_screen else logging.INFO
 
     def add(self, alert: Alert, delivery: str) -> None:
-        """`delivery` is what is done with it: sent, held, capped or shadow."""
+        """Logs that an alert fires or has resolved.
+
+        `delivery` is what is done with it: sent, held, capped or shadow.
+        """
         if not log.isEnabledFor(self._level):
             return
         alert = bounded(alert)

@@ -1,7 +1,7 @@
-"""Says when a cluster has been out of sight for too long, and why.
+"""Says when a cluster has not been watched or evaluated for too long, and why.
 
-Sight is earned and not assumed. Only `judged` holds the alert off, and it is called when the engine's time has advanced
-and what the engine found has reached delivery. So a fault that nobody has thought of still ends in DetectorBlind.
+Only `evaluated` holds the alert off, and it is called when the engine's time has advanced and the engine's alerts have
+reached delivery. So a fault that nobody has thought of still ends in DetectorBlind.
 """
 
 from msgspec.structs import replace
@@ -23,45 +23,45 @@ class Blindness:
         self._settings = settings
         self._cluster = cluster
         self._limits = cluster_limits(settings, cluster, BLIND)
-        self._heard_at = self._judged_at = self._in_sight_at = self._timing.clock()
+        self._heard_at = self._evaluated_at = self._watched_at = self._timing.clock()
         self._problem = ""
         self._own_fault = ""
         self.is_exempt = False  # a recording has no wall clock to keep up with
-        self.was_judged = False  # since this process took the cluster on
-        self.was_in_sight = False  # likewise, with every kind in sight
+        self.was_evaluated = False  # since this process took the cluster on
+        self.was_watched = False  # likewise, with every kind watched
 
     @property
     def wait(self) -> float:
         return self._limits.after
 
-    def judged(self, out_of_sight: str = "") -> None:
-        """The cluster was judged, except for the kinds that `out_of_sight` names."""
-        self.heard(out_of_sight)
-        self._judged_at = self._heard_at
-        self.was_judged = True
-        if not out_of_sight:
-            self._in_sight_at = self._heard_at
-            self.was_in_sight = True
+    def evaluated(self, unwatched: str = "") -> None:
+        """Records that the cluster was evaluated, except for the kinds that `unwatched` names."""
+        self.heard(unwatched)
+        self._evaluated_at = self._heard_at
+        self.was_evaluated = True
+        if not unwatched:
+            self._watched_at = self._heard_at
+            self.was_watched = True
 
     def heard(self, problem: str) -> None:
-        """Its watcher was heard from, but this keeps the cluster from being judged."""
+        """Records that the watcher was heard from, but that `problem` keeps the cluster from being evaluated."""
         self._heard_at = self._timing.clock()
         self._problem = problem
         self._own_fault = ""
 
-    def obstruct(self, fault: str) -> None:
-        """A fault on the detector's side. It stands until the cluster is heard from, or `fault` is empty."""
+    def report_fault(self, fault: str) -> None:
+        """Records a fault of the detector's own. It stands until the cluster is heard from, or `fault` is empty."""
         self._own_fault = fault
 
     @property
     def is_blind(self) -> bool:
-        """Whether any part of the cluster has been out of sight for the wait."""
-        return self._is_overdue(self._in_sight_at)
+        """Whether any part of the cluster has gone unwatched for DetectorBlind's wait."""
+        return self._is_overdue(self._watched_at)
 
     @property
-    def is_mute(self) -> bool:
-        """Whether no part of it has been judged for the wait."""
-        return self._is_overdue(self._judged_at)
+    def is_unevaluated(self) -> bool:
+        """Whether no part of the cluster has been evaluated for DetectorBlind's wait."""
+        return self._is_overdue(self._evaluated_at)
 
     def _is_overdue(self, since: float) -> bool:
         return not self.is_exempt and self._timing.clock() - since > self.wait
@@ -84,6 +84,6 @@ class Blindness:
         return self._problem or _SILENT
 
     def alert(self) -> Alert:
-        summary = f"Cluster {self._cluster} is out of sight: {self.reason}"
+        summary = f"Cluster {self._cluster} is not fully watched: {self.reason}"
         alert = own_alert(self._settings, BLIND.name, self._cluster, self._limits.severity or BLIND.severity, summary)
         return replace(alert, shadow=self._limits.shadow or not self._limits.enabled)

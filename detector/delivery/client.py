@@ -30,7 +30,7 @@ _ADVICE = {
 
 
 class PostError(Exception):
-    """`status` is HTTP's, or 0 if there was no answer."""
+    """A post failed. `status` is HTTP's, or 0 if there was no answer."""
 
     def __init__(self, reason: str, status: int = 0) -> None:
         super().__init__(reason)
@@ -46,7 +46,10 @@ class Endpoint(NamedTuple):
 
 
 async def discover(url: str) -> set[Endpoint]:
-    """Peers share no alerts, so each address behind a headless Service needs its own posts."""
+    """Resolves the URL to its peers.
+
+    They share no alerts, so each address of a headless Service needs its own posts.
+    """
     host = URL(url).host
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)

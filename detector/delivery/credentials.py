@@ -22,7 +22,10 @@ class Credentials:
         self._load()
 
     def refresh(self) -> None:
-        """A file caught halfway through its rotation leaves the last good credentials in use."""
+        """Reads the files again.
+
+        One that is caught halfway through its rotation leaves the last good credentials in use.
+        """
         try:
             self._load()
             self._problem.clear()

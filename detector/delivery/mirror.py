@@ -1,4 +1,4 @@
-"""One cluster's firing alerts, and what has been said about them."""
+"""One cluster's firing alerts, and which of them have been sent."""
 
 import math
 import time
@@ -26,7 +26,7 @@ _DISPLACED = "This alert is still firing. It is no longer sent, to make room for
 
 class Mirror:
     def __init__(self, settings: Settings, cluster: str, outbox: Outbox | None, timing: Timing) -> None:
-        """Without an outbox, alerts are printed."""
+        """Mirrors the cluster's alerts to `outbox`, or prints them if there is none."""
         self._settings = settings
         self._cluster = cluster
         self._outbox = outbox
@@ -43,7 +43,7 @@ class Mirror:
         self._why_unsaved = ""
         self.blindness = Blindness(settings, cluster, timing)
 
-    def replace_all(self, firing: list[Alert], resolved: Iterable[Alert], told_until: float) -> None:
+    def replace_all(self, firing: list[Alert], resolved: Iterable[Alert], released_until: float) -> None:
         """Takes on restored state. `resolved` are those that the last owner may have had no time to send."""
         current = set(map(identity, firing))
         for alert in resolved:
@@ -52,16 +52,19 @@ class Mirror:
                 self._send(alert)
         known = self._storms.firing | self._held | self._shadow
         self.update([_ended(alert) for key, alert in known.items() if key not in current], -math.inf)
-        self._apply(firing, told_until)  # unlogged: they were logged when they fired
+        self._apply(firing, released_until)  # unlogged: they were logged when they fired
 
-    def update(self, changes: list[Alert], told_until: float = math.inf) -> None:
-        """Alerts that began after `told_until` are held back. One that ends while it is held is never sent."""
-        released = [alert for alert in self._held.values() if not _begins_after(alert, told_until)]
+    def update(self, changes: list[Alert], released_until: float = math.inf) -> None:
+        """Applies changes, and holds back alerts that began after `released_until`.
+
+        One that ends while held is never sent.
+        """
+        released = [alert for alert in self._held.values() if not _begins_after(alert, released_until)]
         if not changes and not released:
             return
         keys = [identity(alert) for alert in changes]
         treatments_before = [self._treatment(key) for key in keys]
-        self._apply([*released, *changes], told_until)
+        self._apply([*released, *changes], released_until)
         for alert, key, before in zip(changes, keys, treatments_before, strict=True):
             if alert.ends_at is None:
                 if not before:
@@ -73,14 +76,14 @@ class Mirror:
                 self._log.add(alert, "held")
 
     def _treatment(self, key: Identity) -> str:
-        """What is done with the alert. Empty if it is not firing."""
+        """Returns what is done with the alert: sent, capped, held or shadow. Empty if it is not firing."""
         if key in self._storms.firing:
             return "sent" if key in self._sent else "capped"
         if key in self._held:
             return "held"
         return "shadow" if key in self._shadow else ""
 
-    def _apply(self, changes: list[Alert], told_until: float) -> None:
+    def _apply(self, changes: list[Alert], released_until: float) -> None:
         ended: dict[Identity, Alert] = {}
         for alert in changes:
             key = identity(alert)
@@ -92,7 +95,7 @@ class Mirror:
             elif alert.shadow and self._outbox:
                 self._shadow[key] = alert
                 self._storms.remove(key)
-            elif _begins_after(alert, told_until) and key not in self._storms.firing:
+            elif _begins_after(alert, released_until) and key not in self._storms.firing:
                 self._held[key] = alert
             else:
                 self._storms.add(key, alert)
@@ -118,7 +121,10 @@ class Mirror:
         self._sent = wanted
 
     def _was_notified(self, key: Identity) -> bool:
-        """If so, new annotations can wait for the next repeat: Alertmanager notifies nobody of them."""
+        """Whether Alertmanager has had time to notify of the alert.
+
+        New annotations then notify nobody, and can wait.
+        """
         notice = self._outbox.firing.get(key) if self._outbox else None
         return notice is not None and time.time() - notice.started > self._timing.first_notification
 
@@ -131,7 +137,7 @@ class Mirror:
             metrics.ALERTS.labels(self._cluster, state).set(count)
 
     def report_unsaved(self, reason: str) -> None:
-        """Why the cluster's state cannot be saved. Empty once it can."""
+        """Records why the cluster's state cannot be saved. An empty `reason` clears it."""
         self._why_unsaved = reason
         if not reason:
             self._unsaved_since = None
@@ -143,17 +149,17 @@ class Mirror:
         is_blind = self.blindness.is_blind
         metrics.BLIND.labels(self._cluster).set(is_blind)
         self._replace_own("DetectorBlind", self.blindness.alert() if is_blind else None)
-        is_in_sight = self.blindness.was_in_sight and not is_blind
-        if is_in_sight:  # else DetectorBlind says more, and Kafka's absence need not page twice
+        is_watched = self.blindness.was_watched and not is_blind
+        if is_watched:  # else DetectorBlind says more, and Kafka's absence need not page twice
             self._check_saving()
         if not self._outbox:
             return
-        if is_in_sight and not self._has_cleared_leftovers:
+        if is_watched and not self._has_cleared_leftovers:
             self._has_cleared_leftovers = True  # the last owner may have left one firing
             self._send(_ended(self.blindness.alert()))
         if self._settings.alertmanager.heartbeat:
             summary = "The detector sees this cluster, and can deliver alerts"
-            self._set_own("DetectorHeartbeat", "none", summary if is_in_sight else "")
+            self._set_own("DetectorHeartbeat", "none", summary if is_watched else "")
 
     def _check_saving(self) -> None:
         since = self._unsaved_since
@@ -162,14 +168,14 @@ class Mirror:
         self._set_own("DetectorStateUnsaved", "warning", summary if is_overdue else "")
 
     def close(self) -> None:
-        """Someone else speaks for the cluster now, so nothing is resolved."""
+        """Forgets the cluster's alerts without resolving them, since another process is responsible for them now."""
         if self._outbox:
             self._outbox.forget(self._cluster)
         for metric in (metrics.ALERTS, metrics.BLIND):
             metric.remove_by_labels({"cluster": self._cluster})
 
     def _set_own(self, name: str, severity: str, summary: str) -> None:
-        """An empty summary ends the alert."""
+        """Raises or updates one of the detector's own alerts. An empty summary ends it."""
         if not summary:
             self._replace_own(name, None)
         elif name not in self._own or self._own[name].annotations["summary"] != summary:
@@ -187,7 +193,10 @@ class Mirror:
             self._send(change, lifetime=_OWN_LIFETIME)
 
     def _send(self, alert: Alert, *, is_repeat: bool = False, brief: bool = False, lifetime: float = LIFETIME) -> None:
-        """A repeat has only new annotations, which Alertmanager needs and a terminal does not."""
+        """Queues or prints an alert.
+
+        A repeat has only new annotations, which Alertmanager needs and a terminal does not.
+        """
         if not self._outbox:
             if not is_repeat:
                 terminal.show(bounded(alert), brief=brief)

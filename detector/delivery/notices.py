@@ -16,12 +16,12 @@ Identity = frozenset[tuple[str, str]]
 
 
 def identity(alert: Alert) -> Identity:
-    """Alertmanager knows an alert by its whole label set."""
+    """Returns the alert's whole label set, by which Alertmanager knows it."""
     return frozenset(alert.labels.items())
 
 
 class Notice(Struct, frozen=True):
-    """Its times are the wall clock's."""
+    """An alert that is ready to be posted, with times from the wall clock."""
 
     labels: dict[str, str]
     annotations: dict[str, str]
@@ -46,7 +46,10 @@ class Notice(Struct, frozen=True):
         )
 
     def payload(self, now: float) -> dict[str, object]:
-        """`now` must not be ahead of the peer's clock: an end in its future leaves the alert firing as it was."""
+        """Returns the alert as the API takes it.
+
+        `now` must not be ahead of the peer's clock: an end in its future leaves the alert firing as it was.
+        """
         start = min(self.started, now)
         end = max(start, min(self.issued, now)) if self.resolved else now + self.lifetime
         return {

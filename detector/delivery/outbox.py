@@ -20,7 +20,7 @@ _REDISCOVER_WITHOUT_PEERS = 1.0
 
 class Outbox:
     def __init__(self, settings: AlertmanagerSettings, resend: float, before_post: Callable[[], None]) -> None:
-        """`before_post` has the last chance to `forget` a cluster."""
+        """Makes a peer for each URL. `before_post` is called before every post, and may still `forget` a cluster."""
         self._settings, self._before_post = settings, before_post
         self._resend = resend
         self._credentials = Credentials(settings)
@@ -41,7 +41,7 @@ class Outbox:
             peer.offer(identity, notice)
 
     def amend(self, identity: Identity, notice: Notice) -> None:
-        """Of an alert that is firing. The peers have it with their next repeat, which spares a post."""
+        """Updates a firing alert without a post. The peers get it with their next repeat."""
         self.firing[identity] = notice
 
     def forget(self, cluster: str) -> None:

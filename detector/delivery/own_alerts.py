@@ -9,7 +9,7 @@ from detector.engine.output import Alert
 
 
 def own_alert(settings: Settings, name: str, cluster: str, severity: str, summary: str, namespace: str = "") -> Alert:
-    """Its labels follow from its arguments alone, so that any replica can resolve it."""
+    """Builds an alert about the detector. Its labels follow from the arguments alone, so any replica can resolve it."""
     labels = {
         **settings.external_labels,
         "alertname": name,

@@ -66,7 +66,7 @@ class Peer:
         self._wake.set()
 
     def _drop_resolutions(self, issued_before: float) -> None:
-        """Those whose alerts have expired at the peer by now, and those that there is no room for."""
+        """Drops the resolutions whose alerts have expired at the peer by now, and those that there is no room for."""
         while self._resolved:
             oldest = next(iter(self._resolved.values()))
             if oldest.issued >= issued_before and len(self._resolved) <= RESOLUTIONS_KEPT:
@@ -95,7 +95,10 @@ class Peer:
                 metric.remove_by_labels({"peer": self._name})
 
     async def _mirror(self, client: Client) -> None:
-        """With nothing firing the repeat is an empty post, so a broken route shows before it is needed."""
+        """Posts changes and repeats until cancelled.
+
+        With nothing firing it posts no alerts, to show a broken route early.
+        """
         repeat_at = 0.0
         backoff = Backoff(_FIRST_RETRY, _LONGEST_RETRY)
         while True:
@@ -122,7 +125,7 @@ class Peer:
                 await self._wake.wait()
 
     def _next_batch(self) -> dict[Identity, Notice]:
-        """Changes go first, but repeats and resolutions have a share, so that a flood cannot let alerts expire."""
+        """Chooses what to post: changes first, with a share for repeats and resolutions, so that none starves."""
         batch: dict[Identity, Notice] = {}
         resolutions = iter(self._resolved.items())
         self._add_repeats(batch, _SHARE)
@@ -156,7 +159,7 @@ class Peer:
                     metrics.DELAY.observe(max(0.0, time.time() - notice.issued))
 
     async def _post_in_halves(self, client: Client, identities: list[Identity]) -> None:
-        """One alert that the peer cannot take must not cost the others."""
+        """Posts a refused batch in two halves, so that one alert that the peer cannot take does not cost the others."""
         for half in (identities[::2], identities[1::2]):
             await self._throttle.acquire()
             newest = {identity: self._firing.get(identity) or self._resolved.get(identity) for identity in half}

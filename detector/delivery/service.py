@@ -1,4 +1,4 @@
-"""All of delivery: a mirror for each cluster that this process speaks for, and the way to Alertmanager."""
+"""All of delivery: a mirror for each cluster that this process is responsible for, and the outbox."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,11 @@ _FLUSH_POLL = 0.005
 
 class Delivery:
     def __init__(self, settings: Settings, stall: float = math.inf, timing: Timing = DEFAULT_TIMING) -> None:
-        """A process that has stood still for `stall` may have been replaced: it drops every cluster, unsaid."""
+        """Starts with no cluster.
+
+        A process that has stood still for `stall` seconds may have been replaced, so it then drops every cluster
+        without resolving its alerts.
+        """
         self._settings = settings
         self._stall = stall
         self.timing = timing
@@ -43,15 +47,15 @@ class Delivery:
         return self.timing.clock() - self._stalled_at > 2 * self._stall
 
     @property
-    def is_mute(self) -> bool:
-        """Whether the process judges nothing, or fails a cluster by its own fault.
+    def is_impaired(self) -> bool:
+        """Whether the process evaluates nothing, or fails a cluster by its own fault.
 
-        One silent cluster in a fleet does not count: that is its watcher's trouble, and DetectorBlind tells of it.
+        One silent cluster in a fleet does not count: that is its watcher's trouble, and DetectorBlind reports it.
         """
         clusters = [mirror.blindness for mirror in self._mirrors.values()]
-        if any(cluster.is_mute and cluster.own_fault for cluster in clusters):
+        if any(cluster.is_unevaluated and cluster.own_fault for cluster in clusters):
             return True
-        return bool(clusters) and all(cluster.is_mute for cluster in clusters)
+        return bool(clusters) and all(cluster.is_unevaluated for cluster in clusters)
 
     def mirror(self, cluster: str) -> Mirror:
         if cluster not in self._mirrors:
@@ -68,12 +72,12 @@ class Delivery:
         else:
             await self._keep_checking()
 
-    async def flush(self, patience: float) -> bool:
-        """Whether every peer has accepted every change in time."""
+    async def flush(self, timeout: float) -> bool:
+        """Waits for every peer to accept every change, and returns whether they did in time."""
         if not self._outbox:
             return True
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 while self._outbox.queued:
                     await asyncio.sleep(_FLUSH_POLL)
         return not self._outbox.queued

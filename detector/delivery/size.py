@@ -24,7 +24,7 @@ def bounded(alert: Alert) -> Alert:
 
 
 def _label(value: str) -> str:
-    """Labels are an alert's identity, so two that differ only past the cut must still differ."""
+    """Shortens a label's value. Labels are an alert's identity, so two that differ only past the cut still differ."""
     if len(value) <= LONGEST_LABEL:
         return value
     ending = "…" + hashlib.blake2s(value.encode(errors="replace"), digest_size=8).hexdigest()

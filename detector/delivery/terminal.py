@@ -20,7 +20,7 @@ _DETAILS = {
 
 
 def show(alert: Alert, *, brief: bool) -> None:
-    """One line, and below it the details of an alert that fires, unless `brief`."""
+    """Prints one line for the alert, and below it the details of one that fires, unless `brief`."""
     lines = [_heading(alert)]
     if alert.ends_at is None and not brief:
         lines += _details(alert)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 
 from detector.backoff import Backoff
-from detector.checkpoints.journal import Journal, Position
+from detector.checkpoints.journal import Journal, StreamPosition
 from detector.checkpoints.store import Fenced, StoreFailed
 from detector.engine.engine import Engine
 from detector.logs import ProblemLog
@@ -21,7 +21,7 @@ _FIRST_RETRY, _LONGEST_RETRY = 1.0, 30.0  # a retry writes everything, so it mus
 
 class Checkpointer:
     def __init__(self, clock: Callable[[], float], journal: Journal | None = None) -> None:
-        """Without a journal, nothing is kept."""
+        """Saves into `journal`. Without one, nothing is stored."""
         self._clock = clock
         self._journal = journal
         self._changed: set[str] = set()
@@ -32,7 +32,7 @@ class Checkpointer:
 
     @property
     def problem(self) -> str:
-        """Why the last attempt failed, if it did."""
+        """Why the last save failed. Empty if it succeeded."""
         return self._problem.reason
 
     @property
@@ -44,13 +44,16 @@ class Checkpointer:
         self._observations += observations
 
     def start_over(self) -> None:
-        """The store has lost what it had, or can be written to again."""
+        """Makes the next save a whole copy, due at once: the store has lost its content, or takes writes again."""
         if self._journal:
             self._journal.doubt_everything()
         self._due_at = self._retry_at = -math.inf
 
-    async def save(self, position: Position, engines: Mapping[str, Engine], *, insist: bool = False) -> bool:
-        """Whether the store is up to date. With `insist` it writes even if idle, or backing off. Raises `Fenced`."""
+    async def save(self, position: StreamPosition, engines: Mapping[str, Engine], *, insist: bool = False) -> bool:
+        """Saves what has changed, and returns whether the store is up to date.
+
+        `insist` writes even when nothing has changed, or during a back-off. Raises `Fenced`.
+        """
         started = self._clock()
         if started < self._retry_at and not insist:
             return False
@@ -69,7 +72,7 @@ class Checkpointer:
         self._changed.clear()
         return True
 
-    async def _write(self, journal: Journal, position: Position, engines: Mapping[str, Engine]) -> bool:
+    async def _write(self, journal: Journal, position: StreamPosition, engines: Mapping[str, Engine]) -> bool:
         try:
             await journal.save(position, engines)
         except Fenced:

@@ -61,7 +61,7 @@ def _options(kafka: KafkaSettings, waits: GroupWaits) -> dict[str, Any]:
     }
 
 
-class Group(ConsumerRebalanceListener):  # type: ignore[misc]
+class GroupMember(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, settings: Settings, delivery: Delivery, waits: GroupWaits = _DEFAULT_WAITS) -> None:
         self._waits = waits
         self._settings = settings
@@ -77,14 +77,17 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         return [engine for partition in list(self._partitions.values()) for engine in partition.shard.engines]
 
     def is_ready(self) -> bool:
-        if not self._has_joined or self._delivery.is_mute:
+        if not self._has_joined or self._delivery.is_impaired:
             return False
         return all(partition.has_started for partition in self._partitions.values())
 
     async def run(self) -> None:
-        """Refuses at once a Kafka that cannot be used. Later trouble is waited out."""
+        """Takes part in the consumer group until cancelled.
+
+        Raises if Kafka is unusable at the start; retries after that.
+        """
         kafka = self._settings.kafka
-        self._obstruct("the consumer has not been able to join its group")
+        self._report_fault("the consumer has not been able to join its group")
         await ensure_observations_topic(kafka)
         self._state_batch_bytes = await ensure_state_topic(kafka)
         backoff = Backoff(_FIRST_RETRY, _LONGEST_RETRY)
@@ -100,17 +103,20 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
                 raise
             except DetectorError as error:
                 problem.report(str(error))
-                self._obstruct(str(error))
+                self._report_fault(str(error))
                 await backoff.wait()
 
-    def _obstruct(self, fault: str) -> None:
+    def _report_fault(self, fault: str) -> None:
         for partition in self._partitions.values():
-            partition.shard.obstruct(fault)
-        if self._settings.cluster and not self._has_joined:  # until then, nobody is known to speak for it
-            self._delivery.mirror(self._settings.cluster).blindness.obstruct(fault)
+            partition.shard.report_fault(fault)
+        if self._settings.cluster and not self._has_joined:  # until then, nobody is known to be responsible for it
+            self._delivery.mirror(self._settings.cluster).blindness.report_fault(fault)
 
     async def _be_a_member(self) -> None:
-        """Until the topic is deleted or the credentials change: aiokafka's clients keep those they were made with."""
+        """Stays in the group until the topic is deleted or the credentials change.
+
+        aiokafka's clients keep the credentials that they were made with.
+        """
         kafka = self._settings.kafka
         credentials = credential_files(kafka)
         async with (
@@ -146,7 +152,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         return not self._consumer.partitions_for_topic(self._settings.kafka.topic)
 
     async def _poll(self) -> None:
-        """aiokafka tells of the group's failures only in a poll, and takes a member that never polls out of the group.
+        """Polls, to learn of the group's failures and to stay in it: aiokafka drops a member that never polls.
 
         A standby has no partition to poll, so this asks for one that does not exist.
         """
@@ -159,7 +165,7 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             raise KafkaUnavailable(f"the consumer group has failed: {explained(error)}") from None
 
     async def _publish_offsets(self) -> None:
-        """Only for Kafka's own lag tools: where to resume is in the checkpoint."""
+        """Commits offsets for Kafka's lag tools. The consumer itself resumes from its checkpoint."""
         offsets = {}
         for assigned in self._consumer.assignment():
             partition = self._partitions.get(assigned.partition)
@@ -175,14 +181,14 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         await asyncio.gather(*(partition.stop() for partition in self._partitions.values()))
 
     async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        """Every rebalance revokes everything. Alerts stay up until it is known what has really moved."""
+        """Stops every partition, but keeps its alerts firing until the assignment shows what has really moved."""
         await self._stop_partitions()
-        self._obstruct("the consumer is waiting for Kafka to share out the partitions")
+        self._report_fault("the consumer is waiting for Kafka to share out the partitions")
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         if not assigned and self._is_topic_gone:
-            # Nobody has been given its partitions, so nobody else will speak for their clusters.
-            self._obstruct(f"the Kafka topic {self._settings.kafka.topic} does not exist")
+            # Nobody has been given its partitions, so nobody else will be responsible for their clusters.
+            self._report_fault(f"the Kafka topic {self._settings.kafka.topic} does not exist")
             return
         if not self._has_joined:
             self._delivery.release(self._settings.cluster)
@@ -199,6 +205,6 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
 
 async def detect(settings: Settings) -> None:
     delivery = Delivery(settings, stall=settings.kafka.session_timeout / 2)
-    group = Group(settings, delivery)
+    group = GroupMember(settings, delivery)
     async with serving(settings.listen, group.is_ready, group.engines, settings.peers), lifecycle.delivering(delivery):
         await group.run()

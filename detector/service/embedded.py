@@ -22,7 +22,7 @@ from detector.web.server import serving
 
 @contextlib.asynccontextmanager
 async def restored(settings: Settings, shard: Shard) -> AsyncIterator[None]:
-    """Keeps the shard in the state directory, if there is one."""
+    """Restores the shard from the state directory, if there is one, and saves it on cancellation."""
     with contextlib.ExitStack() as stack:
         try:
             if settings.state_dir:
@@ -46,7 +46,7 @@ async def run_live(settings: Settings) -> None:
     queue = Queue()
 
     def is_ready() -> bool:
-        return delivery.mirror(watcher.cluster).blindness.was_judged and not delivery.is_mute
+        return delivery.mirror(watcher.cluster).blindness.was_evaluated and not delivery.is_impaired
 
     async def consume() -> None:
         while True:

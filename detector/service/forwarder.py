@@ -39,7 +39,7 @@ class Forwarder:
         return self._is_connected and self._watcher.ready
 
     async def run(self) -> None:
-        """Refuses at once a Kafka that cannot be used. Later trouble is waited out."""
+        """Forwards observations until cancelled. Raises if Kafka is unusable at the start; retries after that."""
         batch_bytes = await ensure_observations_topic(self._settings)
         backoff = Backoff(_FIRST_RETRY, _LONGEST_RETRY, self._sleep)
         while True:

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_LAST_WORDS = 3.0  # seconds; well within the 30 that Kubernetes gives a pod to stop
+_FLUSH_TIMEOUT = 3.0  # seconds; well within the 30 that Kubernetes gives a pod to stop
 
 
 def run_until_stopped(main: Coroutine[Any, Any, None]) -> None:
-    """SIGTERM or Ctrl-C cancels `main` and lets it tidy up. A second one ends the process at once."""
+    """Runs `main` until SIGTERM or Ctrl-C cancels it. A second signal ends the process at once."""
 
     async def stop_requested() -> None:
         loop, requested = asyncio.get_running_loop(), asyncio.Event()
@@ -39,12 +39,12 @@ def run_until_stopped(main: Coroutine[Any, Any, None]) -> None:
 
 @contextlib.asynccontextmanager
 async def delivering(delivery: "Delivery") -> AsyncIterator[None]:
-    """Delivery outlasts the body a little, so that its last changes go out."""
+    """Runs delivery beside the body, and for a moment after its cancellation, so that the last changes go out."""
     async with task_group() as tasks:
         running = tasks.create_task(delivery.run())
         try:
             yield
         except asyncio.CancelledError:
-            await delivery.flush(_LAST_WORDS)
+            await delivery.flush(_FLUSH_TIMEOUT)
             raise
         running.cancel()

@@ -27,12 +27,15 @@ log = logging.getLogger(__name__)
 _FIRST_RETRY, _LONGEST_RETRY = 1.0, 10.0
 _LONGEST_CLAIM_RETRY = 60.0  # each claim is followed by a whole copy, which may be refused again
 _RETRY_UNREADABLE = 10.0  # how soon a `state reset` is noticed
-_STOP_PATIENCE = 5.0  # for a checkpoint under way; well within the time that a rebalance allows
+_STOP_TIMEOUT = 5.0  # for a checkpoint under way; well within the time that a rebalance allows
 _WAY_OUT = "upgrade the detector, or run `detector state reset --cluster NAME`"
 
 
 class Partition:
-    """Its memory outlives a rebalance, and is used again if nobody else has saved a checkpoint meanwhile."""
+    """Reads one partition into a shard.
+
+    The shard outlives a rebalance, and is used again if no other consumer has saved a checkpoint meanwhile.
+    """
 
     def __init__(self, settings: Settings, delivery: Delivery, number: int, state_batch_bytes: int) -> None:
         self._settings = settings
@@ -65,7 +68,7 @@ class Partition:
         if task is None:
             return
         try:
-            async with asyncio.timeout(_STOP_PATIENCE), self._busy:
+            async with asyncio.timeout(_STOP_TIMEOUT), self._busy:
                 task.cancel()
         except TimeoutError:
             task.cancel()
@@ -92,11 +95,11 @@ class Partition:
                 await asyncio.sleep(self._settings.kafka.session_timeout / 2)  # time to learn of a rebalance
             except UnreadableState as error:
                 self._unreadable.report(str(error))
-                self.shard.obstruct(f"its state cannot be restored ({error}): {_WAY_OUT}")
+                self.shard.report_fault(f"its state cannot be restored ({error}): {_WAY_OUT}")
                 await asyncio.sleep(_RETRY_UNREADABLE)
             except (StoreFailed, KafkaUnavailable, *FAILURES) as error:
                 waiting.report(explained(error))
-                self.shard.obstruct(f"the consumer is waiting for Kafka: {explained(error)}")
+                self.shard.report_fault(f"the consumer is waiting for Kafka: {explained(error)}")
                 await backoff.wait()
 
     def _expect_named_cluster(self) -> None:
@@ -155,6 +158,6 @@ class Partition:
             self._is_restored = True
         elif since is Since.LOST:
             self.shard.checkpointer.start_over()
-        self.shard.obstruct("")
+        self.shard.report_fault("")
         log.info("took a partition", extra={"partition": self.number, "kept_memory": keeps_memory})
         self._has_taken_over.set()

@@ -8,7 +8,7 @@ from typing import Any
 
 from aiokafka import TopicPartition
 
-from detector.checkpoints.journal import Position
+from detector.checkpoints.journal import StreamPosition
 from detector.engine_thread import run_in_engine_thread
 from detector.observations import wire
 from detector.observations.facts import Observation
@@ -26,7 +26,7 @@ _SILENCE = 7.0  # longer than a watcher usually waits between heartbeats
 
 class Reader:
     def __init__(self, consumer: Any, partition: TopicPartition, shard: Shard, busy: asyncio.Lock) -> None:
-        """`busy` is held while the shard is changing."""
+        """Prepares to read into `shard`. The reader holds `busy` while it changes the shard."""
         self._consumer = consumer
         self._partition = partition
         self._shard = shard
@@ -67,7 +67,7 @@ class Reader:
         expected = self._shard.position.offset
         if expected is None or first.offset == expected:
             return records
-        if Position(first.offset + 1, first.timestamp) == self._shard.position:
+        if StreamPosition(first.offset + 1, first.timestamp) == self._shard.position:
             return records[1:]
         if first.offset > expected:
             await self._report_gap("records were lost to retention", first.offset)
@@ -78,22 +78,25 @@ class Reader:
 
     async def _report_gap(self, what: str, found: int) -> None:
         where = {"partition": self._partition.partition, "expected": self._shard.position.offset, "found": found}
-        log.error(f"{what}: nothing is judged until the next full list", extra=where)
+        log.error(f"{what}: nothing is evaluated until the next full list", extra=where)
         metrics.GAPS.labels("offsets_lost").inc()
         async with self._busy:
             await run_in_engine_thread(self._start_anew)
 
     def _start_anew(self) -> None:
         self._shard.distrust()
-        self._shard.position = Position()
+        self._shard.position = StreamPosition()
 
-    async def _fetch(self, patience: float) -> list[Any]:
-        fetched = await self._consumer.getmany(self._partition, timeout_ms=patience * 1000, max_records=_BATCH)
+    async def _fetch(self, timeout: float) -> list[Any]:
+        fetched = await self._consumer.getmany(self._partition, timeout_ms=timeout * 1000, max_records=_BATCH)
         return list(fetched.get(self._partition, ()))
 
     async def _look_for_a_first_record(self) -> list[Any]:
-        """aiokafka wakes every waiting reader for any partition's records, and most partitions have no cluster."""
-        while not (records := await self._fetch(patience=0)):
+        """Polls an unused partition now and then, and returns its first records.
+
+        aiokafka wakes every waiting reader for any partition's records, and most partitions have no cluster.
+        """
+        while not (records := await self._fetch(timeout=0)):
             await asyncio.sleep(_UNUSED_POLL - time.monotonic() % _UNUSED_POLL)  # all together, in one wake-up
         self._is_unused = False
         return records
@@ -109,16 +112,16 @@ class Reader:
         return []
 
     async def _explain_silence(self) -> None:
-        """aiokafka retries a fetch for ever, so a dead broker looks like a dead watcher until it is asked."""
+        """Asks the broker for offsets, to tell a dead broker from a dead watcher: aiokafka retries a fetch for ever."""
         try:
             async with asyncio.timeout(_SILENCE):
                 await self._consumer.end_offsets([self._partition])
         except FAILURES as error:
-            self._shard.obstruct(
+            self._shard.report_fault(
                 f"the consumer cannot read the Kafka topic {self._partition.topic}: {explained(error)}"
             )
         else:
-            self._shard.obstruct("")
+            self._shard.report_fault("")
 
     def _feed(self, records: list[Any]) -> None:
         observations: list[Observation] = []
@@ -130,4 +133,4 @@ class Reader:
                 self._shard.skip(f"partition {self._partition.partition}: {error}", cluster)
         last = records[-1]
         self._shard.feed(observations, sent_at=last.timestamp / 1000)
-        self._shard.position = Position(last.offset + 1, last.timestamp)
+        self._shard.position = StreamPosition(last.offset + 1, last.timestamp)

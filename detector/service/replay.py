@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from detector.checkpoints.journal import Position
+from detector.checkpoints.journal import StreamPosition
 from detector.config.settings import Settings
 from detector.delivery import Delivery
 from detector.engine_thread import run_in_engine_thread
@@ -32,7 +32,7 @@ _PEER_TIMEOUT = 10.0  # as long as one post may take
 async def replay(
     settings: Settings, path: Path, speed: float | None, stay: bool, peer_timeout: float = _PEER_TIMEOUT
 ) -> None:
-    """`speed` is a multiple of the recording's own pace; None is as fast as it goes."""
+    """Plays a recording through detection and delivery. `speed` is a multiple of real time; None is full speed."""
     delivery = Delivery(settings)
     shard = Shard(settings, delivery, _identity(path) if settings.state_dir else "", live=False)
     async with (
@@ -76,7 +76,7 @@ class _Player:
         await self._deliver(save=True)
 
     async def _cross_quiet_stretch(self, upcoming: Observation) -> None:
-        """In a recording that no watcher made there are no heartbeats, but alerts fire and resolve between records."""
+        """Advances time to the next record of a recording with no heartbeats, so that alerts fire and resolve."""
         if upcoming.run or len(self._shard.engines) != 1:
             return
         (engine,) = self._shard.engines
@@ -97,10 +97,10 @@ class _Player:
             for observation in batch:
                 observation.cluster = self._settings.cluster
         self._shard.feed(batch)
-        self._shard.position = Position((self._shard.position.offset or 0) + len(batch))
+        self._shard.position = StreamPosition((self._shard.position.offset or 0) + len(batch))
 
     async def _deliver(self, *, save: bool = False) -> None:
-        """Each change goes out before the next, or a peer would hear only how the story ends."""
+        """Delivers the changes and waits for the peers, which would otherwise get only each alert's last state."""
         has_news = await self._shard.settle(save=save)
         if has_news and self._peers_keep_up:
             self._peers_keep_up = await self._delivery.flush(self._peer_timeout)
@@ -123,7 +123,7 @@ def _slices(observations: Iterator[Observation], span: float) -> Iterator[list[O
 
 
 def _identity(path: Path) -> str:
-    """By its first observation, so that the same recording is known again when it has been moved, or has grown."""
+    """Names a recording by its first observation, so that it is recognised after it has been moved or has grown."""
     first = next(read_recording(path), None)
     opening = first and (first.time, first.run, first.fact.kind, getattr(first.fact, "name", ""))
     return f"recording {hashlib.blake2s(repr(opening).encode(), digest_size=6).hexdigest()}"

@@ -13,7 +13,7 @@ from detector.service.stores import change_partition
 
 
 async def reset_topic(settings: KafkaSettings, cluster: str | None) -> set[str]:
-    """The clusters that were forgotten."""
+    """Deletes one cluster's state, or all, from the state topic. Returns the clusters that were forgotten."""
     from detector.transport.topics import ensure_state_topic, partition_of
 
     batch_bytes = await ensure_state_topic(settings)
@@ -24,7 +24,7 @@ async def reset_topic(settings: KafkaSettings, cluster: str | None) -> set[str]:
 
 
 async def reset_directory(directory: Path, cluster: str | None) -> set[str]:
-    """Of a damaged file nothing can be kept, and nothing is trusted to work: it is deleted."""
+    """Deletes one cluster's state, or all, and returns the clusters that were forgotten. A damaged file goes whole."""
     if not (directory / FILE_NAME).exists():
         raise DetectorError(f"there is no state in {directory}")
     if cluster is None:

@@ -1,7 +1,7 @@
-"""The clusters of one ordered stream: their engines, their checkpoint, and what delivery is told.
+"""The clusters of one ordered stream: their engines, their checkpoint, and what is passed to delivery.
 
-That an alert fires or resolves is saved before it is delivered. So a restart never takes back what was said, and a
-consumer that has been fenced finds out before it speaks. If saving fails for another reason, it is delivered anyway.
+That an alert fires or resolves is saved before it is delivered. So a restart never takes back what was sent, and a
+consumer that has been fenced finds out before it sends. If saving fails for another reason, it is delivered anyway.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
 
-from detector.checkpoints.journal import Head, Journal, Position, clusters_in, read_head, take_chunks
+from detector.checkpoints.journal import Head, Journal, StreamPosition, clusters_in, read_head, take_chunks
 from detector.checkpoints.store import Store
 from detector.config.settings import Settings
 from detector.config.values import MINUTE
@@ -24,7 +24,7 @@ from detector.engine.state.tables import UnreadableState
 from detector.observations.facts import Observation
 from detector.service import metrics
 from detector.service.checkpointer import Checkpointer
-from detector.service.member import AWAITING_LIST, Member, starts_a_run
+from detector.service.cluster_runner import AWAITING_LIST, ClusterRunner, starts_a_run
 
 log = logging.getLogger(__name__)
 
@@ -36,36 +36,39 @@ _LONGEST_COMPLAINT = 500
 
 class Shard:
     def __init__(self, settings: Settings, delivery: Delivery, source: str, *, live: bool = True) -> None:
-        """`source` names what offsets count in. A stream that is not `live` is never blind, and may begin anywhere."""
+        """Starts empty. `source` names the stream that offsets refer to.
+
+        A stream that is not `live` never raises DetectorBlind, and may begin anywhere.
+        """
         self._settings = settings
         self._delivery = delivery
         self._clock = delivery.timing.clock
         self._source = source
         self._live = live
         self.clusters: set[str] = set()  # all that it answers for, with an engine or not
-        self.position = Position()
+        self.position = StreamPosition()
         self.checkpointer = Checkpointer(self._clock)
         self._expected: set[str] = set()
-        self._members: dict[str, Member] = {}
+        self._runners: dict[str, ClusterRunner] = {}
         self._fed: set[str] = set()  # since the last delivery, as is the next
-        self._unheeded: dict[str, str] = {}  # the clusters whose records did not reach an engine, and why
+        self._skipped_clusters: dict[str, str] = {}  # the clusters whose records did not reach an engine, and why
         self._stalls = delivery.stalls  # those after which ownership has been proved
         self._complained_at = self._warm_up_checked_at = -math.inf
 
     @property
     def engines(self) -> list[Engine]:
-        return [member.engine for member in list(self._members.values())]
+        return [runner.engine for runner in list(self._runners.values())]
 
     def expect(self, cluster: str) -> None:
-        """From now on, silence from this cluster is blindness."""
+        """Adds a cluster whose silence raises DetectorBlind from now on."""
         self._expected.add(cluster)
         self.clusters.add(cluster)
         self._mirror(cluster)
 
-    def obstruct(self, fault: str) -> None:
-        """Why the stream cannot be read, for DetectorBlind to say. Empty once it can."""
+    def report_fault(self, fault: str) -> None:
+        """Records why the stream cannot be read, as the reason for DetectorBlind. An empty `fault` clears it."""
         for cluster in list(self.clusters):
-            self._mirror(cluster).blindness.obstruct(fault)
+            self._mirror(cluster).blindness.report_fault(fault)
 
     def _mirror(self, cluster: str) -> Mirror:
         mirror = self._delivery.mirror(cluster)
@@ -83,11 +86,11 @@ class Shard:
             self._release(cluster)
         self.clusters = kept
         head = self._head_of(entries)
-        self._members = {cluster: await self._restored(cluster, head, entries) for cluster in head.volumes}
+        self._runners = {cluster: await self._restored(cluster, head, entries) for cluster in head.volumes}
         self.position = head.position
         self.checkpointer = Checkpointer(self._clock, Journal(store, head, metrics.CHECKPOINT_BYTES.inc))
-        if self._members:
-            log.info("restored a checkpoint", extra={"clusters": len(self._members), "offset": head.offset})
+        if self._runners:
+            log.info("restored a checkpoint", extra={"clusters": len(self._runners), "offset": head.offset})
         if not self._has_stalled:
             self._deliver_everything()
 
@@ -99,72 +102,72 @@ class Shard:
             raise UnreadableState(f"the state belongs to {head.source}, not to {self._source}")
         return Head(source=self._source)
 
-    async def _restored(self, cluster: str, head: Head, entries: dict[str, bytes]) -> Member:
+    async def _restored(self, cluster: str, head: Head, entries: dict[str, bytes]) -> ClusterRunner:
         chunks = take_chunks(entries, cluster, head.volumes[cluster])
         try:
             # In a thread of its own, so that Kafka's heartbeats and the other partitions go on.
-            member = self._member(await asyncio.to_thread(Engine, cluster, self._settings, chunks), head.saved)
+            runner = self._runner(await asyncio.to_thread(Engine, cluster, self._settings, chunks), head.saved)
         except UnreadableState as error:
             raise UnreadableState(f"cluster {cluster}: {error}") from None
         except Exception as error:  # it would fail in the same way after every restart, and silently
             raise UnreadableState(f"cluster {cluster}: the engine failed on it: {error!r}") from None
         if self._live and time.time() - head.saved > LIFETIME:
-            member.hold_everything()  # Alertmanager has let its alerts expire, so they would page anew
-        return member
+            runner.hold_everything()  # Alertmanager has let its alerts expire, so they would page anew
+        return runner
 
-    def _member(self, engine: Engine, sent_at: float) -> Member:
-        member = Member(engine, self.skip, sent_at)
+    def _runner(self, engine: Engine, sent_at: float) -> ClusterRunner:
+        runner = ClusterRunner(engine, self.skip, sent_at)
         lag = metrics.LAG.labels(engine.cluster)
-        lag.set_function(lambda: max(0.0, time.time() - member.sent_at) if self._live else 0.0)
-        return member
+        lag.set_function(lambda: max(0.0, time.time() - runner.sent_at) if self._live else 0.0)
+        return runner
 
     # Feeding, in the engine's thread
 
     def feed(self, observations: Iterable[Observation], sent_at: float | None = None) -> None:
-        """`sent_at` is when the last of them left the watcher, if that was not just now."""
+        """Gives observations to their engines. `sent_at` is when the last left the watcher; by default, now."""
         for name, group in groupby(observations, attrgetter("cluster")):
             cluster = name or self._settings.cluster or "default"
             batch = list(group)
-            if cluster not in self._members:
+            if cluster not in self._runners:
                 batch = self._admit(cluster, batch)
             if batch:
-                member = self._members[cluster]
-                member.feed(batch)
-                member.sent_at = sent_at or time.time()
+                runner = self._runners[cluster]
+                runner.feed(batch)
+                runner.sent_at = sent_at or time.time()
                 self._note_change(cluster, len(batch))
 
     def _admit(self, cluster: str, batch: list[Observation]) -> list[Observation]:
-        """A watcher's run makes sense only from its start, where everything is listed."""
+        """Starts an engine at the first full list in the batch, and returns the observations from there on."""
         self.clusters.add(cluster)
         for index, observation in enumerate(batch):
             if not self._live or not observation.run or starts_a_run(observation):
-                self._members[cluster] = self._member(Engine(cluster, self._settings), time.time())
+                self._runners[cluster] = self._runner(Engine(cluster, self._settings), time.time())
                 return batch[index:]
-        self._unheeded[cluster] = AWAITING_LIST
+        self._skipped_clusters[cluster] = AWAITING_LIST
         return []
 
     def skip(self, problem: str, cluster: str = "") -> None:
-        """A record could not be used. If all of a cluster's cannot, DetectorBlind gives this as the reason."""
+        """Counts and logs a record that cannot be used. If none of a cluster's can, DetectorBlind gives this reason."""
         problem = problem[:_LONGEST_COMPLAINT]
         metrics.MALFORMED.inc()
         if cluster in self.clusters:
-            self._unheeded[cluster] = f"its records cannot be read: {problem}"
+            self._skipped_clusters[cluster] = f"its records cannot be read: {problem}"
         if time.monotonic() - self._complained_at > _COMPLAINT_INTERVAL:
             self._complained_at = time.monotonic()
             log.error("skipped a record", extra={"reason": problem, "offset": self.position.offset})
 
     def advance(self, cluster: str, time: float) -> None:
-        self._members[cluster].engine.advance(time)
+        self._runners[cluster].engine.advance(time)
         self._note_change(cluster)
 
     def finish(self) -> None:
-        for cluster, member in self._members.items():
-            member.engine.finish()
+        for cluster, runner in self._runners.items():
+            runner.engine.finish()
             self._note_change(cluster)
 
     def distrust(self) -> None:
-        for cluster, member in self._members.items():
-            member.engine.distrust()
+        for cluster, runner in self._runners.items():
+            runner.engine.distrust()
             self._note_change(cluster)
 
     def _note_change(self, cluster: str, observations: int = 0) -> None:
@@ -174,7 +177,7 @@ class Shard:
     # Settling
 
     async def settle(self, *, behind: bool = False, save: bool = False) -> bool:
-        """Saves if that is due, then delivers. Whether an alert fired or resolved. Raises `Fenced`."""
+        """Saves if that is due, then delivers. Returns whether an alert fired or resolved. Raises `Fenced`."""
         has_news = self._collect(behind)
         if self._has_stalled:
             await self._prove_ownership()
@@ -183,16 +186,16 @@ class Shard:
         if self._has_stalled:  # still, or again: the next call tries once more
             return has_news
         self._deliver_changes()
-        self._report_sight(behind)
+        self._report_coverage(behind)
         self._log_warm_learners()
         return has_news
 
     def _collect(self, behind: bool) -> bool:
-        changed = [self._members[cluster].collect(behind=behind) for cluster in self._fed]
+        changed = [self._runners[cluster].collect(behind=behind) for cluster in self._fed]
         return any(changed)
 
     async def _save(self, *, insist: bool) -> bool:
-        engines = {cluster: member.engine for cluster, member in self._members.items()}
+        engines = {cluster: runner.engine for cluster, runner in self._runners.items()}
         return await self.checkpointer.save(self.position, engines, insist=insist)
 
     @property
@@ -201,7 +204,7 @@ class Shard:
         return self._stalls != self._delivery.stalls
 
     async def _prove_ownership(self) -> None:
-        """A commit proves it. Where none is taken, a session without word of a replacement must do."""
+        """Resumes delivery after a stall, once a commit succeeds or a Kafka session passes with no new owner."""
         stalls = self._delivery.stalls
         is_proved = await self._save(insist=not self.checkpointer.problem) or self._delivery.has_outlasted_stall
         if is_proved and stalls == self._delivery.stalls:
@@ -211,15 +214,15 @@ class Shard:
     def _deliver_everything(self) -> None:
         for cluster in self.clusters:
             mirror = self._mirror(cluster)
-            if member := self._members.get(cluster):
-                member.deliver_everything(mirror)
+            if runner := self._runners.get(cluster):
+                runner.deliver_everything(mirror)
 
     def _deliver_changes(self) -> None:
         for cluster in self._fed:
-            self._members[cluster].deliver(self._mirror(cluster))
+            self._runners[cluster].deliver(self._mirror(cluster))
 
-    def _report_sight(self, behind: bool) -> None:
-        for cluster, problem in self._unheeded.items():
+    def _report_coverage(self, behind: bool) -> None:
+        for cluster, problem in self._skipped_clusters.items():
             self._mirror(cluster).blindness.heard(problem)
         if behind:
             for cluster in self.clusters:
@@ -227,21 +230,21 @@ class Shard:
         else:
             for cluster in self._fed:
                 mirror = self._mirror(cluster)
-                self._members[cluster].report_sight(mirror)
+                self._runners[cluster].report_coverage(mirror)
                 mirror.report_unsaved(self.checkpointer.problem)
         self._fed = set()
-        self._unheeded = {}
+        self._skipped_clusters = {}
 
     def _log_warm_learners(self) -> None:
         if time.monotonic() - self._warm_up_checked_at > _WARM_UP_INTERVAL:
             self._warm_up_checked_at = time.monotonic()
-            for member in self._members.values():
-                member.log_warm_learners()
+            for runner in self._runners.values():
+                runner.log_warm_learners()
 
     # Letting go
 
     def release(self) -> None:
-        """Falls silent about its clusters, without resolving anything."""
+        """Drops its clusters, without resolving their alerts."""
         for cluster in self.clusters:
             self._release(cluster)
         self.clusters = set()
@@ -249,10 +252,10 @@ class Shard:
         self._forget()
 
     def _forget(self) -> None:
-        self._members = {}
+        self._runners = {}
         self._fed = set()
-        self._unheeded = {}
-        self.position = Position()
+        self._skipped_clusters = {}
+        self.position = StreamPosition()
         self.checkpointer = Checkpointer(self._clock)
 
     def _release(self, cluster: str) -> None:

@@ -44,7 +44,7 @@ class Siblings:
             _adopt(container, other, "name", "image", "state", "ports")
 
     def _share_workload(self, workload: Deployment | ReplicaSet, deployment: str) -> None:
-        """A Deployment's template is its newest ReplicaSet's, but for one label."""
+        """Shares the parts of a template: a Deployment's equals its newest ReplicaSet's, but for one label."""
         workload.namespace = intern(workload.namespace)
         if workload.template is None:
             return

@@ -14,19 +14,22 @@ _ATTEMPTS = 5
 
 
 def topic_source(settings: KafkaSettings) -> str:
-    """The stream that a checkpoint on Kafka belongs to. This text is stored."""
+    """Names the stream that a checkpoint on Kafka belongs to. This text is stored."""
     return f"topic {settings.topic} with {settings.partitions} partitions"
 
 
 def cluster_source(cluster: str) -> str:
-    """Likewise, for the single process."""
+    """Names the stream that a checkpoint of `detector run` belongs to. This text is stored."""
     return f"cluster {cluster}"
 
 
 async def change_partition(
     settings: KafkaSettings, number: int, batch_bytes: int, change: Callable[[Store], Awaitable[R]]
 ) -> R:
-    """Fences the running consumer, which then restores what is left. It may fence us first, hence the attempts."""
+    """Claims a partition of the state topic and applies `change` to it.
+
+    The claim fences the running consumer, which then restores what is left. It may fence us first, hence the attempts.
+    """
     from detector.checkpoints.kafka import KafkaStore
 
     store = KafkaStore(settings, number, batch_bytes)

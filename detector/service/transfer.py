@@ -19,7 +19,7 @@ from detector.delivery.notices import LIFETIME
 from detector.engine.engine import Engine
 from detector.engine.state.tables import UnreadableState
 from detector.errors import DetectorError
-from detector.service.member import as_imported
+from detector.service.cluster_runner import as_imported
 from detector.service.stores import change_partition, cluster_source, topic_source
 
 Clusters = dict[str, ExportedCluster]
@@ -32,7 +32,7 @@ async def export_directory(directory: Path) -> Clusters:
 
 
 async def export_topic(settings: KafkaSettings, cluster: str) -> Clusters:
-    """Every cluster, if none is named. It takes no claim, so the consumers go on undisturbed."""
+    """Reads the state of the named cluster, or of all. It takes no claim, so the consumers go on undisturbed."""
     from detector.checkpoints.kafka import KafkaStore
 
     clusters: Clusters = {}
@@ -64,7 +64,7 @@ async def _read(store: Store, cluster: str = "") -> Clusters:
 
 
 def check_restorable(clusters: Clusters, settings: Settings) -> None:
-    """Before anything is written: state that cannot be restored would stop a whole partition."""
+    """Raises `UnreadableState` if a cluster cannot be restored: once imported, it would stop a whole partition."""
     for name, cluster in clusters.items():
         try:
             Engine(name, settings, cluster.chunks)
@@ -73,7 +73,7 @@ def check_restorable(clusters: Clusters, settings: Settings) -> None:
 
 
 async def import_into_directory(directory: Path, clusters: Clusters, if_present: IfPresent) -> set[str]:
-    """The clusters that were written."""
+    """Stores one cluster's state in a state directory. Returns the clusters that were written."""
     if len(clusters) > 1:
         raise DetectorError(f"a state directory holds one cluster: give --cluster, one of {', '.join(clusters)}")
     (name,) = clusters

@@ -11,11 +11,11 @@ from detector.errors import DetectorError
 from detector.transport.kafka import FAILURES, KafkaUnavailable, connected, explained
 from detector.transport.topics import count_partitions, partition_of
 
-_PATIENCE = 60.0  # for each batch
+_TIMEOUT = 60.0  # for each batch
 
 
 async def read_history(settings: KafkaSettings, cluster: str) -> AsyncGenerator[list[bytes], None]:
-    """Batches of records, up to the last that was there when reading began."""
+    """Yields a cluster's records in batches, up to the last that was there when reading began."""
     key = cluster.encode()
     async with connected(AIOKafkaConsumer, settings, auto_offset_reset="earliest") as consumer:
         try:
@@ -33,7 +33,7 @@ async def read_history(settings: KafkaSettings, cluster: str) -> AsyncGenerator[
 
 
 async def _next_records(consumer: Any, partition: TopicPartition) -> list[Any]:
-    fetched = await consumer.getmany(partition, timeout_ms=int(_PATIENCE * 1000))
+    fetched = await consumer.getmany(partition, timeout_ms=int(_TIMEOUT * 1000))
     if not fetched:
         raise TimeoutError
     return list(fetched[partition])

@@ -27,10 +27,10 @@ _ADVICE = {
     errors.UnknownError: "it gave no known reason. With a managed service, try kafka.compression: gzip or none",
     errors.UnsupportedForMessageFormatError: "it does not take this format: set kafka.compression to gzip or none",
 }
-_START_PATIENCE = 45.0  # three requests' worth
-_REQUEST_PATIENCE_MS = 15_000
-_DIAGNOSIS_PATIENCE = 8.0
-_CLOSE_PATIENCE = 3.0
+_START_TIMEOUT = 45.0  # three requests' worth
+_REQUEST_TIMEOUT_MS = 15_000
+_DIAGNOSIS_TIMEOUT = 8.0
+_CLOSE_TIMEOUT = 3.0
 
 
 class KafkaUnavailable(DetectorError):
@@ -38,11 +38,11 @@ class KafkaUnavailable(DetectorError):
 
 
 class KafkaUnsupported(KafkaUnavailable):
-    """No retry will mend this."""
+    """The service lacks something that the detector needs, so no retry will help."""
 
 
 def credential_files(settings: KafkaSettings) -> dict[str, bytes]:
-    """The content of the files that a client reads only once, by setting."""
+    """Returns the content of the files that a client reads only once, by setting."""
     paths = {
         "tls.caFile": settings.tls.ca_file,
         "tls.certFile": settings.tls.cert_file,
@@ -60,7 +60,7 @@ def credential_files(settings: KafkaSettings) -> dict[str, bytes]:
 
 
 def _security(settings: KafkaSettings) -> dict[str, Any]:
-    """Reads the files anew, so that each new client has the current credentials."""
+    """Returns a client's TLS and SASL options. The files are read anew, so each client has the current credentials."""
     sasl, files = settings.sasl, credential_files(settings)
     protocol = "SSL" if settings.tls.enabled else "PLAINTEXT"
     options: dict[str, Any] = {"security_protocol": protocol}
@@ -90,25 +90,25 @@ def _tls_context(tls: KafkaTls) -> ssl.SSLContext:
 
 
 def compression(settings: KafkaSettings) -> str | None:
-    """As a producer takes it."""
+    """Returns the compression type as aiokafka's producer takes it."""
     return None if settings.compression == "none" else settings.compression
 
 
 @contextlib.asynccontextmanager
 async def connected(
-    client_type: Any, settings: KafkaSettings, patience: float = _START_PATIENCE, **options: Any
+    client_type: Any, settings: KafkaSettings, timeout: float = _START_TIMEOUT, **options: Any
 ) -> AsyncIterator[Any]:
-    """A started aiokafka client."""
+    """Yields a started aiokafka client, and closes it afterwards."""
     client = client_type(
         bootstrap_servers=list(settings.bootstrap_servers),
         client_id="detector",
-        request_timeout_ms=_REQUEST_PATIENCE_MS,
+        request_timeout_ms=_REQUEST_TIMEOUT_MS,
         **_security(settings),
         **options,
     )
     try:
         try:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 await client.start()
             if not _connections_of(client).cluster.brokers():
                 raise errors.KafkaConnectionError("it names no broker")
@@ -136,10 +136,10 @@ async def _why_not_started(settings: KafkaSettings, error: Exception, is_transac
 
 
 async def _close(client: Any) -> None:
-    """Closing is given a deadline, because without a broker it can wait for ever."""
+    """Closes a client within a deadline, because without a broker closing can wait for ever."""
     closing = asyncio.create_task(client.stop() if hasattr(client, "stop") else client.close())
     closing.add_done_callback(ignore_outcome)
-    await asyncio.wait([closing], timeout=_CLOSE_PATIENCE)
+    await asyncio.wait([closing], timeout=_CLOSE_TIMEOUT)
     if closing.done() and not closing.cancelled() and not closing.exception():
         return
     closing.cancel()
@@ -161,9 +161,9 @@ def ignore_outcome(future: asyncio.Future[Any]) -> None:
 
 
 async def _diagnose(settings: KafkaSettings, server: Address) -> str:
-    """aiokafka reports every failure to connect as "Unable to bootstrap". One bare connection shows the cause."""
+    """Returns why a bare connection to the server fails, or "". aiokafka itself says only "Unable to bootstrap"."""
     try:
-        async with asyncio.timeout(_DIAGNOSIS_PATIENCE):
+        async with asyncio.timeout(_DIAGNOSIS_TIMEOUT):
             connection = await create_conn(server.host, server.port, request_timeout_ms=5000, **_security(settings))
     except (*FAILURES, ValueError) as error:
         return _why_not_connected(settings, server, error)

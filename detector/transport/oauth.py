@@ -17,11 +17,11 @@ from aiokafka.abc import AbstractTokenProvider
 from detector.config.kafka import Sasl
 from detector.errors import DetectorError
 
-_PATIENCE = aiohttp.ClientTimeout(total=5)
+_TIMEOUT = aiohttp.ClientTimeout(total=5)
 
 
 class NoToken(ConnectionError):
-    """A `ConnectionError`, so that aiokafka takes it for a failed connection, and tries again."""
+    """No token could be had. It is a `ConnectionError`, so that aiokafka tries again."""
 
 
 class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
@@ -75,7 +75,7 @@ class _Grant(msgspec.Struct):
     expires_in: float = 0.0
 
 
-class _Endpoint:
+class _TokenEndpoint:
     """OAuth 2's client credentials grant (RFC 6749, section 4.4)."""
 
     def __init__(self, url: str, client_id: str, secret: str, scope: str | None, ca_file: str | None) -> None:
@@ -98,7 +98,7 @@ class _Endpoint:
         try:
             tls = ssl.create_default_context(cafile=self._ca_file)
             async with (
-                aiohttp.ClientSession(timeout=_PATIENCE, headers=self._headers) as session,
+                aiohttp.ClientSession(timeout=_TIMEOUT, headers=self._headers) as session,
                 session.post(self._url, data=self._form, ssl=tls, allow_redirects=False) as response,
             ):
                 if response.status != 200:  # its text is not repeated: it may quote the secret
@@ -113,4 +113,4 @@ class _Endpoint:
 
 
 # A process has many clients, and they share one token.
-_endpoint = functools.lru_cache(1)(_Endpoint)
+_endpoint = functools.lru_cache(1)(_TokenEndpoint)

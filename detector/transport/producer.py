@@ -16,7 +16,7 @@ from detector.transport.topics import partition_of
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 30.0  # longer than a broker takes to hand over its partitions, so that a rolling restart costs no list
+TIMEOUT = 30.0  # longer than a broker takes to hand over its partitions, so that a rolling restart costs no list
 
 
 class Producer:
@@ -32,15 +32,15 @@ class Producer:
         self._last_offset = -1
 
     async def send(self, observations: list[Observation]) -> None:
-        """Raises `KafkaUnavailable` if they are refused, or are not taken within `PATIENCE`."""
+        """Writes the observations. Raises `KafkaUnavailable` if they are refused, or not taken within `TIMEOUT`."""
         try:
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT):
                 await self._send_in_batches(observations)
         except FAILURES as error:
             raise KafkaUnavailable(f"cannot write to the Kafka topic {self._topic}: {explained(error)}") from None
 
     async def _send_in_batches(self, observations: list[Observation]) -> None:
-        """Whole batches, because handing over each record would cost more than decoding it did."""
+        """Sends whole batches, because handing over each record would cost more than decoding it did."""
         batch = self._client.create_batch()
         for observation in observations:
             value = wire.encode(observation)
@@ -68,7 +68,7 @@ class Producer:
 async def producing(
     settings: KafkaSettings, cluster: str, batch_bytes: int, on_skip: Callable[[], object] = lambda: None
 ) -> AsyncIterator[Producer]:
-    """`on_skip` is called for each observation that is larger than a whole batch."""
+    """Yields a connected producer. `on_skip` is called for each observation that is larger than a whole batch."""
     async with connected(
         AIOKafkaProducer,
         settings,

@@ -8,10 +8,11 @@ CAPACITY = 2000  # a few pages of a list
 
 
 class Queue:
-    """A full queue holds the watcher up, and the API server keeps the rest. Nothing is dropped.
+    """A queue that drops nothing: when it is full the watcher waits, and the API server keeps the rest.
 
-    Observations are gathered until a heartbeat. One closely follows every change, and the engine judges a change only
-    once time has passed it, so this delays no alert. It spares a wake-up, or a Kafka request, for each notification.
+    Observations are gathered until a heartbeat. One closely follows every change, and the engine evaluates a change
+    only once time has passed it, so this delays no alert. It spares a wake-up, or a Kafka request, for each
+    notification.
     """
 
     def __init__(self) -> None:
@@ -28,7 +29,7 @@ class Queue:
             self._is_worth_taking.set()
 
     async def take(self) -> list[Observation]:
-        """All that is waiting."""
+        """Waits for a heartbeat or a half-full queue, and returns everything in it."""
         await self._is_worth_taking.wait()
         self._is_worth_taking.clear()
         self._was_emptied.set()

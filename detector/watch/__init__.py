@@ -1,1 +1,1 @@
-"""A live cluster to observations: list and watch, sight, the API server's clock and the Lease."""
+"""A live cluster to observations: list and watch, which kinds are watched, the API server's clock and the Lease."""

@@ -28,7 +28,7 @@ class Access(NamedTuple):
 
 
 async def find_access(settings: KubernetesSettings, oidc: OidcTokens, plugin_timeout: float) -> Access:
-    """Reads every file anew, and runs any credential plugin again."""
+    """Finds the cluster and its credentials. Every file is read anew, and any credential plugin is run again."""
     named = settings.kubeconfig or os.environ.get("KUBECONFIG")
     wanted = named or "~/.kube/config"
     files = [path for name in wanted.split(os.pathsep) if name and (path := Path(name).expanduser()).exists()]
@@ -69,7 +69,7 @@ async def _from_context(context: Context, oidc: OidcTokens, plugin_timeout: floa
 
 
 async def _credential(context: Context, oidc: OidcTokens, plugin_timeout: float) -> Credential:
-    """The user's entry, with what a plugin or a provider gives in place of it."""
+    """Returns the user's entry, with the credentials that a plugin or a provider gives."""
     user = {field: value for field, value in context.user.items() if field != "exec"}
     provider = user.get("auth-provider", {}).get("name")
     if provider == "oidc":

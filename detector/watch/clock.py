@@ -12,7 +12,7 @@ _RESOLUTION = 2e-6
 
 
 def _since_boot() -> float:
-    """Unlike `time.monotonic` it runs on while the machine is suspended, which would else look like a step."""
+    """Returns the seconds since boot. Unlike `time.monotonic` they count a suspension, which would look like a step."""
     if sys.platform == "linux":
         return time.clock_gettime(time.CLOCK_BOOTTIME)
     return time.clock_gettime(time.CLOCK_MONOTONIC)
@@ -28,12 +28,15 @@ class Clock:
         self.set_back = 0.0  # by all the steps back so far
 
     def now(self) -> float:
-        """Later at each call, unless a step is taken in between. After a small correction it waits."""
+        """Returns the API server's time.
+
+        It only rises, unless a step is taken: after a small correction back it waits.
+        """
         self._last = round(max(self.elapsed() + self._offset, self._last + _RESOLUTION), 6)
         return self._last
 
     def correct(self, date: str, asked: float) -> None:
-        """A Date header names a whole second between the question and the answer. Moves as little as that allows."""
+        """Corrects the clock as little as it can to fit a Date header: a second between request and answer."""
         with contextlib.suppress(ValueError):
             second = parsedate_to_datetime(date).timestamp()
             offset = self._offset + self._step
@@ -51,7 +54,10 @@ class Clock:
         return self._step != 0
 
     def take_step(self) -> float:
-        """Follows the server's step, and returns it. It waits for this call so that no record is ahead of the news."""
+        """Applies the server's step and returns it.
+
+        Until this call the old time holds, so no record precedes the news.
+        """
         step, self._step = round(self._step, 6), 0.0
         self._offset += step
         self._last += step

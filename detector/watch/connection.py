@@ -118,7 +118,10 @@ class Connection:
         paced: bool = True,
         deadline: float,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A successful response. `deadline` covers reading it too. A request that is timed is not `paced`."""
+        """Makes a request, and yields its successful response.
+
+        `deadline` covers reading it too. A request whose latency is measured is not `paced`.
+        """
         await self._renew_credentials()
         if paced:
             await self._throttle.acquire()
@@ -176,7 +179,7 @@ def _refusal(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
 
 
 def _may_be_rejected_certificate(error: BaseException) -> bool:
-    """A rejected client certificate shows only as a broken connection."""
+    """Whether the error could be a rejected client certificate, which shows only as a broken connection."""
     if isinstance(error, TimeoutError):
         return False
     return not isinstance(getattr(error, "os_error", None), ConnectionRefusedError)

@@ -28,7 +28,7 @@ class CustomKinds:
         return self._problems.reason
 
     async def discover(self, built_in: list[Follower]) -> list[Follower]:
-        """The followers that are new. Any other, built in or not, whose kind has appeared is woken."""
+        """Returns followers for the new custom kinds, and wakes any existing follower whose kind has appeared."""
         try:
             served, targets = await self._discovery.find()
         except ApiError as error:

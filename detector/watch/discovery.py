@@ -42,8 +42,8 @@ class _ResponseKind(Part, frozen=True):
     kind: str = ""
 
 
-class _Resource(Part, frozen=True):
-    """In either form of discovery."""
+class _ApiResource(Part, frozen=True):
+    """A resource, in either the aggregated or the older form of discovery."""
 
     verbs: tuple[str, ...] | None = None
     resource: str = ""
@@ -59,23 +59,23 @@ class _Resource(Part, frozen=True):
         return Kind(name, group, self.resource or self.name, CustomResource, None, (), version, namespaced)
 
 
-class _Version(Part, frozen=True):
+class _ApiVersion(Part, frozen=True):
     version: str = ""
-    resources: tuple[_Resource, ...] | None = None
+    resources: tuple[_ApiResource, ...] | None = None
 
 
-class _Group(Part, frozen=True):
-    versions: tuple[_Version, ...] | None = None  # the preferred one first
+class _ApiGroup(Part, frozen=True):
+    versions: tuple[_ApiVersion, ...] | None = None  # the preferred one first
     metadata: Named = Named()
     name: str = ""
 
 
-class _Groups(Part, frozen=True):
-    items: tuple[_Group, ...] | None = None
-    groups: tuple[_Group, ...] | None = None  # without their resources
+class _ApiGroups(Part, frozen=True):
+    items: tuple[_ApiGroup, ...] | None = None
+    groups: tuple[_ApiGroup, ...] | None = None  # without their resources
 
 
-class _Rule(Part, frozen=True):
+class _RbacRule(Part, frozen=True):
     verbs: tuple[str, ...] | None = None
     api_groups: tuple[str, ...] | None = None
     resources: tuple[str, ...] | None = None
@@ -89,9 +89,9 @@ class _Rule(Part, frozen=True):
 
 
 class _Rights(Part, frozen=True):
-    """An authorizer other than RBAC may allow more than it says here."""
+    """The rules of the watcher's role. An authorizer other than RBAC may allow more."""
 
-    resource_rules: tuple[_Rule, ...] | None = None
+    resource_rules: tuple[_RbacRule, ...] | None = None
 
     def allow(self, kind: Kind) -> bool:
         rules = self.resource_rules or ()
@@ -115,7 +115,7 @@ class Discovery:
         self._served: list[Kind] = []
 
     async def find(self) -> tuple[set[str], list[Target]]:
-        """The resources that are served, and the custom ones to follow."""
+        """Returns the resources that are served, and the custom ones to follow."""
         served = await self._served_kinds()
         custom = [kind for kind in served if _is_custom(kind)]
         if named := self._settings.custom_resources:
@@ -128,7 +128,7 @@ class Discovery:
         return {kind.resource for kind in served}, targets
 
     async def _worth_asking_for(self, custom: list[Kind], namespace: str) -> list[Kind]:
-        """What the role allows. A group that the settings name is asked for anyway, so that a refusal is reported."""
+        """Returns the kinds that the role allows, and those of the configured groups, whose refusal is reported."""
         if not custom:
             return []
         rights = await self._rights(namespace or self._api.access.namespace)
@@ -137,12 +137,12 @@ class Discovery:
         return allowed + [kind for kind in custom if kind.group in refused_groups]
 
     async def _served_kinds(self) -> list[Kind]:
-        """Each kind outside the core group that can be listed and watched, in its preferred version."""
+        """Returns each kind outside the core group that can be listed and watched, in its preferred version."""
         unchanged = {"If-None-Match": self._etag} if self._etag else {}
         accept = f"{_AGGREGATED},application/json"
         try:
             async with self._api.open("/apis", accept=accept, headers=unchanged, deadline=15) as response:
-                answer, etag = _decode(await response.read(), _Groups), response.headers.get("ETag", "")
+                answer, etag = _decode(await response.read(), _ApiGroups), response.headers.get("ETag", "")
         except ApiError as error:
             if error.status in (304, 404):
                 return self._served
@@ -153,27 +153,27 @@ class Discovery:
         return self._served
 
     async def _rights(self, namespace: str) -> _Rights:
-        """Asking is every user's right, and spares the audit log a refusal for each kind."""
+        """Asks what the role allows. Every user may ask, and it spares the audit log a refusal for each kind."""
         review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectRulesReview"}
         body = {**review, "spec": {"namespace": namespace}}
         async with self._api.open(_RULES_REVIEW, method="POST", body=body, deadline=15) as response:
             rights: _Rights = _decode(await response.read(), _Review).status
             return rights
 
-    async def _with_resources(self, group: _Group) -> _Group:
+    async def _with_resources(self, group: _ApiGroup) -> _ApiGroup:
         if "." not in group.name or group.name in _NOT_CUSTOM - {"route.openshift.io"}:
-            return _Group()
+            return _ApiGroup()
         versions = []
         for version in group.versions or ():
             try:
                 async with self._api.open(f"/apis/{group.name}/{version.version}", deadline=5) as response:
-                    versions.append(_Version(version.version, _decode(await response.read(), _Version).resources))
+                    versions.append(_ApiVersion(version.version, _decode(await response.read(), _ApiVersion).resources))
             except ApiError as error:  # one broken APIService must not hide the other groups
                 log.debug("cannot discover a group", extra={"group": group.name, "reason": str(error)})
-        return _Group(tuple(versions), Named(group.name))
+        return _ApiGroup(tuple(versions), Named(group.name))
 
 
-def _watchable(group: _Group) -> Iterator[Kind]:
+def _watchable(group: _ApiGroup) -> Iterator[Kind]:
     found = set()
     for version in group.versions or ():
         for resource in version.resources or ():

@@ -28,16 +28,16 @@ class Credential(NamedTuple):
     expires: float | None
 
 
-class _Status(msgspec.Struct, rename="camel"):
+class _CredentialStatus(msgspec.Struct, rename="camel"):
     token: str | None = None
     client_certificate_data: str | None = None
     client_key_data: str | None = None
     expiration_timestamp: datetime | None = None
 
 
-class _Answer(msgspec.Struct, rename="camel"):
+class _ExecCredential(msgspec.Struct, rename="camel"):
     api_version: str
-    status: _Status
+    status: _CredentialStatus
 
 
 async def run_plugin(plugin: Entry, cluster: Entry, unattended_timeout: float) -> Credential:
@@ -51,7 +51,7 @@ async def run_plugin(plugin: Entry, cluster: Entry, unattended_timeout: float) -
 
 
 async def _output(plugin: Entry, cluster: Entry, unattended_timeout: float) -> bytes:
-    """The plugin shares our stderr, where it prompts and says what went wrong."""
+    """Runs the plugin and returns its output. It shares our stderr, where it prompts and says what went wrong."""
     interactive = _is_interactive(plugin)
     attended = interactive or os.isatty(_STDERR)
     try:
@@ -117,7 +117,7 @@ def _cluster_info(cluster: Entry) -> Entry:
 
 def _credential(output: bytes, api_version: str) -> Credential:
     try:
-        answer = msgspec.json.decode(output, type=_Answer)
+        answer = msgspec.json.decode(output, type=_ExecCredential)
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise UnusableError("did not print an ExecCredential") from None
     if answer.api_version != api_version:

@@ -40,7 +40,7 @@ class Listener(Protocol):
 
     async def listed(self, follower: "Follower") -> None: ...
 
-    def sight_changed(self) -> None: ...
+    def coverage_changed(self) -> None: ...
 
     def throttled(self) -> None: ...
 
@@ -51,7 +51,7 @@ class Follower:
         self._tuning = tuning
         self._repeats = Repeats()
         self._observations = metrics.OBSERVATIONS.labels(self.kind.qualified)
-        self._problems = ProblemLog(log, "a kind is out of sight", logging.WARNING, kind=self.kind.qualified)
+        self._problems = ProblemLog(log, "a kind is not watched", logging.WARNING, kind=self.kind.qualified)
         self._listing = asyncio.Lock()
         self._needs_list = True
         self._routine_lists = 0
@@ -59,7 +59,7 @@ class Follower:
         self._response: aiohttp.ClientResponse | None = None  # of the watch
         self._woken = asyncio.Event()
         self._denials = 0  # answers in a row that the kind is not served
-        self.problem = _LISTING  # why the kind is out of sight, if it is
+        self.problem = _LISTING  # why the kind is not watched, if it is
         self.served = True
         self.started = asyncio.Event()  # the first list has ended, or failed
         self._list_began: tuple[float, float] | None = None  # the clock's `now` and `set_back`
@@ -70,7 +70,7 @@ class Follower:
 
     @property
     def list_began(self) -> float | None:
-        """Of the last whole list. It goes back with the clock, and never forward: no object may seem older than it."""
+        """When the last whole list began. It follows the clock back but never forward, so no object seems older."""
         if self._list_began is None:
             return None
         began, set_back = self._list_began
@@ -101,7 +101,7 @@ class Follower:
                 self.failed(error)
                 if time.monotonic() - began > _LAST_RETRY:
                     backoff.reset()
-                if error.status != 410:  # routine on a quiet watch, and mended by the next list
+                if error.status != 410:  # routine on a quiet watch, and cured by the next list
                     self._problems.report(self.problem)
                 await backoff.wait(at_least=self._least_wait(error))
 
@@ -113,7 +113,7 @@ class Follower:
         self._note_started()
 
     async def list_all(self) -> bool:
-        """A list that a watch can start from. False if the cluster does not serve the kind."""
+        """Lists the kind, so that a watch can start. Returns False if the cluster does not serve it."""
         async with self._listing:
             began = self._api.clock.now(), self._api.clock.set_back
             try:
@@ -135,14 +135,14 @@ class Follower:
             return True
 
     async def list_again(self) -> None:
-        """A routine list. The watch goes on meanwhile, so the kind stays in sight however slow the list is."""
+        """Makes a routine list. The watch goes on meanwhile, so the kind stays watched however slow the list is."""
         backoff = self._backoff()
         problems = ProblemLog(log, "a routine list failed", logging.WARNING, kind=self.kind.qualified)
         self._routine_lists += 1
         this_one = self._routine_lists
         while self.served and this_one == self._routine_lists:  # the next takes over from one that keeps failing
             async with self._listing:
-                if self._needs_list:  # it is out of sight, and is listed as it returns
+                if self._needs_list:  # it is not watched, and is listed as it returns
                     return
                 self._newer_than_list = set()
                 try:
@@ -161,7 +161,7 @@ class Follower:
             await backoff.wait(at_least=self._least_wait(failure))
 
     async def _list(self, began: tuple[float, float]) -> str:
-        """Returns its resourceVersion."""
+        """Publishes every page of a list, and returns its resourceVersion."""
         self._repeats.forget()
         query: dict[str, object] = {"limit": self._page_size(), **self.target.selectors}
         accept = self.target.accept(listing=True)
@@ -182,7 +182,7 @@ class Follower:
         return version
 
     async def _is_served(self) -> bool:
-        """Asks discovery, since RBAC answers "forbidden" for a kind that does not even exist."""
+        """Whether discovery names the kind. A list cannot tell: RBAC forbids even a kind that does not exist."""
         if self.kind.always_served:
             return True
         try:
@@ -194,7 +194,10 @@ class Follower:
         return any(resource.get("name") == self.kind.plural for resource in resources)
 
     async def _denied(self, began: tuple[float, float]) -> None:
-        """Only the second denial is believed, and then whatever was known of the kind is gone."""
+        """Counts an answer that the kind is not served.
+
+        The second is believed, and empties what was known of the kind.
+        """
         self._denials += 1
         if self._denials >= 2 or not self.started.is_set():
             self.served = False
@@ -250,11 +253,11 @@ class Follower:
     def _set_problem(self, problem: str) -> None:
         if problem != self.problem:
             self.problem = problem
-            self._listener.sight_changed()
+            self._listener.coverage_changed()
 
     def _note_started(self) -> None:
         self.started.set()
-        self._listener.sight_changed()
+        self._listener.coverage_changed()
 
     def _count(self, error: ApiError) -> None:
         metrics.ERRORS.labels(self.kind.qualified).inc()
@@ -271,7 +274,7 @@ class Follower:
         return min(error.retry_after, _LONGEST_RETRY_AFTER)
 
     def _least_gathering(self) -> float:
-        """A Lease is renewed every two seconds, which on a quiet cluster would be most of the watcher's work."""
+        """Returns the least time between reads. A Lease changes every two seconds: most of a quiet cluster's work."""
         return RENEWALS_APART / 2 if self.kind.qualified == "Lease" else 0.0
 
     def _page_size(self) -> int:
@@ -280,7 +283,7 @@ class Follower:
         return CUSTOM_PAGE if self.kind.is_custom else SMALL_PAGE
 
     def _watch_seconds(self) -> int:
-        """Chance spreads the watches' ends."""
+        """Returns how long the next watch lasts, varied at random so that watches do not end together."""
         seconds = REQUIRED_WATCH_SECONDS if self.kind.required else OPTIONAL_WATCH_SECONDS
         if self.kind.qualified in ("Pod", "Node", "Event"):
             seconds = self._tuning.shortest_watch

@@ -21,7 +21,7 @@ _BACKLOG = 1 << 15  # bytes. With this much in one read, waiting for more saves 
 async def gathered(
     response: aiohttp.ClientResponse, clock: Clock, at_least: float = 0.0
 ) -> AsyncGenerator[bytes, None]:
-    """The body's bytes. A quiet watch's come at once, unless reads are to be `at_least` so many seconds apart."""
+    """Yields the body's bytes. A quiet watch's come at once, unless reads are to be `at_least` seconds apart."""
     rate, last_read = 0.0, clock.elapsed()  # notifications a second, over about the last second
     async for data in response.content.iter_any():
         now = clock.elapsed()
@@ -35,9 +35,10 @@ async def gathered(
 
 @contextlib.contextmanager
 def _left_in_the_kernel(response: aiohttp.ClientResponse) -> Iterator[None]:
-    """A TLS transport that is paused goes on reading its socket, and offers no way to the transport beneath it.
+    """Pauses the socket beneath a TLS transport, which would go on reading it even if paused itself.
 
-    Where that one cannot be found the bytes gather in aiohttp, which costs more and is as right.
+    asyncio offers no public way to that socket. Where it cannot be found the bytes gather in aiohttp, which costs more
+    and is as right.
     """
     tls = getattr(response.connection and response.connection.transport, "_ssl_protocol", None)
     socket = getattr(tls, "_transport", None)

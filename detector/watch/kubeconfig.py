@@ -16,7 +16,7 @@ Entry = dict[str, Any]
 
 
 class UnusableError(Exception):
-    """Says why, and quotes no credential."""
+    """A kubeconfig cannot be used. The message says why, and quotes no credential."""
 
 
 class Context(NamedTuple):
@@ -28,7 +28,7 @@ class Context(NamedTuple):
 
 
 def read_context(files: Sequence[Path], name: str | None) -> Context:
-    """The context of that name, or else the current one. Its paths are absolute."""
+    """Returns the context of that name, or else the current one, with absolute paths."""
     documents = {file: _read(file) for file in files}
     current = (document.get("current-context") for document in documents.values())
     name = name or next(filter(None, current), None)
@@ -70,7 +70,7 @@ def _find(documents: dict[Path, Entry], section: str, name: object, *, required:
 
 
 def _anchored(entry: Entry, folder: Path) -> Entry:
-    """Paths are relative to the file that holds them. A field that is empty is not set."""
+    """Returns the entry without its empty fields, and with its paths resolved against the kubeconfig's folder."""
     entry = {field: value for field, value in entry.items() if value not in (None, "")}
     for field in _FILE_FIELDS:
         if field in entry:

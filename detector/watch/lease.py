@@ -20,7 +20,7 @@ RENEW_INTERVAL = 2.0
 _GIVE_UP = 10.0  # less than DURATION, so that the holder stops before anyone else starts
 
 
-class Lease:
+class LeaderElection:
     def __init__(self, api: Connection, settings: kubernetes.Lease) -> None:
         self._api, self._name = api, settings.name
         self._namespace = settings.namespace or api.access.namespace
@@ -42,7 +42,7 @@ class Lease:
         log.info("took the lease", extra={"lease": self._name})
 
     async def keep(self) -> None:
-        """Returns when it is lost."""
+        """Renews the lease, and returns when it is lost."""
         while self.held:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._held_until - time.monotonic()):
@@ -51,7 +51,7 @@ class Lease:
         log.warning("lost the lease", extra={"lease": self._name})
 
     async def release(self) -> None:
-        """Lets another replica take over at once."""
+        """Gives the lease up, so that another replica can take over at once."""
         if self.held:
             self._held_until = 0.0
             with contextlib.suppress(ApiError):
@@ -91,7 +91,7 @@ class Lease:
             return {"metadata": {"name": self._name}, "spec": {}}
 
     async def _write(self, lease: dict[str, Any], holder: str) -> None:
-        """Fails with 409 if someone else has written since `lease` was read."""
+        """Writes the lease's holder. Fails with 409 if another has written since `lease` was read."""
         now = datetime.fromtimestamp(self._api.clock.now(), UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         spec = {**lease["spec"], "holderIdentity": holder, "leaseDurationSeconds": DURATION, "renewTime": now}
         if holder != lease["spec"].get("holderIdentity"):

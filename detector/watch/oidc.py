@@ -24,7 +24,7 @@ class _Claims(msgspec.Struct):
     exp: float | None = None
 
 
-class _Discovery(msgspec.Struct):
+class _IssuerConfiguration(msgspec.Struct):
     token_endpoint: str
 
 
@@ -34,7 +34,7 @@ class _Tokens(msgspec.Struct):
 
 
 class OidcTokens:
-    """The kubeconfig is never written, so tokens that replace those in it are kept here."""
+    """Keeps renewed tokens in memory, since the kubeconfig is never written."""
 
     def __init__(self) -> None:
         self._replaced: dict[str, Entry] = {}  # by the refresh token in the file
@@ -77,7 +77,7 @@ async def _refresh(config: Entry) -> _Tokens:
     try:
         async with asyncio.timeout(_REFRESH_TIMEOUT), transport.open_session(issuer, _trust(config)) as session:
             async with session.get(f"{issuer}/.well-known/openid-configuration", raise_for_status=True) as response:
-                endpoint = msgspec.json.decode(await response.read(), type=_Discovery).token_endpoint
+                endpoint = msgspec.json.decode(await response.read(), type=_IssuerConfiguration).token_endpoint
             async with session.post(endpoint, data=form, headers=headers, raise_for_status=True) as response:
                 return msgspec.json.decode(await response.read(), type=_Tokens)
     except msgspec.DecodeError:

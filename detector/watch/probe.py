@@ -22,7 +22,7 @@ _USUAL_WEIGHT = 0.01  # of the newest probe: the usual latency is that of the la
 _FAILED_CHECK = re.compile(r"^\[-\](\S{1,100}) failed", re.MULTILINE)
 
 
-class Probe:
+class ApiServerProbe:
     def __init__(self, api: Connection, tuning: Tuning) -> None:
         self._api = api
         self._tuning = tuning
@@ -52,7 +52,7 @@ class Probe:
         return health
 
     async def _ask_readiness(self, health: APIServerHealth) -> None:
-        """A proxy or a role may deny /readyz, which says nothing of the server."""
+        """Fills in `health` from /readyz. A denial by a proxy or a role says nothing of the server."""
         asked = time.monotonic()
         try:
             async with self._api.open("/readyz", accept="*/*", deadline=_READINESS_DEADLINE, paced=False) as response:
@@ -63,7 +63,7 @@ class Probe:
                 self.throttled()
             elif error.status >= 500 and (checks := _FAILED_CHECK.findall(error.body)):
                 health.ready, health.failing_checks = False, tuple(checks)
-        self._judge_latency(health, time.monotonic() - asked)
+        self._evaluate_latency(health, time.monotonic() - asked)
 
     async def _until_unreachable(self) -> None:
         while not self.unreachable:
@@ -79,7 +79,7 @@ class Probe:
             elif not error.status:
                 self.unreachable = str(error)
 
-    def _judge_latency(self, health: APIServerHealth, latency: float) -> None:
+    def _evaluate_latency(self, health: APIServerHealth, latency: float) -> None:
         self._latencies.append(latency)
         recent = statistics.median_low(self._latencies)
         if self._usual is None:
@@ -93,5 +93,5 @@ class Probe:
 
 
 def means_the_same(one: APIServerHealth, other: APIServerHealth) -> bool:
-    """Whether they differ in nothing but their latencies."""
+    """Whether two results differ in nothing but their latencies."""
     return all(getattr(one, part) == getattr(other, part) for part in ("ready", "failing_checks", "throttled", "slow"))

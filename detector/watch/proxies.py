@@ -14,7 +14,7 @@ SOCKS_SCHEMES = ("socks5", "socks5h")
 
 
 def proxy_for(server: str, configured: str | None = None) -> URL | None:
-    """A kubeconfig's `proxy-url` is used whatever the environment says."""
+    """Returns the proxy for a server, if any. A kubeconfig's `proxy-url` overrides the environment."""
     if configured:
         return _parsed(configured, "proxy-url")
     url = URL(server)
@@ -30,7 +30,7 @@ def _variable(name: str) -> str:
 
 
 def _parsed(proxy: str, source: str) -> URL:
-    """The errors do not quote it, since it may hold a password."""
+    """Parses a proxy's URL. The errors do not quote it, since it may hold a password."""
     try:
         url = URL(proxy)
     except ValueError:
@@ -50,7 +50,7 @@ def _is_exempt(url: URL) -> bool:
 
 
 def _covers(entry: str, host: str, port: int | None) -> bool:
-    """An entry is `*`, a range, or an address or domain with an optional port."""
+    """Whether a NO_PROXY entry covers the host. An entry is `*`, a range, or an address or domain with any port."""
     if entry == "*":
         return True
     address = _address(host)

@@ -17,7 +17,7 @@ _PAST_THE_TICK = 0.002  # timers are rounded to milliseconds
 
 
 class Publisher:
-    """`describe` makes a heartbeat, and is told whether the watcher is behind."""
+    """Batches observations. `describe` makes a heartbeat, given whether the watcher is behind."""
 
     def __init__(
         self, clock: Clock, cluster: str, interval: float, describe: Callable[[bool], Heartbeat], emit: Emit
@@ -41,7 +41,7 @@ class Publisher:
         self._has_news.set()
 
     async def publish(self, changes: Iterable[Change]) -> None:
-        """Holds the caller up while the taker is behind."""
+        """Stamps the changes and adds them to the batch. The caller waits while the queue is full."""
         if self._clock.has_stepped or self._is_held_up():
             self._add_heartbeat()  # before any record moves time on
         now, cluster, run = self._clock.now(), self._cluster, self._run
@@ -55,7 +55,9 @@ class Publisher:
             await self._flush()
 
     async def beat(self) -> None:
-        """The engine judges a change once time has passed the next tick, so one heartbeat just after it serves all."""
+        """Sends heartbeats until cancelled, just after the tick that follows a change: the engine evaluates it only
+        then.
+        """
         while True:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._interval):
@@ -71,7 +73,7 @@ class Publisher:
         await self._flush()
 
     def catch_up(self) -> None:
-        """With no watch there is nothing to be behind with."""
+        """Declares the watcher not behind. A snapshot has no watch to be behind with."""
         self._last_heartbeat = self._behind_until = 0.0
 
     def _is_held_up(self) -> bool:

@@ -21,7 +21,7 @@ from detector.watch.disclosure import Disclosure
 from detector.watch.discovery import Discovery
 from detector.watch.follower import Follower
 from detector.watch.log_tails import LogTails
-from detector.watch.probe import Probe, means_the_same
+from detector.watch.probe import ApiServerProbe, means_the_same
 from detector.watch.publisher import Emit, Publisher
 from detector.watch.targets import Target, built_in_targets
 from detector.watch.tuning import Tuning
@@ -32,7 +32,7 @@ _OLD_REVISION = DAY  # a ReplicaSet that has been at zero this long explains no 
 _Lister = Callable[[Follower], Coroutine[Any, Any, None]]
 
 
-class Run:
+class WatchSession:
     def __init__(
         self,
         api: Connection,
@@ -45,7 +45,7 @@ class Run:
         self._api, self._settings, self._tuning = api, settings, tuning
         self._disclosure = Disclosure(settings, rules)
         self._publisher = Publisher(api.clock, cluster, settings.heartbeat, self._heartbeat, emit)
-        self._probe = Probe(api, tuning)
+        self._probe = ApiServerProbe(api, tuning)
         self._log_tails = LogTails(api, self._publish_log_tail) if settings.log_tails else None
         self._built_in = [self._follower(target) for target in built_in_targets(settings)]
         self._custom = CustomKinds(Discovery(api, settings), self._follower, tuning.most_custom_kinds)
@@ -129,7 +129,7 @@ class Run:
         followers: list[Follower],
         custom: Coroutine[Any, Any, object],
     ) -> None:
-        """Events come last, so that they find their objects. A slow kind that is not required is left to go on."""
+        """Lists events last, so that they find their objects. A slow optional kind is left to finish later."""
         objects = _without_events(followers)
         required = [tasks.create_task(list_one(each)) for each in objects if each.kind.required]
         optional: list[asyncio.Task[object]] = [
@@ -212,7 +212,10 @@ class Run:
         await self._publisher.publish(changes)
 
     async def listed(self, follower: Follower) -> None:
-        """A marker covers a whole namespace, so objects that are followed by name share one, as of the oldest list."""
+        """Publishes the marker of a whole list.
+
+        Objects that are followed by name share one, as of their oldest list.
+        """
         target = follower.target
         together = [each for each in self._built_in if each.kind is target.kind] if target.name else [follower]
         await self._publisher.publish([])  # takes any step of the clock, which moves the times below
@@ -221,7 +224,7 @@ class Run:
             marker = list_marker(target.kind.qualified, min(starts), "" if target.name else target.namespace)
             await self._publisher.publish([(marker, False)])
 
-    def sight_changed(self) -> None:
+    def coverage_changed(self) -> None:
         self._sight = None
         self._publisher.hurry()
 
@@ -245,14 +248,14 @@ async def _list_or_fail(follower: Follower) -> None:
 
 
 async def _one_by_one(list_one: _Lister, followers: Iterable[Follower]) -> None:
-    """So that many kinds neither fill the memory nor use up the rate of requests. A slow one holds up no other."""
+    """Lists the kinds in turn, to spare memory and requests. A slow one holds up the next for a second at most."""
     async with task_group() as tasks:
         for follower in followers:
             await asyncio.wait([tasks.create_task(list_one(follower))], timeout=1)
 
 
 def _drop_old_templates(changes: list[Seen], now: float) -> None:
-    """A Deployment keeps ten old ReplicaSets, whose templates would be most of a consumer's memory."""
+    """Drops the templates of long unused ReplicaSets. A Deployment keeps ten: most of a consumer's memory."""
     for fact, _ in changes:
         if isinstance(fact, ReplicaSet) and fact.desired == 0 and not fact.current:
             written = (fact.writer and fact.writer.time) or fact.created or now

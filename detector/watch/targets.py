@@ -38,7 +38,7 @@ class Target(NamedTuple):
 
     @property
     def grant(self) -> str:
-        """What a role needs for it."""
+        """The permission that a role needs for this target."""
         named = f" named {self.name}" if self.name else ""
         place = f" in namespace {self.namespace}" if self.namespace else ""
         return f"list and watch on {self.kind.resource}{named}{place}"
@@ -51,7 +51,7 @@ def built_in_targets(settings: KubernetesSettings) -> list[Target]:
 
 
 def targets_of(kind: Kind, only: tuple[str, ...]) -> Iterator[Target]:
-    """`only` are the namespaces to keep to, if any."""
+    """Yields what to list for one kind. `only` are the namespaces to keep to, if any."""
     if kind.only:
         yield from (Target(kind, namespace, name) for namespace, name in kind.only if not only or namespace in only)
     elif not only:

@@ -23,7 +23,7 @@ asyncio.sslproto.SSLProtocol.max_size = 2**16
 
 
 def cluster_session(configuration: Any) -> aiohttp.ClientSession:
-    """From kubernetes-asyncio's configuration. Its own client can use no SOCKS proxy and repeat no header."""
+    """Opens a session from kubernetes-asyncio's configuration, whose own client has no SOCKS and repeats no header."""
     proxy = proxy_for(configuration.host, configuration.proxy)
     if proxy and proxy.scheme in SOCKS_SCHEMES and configuration.tls_server_name:
         raise UnusableError("tls-server-name cannot be used through a SOCKS5 proxy; put that name in the server's URL")
@@ -44,7 +44,7 @@ def _cluster_tls(configuration: Any) -> ssl.SSLContext:
 
 
 def open_session(server: str, tls: ssl.SSLContext, proxy_url: str | None = None) -> aiohttp.ClientSession:
-    """Connections are not limited, because every watch holds one."""
+    """Opens a session through any proxy. Connections are not limited, because every watch holds one."""
     proxy = proxy_for(server, proxy_url)
     if proxy is None or proxy.scheme not in SOCKS_SCHEMES:
         connector = aiohttp.TCPConnector(ssl=tls, limit=0)

@@ -13,9 +13,9 @@ from detector.observations.facts import Observation
 from detector.tasks import first_of
 from detector.watch import metrics
 from detector.watch.connection import ApiError, Connection
-from detector.watch.lease import Lease
+from detector.watch.lease import LeaderElection
 from detector.watch.publisher import Emit
-from detector.watch.run import Run
+from detector.watch.run import WatchSession
 from detector.watch.tuning import DEFAULT_TUNING, Tuning
 
 log = logging.getLogger(__name__)
@@ -29,8 +29,8 @@ class Watcher:
     ) -> None:
         self._api, self._settings, self._rules = api, settings, rules
         self._tuning = tuning
-        self._lease = Lease(api, settings.lease) if settings.lease.enabled else None
-        self._run: Run | None = None
+        self._lease = LeaderElection(api, settings.lease) if settings.lease.enabled else None
+        self._session: WatchSession | None = None
         self._started_once = False
         self.cluster = cluster or api.access.cluster
         self.namespace = api.access.namespace  # the context's, or the pod's own
@@ -38,7 +38,7 @@ class Watcher:
     @property
     def ready(self) -> bool:
         """Whether the first lists have ended. A replica that waits for the lease is ready too."""
-        if self._run and not self._run.starting:
+        if self._session and not self._session.starting:
             self._started_once = True
         is_standby = self._lease is not None and not self._lease.held
         return self._started_once or is_standby
@@ -60,9 +60,9 @@ class Watcher:
         problems = ProblemLog(log, "cannot reach the API server")
         try:
             while not self._lease or self._lease.held:
-                self._run = Run(self._api, self._settings, self.cluster, self._rules, emit, self._tuning)
+                self._session = WatchSession(self._api, self._settings, self.cluster, self._rules, emit, self._tuning)
                 try:
-                    await self._run.follow()
+                    await self._session.follow()
                 except ApiError as error:
                     problems.report(str(error))
                     await asyncio.sleep(max(_RETRY, min(error.retry_after, _LONGEST_RETRY)))
@@ -70,14 +70,14 @@ class Watcher:
             metrics.LEADER.set(0)
 
     async def snapshot(self) -> list[Observation]:
-        """Everything once, with the heartbeats that say what could be listed."""
+        """Lists everything once, and returns it with the heartbeats that say what could be listed."""
         observations: list[Observation] = []
 
         async def keep(batch: list[Observation]) -> None:
             observations.extend(batch)
 
         try:
-            await Run(self._api, self._settings, self.cluster, self._rules, keep, self._tuning).list_once()
+            await WatchSession(self._api, self._settings, self.cluster, self._rules, keep, self._tuning).list_once()
         except ApiError as error:
             raise DetectorError(f"cannot use the API server at {self._api.server}: {error}") from None
         return observations
@@ -87,7 +87,7 @@ class Watcher:
 async def connect(
     settings: KubernetesSettings, cluster: str = "", rules: Sequence[CustomRule] = (), tuning: Tuning = DEFAULT_TUNING
 ) -> AsyncIterator[Watcher]:
-    """Refuses at once a cluster that cannot be reached. Later outages are waited out.
+    """Yields a watcher. Raises if the cluster cannot be reached at the start; later outages are waited out.
 
     The fields of a status that the users' `rules` name are sent along with each object.
     """

@@ -104,9 +104,9 @@ def test_every_alert_is_logged_once_as_it_fires_and_once_as_it_resolves(caplog):
     lab = Delivery(settings_of(alertmanager={"urls": ["http://127.0.0.1:1"]})).mirror("lab")
     crowd = [alert(f"one-crowd-{number:02}", since=number) for number in range(21)]
     alerts = [alert("plain"), replace(alert("muted"), shadow=True), alert("late", since=99), *crowd]
-    lab.update(alerts, told_until=50)
-    lab.update([alert("plain", impact="has grown")], told_until=50)
-    lab.update([*map(ended, alerts), ended(alert("brief"))], told_until=50)
+    lab.update(alerts, released_until=50)
+    lab.update([alert("plain", impact="has grown")], released_until=50)
+    lab.update([*map(ended, alerts), ended(alert("brief"))], released_until=50)
 
     def logged(name):
         return [(record.message, record.delivery) for record in caplog.records if record.object == name]

@@ -3,14 +3,14 @@
 from tests.scenario import MINUTE, Scenario
 
 
-def node_failure(name="node-b", run="first", mended=False, pods=0):
+def node_failure(name="node-b", run="first", recovered=False, pods=0):
     """A watcher's run of a little over two minutes, which ends with NodeNotReady firing."""
     lab = Scenario()
     for number in range(pods):
         lab.pod(f"pod-{number * 2654435761 % 2**32:x}")
     lab.node(name, ready=False)
     lab.wait(2 * MINUTE)
-    if mended:
+    if recovered:
         lab.node(name)
         lab.wait(5 * MINUTE)
     for observation in lab.stream:

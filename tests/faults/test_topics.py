@@ -29,7 +29,7 @@ def test_malformed_records_are_counted_and_skipped_and_clusters_are_kept_apart(t
 
 
 def test_a_backlog_does_not_page_for_trouble_that_is_long_over(topic, detect, webhook):
-    stream = node_failure(mended=True)
+    stream = node_failure(recovered=True)
     fired = next(index for index, each in enumerate(stream) if each.time > stream[0].time + 2 * MINUTE)
     stream[fired:fired] = [stream[fired - 1]] * 6000  # so that it fires and ends in different batches
     still_broken = later(node_failure("node-a", run="second"), 8 * MINUTE)
@@ -39,7 +39,7 @@ def test_a_backlog_does_not_page_for_trouble_that_is_long_over(topic, detect, we
     assert not webhook.alerts(name="node-b")
 
 
-def test_offsets_lost_to_retention_stop_judgement_until_the_next_list(topic, detect, webhook):
+def test_offsets_lost_to_retention_stop_evaluation_until_the_next_list(topic, detect, webhook):
     topic.write(first := node_failure())
     consumer = detect()
     webhook.wait_for("firing", name="node-b")
@@ -87,7 +87,7 @@ def test_a_changed_partition_count_is_refused(topic, start_detector):
 
 def test_a_post_mortem_replays_the_topic(kafka, start_detector):
     topic = Topic(kafka)
-    stream = node_failure(mended=True)
+    stream = node_failure(recovered=True)
     neighbour = next(
         name for name in "abcdefgh" if partition_of(name, topic.settings) == partition_of("lab", topic.settings)
     )

@@ -21,7 +21,7 @@ async def join():
     running = []
 
     def start(settings):
-        group = consumer.Group(settings, delivery := Delivery(settings), waits)
+        group = consumer.GroupMember(settings, delivery := Delivery(settings), waits)
         running.append(asyncio.create_task(group.run()))
         return group, delivery, running[-1]
 

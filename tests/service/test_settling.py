@@ -104,7 +104,7 @@ async def test_an_alert_from_a_backlog_is_held_across_a_restart_until_it_is_caug
 
 
 @pytest.mark.parametrize("announced", [True, False])
-async def test_an_alert_that_fired_while_the_clock_was_ahead_is_not_held_once_it_is_mended(rig, announced):
+async def test_an_alert_that_fired_while_the_clock_was_ahead_is_not_held_once_it_is_recovered(rig, announced):
     async def step(seconds):
         rig.now += seconds
         rig.say(Heartbeat(clock_step=seconds if announced else 0))
@@ -127,5 +127,5 @@ async def test_lag_does_not_depend_on_the_clusters_clock(rig):
     rig.now = 1e9
     await rig.wait(4)
     assert lag() < HOUR
-    rig.shard._members["lab"].sent_at -= DAY
+    rig.shard._runners["lab"].sent_at -= DAY
     assert DAY <= lag() < DAY + HOUR

@@ -59,7 +59,7 @@ async def test_openshifts_kinds_are_followed_once_they_appear(apiserver):
         await stream.until(lambda: "ClusterOperator" not in (*stream.heartbeat.sees, *stream.heartbeat.unseen))
 
 
-async def test_an_outage_does_not_put_a_kind_that_is_not_served_out_of_sight(apiserver):
+async def test_an_outage_does_not_put_a_kind_that_is_not_served_unwatched_kinds(apiserver):
     tuning = HURRIED._replace(unserved_retry=0.3)
     async with meddling(apiserver) as meddler, watching(meddler.kubeconfig, tuning=tuning) as stream:
         meddler.throttles, known = "/apis/machineconfiguration.openshift.io/v1", len(stream)
@@ -132,7 +132,7 @@ async def test_a_role_in_each_chosen_namespace_is_enough(apiserver):
     assert both.heartbeat.unseen["Pod"] == f"forbidden: grant list and watch on pods in namespace {theirs}"
 
 
-async def test_a_routine_list_is_a_new_run_that_keeps_everything_in_sight(apiserver):
+async def test_a_routine_list_is_a_new_run_that_keeps_everything_watched(apiserver):
     namespace = apiserver.create_namespace()
     changing, leaving = apiserver.create_pod(namespace, "changing"), apiserver.create_pod(namespace, "leaving")
     apiserver.create_pod(namespace, "still")

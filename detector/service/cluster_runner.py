@@ -1,4 +1,4 @@
-"""One cluster of a shard: its engine, what delivery has yet to be told, and whether the cluster is really judged."""
+"""Feeds one cluster's engine, passes its alerts to delivery, and reports whether the cluster is really evaluated."""
 
 import logging
 import math
@@ -24,7 +24,7 @@ _OVERLAP = MINUTE  # there is a heartbeat in any such time
 _LONGEST_REASON = 2000
 
 
-class _Told(Struct):
+class _Released(Struct):
     # Alerts that began after this stream time are held back. It is a time only while a backlog is read: a mark that
     # followed the stream would hold alerts back for as long as the cluster's clock is set back.
     until: float = 0.0
@@ -40,27 +40,27 @@ def starts_a_run(observation: Observation) -> bool:
 
 
 def as_imported(chunks: list[bytes], *, into_a_topic: bool, alerts_have_expired: bool) -> list[bytes]:
-    """A cluster's checkpoint, for a stream other than the one that it was made from."""
+    """Returns a cluster's checkpoint, marked for use with a stream other than the one that it was made from."""
     tables = Tables(chunks)
-    told = tables.open("told", _Told).one(_Told())
-    told.imported = into_a_topic  # without one, the stream begins with the process, and so with a list
+    released = tables.open("told", _Released).one(_Released())
+    released.imported = into_a_topic  # without one, the stream begins with the process, and so with a list
     if alerts_have_expired:
-        told.until = 0.0
+        released.until = 0.0
     return [*chunks, *tables.chunks(whole=True)]
 
 
-class Member:
+class ClusterRunner:
     def __init__(self, engine: Engine, skip: Callable[[str], None], sent_at: float) -> None:
-        """`skip` is told of each record that the engine fails on."""
+        """Takes charge of `engine`. `skip` is called with the reason for each record that the engine fails on."""
         self.engine = engine
         self.sent_at = sent_at  # when the newest observation left the watcher, by the wall clock
         self._skip = skip
-        self._told = engine.tables.open("told", _Told).one(_Told())
+        self._released = engine.tables.open("told", _Released).one(_Released())
         self._firing = set(map(identity, engine.firing()))
         self._changes: list[Alert] = []
         self._has_news = False  # among the changes: more than new annotations
-        self._collected_at = self._judged_at = engine.now  # in stream time
-        self._was_heard = False  # since the last `report_sight`, as are the next two
+        self._collected_at = self._evaluated_at = engine.now  # in stream time
+        self._was_heard = False  # since the last `report_coverage`, as are the next two
         self._failure = ""
         self._was_impersonated = False
         self._siblings = Siblings()
@@ -68,12 +68,12 @@ class Member:
         self._observations = metrics.OBSERVATIONS.labels(engine.cluster)
 
     def hold_everything(self) -> None:
-        """Until the stream has been caught up with, and shows which alerts still hold."""
-        self._told.until = 0.0
+        """Holds every alert back until the backlog has been read, and shows which of them still fire."""
+        self._released.until = 0.0
 
     def feed(self, batch: list[Observation]) -> None:
         self._observations.inc(len(batch))
-        if self._told.imported:
+        if self._released.imported:
             self._was_heard = True
             batch = self._from_where_the_import_ends(batch)
         status, observe = self.engine.watch_status, self.engine.observe
@@ -102,27 +102,30 @@ class Member:
             log.warning("the API server's clock has stepped", extra={"cluster": self.engine.cluster, "seconds": step})
 
     def _from_where_the_import_ends(self, batch: list[Observation]) -> list[Observation]:
-        """The topic may go further back than the state does, or begin later, in the middle of a run."""
+        """Returns the part of the batch that continues the imported state.
+
+        The topic may go further back than the state does, or begin later, in the middle of a run.
+        """
         known_until = self.engine.now
         for index, observation in enumerate(batch):
             if not isinstance(observation.fact, Heartbeat) or observation.time < known_until - _OVERLAP:
                 continue
             if observation.time <= known_until or starts_a_run(observation):
-                self._told.imported = False
+                self._released.imported = False
                 return batch[index:]
         return []
 
     def collect(self, *, behind: bool) -> bool:
-        """Takes the engine's changes, and decides which alerts are held back. Whether any has fired or resolved."""
+        """Takes the engine's changes and decides which alerts are held back. Returns whether any fired or resolved."""
         try:
             self._take(self.engine.take_changes())
         except Exception as error:
             self._failure = f"the engine failed to give its alerts: {error!r}"
             self._skip(self._failure)
         if behind:
-            self._told.until = min(self._told.until, self._collected_at)
+            self._released.until = min(self._released.until, self._collected_at)
         elif not self._is_paused:
-            self._told.until = math.inf
+            self._released.until = math.inf
         self._collected_at = self.engine.now
         return self._has_news
 
@@ -138,56 +141,59 @@ class Member:
 
     @property
     def _is_paused(self) -> bool:
-        return self.engine.watch_status.paused or self._told.imported
+        return self.engine.watch_status.paused or self._released.imported
 
     def deliver_everything(self, mirror: Mirror) -> None:
-        """To a mirror that may know nothing, or what is out of date."""
-        engine, told_until = self.engine, self._told.until
+        """Gives all firing and just resolved alerts to a mirror that may be empty or out of date."""
+        engine, released_until = self.engine, self._released.until
         just_resolved = [
             alert
             for alert in engine.resolved()
-            if (alert.ends_at or 0) > engine.now - LIFETIME and (alert.starts_at or 0) <= told_until
+            if (alert.ends_at or 0) > engine.now - LIFETIME and (alert.starts_at or 0) <= released_until
         ]
         if self._changes:
             self.deliver(mirror)
-        mirror.replace_all(engine.firing(), just_resolved, told_until)
+        mirror.replace_all(engine.firing(), just_resolved, released_until)
 
     def deliver(self, mirror: Mirror) -> None:
         changes, self._changes = self._changes, []
         self._has_news = False
-        mirror.update(changes, self._told.until)
+        mirror.update(changes, self._released.until)
 
-    def report_sight(self, mirror: Mirror) -> None:
-        """Call it after `deliver`: a cluster counts as judged only when the findings have gone out."""
+    def report_coverage(self, mirror: Mirror) -> None:
+        """Tells the mirror whether the cluster was evaluated.
+
+        Call it after `deliver`: a cluster counts as evaluated only when its alerts have gone out.
+        """
         if self._was_heard:
-            if problem := self._why_not_judged():
+            if problem := self._why_not_evaluated():
                 mirror.blindness.heard(problem[:_LONGEST_REASON])
             else:
-                self._judged_at = self.engine.now
-                mirror.blindness.judged(self._out_of_sight()[:_LONGEST_REASON])
+                self._evaluated_at = self.engine.now
+                mirror.blindness.evaluated(self._unwatched_kinds()[:_LONGEST_REASON])
             self._failure = ""
         elif self._was_impersonated:
             uid = self.engine.watch_status.impostor
             mirror.blindness.heard(f"another cluster uses its name (kube-system UID {uid})")
         self._was_heard = self._was_impersonated = False
 
-    def _why_not_judged(self) -> str:
+    def _why_not_evaluated(self) -> str:
         engine = self.engine
         if self._failure:
             return self._failure
         if engine.failure:
             return f"the engine keeps failing in {engine.failure}"
-        if self._told.imported:
+        if self._released.imported:
             return f"its state was imported; {AWAITING_LIST}"
         if engine.watch_status.distrusted:
             return f"records were lost; {AWAITING_LIST}"
         if engine.watch_status.paused:
-            return self._out_of_sight() or "its watcher has not finished listing it"
-        if abs(engine.now - self._judged_at) < _PROGRESS:
+            return self._unwatched_kinds() or "its watcher has not finished listing it"
+        if abs(engine.now - self._evaluated_at) < _PROGRESS:
             return "heartbeats arrive, but its time stands still: was the API server's clock set back?"
         return ""
 
-    def _out_of_sight(self) -> str:
+    def _unwatched_kinds(self) -> str:
         by_reason: dict[str, list[str]] = {}
         for kind, reason in self.engine.watch_status.unseen.items():
             by_reason.setdefault(reason, []).append(kind)

@@ -14,26 +14,26 @@ from tests.service.rig import WAIT
 
 def assert_healthy(rig):
     assert {"DetectorHeartbeat", "DetectorBlind"} & rig.firing().keys() == {"DetectorHeartbeat"}
-    assert not rig.delivery.is_mute
+    assert not rig.delivery.is_impaired
 
 
 def assert_mute(rig, reason):
     assert reason in rig.firing()["DetectorBlind"]
     assert "DetectorHeartbeat" not in rig.firing()
-    assert rig.delivery.is_mute
+    assert rig.delivery.is_impaired
 
 
 def broken(*_):
     raise RuntimeError("out of order")
 
 
-async def test_a_healthy_cluster_stays_in_sight(rig):
+async def test_a_healthy_cluster_stays_watched(rig):
     await rig.wait(3 * WAIT)
     assert list(rig.firing()) == ["DetectorHeartbeat"]
     assert_healthy(rig)
 
 
-async def test_the_heartbeat_waits_for_the_first_judgement(rig):
+async def test_the_heartbeat_waits_for_the_first_evaluation(rig):
     await rig.start()
     await rig.wait(20, Heartbeat(starting=True))
     assert rig.firing() == {}
@@ -51,7 +51,7 @@ async def test_the_heartbeat_waits_for_the_first_judgement(rig):
         ({"behind": True}, "reading a backlog"),
     ],
 )
-async def test_a_stream_that_is_not_judged_is_blindness_within_the_wait(rig, stream, reason):
+async def test_a_stream_that_is_not_evaluated_is_blindness_within_the_wait(rig, stream, reason):
     await rig.wait(WAIT - 2, **stream)
     assert_healthy(rig)
     await rig.wait(4, **stream)
@@ -107,26 +107,26 @@ async def test_records_that_cannot_be_read_are_not_blamed_on_the_watcher(rig):
     assert_mute(rig, "format version 2")
 
 
-async def test_a_kind_out_of_sight_is_blindness_but_the_process_stays_ready(rig):
+async def test_a_kind_unwatched_is_blindness_but_the_process_stays_ready(rig):
     await rig.wait(WAIT + 2, Heartbeat(unseen={"Job": "forbidden"}))
     assert "Job: forbidden" in rig.firing()["DetectorBlind"]
-    assert not rig.delivery.is_mute
+    assert not rig.delivery.is_impaired
 
 
 async def test_one_silent_cluster_of_a_fleet_leaves_the_process_ready_unless_the_fault_is_its_own(rig):
     rig.say(Heartbeat(starting=True), cluster="edge")
     await rig.wait(WAIT + 4)
     assert rig.delivery.mirror("edge").blindness.is_blind
-    assert not rig.delivery.is_mute
-    rig.delivery.mirror("edge").blindness.obstruct("its state cannot be restored")
-    assert rig.delivery.is_mute
+    assert not rig.delivery.is_impaired
+    rig.delivery.mirror("edge").blindness.report_fault("its state cannot be restored")
+    assert rig.delivery.is_impaired
 
 
 async def test_a_new_engine_starts_at_a_routine_list(rig):
     rig.store.entries.clear()
     await rig.start()
     rig.fail_node("in-the-middle-of-a-list")
-    await rig.wait(10, Heartbeat(relisting=True))
+    await rig.wait(10, Heartbeat(relisting=True, mid_list=True))
     assert rig.shard.engines == []
     rig.run = "second"
     rig.say(Heartbeat(relisting=True))
