@@ -1,17 +1,15 @@
 """Incidents go on across a restore: from any moment of ours, and from the first release's checkpoint."""
 
+import gzip
+
 import msgspec
 import pytest
 
 from detector.engine.engine import Engine
+from detector.observations.facts import Listed, Object
 from tests.engine.incidents import test_grouping as stories
 from tests.engine.incidents.faults import App, ids, one, roots, strand
-from tests.scenario import MINUTE, Scenario, settings_of
-
-LATER_FIELDS = {
-    "alerts": {"cause", "reads", "what", "why", "impact", "is_outage", "images"},
-    "incidents": {"causes", "text", "speaker", "impact", "since", "changes"},
-}
+from tests.scenario import DATA, MINUTE, Scenario, settings_of
 
 
 class Restarting(Scenario):
@@ -43,15 +41,15 @@ def test_a_story_is_the_same_with_a_restore_at_every_pause(monkeypatch, story):
     story()
 
 
-def as_the_first_release_left_it(lab):
-    chunks = [msgspec.msgpack.decode(chunk) for chunk in lab.engine.checkpoint(whole=True)]
-    for chunk in chunks:
-        for row in chunk["rows"].values():
-            for field in LATER_FIELDS.get(chunk["table"], ()):
-                row.pop(field, None)
-            if chunk["table"] == "agenda":
-                row["settings"] = "of another version"
-    lab.engine = Engine("lab", settings_of(), map(msgspec.msgpack.encode, chunks), keep_history=True)
+def upgrade_from_the_first_release(lab, story):
+    """Goes on from what that release wrote at this point of the story. The new watcher then lists everything."""
+    stored = (DATA / "golden" / "1a94c0a" / f"chunks-{story}.msgpack.gz").read_bytes()
+    lab.engine = Engine("lab", settings_of(), msgspec.msgpack.decode(gzip.decompress(stored)), keep_history=True)
+    assert lab.engine.now == lab.now
+    facts = [observation.fact for observation in lab.stream]
+    latest = {(fact.kind, fact.namespace, fact.name): fact for fact in facts if isinstance(fact, Object)}
+    for fact in (*latest.values(), *(fact for fact in facts if isinstance(fact, Listed))):
+        lab.say(fact)
 
 
 def test_later_symptoms_join_an_incident_that_the_first_release_opened():
@@ -60,8 +58,8 @@ def test_later_symptoms_join_an_incident_that_the_first_release_opened():
     lab.node("node-b", ready=False)
     early()
     lab.wait(6 * MINUTE)
+    upgrade_from_the_first_release(lab, "dead-node")
     opened = ids(lab)
-    as_the_first_release_left_it(lab)
     late()
     lab.wait(6 * MINUTE)
     assert (ids(lab), len(lab.firing())) == (opened, 5)
@@ -74,10 +72,8 @@ def test_its_incidents_are_traced_to_the_deeper_roots_that_it_could_not_see():
     database.cannot_pull()
     client.crash()
     lab.wait(MINUTE)
-    alert = next(state for state in lab.engine.alerts.states() if state.name == "PodCrashLooping")
-    alert.chain = ()
-    lab.engine.tables._tables["incidents"].rows[alert.incident].root = alert.subject
-    as_the_first_release_left_it(lab)
+    upgrade_from_the_first_release(lab, "failing-dependency")
+    assert roots(lab) == ["Deployment/api"]
     lab.wait(3 * MINUTE)
     assert (roots(lab), len(ids(lab))) == (["Deployment/db"], 1)
 
@@ -89,7 +85,7 @@ def test_a_root_of_its_own_that_has_mended_is_kept_while_the_symptom_recovers():
     lab.wait(6 * MINUTE)
     lab.node("node-b")
     lab.wait(2 * MINUTE)
-    as_the_first_release_left_it(lab)
+    upgrade_from_the_first_release(lab, "mended-node")
     lab.wait(MINUTE)
     assert roots(lab) == ["Node/node-b"]
     assert one(lab, "PodStuckTerminating").annotations["root"] == "Node node-b"
