@@ -155,13 +155,16 @@ async def test_the_incidents_are_the_same(restored):
     assert_holds(found, stored)
 
 
-async def test_the_changes_and_the_way_back_are_the_same(restored):
+async def test_the_changes_and_those_that_each_incident_suspects_are_the_same(restored):
     _, engine, expected = restored
     fields = ("time", "subject", "type", "field", "old", "new", "writer")
     assert_holds(engine.changes(), [only(fields, change) for change in expected["changes"]])
     assert_holds(engine.timeline(), expected["timeline"])
-    undone = {each["id"]: each["undo"] for each in expected["incidents"] if each.get("undo")}
-    assert_holds({incident.id: incident.undo for incident in engine.incidents()}, undone)
+    # The command that undoes one is today's advice. That which was sent is among the annotations of the alerts.
+    suspected = {
+        each["id"]: [only(fields, change) for change in each.get("changes", ())] for each in expected["incidents"]
+    }
+    assert_holds({incident.id: incident.changes for incident in engine.incidents()}, suspected)
 
 
 async def test_the_objects_are_the_same_and_the_deleted_stay_deleted(restored):
