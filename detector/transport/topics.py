@@ -1,12 +1,20 @@
 """The two topics, and where a cluster's records are in them."""
 
 import asyncio
+import itertools
 import logging
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import IncompatibleBrokerVersion, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
+from aiokafka.errors import (
+    IncompatibleBrokerVersion,
+    NoError,
+    TopicAlreadyExistsError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 from aiokafka.partitioner import DefaultPartitioner
 
 from detector.config.kafka import SMALLEST_MESSAGE_LIMIT, KafkaSettings
@@ -16,7 +24,8 @@ from detector.transport.kafka import FAILURES, KafkaUnavailable, connected, expl
 log = logging.getLogger(__name__)
 
 # Only a closed segment is compacted, so segments are short: a restore reads all that has not been.
-_STATE_CONFIG = {"cleanup.policy": "compact", "segment.ms": "600000", "segment.bytes": str(64 << 20)}
+# Serverless Kafkas refuse one or both of these settings, which only makes a restore slower.
+_SHORT_SEGMENTS = {"segment.ms": "600000", "segment.bytes": str(64 << 20)}
 _USUAL_REPLICAS = 3
 _PATIENCE = 60.0
 _POLL = 0.1  # a new topic takes a moment to reach every broker
@@ -36,14 +45,14 @@ async def count_partitions(consumer: Any, topic: str) -> int:
 
 async def ensure_observations_topic(settings: KafkaSettings) -> int:
     """Creates it if it is missing, and refuses one that does not fit. Returns the bytes that a batch may hold."""
-    config = await _ensure(settings, settings.topic, {"retention.ms": str(int(settings.retention * 1000))})
+    config = await _ensure(settings, settings.topic, {"retention.ms": str(int(settings.retention * 1000))}, {})
     return _batch_bytes(settings, settings.topic, config)
 
 
-async def ensure_state_topic(settings: KafkaSettings) -> int:
-    """Likewise."""
+async def ensure_state_topic(settings: KafkaSettings, segments: Mapping[str, str] = _SHORT_SEGMENTS) -> int:
+    """Creates it if it is missing, and refuses one that is not compacted. Returns the bytes that a batch may hold."""
     topic = settings.state_topic
-    config = await _ensure(settings, topic, _STATE_CONFIG)
+    config = await _ensure(settings, topic, {"cleanup.policy": "compact"}, segments)
     policy = config.get("cleanup.policy")
     if policy is None:
         log.warning("cannot read the state topic's settings: see to it that it is compacted", extra={"topic": topic})
@@ -64,31 +73,52 @@ def _batch_bytes(settings: KafkaSettings, topic: str, config: dict[str, str]) ->
     return limit * 9 // 10  # the rest is for keys and headers, and for data that compression makes larger
 
 
-async def _ensure(settings: KafkaSettings, topic: str, wanted: dict[str, str]) -> dict[str, str]:
-    """The topic's settings."""
+async def _ensure(
+    settings: KafkaSettings, topic: str, required: Mapping[str, str], optional: Mapping[str, str]
+) -> dict[str, str]:
+    """Creates the topic if it is missing, and returns its settings."""
     async with connected(AIOKafkaAdminClient, settings) as admin:
         try:
             async with asyncio.timeout(_PATIENCE):
                 # Asking for a topic by name would make some brokers create it, with their own settings.
                 if topic not in await admin.list_topics():
-                    await _create(admin, settings, topic, wanted)
+                    await _create(admin, settings, topic, required, optional)
                 await _check_partitions(admin, settings, topic)
                 return await _config_of(admin, topic)
         except FAILURES as error:
             raise KafkaUnavailable(f"cannot set up the Kafka topic {topic}: {explained(error)}") from None
 
 
-async def _create(admin: Any, settings: KafkaSettings, topic: str, config: dict[str, str]) -> None:
+async def _create(
+    admin: Any, settings: KafkaSettings, topic: str, required: Mapping[str, str], optional: Mapping[str, str]
+) -> None:
+    """Creates the topic with as many of the optional settings as the service takes."""
     brokers = (await admin.describe_cluster())["brokers"]
     replicas = settings.replication_factor or min(_USUAL_REPLICAS, len(brokers))
-    answer = await admin.create_topics([NewTopic(topic, settings.partitions, replicas, topic_configs=config)])
-    _, code, *message = answer.topic_errors[0]  # only later versions of the answer have a message
-    if not code:
-        log.info("created a Kafka topic", extra={"topic": topic, "partitions": settings.partitions})
-    elif code != TopicAlreadyExistsError.errno:
+    # Services differ in the error with which they refuse a setting, so any refusal leads to the next try.
+    for chosen in _subsets(optional):
+        request = NewTopic(topic, settings.partitions, replicas, topic_configs={**chosen, **required})
+        answer = await admin.create_topics([request])
+        _, code, *message = answer.topic_errors[0]  # only later versions of the answer have a message
+        if code in (NoError.errno, TopicAlreadyExistsError.errno):
+            break
+    else:
         raise DetectorError(f"cannot create the Kafka topic {topic}: {next(iter(message), '') or for_code(code)()}")
+    if code == NoError.errno:
+        log.info("created a Kafka topic", extra={"topic": topic, "partitions": settings.partitions})
+        if refused := sorted(optional.keys() - chosen.keys()):
+            log.warning(
+                "Kafka refused settings, so restores may be slower", extra={"topic": topic, "settings": refused}
+            )
     while topic not in await admin.list_topics():
         await asyncio.sleep(_POLL)
+
+
+def _subsets(config: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    """Yields every choice among these settings, from all of them down to none."""
+    for size in range(len(config), -1, -1):
+        for chosen in itertools.combinations(config.items(), size):
+            yield dict(chosen)
 
 
 async def _check_partitions(admin: Any, settings: KafkaSettings, topic: str) -> None:
