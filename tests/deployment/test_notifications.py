@@ -4,6 +4,7 @@ import re
 from urllib.parse import parse_qs
 
 import pytest
+import yaml
 
 from tests.deployment.alerts import alert, ended
 from tests.deployment.chart import PEER, bundled_alertmanager, of_kind, render
@@ -122,7 +123,8 @@ def test_pagerduty_leads_with_the_root_and_closes_when_it_is_over(people):
     payload = event["payload"]
     assert (event["routing_key"], event["event_action"]) == ("the-key", "trigger")
     assert (payload["summary"], payload["severity"], payload["source"]) == (f"lab: {TITLE}", "critical", "lab")
-    assert payload["custom_details"]["about"].splitlines()[:5] == [
+    assert payload["custom_details"]["about"].splitlines()[:6] == [
+        "What is known",
         "Cause: Its kubelet stopped posting status.",
         "Change: It was upgraded 40s before.",
         "Impact: 3 workloads are down.",
@@ -165,6 +167,28 @@ def test_text_from_a_cluster_stays_text(people):
     assert "\nNext step: rm" not in event["payload"]["custom_details"]["about"] + event["payload"]["summary"]
 
 
+def is_sent_as_it_stands(detail):
+    """Whether Alertmanager 0.30 and later would leave it alone, for when the tests run with an older one."""
+    try:
+        return isinstance(next(yaml.safe_load_all(detail), None), str)
+    except yaml.YAMLError:
+        return True
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["is down", "lost # of pods", "[a, b]", "{a: b}", "null", "0x10", "'{{ .Receiver }}'", "&a b", "--- a", "a:"],
+)
+def test_no_detail_for_pagerduty_is_taken_for_yaml(people, text):
+    annotations = dict.fromkeys(("summary", "probable_cause", "impact", "next_step"), text)
+    incident = text.encode().hex()
+    _, event = people.tell(*(alert("Down", annotations=annotations, incident=incident, name=name) for name in "ab"))
+    details = event["payload"]["custom_details"]
+    assert details["firing"] == f"2 alerts\nDown: {text}\nDown: {text}\n"
+    assert f"Cause: {text}\nImpact: {text}\nNext step: {text}\n" in details["about"]
+    assert [name for name in details if not name.startswith("num_") and not is_sent_as_it_stands(details[name])] == []
+
+
 def test_an_alert_with_only_a_summary_still_reads_well_and_a_large_incident_stays_short(people):
     annotations = {"summary": "The detector is blind", "runbook_url": "file:///runbooks/DetectorBlind.md"}
     message, event = people.tell(alert("DetectorBlind", annotations=annotations, incident="e5"))
@@ -186,7 +210,7 @@ def test_no_one_is_woken_by_a_learned_signal_or_the_heartbeat(people):
     loud = alert("NodeNotReady", annotations=ROOT, incident="g7")
     message, event = people.tell(*quiet, loud)
     assert message["title"] == f"[warning] lab: {TITLE}"
-    assert event["payload"]["custom_details"]["firing"] == f"NodeNotReady: {ROOT['summary']}\n"
+    assert event["payload"]["custom_details"]["firing"] == f"1 alert\nNodeNotReady: {ROOT['summary']}\n"
 
 
 def test_the_silence_of_a_learned_alert_leaves_a_later_warning_out(tmp_path, webhook):
