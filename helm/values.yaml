@@ -213,7 +213,19 @@ serviceAccount:
   # For a cloud identity, such as the IAM role that Amazon MSK takes.
   annotations: {}
 
-# For the incident view. It has no authentication of its own, so ask your ingress controller for one in `annotations`.
+# Passwords that keep other pods out, whether or not the network enforces policies. See docs/access.md.
+login:
+  # For the incident view, and the metrics that name objects. A port-forward needs none.
+  view: true
+  # For the Alertmanager that the chart installs.
+  alertmanager: true
+  # For the Kafka that Strimzi runs.
+  strimzi: true
+  # A Secret of your own with the first two. Give one with Argo CD or `helm template`, where the chart cannot see the
+  # passwords that it made before, and so makes new ones each time.
+  existingSecret: ""
+
+# For the incident view. Browsers are asked for the password of login.view.
 ingress:
   enabled: false
   host: ""
@@ -264,7 +276,7 @@ dashboards:
 
 networkPolicy:
   enabled: false
-  # Who, besides the release's own pods, may read metrics and incidents. A list of NetworkPolicyPeers.
+  # Who, besides the release's own pods, may reach port 9747, for metrics and incidents. A list of NetworkPolicyPeers.
   from: []
   # Egress rules. With none, egress is left open: the API server's address differs from cluster to cluster.
   egress: []

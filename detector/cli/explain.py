@@ -59,9 +59,10 @@ def command(
     else:
         import asyncio
 
+        from detector.web.access import Access
         from detector.web.explanations import ask
 
-        answer = asyncio.run(ask(url or _own_url(settings), question))
+        answer = asyncio.run(ask(url or _own_url(settings), question, Access(settings)))
     if not answer.explanations:
         which = f"cluster {question.cluster}" if question.cluster else "any cluster"
         raise DetectorError("\n".join((f"nothing is known of {which}", *answer.skipped)))

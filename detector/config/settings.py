@@ -33,10 +33,23 @@ class Links(Section, frozen=True):
     alertmanager: Url | None = None
 
 
+class View(Section, frozen=True):
+    """Who may read the incident view."""
+
+    password_file: str | None = None  # asked of every request that does not come over loopback
+    hosts: tuple[str, ...] = ()  # further names under which it is reached over loopback
+
+    def problems(self) -> Iterator[tuple[str, str]]:
+        for index, host in enumerate(self.hosts):
+            if not re.fullmatch(r"[\w.-]{1,253}", host, re.ASCII):
+                yield f"hosts[{index}]", 'expected a host name with no scheme or port, such as "detector.example.com"'
+
+
 class Settings(Section, frozen=True):
     cluster: str = ""
     listen: Address = Address("127.0.0.1:9747")
     peers: Address | None = None  # resolves to every consumer, whose incidents this one then shows too
+    view: View = View()
     state_dir: str | None = None
     log: Log = Log()
     kubernetes: KubernetesSettings = KubernetesSettings()

@@ -84,20 +84,23 @@ _FAMILIES = (
     ),
 )
 
+# These name an incident or an object, and so are only for those who may read the incident view. The rest are counts.
+_NAMING = (_INCIDENT_ALERTS, _OPENED, _INCIDENT_CHANGE, _CHANGE, _NODE, _OPERATOR, _OBSERVED, _EXPECTED, _UPPER)
+
 _Samples = Iterator[tuple[_Family, tuple[str, ...], float]]
 
 _AGE_HELP = "How old the figures on the clusters are. It grows while the engines are too busy to be read."
 
 
-async def exposition(snapshots: Snapshots) -> bytes:
-    """If the engines are too busy to answer, their last figures: a scrape that timed out would lose every metric."""
+async def exposition(snapshots: Snapshots, with_names: bool) -> bytes:
+    """Returns the clusters' metrics as text. Busy engines give their last figures: a timeout would lose them all."""
     snapshot, _, age = await snapshots.get(snapshots.patience)
-    return await asyncio.to_thread(generate_latest, ClusterMetrics(snapshot, age)) if snapshot else b""
+    return await asyncio.to_thread(generate_latest, ClusterMetrics(snapshot, age, with_names)) if snapshot else b""
 
 
 class ClusterMetrics(Collector):
-    def __init__(self, snapshot: Snapshot, age: float) -> None:
-        self._snapshot, self._age = snapshot, age
+    def __init__(self, snapshot: Snapshot, age: float, with_names: bool) -> None:
+        self._snapshot, self._age, self._with_names = snapshot, age, with_names
 
     def collect(self) -> Iterable[Metric]:
         # Samples with the same labels are added up: Prometheus would refuse them.
@@ -108,7 +111,8 @@ class ClusterMetrics(Collector):
         metrics = {family: family.empty() for family in _FAMILIES}
         for (family, labels), value in totals.items():
             metrics[family].add_metric(labels, value)
-        return [*metrics.values(), GaugeMetricFamily("detector_snapshot_age_seconds", _AGE_HELP, self._age)]
+        shown = [metric for family, metric in metrics.items() if self._with_names or family not in _NAMING]
+        return [*shown, GaugeMetricFamily("detector_snapshot_age_seconds", _AGE_HELP, self._age)]
 
 
 def _label(text: str) -> str:

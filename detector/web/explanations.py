@@ -17,11 +17,16 @@ from detector.engine.explanation.model import Answer, Explanation, Question
 from detector.engine.watch_status import SILENCE
 from detector.engine_thread import run_in_engine_thread
 from detector.errors import DetectorError
+from detector.web.access import Access
 from detector.web.peers import Peers
 from detector.web.responses import respond
 
 _API_PATH, _OWN_PATH = "/api/v1/explain", "/internal/explain"
 _TIMEOUT = aiohttp.ClientTimeout(total=60, connect=10)  # the engines may be in a storm
+_ADVICE: dict[int, str] = {
+    HTTPStatus.UNAUTHORIZED: "name a file with its password in view.passwordFile, or use kubectl port-forward",
+    HTTPStatus.FORBIDDEN: "use localhost, or add this host name to its view.hosts",
+}
 
 
 class ExplanationRoutes:
@@ -85,15 +90,16 @@ def _query(question: Question) -> dict[str, str]:
     return {"object": f"{question.kind}/{question.name}", "namespace": question.namespace, "cluster": question.cluster}
 
 
-async def ask(url: str, question: Question) -> Answer:
+async def ask(url: str, question: Question, access: Access) -> Answer:
     try:
         async with (
-            aiohttp.ClientSession(timeout=_TIMEOUT, raise_for_status=True) as session,
+            aiohttp.ClientSession(timeout=_TIMEOUT, raise_for_status=True, headers=access.credentials()) as session,
             session.get(url + _API_PATH, params=_query(question)) as response,
         ):
             return msgspec.json.decode(await response.read(), type=Answer)
     except aiohttp.ClientResponseError as error:
-        problem = f"it answers {error.status}; only `detector run` and `detector detect` can explain"
+        advice = _ADVICE.get(error.status, "only `detector run` and `detector detect` can explain")
+        problem = f"it answers {error.status}; {advice}"
     except msgspec.DecodeError:
         problem = "its answer is not a detector's"
     except TimeoutError:

@@ -15,6 +15,7 @@ from aiohttp import web
 from detector.config.values import Address
 from detector.reports.report import Report
 from detector.reports.wording import span
+from detector.web.access import Access
 from detector.web.latest import Latest
 
 REPORT_PATH = "/internal/report"
@@ -27,8 +28,8 @@ _FAILURES = (aiohttp.ClientError, OSError, ValueError)
 
 
 class Peers:
-    def __init__(self, address: Address | None) -> None:
-        self._address = address
+    def __init__(self, address: Address | None, access: Access) -> None:
+        self._address, self._access = address, access
         self._name = secrets.token_hex(8)
         self._addresses = Latest(self._resolve)
         self._reports: dict[str, Latest[Report]] = {}
@@ -97,9 +98,10 @@ class Peers:
 
     async def _get(self, address: str, path: str, query: Mapping[str, str]) -> bytes | None:
         """Empty if the address is this consumer's own, and None if it gives no answer."""
+        headers = {_ASKER: self._name, **self._access.credentials()}
         try:
             async with (
-                aiohttp.ClientSession(timeout=_TIMEOUT, headers={_ASKER: self._name}) as session,
+                aiohttp.ClientSession(timeout=_TIMEOUT, headers=headers) as session,
                 session.get(f"http://{address}{path}", params=query, allow_redirects=False) as response,
             ):
                 is_answer = response.status in (HTTPStatus.OK, HTTPStatus.NO_CONTENT)

@@ -8,11 +8,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Info, disable_created_metrics, generate_latest
 
 from detector import __version__
+from detector.config.settings import Settings
 from detector.config.values import Address
 from detector.errors import DetectorError
+from detector.web.access import ACCESS, Access
 
 if TYPE_CHECKING:
     from detector.engine.engine import Engine
@@ -22,6 +25,9 @@ log = logging.getLogger(__name__)
 disable_created_metrics()  # type: ignore[no-untyped-call]
 Info("detector_build", "The release that is running.").info({"version": __version__})
 
+# The routes that anyone may ask. Runbooks are the same in every installation, and /metrics chooses what it tells.
+_OPEN_ROUTES = ("/healthz", "/readyz", "/metrics", "/runbooks/{name}")
+
 
 @contextlib.asynccontextmanager
 async def serving(
@@ -29,7 +35,20 @@ async def serving(
     is_ready: Callable[[], bool],
     engines: Callable[[], Sequence["Engine"]] | None = None,
     peers: Address | None = None,
+    access: Access | None = None,
 ) -> AsyncIterator[None]:
+    """Serves for as long as the context lasts. Without `engines` there is no incident view."""
+    access = access or ACCESS.get() or Access(Settings())
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        resource = request.match_info.route.resource  # None if there is no such route
+        if resource is not None and resource.canonical not in _OPEN_ROUTES:
+            refusal = access.refusal(request)
+            if refusal is not None:
+                raise refusal
+        return await handler(request)
+
     async def health(request: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
@@ -39,11 +58,12 @@ async def serving(
         return web.Response(text="starting, or unable to alert: see the log\n", status=503)
 
     async def metrics(request: web.Request) -> web.Response:
-        of_clusters = await cluster_metrics() if cluster_metrics else b""
+        with_names = access.refusal(request) is None
+        of_clusters = await cluster_metrics(with_names) if cluster_metrics else b""
         return web.Response(body=generate_latest() + of_clusters, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
-    cluster_metrics: Callable[[], Awaitable[bytes]] | None = None
-    application = web.Application()
+    cluster_metrics: Callable[[bool], Awaitable[bytes]] | None = None
+    application = web.Application(middlewares=[guard])
     application.add_routes([web.get("/healthz", health), web.get("/readyz", readiness), web.get("/metrics", metrics)])
     async with contextlib.AsyncExitStack() as stack:
         if engines:
@@ -54,7 +74,7 @@ async def serving(
             from detector.web.peers import Peers
             from detector.web.snapshots import Snapshots
 
-            snapshots, others = Snapshots(engines), Peers(peers)
+            snapshots, others = Snapshots(engines), Peers(peers, access)
             stack.callback(snapshots.cancel)
             stack.callback(others.cancel)
             application.add_routes(IncidentRoutes(snapshots, others).routes())

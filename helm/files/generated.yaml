@@ -36,6 +36,7 @@ addedValues:
     tlsSecret: ''
   kafka: {importState: auto}
   links: {alertmanager: ''}
+  login: {alertmanager: true, existingSecret: '', strimzi: true, view: true}
   namespaces: []
   pagerduty: []
   rbac: {create: true}

@@ -41,7 +41,12 @@ kafka:
     keyFile: /etc/credentials/kafka-key
     {{- end }}
   {{- end }}
-  {{- if .sasl.mechanism }}
+  {{- if include "detector.strimziHasLogin" $root }}
+  sasl:
+    mechanism: SCRAM-SHA-512
+    username: {{ include "detector.kafkaUser" $root }}
+    passwordFile: /etc/credentials/kafka-password
+  {{- else if .sasl.mechanism }}
   sasl:
     mechanism: {{ .sasl.mechanism }}
     {{- with .sasl.username }}
@@ -65,6 +70,9 @@ kubernetes:
 shadow: {{ $values.shadow }}
 {{- if eq $component "consumer" }}
 peers: {{ $name }}-peers:9747
+{{- end }}
+{{- if include "detector.viewHasLogin" $root }}
+view: {passwordFile: /etc/credentials/view-password}
 {{- end }}
 {{- with include "detector.links" $root | fromYaml }}
 links: {{ toJson . }}
@@ -91,6 +99,9 @@ alertmanager:
     serverName: {{ quote . }}
     {{- end }}
   {{- end }}
+  {{- if include "detector.postsWithLogin" $root }}
+  basicAuth: {username: detector, passwordFile: /etc/credentials/alertmanager-password}
+  {{- else }}
   {{- with .basicAuth.username }}
   basicAuth: {username: {{ quote . }}, passwordFile: /etc/credentials/alertmanager-password}
   {{- end }}
@@ -98,6 +109,7 @@ alertmanager:
   bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
   {{- else if .bearerTokenSecret }}
   bearerTokenFile: /etc/credentials/alertmanager-token
+  {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}
@@ -122,12 +134,17 @@ namespaces: {only: {{ toJson . }}}
 
 {{/* The sources of /etc/credentials. The kubelet keeps them current. Takes (list ROOT COMPONENT). */}}
 {{- define "detector.credentials" -}}
-{{- $values := (first .).Values }}
+{{- $root := first . }}
+{{- $values := $root.Values }}
+{{- $login := include "detector.loginSecret" $root }}
 {{- $secrets := dict }}
 {{- $pairs := dict }}
 {{- if ne (last .) "single" }}
 {{- $secrets = dict "kafka-ca" $values.kafka.tls.caSecret "kafka-password" $values.kafka.sasl.passwordSecret }}
 {{- $_ := set $pairs "kafka" $values.kafka.tls.clientSecret }}
+{{- if include "detector.strimziHasLogin" $root }}
+{{- $_ := set $secrets "kafka-password" (dict "name" (include "detector.kafkaUser" $root) "key" "password") }}
+{{- end }}
 {{- end }}
 {{- if ne (last .) "watcher" }}
 {{- with $values.alertmanager }}
@@ -138,6 +155,12 @@ namespaces: {only: {{ toJson . }}}
 {{- with .tls.caConfigMap }}
 - configMap: {name: {{ quote .name }}, items: [{key: {{ quote .key }}, path: alertmanager-ca}]}
 {{- end }}
+{{- end }}
+{{- if include "detector.postsWithLogin" $root }}
+{{- $_ := set $secrets "alertmanager-password" (dict "name" $login "key" "alertmanager-password") }}
+{{- end }}
+{{- if include "detector.viewHasLogin" $root }}
+{{- $_ := set $secrets "view-password" (dict "name" $login "key" "view-password") }}
 {{- end }}
 {{- end }}
 {{- range $path, $secret := $secrets }}

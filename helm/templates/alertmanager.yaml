@@ -3,6 +3,7 @@
 {{- $bundled := .Values.alertmanager.bundled }}
 {{- $label := dict "app.kubernetes.io/component" "alertmanager" }}
 {{- $selector := merge (include "detector.selector" . | fromYaml) $label | toJson }}
+{{- $hasLogin := include "detector.alertmanagerHasLogin" . }}
 {{- $claim := include "detector.alertmanagerClaim" . }}
 {{- /* The first release's default, which --reuse-values brings along, names no registry. CRI-O refuses that. */}}
 {{- $image := regexReplaceAll "^prom/" $bundled.image "docker.io/prom/" }}
@@ -72,20 +73,27 @@ spec:
             - --data.maintenance-interval=1m
             - {{ .Values.links.alertmanager | default "http://localhost:9093" | printf "--web.external-url=%s" | quote }}
             - --web.route-prefix=/
+            {{- if $hasLogin }}
+            - --web.config.file=/etc/login/web.yaml
+            {{- end }}
           ports:
             - {name: web, containerPort: 9093}
+          # The login covers /-/healthy and /-/ready too, and a probe cannot take a password from a Secret.
           livenessProbe:
-            httpGet: {path: /-/healthy, port: web}
+            tcpSocket: {port: web}
             timeoutSeconds: 10
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /-/ready, port: web}
+            tcpSocket: {port: web}
             periodSeconds: 5
           resources: {{ toJson $bundled.resources }}
           {{- include "detector.containerSecurity" . | nindent 10 }}
           volumeMounts:
             - {name: config, mountPath: /etc/alertmanager, readOnly: true}
             - {name: data, mountPath: /alertmanager}
+            {{- if $hasLogin }}
+            - {name: login, mountPath: /etc/login, readOnly: true}
+            {{- end }}
             {{- if $secrets }}
             - {name: subscribers, mountPath: /etc/subscribers, readOnly: true}
             {{- end }}
@@ -95,6 +103,12 @@ spec:
         - {name: data, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
         {{- else }}
         - {name: data, emptyDir: {}}
+        {{- end }}
+        {{- if $hasLogin }}
+        - name: login
+          secret:
+            secretName: {{ include "detector.loginSecret" . | quote }}
+            items: [{key: alertmanager-web.yaml, path: web.yaml}]
         {{- end }}
         {{- with $secrets }}
         - {name: subscribers, projected: {sources: {{ toJson . }}}}

@@ -14,6 +14,14 @@
 {{- if and $values.alertmanager.basicAuth.username (not $values.alertmanager.basicAuth.passwordSecret) }}
 {{- fail "alertmanager.basicAuth.passwordSecret is needed with a username." }}
 {{- end }}
+{{- if include "detector.postsWithLogin" . }}
+{{- $own := $values.config.alertmanager | default dict }}
+{{- $inConfig := or $own.bearerTokenFile ($own.basicAuth | default dict).username }}
+{{- $inValues := or $values.alertmanager.basicAuth.username $values.alertmanager.bearerTokenSecret $values.alertmanager.serviceAccountToken }}
+{{- if or $inConfig (and $own.urls $inValues) }}
+{{- fail "The detector has one login for all its Alertmanagers, and the chart's own asks for another than yours. Remove yours, or set login.alertmanager=false." }}
+{{- end }}
+{{- end }}
 {{- if and $values.alertmanager.tls.caSecret $values.alertmanager.tls.caConfigMap }}
 {{- fail "Set either alertmanager.tls.caSecret or caConfigMap." }}
 {{- end }}

@@ -11,7 +11,14 @@ spec:
     matchLabels:
       {{- include "detector.selector" . | nindent 6 }}
   endpoints:
-    - {port: http, interval: {{ .Values.serviceMonitor.interval }}}
+    - port: http
+      interval: {{ .Values.serviceMonitor.interval }}
+      {{- if include "detector.viewHasLogin" . }}
+      # For the metrics that name incidents and objects.
+      basicAuth:
+        username: {name: {{ include "detector.loginSecret" . | quote }}, key: username}
+        password: {name: {{ include "detector.loginSecret" . | quote }}, key: view-password}
+      {{- end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 {{- $view := $links.incidents | default (printf "http://%s.%s.svc:9747" $name .Release.Namespace) }}

@@ -50,6 +50,9 @@ spec:
         port: 9092
         type: internal
         tls: false
+        {{- if include "detector.strimziHasLogin" $ }}
+        authentication: {type: scram-sha-512}
+        {{- end }}
         networkPolicyPeers:
           - podSelector:
               matchLabels:
@@ -60,5 +63,21 @@ spec:
       offsets.topic.replication.factor: {{ $copies }}
       transaction.state.log.replication.factor: {{ $copies }}
       transaction.state.log.min.isr: {{ $inSync }}
+{{- if include "detector.strimziHasLogin" $ }}
+  entityOperator:
+    userOperator: {}
+---
+# The topics hold every incident, and whoever writes to them decides what fires.
+apiVersion: {{ .apiVersion }}
+kind: KafkaUser
+metadata:
+  name: {{ include "detector.kafkaUser" $ }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    strimzi.io/cluster: {{ $name }}
+    {{- include "detector.labels" $ | nindent 4 }}
+spec:
+  authentication: {type: scram-sha-512}
+{{- end }}
 {{- end }}
 {{- end }}

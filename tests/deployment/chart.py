@@ -125,7 +125,7 @@ def serve_the_operators_kinds(apiserver):
     custom = {
         "monitoring.coreos.com/v1": ["ServiceMonitor", "PrometheusRule"],
         "monitoring.coreos.com/v1alpha1": ["AlertmanagerConfig"],
-        "kafka.strimzi.io/v1": ["Kafka", "KafkaNodePool"],
+        "kafka.strimzi.io/v1": ["Kafka", "KafkaNodePool", "KafkaUser"],
     }
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     for api, kinds in custom.items():
@@ -142,9 +142,9 @@ def pod_of(resources, deployment):
 
 
 def bundled_alertmanager(directory, values, secrets=None):
-    """A real one, with the files and flags that its pod would have. `secrets` has each Secret's keys, by its name."""
+    """A real one, with the files and flags of its pod but no login. `secrets` has each Secret's keys, by its name."""
     timing = {"alertmanager": {"bundled": {"groupWait": "0s", "groupInterval": "1s"}}}
-    resources = render({**values, **timing})
+    resources = render({**values, **timing, "login": {"view": False, "alertmanager": False}})
     pod = pod_of(resources, "detector-alertmanager")
     (secret,) = of_kind(resources, "Secret").values()
     files = {name: base64.b64decode(content).decode() for name, content in secret["data"].items()}

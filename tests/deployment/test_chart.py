@@ -37,7 +37,8 @@ def test_every_mode_lints_and_is_accepted_under_the_restricted_level(cluster, mo
     lint = helm("lint", "--strict", CHART, values=MODES[mode])
     assert lint.returncode == 0, lint.stdout
     resources = render(MODES[mode], restricted_namespace(cluster, mode))
-    assert resources == render(MODES[mode], mode)
+    own_passwords = {**MODES[mode], "login": {"existingSecret": "passwords"}}
+    assert render(own_passwords, mode) == render(own_passwords, mode)
     assert kubectl(cluster, "create", "--validate=strict", "-f", "-", resources=resources).stderr == ""
     for name, deployment in of_kind(resources, "Deployment").items():
         pod = manifest("Pod", name, mode, spec=deployment["spec"]["template"]["spec"])
@@ -64,7 +65,12 @@ def run_without_complaint(detector, required, optional):
 def test_the_charts_account_and_configuration_miss_no_permission(cluster, kafka, start_detector, tmp_path, command):
     cluster.install_openshift()
     namespace = restricted_namespace(cluster, command)
-    values = {"read": {"configMaps": True}, "customResources": {"strimzi": True}, "shadow": True}
+    values = {
+        "read": {"configMaps": True},
+        "customResources": {"strimzi": True},
+        "shadow": True,
+        "login": {"view": False},
+    }
     if command == "watch":
         values |= {"cluster": "lab", "consumer": {"enabled": False}, "kafka": kafka.section()}
     resources = render(values, namespace)
@@ -74,7 +80,7 @@ def test_the_charts_account_and_configuration_miss_no_permission(cluster, kafka,
 
     detector = start_detector(command, "--kubeconfig", kubeconfig_of(cluster, namespace, account), config=config)
     served = [kind for kind in KINDS if kind.always_served and not kind.required]
-    run_without_complaint(detector, len(FIRST_RELEASE), len([*served, "Strimzi's Kafka"]))
+    run_without_complaint(detector, len(FIRST_RELEASE), len([*served, "Kafka", "KafkaUser"]))
 
 
 def test_leases_can_be_read_by_name_only(cluster):
@@ -106,7 +112,7 @@ def test_a_tenant_installs_it_for_their_own_namespaces(cluster, start_detector, 
     resources = render(values, "shop")
     assert {resource["metadata"].get("namespace") for resource in resources} == {*namespaces}
     config = configs(resources)["detector"] | {"listen": f"127.0.0.1:{free_port()}", "stateDir": tmp_path / "state"}
-    del config["alertmanager"]
+    del config["alertmanager"], config["view"]
     detector = start_detector("run", "--kubeconfig", kubeconfig_of(cluster, "shop", "detector"), config=config)
     namespaced = [kind for kind in KINDS if kind.namespaced and not kind.opt_in and not kind.only]
     required = sum(kind.required for kind in namespaced)

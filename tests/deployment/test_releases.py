@@ -118,6 +118,20 @@ def test_the_first_releases_volume_is_kept_even_when_its_state_is_not_wanted(rel
     assert "detector" in release.names("persistentvolumeclaims")
 
 
+def test_an_upgrade_keeps_the_passwords_and_no_two_releases_share_any(cluster, release):
+    def passwords(release):
+        data = of_kind(release.live("secrets"), "Secret")["detector-login"]["data"]
+        return {key: value for key, value in data.items() if key != "username"}
+
+    other = Release(cluster)
+    for each in (release, other):
+        each.run("install", CHART, values=NAMED)
+    before = passwords(release)
+    assert len({*before.values(), *passwords(other).values()}) == 6
+    release.upgrade({"config": {"hold": "1m"}})
+    assert passwords(release) == before
+
+
 def test_alertmanager_claims_a_volume_unless_the_cluster_would_give_none(cluster, release):
     assert "Alertmanager has no volume" in release.run("install", CHART, values={**NAMED, **KAFKA})
     assert release.names("persistentvolumeclaims") == set()

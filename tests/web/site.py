@@ -13,6 +13,7 @@ from detector.config.values import Address
 from detector.engine.engine import Engine
 from detector.engine_thread import run_in_engine_thread
 from detector.observations.facts import Condition
+from detector.web.access import Access
 from detector.web.server import serving
 from tests.scenario import MINUTE, Scenario, settings_of
 from tests.services.programs import free_port
@@ -21,7 +22,8 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Site:
-    def __init__(self, *labs, host="127.0.0.1", port=None, peers=None):
+    def __init__(self, *labs, host="127.0.0.1", port=None, peers=None, config=None):
+        self._access = Access(settings_of(**config or {}))
         self.address = Address(f"{host}:{port or free_port()}")
         self.url, self.readings = f"http://{self.address}", 0
         self._labs, self._peers, self._thread = labs, peers and Address(peers), None
@@ -42,7 +44,7 @@ class Site:
 
     async def _serve(self, started):
         self._loop, self._stopped = asyncio.get_running_loop(), asyncio.Event()
-        async with serving(self.address, lambda: True, self._engines, self._peers):
+        async with serving(self.address, lambda: True, self._engines, self._peers, self._access):
             started.set_result(None)
             await self._stopped.wait()
 
