@@ -89,16 +89,19 @@ def test_loopback_answers_to_our_own_names(serve, lab):
         assert "node-b" in site.get("/api/v1/incidents", Host=host), host
 
 
+@pytest.mark.services
 def test_a_port_forward_needs_no_password_but_one_of_our_names(network, serve, lab, locked):
     forwarded = f"127.0.0.1:{serve(lab, host='0.0.0.0', config=locked).address.port}"
     assert statuses(forwarded, PRIVATE, Host="localhost:9747") == {200}
     assert statuses(forwarded, PRIVATE, Host="other.example:9747") == {403}
 
 
+@pytest.mark.services
 def test_without_a_password_the_network_is_answered_under_any_name(network, serve, lab):
     assert statuses(serve(lab, host=POD).address, PRIVATE, Host="route.example.com") == {200}
 
 
+@pytest.mark.services
 @pytest.mark.parametrize("source", [OTHER_POD, "127.0.0.6"], ids=["directly", "through a mesh's sidecar"])
 def test_another_pod_needs_the_password(network, serve, lab, locked, source):
     address = serve(lab, host=POD, config=locked).address
@@ -115,6 +118,7 @@ def test_another_pod_needs_the_password(network, serve, lab, locked, source):
     assert statuses(address, PRIVATE, source=source, password="correct-horse", Host="route.example.com") == {200}
 
 
+@pytest.mark.services
 def test_metrics_give_counts_to_anyone_and_names_only_with_the_password(network, serve, lab, locked):
     address = serve(lab, host=POD, config=locked).address
     anyones, whole = call(address, "/metrics").text, call(address, "/metrics", password="correct-horse").text
@@ -123,6 +127,7 @@ def test_metrics_give_counts_to_anyone_and_names_only_with_the_password(network,
         assert (name in anyones, name in whole) == (False, True), name
 
 
+@pytest.mark.services
 def test_a_new_password_needs_no_restart_and_a_lost_one_opens_nothing(network, serve, lab, locked, password_file):
     address = serve(lab, host=POD, config=locked).address
 
@@ -137,6 +142,7 @@ def test_a_new_password_needs_no_restart_and_a_lost_one_opens_nothing(network, s
     assert accepted() == ["new"]
 
 
+@pytest.mark.services
 def test_consumers_and_explain_log_in_with_the_password(network, serve, lab, locked, password_file):
     other = serve(lab, host=OTHER_POD, config=locked)
     site = serve(cluster("east"), host=POD, peers=other.address, config=locked)
