@@ -27,7 +27,10 @@ def command(settings: Settings, replay: Path | None, speed: float | None, stay: 
     ACCESS.set(Access(settings))
     if replay:
         from detector.service.replay import replay as play
+        from detector.watch.digest_secret import use_lasting_secret
 
+        if settings.state_dir:  # a replay that resumes compares its digests with those in the checkpoint
+            use_lasting_secret()
         run_until_stopped(play(settings, replay, speed, stay))
     elif speed or stay:
         raise click.UsageError("--speed and --stay go with --replay")

@@ -1,94 +1,139 @@
-"""Masks credentials in what a container has written, and the passwords of URLs in Kubernetes' own messages.
+"""Masks the credentials in a fact. This is the one place where that is done.
 
-It knows their usual forms, and errs toward masking. A secret that looks like an ordinary word it cannot know.
+`Observation` calls `mask` as it is made or decoded, and no fact is sent, stored or evaluated outside an observation. So
+the source does not matter: a cluster, a paste, or a record that an earlier release wrote.
+
+Every text in a fact is masked unless its field is in `IDENTIFIERS`, so a new field is masked without being asked for.
 """
 
+import functools
 import re
+from collections.abc import Callable
+from enum import Enum
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin
 
-MASK = "***"
+from msgspec import Struct, structs
+
+from detector.observations.credentials import COLOUR, masked, masked_output
+
+# Fields that hold a name or one of Kubernetes' fixed words. Objects are found by these, and they hold no prose.
+IDENTIFIERS = frozenset(
+    {
+        *("name", "namespace", "namespaces", "uid", "kind", "group", "of", "labels", "finalizers", "key", "values"),
+        *("type", "phase", "state", "operator", "effect", "protocol", "role", "strategy", "restart_policy"),
+        *("node", "host", "pod", "address", "container", "source", "service", "volume", "selector", "node_selector"),
+        *("claims", "config_maps", "secrets", "mounts", "variables_from", "service_account", "priority_class"),
+        *("manager", "scheduler", "pinned_to", "manifest_hash", "key_id", "sees", "port", "target"),
+        *("requests", "limits", "allocatable", "hard", "used"),
+    }
+)
+# A container writes its own termination message, which may hold anything. With these reasons the runtime wrote it.
+RUNTIME_FAILURES = ("StartError", "ContainerCannotRun")
+
 _LONGEST_LINE = 400
 _LONGEST_TAIL = 4096
-_LONGEST_SEARCHED = 8192  # of a line; what lies beyond is cut off in any case
-_PAST_THE_CUT = 4096  # searched too: well over the longest user and password that `_URL_PASSWORD` knows
+_LONGEST_REMEMBERED = 1024  # with the number below, this bounds the cache at about 4 MB
+_TEXTS_REMEMBERED = 4096
+_UP_TO_THE_LAST_WORD = re.compile(r'.*[\s"]', re.DOTALL)
 
-_SECRET_NAME = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key|signature|sig|auth|session(?:id)?)"
-_QUOTED = r"""\\?"(?:[^"\\]|\\[^"])*(?:\\"(?![,}\s])(?:[^"\\]|\\[^"])*)*(?:\\?"|$)|'[^']*(?:'|$)"""
-_PRIVATE_KEY_LINE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----")
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}[A-Za-z]")
-
-# Each keeps its first group, which says what was masked.
-_CREDENTIALS = [
-    re.compile(pattern, re.IGNORECASE | re.ASCII)
-    for pattern in (
-        r"(://)[^\s]{1,500}(?=@)",  # a URL's user and password, even with a slash or an @ in it
-        r"((?<![\w.-])[\w.-]{1,64}:)(?!//)\S{1,200}(?=@(?:(?:tcp|unix)\(|(?!sha\d+:)[\w.-]{1,253}:\d))",  # a DSN
-        r"(jdbc:oracle:\w{1,10}:)\S{1,200}(?=@)",
-        r"((?<![\w-])(?:-u|--user)[ =][^\s:]{1,64}:)\S+",  # curl's
-        rf"(<[\w.-]{{0,30}}{_SECRET_NAME}>)[^<]+",
-        rf"""([(\[]["'][\w.-]{{0,30}}{_SECRET_NAME}["'], ?)(?:{_QUOTED})""",  # a pair in a list
-        r"""((?:authorization|cookie)\\?["']?\s{0,3}[:=]\s{0,3}).+""",
-        r"(\b(?:bearer|basic) )(?=[\w.~+/-]{0,40}[\d=+/_-]|(?-i:[a-zA-Z]{1,40}[A-Z]))[\w.~+/=-]{8,}",
-        rf"""({_SECRET_NAME}(?:[_-]\w{{1,20}})?\\?["']?\s{{0,3}}(?:=>|[:=])\s{{0,3}})(?:{_QUOTED}|\S+)""",
-        rf"""((?<![\w-])--?[\w-]{{0,30}}{_SECRET_NAME} )(?:{_QUOTED}|[^\s-]\S*)""",
-        rf"""(\b(?:password|passphrase|identified by) (?:is )?)(?:{_QUOTED})""",
-        r"()\beyJ[\w-]{8,}(?:\.[\w-]*){0,2}",  # a JSON Web Token
-        r"()\b(?:(?-i:AKIA|ASIA)[A-Z0-9]{16}|(?:gh[pousr]|github_pat|[sr]k_(?:live|test))_\w{10,})",
-        r"()\b(?:xox[a-z]|glpat|sk)-[\w-]{16,}",
-    )
-]
-_LONG_WORD = re.compile(r"[A-Za-z0-9+/_]{24,}={0,2}")
-_HEXADECIMAL = re.compile(r"[0-9a-f]{32,}")
-# Narrower than the one above, since rules read these messages: `docker://host:5000/app@sha256:` must stay whole.
-_URL_PASSWORD = re.compile(r"""(://[^\s/:@\[]{0,200}:)(?!\d{1,5}[/?;,"'])[^\s"]{1,500}(?=@(?!sha\d+:))""")
+_Masker = Callable[[Any], Any]  # returns the very value that it was given if there is nothing to mask
 
 
-def without_passwords(message: str) -> str:
-    """A failed probe, a hook or an operator may quote a variable's value, such as the URL of a database.
-
-    >>> without_passwords("Readiness probe failed: cannot reach postgres://app:hunter2@db:5432")
-    'Readiness probe failed: cannot reach postgres://app:***@db:5432'
-    """
-    return _URL_PASSWORD.sub(rf"\1{MASK}", message) if "@" in message else message
+def mask(fact: Struct) -> None:
+    """Replaces the credentials in a fact's texts, in place."""
+    if masker := _struct_masker(type(fact)):
+        masker(fact)
 
 
 def excerpt(text: str, limit: int) -> str:
-    """The first `limit` characters. Masked before it is cut, or a password could lose the @ that it is known by."""
-    return without_passwords(text[: limit + _PAST_THE_CUT])[:limit]
+    """Cuts a text that is yet to be masked to at most `limit` characters.
 
-
-def masked(text: str) -> str:
-    lines: list[str] = []
-    in_key = False
-    for line in text.splitlines():
-        boundaries = _PRIVATE_KEY_LINE.findall(line)
-        if boundaries or in_key:
-            in_key = boundaries[-1] == "BEGIN" if boundaries else True
-            if lines[-1:] != [MASK]:
-                lines.append(MASK)
-        else:
-            lines.append(_masked_line(_COLOUR.sub("", line[:_LONGEST_SEARCHED])))
-    return "\n".join(lines)
+    A word that the cut would split is left out, or a password could lose the @ by which it is recognized.
+    """
+    if len(text) <= limit:
+        return text
+    if whole_words := _UP_TO_THE_LAST_WORD.match(text, 0, limit + 1):
+        return whole_words[0][:limit].rstrip()
+    return text[:limit].partition(":")[0]
 
 
 def last_lines(text: str, count: int) -> str:
-    """Masked, and then cut to size: a credential that was cut first might not be known for one."""
-    lines = [line.rstrip() for line in masked(text).split("\n") if line.strip()][-count:]
-    lines = [line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…" for line in lines]
+    """Returns the last lines of a container's output, cut to size."""
+    lines = [line.rstrip() for line in COLOUR.sub("", text).splitlines() if line.strip()][-count:]
+    lines = [line if len(line) <= _LONGEST_LINE else excerpt(line, _LONGEST_LINE) + "…" for line in lines]
     while sum(len(line) + 1 for line in lines) > _LONGEST_TAIL:
         del lines[0]
     return "\n".join(lines)
 
 
-def _masked_line(line: str) -> str:
-    for credential in _CREDENTIALS:
-        line = credential.sub(rf"\1{MASK}", line)
-    return _LONG_WORD.sub(lambda word: MASK if _looks_random(word[0]) else word[0], line)
+@functools.lru_cache(_TEXTS_REMEMBERED)
+def _masked_if_changed(text: str) -> str | None:
+    result = masked(text)
+    return None if result == text else result
 
 
-def _looks_random(word: str) -> bool:
-    """A key in Base64 or hexadecimal, unlike a path or the name of a class."""
-    if _HEXADECIMAL.search(word):
-        return True
-    digits, capitals = sum(map(str.isdigit, word)), sum(map(str.isupper, word))
-    has_small_letters = any(map(str.islower, word))
-    return digits > 0 and has_small_letters and capitals >= len(word) / 5
+def _mask_text(text: str) -> str:
+    """Masks one text. A cluster repeats the same few images, reasons and messages, so short ones are remembered."""
+    if len(text) > _LONGEST_REMEMBERED:
+        return masked(text)
+    return _masked_if_changed(text) or text
+
+
+@functools.cache
+def _struct_masker(struct: type[Struct]) -> _Masker | None:
+    """Builds the function that masks one class of struct, from its fields' types. Returns None if it has no text."""
+    fields = [
+        (field.name, masker)
+        for field in structs.fields(struct)
+        if (masker := _masker(field.type, is_identifier=field.name in IDENTIFIERS))
+    ]
+    is_frozen, output = struct.__struct_config__.frozen, getattr(struct, "container_output", "")
+
+    def mask_struct(value: Any) -> Any:
+        for name, masker in fields:
+            if not (before := getattr(value, name)):
+                continue
+            is_output = name == output and getattr(value, "reason", "") not in RUNTIME_FAILURES
+            after = masked_output(before) if is_output else masker(before)
+            if after is before:
+                continue
+            if is_frozen:
+                value = structs.replace(value, **{name: after})
+            else:
+                setattr(value, name, after)
+        return value
+
+    return mask_struct if fields else None
+
+
+def _masker(annotation: Any, *, is_identifier: bool) -> _Masker | None:
+    """Builds the function that masks a value of this type. Raises for a type in which text could pass unseen."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is UnionType:
+        maskers = [masker for each in arguments if (masker := _masker(each, is_identifier=is_identifier))]
+        if not maskers or len(set(arguments) - {NoneType}) == 1:
+            return maskers[0] if maskers else None
+    elif origin is tuple and arguments[1:] == (...,):
+        item = _masker(arguments[0], is_identifier=is_identifier)
+        return functools.partial(_mask_tuple, item) if item else None
+    elif origin is dict:
+        item = _masker(arguments[1], is_identifier=is_identifier)
+        return functools.partial(_mask_dict, item) if item else None
+    elif annotation is str:
+        return None if is_identifier else _mask_text
+    elif origin is None and issubclass(annotation, Struct):
+        return _struct_masker(annotation)
+    elif origin is None and issubclass(annotation, int | float | Enum | None):
+        return None
+    raise TypeError(f"a fact has a field of type {annotation}, which cannot be masked")
+
+
+def _mask_tuple(masker: _Masker, items: tuple[Any, ...]) -> tuple[Any, ...]:
+    after = tuple(map(masker, items))
+    return items if after == items else after
+
+
+def _mask_dict(masker: _Masker, items: dict[str, Any]) -> dict[str, Any]:
+    after = {key: value and masker(value) for key, value in items.items()}
+    return items if after == items else after

@@ -3,12 +3,12 @@
 Where a value could be read in two ways, and one of them would let part of a password out, it gives no address.
 """
 
-import hashlib
 import re
 from collections.abc import Mapping
 
 from msgspec import structs
 
+from detector.observations.digests import digest
 from detector.observations.facts import Address, Variable
 
 _LONGEST_SEARCHED = 8192  # a longer value is a script or a document
@@ -24,6 +24,17 @@ _SCHEME_WITH_HOST = re.compile(
 )
 _OWN_HOSTS = frozenset({"localhost", "127.0.0.1", "0.0.0.0"})
 _LOWEST_PORT = 21  # FTP's; `redis:7` is an image
+# The default ports of common servers, without those that people also choose as a PIN, such as 1234, 2000 or 8888.
+_WELL_KNOWN_PORTS = frozenset(
+    {
+        *(80, 443, 3000, 5000, 8000, 8080, 8081, 8443, 9000, 9090, 50051),  # HTTP and gRPC
+        *(1433, 1521, 3306, 5432, 6432, 7687, 8086, 8123, 9042, 9200, 9300, 26257, 27017),  # databases
+        *(2181, 2379, 6379, 6380, 8200, 8500, 11211, 26379),  # caches and coordination
+        *(25, 465, 587, 1883, 4222, 5671, 5672, 6650, 7233, 9092, 9093, 9094, 29092, 61616),  # mail and queues
+        *(3100, 4317, 4318, 6831, 8125, 8126, 9411, 14250, 14268, 24224),  # telemetry
+    }
+)
+_CLUSTER_HOST = re.compile(r"\.svc(?:\.|$)")
 
 _ADDRESS_NAME = re.compile(
     r"(?:^|[_.-]|PG|DB)(?:HOST|HOSTNAME|ADDR|ADDRESS|ENDPOINT|SERVER|BROKER)(?:E?S)?$", re.IGNORECASE
@@ -40,11 +51,6 @@ _URL_START = re.compile(
 )
 _URL_END = re.compile(r"""[\s;"')\]]""")
 _OPTION = re.compile(r"[;,&][^;,&=]*=")  # as in sqlserver://db:1433;password=...
-
-
-def digest(workload: str, name: str, value: str) -> int:
-    """One byte. `workload` is `namespace/name`."""
-    return hashlib.blake2s(f"{workload}\0{name}\0{value}".encode(errors="replace"), digest_size=1).digest()[0]
 
 
 def variable(workload: str, name: str, value: str) -> Variable:
@@ -78,10 +84,18 @@ def addresses_in_variable(name: str, value: str) -> tuple[Address, ...]:
         return _addresses(value.strip())
     if ":" not in value:
         return ()
-    # Elsewhere `admin:1234` looks just like `redis:6379`, so the variable's name decides.
-    if _NO_ADDRESS_NAME.search(name) and not _SERVER_NAME.search(name):
+    # Elsewhere `admin:1234` looks just like `redis:6379`, so something must show that it is an address.
+    addresses = tuple(address for address in _addresses(value.strip()) if (address.port or 0) >= _LOWEST_PORT)
+    if _SERVER_NAME.search(name):
+        return addresses
+    if _NO_ADDRESS_NAME.search(name):
         return ()
-    return tuple(address for address in _addresses(value.strip()) if (address.port or 0) >= _LOWEST_PORT)
+    return tuple(filter(_is_plainly_a_server, addresses))
+
+
+def _is_plainly_a_server(address: Address) -> bool:
+    """Returns whether `host:port` cannot be `user:password`. A dot does not tell: `jo.doe` is a user."""
+    return address.port in _WELL_KNOWN_PORTS or _CLUSTER_HOST.search(address.host) is not None
 
 
 def addresses_in_urls(text: str) -> tuple[Address, ...]:

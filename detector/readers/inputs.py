@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from detector.errors import DetectorError
+from detector.observations.credentials import masked
 from detector.observations.facts import Observation
 from detector.observations.kubernetes.lenient import moment_of
 from detector.readers.content import read_content
@@ -97,8 +98,12 @@ class Inputs:
             return False
         return not _LITTER.search("/" + inner)
 
+    def _report(self, name: str, problem: str) -> None:
+        """Notes a problem with a file. What it quotes of the file is no fact, and so has yet to be masked."""
+        self._problems.append(f"{name}: {masked(problem)}")
+
     def _damaged(self, name: str, problem: str) -> None:
-        self._problems.append(f"{name}: {problem}")
+        self._report(name, problem)
         if name == self._root:
             self.failures.append(self._problems[-1])
 
@@ -141,9 +146,10 @@ class Inputs:
         elif not reading.found and (not parts or name != self._root):
             self._passed_over["empty" if is_empty else "nothing recognisable"].append(name)
             return
-        self._problems += [f"{name}: {part}" for part in parts[:_PARTS_NAMED]]
+        for part in parts[:_PARTS_NAMED]:
+            self._report(name, part)
         if len(parts) > _PARTS_NAMED:
-            self._problems.append(f"{name}: and {len(parts) - _PARTS_NAMED} more parts that were not understood")
+            self._report(name, f"and {len(parts) - _PARTS_NAMED} more parts that were not understood")
 
 
 def _read_or_refuse(data: bytes, reading: Reading) -> None:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from detector.observations.credentials import masked
 from detector.observations.decoding import fact_of
 from detector.observations.facts import Event, Reference
 from detector.observations.kubernetes.lenient import moment_of
@@ -159,5 +160,6 @@ def _flat_event(fields: Mapping[str, str]) -> Event | None:
 
 def _name_of(event: Event, *, is_counted: bool) -> str:
     """Entries with a running total are sightings of one event. Without one, each is an event of its own."""
-    identity = event.about.kind, event.about.name, event.reason, event.message, None if is_counted else event.last
+    message = masked(event.message)  # or the name, being a hash, could confirm a guess at a password
+    identity = event.about.kind, event.about.name, event.reason, message, None if is_counted else event.last
     return hashlib.blake2s(repr(identity).encode(), digest_size=8).hexdigest()

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from detector.observations.facts import Event, State
-from detector.readers.messages import mask_messages
 from detector.readers.snapshot import Detail, Snapshot
 
 # For a qualified kind, the fields of its status that users' rules name.
@@ -37,7 +36,5 @@ class Reading:
     found: int = 0  # objects, events and empty lists
 
     def add(self, fact: Event | State, detail: Detail = Detail.OBJECT, *, deleted: bool = False) -> None:
-        if detail is not Detail.OBJECT:  # which was masked as it was decoded
-            mask_messages(fact)
         self.snapshot.add(fact, detail, deleted=deleted)
         self.found += 1

@@ -15,7 +15,6 @@ from detector.observations.decoding import add_status_fields, fact_of
 from detector.observations.facts import Fact, Object, Observation
 from detector.observations.kubernetes.lenient import moment_of
 from detector.observations.kubernetes.meta import group_in
-from detector.observations.masking import excerpt
 from detector.readers import limits
 from detector.readers.kind_names import KindName
 from detector.readers.limits import Unreadable
@@ -175,7 +174,7 @@ class Recording:
             return None
         time = moment_of(envelope.time)
         if time is None:
-            raise ValueError(f"{excerpt(repr(envelope.time), 40)} is not a time")
+            raise ValueError("its `time` is not a time")
         fact = fact_of(kind.kind, content, kind.group)
         if isinstance(fact, Object) and (paths := self._status_paths(kinds.kind_part(fact))):
             add_status_fields(fact, content, paths)

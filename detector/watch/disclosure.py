@@ -7,18 +7,7 @@ from msgspec.structs import replace
 
 from detector.config.kubernetes import KubernetesSettings
 from detector.config.rules import CustomRule
-from detector.observations.facts import (
-    ContainerSpec,
-    CronJob,
-    Event,
-    Heartbeat,
-    Job,
-    Namespace,
-    Pod,
-    PodTemplate,
-    State,
-    Workload,
-)
+from detector.observations.facts import CronJob, Event, Heartbeat, Namespace, Pod, State, Workload
 from detector.observations.kinds import Kind
 from detector.watch.decoding import Decoder, Seen
 
@@ -45,12 +34,10 @@ class Disclosure:
         if self._has_globs:
             changes = [change for change in changes if self._is_watched(change[0])]
         for fact, _ in changes:
-            if not isinstance(fact, Pod | Workload | CronJob) or fact.template is None:
-                continue
-            if not self._settings.template_values:
-                fact.template = _without_addresses(_without_digests(fact.template))
-            elif _is_salted_anew_each_run(fact):
-                fact.template = _without_digests(fact.template)
+            if isinstance(fact, Event):
+                _drop_uids_of_service_accounts(fact)
+            elif not self._settings.template_values and isinstance(fact, Pod | Workload | CronJob) and fact.template:
+                fact.template = fact.template.without_values()
         return changes
 
     def _is_watched(self, fact: Event | State) -> bool:
@@ -61,32 +48,9 @@ class Disclosure:
         return not namespace or self._covers(namespace)
 
 
-def _is_salted_anew_each_run(fact: Pod | Workload | CronJob) -> bool:
-    """Each run would give away one more byte of the same value. Nothing is lost, since its variables cannot change."""
-    owner = fact.owner.kind if fact.owner else ""
-    if isinstance(fact, Pod):
-        return owner not in ("ReplicaSet", "StatefulSet", "DaemonSet")
-    return isinstance(fact, Job) and owner != "CronJob"
-
-
-def _without_digests(template: PodTemplate) -> PodTemplate:
-    containers = tuple(map(_container_without_digests, template.containers))
-    return replace(template, containers=containers, annotations=dict.fromkeys(template.annotations), placement=None)
-
-
-def _container_without_digests(container: ContainerSpec) -> ContainerSpec:
-    return replace(
-        container,
-        probes=tuple(replace(probe, digest=None) for probe in container.probes),
-        variables=tuple(replace(variable, digest=None) for variable in container.variables),
-        command=None,
-    )
-
-
-def _without_addresses(template: PodTemplate) -> PodTemplate:
-    return replace(template, containers=tuple(map(_container_without_addresses, template.containers)))
-
-
-def _container_without_addresses(container: ContainerSpec) -> ContainerSpec:
-    variables = tuple(replace(variable, addresses=()) for variable in container.variables)
-    return replace(container, variables=variables, addresses=())
+def _drop_uids_of_service_accounts(event: Event) -> None:
+    """Removes what could be the secret of digests, which is the UID of the watcher's own ServiceAccount."""
+    if event.about.kind == "ServiceAccount":
+        event.about = replace(event.about, uid="")
+    if event.related and event.related.kind == "ServiceAccount":
+        event.related = replace(event.related, uid="")

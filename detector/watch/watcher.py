@@ -13,6 +13,7 @@ from detector.observations.facts import Observation
 from detector.tasks import first_of
 from detector.watch import metrics
 from detector.watch.connection import ApiError, Connection
+from detector.watch.digest_secret import use_lasting_secret
 from detector.watch.lease import LeaderElection
 from detector.watch.publisher import Emit
 from detector.watch.run import WatchSession
@@ -45,6 +46,7 @@ class Watcher:
 
     async def run(self, emit: Emit) -> None:
         """Runs until it is cancelled. Each call begins with a full list."""
+        use_lasting_secret()
         try:
             while self._lease:
                 await self._lease.acquire()

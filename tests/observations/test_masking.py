@@ -1,66 +1,102 @@
-"""Credentials in what a container has written."""
+"""Every text of every fact is masked as it becomes an observation."""
+
+import json
+from enum import Enum
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 import pytest
+from msgspec import Struct, structs
 
-from detector.observations import wire
+from detector.observations import facts, wire
 from detector.observations.decoding import add_status_fields, fact_of
-from detector.observations.masking import last_lines, masked, without_passwords
+from detector.observations.facts import Container, Exit, LogTail, Observation, Pod
+from detector.observations.masking import IDENTIFIERS, excerpt, last_lines, mask
+
+SECRET = "password=hunter2"
 
 
-@pytest.mark.parametrize(
-    ("line", "expected"),
-    [
-        ("cannot reach postgres://app:hunter2@db:5432/app", "cannot reach postgres://***@db:5432/app"),
-        ("dial amqp://app:hun/ter@2@mq failed", "dial amqp://***@mq failed"),
-        ("dsn app:hunter2@tcp(db:3306)/app", "dsn app:***@tcp(db:3306)/app"),
-        ("dial app:hun/ter@2@db:5432 failed", "dial app:***@db:5432 failed"),
-        ("jdbc:oracle:thin:scott/tiger@//db/app", "jdbc:oracle:thin:***@//db/app"),
-        ("+ curl -u admin:hunter2 http://api", "+ curl -u admin:*** http://api"),
-        ("<dbPassword>hunter 2</dbPassword>", "<dbPassword>***</dbPassword>"),
-        ("[('password', 'hunter2'), ('port', '80')]", "[('password', ***), ('port', '80')]"),
-        ("host=db password=hunter2 user=app", "host=db password=*** user=app"),
-        ("DB_PASSWORD: hunter2", "DB_PASSWORD: ***"),
-        ('{"apiKey": "hunter 2", "port": 80}', '{"apiKey": ***, "port": 80}'),
-        ('{"password":"hun\\"ter2","port":80}', '{"password":***,"port":80}'),
-        ('msg="{\\"token\\":\\"hunter2\\"}"', 'msg="{\\"token\\":***}"'),
-        ("AWS_SECRET_ACCESS_KEY='hunter 2'", "AWS_SECRET_ACCESS_KEY=***"),
-        ("GET /items?access_token=hunter2 401", "GET /items?access_token=*** 401"),
-        ("run --db-password hunter2 --verbose", "run --db-password *** --verbose"),
-        ("Authorization: Basic aHVudGVyMg==", "Authorization: ***"),
-        ("refused Bearer hunter2hunter2", "refused Bearer ***"),
-        ("\x1b[31mpassword\x1b[0m=hunter2", "password=***"),
-        ("bad jwt eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln", "bad jwt ***"),
-        ("denied for AKIA" + "A1" * 8, "denied for ***"),
-        ("using Zm9vYmFyQmF6UXV4MTIzNDU2Nzg5MEFCQ0Q=", "using ***"),
-        ("using " + "0a" * 20, "using ***"),
-        ("a\n-----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END RSA PRIVATE KEY-----\nb", "a\n***\nb"),
-    ],
-)
-def test_credentials_are_masked(line, expected):
-    assert masked(line) == expected
+def filled(annotation):
+    """Returns a value of this type with the secret in every text, however deep."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is UnionType:
+        return filled(str if str in arguments else arguments[0])
+    if origin is tuple:
+        return (filled(arguments[0]),)
+    if origin is dict:
+        return {"key": filled(arguments[1])}
+    if issubclass(annotation, Struct):
+        return annotation(**{field.name: filled(field.type) for field in structs.fields(annotation)})
+    if issubclass(annotation, Enum):
+        return next(iter(annotation))
+    return SECRET if annotation is str else annotation()
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        'FATAL: password authentication failed for user "app"',
-        "dial tcp 192.0.2.7:5432: connect: connection refused",
-        "KeyError: 'DATABASE_URL'",
-        'File "/usr/lib/python3.11/site-packages/urllib3/connectionpool.py", line 715, in urlopen',
-        "org.springframework.beans.factory.UnsatisfiedDependencyException: no bean",
-        "cannot pull web:1.2@sha256:0a1b",
-        "basic validation failed for http://api:8080/health",
-    ],
-)
-def test_ordinary_errors_stay_readable(line):
-    assert masked(line) == line
+def texts(value, field=""):
+    """Yields each text in a fact with the name of its field."""
+    if isinstance(value, Struct):
+        for name, part in structs.asdict(value).items():
+            yield from texts(part, name)
+    elif isinstance(value, tuple | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from texts(part, field)
+    elif type(value) is str:
+        yield field, value
 
 
-def test_a_tail_is_bounded_and_masked_before_it_is_cut():
+def made(fact):
+    return Observation(1, fact).fact
+
+
+def decoded(fact):
+    """Returns the fact as it is read from a record that was written without masking."""
+    return wire.decode(b'{"time":1,"fact":' + wire.encode(fact) + b"}").fact
+
+
+@pytest.mark.parametrize("through", [made, decoded])
+def test_every_text_of_every_fact_is_masked_unless_it_is_an_identifier(through):
+    found = {each for fact in get_args(facts.Fact) for each in texts(through(filled(fact)))}
+    assert {field for field, text in found if text != "password=***"} == IDENTIFIERS
+    prose = {"message", "reason", "text", "update_error", "attach_error", "status_fields", "image", "unseen"}
+    assert prose <= {field for field, _ in found} - IDENTIFIERS
+
+
+@pytest.mark.parametrize("annotation", [Any, bytes, list[str], tuple[str, int], str | tuple[str, ...]])
+def test_a_field_in_which_text_could_pass_unseen_is_refused(annotation):
+    class Novel(Struct):
+        detail: annotation
+
+    with pytest.raises(TypeError, match="cannot be masked"):
+        mask(Novel(SECRET))
+
+
+def test_a_containers_own_output_loses_random_words_and_the_runtimes_message_does_not():
+    said = "using " + "0a" * 32
+    ends = tuple(Container("app", exit=Exit(1, reason, said)) for reason in ("Error", "StartError"))
+    assert [each.exit.message for each in made(Pod("web", containers=ends)).containers] == ["using ***", said]
+    assert made(LogTail("web", "shop", "app", said)).text == "using ***"
+
+
+def test_a_tail_is_bounded():
     assert last_lines("\n".join(map(str, range(100))) + "\n\n", 3) == "97\n98\n99"
-    assert "hunter" not in last_lines("x " * 190 + "pg://app:hunter2hunter2hunter2@db", 3)
     tail = last_lines(("word " * 5000 + "\n") * 20 + "the end", 20)
     assert (len(tail) <= 4096, tail.endswith("the end")) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cannot reach pg://app:hunter2@db:5432 today",
+        "pg://app:hunter2@db:5432",
+        json.dumps({"dsn": "app:hunter2@tcp(db)", "password": "a hunter2"}),
+        "refused ghp_hunter2hunter2hunter2",
+    ],
+)
+def test_no_cut_lets_part_of_a_credential_out(text):
+    for limit in range(len(text) + 1):
+        cut = excerpt(text, limit)
+        assert len(cut) <= limit
+        assert "hu" not in made(Pod("web", message=cut)).message
 
 
 QUOTE = "cannot reach postgres://app:hun/ter@2@db:5432/app"
@@ -80,15 +116,15 @@ DEGRADED = {"machineconfiguration.openshift.io/state": "Degraded", "machineconfi
     ],
 )
 def test_a_message_of_kubernetes_loses_the_password_that_it_quotes(kind, content):
-    record = wire.encode(fact_of(kind, content)).decode()
+    record = wire.encode(made(fact_of(kind, content))).decode()
     assert "postgres://app:***@db:5432/app" in record
     assert "hun/" not in record
 
 
-def test_a_custom_resources_message_is_masked_before_it_is_cut():
+def test_a_custom_resources_message_is_not_cut_within_a_password():
     for padding in range(950, 1024):  # a verdict keeps 1,024 characters
         status = {"phase": "Failed", "message": "x" * padding + QUOTE}
-        health = fact_of("Database", {"apiVersion": "example.com/v1", "status": status}).health
+        health = made(fact_of("Database", {"apiVersion": "example.com/v1", "status": status})).health
         assert health.message
         assert "app:hun" not in health.message
 
@@ -97,17 +133,4 @@ def test_a_field_that_a_users_rule_names_loses_the_password_that_it_quotes():
     content = {"apiVersion": "example.com/v1", "status": {"error": QUOTE}}
     fact = fact_of("Database", content)
     add_status_fields(fact, content, ["status.error"])
-    assert "postgres://app:***@db:5432/app" in fact.status_fields["status.error"]
-
-
-@pytest.mark.parametrize(
-    "message",
-    [
-        "initializing source docker://registry:5000/shop/web@sha256:0a1b: manifest unknown",
-        "initializing source docker://web:1.2@sha256:0a1b: manifest unknown",
-        'Get "http://api:8080/users/jo@example.com": EOF',
-        "cannot clone ssh://git@example.com/shop",
-    ],
-)
-def test_a_message_without_a_password_stays_as_it_is(message):
-    assert without_passwords(message) == message
+    assert "postgres://app:***@db:5432/app" in made(fact).status_fields["status.error"]

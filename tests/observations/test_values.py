@@ -32,6 +32,9 @@ def addresses(name, value):
         ("CACHE_HOST", "redis", [("redis", None)]),
         ("AUTH_SERVICE_ADDR", "auth:50051", [("auth", 50051)]),
         ("PGHOST", "postgres", [("postgres", None)]),
+        ("CACHE", "redis:6379", [("redis", 6379)]),
+        ("LEDGER", "ledger.shop.svc:1234", [("ledger.shop.svc", 1234)]),
+        ("LEDGER_URL", "ledger:1234", [("ledger", 1234)]),
         ("USER_SERVICE", "users:8080", [("users", 8080)]),
         ("KAFKA", "kafka-0:9092, kafka-1:9092", [("kafka-0", 9092), ("kafka-1", 9092)]),
     ],
@@ -45,6 +48,11 @@ def test_hosts_and_ports_are_found(name, value, expected):
     [
         ("MODE", "redis"),
         ("BASIC_AUTH", "admin:1234"),
+        ("BASIC_AUTH", "admin:8080"),
+        ("CONN", "word:1234"),
+        ("CONN", "jo.doe:48213"),
+        ("POSTGRES", "postgres:2024"),
+        ("GUESTS", "ann:1111,bob:2222"),
         ("DB_PASSWORD", "summer:2024"),
         ("DB_PASSWORD", "odd://summer"),
         ("SIDECAR_IMAGE", "node:22"),
@@ -74,13 +82,6 @@ def test_no_part_of_a_password_path_or_query_is_taken_for_a_host(secret):
     for rest in (f"zq:{secret}@db:5432/app", f"{secret}@db:5432", f"db:5432/app?key={secret}", f"db:5432;key={secret}"):
         url = f"postgres://{rest}"
         assert addresses("URL", url) in ([], [("db", 5432)]), url
-
-
-def test_a_digest_is_one_byte_that_depends_on_the_workload_and_the_name():
-    by_value = {values.digest("shop/web", "MODE", str(number)) for number in range(5000)}
-    assert by_value == set(range(256))
-    assert len({values.digest(f"shop/web-{number}", "MODE", "fifo") for number in range(50)}) > 30
-    assert len({values.digest("shop/web", f"MODE_{number}", "fifo") for number in range(50)}) > 30
 
 
 @pytest.mark.parametrize(("one", "other"), [("1500m", "1.5"), ("1Gi", "1024Mi"), ("2e3", "2k"), ("1E", "1e18")])

@@ -1,4 +1,4 @@
-"""A password in a URL is masked, whichever form of input quotes it."""
+"""A password is masked, whichever form of input quotes it."""
 
 import json
 
@@ -20,6 +20,7 @@ LAST SEEN           TYPE      REASON                   OBJECT      MESSAGE
 # Each has SAID where the message goes.
 INPUTS = {
     "JSON": json.dumps(event(message="SAID")),
+    "raw recording": json.dumps({"time": "2026-03-02T09:00:00Z", "type": "ADDED", "object": event(message="SAID")}),
     "events": f"{EVENTS}SAID",
     "a later line of an event": f"{EVENTS}no network\nSAID",
     "events in other columns": f"OBJECT\tTYPE\tREASON\tCOUNT\tMESSAGE\npod/mixer\tWarning\t{SANDBOX}\t40\tSAID",
@@ -77,7 +78,6 @@ UNREAD = {
     "refusal": ("$ kubectl get pods\nerror: SAID", 200),
     "row": ("NAME   READY   STATUS   RESTARTS   AGE\nSAID   what   is   this", 80),
     "description": ("$ kubectl describe widget\nName:  SAID\nNamespace:  bakery\nColour:  red", 300),
-    "recording": (json.dumps({"time": "SAID", "type": "ADDED", "object": event()}), 40),
 }
 
 
@@ -93,20 +93,20 @@ def across_a_cut(limit):
 
 @pytest.mark.parametrize("form", INPUTS)
 def test_a_password_in_a_message_is_masked(form):
-    text = INPUTS[form].replace("SAID", f"cannot reach {URL}")
+    text = INPUTS[form].replace("SAID", f"cannot reach {URL} with --token={PASSWORD}")
     facts = repr(read(text))
-    assert MASKED in facts
+    assert f"{MASKED} with --token=***" in facts
     assert PASSWORD not in facts
     assert PASSWORD not in printed(text)
 
 
 @pytest.mark.parametrize("form", INPUTS)
-def test_a_message_is_masked_before_it_is_cut(form):
+def test_a_message_is_not_cut_within_a_password(form):
     for said in across_a_cut(MESSAGE_LIMIT):
         assert "app:tulip" not in repr(read(INPUTS[form].replace("SAID", said)))
 
 
-def test_a_long_line_is_masked_before_it_is_cut():
+def test_a_long_line_is_not_cut_within_a_password():
     for said in across_a_cut(LONGEST_LINE):
         assert "app:tulip" not in repr(read(INPUTS["must-gather summary"].replace("SAID", said)))
 

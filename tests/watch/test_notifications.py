@@ -5,7 +5,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detector.observations.facts import RENEWALS_APART, Lease
+from detector.observations.facts import RENEWALS_APART, Lease, Observation
 from detector.watch import repeats
 from detector.watch.decoding import Decoder
 from tests.observations.samples import POD_SPEC
@@ -55,7 +55,7 @@ def test_a_termination_message_is_sent_only_if_asked_for_and_then_masked():
     line = notification("ADDED", "a", status={"containerStatuses": [{"name": "app", "lastState": ended}]})
     for asked, expected in ((False, ""), (True, "no route to pg://***@db")):
         ((pod, _),) = Decoder("Pod", termination_messages=asked).notifications(line)
-        assert pod.containers[0].exit.message == expected
+        assert Observation(0, pod).fact.containers[0].exit.message == expected
 
 
 def test_a_leases_renewals_are_thinned_out_but_a_new_holder_passes_at_once():

@@ -2,10 +2,11 @@
 
 import asyncio
 import re
+import secrets
 
 import pytest
 
-from detector.observations import kinds, wire
+from detector.observations import digests, kinds, wire
 from detector.observations.facts import CustomResource, Listed, LogTail, Synced
 from tests.deployment.chart import configs, of_kind, render
 from tests.observations import samples
@@ -134,6 +135,16 @@ async def test_digests_and_addresses_can_be_turned_off(cluster):
         for trace in (b'"digest"', b'"addresses"', b'"command"', b"db.shop.svc"):
             assert (trace in records) == wanted
         assert bool(re.search(rb'"note":\d', records)) == wanted
+
+
+async def test_a_restarted_watcher_sends_the_same_digests_and_a_stranger_others(cluster, tmp_path, monkeypatch):
+    async def sent(installation):
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / installation))
+        digests.use_secret(secrets.token_bytes())  # as a new process has
+        async with watching(cluster.kubeconfig) as stream:
+            return stream.named("Deployment", "web")[-1].template.containers
+
+    assert await sent("ours") == await sent("ours") != await sent("theirs")
 
 
 def crash(apiserver, name, owner, restarts=1):

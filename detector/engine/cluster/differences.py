@@ -71,6 +71,8 @@ def _fields(state: Object) -> Iterator[tuple[str, str | None, ChangeType]]:
 def between_templates(before: PodTemplate | None, after: PodTemplate | None) -> list[Difference]:
     if before is None or after is None or before == after:
         return []
+    if before.key_id != after.key_id:  # as after an upgrade: every digest differs, and that says nothing
+        before, after = before.without_values(), after.without_values()
     found: list[Difference] = []
     for container in after.containers:
         if earlier := before.container(container.name):

@@ -54,6 +54,7 @@ from detector.observations.facts.workloads import (
     StatefulSet,
     Workload,
 )
+from detector.observations.masking import mask
 
 # The first release stops at a checkpoint that has any other kind in its table of objects.
 FirstReleaseState = (
@@ -99,7 +100,10 @@ FORMAT_VERSION = 1
 
 
 class Observation(Struct, gc=False):
-    """A fact and when it was received. A snapshot is many observations with one time."""
+    """A fact and when it was received. A snapshot is many observations with one time.
+
+    Making or decoding one masks the credentials in its fact.
+    """
 
     time: float
     fact: Fact
@@ -107,6 +111,9 @@ class Observation(Struct, gc=False):
     cluster: str = ""
     run: str = ""  # changes whenever a watcher starts, or takes over from another
     v: int = FORMAT_VERSION
+
+    def __post_init__(self) -> None:
+        mask(self.fact)
 
 
 __all__ = [

@@ -1,5 +1,7 @@
 """Pods, and what concerns them alone."""
 
+from typing import ClassVar
+
 from detector.observations.facts.core import Condition, Object, Plain, Port, Requirement, Tagged
 from detector.observations.facts.templates import PodTemplate
 
@@ -8,6 +10,8 @@ ORDINARY_WAITS = frozenset({"", "ContainerCreating", "PodInitializing"})  # of a
 
 class Exit(Plain):
     """How a container last ended."""
+
+    container_output: ClassVar[str] = "message"  # the field that is masked as a container's own output
 
     code: int | None = None
     reason: str = ""
@@ -66,6 +70,8 @@ class PodDisruptionBudget(Object):
 
 class LogTail(Tagged):
     """The last lines of a crashed container's log, with credentials masked. `name` is the pod's."""
+
+    container_output: ClassVar[str] = "text"
 
     name: str
     namespace: str

@@ -1,9 +1,11 @@
 """A pod template, as far as it may leave the watcher.
 
-A digest is one byte, salted with the workload and the name: enough to say that a value changed, too little to confirm a
-guess. It is None where there is no value, or digests are turned off. Digests of a Deployment, its ReplicaSets and their
-pods can be compared, as can those of a CronJob and its Jobs.
+A digest says that a value changed, and nothing else: see `observations/digests.py`. It is None where there is no value,
+or digests are turned off. Under one key, the digests of a Deployment, its ReplicaSets and their pods can be compared,
+as can those of a CronJob and its Jobs.
 """
+
+from msgspec.structs import replace
 
 from detector.observations.facts.core import Port, Value
 
@@ -51,6 +53,16 @@ class ContainerSpec(Value, frozen=True):
     def probe(self, role: str) -> Probe | None:
         return next((probe for probe in self.probes if probe.role == role), None)
 
+    def without_values(self) -> "ContainerSpec":
+        """Returns a copy without digests and addresses."""
+        return replace(
+            self,
+            probes=tuple(replace(probe, digest=None) for probe in self.probes),
+            variables=tuple(replace(variable, digest=None, addresses=()) for variable in self.variables),
+            command=None,
+            addresses=(),
+        )
+
 
 class PodTemplate(Value, frozen=True):
     containers: tuple[ContainerSpec, ...] = ()  # init containers first
@@ -64,6 +76,13 @@ class PodTemplate(Value, frozen=True):
     restart_policy: str = "Always"
     node_selector: dict[str, str] = {}
     placement: int | None = None  # the digest of its affinity, tolerations and spread constraints
+    key_id: str = ""  # names the key of its digests; empty with none, as in records whose digests are one unkeyed byte
 
     def container(self, name: str) -> ContainerSpec | None:
         return next((container for container in self.containers if container.name == name), None)
+
+    def without_values(self) -> "PodTemplate":
+        """Returns a copy without what was taken from values: digests and addresses."""
+        containers = tuple(container.without_values() for container in self.containers)
+        annotations = dict.fromkeys(self.annotations)
+        return replace(self, containers=containers, annotations=annotations, placement=None, key_id="")

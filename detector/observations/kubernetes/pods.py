@@ -21,10 +21,8 @@ from detector.observations.kubernetes.meta import (
     seconds,
 )
 from detector.observations.kubernetes.templates import IMAGE_LIMIT, BriefSpecPart, SpecPart, workload_of
-from detector.observations.masking import last_lines
+from detector.observations.masking import RUNTIME_FAILURES, last_lines
 
-# A container writes its own termination message, which may hold anything. With these reasons the runtime wrote it.
-RUNTIME_FAILURES = ("StartError", "ContainerCannotRun")
 _TERMINATION_LINES = 20  # under FallbackToLogsOnError the message is the end of the log
 _OWNERS_WITH_TEMPLATES = frozenset({"ReplicaSet", "StatefulSet", "DaemonSet", "Job"})
 _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
@@ -145,7 +143,7 @@ def needs_own_template(pod: Pod) -> bool:
 
 
 def add_termination_messages(pod: Pod, content: dict[str, Any]) -> None:
-    """What each container wrote as it last failed, with credentials masked."""
+    """Adds to a pod what each container wrote as it last failed."""
     status = convert(content, BriefPodShape).status
     parts = (*(status.init_container_statuses or ()), *(status.container_statuses or ()))
     for container, part in zip(pod.containers, parts, strict=False):

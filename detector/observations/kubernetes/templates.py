@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from detector.observations import values
+from detector.observations import digests, values
 from detector.observations.facts import ContainerSpec, PodTemplate, Port, Probe, Variable
 from detector.observations.kubernetes.meta import NAME_LIMIT, BriefMetadata, Named, Part, Quantity, count, quantities
 
@@ -28,7 +28,7 @@ def workload_of(metadata: BriefMetadata) -> str:
 
 
 def _digest_of_json(workload: str, name: str, content: object) -> int:
-    return values.digest(workload, name, msgspec.json.encode(content, order="sorted", enc_hook=str).decode())
+    return digests.digest(workload, name, msgspec.json.encode(content, order="sorted", enc_hook=str).decode())
 
 
 class _Port(Part, frozen=True):
@@ -184,7 +184,7 @@ class _Container(BriefContainerPart, frozen=True):
             _variables(self.env or (), workload),
             tuple([source for part in self.env_from or () if (source := part.source())]),
             tuple([mount.name for mount in self.volume_mounts or () if not mount.name.startswith(_TOKEN_VOLUME)]),
-            values.digest(workload, self.name, "\0".join(words)) if words else None,
+            digests.digest(workload, self.name, "\0".join(words)) if words else None,
             tuple(dict.fromkeys(addresses)),
         )
 
@@ -268,7 +268,7 @@ class SpecPart(BriefSpecPart, frozen=True):
         return PodTemplate(
             containers,
             labels,
-            {name: values.digest(workload, name, value) for name, value in annotations.items()},
+            {name: digests.digest(workload, name, value) for name, value in annotations.items()},
             _names_of("ConfigMap/", sources),
             _names_of("Secret/", sources),
             tuple([claim.claim_name for volume in volumes if (claim := volume.persistent_volume_claim)]),
@@ -277,6 +277,7 @@ class SpecPart(BriefSpecPart, frozen=True):
             intern(self.restart_policy),
             self.node_selector or {},
             _digest_of_json(workload, "placement", placement) if any(placement) else None,
+            digests.key_id(),
         )
 
 
@@ -296,7 +297,7 @@ class TemplatePart(Part, frozen=True):
     def template(self, of: BriefMetadata) -> PodTemplate:
         """A workload's status changes far more often than its template, and comparing costs less than digesting."""
         workload = workload_of(of)
-        key = workload, of.name
+        key = workload, of.name, digests.key_id()
         if (known := _latest_templates.get(key)) and known[0] == self:
             return known[1]
         template = self.spec.template(workload, self.metadata.labels or {}, self.metadata.annotations or {})
@@ -306,4 +307,4 @@ class TemplatePart(Part, frozen=True):
         return template
 
 
-_latest_templates: dict[tuple[str, str], tuple[TemplatePart, PodTemplate]] = {}
+_latest_templates: dict[tuple[str, str, str], tuple[TemplatePart, PodTemplate]] = {}

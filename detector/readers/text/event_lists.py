@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+from detector.observations.credentials import masked
 from detector.observations.facts import CronJob, Event, Node, Pod, Reference, State
 from detector.readers.snapshot.ages import is_relative
 
@@ -52,7 +53,8 @@ def name_events(events: list[Event]) -> None:
     """
     ages: dict[str, dict[float | None, int]] = {}
     for event in events:
-        first_line = " ".join(event.message.partition("\n")[0].split())
+        # Masked, or the name, being a hash, could confirm a guess at a password.
+        first_line = " ".join(masked(event.message).partition("\n")[0].split())
         identity = f"{event.about.kind.lower()}/{event.about.name}/{event.reason}/{first_line}"
         alike = ages.setdefault(identity, {})
         position = alike.setdefault(event.last, len(alike)) if event.count == 1 else 0

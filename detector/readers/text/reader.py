@@ -49,13 +49,6 @@ _VERBS_WITH_OUTPUT = ("get", "describe", "events", "logs", "top", "rollout statu
 _LINES_AHEAD = 3
 
 
-def _within_limit(line: str) -> str:
-    """Only a line that is cut is masked here, since masking moves a row's cells out of their columns."""
-    if len(line) <= limits.LONGEST_LINE:
-        return line
-    return excerpt(line, limits.LONGEST_LINE)
-
-
 class TextReader:
     """Reads one file."""
 
@@ -97,7 +90,7 @@ class TextReader:
     def read(self, lines: list[str]) -> None:
         unfinished = ""  # a command that goes on after a backslash
         for index, whole in enumerate(lines):
-            raw, unfinished = unfinished + _within_limit(whole), ""
+            raw, unfinished = unfinished + excerpt(whole, limits.LONGEST_LINE), ""
             line = _BIG_GAP.sub("  ", raw.strip())
             if line in ("", FENCE, DOCUMENT):
                 self._read_break(line)

@@ -1,0 +1,32 @@
+"""Digests, which show that a value has changed and tell nothing else about it.
+
+They are made with a secret key that is never sent, so no number of them lets anyone test a guess at a value. The key is
+one for the whole process. It is random until the watcher sets one that outlasts a restart.
+"""
+
+import hashlib
+import secrets
+
+_DIGEST_BYTES = 4  # one change in four billion goes unnoticed
+
+_key = secrets.token_bytes(32)
+
+
+def use_secret(secret: bytes) -> None:
+    """Derives the key of all later digests from a secret."""
+    global _key
+    _key = hashlib.blake2s(secret).digest()
+
+
+def key_id() -> str:
+    """Returns a public name for the key. Only digests that were made with the same key can be compared."""
+    return hashlib.blake2s(b"key id", key=_key, digest_size=_DIGEST_BYTES).hexdigest()
+
+
+def digest(workload: str, name: str, value: str) -> int:
+    """Returns the digest of a value. `workload` is `namespace/name`.
+
+    The workload and the name are mixed in, so that equal values elsewhere, which a reader may know, do not show.
+    """
+    content = f"{workload}\0{name}\0{value}".encode(errors="replace")
+    return int.from_bytes(hashlib.blake2s(content, key=_key, digest_size=_DIGEST_BYTES).digest())
