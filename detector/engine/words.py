@@ -15,6 +15,12 @@ _OUR_OPTIONS = re.compile(
 )
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _LONGEST_ARGUMENT = 600
+CUT = " ..."  # ends what `brief` has shortened
+_CONTEXT_FLAGS = {"kubectl": "--context", "oc": "--context", "helm": "--kube-context"}
+# Either an argument as `shlex` quotes it, which is passed over, or a program that is about to run with no context.
+_QUOTED_OR_PROGRAM = re.compile(
+    r"""'[^']*'|"'"|(?:^|(?<=&& )|(?<=\$\())(?P<program>kubectl|oc|helm) (?!--(?:kube-)?context=)"""
+)
 
 
 def moment(time: float) -> str:
@@ -40,9 +46,9 @@ def brief(text: str, most: int = 200) -> str:
     line = " ".join(text[: 4 * most + 1000].split())
     if len(line) <= most:
         return line
-    room = line[: most - len(" ...") + 1]
+    room = line[: most - len(CUT) + 1]
     whole_words = room.rpartition(" ")[0]
-    return f"{whole_words.rstrip(',;:')} ..." if len(whole_words) >= most // 4 else f"{room[:-1]} ..."
+    return f"{whole_words.rstrip(',;:')}{CUT}" if len(whole_words) >= most // 4 else f"{room[:-1]}{CUT}"
 
 
 def sentence(text: str) -> str:
@@ -67,3 +73,22 @@ def _harmless(argument: str) -> str:
     if argument.startswith("-") and not _OUR_OPTIONS.fullmatch(argument):
         argument = f"?{argument[1:]}"
     return argument[:_LONGEST_ARGUMENT]
+
+
+def in_context(command: str, context: str) -> str:
+    """Names the context in each program of a command, so that it cannot act on whichever cluster a terminal is on.
+
+    >>> in_context("kubectl -n shop get pods", "prod-eu")
+    'kubectl --context=prod-eu -n shop get pods'
+    """
+
+    def with_flag(found: re.Match[str]) -> str:
+        program = found["program"]
+        return f"{program} {_CONTEXT_FLAGS[program]}={shlex.quote(context)} " if program else found[0]
+
+    return _QUOTED_OR_PROGRAM.sub(with_flag, command) if context else command
+
+
+def quoting_in_context(text: str, context: str) -> str:
+    """Names the context in each command that a sentence quotes between backticks."""
+    return re.sub(r"`([^`]+)`", lambda quoted: f"`{in_context(quoted[1], context)}`", text) if context else text

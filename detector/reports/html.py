@@ -18,9 +18,9 @@ from detector.config.rules import SEVERITIES
 from detector.config.values import DAY
 from detector.engine.explanation.model import Answer
 from detector.engine.output import Subject
-from detector.engine.words import counted
+from detector.engine.words import counted, quoting_in_context
 from detector.reports import explanation, wording
-from detector.reports.page import cards, filters, runbooks
+from detector.reports.page import filters, runbooks
 from detector.reports.page.plot import Drawing
 from detector.reports.page.timeline import Axis, Group
 from detector.reports.page.view import View, whole_view
@@ -134,7 +134,7 @@ def _environment() -> Environment:
         incident_text=filters.incident_text,
         namespaces_of=filters.namespaces_of,
         plot_key=plot_key,
-        quoting_in_context=cards.quoting_in_context,
+        quoting_in_context=quoting_in_context,
         runbooks=runbooks,
         span=wording.span,
         subject_text=filters.subject_text,

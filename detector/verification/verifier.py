@@ -10,6 +10,7 @@ from detector.config.settings import Settings
 from detector.config.values import MINUTE
 from detector.engine import words
 from detector.engine.engine import Engine
+from detector.engine.incidents import undo, undo_words
 from detector.engine.keys import Key, key_of, kind_of, subject_of, title
 from detector.engine.output import Incident
 from detector.errors import DetectorError
@@ -47,6 +48,7 @@ class Verifier:
     def __init__(self, cluster: str, settings: Settings, request: Request) -> None:
         self._engine, self._request = Engine(cluster, impatient(settings)), request
         self._cluster = self._engine.model
+        self._context = settings.contexts.get(cluster, settings.kubernetes.context or "")
         self._keys: list[Key] = []
         self._began = 0.0
         self._calm: dict[Key, tuple[frozenset[tuple[str, int]], float]] = {}  # its pods' restarts, and since when
@@ -108,7 +110,7 @@ class Verifier:
         if evidence and evidence[0].is_conclusive:
             self._engine.finish()  # or the incident of a large workload could be some seconds behind
             failure = self._told(Standing(subject, "failed", rollout.progress), evidence[0])
-            return structs.replace(failure, undo=failure.undo or _way_back(rollout))
+            return structs.replace(failure, undo=failure.undo or self._way_back(key))
         if dead_end := _dead_end(rollout):
             return Standing(subject, "failed", rollout.progress, *dead_end)
         # A liveness probe that has begun to fail leaves its pod ready, until the kubelet kills it.
@@ -147,14 +149,19 @@ class Verifier:
             reason=evidence.alertname,
             summary=summary,
             cause="" if finding.detail.rstrip(".") in summary else finding.detail,
-            next_step=finding.next_step or describe,
+            next_step=words.in_context(finding.next_step or describe, self._context),
         )
         if (incident := self._incident_of(evidence)) is None:
             return standing
         if incident.root != subject_of(evidence.subject):
             standing = structs.replace(standing, cause=incident.probable_cause, chain=incident.chain)
-        undo = next((change.undo for change in incident.changes if change.undo), "")
-        return structs.replace(standing, change=incident.recent_change, undo=undo)
+        way_back = words.in_context(incident.undo, self._context)
+        return structs.replace(standing, change=incident.recent_change, undo=way_back)
+
+    def _way_back(self, key: Key) -> str:
+        """Returns this workload's own undo, for an incident that has none, as when its rollout could not be dated."""
+        steps = undo.of_rollout(self._cluster, key, self._engine.now)
+        return words.in_context(undo_words.command(steps), self._context)
 
     def _incident_of(self, evidence: Evidence) -> Incident | None:
         wanted = evidence.alertname, subject_of(evidence.subject)
@@ -175,14 +182,6 @@ def _is_released(workload: Workload) -> bool:
 def _reference(key: Key) -> str:
     subject = subject_of(key)
     return f"{subject.kind.lower()}/{subject.name}"
-
-
-def _way_back(rollout: Rollout) -> str:
-    """For a rollout that the engine could not date, such as one back to an old ReplicaSet."""
-    is_replacing = any(not pod.terminating and pod.phase == "Running" for pod in rollout.other_pods)
-    if not is_replacing:
-        return ""
-    return words.kubectl("rollout", "undo", _reference(rollout.key), namespace=rollout.target.namespace)
 
 
 def _dead_end(rollout: Rollout) -> tuple[str, str] | None:

@@ -6,9 +6,9 @@ from urllib.parse import unquote
 import pytest
 from playwright.sync_api import expect
 
+from detector.engine.words import in_context
 from detector.observations.facts import Condition
 from detector.reports import html
-from detector.reports.page.cards import in_context
 from detector.reports.report import Report
 from tests.engine.learners.helpers import feed
 from tests.scenario import MINUTE

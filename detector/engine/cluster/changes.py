@@ -40,6 +40,9 @@ def changes_in(cluster: Cluster, key: Key, before: State | None, after: State, d
         return _at_first_sight(cluster, key, after)
     if before.partial or after.partial:
         return []
+    if isinstance(before, facts.CustomResource) and isinstance(after, facts.CustomResource):
+        if before.revision and after.revision and before.revision != after.revision:
+            return [ChangeRow(now, key, ChangeType.UPGRADED, "revision", before.revision, after.revision)]
     return [
         ChangeRow(
             now,
@@ -54,6 +57,11 @@ def changes_in(cluster: Cluster, key: Key, before: State | None, after: State, d
         )
         for difference in differences.between(before, after)[:_MOST_FIELDS]
     ]
+
+
+def is_whole_value(value: str) -> bool:
+    """Whether a row's old or new value is set, and has not been cut short."""
+    return value not in ("", differences.NONE) and not value.endswith(words.CUT)
 
 
 def _deletion(cluster: Cluster, key: Key, state: State) -> ChangeRow:

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from itertools import pairwise
 from urllib.parse import urlencode
 
+from msgspec.structs import replace
+
 from detector.config.settings import Settings
 from detector.engine import words
 from detector.engine.alerts import severity
 from detector.engine.alerts.life_cycle import AlertState
-from detector.engine.cluster.change_log import ChangeType
 from detector.engine.evaluation import marks
-from detector.engine.incidents import recent_changes, root_text
+from detector.engine.incidents import recent_changes, root_text, undo, undo_words
 from detector.engine.incidents.grouping import Group, RootText
 from detector.engine.incidents.scene import Scene
-from detector.engine.keys import Key, key_of, kind_of, name_of, namespace_of, subject_of, title
+from detector.engine.keys import Key, kind_of, name_of, namespace_of, subject_of, title
 from detector.engine.output import Alert, Incident, Step
 
 SOURCE = "event-detector"
@@ -89,15 +90,16 @@ def as_alert(scene: Scene, alert: AlertState, group: Group) -> Alert:
     cluster, is_speaker = scene.cluster, alert.key == group.speaker
     root = root_text.for_alert(scene, alert, group)
     impact = group.impact if is_speaker else alert.impact
+    context = _context(scene)
     annotations = {
         "summary": alert.summary,
-        "description": _description(alert),
+        "description": words.quoting_in_context(_description(alert), context),
         "objects": ", ".join(f"{each.kind}/{each.name[:_LONGEST_LABEL]}" for each in map(subject_of, alert.objects)),
         "since": "unknown" if alert.since is None else words.moment(alert.since),
-        "probable_cause": _probable_cause(alert, root),
+        "probable_cause": words.quoting_in_context(_probable_cause(alert, root), context),
         "impact": impact.text if impact else "",
-        "recent_change": _recent_change(group),
-        "next_step": root.next_step or alert.next_step,
+        "recent_change": _recent_change(scene, group),
+        "next_step": words.in_context(root.next_step or alert.next_step, context),
         "root": title(alert.root),
         "root_summary": root.title,
         **links(cluster.settings, alert.name, cluster.name, subject_of(alert.subject).namespace),
@@ -107,9 +109,9 @@ def as_alert(scene: Scene, alert: AlertState, group: Group) -> Alert:
             annotations[name] = f"{annotations[name]} {mistyped}".strip()
     if is_speaker:
         annotations["is_root"] = "true"
-    if undo := _undo(scene, group):
-        annotations["undo"] = undo
     annotations = {name: _bounded(text) for name, text in annotations.items()}
+    if command := _undo(scene, undo.of_incident(scene, group)):  # never cut, since a part of it would do something else
+        annotations["undo"] = command
     is_root = is_speaker or not alert.chain
     return Alert(labels_of(scene, alert), annotations, alert.fired, None, alert.shadow, alert.affected, is_root)
 
@@ -143,23 +145,22 @@ def _way_to_root(who: str, alert: AlertState) -> str:
     return f"{who} {steps}." if steps else ""
 
 
-def _recent_change(group: Group) -> str:
+def _recent_change(scene: Scene, group: Group) -> str:
     if group.last_time is None:
         before = "No earlier incident with this cause is known."
     else:
         before = f"Seen {words.counted(group.recurs, 'time')} before, last at {words.moment(group.last_time)}."
-    return f"{recent_changes.in_words(group.changes, group.since)} {before}"
+    revert = undo.revert_for(scene.cluster, group.changes[0]) if group.changes else None
+    way_back = undo_words.revert_sentence(revert) if revert else ""
+    return " ".join(filter(None, (recent_changes.in_words(group.changes, group.since), way_back, before)))
 
 
-def _undo(scene: Scene, group: Group) -> str:
-    """After a later rollout, a rollback to no stated revision would bring back the very one that failed."""
-    if not group.changes:
-        return ""
-    change = group.changes[0]
-    if change.type != ChangeType.ROLLOUT or "--to-revision" in change.undo:
-        return change.undo
-    key = key_of(change.subject.kind, change.subject.namespace, change.subject.name)
-    return "" if recent_changes.is_superseded(scene.cluster, key, change.time) else change.undo
+def _undo(scene: Scene, steps: undo.Steps) -> str:
+    return words.in_context(undo_words.command(steps), _context(scene))
+
+
+def _context(scene: Scene) -> str:
+    return scene.cluster.settings.contexts.get(scene.cluster.name, "")
 
 
 def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertState], is_over: bool = False) -> Incident:
@@ -183,16 +184,16 @@ def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertStat
         firing=len(firing),
         pending=len(alerts) - len(firing),
         summary=group.text.title,
-        probable_cause=group.text.cause,
+        probable_cause=words.quoting_in_context(group.text.cause, _context(scene)),
         evidence=tuple(map(_bounded, evidence)),
         impact=f"{group.impact.text} {began}" if group.impact else began,
-        recent_change=_recent_change(group),
-        next_step=group.text.next_step or lead.next_step,
+        recent_change=_recent_change(scene, group),
+        next_step=words.in_context(group.text.next_step or lead.next_step, _context(scene)),
         runbook_url=links(cluster.settings, group.text.alertname or lead.name, cluster.name)["runbook_url"],
         namespaces=tuple(sorted({subject_of(member.subject).namespace for member in members} - {""})),
         chain=_longest_chain(group, members),
-        changes=group.changes,
-        undo=_undo(scene, group),
+        changes=tuple(replace(each, undo=_undo(scene, undo.of_change(scene, each))) for each in group.changes),
+        undo=_undo(scene, undo.of_incident(scene, group)),
         merged=group.merged,
         hints=len(members) - len(alerts),
     )

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
 from detector.config.values import HOUR, MINUTE
 from detector.engine import words
 from detector.engine.alerts.life_cycle import AlertState
@@ -25,7 +23,7 @@ _CLOCKS_DIFFER = MINUTE  # so a change may seem to come just after its effect
 _JUST_CREATED = 5 * MINUTE  # an object that worked for longer than this did not fail because it is new
 _MOST = 4
 _READS_SETTINGS = effects.UNWELL | effects.VAGUE | {T.CANNOT_START, T.NO_VOLUME}
-_NEEDS_ROOM = frozenset({T.UNSCHEDULABLE, T.PODS_REFUSED, T.PREEMPTING})
+NEEDS_ROOM = frozenset({T.UNSCHEDULABLE, T.PODS_REFUSED, T.PREEMPTING})
 _OF_THE_PLATFORM = effects.CANNOT_RUN | {T.OTHER, T.NO_LEADER, T.API_SERVER_FAILING, T.NOT_ANSWERING}
 
 
@@ -33,44 +31,31 @@ def changes_before(scene: Scene, root: Key, alerts: Sequence[AlertState], began:
     """The likeliest first: those of the root, then of what it reads, of its first symptoms, and of the cluster."""
     cluster, lead = scene.cluster, alerts[0]
     troubles = {scene.trouble(alert) for alert in alerts}
-    end = cluster.now if began is None else began + _CLOCKS_DIFFER
-    start = (cluster.now if began is None else began) - LOOK_BACK
     rows: list[ChangeRow] = []
     for key in dict.fromkeys(_places(scene, root, alerts, troubles)):
-        is_root = key == root
-        known = [row for row in _rows_of(cluster, key) if start <= row.time <= end]
-        relevant = [row for row in known if _can_matter(row, troubles, is_root, end)]
-        rows += [row for row in relevant if row.time == relevant[-1].time]  # the last write alone
+        rows += _last_write(cluster, key, troubles, key == root, began)
     if not lead.hint:
-        rows += _upgrade_under_way(cluster, start, end)
-    changes = []
-    for row in rows[:_MOST]:
-        change = as_change(row, _revision_before(cluster, row))
-        changes.append(change if _is_worth_undoing(row, lead, troubles) else replace(change, undo=""))
-    return tuple(changes)
+        rows += _upgrade_under_way(cluster, *window(cluster, began))
+    return tuple(map(as_change, rows[:_MOST]))
 
 
-def _revision_before(cluster: Cluster, row: ChangeRow) -> int | None:
-    """Each rollout, a rollback too, takes the next number."""
-    known = cluster.objects.get(row.key)
-    latest = known.signal(SignalName.REVISION) if known else None
-    if row.type != ChangeType.ROLLOUT or latest is None or latest.last < row.time - _CLOCKS_DIFFER:
-        return None
-    if is_superseded(cluster, row.key, row.time):
-        return None
-    return int(latest.message) - 1
+def window(cluster: Cluster, began: float | None) -> tuple[float, float]:
+    """Returns the earliest and the latest time of a change that may have caused trouble which began then."""
+    if began is None:
+        return cluster.now - LOOK_BACK, cluster.now
+    return began - LOOK_BACK, began + _CLOCKS_DIFFER
 
 
-def is_superseded(cluster: Cluster, key: Key, rolled_out: float) -> bool:
-    """Whether the workload has had another rollout since this one."""
-    return any(row.type == ChangeType.ROLLOUT and row.time > rolled_out for row in cluster.change_log.of(key))
+def last_write_before(scene: Scene, alert: AlertState) -> list[ChangeRow]:
+    """Returns the rows of the last write to the alert's own subject that may have caused it."""
+    return _last_write(scene.cluster, alert.subject, {scene.trouble(alert)}, False, alert.since)
 
 
-def _is_worth_undoing(row: ChangeRow, lead: AlertState, troubles: set[T]) -> bool:
-    if row.type == ChangeType.SCALED and row.old == "0":  # going back to no pod mends nothing but a lack of room
-        return bool(troubles & _NEEDS_ROOM)
-    # A revision that no one asked for is itself the alert, and the API server would only make it again.
-    return not (row.type == ChangeType.ROLLOUT and row.time == lead.happened)
+def _last_write(cluster: Cluster, key: Key, troubles: set[T], is_root: bool, began: float | None) -> list[ChangeRow]:
+    start, end = window(cluster, began)
+    known = [row for row in rows_of(cluster, key) if start <= row.time <= end]
+    relevant = [row for row in known if _can_matter(row, troubles, is_root, end)]
+    return [row for row in relevant if row.time == relevant[-1].time]
 
 
 def _places(scene: Scene, root: Key, alerts: Sequence[AlertState], troubles: set[T]) -> Iterator[Key]:
@@ -95,13 +80,13 @@ def _can_matter(row: ChangeRow, troubles: set[T], is_root: bool, end: float) -> 
         return row.time >= end - _CLOCKS_DIFFER - _JUST_CREATED
     if row.type == ChangeType.SCALED:
         from_or_to_zero = "0" in (row.old, row.new)
-        return from_or_to_zero or bool(troubles & _NEEDS_ROOM) or troubles == {T.OTHER}
+        return from_or_to_zero or bool(troubles & NEEDS_ROOM) or troubles == {T.OTHER}
     if row.type == ChangeType.CORDONED and is_root:
         return T.DRAIN_STUCK in troubles
     return True
 
 
-def _rows_of(cluster: Cluster, key: Key) -> list[ChangeRow]:
+def rows_of(cluster: Cluster, key: Key) -> list[ChangeRow]:
     """With what the objects themselves show of the time before we watched them. The oldest first."""
     rows, known = cluster.change_log.of(key), cluster.objects.get(key)
     more: list[ChangeRow] = []

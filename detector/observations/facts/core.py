@@ -1,5 +1,6 @@
 """What all facts are made of."""
 
+from enum import StrEnum
 from typing import ClassVar
 
 from msgspec import Struct, field
@@ -58,6 +59,25 @@ class Write(Value, frozen=True):
     time: float | None = None
 
 
+class Tool(StrEnum):
+    """What applies an object's manifest. The values are stored."""
+
+    HELM = "helm"
+    ARGO_CD = "argo-cd"
+    FLUX = "flux"
+    FLUX_HELM = "flux-helm"
+    OPERATOR = "operator"  # one that is not its controller, and keeps it as it wants all the same
+    UNKNOWN = "unknown"  # there are signs of one, as on a chart that something other than Helm has rendered
+
+
+class Applier(Value, frozen=True):
+    """The Helm release, Argo CD Application or Flux object that an object is part of."""
+
+    tool: Tool
+    name: str = ""
+    namespace: str = ""
+
+
 class Tagged(Plain, tag_field="kind", tag=True):
     kind: ClassVar[str]
 
@@ -97,6 +117,7 @@ class Object(Tagged):
     deleting: float | None = None  # deletionTimestamp: for a pod a deadline, usually in the future
     finalizers: tuple[str, ...] = ()  # only while it is being deleted
     writer: Write | None = None  # who last wrote anything but its status; not kept for pods that have an owner
+    applier: Applier | None = None  # not kept for an object that has a controller
     status_fields: dict[str, str] | None = None  # those that users' rules name, by path, such as "status.phase"
     # From a table row or a fragment, so a missing owner, selector, finalizer or condition proves nothing.
     partial: bool = field(default=False, name="sketchy")

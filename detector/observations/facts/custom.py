@@ -12,3 +12,4 @@ class CustomResource(Conditioned):
     group: str = ""
     health: Health | None = None
     backends: tuple[Backend, ...] = ()  # of the Gateway API's routes
+    revision: str = ""  # that Argo CD or Flux last set out to apply

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from msgspec import Struct, field
 
 from detector.observations.facts import ANNOTATION_PREFIX, LATEST_TIME, Condition, Reference, Requirement, Write
+from detector.observations.facts.core import Applier, Tool
+from detector.observations.kubernetes.appliers import applier_of
 from detector.observations.masking import excerpt
 
 MESSAGE_LIMIT = 4096
@@ -25,6 +27,7 @@ Identity = tuple[
     float | None,
     tuple[str, ...],
     Write | None,
+    Applier | None,
 ]
 
 
@@ -154,6 +157,9 @@ class BriefMetadata(Part, frozen=True):
     def writer(self) -> Write | None:
         return None
 
+    def applier(self) -> Applier | None:
+        return None
+
     def identity(self) -> Identity:
         ours = None
         if self.annotations:
@@ -170,6 +176,7 @@ class BriefMetadata(Part, frozen=True):
             deleting,
             self.finalizers if deleting and self.finalizers else (),
             self.writer(),
+            self.applier(),
         )
 
 
@@ -180,6 +187,14 @@ class Metadata(BriefMetadata, frozen=True):
         if not self.managed_fields:
             return None
         return last_write([entry for entry in self.managed_fields if not entry.is_of_status()])
+
+    def applier(self) -> Applier | None:
+        if self.owner_references:
+            return None if any(owner.controller for owner in self.owner_references) else Applier(Tool.OPERATOR)
+        if not self.labels and not self.annotations:
+            return None
+        managers = (entry.manager for entry in self.managed_fields or ())
+        return applier_of(self.labels or {}, self.annotations or {}, managers)
 
     def manager_of(self, spec_field: str) -> str:
         """Who owns one of the fields of `_OwnedSpec`."""

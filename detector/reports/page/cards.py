@@ -1,8 +1,6 @@
 """One incident as the page shows it: what to do, why it happened, and its alerts from the cause downwards."""
 
 import json
-import re
-import shlex
 from collections.abc import Callable, Iterable
 from urllib.parse import quote
 
@@ -10,10 +8,9 @@ from msgspec import Struct
 
 from detector.engine.learned import Plot
 from detector.engine.output import Alert, Incident, Step, Subject
+from detector.engine.words import in_context
 from detector.reports.page.filters import Filters
 from detector.reports.report import Case, Cluster, ids_of, plot_key, trouble_began
-
-_CONTEXT_FLAGS = {"kubectl": "--context", "oc": "--context", "helm": "--kube-context"}
 
 
 class Card(Struct, frozen=True):
@@ -83,23 +80,6 @@ def causal_order(incident: Incident) -> Callable[[Subject, str], tuple[int, bool
     depths = {step.subject: depth for depth, step in enumerate(incident.chain)} | {incident.root: 0}
     named = {(step.subject, step.trouble) for step in incident.chain}
     return lambda subject, alertname: (depths.get(subject, len(depths)), (subject, alertname) not in named)
-
-
-def in_context(command: str, context: str) -> str:
-    """So that a pasted command cannot act on whichever cluster the reader's terminal happens to be on.
-
-    >>> in_context("kubectl -n shop get pods", "prod-eu")
-    'kubectl --context=prod-eu -n shop get pods'
-    """
-    program, _, arguments = command.partition(" ")
-    if not context or program not in _CONTEXT_FLAGS:
-        return command
-    return f"{program} {_CONTEXT_FLAGS[program]}={shlex.quote(context)} {arguments}"
-
-
-def quoting_in_context(text: str, context: str) -> str:
-    """Likewise for a command that a sentence quotes between backticks."""
-    return re.sub(r"`([^`]+)`", lambda quoted: f"`{in_context(quoted[1], context)}`", text)
 
 
 def silence_url(alertmanager: str, incident: Incident) -> str:

@@ -51,7 +51,7 @@ def test_a_kubelets_upgrade_is_named_as_the_change():
     assert "v1.33.4 to v1.34.1" in alert.annotations["recent_change"]
 
 
-def test_the_change_has_its_field_values_writer_and_time_and_the_way_back():
+def test_the_change_has_its_field_values_writer_and_time():
     lab = Scenario()
     app = App(lab)
     app.release(image="web:2")
@@ -62,7 +62,6 @@ def test_the_change_has_its_field_values_writer_and_time_and_the_way_back():
     assert said["recent_change"].startswith(
         "Deployment shop/web: image was changed from web:1 to web:2 by helm, at 2027-01-15T08:00:02Z, 40s before the"
     )
-    assert said["undo"] == "kubectl -n shop rollout undo deployment/web"
 
     app.release(image="web:3")  # an attempt to mend it is not what broke it
     lab.wait(10 * MINUTE)
@@ -212,22 +211,6 @@ def test_a_hostile_name_is_no_option_and_makes_no_huge_alert(name):
 def _revision(lab, number):
     owner = Reference("Deployment", "web")
     lab.say(ReplicaSet(f"web-{number}", "shop", lab.uid(), lab.now, owner=owner, revision=number))
-
-
-@pytest.mark.parametrize(
-    ("is_numbered", "undo"), [(True, "kubectl -n shop rollout undo deployment/web --to-revision=6"), (False, None)]
-)
-def test_the_way_back_never_brings_a_bad_release_back_after_a_rollback(is_numbered, undo):
-    lab = Scenario()
-    app = App(lab)
-    for image, revision in (("web:2", 7), ("web:1", 8)):
-        app.release(image=image)
-        if is_numbered:
-            _revision(lab, revision)
-        app.crash(image=image, reason=f"Error of {image}")
-        lab.wait(3 * MINUTE)
-    assert one(lab, "PodCrashLooping").annotations.get("undo") == undo
-    assert lab.incidents()[0].undo == (undo or "")
 
 
 def test_a_workload_that_fails_once_it_is_scaled_up_is_not_sent_back_to_zero():

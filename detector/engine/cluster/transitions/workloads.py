@@ -1,6 +1,7 @@
 """The steps of rollouts, and the runs of Jobs that succeed."""
 
 from detector.config.values import HOUR
+from detector.engine.cluster.revisions import RevisionMark, judge_revisions, note_annotations
 from detector.engine.cluster.signal_names import Mark, SignalName
 from detector.engine.cluster.transitions.update import Update
 from detector.engine.keys import namespace_key, reference_key
@@ -17,12 +18,24 @@ def note_workload(update: Update, before: Workload | None, after: Workload) -> N
     known = update.known
     if (before.generation, before.observed_generation) != (after.generation, after.observed_generation):
         known.set_mark(Mark.ASKED, known.seen)
+    if _takes_pods_away(before, after):
+        judge_revisions(update.cluster, update.key)
+        note_annotations(known, before.template, after.template)
     if isinstance(after, Deployment):
         return  # its conditions have their own times
     if (before.updated, before.partition) != (after.updated, after.partition):
         known.set_mark(Mark.ADVANCED, known.seen)
     if has_no_ready_pod(before) != has_no_ready_pod(after):
         known.set_mark(Mark.DOWN, known.seen if has_no_ready_pod(after) else None)
+
+
+def _takes_pods_away(before: Workload, after: Workload) -> bool:
+    """Whether the write may leave a revision with no pod to judge it by. An autoscaler's many writes do not."""
+    if before.template != after.template:
+        return True
+    if before.desired != after.desired:
+        return after.desired == 0
+    return before.generation != after.generation  # facts hold only a part of the template
 
 
 def has_no_ready_pod(workload: Workload) -> bool:
@@ -37,6 +50,8 @@ def note_revision(update: Update, before: Revision | None, after: Revision) -> N
     now = update.cluster.now
     is_renumbered = before is not None and before.revision is not None  # by a rollback
     time = now if is_renumbered else min(now, after.created or 0)
+    if is_renumbered:
+        update.known.set_mark(RevisionMark.RENUMBERED, now)
     if time > now - _RECENT:
         owner = reference_key(after.owner, after.namespace)
         update.note_on(owner, SignalName.REVISION, time, str(after.revision))
