@@ -1,12 +1,15 @@
 """`detector verify` against a real API server, with a Role in one namespace. The test plays the controllers."""
 
 import json
+import time
+from datetime import datetime
 
 import pytest
 import yaml
 
 from tests.scenario import ROOT
 from tests.services.apiserver import manifest, timestamp
+from tests.services.programs import wait_until
 
 pytestmark = pytest.mark.services
 
@@ -34,10 +37,12 @@ class Shop:
         status |= {"observedGeneration": 1}
         return self.api.create(manifest(kind, name, self.name, metadata, spec=spec, status=status))
 
-    def roll_out(self):
+    def roll_out(self, old_for=0):
         """Revision 2 of Deployment web, with a pod that is ready. Its status does not say so yet."""
         self.web = self._workload("Deployment", "web", 2, {"replicas": 1, "updatedReplicas": 1})
-        self._workload("ReplicaSet", "web-1", 1, {"replicas": 0}, ownerReferences=[owner(self.web)])
+        self.old = self._workload("ReplicaSet", "web-1", 1, {"replicas": 0}, ownerReferences=[owner(self.web)])
+        created = datetime.fromisoformat(self.old["metadata"]["creationTimestamp"]).timestamp()
+        wait_until(lambda: time.time() >= created + old_for, "revision 1 to be older than the change")
         new = self._workload("ReplicaSet", "web-2", 2, {"replicas": 1}, ownerReferences=[owner(self.web)])
         self.pod = self.api.create_pod(self.name, "web-2-a", ownerReferences=[owner(new)])
 
@@ -59,7 +64,10 @@ def test_it_shows_progress_and_passes_once_the_workload_is_ready(apiserver, star
 
 def test_it_fails_a_crash_with_the_cause_the_change_and_the_way_back(apiserver, start_detector):
     shop = Shop(apiserver)
-    shop.roll_out()
+    shop.roll_out(old_for=3)
+    serving = apiserver.create_pod(shop.name, "web-1-a", ownerReferences=[owner(shop.old)])
+    long_ready = {"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"}
+    apiserver.set_status(serving, conditions=[long_ready])
     flags = "-n", shop.name, "--kubeconfig", shop.kubeconfig
     as_json, as_text = (start_detector("verify", "deploy/web", *flags, "-o", form) for form in ("json", "text"))
     as_json.wait_until(lambda: "web:" in as_json.stderr, "its progress")
@@ -72,7 +80,7 @@ def test_it_fails_a_crash_with_the_cause_the_change_and_the_way_back(apiserver, 
     (web,) = outcome["workloads"]
     assert (outcome["result"], web["reason"]) == ("failed", "PodCrashLooping")
     assert "app:1" in web["change"]
-    assert "rollout undo" in web["undo"]
+    assert web["undo"].endswith("rollout undo deployment/web --to-revision=1")
     assert all(web[part] in as_text.stdout for part in ("summary", "change", "nextStep", "undo"))
 
 

@@ -51,6 +51,8 @@ _STILL_KNOWN = DAY  # what was last well longer ago may no longer fit its data o
 _PROVEN = 10 * MINUTE  # a state that is not a revision has no verdict, so it must have lasted this long
 _LONGEST_SYNC = 10 * MINUTE  # from the start of a sync, through its hooks, to the write of a workload
 _PEOPLES_TOOLS = ("kubectl", "oc", "k9s")  # any other field manager may be a controller, which would write again
+# What controllers are called by convention. Helm is none, but an old one leaves no name of its release to roll back.
+_CONTROLLERS = ("controller", "operator", "manager", "agent", "updater", "helm")
 _GITOPS_WRITERS = ("argocd", "kustomize-controller", "helm-controller")
 _ROLLED_OUT = (Deployment, StatefulSet, DaemonSet)
 _GITOPS_KINDS = {
@@ -251,11 +253,9 @@ def _is_worth_undoing(scene: Scene, row: ChangeRow) -> bool:
 def _of_field(cluster: Cluster, state: Object, row: ChangeRow) -> Steps:
     if row.type == ChangeType.CORDONED:
         return _uncordon(cluster, row)
-    if not _is_by_hand(state, row.writer):
-        return ()
     if row.type == ChangeType.SCALED and isinstance(state, Workload):
         return _scale(cluster, state, row)
-    if row.field == "selector" and isinstance(state, Service):
+    if row.field == "selector" and isinstance(state, Service) and _is_by_hand(state, row.writer):
         return _select(cluster, state, row)
     return ()
 
@@ -273,11 +273,18 @@ def _uncordon(cluster: Cluster, row: ChangeRow) -> Steps:
 def _scale(cluster: Cluster, workload: Workload, row: ChangeRow) -> Steps:
     if str(workload.desired) != row.new:  # someone has chosen another size since
         return ()
-    if cluster.source_keys(HorizontalPodAutoscaler, SCALES, row.key):
-        # An autoscaler has the last word, except that it leaves alone what a person has scaled to zero.
-        if workload.desired or not row.writer:
-            return ()
+    # `kubectl scale --replicas=0` leaves the field with no manager, whereas an applier would own it.
+    has_no_manager = workload.writer is not None and not workload.scaled_by
+    if not has_no_manager and not _is_by_hand(workload, row.writer):
+        return ()
+    if any(_has_last_word(each, workload) for each in cluster.sources(HorizontalPodAutoscaler, SCALES, row.key)):
+        return ()
     return (Scale(row.key, int(row.old)),)
+
+
+def _has_last_word(autoscaler: HorizontalPodAutoscaler, workload: Workload) -> bool:
+    """Whether it would resize the workload again. It leaves one at zero alone, unless it or its owner goes there."""
+    return bool(workload.desired) or autoscaler.minimum == 0 or autoscaler.owner is not None
 
 
 def _select(cluster: Cluster, service: Service, row: ChangeRow) -> Steps:
@@ -338,7 +345,7 @@ def of_rollout(cluster: Cluster, key: Key, time: float) -> Steps:
         was_renumbered = later[0].known.mark(RevisionMark.RENUMBERED) is not None
         began = _helms_time(workload, later[0].released) if was_renumbered else later[0].released
         return _roll_back_release(cluster, workload, began)
-    if not all(_is_by_hand(workload, writer) for writer in writers):
+    if not all(_is_by_hand(workload, writer) or _is_by_pipeline(workload, writer) for writer in writers):
         return ()
     if verdict_on(target, cluster.now) is RevisionMark.FAILING:  # so the template is not all that is wrong
         return ()
@@ -440,6 +447,11 @@ def _is_by_hand(state: Object, writer: str) -> bool:
     if not writer:
         return state.applier is None
     return writer.removesuffix(".exe").partition("-")[0] in _PEOPLES_TOOLS
+
+
+def _is_by_pipeline(state: Object, writer: str) -> bool:
+    """Whether a program that runs once seems to have written it: nothing claims it, and its writer is no controller."""
+    return state.applier is None and not any(word in writer.lower() for word in _CONTROLLERS)
 
 
 def _is_by_helm(state: Object, writer: str) -> bool:

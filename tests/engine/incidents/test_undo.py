@@ -303,7 +303,8 @@ def test_helm_is_not_offered_once_the_first_bad_revision_can_no_longer_be_dated(
         ({"applier": replace(FLUX, tool=Tool.FLUX_HELM)}, "helm-controller", ""),
         ({"applier": Applier(Tool.OPERATOR)}, "kubectl-edit", ""),
         ({"owner": Reference("Kafka", "main", group="example.com")}, "", ""),
-        ({}, "image-updater", ""),
+        ({}, "cache-operator", ""),
+        ({}, "Terraform", back_to(1)),
         ({}, "", back_to(1)),
     ],
 )
@@ -349,22 +350,25 @@ def database_with_a_client(lab):
 
 
 @pytest.mark.parametrize(
-    ("writer", "applier", "has_autoscaler", "undo"),
+    ("writer", "applier", "autoscaler", "undo"),
     [
-        ("kubectl", None, False, "kubectl -n shop scale deployment/db --replicas=2"),
-        ("kubectl", HELM, True, "kubectl -n shop scale deployment/db --replicas=2"),
-        ("helm", HELM, False, "helm -n shop rollback store"),
-        ("", None, True, ""),
-        ("keda", None, False, ""),
-        ("argocd-controller", ARGO_CD, False, ""),
+        ("kubectl-edit", None, None, "kubectl -n shop scale deployment/db --replicas=2"),
+        ("", HELM, {"minimum": 1}, "kubectl -n shop scale deployment/db --replicas=2"),  # by `kubectl scale`
+        ("helm", HELM, None, "helm -n shop rollback store"),
+        ("", None, {"minimum": 0}, ""),
+        ("", None, {"minimum": 1, "owner": Reference("ScaledObject", "db", group="keda.sh")}, ""),
+        ("downscaler", None, None, ""),
+        ("argocd-controller", ARGO_CD, None, ""),
     ],
 )
-def test_scaling_is_not_undone_against_what_would_do_it_again(writer, applier, has_autoscaler, undo):
+def test_scaling_is_not_undone_against_what_would_do_it_again(writer, applier, autoscaler, undo):
     lab = Scenario()
     database, client = database_with_a_client(lab)
-    if has_autoscaler:
-        lab.say(HorizontalPodAutoscaler("db", "shop", lab.uid(), LONG_AGO, target=Reference("Deployment", "db")))
-    database.deployment = replace(database.deployment, scaled_by=writer, applier=applier)
+    if autoscaler:
+        target = Reference("Deployment", "db")
+        lab.say(HorizontalPodAutoscaler("db", "shop", lab.uid(), LONG_AGO, target=target, **autoscaler))
+    fields = {"scaled_by": writer, "applier": applier, "writer": Write("helm", LONG_AGO)}
+    database.deployment = replace(database.deployment, **fields)
     database.scale(0)
     client.crash()
     assert undo_of(lab).partition(' "$(')[0] == undo
