@@ -1,7 +1,6 @@
 """Takes one fact into what is known of the cluster, and tells the scheduler whom it concerns."""
 
-from detector.config.values import HOUR
-from detector.engine.cluster import transitions
+from detector.engine.cluster import forgetting, transitions
 from detector.engine.cluster.change_log import ChangeRow, ChangeType
 from detector.engine.cluster.changes import changes_in
 from detector.engine.cluster.events import EventFolder, key_about
@@ -13,15 +12,13 @@ from detector.engine.cluster.warning_counts import WarningCounts
 from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.reads import settings_topic
 from detector.engine.failures import Failures
-from detector.engine.graph.index import kind_entry
 from detector.engine.keys import Key, key_of, kind_of
 from detector.engine.learners import Learners
 from detector.engine.scheduler import Scheduler
 from detector.engine.state.tables import Tables
+from detector.engine.unwatched import Pruner
 from detector.observations.facts import Event, Listed, LogTail, Pod, State
 from detector.observations.kinds import kind_part
-
-_OUT_OF_SIGHT_FOR_GOOD = HOUR  # an optional kind whose grant or definition has been taken away
 
 
 class Intake:
@@ -40,7 +37,7 @@ class Intake:
         self._states = StateFolder(cluster)
         self._events = EventFolder(cluster, self.changed, evaluator.retention)
         self._totals = Totals(tables)
-        self._lost_sight = tables.open("kinds-out-of-sight", float)
+        self._pruner = Pruner(cluster, tables, self._forget, self.sight_changed)
         self.pattern_timeouts = self._events.matcher.timeouts
         self.warnings = WarningCounts()
 
@@ -100,6 +97,8 @@ class Intake:
         self.changed(pod)
 
     def take_list(self, listed: Listed) -> None:
+        if self._pruner.apply_scope():  # first, or what the list leaves out would be taken for deleted
+            self._judge_troubles_again()
         is_first = f"{listed.of}/{listed.namespace}" not in self._cluster.listed.rows
         for _, state in self._states.missing(listed):
             self.take_state(state, self._cluster.now, deleted=True)
@@ -126,28 +125,25 @@ class Intake:
         self._cluster.timeline.trim(now)
         for key in self._cluster.change_log.trim(now):
             self._publish(key)
-        self._forget_unwatched_kinds()
+        forgetting.expire_deletions(self._cluster)
+        self._evaluator.recurrence.expire(now)
+        has_less_scope = self._pruner.apply_scope()
+        if self._pruner.give_up_lost_kinds() or has_less_scope:
+            self._judge_troubles_again()
 
-    def _forget_unwatched_kinds(self) -> None:
-        """Else their alerts could never resolve."""
-        status, now = self._cluster.watch_status, self._cluster.now
-        if not status.sees:  # a file
-            return
-        unwatched = {kind_of(scope) for scope in self._cluster.listed.rows} - {*status.sees, *status.unseen}
-        for kind in self._lost_sight.rows.keys() - unwatched:
-            self._lost_sight.drop(kind)
-        for kind in sorted(unwatched):
-            since = self._lost_sight.get(kind)
-            if since is None:
-                self._lost_sight.put(kind, now)
-            elif now - since >= _OUT_OF_SIGHT_FOR_GOOD - 1:
-                self._states.forget_kind(kind, self.changed)
-                self._publish(kind_entry(kind))
-                self.sight_changed(kind)
-                for key in self._evaluator.troubled():
-                    self.changed(key)
+    def _forget(self, key: Key) -> None:
+        state = self._states.forget(key)
+        self.changed(key)
+        if state is not None:
+            for entry in self._evaluator.reads.sets_read(self._cluster.graph, kind_of(key), (state, None)):
+                self._scheduler.add_topic(entry)
+
+    def _judge_troubles_again(self) -> None:
+        for key in self._evaluator.troubled():
+            self.changed(key)
 
     def resume_paused_rules(self) -> None:
+        self._pruner.note_sight()
         for key in self._evaluator.take_parked():
             self.changed(key)
 
@@ -157,6 +153,8 @@ class Intake:
         for key, known in cluster.objects.rows.items():
             known.shift(seconds)
             cluster.objects.touch(key)
+        for key, gone in list(cluster.deleted.rows.items()):
+            cluster.deleted.put(key, gone + seconds)
         cluster.change_log.shift(seconds)
         self._totals.shift(seconds)
 

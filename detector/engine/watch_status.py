@@ -6,6 +6,7 @@ from collections import Counter
 from msgspec import Struct
 
 from detector.config.values import MINUTE
+from detector.engine.keys import Key
 from detector.engine.state.tables import Tables
 from detector.observations.facts import Heartbeat, Observation
 
@@ -33,10 +34,18 @@ class WatchStatus(Struct):
     catching_up: bool = False  # that list is a routine one, which pauses no one else
     stepped_at: float = -math.inf  # when the API server's clock last jumped, by its new time
     stepped_by: float = 0.0
+    given_up: tuple[str, ...] = ()  # kinds that have been out of sight for so long that their alerts end
 
     def covers(self, namespace: str) -> bool:
         """Whether the watcher sends the objects of this namespace, or of none."""
         return not namespace or self.scope is None or self.scope.covers(namespace)
+
+    def covers_object(self, key: Key) -> bool:
+        """Whether the object is neither a namespace that the watcher leaves out, nor in one."""
+        if self.scope is None:
+            return True
+        kind, namespace, name = key.split("/", 2)
+        return self.covers(name if kind == "Namespace" else namespace)
 
     def is_unseen(self, kind: str) -> bool:
         return kind in self.unseen or kind in self.unseen_optional

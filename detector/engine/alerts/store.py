@@ -162,8 +162,12 @@ class AlertStore:
         return replace(old, subject=subject, cause=None, reads=())
 
     def _is_out_of_sight(self, alert: AlertState) -> bool:
-        unseen = self._cluster.watch_status.unseen
-        return any(kind_of(key) in unseen for key in alert.objects)
+        """Whether the trouble may not be over: it is between two spells, or its objects cannot be seen for now."""
+        status = self._cluster.watch_status
+        if alert.key in self._cases.relapses:
+            return True
+        awaited = status.unseen.keys() - status.given_up
+        return any(kind_of(key) in awaited and status.covers_object(key) for key in alert.objects)
 
     def _end(self, alert: AlertState) -> None:
         self._drop(alert)

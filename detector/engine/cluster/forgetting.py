@@ -2,7 +2,7 @@
 
 import math
 
-from detector.config.values import MINUTE
+from detector.config.values import HOUR, MINUTE
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
 from detector.engine.cluster.signal_names import PROGRESS
@@ -11,6 +11,7 @@ from detector.observations.facts import Pod
 
 TOMBSTONE = 2 * MINUTE  # for the events that trail a deletion
 _LONG_TOMBSTONE = 35 * MINUTE  # nodes explain their pods' trouble, and static pods come back
+_LATEST_EVENT = 4 * HOUR  # past any event's time to live, within which a new list brings it again
 
 
 def tidy(cluster: Cluster, key: Key, known: ObjectState, is_troubled: bool, retention: float) -> float:
@@ -40,4 +41,12 @@ def _bury(cluster: Cluster, key: Key, known: ObjectState, gone: float) -> float:
     if cluster.now < due:
         return due
     cluster.objects.drop(key)
+    cluster.deleted.put(key, gone)
     return math.inf
+
+
+def expire_deletions(cluster: Cluster) -> None:
+    """Forgets the names of deleted objects, once no late event can be taken for a sign of life."""
+    for key, gone in list(cluster.deleted.rows.items()):
+        if gone + _LATEST_EVENT < cluster.now and key not in cluster.objects.rows:
+            cluster.deleted.drop(key)

@@ -53,6 +53,7 @@ class Cluster:
         # The first release refuses a table that holds a kind which it does not know, so those are stored apart.
         self.objects = tables.open("views", ObjectState, spill=("views-of-later-kinds", _is_of_later_kind))
         self.listed = tables.open("listed", float)  # "Kind/namespace" to when its last complete list began
+        self.deleted = tables.open("deleted", float)  # when, of objects of which all else has been forgotten
         self.timeline = History(tables, "timeline", Transition, keep_history)
         self.change_log = ChangeLog(tables, keep_history)
         self.graph = Graph()
@@ -91,7 +92,9 @@ class Cluster:
         return self._existing(key, kind)
 
     def is_listed(self, key: Key) -> bool:
-        """Whether a complete list covers the object, so that having no state of it means that it does not exist."""
+        """Whether an object with no state does not exist: a complete list covers it, or it was seen to go."""
+        if key in self.deleted.rows:
+            return True
         kind, namespace, _ = key.split("/", 2)
         if kind in self.watch_status.unseen_optional or not self.watch_status.covers(namespace):
             return False

@@ -1,6 +1,5 @@
 """Folds the state of objects into what is known of them."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 from detector.engine.cluster.model import Cluster
 from detector.engine.cluster.object_state import ObjectState
 from detector.engine.cluster.signal_names import Mark, SignalName
-from detector.engine.keys import Key
+from detector.engine.keys import Key, kind_of
 from detector.observations.facts import Listed, Pod, State
 
 # What a pod leaves to the next one of its name.
@@ -65,6 +64,7 @@ class StateFolder:
         elif known.signals and (earlier is not None or _had_events_of_another(known, state)):
             inherited = _INHERITED if isinstance(state, Pod) else ()
             known.signals = {name: signal for name, signal in known.signals.items() if name in inherited} or None
+        self._cluster.deleted.drop(key)
         known.first_seen, known.changed, known.marks, known.uid = time, None, None, ""
 
     def missing(self, listed: Listed) -> list[tuple[Key, State]]:
@@ -75,15 +75,16 @@ class StateFolder:
         stale = {key: known.state for key, known in rows if known.state and known.seen < listed.started}
         return [(key, stale[key]) for key in sorted(stale)]
 
-    def forget_kind(self, kind: str, forgotten: Callable[[Key], None]) -> None:
-        """The kind is no longer watched. That is no deletion: its objects go without a trace."""
+    def forget(self, key: Key) -> State | None:
+        """Drops an object that is no longer watched, without a trace. Returns its state, if it existed."""
         cluster = self._cluster
-        for scope in [scope for scope in cluster.listed.rows if scope.startswith(f"{kind}/")]:
-            cluster.listed.drop(scope)
-        for key in sorted(cluster.graph.keys(kind)):
-            cluster.graph.update(key, kind, cluster.objects.rows[key].state, None)
-            cluster.objects.drop(key)
-            forgotten(key)
+        known = cluster.objects.get(key)
+        state = known.state if known is not None and known.gone is None else None
+        if state is not None:
+            cluster.graph.update(key, kind_of(key), state, None)
+        cluster.objects.drop(key)
+        cluster.deleted.drop(key)
+        return state
 
 
 def _is_repeat(known: ObjectState, state: State, time: float, deleted: bool) -> bool:

@@ -11,8 +11,17 @@ from detector.engine.evaluation.findings import Finding
 from detector.engine.keys import Key
 from detector.engine.state.index import Index
 from detector.engine.state.tables import Table, Tables
+from detector.engine.state.timers import Timers
 
 _HINT = "hint:"
+
+
+class Spell(Struct, gc=False, omit_defaults=True):
+    """An unbroken time in trouble, which may be one of several."""
+
+    began: float
+    wait: float  # of its rule, for this object
+    found: Finding | None = None  # as the rule gave it, where the case speaks of all the spells
 
 
 class Case(Struct, gc=False, omit_defaults=True):
@@ -22,6 +31,11 @@ class Case(Struct, gc=False, omit_defaults=True):
     subject: Key
     ready_to_fire: bool = field(default=False, name="ripe")  # it has lasted long enough to fire
     standing: bool = False  # it stays until it lapses, whatever its object does
+    spell: Spell | None = None
+
+    @property
+    def as_found(self) -> Finding:
+        return self.spell.found if self.spell and self.spell.found else self.finding
 
 
 def alert_key(alertname: str, subject: Key, is_hint: bool = False) -> str:
@@ -47,6 +61,8 @@ class Cases:
     def __init__(self, tables: Tables, changed: Callable[[str, bool], None]) -> None:
         self.table: Table[dict[str, Case]] = tables.open("cases", _Cases)  # by object, then by alert name
         self._changed = changed
+        # By alert, for trouble that comes and goes: until when it is expected back.
+        self.relapses = Timers(tables.open("relapses", float))
         self.members = Index()  # objects, by alert
         self.ready = Index()  # likewise, of the cases that are ready to fire
         self.stale_kinds: Counter[str] = Counter()  # those whose status some finding says is not kept up to date
@@ -82,9 +98,12 @@ class Cases:
             self.table.drop(key)
 
     def shift(self, seconds: float) -> None:
+        self.relapses.shift(seconds)
         for key, cases in self.table.rows.items():
             for case in cases.values():
                 case.finding = case.finding.shifted(seconds)
+                if spell := case.spell:
+                    case.spell = Spell(spell.began + seconds, spell.wait, spell.found and spell.found.shifted(seconds))
             self.table.touch(key)
 
     def _add(self, key: Key, name: str, case: Case) -> None:

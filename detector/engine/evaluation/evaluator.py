@@ -13,6 +13,7 @@ from detector.engine.evaluation.fast_path import FastPath
 from detector.engine.evaluation.findings import NOTICE, Finding
 from detector.engine.evaluation.policy import Policy
 from detector.engine.evaluation.reads import Reads, settings_topic
+from detector.engine.evaluation.recurrence import Recurrence
 from detector.engine.evaluation.rule import CLUSTER, Rule
 from detector.engine.evaluation.waiting import case_of
 from detector.engine.failures import Failures
@@ -38,6 +39,7 @@ class Evaluator:
         self.lapsed: dict[tuple[str, Key], Finding] | None = None
         self.reads = Reads(tables)
         self.timers = Timers(tables.open("object-timers", float))
+        self.recurrence = Recurrence(tables, cases)
         self._pacer = Pacer(tables, "object")
         self._parked = tables.open("parked", bool)  # objects on which a rule was paused
 
@@ -78,6 +80,7 @@ class Evaluator:
 
     def evaluate(self, changed: Iterable[Key], rested_until: float) -> None:
         """Runs the rules on these objects, and on those whose time has come. The cluster does not change meanwhile."""
+        self.recurrence.expire(self._cluster.now)
         keys = {*self._pacer.take(rested_until), *self.timers.take(self._cluster.now)}
         keys.update(filter(self._pacer.admits, changed))
         for key in sorted(keys):
@@ -118,6 +121,8 @@ class Evaluator:
         return self._is_wanted(name, key, case.finding)
 
     def _is_wanted(self, name: str, key: Key, finding: Finding) -> bool:
+        if not self._cluster.watch_status.covers_object(key):
+            return False
         self._note_settings_of(key)
         if not self._policy.knows(name) or not self._policy.limits(name, key, finding.event_reason).enabled:
             return False
@@ -141,7 +146,7 @@ class Evaluator:
                 case = self._run_unless_paused(rule, context, previous)
             else:
                 case = self._run(rule, context, previous) if rule.outlives else None
-            if case is not None:
+            if case := self.recurrence.follow(context, rule.type.name, previous, case):
                 cases[rule.type.name] = case
         for mark, time in context.remembered.items():
             if known.mark(mark) != time:
@@ -156,8 +161,8 @@ class Evaluator:
 
     def _run_unless_paused(self, rule: Rule, context: RuleContext, previous: Case | None) -> Case | None:
         key = context.key
-        if self.is_blind(rule, key, context.object):
-            is_hopeless = previous is not None and self._has_lost_for_good(rule)
+        if unseen := self._unseen_by(rule, key, context.object):
+            is_hopeless = any(kind in self._cluster.watch_status.given_up for kind in unseen)
             return self._park(key, None if is_hopeless else previous)
         case = self._run(rule, context, previous)
         has_recovered = case is None and previous is not None
@@ -167,22 +172,22 @@ class Evaluator:
 
     def is_blind(self, rule: Rule, key: Key, known: ObjectState) -> bool:
         """Whether something that the rule reads is out of sight."""
+        return bool(self._unseen_by(rule, key, known))
+
+    def _unseen_by(self, rule: Rule, key: Key, known: ObjectState) -> list[str]:
+        """The kinds that the rule reads, and that are out of sight."""
         status = self._cluster.watch_status
         if not status.unseen and not status.unseen_optional:
-            return False
-        if any(map(status.is_unseen, rule.needs)):
-            return True
+            return []
+        read = list(rule.needs)
         if known.state is None:
-            return key != self._cluster.key and status.is_unseen("Event")
-        if rule.needs_events:
-            return status.is_unseen("Event") or (bool(rule.kinds) and status.is_unseen(kind_of(key)))
-        return status.is_unseen(kind_of(key))
-
-    def _has_lost_for_good(self, rule: Rule) -> bool:
-        """Whether it needs an optional kind that has been out of sight for so long that it is forgotten."""
-        optional = self._cluster.watch_status.unseen_optional
-        listed = {kind_of(scope) for scope in self._cluster.listed.rows}
-        return any(kind in optional and kind not in listed for kind in rule.needs)
+            if key != self._cluster.key:
+                read.append("Event")
+        elif rule.needs_events and not rule.kinds:
+            read.append("Event")
+        else:
+            read.append(kind_of(key))
+        return list(filter(status.is_unseen, read))
 
     def _park(self, key: Key, previous: Case | None) -> Case | None:
         self._parked.put(key, True)
@@ -202,7 +207,7 @@ class Evaluator:
         context.alertname, context.limits = name, self._policy.limits(name, key)
         if not context.limits.enabled:
             return None
-        context.previous = previous.finding if previous else None
+        context.previous = previous.as_found if previous else None
         context.was_ready_to_fire = previous is not None and previous.ready_to_fire
         try:
             finding = rule.check(context)
@@ -230,4 +235,5 @@ class Evaluator:
 
     def shift(self, seconds: float) -> None:
         self.timers.shift(seconds)
+        self.recurrence.shift(seconds)
         self._pacer.rests.shift(seconds)
