@@ -65,6 +65,15 @@ def expect_errors():
     _expected.clear()
 
 
+def _record_those_of_processes(item):
+    """A `detector` that the test has started tells of the first error of each step in its log."""
+    if "start_detector" in item.fixturenames:
+        for log in item.funcargs["tmp_path"].glob("detector-*/stderr"):
+            for line in log.read_text(errors="replace").splitlines():
+                if "failed; the others go on" in line:
+                    _swallowed[log, line] = Swallowed("process", "", line)
+
+
 def _judge(item, expected, must_happen):
     errors = list(_swallowed.values())
     _swallowed.clear()
@@ -85,6 +94,7 @@ def pytest_runtest_call(item):
             failure.add_note(f"The engine swallowed an error in {each.step}:\n{each.text}")
         _swallowed.clear()
         raise
+    _record_those_of_processes(item)
     _judge(item, _expected, must_happen=True)
     return result
 
