@@ -52,13 +52,17 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (*USUAL, *ON_REQUES
 
 
 class Bench(contextlib.ExitStack):
-    """The size to run at, and the services, each started when it is first needed."""
+    """The size to run at, and the services, each started when it is first needed.
+
+    A benchmark notes in `work` what the detector made of its load: a figure counts only if that is right.
+    """
 
     wait_for = staticmethod(asyncio.run)
 
     def __init__(self, scale, baseline, cases):
         super().__init__()
         self.scale, self.cases = scale, cases
+        self.work = {}
         self._baseline, self._serial = baseline, itertools.count()
         self.directory = Path(self.enter_context(tempfile.TemporaryDirectory()))
 
@@ -105,11 +109,11 @@ class Bench(contextlib.ExitStack):
 def run(name, scale, baseline=None, cases=()):
     with Bench(scale, baseline, cases) as bench:
         yield from BENCHMARKS[name](bench)
+        print(f"{name}: {bench.work}", file=sys.stderr)
 
 
-def publish(rows):
+def publish(rows, page=ROOT / "docs" / "performance.md"):
     """Replaces the first table of the manual's page."""
-    page = ROOT / "docs" / "performance.md"
     table = "".join(f"| {measure} | {result} |\n" for measure, result, _ in [("Measure", "Result", ""), *rows])
     table = table.replace("\n", "\n|---|---|\n", 1)
     page.write_text(re.sub(r"(?m)(^\|.*\n)+", lambda _: table, page.read_text(), count=1))

@@ -1,5 +1,6 @@
 """How the engine's cost grows with the size of a failure. Each story is told at one size, and at ten times that."""
 
+import functools
 import gc
 
 from in_process import cpu_seconds
@@ -72,18 +73,21 @@ def services_of_one_namespace(lab, count):
 
 
 def _cost(story, count):
+    """Returns the CPU seconds that an engine takes for the story, and the alerts that it ends with."""
     lab = Scenario()
     story(lab, count)
-    assert len(lab.firing()) >= count
 
-    def judge():
-        engine = Engine("lab", settings_of())
+    def evaluate(engine):
         for observation in lab.stream:
             engine.observe(observation)
 
     gc.disable()  # as good as off in the service, where its thresholds are raised
     try:
-        return min(cpu_seconds(judge) for _ in range(2))
+        costs = []
+        for _ in range(2):
+            engine = Engine("lab", settings_of())
+            costs.append(cpu_seconds(functools.partial(evaluate, engine)))
+        return min(costs), engine.firing()
     finally:
         gc.enable()
 
@@ -95,5 +99,8 @@ def growth(bench):
         members_of_one_incident: "workloads in one incident",
         services_of_one_namespace: "Services that select one namespace's failing pods",
     }.items():
-        little, big = _cost(story, small), _cost(story, 10 * small)
+        (little, _), (big, alerts) = _cost(story, small), _cost(story, 10 * small)
+        assert len(alerts) >= 10 * small
+        workloads = {alert.labels["name"] for alert in alerts if alert.labels["kind"] == "Deployment"}
+        bench.work[story.__name__] = len(workloads)
         yield f"Cost of {10 * SMALL:,} {what} over {SMALL}", f"{big / little:.1f} times ({big:.1f} s)", "12 times"

@@ -2,11 +2,13 @@
 
 import gc
 import json
+import re
 import resource
 import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 from clusters import Cluster, decoder_of, observed, watch_line
@@ -14,6 +16,7 @@ from payloads import stamp
 
 from detector.config.settings import Settings
 from detector.engine.engine import Engine
+from detector.engine.evaluation.catalogue import ALERT_TYPES
 from detector.observations import wire
 from detector.observations.facts import Heartbeat, Observation
 
@@ -27,11 +30,12 @@ def cpu_seconds(work):
     return max(time.process_time() - started, 1e-9)
 
 
-def child_cpu_seconds(*command):
+def run_python(*command):
+    """Returns the CPU seconds that the command took, and its output."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, *map(str, command)], check=True, stdout=subprocess.DEVNULL)
+    output = subprocess.check_output([sys.executable, *map(str, command)])
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
 
 
 def decoding(bench):
@@ -48,19 +52,26 @@ def decoding(bench):
 
     theirs = bench.wait_for(with_models())
     ours = cpu_seconds(lambda: all(decoders[kind].notifications(line) for kind, line in lines * 10)) / 10
+    decoded = [fact.kind for kind, line in lines for fact, _ in decoders[kind].notifications(line)]
+    bench.work |= {"kinds": set(decoded), "undecoded": Counter(kind for kind, _ in lines) - Counter(decoded)}
     result = f"{theirs / ours:.0f} times ({len(lines) / ours:,.0f} a CPU second against {len(lines) / theirs:,.0f})"
     yield "Watch bytes to observations, beside kubernetes-asyncio's `Watch`", result, "50 times"
 
 
 def analysis(bench):
     cluster, path = Cluster(bench.scaled(15_000), NOW), bench.directory / "recording.jsonl"
+    written = 0
     with path.open("w") as file:
         for part in (cluster.first_list(), cluster.churn(bench.scaled(200_000), per_second=500)):
             for moment, _, change, text in part:
                 when = f"{stamp(int(moment))[:-1]}.{int(moment % 1 * 1000):03}Z"
                 file.write(f'{{"time":"{when}","type":"{change}","object":{text}}}\n')
-    theirs = child_cpu_seconds("-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)", path)
-    ours = child_cpu_seconds("-m", "detector", "analyze", path, "--output", "json")
+                written += 1
+    theirs, _ = run_python("-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)", path)
+    ours, output = run_python("-m", "detector", "analyze", path, "--output", "json")
+    report = json.loads(output)
+    read = int(re.search(r"([\d,]+) records", report["read"][0])[1].replace(",", ""))
+    bench.work |= {"alerts": len(report["alerts"]), "skipped": len(report["skipped"]), "unread": written - read}
     result = (
         f"{theirs / ours:.2f} times as fast ({ours:.1f} s against {theirs:.1f} s for {path.stat().st_size >> 20} MiB)"
     )
@@ -70,20 +81,25 @@ def analysis(bench):
 
 def cases(bench):
     """By the wall clock, as someone at a terminal would see it. The quickest of two runs stands for a case."""
+    with_an_alert = set()
 
     def seconds(path):
         began = time.monotonic()
-        subprocess.run([sys.executable, "-m", "detector", "analyze", path], check=True, capture_output=True)
-        return time.monotonic() - began
+        done = subprocess.run([sys.executable, "-m", "detector", "analyze", path], check=True, capture_output=True)
+        elapsed = time.monotonic() - began
+        if any(name.encode() in done.stdout for name in ALERT_TYPES):
+            with_an_alert.add(path)
+        return elapsed
 
     paths = bench.cases or [Path(__file__).parents[1] / "examples" / "drill.jsonl.gz"]
     times = [min(seconds(path) for _ in range(2)) for path in paths[:: max(1, len(paths) // MOST_CASES)]]
+    bench.work["cases with an alert"] = len(with_an_alert)
     what = f"each of {len(times)} cases" if bench.cases else "the demo's recording, as no --cases were given"
     result = f"median {statistics.median(times):.2f} s, slowest {max(times):.2f} s"
     yield f"`detector analyze` on {what}, start-up included", result, "1 s"
 
 
-def _costs(pods, count):
+def _costs(bench, pods, count):
     cluster, engine = Cluster(pods, NOW), Engine("big", Settings())
     for observation in observed(cluster.first_list(), listed=True):
         engine.observe(observation)
@@ -95,12 +111,14 @@ def _costs(pods, count):
         saving = cpu_seconds(lambda: sum(map(len, engine.checkpoint(whole=False))))
         beats = [Observation(engine.now + step / 1e5, Heartbeat(), run="run") for step in range(1, 5001)]
         costs.append((observing, cpu_seconds(lambda beats=beats: [engine.observe(each) for each in beats]), saving))
+    bench.work.setdefault("pods", []).append(engine.overview().objects["Pod"])
+    bench.work["alerts"] = bench.work.get("alerts", 0) + len(engine.firing())
     return map(statistics.median, zip(*costs, strict=True))
 
 
 def scaling(bench):
     gc.disable()
-    small, large = (list(_costs(bench.scaled(pods), bench.scaled(20_000))) for pods in (15_000, 150_000))
+    small, large = (list(_costs(bench, bench.scaled(pods), bench.scaled(20_000))) for pods in (15_000, 150_000))
     gc.enable()
     ratios = ", ".join(f"{big / little:.2f}" for little, big in zip(small, large, strict=True))
     yield (
@@ -114,15 +132,15 @@ def ageing(bench):
     """The engine has a process to itself, so that the simulator's memory is not counted."""
     from simulator import simulate
 
-    world, day = (
-        simulate(101, days=28 * bench.scale**0.5, namespaces=max(10, bench.scaled(200))),
-        86400 * bench.scale**0.5,
-    )
+    day = 86400 * bench.scale**0.5
+    size = {"namespaces": max(10, bench.scaled(200)), "anomalies_per_kind": max(1, bench.scaled(20))}
+    world = simulate(101, days=28 * day / 86400, **size)
     command = [sys.executable, Path(__file__), str(world.began + 8 * day)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as engine:
         for observation in world.observations():
             engine.stdin.write(wire.encode(observation) + b"\n")
-        (memory, state), (later_memory, later_state) = json.loads(engine.communicate()[0])
+        (memory, state, first), (later_memory, later_state, last) = json.loads(engine.communicate()[0])
+    bench.work["days of the readings"] = [round((moment - world.began) / day) for moment in (first, last)]
     result = f"{later_memory / memory:.2f} times ({later_memory >> 10} MiB); state {later_state / state:.2f}"
     yield "Memory on the 28th simulated day over the 8th", result, "1.1 times"
 
@@ -130,7 +148,7 @@ def ageing(bench):
 def _age_an_engine(first_reading):
     def reading():
         resident = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() >> 10
-        return resident, sum(map(len, engine.checkpoint(whole=True)))
+        return resident, sum(map(len, engine.checkpoint(whole=True))), engine.now
 
     engine, readings = Engine("simulated", Settings()), []
     for number, line in enumerate(sys.stdin.buffer):

@@ -6,6 +6,7 @@ checkpoints and an Alertmanager. So both get the same notifications, on a machin
 
 import itertools
 import time
+from collections import Counter
 
 from clusters import Cluster
 from measuring import cpu_of, peak_mib
@@ -45,11 +46,11 @@ def _cpu_during(started, work):
 
 
 def _all_have(started, metric, value, **labels):
-    for *_, judge in started.values():
-        judge.wait_until(lambda judge=judge: time.sleep(0.2) or judge.metric(metric, **labels) == value, metric)
+    for *_, evaluator in started.values():
+        evaluator.wait_until(lambda each=evaluator: time.sleep(0.2) or each.metric(metric, **labels) == value, metric)
 
 
-def _beside_baseline(figures, setup, shown):
+def beside_baseline(figures, setup, shown):
     ours, theirs = figures["now", setup], figures.get(("baseline", setup))
     if theirs is None:
         return shown(ours)
@@ -63,23 +64,30 @@ def _on_the_wall_clock(cluster, changes):
         cluster.now = time.time()
 
 
+def _pod_names(bench):
+    return {pod["metadata"]["name"] for pod in bench.apiserver.request("GET", "/api/v1/pods")["items"]}
+
+
 def rollouts(bench):
     cluster, writer = Cluster(bench.scaled(PODS), time.time()), Writer(bench.apiserver)
     writer.fill(cluster)
     started = _start_all(bench)
     _all_have(started, "detector_objects", cluster.size, kind="Pod")
     changes = _on_the_wall_clock(cluster, cluster.replacements(bench.scaled(REPLACED), at_once=50))
+    first_pods = _pod_names(bench)
     writes, began = writer.writes, time.monotonic()
     cpu = _cpu_during(started, lambda: (writer.write(changes, CHANGES_A_SECOND), time.sleep(1)))
     writes, seconds = writer.writes - writes, time.monotonic() - began
     _all_have(started, "detector_objects", cluster.size, kind="Pod")
+    bench.work["alerts"] = len(bench.webhook.alerts())
+    bench.work["pods replaced"] = len(_pod_names(bench) - first_pods)
     load = f"{REPLACED:,} of {PODS:,} pods are replaced ({writes:,} writes in {seconds:.0f} s)"
     for setup in SETUPS:
-        yield f"CPU of {setup} while {load}", _beside_baseline(cpu, setup, "{:.1f} s".format), "0.5"
+        yield f"CPU of {setup} while {load}", beside_baseline(cpu, setup, "{:.1f} s".format), "0.5"
     memory = {key: peak_mib(processes[0]) for key, processes in started.items()}
     yield (
         f"Peak memory of `run` at those {PODS:,} pods",
-        _beside_baseline(memory, SETUPS[0], "{} MiB".format),
+        beside_baseline(memory, SETUPS[0], "{} MiB".format),
         "110 MiB",
     )
 
@@ -111,6 +119,9 @@ def small_cluster(bench):
     began = time.monotonic()
     cpu = _cpu_during(started, lambda: live(STEADY))
     hourly = {key: seconds * 3600 / (time.monotonic() - began) for key, seconds in cpu.items()}
+    crash_loops = bench.alertmanager.alerts(alertname="PodCrashLooping")
+    bench.work["crash loops"] = Counter(alert["labels"]["cluster"] for alert in crash_loops)
+    bench.work["workloads"] = {alert["labels"]["name"] for alert in crash_loops}
     for setup in SETUPS:
         load = f"{INCIDENTS} open incidents and {SMALL_CHANGES_A_SECOND} changes a second"
-        yield f"CPU of {setup} with {load}", _beside_baseline(hourly, setup, "{:.1f} s an hour".format), "0.33"
+        yield f"CPU of {setup} with {load}", beside_baseline(hourly, setup, "{:.1f} s an hour".format), "0.33"

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
@@ -50,6 +51,16 @@ def _total(detectors, metric, **labels):
     return sum(each.metric(metric, **labels) or 0 for each in detectors)
 
 
+def _contents(detectors):
+    for each in detectors:
+        each.wait_for_fresh_metrics()
+    return {
+        "pods": _total(detectors, "detector_objects", kind="Pod"),
+        "alerts": _total(detectors, "detector_alerts", state="firing"),
+        "skipped": _total(detectors, "detector_malformed_records_total"),
+    }
+
+
 def _scrape_until(detectors, condition, what):
     def holds():
         time.sleep(0.5)  # a scrape is work too
@@ -89,6 +100,7 @@ def consuming(bench):
     has_read([consumer], listed + count)
     ours, theirs = count / max(cpu_of(consumer) - before, 0.01), count / asyncio.run(_only_decode(topic, listed, count))
     assert consumer.metric("detector_checkpoints_total", outcome="saved") > 0
+    bench.work |= {"unread": listed + count - consumer.metric("detector_observations_total"), **_contents([consumer])}
     consumer.kill()
     result = f"{ours / theirs:.2f} of its rate ({ours:,.0f} a CPU second against {theirs:,.0f})"
     yield "Consumer with checkpoints, beside aiokafka only decoding", result, "0.25, and 40,000"
@@ -135,6 +147,8 @@ def latency(bench):
         load.join()
     for process in processes:
         process.kill()
+    alerts = alertmanager.alerts(cluster="real")
+    bench.work |= {"samples": len(delays), "alerts": Counter(alert["labels"]["alertname"] for alert in alerts)}
     delays.sort()
     result = f"p99 {delays[len(delays) * 99 // 100]:.2f} s, median {delays[len(delays) // 2]:.2f} s"
     yield "API write to webhook through Kafka, at 2,000 observations a second", result, "p99 under 1 s"
@@ -174,9 +188,13 @@ def memory(bench):
         return (detector.metric("detector_watch_lists_total", kind="Event") or 0) >= 2
 
     detector.wait_until(has_listed_twice, "a second list", PATIENCE)
+    detector.wait_for_fresh_metrics()
     assert detector.metric("detector_checkpoints_total", outcome="saved") > 0
     assert detector.metric("detector_objects", kind="Pod") >= pods / 2
     assert detector.metric("detector_objects") > pods * 1.8  # the other kinds are there too
+    for kind in ("Node", "Service", "PersistentVolumeClaim"):
+        bench.work[kind] = detector.metric("detector_objects", kind=kind)
+    bench.work["restores"] = len(detector.logged("restored a checkpoint"))
     measure = "Peak memory of `run` at 150,000 pods, 10,000 Services, 20,000 claims and 20,000 custom resources"
     yield measure, f"{peak_mib(detector)} MiB", "750 MiB"
 
@@ -194,14 +212,18 @@ def _consumer_of_a_large_cluster(bench, **more):
 
 
 def handover(bench):
-    _, _, first, start = _consumer_of_a_large_cluster(bench)
+    _, cluster, first, start = _consumer_of_a_large_cluster(bench)
+    first.wait_until(lambda: first.metric("detector_checkpoints_total", outcome="saved"), "a checkpoint")
     standby = start().ready()
-    owner, heir = (first, standby) if first.metric("detector_objects") else (standby, first)
+    owner, heir = (first, standby) if first.fresh_metric("detector_objects") else (standby, first)
     owner.ready()
     restores, began = len(heir.logged("restored a checkpoint")), time.monotonic()
     owner.stop()
     heir.wait_until(lambda: len(heir.logged("restored a checkpoint")) > restores, "the restore", PATIENCE)
-    yield "From one consumer's stop to another's restore of 150,000 pods", f"{time.monotonic() - began:.1f} s", "20 s"
+    seconds = time.monotonic() - began
+    heir.wait_until(lambda: (heir.metric("detector_objects", kind="Pod") or 0) >= cluster.size, "the rest of the topic")
+    bench.work |= _contents([heir])
+    yield "From one consumer's stop to another's restore of 150,000 pods", f"{seconds:.1f} s", "20 s"
 
 
 @contextlib.contextmanager
@@ -242,7 +264,11 @@ def zone_failure(bench):
         has_read([consumer], expected)
         time.sleep(1)  # for what the last records have set off
     assert len(consumer.logged("joined")) == joins, "the consumer lost its session"
+    consumer.wait_for_fresh_metrics()
     alerts, incidents = consumer.metric("detector_alerts", state="firing"), consumer.metric("detector_incidents")
+    bench.work |= {"incidents": incidents, "unanswered": [path for path in longest if longest[path] == math.inf]}
+    consumer.wait_until(lambda: consumer.metric("detector_alertmanager_queued_alerts") == 0, "the last post")
+    bench.work["nodes"] = {alert["labels"]["name"] for alert in bench.alertmanager.alerts(alertname="NodeNotReady")}
     failure = f"A zone of 1,000 nodes and 30,000 pods fails ({alerts:,.0f} alerts, {incidents:.0f} incident)"
     yield f"{failure}: from the last node's change to the webhook", f"{delay:.2f} s", "2 s"
     waits = ", ".join(f"{seconds:.2f} s" for seconds in longest.values())
@@ -281,5 +307,6 @@ def fleet(bench):
     shared = rate(consumers)
     assert objects(consumers, "Pod") == 100 * len(names)
     assert not any(each.metric("detector_alerts") for each in consumers)
+    bench.work |= _contents(consumers)
     result = f"every cluster whole; {shared:,.0f} observations a CPU second on two, {alone:,.0f} on one"
     yield "200 small clusters, from one consumer to two", result, "state whole"

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import urllib.error
 import urllib.request
 
@@ -67,6 +68,21 @@ class Detector:
             if sample.name == name and labels.items() <= sample.labels.items()
         ]
         return sum(values) if values else None
+
+    def wait_for_fresh_metrics(self):
+        """Waits until the engines have been read anew. A busy process answers with their last reading, or with none."""
+        began = time.monotonic()
+
+        def is_fresh():
+            waited = time.monotonic() - began
+            age = self.metric("detector_snapshot_age_seconds")
+            return age is not None and age < waited
+
+        self.wait_until(is_fresh, "a fresh reading of the engines")
+
+    def fresh_metric(self, name, **labels):
+        self.wait_for_fresh_metrics()
+        return self.metric(name, **labels)
 
     def wait_until(self, condition, what, timeout=120):
         """Fails at once, showing the log, if the process ends first."""
