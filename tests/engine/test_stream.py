@@ -16,6 +16,8 @@ from detector.observations.facts import Listed, Observation
 from detector.readers.recordings import read_recording
 from tests.scenario import DATA, DAY, DRILL, settings_of
 
+pytestmark = pytest.mark.slow
+
 RECORDS = [wire.encode(observation) for observation in read_recording(DRILL)]
 FAULTS = json.loads((DATA / "drill-faults.json").read_text())
 

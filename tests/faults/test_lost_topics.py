@@ -107,7 +107,7 @@ def test_a_new_topic_is_read_from_its_start_even_if_it_has_grown_past_the_old_of
     consumer = detect()
     webhook.wait_for("firing", name="node-a")
     assert consumer.metric("detector_gaps_total", cause="offsets_lost") == 1
-    assert consumer.metric("detector_objects", kind="Pod") == 200
+    assert consumer.fresh_metric("detector_objects", kind="Pod") == 200
 
 
 @pytest.fixture

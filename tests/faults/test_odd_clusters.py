@@ -68,7 +68,7 @@ def test_dead_namespaces_make_room_in_the_warning_metric(replay_with_a_dead_node
     lab.now += 2 * DAY
     lab.wait(MINUTE)
     warning(lab, "shop")
-    assert replay_with_a_dead_node(lab).metric("detector_warning_events_total", target_namespace="shop") == 1
+    assert replay_with_a_dead_node(lab).fresh_metric("detector_warning_events_total", target_namespace="shop") == 1
 
 
 @pytest.fixture

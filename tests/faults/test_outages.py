@@ -197,7 +197,11 @@ def test_blindness_is_raised_and_ends_and_the_heartbeat_stops_meanwhile(system, 
     system.config["rules"]["DetectorBlind"] = {"after": "6s"}
     system.config["alertmanager"] = {"heartbeat": True}
     watcher, _ = system.watch(), system.detect()
+    blind = {"alertname": "DetectorBlind"}
     webhook.wait_for("firing", alertname="DetectorHeartbeat")
+    # On a busy machine the start may outlast the wait, and raise DetectorBlind for a reason of its own.
+    wait_until(lambda: len(webhook.alerts("firing", **blind)) == len(webhook.alerts("resolved", **blind)), "its end")
+    webhook.notifications.clear()
     watcher.kill()
     assert "no heartbeat" in webhook.wait_for("firing", alertname="DetectorBlind")["annotations"]["summary"]
     webhook.wait_for("resolved", alertname="DetectorHeartbeat")

@@ -268,7 +268,16 @@ class ApiServer:
         subject = {"kind": "ServiceAccount", "name": name, "namespace": "default"}
         reference = {"kind": kind, "name": name, "apiGroup": "rbac.authorization.k8s.io"}
         self.create(manifest(f"{kind}Binding", name, namespace, subjects=[subject], roleRef=reference))
+        wait_until(lambda: self._allows(name, rules[0], namespace), "the role to take effect")
         return account, role, self.request("POST", _path(account) + "/token", {"spec": {}})["status"]["token"]
+
+    def _allows(self, account, rule, namespace):
+        """Whether the authorizer, which learns of a new role a moment after it is stored, applies this rule."""
+        asked = {"verb": rule["verbs"][0], "group": rule["apiGroups"][0], "resource": rule["resources"][0]}
+        asked |= {"namespace": namespace, "name": rule.get("resourceNames", [None])[0]}
+        spec = {"user": f"system:serviceaccount:default:{account}", "resourceAttributes": asked}
+        review = self.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
+        return review["status"]["allowed"]
 
     def install(self, api_version, kind, scope="Namespaced"):
         """Serves a schemaless custom kind. Returns its definition."""

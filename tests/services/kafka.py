@@ -18,7 +18,7 @@ class Kafka:
     def __init__(self, directory, release=CURRENT, secure=False):
         libraries = max(HOME.glob(f"kafka-{release}*/libs"), default=None) or missing(f"Apache Kafka {release}")
         self._java = [program("java"), "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-        self._java += ["-cp", f"{libraries}/*"]
+        self._java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{libraries}/*"]
         self._directory = directory
         self._process = None
         directory.mkdir(parents=True, exist_ok=True)
@@ -139,6 +139,6 @@ class Kafka:
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
-    """One broker for the whole run. A test that stops it starts it again."""
+    """One broker for each worker, whose tests run one at a time. A test that stops it starts it again."""
     with Kafka(tmp_path_factory.mktemp("kafka"), secure=True) as broker:
         yield broker

@@ -1,6 +1,7 @@
 """The learners in the simulator, which has each anomaly and its harmless twin."""
 
 import learning
+import pytest
 from simulator import simulate
 
 from detector.config.settings import Settings
@@ -9,6 +10,7 @@ from detector.engine.engine import Engine
 SIZE = {"days": 5, "namespaces": 24, "anomalies_per_kind": 3}
 
 
+@pytest.mark.slow
 def test_a_small_cluster_has_each_kind_caught_raises_no_rule_alert_and_is_restored_exactly():
     world, engine, restored, chunks = simulate(7, **SIZE), Engine("simulated", Settings(), keep_history=True), None, []
     for count, observation in enumerate(world.observations()):
