@@ -23,6 +23,8 @@ class Cause(Struct, frozen=True, gc=False, omit_defaults=True):
     # For a root that has no alert to say it:
     what: str = ""  # completes "<the root> ..."
     why: str = ""
+    inferred: bool = False  # only the failures that share it show that it is at fault
+    error: tuple[str, ...] = ()  # the wording of the message that names it
 
 
 class Impact(Struct, frozen=True, gc=False):
@@ -69,6 +71,8 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     # Its own:
     fired: float | None = None
     resolves: float | None = None  # its cases have gone, and it is held until then
+    critical_since: float | None = None  # it was sent as milder than it now seems
+    worsened: float | None = None  # its cases from then on made its incident much worse
     last_sent: Alert | None = field(default=None, name="told")  # once it has fired
 
     @property
@@ -87,6 +91,10 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     def known_cause(self) -> Cause:
         """Of an alert from the first release's checkpoint, only the root is known."""
         return self.cause or Cause(self.root, self.began)
+
+    @property
+    def may_turn_critical(self) -> bool:
+        return self.last_sent is not None and self.severity != "critical" and not self.severity_is_set
 
     def fails_on(self, node: str) -> bool:
         """One that fails on more nodes than it can name is taken to fail on all."""
@@ -108,7 +116,7 @@ def step(alert: AlertState, has_cases: bool, now: float, hold: float) -> float |
 
 def shift(alert: AlertState, seconds: float) -> None:
     """After a step of the cluster's clock."""
-    for name in ("opened", "since", "happened", "orphaned", "fired", "resolves"):
+    for name in ("opened", "since", "happened", "orphaned", "fired", "resolves", "critical_since", "worsened"):
         if (time := getattr(alert, name)) is not None:
             setattr(alert, name, time + seconds)
     if alert.cause is not None:

@@ -25,7 +25,7 @@ def rolled_up(
     alert: AlertState, row: AlertType, cases: Mapping[Key, Case], cluster: Cluster, policy: Policy
 ) -> AlertState:
     """The alert as its cases now have it. `cases` is by object, in order."""
-    lead = min(cases, key=lambda key: (not cases[key].ready_to_fire, cases[key].finding.since or 0.0))
+    lead = min(cases, key=lambda key: _rank_as_example(alert, cases[key]))
     finding, findings = cases[lead].finding, [case.finding for case in cases.values()]
     objects = list(dict.fromkeys([lead, *cases, *(key for each in findings for key in each.objects)]))
     pods = [key for key in objects if key.startswith("Pod/")]
@@ -65,6 +65,13 @@ def rolled_up(
         shadow=limits.shadow,
         copied={label_name(name): labels[name] for name in cluster.settings.copy_labels if labels.get(name)},
     )
+
+
+def _rank_as_example(alert: AlertState, case: Case) -> tuple[bool, bool, float]:
+    """The oldest case speaks for the rest. Once things have got worse, it is the oldest of those that made them so."""
+    since = case.finding.since or 0.0
+    is_old_news = alert.worsened is not None and since < alert.worsened
+    return not case.ready_to_fire, is_old_news, since
 
 
 def _since(alert: AlertState, findings: Iterable[Finding]) -> float | None:

@@ -1,6 +1,7 @@
 """Severity follows impact."""
 
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from detector.config.rules import SEVERITIES, Severity
 from detector.config.values import MINUTE
@@ -17,6 +18,21 @@ _STEADY = 2 * MINUTE  # a pod that keeps dying is ready for a moment each time, 
 
 def highest(severities: Iterable[Severity]) -> Severity:
     return max(severities, key=SEVERITIES.index)
+
+
+class Replicas(NamedTuple):
+    desired: int
+    ready: int
+
+
+def replicated(cluster: Cluster, subject: Key) -> Replicas | None:
+    """The counts of a workload that is meant to keep pods running. None for any other subject."""
+    workload = cluster.state(subject, Workload)
+    if workload is None or isinstance(workload, Job):
+        return None
+    if not workload.desired or workload.ready is None:
+        return None
+    return Replicas(workload.desired, workload.ready)
 
 
 def is_outage(cluster: Cluster, subject: Key, failing_pods: Collection[Key]) -> bool:
@@ -56,9 +72,6 @@ def _is_vital_and_down(alert: AlertState, cluster: Cluster, policy: Policy) -> b
         return cluster.is_control_plane(name_of(subject))
     if cluster.is_static(subject, known):
         return policy.is_vital(subject) or cluster.is_control_plane(cluster.node_of(known))
-    workload = known.state
-    if not isinstance(workload, Workload) or isinstance(workload, Job):
-        return False
-    if not workload.desired or workload.ready is None:
+    if replicated(cluster, subject) is None:
         return False
     return alert.is_outage and policy.is_vital(subject)

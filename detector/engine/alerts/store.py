@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from detector.config.rules import Severity
 from detector.engine.alerts import life_cycle, severity
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.alerts.rollup import rolled_up
@@ -17,6 +18,7 @@ from detector.engine.incidents.causes import Causes
 from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.incidents import Incidents
 from detector.engine.incidents.scene import Scene
+from detector.engine.incidents.worsening import LASTING, SETTLING, Baselines, Verdict
 from detector.engine.keys import key_of, kind_of, subject_of
 from detector.engine.output import Alert, Incident
 from detector.engine.state.history import History
@@ -36,6 +38,7 @@ class _Tick:
         self.to_trace: set[str] = set()
         self.topics: set[str] = set()  # of the alerts that have come, gone or become something else
         self.firing_now: set[str] = set()
+        self.superseded: dict[str, tuple[Alert, AlertState]] = {}  # by key: as it was sent, and as it goes on
 
 
 class AlertStore:
@@ -55,17 +58,21 @@ class AlertStore:
         removed = {alert.name: AlertType(name=alert.name, fires="") for alert in alerts.rows.values()}
         self._scene = scene = Scene(cluster, alerts.rows, removed | dict(types))
         self._causes = Causes(scene, alerts, tables, failures)
-        self._grouping = Grouping(scene, alerts, tables)
+        self._baselines = Baselines(scene, cases, tables)
+        self._grouping = Grouping(scene, alerts, self._baselines, tables)
         self._incidents = Incidents(scene, self._grouping, tables, keep_history)
         self.timers = Timers(tables.open("alert-timers", float))
         self._alert_pacer, self._incident_pacer = Pacer(tables, "alert"), Pacer(tables, "incident")
         self._pacers = (self._alert_pacer, self._incident_pacer, self._causes.pacer)
         self.resolved = History(tables, "resolved", Alert, keep_history)
         self._announced: dict[tuple[object, ...], Alert] = {}
+        for id, group in self._grouping.groups.rows.items():
+            if group.fired and id not in self._baselines:  # it was stored by a release that kept none
+                self._baselines.timers.no_later_than(id, cluster.now)
 
     @property
     def due(self) -> float:
-        return min(self.timers.due, *(pacer.rests.due for pacer in self._pacers))
+        return min(self.timers.due, self._baselines.timers.due, *(pacer.rests.due for pacer in self._pacers))
 
     def update(self, changed: Mapping[str, bool], rested_until: float) -> None:
         """`changed` has the alerts whose cases have changed, and whether those went by lapsing."""
@@ -82,12 +89,19 @@ class AlertStore:
                 self.timers.set(key, now + _RETRY)
         try:
             self._group(tick, rested_until)
+            if self._start_anew_what_outlasts_its_cause(tick):
+                self._group(tick, rested_until)
+            self._check_for_worsening(tick)
+            if tick.superseded:  # what has got worse may explain more than it did
+                self._group(tick, rested_until)
             self._tell(tick, rested_until)
             self._failures.succeeded("grouping")
         except Exception:
             self._failures.note("grouping")
             for key in tick.changed:
                 self.timers.no_later_than(key, now + _RETRY)
+        for sent, successor in tick.superseded.values():
+            self._resolve(annotations.superseded(sent, successor))
 
     # From cases to the life cycle.
 
@@ -103,9 +117,6 @@ class AlertStore:
     def _move_on(self, key: str, has_lapsed: bool, tick: _Tick) -> None:
         now, before = self._cluster.now, self._alerts.get(key)
         cases = self._cases.of_alert(key)
-        if before is not None and self._has_turned_critical(before, cases.values()):
-            self._end(before)
-            before = None
         alert = self._roll_up(key, before, cases) if cases else before
         if alert is None:
             return
@@ -121,6 +132,8 @@ class AlertStore:
             self._end(alert)
             return
         self.timers.set(key, due)
+        if self._has_turned_critical(alert, cases.values()):
+            self._send_anew(alert, tick, "critical")
         self._alerts.touch(key)
         tick.changed.add(key)
         self._grouping.touched.add(alert.incident)
@@ -130,8 +143,8 @@ class AlertStore:
             tick.to_trace.add(key)
 
     def _has_turned_critical(self, alert: AlertState, cases: Iterable[Case]) -> bool:
-        """A label cannot change, so the warning ends and a critical alert takes its place."""
-        if alert.last_sent is None or alert.severity == "critical" or alert.severity_is_set:
+        """Whether a rule now says that the trouble is critical, of an alert that was sent as milder."""
+        if not alert.may_turn_critical:
             return False
         if self._scene.trouble(alert) is Trouble.NODE_DOWN:  # it is so only with other nodes, which page themselves
             return False
@@ -172,9 +185,22 @@ class AlertStore:
     def _end(self, alert: AlertState) -> None:
         self._drop(alert)
         if alert.last_sent is not None:
-            resolved = replace(alert.last_sent, ends_at=self._cluster.now)
-            self._announce(resolved)
-            self.resolved.add(self._cluster.now, resolved)
+            self._resolve(alert.last_sent)
+
+    def _resolve(self, sent: Alert) -> None:
+        resolved = replace(sent, ends_at=self._cluster.now)
+        self._announce(resolved)
+        self.resolved.add(self._cluster.now, resolved)
+
+    def _send_anew(self, alert: AlertState, tick: _Tick, new_severity: Severity) -> None:
+        """A label cannot change, so the alert that was sent ends, and one with today's labels takes its place."""
+        if alert.last_sent is not None:
+            tick.superseded[alert.key] = alert.last_sent, alert
+        alert.severity, alert.fired, alert.last_sent, alert.critical_since = new_severity, self._cluster.now, None, None
+        self._alerts.touch(alert.key)
+        self._grouping.touched.add(alert.incident)
+        tick.changed.add(alert.key)
+        tick.firing_now.add(alert.key)
 
     def _drop(self, alert: AlertState) -> None:
         self._scene.remove(alert)
@@ -194,6 +220,65 @@ class AlertStore:
         unplaced = (key for key in tick.changed & alerts.keys() if not alerts[key].incident)
         self._grouping.assign(retraced, {*tick.firing_now, *unplaced})
         tick.changed |= retraced.keys()
+
+    def _start_anew_what_outlasts_its_cause(self, tick: _Tick) -> bool:
+        """Ends and reopens those alerts, whose trouble is not the one that people know of. True if there were any."""
+        keys, self._grouping.outlasting = sorted(self._grouping.outlasting), set()
+        for key in keys:
+            if key in self._cases.members:
+                self._end(self._alerts.rows[key])
+                self._move_on(key, False, tick)
+        return bool(keys)
+
+    # When things get worse.
+
+    def _check_for_worsening(self, tick: _Tick) -> None:
+        baselines, alerts = self._baselines, self._alerts.rows
+        ids = {alerts[key].incident for key in tick.firing_now}
+        ids = {id for id in ids if id not in baselines or id not in self._incident_pacer.rests}
+        ids.update(baselines.timers.take(self._cluster.now))
+        for id in sorted(ids & self._grouping.members.keys()):
+            try:
+                self._check_incident(id, tick)
+            except Exception:
+                self._failures.note("worsening", id)
+                baselines.timers.no_later_than(id, self._cluster.now + _RETRY)
+
+    def _check_incident(self, id: str, tick: _Tick) -> None:
+        members = self._grouping.alerts_of(id)
+        for alert in members:
+            if self._has_lost_something_vital(alert):
+                self._send_anew(alert, tick, "critical")
+        if verdict := self._baselines.check(id, members):
+            self._escalate(verdict, members, tick)
+
+    def _has_lost_something_vital(self, alert: AlertState) -> bool:
+        """Whether an alert that was sent as milder has been critical by its impact for long enough to say so."""
+        if not alert.may_turn_critical or alert.resolves is not None:
+            return False
+        now, pods = self._cluster.now, [key for key in self._cases.members.of(alert.key) if key.startswith("Pod/")]
+        as_it_is = replace(alert, is_outage=severity.is_outage(self._cluster, alert.subject, pods))
+        by_impact = severity.by_impact(as_it_is, self._scene.types[alert.name], False, self._cluster, self._policy)
+        since = (alert.critical_since or now) if by_impact == "critical" else None
+        if since != alert.critical_since:
+            alert.critical_since = since
+            self._alerts.touch(alert.key)
+        return since is not None and now - since >= LASTING
+
+    def _escalate(self, verdict: Verdict, members: list[AlertState], tick: _Tick) -> None:
+        """Sends what is worse off, and the alert that speaks for the incident, under a new id."""
+        speaker = self._grouping.groups.rows[verdict.worsening.earlier_id].speaker
+        self._incidents.renew(verdict.worsening)
+        for alert in members:
+            is_news = alert.key == speaker or alert.subject in verdict.subjects
+            if is_news and alert.last_sent is not None and alert.resolves is None:
+                self._send_anew(alert, tick, alert.severity)
+            if alert.key in tick.superseded and alert.subject in verdict.subjects:
+                cases = self._cases.of_alert(alert.key)
+                onsets = (case.finding.since or 0.0 for case in cases.values())
+                time = verdict.worsening.time
+                alert.worsened = min((onset for onset in onsets if onset > time - SETTLING), default=time)
+                tick.topics.update(self._scene.topics(self._roll_up(alert.key, alert, cases)))
 
     # From incidents to what is said.
 
@@ -264,6 +349,7 @@ class AlertStore:
         for timers in (self.timers, *(pacer.rests for pacer in self._pacers)):
             timers.shift(seconds)
         self._grouping.shift(seconds)
+        self._baselines.shift(seconds)
         for key, alert in self._alerts.rows.items():
             life_cycle.shift(alert, seconds)
             self._alerts.touch(key)

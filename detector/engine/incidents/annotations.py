@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from detector.config.settings import Settings
 from detector.engine import words
 from detector.engine.alerts import severity
-from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.alerts.life_cycle import AlertState, Impact
 from detector.engine.evaluation import marks
 from detector.engine.incidents import recent_changes, root_text, undo, undo_words
 from detector.engine.incidents.grouping import Group, RootText
+from detector.engine.incidents.impact import worsened
 from detector.engine.incidents.scene import Scene
 from detector.engine.keys import Key, kind_of, name_of, namespace_of, subject_of, title
 from detector.engine.output import Alert, Incident, Step
@@ -97,7 +98,7 @@ def as_alert(scene: Scene, alert: AlertState, group: Group) -> Alert:
         "objects": ", ".join(f"{each.kind}/{each.name[:_LONGEST_LABEL]}" for each in map(subject_of, alert.objects)),
         "since": "unknown" if alert.since is None else words.moment(alert.since),
         "probable_cause": words.quoting_in_context(_probable_cause(alert, root), context),
-        "impact": impact.text if impact else "",
+        "impact": _impact(group, impact),
         "recent_change": _recent_change(scene, group),
         "next_step": words.in_context(root.next_step or alert.next_step, context),
         "root": title(alert.root),
@@ -120,6 +121,16 @@ def _mistyped(scene: Scene, alert: AlertState) -> str:
     """Tells of the one mistyped annotation that was most likely meant for this alert."""
     mistakes = marks.mistakes(scene.cluster, scene.types, alert.subject, *alert.objects)
     return min(mistakes, key=lambda mistake: alert.name not in mistake.suggestion).text if mistakes else ""
+
+
+def superseded(sent: Alert, successor: AlertState) -> Alert:
+    """The alert that was sent, with word that its end is no recovery."""
+    goes_on = f"This is not over: it goes on as a {successor.severity} alert of incident {successor.incident}."
+    return replace(sent, annotations=sent.annotations | {"impact": goes_on})
+
+
+def _impact(group: Group, impact: Impact | None) -> str:
+    return " ".join(filter(None, (worsened(group.worsening), impact.text if impact else "")))
 
 
 def _bounded(text: str) -> str:
@@ -186,7 +197,7 @@ def as_incident(scene: Scene, id: str, group: Group, members: Sequence[AlertStat
         summary=group.text.title,
         probable_cause=words.quoting_in_context(group.text.cause, _context(scene)),
         evidence=tuple(map(_bounded, evidence)),
-        impact=f"{group.impact.text} {began}" if group.impact else began,
+        impact=f"{_impact(group, group.impact)} {began}".strip(),
         recent_change=_recent_change(scene, group),
         next_step=words.in_context(group.text.next_step or lead.next_step, _context(scene)),
         runbook_url=links(cluster.settings, group.text.alertname or lead.name, cluster.name)["runbook_url"],

@@ -43,7 +43,7 @@ def common_factor(scene: Scene, alert: AlertState) -> Trace | None:
 
 
 def _root(key: Key, phrase: str, began: float, what: str, why: str) -> Trace:
-    return Trace((), Cause(key, began, what=what, why=why)).after(key, phrase)
+    return Trace((), Cause(key, began, what=what, why=why, inferred=True)).after(key, phrase)
 
 
 def _first_of_several(alert: AlertState, onsets: Sequence[float], enough: int) -> float | None:

@@ -4,14 +4,18 @@ import hashlib
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from detector.config.values import MINUTE
 from detector.engine.alerts.life_cycle import AlertState, Cause, Impact
 from detector.engine.graph.relation import LONG_AGO
 from detector.engine.incidents.causes import is_as_deep
 from detector.engine.incidents.scene import Scene
+from detector.engine.incidents.timing import TOGETHER
 from detector.engine.incidents.trace import Trace
+from detector.engine.incidents.worsening import SETTLING, Baselines, Worsening
 from detector.engine.keys import Key
+from detector.engine.learners.shapes import are_alike
 from detector.engine.output import Change
 from detector.engine.state.index import Index
 from detector.engine.state.tables import Table, Tables
@@ -46,11 +50,12 @@ class Group(Struct, gc=False, omit_defaults=True):
     speaker: str = ""  # the key of the alert that speaks for it
     impact: Impact | None = None  # at its worst
     changes: tuple[Change, ...] = ()
+    worsening: Worsening | None = None  # the latest, for which it took this id
 
 
 class Grouping:
-    def __init__(self, scene: Scene, alerts: Table[AlertState], tables: Tables) -> None:
-        self._scene, self._alerts = scene, alerts
+    def __init__(self, scene: Scene, alerts: Table[AlertState], baselines: Baselines, tables: Tables) -> None:
+        self._scene, self._alerts, self._baselines = scene, alerts, baselines
         self.groups = tables.open("incidents", Group)
         self.members = Index()  # alerts, by incident
         self._by_cause = Index()
@@ -63,6 +68,7 @@ class Grouping:
         # Since the caller last emptied them. It marks the touched ones for the checkpoint.
         self.touched: set[str] = set()
         self.rerooted: set[str] = set()
+        self.outlasting: set[str] = set()  # alerts that go on, though their cause on another object is over
 
     def assign(self, retraced: Mapping[str, Trace | None], also: Iterable[str]) -> None:
         """`retraced` has the old trace of each alert with a new one. `also` are alerts to place once more."""
@@ -95,7 +101,11 @@ class Grouping:
                 group.began = max(group.began, trace.cause.began)
             self._reroot(alert, keep=group.causes)
         elif all(member.known_cause.id not in group.causes for member in self.alerts_of(alert.incident)):
-            self._reroot(alert, keep=())  # its root has mended, and what is left has another
+            # Its root has mended, and what is left has another.
+            if _was_proved_elsewhere(old) and alert.root != group.root:
+                self.outlasting |= self.members.of(alert.incident)
+            else:
+                self._reroot(alert, keep=())
 
     def _reroot(self, alert: AlertState, keep: tuple[str, ...]) -> None:
         id, other = alert.incident, self._open_for(alert)
@@ -113,8 +123,23 @@ class Grouping:
         gone.merged_away = True
         if gone.fired:
             self.groups.rows[kept].merged += (dropped, *gone.merged)
+        self._baselines.move(dropped, kept)
         for alert in self.alerts_of(dropped):
             self._move(alert, kept)
+
+    def renew(self, worsening: Worsening) -> str:
+        """Gives the incident a new id, and returns it. The old one joins those that were merged into it."""
+        old = worsening.earlier_id
+        group, new = self.groups.rows[old], self._unused_id(f"{old}|{self._scene.cluster.now}")
+        causes = group.causes
+        self._set_causes(old, ())
+        self.groups.put(new, replace(group, merged=(old, *group.merged), worsening=worsening))
+        self._set_causes(new, causes)
+        self._baselines.move(old, new)
+        for alert in self.alerts_of(old):
+            self._move(alert, new)
+        self.groups.drop(old)
+        return new
 
     def _first_page(self, id: str) -> tuple[bool, bool, float]:
         """An incident of learned alerts alone has paged no one."""
@@ -142,9 +167,20 @@ class Grouping:
 
     def _open_for(self, alert: AlertState) -> str | None:
         """The open incident of the alert's cause. If that cause has had several, the latest."""
-        cause, groups = alert.known_cause, self.groups.rows
-        ids = [id for id in self._by_cause.of(cause.id) if id in self.members and _is_same_outage(groups[id], cause)]
-        return max(ids, key=lambda id: (groups[id].opened, id), default=None)
+        ids = [id for id in self._by_cause.of(alert.known_cause.id) if self._is_same_outage(id, alert)]
+        return max(ids, key=lambda id: (self.groups.rows[id].opened, id), default=None)
+
+    def _is_same_outage(self, id: str, alert: AlertState) -> bool:
+        group, cause = self.groups.rows[id], alert.known_cause
+        if id not in self.members:
+            return False
+        if group.root_ended is not None and cause.began > group.root_ended + _RELAPSE:
+            return False
+        if cause.inferred and group.fired and cause.began > group.began + SETTLING:
+            # Nothing shows that one fault of the root has lasted until now, unless its victims keep coming.
+            others = (self._alerts.rows[key] for key in self.members.of(id) if key != alert.key)
+            return any(_is_more_of_the_same(cause, other.known_cause) for other in others)
+        return cause.began - group.began <= LONG_AGO
 
     def _take_over(self, alert: AlertState) -> str | None:
         """A pending incident whose one alert gives way to another on the same root keeps its id, and so its link."""
@@ -156,11 +192,15 @@ class Grouping:
 
     def _open(self, alert: AlertState) -> str:
         cluster, cause = self._scene.cluster, alert.known_cause
-        id = _id_from(f"{cluster.name}|{alert.root}|{alert.name}|{cluster.now}")
-        while id in self.groups.rows:  # two troubles of one object, at one moment
-            id = _id_from(id)
+        id = self._unused_id(f"{cluster.name}|{alert.root}|{alert.name}|{cluster.now}")
         self.groups.put(id, Group(alert.root, cluster.now, cause.began))
         self._set_causes(id, (cause.id,))
+        return id
+
+    def _unused_id(self, seed: str) -> str:
+        id = _id_from(seed)
+        while id in self.groups.rows:  # two troubles of one object, at one moment
+            id = _id_from(id)
         return id
 
     def remove(self, alert: AlertState) -> None:
@@ -183,6 +223,7 @@ class Grouping:
         for hint in self.alerts_of(id):
             self._move(hint, self._open_for(hint) or self._open(hint))
         self.groups.drop(id)
+        self._baselines.drop(id)
 
     def shift(self, seconds: float) -> None:
         for id, group in self.groups.rows.items():
@@ -201,10 +242,13 @@ def _passes_root_of(group: Group, alert: AlertState, trace: Trace, old: Trace | 
     return old.cause.id in group.causes and is_as_deep(alert, trace, old)
 
 
-def _is_same_outage(group: Group, cause: Cause) -> bool:
-    if group.root_ended is not None and cause.began > group.root_ended + _RELAPSE:
-        return False
-    return cause.began - group.began <= LONG_AGO
+def _was_proved_elsewhere(old: Trace | None) -> bool:
+    """Whether the cause was a fault of another object. One that was inferred lapses as its other victims recover."""
+    return old is not None and bool(old.chain) and not old.cause.inferred
+
+
+def _is_more_of_the_same(cause: Cause, earlier: Cause) -> bool:
+    return abs(cause.began - earlier.began) <= TOGETHER and are_alike(cause.error, earlier.error)
 
 
 def _id_from(seed: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from detector.engine import words
 from detector.engine.alerts.life_cycle import AlertState, Impact
+from detector.engine.alerts.severity import replicated
 from detector.engine.cluster.model import Cluster
-from detector.engine.keys import Key, kind_of, name_of, subject_of
-from detector.observations.facts import Job, Workload
+from detector.engine.incidents.worsening import How, Worsening
+from detector.engine.keys import Key, kind_of, name_of, subject_of, title
 
 _WORKLOADS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"})
 _ALL_NAMED = 4  # "and 1 more" takes as much room as the name
@@ -18,6 +19,22 @@ def at_worst(known: Impact | None, alerts: Sequence[AlertState], cluster: Cluste
     """The impact now, unless it has been worse."""
     current = _impact(alerts, cluster)
     return known if known is not None and known.weight > current.weight else current
+
+
+def worsened(worsening: Worsening | None) -> str:
+    """The sentence that says why an incident has a new id. Empty if it has its first."""
+    if worsening is None:
+        return ""
+    figures = f"from {worsening.failing_before} to {worsening.failing}"
+    if worsening.how is How.DOWN:
+        what = f"{title(worsening.subject)} went down altogether"
+    elif worsening.how is How.MORE_SEVERE:
+        what = f"the trouble of {title(worsening.subject)} became more severe"
+    elif worsening.subject:
+        what = f"the failures of {title(worsening.subject)} went {figures}"
+    else:
+        what = f"the failing pods and other objects went {figures}"
+    return f"This is worse than incident {worsening.earlier_id}, which it continues: {what}."
 
 
 def _impact(alerts: Sequence[AlertState], cluster: Cluster) -> Impact:
@@ -40,15 +57,8 @@ def _impact(alerts: Sequence[AlertState], cluster: Cluster) -> Impact:
 
 def _replicas(cluster: Cluster, subjects: Iterable[Key]) -> tuple[int, int]:
     """How many are not ready, and how many are wanted."""
-    lost = wanted = 0
-    for key in subjects:
-        workload = cluster.state(key, Workload)
-        if workload is None or isinstance(workload, Job):
-            continue
-        if workload.desired and workload.ready is not None:
-            lost += max(0, workload.desired - workload.ready)
-            wanted += workload.desired
-    return lost, wanted
+    workloads = [replicas for key in subjects if (replicas := replicated(cluster, key))]
+    return sum(max(0, each.desired - each.ready) for each in workloads), sum(each.desired for each in workloads)
 
 
 def _named(subjects: Sequence[Key]) -> str:

@@ -11,6 +11,7 @@ from detector.engine.incidents import annotations, impact, recent_changes, root_
 from detector.engine.incidents.closed import ClosedIncidents
 from detector.engine.incidents.grouping import Group, Grouping
 from detector.engine.incidents.scene import Scene
+from detector.engine.incidents.worsening import Worsening
 from detector.engine.keys import subject_of
 from detector.engine.output import Incident
 from detector.engine.state.tables import Tables
@@ -77,6 +78,17 @@ class Incidents:
         self._at_worst.put(
             id, replace(telling, severity=worst, firing=firing, pending=pending, merged=now.merged, impact=now.impact)
         )
+
+    def renew(self, worsening: Worsening) -> str:
+        """Goes on with the incident under a new id, which it returns. A change just before the worsening now leads."""
+        old, new = worsening.earlier_id, self._grouping.renew(worsening)
+        if (known := self._at_worst.get(old)) is not None:
+            self._at_worst.drop(old)
+            self._at_worst.put(new, replace(known, id=new))
+        group = self._groups.rows[new]
+        latest = recent_changes.changes_before(self._scene, group.root, self.members(new), worsening.time)
+        group.changes = latest or group.changes
+        return new
 
     def is_over(self, id: str) -> bool:
         """A hint that outlasts the alerts does not keep their incident open."""

@@ -9,7 +9,8 @@ from detector.engine.graph.relation import LONG_AGO
 from detector.engine.incidents.scene import Scene
 from detector.engine.incidents.timing import AT_ONCE, TOGETHER, Onset
 from detector.engine.incidents.trace import Trace
-from detector.engine.keys import Key, kind_of
+from detector.engine.keys import Key, kind_of, name_of, namespace_of
+from detector.engine.learners.shapes import Shape, are_alike, shape_of
 from detector.engine.troubles import Trouble
 from detector.observations.facts import Deployment, Object, StatefulSet
 
@@ -78,17 +79,23 @@ def suspected(scene: Scene, alert: AlertState, suspect: Suspect) -> Trace | None
     if suspect.when == "shared" and not _links_several(scene, alert, suspect.key):
         return None
     what = _SUSPECTED_OF.get(kind_of(suspect.key), "is what several objects fail on")
-    return Trace((), Cause(suspect.key, alert.began, what=what))
+    return Trace((), Cause(suspect.key, alert.began, what=what, inferred=True, error=_error(alert)))
+
+
+def _error(alert: AlertState) -> Shape:
+    return shape_of(alert.detail, name_of(alert.subject), namespace_of(alert.subject))
 
 
 def _links_several(scene: Scene, alert: AlertState, key: Key) -> bool:
-    """With one other subject that began to fail at about the same time, or with two of the same day."""
-    onsets = scene.shared(_latest_onsets, key)
-    gaps = [abs(began - alert.began) for subject, began in onsets.items() if subject != alert.subject]
-    return any(gap <= TOGETHER for gap in gaps) or sum(gap <= LONG_AGO for gap in gaps) >= 2
+    """Whether another subject began to fail on it at about the same time, or two did that day with the same error."""
+    others = [other for other in scene.shared(_latest_to_suspect, key) if other.subject != alert.subject]
+    if any(abs(other.began - alert.began) <= TOGETHER for other in others):
+        return True
+    same_day = (other for other in others if abs(other.began - alert.began) <= LONG_AGO)
+    return sum(are_alike(_error(other), _error(alert)) for other in same_day) >= 2
 
 
-def _latest_onsets(scene: Scene, key: Key) -> dict[Key, float]:
-    """Of the subjects that suspect it."""
+def _latest_to_suspect(scene: Scene, key: Key) -> list[AlertState]:
+    """The latest alert of each subject that suspects it."""
     alerts = sorted((scene.alerts[each] for each in scene.suspecting(key)), key=lambda each: (each.began, each.key))
-    return {alert.subject: alert.began for alert in alerts[-_ENOUGH_TO_TELL:]}
+    return list({alert.subject: alert for alert in alerts[-_ENOUGH_TO_TELL:]}.values())

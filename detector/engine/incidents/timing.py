@@ -38,10 +38,13 @@ class Onset(NamedTuple):
     noticed: float
     is_hint: bool = False
     happened: float | None = None
+    worsened: float | None = None  # it can explain what begins then as if it were new
 
 
 def onset_of(scene: Scene, alert: AlertState) -> Onset:
-    return Onset(alert.subject, scene.trouble(alert), alert.since, alert.opened, alert.hint, alert.happened)
+    return Onset(
+        alert.subject, scene.trouble(alert), alert.since, alert.opened, alert.hint, alert.happened, alert.worsened
+    )
 
 
 def is_too_old_to_explain(scene: Scene, cause: Onset, effect: AlertState, reach: float) -> bool:
@@ -49,6 +52,8 @@ def is_too_old_to_explain(scene: Scene, cause: Onset, effect: AlertState, reach:
         reach = min(reach, _HINT_REACH)
     if cause.happened is not None:  # its alert outlives it
         return effect.began - cause.happened > AT_ONCE
+    if cause.worsened is not None:
+        return effect.began - cause.worsened > reach
     if cause.since is None:
         return effect.opened - cause.noticed > reach
     if scene.trouble(effect) in _COMES_AND_GOES and effect.opened <= cause.noticed:
@@ -97,4 +102,4 @@ def came_with_own_release(scene: Scene, cause: Onset, effect: AlertState) -> boo
     if not releases:
         return False
     came_later = cause.subject != effect.subject and began > effect.since + _OWN_PODS
-    return came_later or releases[-1] >= began + _OWN_CHANGE
+    return came_later or releases[-1] >= (cause.worsened or began) + _OWN_CHANGE

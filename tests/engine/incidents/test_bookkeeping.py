@@ -7,6 +7,7 @@ from detector.engine.evaluation.findings import Suspect
 from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.scene import Scene
 from detector.engine.incidents.trace import Trace
+from detector.engine.incidents.worsening import Baselines
 from detector.engine.output import Alert
 from detector.engine.state.tables import Tables
 from tests.scenario import DAY, MINUTE, Scenario
@@ -18,7 +19,8 @@ class Desk:
     def __init__(self):
         self.engine, tables = Scenario().engine, Tables()
         self.alerts = tables.open("alerts", AlertState)
-        self.grouping = Grouping(Scene(self.engine.model, self.alerts.rows, self.engine.types), self.alerts, tables)
+        scene = Scene(self.engine.model, self.alerts.rows, self.engine.types)
+        self.grouping = Grouping(scene, self.alerts, Baselines(scene, self.engine.cases, tables), tables)
 
     def wait(self, seconds):
         self.engine.watch_status.now += seconds

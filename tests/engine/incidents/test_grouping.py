@@ -72,13 +72,13 @@ def test_a_symptom_keeps_its_cause_while_it_recovers_and_is_traced_again_if_it_g
     lab.wait(4 * MINUTE)
     assert roots(lab) == ["Deployment/api"]
     alert = one(lab, "PodCrashLooping")
-    assert (alert.labels, alert.annotations["root"]) == (labels, "Deployment shop/api")
+    assert alert.labels["incident"] != labels["incident"]  # a silence for the database does not cover it
+    assert alert.annotations["root"] == "Deployment shop/api"
     assert "cannot pull image" not in alert.annotations["probable_cause"]
 
     client.mend()
     lab.wait(5 * MINUTE)
-    (closed,) = lab.engine.incidents()
-    assert closed.root.name == "db"
+    assert [closed.root.name for closed in lab.engine.incidents()] == ["api", "db"]
 
 
 @pytest.mark.parametrize(("well_for", "is_the_same"), [(3 * MINUTE, True), (8 * MINUTE, False)])
@@ -337,14 +337,14 @@ def test_an_incident_that_has_paged_keeps_its_id_over_an_older_one_of_learned_al
     assert ({incident.id}, set(incident.merged)) == (paged, ids(lab, alertname="EventRateAnomaly"))
 
 
-def test_a_shared_root_opens_a_new_incident_after_a_day():
+def test_a_shared_root_opens_a_new_incident_after_an_hour_without_a_new_victim():
     lab = Scenario()
 
     def refuse(name):
         refused = lab.condition("ReplicaFailure", True, "FailedCreate", "exceeded quota: pods, requested: pods=1")
         lab.deployment(name, conditions=(refused,))
 
-    for name, pause in (("a", 23 * HOUR), ("b", 2 * HOUR), ("c", 10 * MINUTE)):
+    for name, pause in (("a", 40 * MINUTE), ("b", 2 * HOUR), ("c", 10 * MINUTE)):
         refuse(name)
         lab.wait(1)
         lab.engine.advance(lab.now + pause)

@@ -1,0 +1,94 @@
+"""Measures how bad an incident is for each of its subjects, so that two moments can be compared."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from detector.config.rules import SEVERITIES, Severity
+from detector.engine.alerts import severity
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.evaluation.cases import Cases
+from detector.engine.graph import effects
+from detector.engine.incidents.scene import Scene
+from detector.engine.keys import Key, kind_of
+from detector.engine.troubles import Trouble as T
+from detector.observations.facts import CronJob, Job
+
+_GROWTH = 2  # "much larger"; so an incident that grows without end notifies a logarithmic number of times
+_LEAST_GROWTH = 2  # a second failing pod or node is double too, but is no new situation
+_SERVES_NOTHING = frozenset({T.NO_ENDPOINTS, T.NOT_ANSWERING})
+
+
+class Extent(Struct, frozen=True, gc=False, omit_defaults=True):
+    failing: int = 0  # pods of a workload, or other objects
+    is_down: bool = False  # it is meant to serve, and none of it does
+    severity: Severity = "info"
+
+    def joined(self, other: "Extent") -> "Extent":
+        """The worse of the two in each respect."""
+        worst = severity.highest((self.severity, other.severity))
+        return Extent(max(self.failing, other.failing), self.is_down or other.is_down, worst)
+
+    def limited_to(self, other: "Extent") -> "Extent":
+        """The better of the two in each respect."""
+        mildest = min(self.severity, other.severity, key=SEVERITIES.index)
+        return Extent(min(self.failing, other.failing), self.is_down and other.is_down, mildest)
+
+
+def is_much_more(failing: int, before: int) -> bool:
+    return failing >= max(_GROWTH * before, before + _LEAST_GROWTH)
+
+
+def is_more_severe(one: Severity, other: Severity) -> bool:
+    return SEVERITIES.index(one) > SEVERITIES.index(other)
+
+
+def counts(scene: Scene, alert: AlertState) -> bool:
+    """Whether the alert is a rule's, on a trouble that is still there."""
+    if alert.hint or scene.is_learned(alert):
+        return False
+    return alert.resolves is None
+
+
+def shows_a_loss(scene: Scene, alert: AlertState) -> bool:
+    return counts(scene, alert) and scene.trouble(alert) not in effects.INERT
+
+
+def by_subject(alerts: Iterable[AlertState]) -> dict[Key, list[AlertState]]:
+    grouped: dict[Key, list[AlertState]] = {}
+    for alert in alerts:
+        grouped.setdefault(alert.subject, []).append(alert)
+    return grouped
+
+
+def feared(scene: Scene, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
+    """The extent of one subject's alerts, if all that is pending comes to fire."""
+    return _extent(scene, cases, alerts, max(len(cases.members.of(alert.key)) for alert in alerts))
+
+
+def proved(scene: Scene, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
+    """The extent of one subject's alerts, counting only what has lasted long enough to fire."""
+    firing = [alert for alert in alerts if alert.fired is not None]
+    if not firing:
+        return Extent()
+    return _extent(scene, cases, firing, max(len(cases.ready.of(alert.key)) for alert in firing))
+
+
+def _extent(scene: Scene, cases: Cases, alerts: Sequence[AlertState], objects: int) -> Extent:
+    worst = severity.highest(alert.severity for alert in alerts)
+    subject, troubles = alerts[0].subject, {scene.trouble(alert) for alert in alerts}
+    if troubles <= effects.INERT:
+        return Extent(severity=worst)
+    if kind_of(subject) in (Job.kind, CronJob.kind):  # failed runs pile up while the trouble stays the same
+        return Extent(1, severity=worst)
+    workload = severity.replicated(scene.cluster, subject)
+    if workload is None:
+        named = max(alert.affected - len(cases.members.of(alert.key)) for alert in alerts)  # beside its own cases
+        return Extent(objects + max(0, named), bool(troubles & _SERVES_NOTHING), worst)
+    failing_pods = {key for alert in alerts for key in cases.members.of(alert.key) if key.startswith("Pod/")}
+    if severity.is_outage(scene.cluster, subject, failing_pods):
+        return Extent(workload.desired, True, worst)
+    missing = workload.desired - workload.ready
+    if T.UNAVAILABLE in troubles:  # its one case is the workload itself
+        return Extent(max(1, missing), severity=worst)
+    return Extent(min(objects, workload.desired), severity=worst)
