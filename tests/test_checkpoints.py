@@ -16,7 +16,7 @@ from detector.delivery import Delivery
 from detector.engine.engine import Engine
 from detector.engine.state.tables import UnreadableState
 from detector.observations import wire
-from detector.observations.kinds import FIRST_RELEASE
+from detector.observations.kinds import REQUIRED
 from detector.readers.recordings import read_recording
 from detector.service.shard import Shard
 from tests.scenario import DATA, DRILL, settings_of
@@ -64,7 +64,7 @@ async def test_alerts_go_out_when_the_disk_is_full(capsys):
 def test_records_of_version_1_open_whole_and_fields_from_a_later_release_are_ignored():
     lines = (GOLDEN / "records-v1.jsonl").read_bytes().splitlines()
     observations = list(read_recording(GOLDEN / "records-v1.jsonl"))
-    assert {each.fact.kind for each in observations} == {*FIRST_RELEASE, "Heartbeat", "Listed"}
+    assert {each.fact.kind for each in observations} == {*REQUIRED, "Heartbeat", "Listed"}
     for line, observation in zip(lines, observations, strict=True):
         assert json.loads(line)["fact"].items() <= json.loads(wire.encode(observation))["fact"].items()
         assert wire.decode(line.replace(b'{"kind"', b'{"later":1,"kind"', 1)) == observation

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from detector.observations.kinds import FIRST_RELEASE
+from detector.observations.kinds import REQUIRED
 
 pytestmark = pytest.mark.services
 
@@ -45,7 +45,7 @@ def test_watch_and_detect_through_kafka(apiserver, kafka, alertmanager, webhook,
     hold_a_pod_and_flap_an_operator(apiserver, webhook, "ingress")
 
     assert consumer.metric("detector_observations_total", cluster="lab") > 0
-    assert watcher.metric("detector_watch_in_sight") >= len(FIRST_RELEASE)
+    assert watcher.metric("detector_watch_in_sight") >= len(REQUIRED)
     assert (watcher.stop(), consumer.stop()) == (0, 0)
     assert "Traceback" not in watcher.stderr + consumer.stderr
 

@@ -3,10 +3,11 @@
 Any kind that has no row is a custom resource, and its name alone does not identify it: Longhorn has a Node too.
 """
 
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from detector.observations import facts
-from detector.observations.facts import CustomResource, Event, Listed, Object, Reference, Synced
+from detector.observations.facts import CustomResource, Event, Listed, Object, Reference
 from detector.observations.kubernetes import (
     certificates,
     control_plane,
@@ -22,6 +23,14 @@ from detector.observations.kubernetes import (
 )
 
 
+class Proof(Enum):
+    """What a pasted object must show to count as a cluster's own, and not as a manifest that was never applied."""
+
+    STATUS = auto()  # its status, UID or time of deletion: with less, it would read as broken
+    METADATA = auto()  # one of those, its time of creation or its resourceVersion
+    NOTHING = auto()  # it has no status, so its manifest says all
+
+
 class Kind(NamedTuple):
     name: str
     group: str
@@ -35,11 +44,10 @@ class Kind(NamedTuple):
     always_served: bool = True  # by every cluster that is supported, so discovery need not be asked
     opt_in: bool = False  # it can hold secrets, so it is not watched until asked for
     only: tuple[tuple[str, str], ...] = ()  # the namespaces and names of the objects to watch, if not all
-
-    @property
-    def first_release(self) -> bool:
-        """Whether the first release knows it. That release's role grants no other kind, so no other is required."""
-        return self.required
+    # How files are read.
+    proof: Proof = Proof.METADATA
+    absence_matters: bool = True  # a rule asks which are missing, so a list that looks complete is taken to be
+    never_empty: bool = False  # a cluster that serves it has some, so an empty list was refused
 
     @property
     def is_custom(self) -> bool:
@@ -73,7 +81,10 @@ def _kind(fact: type[Object] | type[Event], decoder: Any, resource: str, *short_
     return Kind(fact.kind, group, plural, fact, decoder, short_names, **traits)
 
 
-_OPENSHIFT: dict[str, Any] = {"namespaced": False, "required": True, "always_served": False}
+# Traits that several rows share.
+_CORE: dict[str, Any] = {"required": True, "proof": Proof.STATUS, "absence_matters": False}
+_CLUSTER_CORE: dict[str, Any] = {**_CORE, "namespaced": False, "never_empty": True}
+_OPENSHIFT: dict[str, Any] = {**_CLUSTER_CORE, "always_served": False}
 
 # Every node renews a Lease too, so these are asked for by name.
 LEADER_LEASES = (
@@ -84,16 +95,16 @@ LEADER_LEASES = (
 
 # In the order of listing. Events come last, so that they find their objects.
 KINDS = (
-    _kind(facts.Namespace, namespaces.NamespaceShape, "namespaces", "ns", namespaced=False, required=True),
-    _kind(facts.Node, nodes.NodeShape, "nodes", "no", namespaced=False, required=True),
-    _kind(facts.Deployment, workloads.DeploymentShape, "deployments.apps", "deploy", required=True),
-    _kind(facts.ReplicaSet, workloads.ReplicaSetShape, "replicasets.apps", "rs", required=True),
-    _kind(facts.StatefulSet, workloads.StatefulSetShape, "statefulsets.apps", "sts", required=True),
-    _kind(facts.DaemonSet, workloads.DaemonSetShape, "daemonsets.apps", "ds", required=True),
-    _kind(facts.ControllerRevision, workloads.RevisionShape, "controllerrevisions.apps", required=True),
-    _kind(facts.Job, workloads.JobShape, "jobs.batch", required=True),
-    _kind(facts.PodDisruptionBudget, pods.BudgetShape, "poddisruptionbudgets.policy", "pdb", required=True),
-    _kind(facts.Pod, pods.PodShape, "pods", "po", required=True),
+    _kind(facts.Namespace, namespaces.NamespaceShape, "namespaces", "ns", **_CLUSTER_CORE),
+    _kind(facts.Node, nodes.NodeShape, "nodes", "no", **_CLUSTER_CORE),
+    _kind(facts.Deployment, workloads.DeploymentShape, "deployments.apps", "deploy", **_CORE),
+    _kind(facts.ReplicaSet, workloads.ReplicaSetShape, "replicasets.apps", "rs", **_CORE),
+    _kind(facts.StatefulSet, workloads.StatefulSetShape, "statefulsets.apps", "sts", **_CORE),
+    _kind(facts.DaemonSet, workloads.DaemonSetShape, "daemonsets.apps", "ds", **_CORE),
+    _kind(facts.ControllerRevision, workloads.RevisionShape, "controllerrevisions.apps", **_CORE),
+    _kind(facts.Job, workloads.JobShape, "jobs.batch", **_CORE),
+    _kind(facts.PodDisruptionBudget, pods.BudgetShape, "poddisruptionbudgets.policy", "pdb", **_CORE),
+    _kind(facts.Pod, pods.PodShape, "pods", "po", **_CORE),
     _kind(facts.ClusterOperator, openshift.OperatorShape, "clusteroperators.config.openshift.io", "co", **_OPENSHIFT),
     _kind(facts.ClusterVersion, openshift.VersionShape, "clusterversions.config.openshift.io", **_OPENSHIFT),
     _kind(
@@ -104,12 +115,19 @@ KINDS = (
         **_OPENSHIFT,
     ),
     _kind(facts.Service, network.ServiceShape, "services", "svc"),
-    _kind(facts.EndpointSlice, network.SliceShape, "endpointslices.discovery.k8s.io"),
+    _kind(facts.EndpointSlice, network.SliceShape, "endpointslices.discovery.k8s.io", proof=Proof.NOTHING),
     _kind(facts.Ingress, network.IngressShape, "ingresses.networking.k8s.io", "ing"),
     _kind(facts.Route, network.RouteShape, "routes.route.openshift.io", always_served=False, opt_in=True),
     _kind(facts.PersistentVolumeClaim, storage.ClaimShape, "persistentvolumeclaims", "pvc"),
     _kind(facts.PersistentVolume, storage.VolumeShape, "persistentvolumes", "pv", namespaced=False),
-    _kind(facts.StorageClass, storage.ClassShape, "storageclasses.storage.k8s.io", "sc", namespaced=False),
+    _kind(
+        facts.StorageClass,
+        storage.ClassShape,
+        "storageclasses.storage.k8s.io",
+        "sc",
+        namespaced=False,
+        proof=Proof.NOTHING,
+    ),
     _kind(facts.VolumeAttachment, storage.AttachmentShape, "volumeattachments.storage.k8s.io", namespaced=False),
     _kind(facts.CronJob, schedules.CronJobShape, "cronjobs.batch", "cj"),
     _kind(
@@ -125,12 +143,14 @@ KINDS = (
         control_plane.ValidatingShape,
         "validatingwebhookconfigurations.admissionregistration.k8s.io",
         namespaced=False,
+        proof=Proof.NOTHING,
     ),
     _kind(
         facts.MutatingWebhookConfiguration,
         control_plane.MutatingShape,
         "mutatingwebhookconfigurations.admissionregistration.k8s.io",
         namespaced=False,
+        proof=Proof.NOTHING,
     ),
     _kind(
         facts.CertificateSigningRequest,
@@ -140,13 +160,13 @@ KINDS = (
         namespaced=False,
     ),
     _kind(facts.ResourceQuota, namespaces.QuotaShape, "resourcequotas", "quota"),
-    _kind(facts.Lease, control_plane.LeaseShape, "leases.coordination.k8s.io", only=LEADER_LEASES),
-    _kind(facts.ConfigMap, namespaces.ConfigMapShape, "configmaps", "cm", opt_in=True),
-    _kind(facts.Event, events.EventShape, "events", "ev", required=True),
+    _kind(facts.Lease, control_plane.LeaseShape, "leases.coordination.k8s.io", only=LEADER_LEASES, proof=Proof.NOTHING),
+    _kind(facts.ConfigMap, namespaces.ConfigMapShape, "configmaps", "cm", opt_in=True, proof=Proof.NOTHING),
+    _kind(facts.Event, events.EventShape, "events", "ev", **_CORE),
 )
 
 BY_NAME = {kind.name: kind for kind in KINDS}
-FIRST_RELEASE = frozenset(kind.name for kind in KINDS if kind.first_release)
+REQUIRED = frozenset(kind.name for kind in KINDS if kind.required)
 CLUSTER_SCOPED = frozenset(kind.name for kind in KINDS if not kind.namespaced)
 _BY_WORD = {word: kind for kind in KINDS for word in (kind.name.lower(), kind.plural, *kind.short_names)}
 _ALSO_SERVED_IN = {"Event": "events.k8s.io"}
@@ -185,5 +205,4 @@ def kind_part(of: Reference | Object) -> str:
 
 def list_marker(kind: str, started: float, namespace: str = "") -> Listed:
     """Says that a list of a qualified kind is complete."""
-    marker = Listed if kind in FIRST_RELEASE else Synced
-    return marker(kind, started, namespace)
+    return Listed(kind, started, namespace)

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from detector.observations import kinds
-from detector.observations.facts import LATEST_TIME, CustomResource, Object, Observation, Pod
+from detector.observations.facts import LATEST_TIME, Listed, Observation, Pod
 from detector.observations.kubernetes.pods import BriefPodShape, PodShape, needs_own_template
 
 # A watch opens with an ADDED for every object that exists. They arrive well within this many seconds.
@@ -72,7 +72,5 @@ class Coverage:
         is_listed = type_of_change == "ADDED" and created < observation.time - _OPENING
         if not self._opens_with_a_list.setdefault(cluster, is_listed) or type_of_change != "ADDED":
             return
-        if isinstance(fact, Object) and not isinstance(fact, CustomResource) and fact.kind not in kinds.FIRST_RELEASE:
-            self._opening.append(
-                Observation(observation.time + _OPENING, kinds.list_marker(fact.kind, 0), cluster=cluster)
-            )
+        if (row := kinds.find(fact.kind)) and row.absence_matters:
+            self._opening.append(Observation(observation.time + _OPENING, Listed(fact.kind, 0), cluster=cluster))

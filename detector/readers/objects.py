@@ -27,12 +27,6 @@ _BY_FILE_NAME = {kind.plural: kind.name for kind in kinds.KINDS} | {
 _NAMESPACE_IN_PATH = re.compile(
     r"(?:^|/)namespaces/([^/]+)/|cluster-resources/[^/]+/([^/]+)\.json$|([^/]+)/[^/]+\.json$"
 )
-_WITHOUT_STATUS = frozenset(
-    {
-        *("ConfigMap", "ControllerRevision", "Endpoints", "EndpointSlice", "Lease", "StorageClass"),
-        *("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
-    }
-)
 # A time under such a name has passed. Others, such as a certificate's `notAfter`, may be ahead.
 _PAST_TIME = re.compile(r"last\w+|(?!next|sched)\w+edAt|(?:start|completion|refresh)Time(?:stamp)?")
 _DEEPEST_TIME = 3  # as in status.operationState.finishedAt, or a condition's
@@ -122,8 +116,9 @@ class Objects:
             namespace = self._command.namespace
         elif named := _NAMESPACE_IN_PATH.search(self._reading.path):
             namespace = next(filter(None, named.groups()))
-        if kind.kind not in kinds.FIRST_RELEASE & kinds.CLUSTER_SCOPED:  # no cluster is without nodes: it was refused
-            yield _Place("EndpointSlice" if kind == ENDPOINTS else kind.kind, namespace)
+        row = _row_of(kind)
+        if row and not row.never_empty:
+            yield _Place(row.name, namespace)
 
     def _add_object(self, content: dict[str, Any], of_list: KindName, *, deleted: bool) -> _Place | None:
         reading = self._reading
@@ -201,9 +196,15 @@ def _is_from_a_cluster(kind: KindName, content: dict[str, Any]) -> bool:
     metadata = _part(content, "metadata")
     if kind.kind == "Event" or content.get("status") or metadata.get("uid") or metadata.get("deletionTimestamp"):
         return True
-    if kind.kind in kinds.FIRST_RELEASE:
-        return False
-    return bool(metadata.get("creationTimestamp") or metadata.get("resourceVersion")) or kind.kind in _WITHOUT_STATUS
+    row = _row_of(kind)
+    proof = row.proof if row else kinds.Proof.METADATA
+    if proof is kinds.Proof.METADATA:
+        return bool(metadata.get("creationTimestamp") or metadata.get("resourceVersion"))
+    return proof is kinds.Proof.NOTHING
+
+
+def _row_of(kind: KindName) -> kinds.Kind | None:
+    return kinds.BY_NAME.get("EndpointSlice" if kind == ENDPOINTS else kind.kind)
 
 
 def _stamps(content: dict[str, Any], kind: str) -> Iterator[object]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from detector.observations.kinds import FIRST_RELEASE
+from detector.observations.kinds import REQUIRED
 from detector.watch import metrics
 from detector.watch.follower import Follower
 
@@ -24,8 +24,8 @@ def sight_of(followers: Iterable[Follower], other_problems: Mapping[str, str], *
     problems |= other_problems
     return Sight(
         tuple(kind for kind, problem in problems.items() if not problem),
-        {kind: problem for kind, problem in problems.items() if problem and kind in FIRST_RELEASE},
-        {kind: problem for kind, problem in problems.items() if problem and kind not in FIRST_RELEASE},
+        {kind: problem for kind, problem in problems.items() if problem and kind in REQUIRED},
+        {kind: problem for kind, problem in problems.items() if problem and kind not in REQUIRED},
     )
 
 
@@ -33,5 +33,5 @@ def export(sight: Sight) -> None:
     metrics.IN_SIGHT.clear()
     metrics.OPTIONAL_IN_SIGHT.clear()
     for kind in (*sight.sees, *sight.unseen, *sight.unseen_optional):
-        gauge = metrics.IN_SIGHT if kind in FIRST_RELEASE else metrics.OPTIONAL_IN_SIGHT
+        gauge = metrics.IN_SIGHT if kind in REQUIRED else metrics.OPTIONAL_IN_SIGHT
         gauge.labels(kind).set(kind in sight.sees)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from detector.observations.kinds import FIRST_RELEASE, KINDS
+from detector.observations.kinds import KINDS, REQUIRED
 from tests.deployment.chart import (
     CHART,
     KAFKA,
@@ -80,7 +80,7 @@ def test_the_charts_account_and_configuration_miss_no_permission(cluster, kafka,
 
     detector = start_detector(command, "--kubeconfig", kubeconfig_of(cluster, namespace, account), config=config)
     served = [kind for kind in KINDS if kind.always_served and not kind.required]
-    run_without_complaint(detector, len(FIRST_RELEASE), len([*served, "Kafka", "KafkaUser"]))
+    run_without_complaint(detector, len(REQUIRED), len([*served, "Kafka", "KafkaUser"]))
 
 
 def test_leases_can_be_read_by_name_only(cluster):

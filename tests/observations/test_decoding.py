@@ -28,7 +28,6 @@ def sample(kind):
 def test_every_state_has_a_row_and_every_row_a_state():
     in_table = {kind.fact for kind in kinds.KINDS}
     assert in_table == {*get_args(facts.State), facts.Event} - {facts.CustomResource, facts.APIServerHealth}
-    assert {state.kind for state in get_args(facts.FirstReleaseState)} | {"Event"} == kinds.FIRST_RELEASE
     for kind in kinds.KINDS:
         assert type(fact_of(kind.name, {"apiVersion": kind.api_version})) is kind.fact
 

@@ -7,7 +7,7 @@ import secrets
 import pytest
 
 from detector.observations import digests, kinds, wire
-from detector.observations.facts import CustomResource, Listed, LogTail, Synced
+from detector.observations.facts import CustomResource, Listed, LogTail
 from tests.deployment.chart import configs, of_kind, render
 from tests.observations import samples
 from tests.services.apiserver import manifest, timestamp
@@ -70,7 +70,7 @@ async def test_with_everything_switched_on_every_kind_is_sent_and_no_secret(clus
 
     markers = stream.facts(Listed)
     assert {marker.of for marker in markers} >= set(stream.heartbeat.sees)
-    assert all(isinstance(marker, Synced) == (marker.of not in kinds.FIRST_RELEASE) for marker in markers)
+    assert {marker.kind for marker in markers} == {"Listed"}
 
 
 async def test_by_default_nothing_that_can_hold_a_secret_is_read_or_missed(cluster):

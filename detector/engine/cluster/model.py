@@ -20,7 +20,6 @@ from detector.engine.state.history import History
 from detector.engine.state.tables import Tables
 from detector.engine.watch_status import WatchStatus
 from detector.observations.facts import ClusterVersion, Object, Pod, ReplicaSet, Requirement
-from detector.observations.kinds import FIRST_RELEASE
 
 S = TypeVar("S", bound=Object)
 
@@ -256,8 +255,16 @@ class Cluster:
         return known.state if isinstance(known.state, kind) else None
 
 
+_FIRST_RELEASE = frozenset(
+    {
+        *("Event", "Pod", "Node", "Namespace", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"),
+        *("ControllerRevision", "PodDisruptionBudget", "ClusterOperator", "ClusterVersion", "MachineConfigPool"),
+    }
+)
+
+
 def _is_of_later_kind(key: Key) -> bool:
-    return kind_of(key) not in FIRST_RELEASE
+    return kind_of(key) not in _FIRST_RELEASE
 
 
 def _would_show_owner(state: Object) -> bool:

@@ -37,13 +37,10 @@ class Heartbeat(Tagged):
 class Listed(Tagged):
     """A list is complete: what it covers and has not been observed since `started` no longer exists."""
 
-    of: str
+    of: str  # `Kind`, or `Kind.group` for a custom one
     started: float
     namespace: str = ""  # empty for all
 
 
 class Synced(Listed):
-    """`Listed` for the kinds that the first release does not know. `of` is `Kind`, or `Kind.group` for a custom one.
-
-    That release would skip their objects, believe a `Listed`, and so take their events for history. This it skips.
-    """
+    """Another tag for `Listed`, which stored recordings and topics have. Nothing writes it."""

@@ -14,6 +14,7 @@ from detector.observations.facts import (
     EndpointSlice,
     Event,
     Lease,
+    Listed,
     Observation,
     Pod,
     Reference,
@@ -206,7 +207,7 @@ class Snapshot:
                 state = structs.replace(state, renewed=state.renewed + max(0.0, now - renewals[entry.file]))
             yield Observation(now, state, entry.deleted)
         for kind, namespace in sorted(self._listed):
-            yield Observation(now, kinds.list_marker(kind, 0.0, namespace))
+            yield Observation(now, Listed(kind, 0.0, namespace))
         events = [dated(event, now) for event in self._events.values()] if self.has_text else self._events.values()
         for event in sorted(events, key=lambda event: event.last or now):
             yield Observation(now, event)

@@ -183,7 +183,8 @@ def is_worth_listing(kind: KindName) -> bool:
     """People trim tables without saying so. Of these kinds, a rule asks what is missing; of the others none does."""
     if kind == ENDPOINTS or kind.kind == "Pod":
         return True
-    return kind.is_built_in and kind.kind not in kinds.FIRST_RELEASE
+    row = kinds.find(kind.kind, kind.group)
+    return row is not None and row.absence_matters
 
 
 def _kind_in_prefix(line: str) -> KindName:

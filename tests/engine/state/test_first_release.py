@@ -4,7 +4,7 @@ import msgspec
 
 from detector.engine.engine import Engine
 from detector.observations.facts import CustomResource, Reference
-from detector.observations.kinds import FIRST_RELEASE
+from detector.observations.kinds import REQUIRED
 from tests.engine.incidents.faults import App
 from tests.scenario import MINUTE, Scenario, names, settings_of
 
@@ -16,7 +16,7 @@ def test_later_kinds_are_stored_apart_from_the_table_that_it_reads():
     chunks = list(lab.engine.checkpoint(whole=True))
     keys = [key for chunk in map(msgspec.msgpack.decode, chunks) if chunk["table"] == "views" for key in chunk["rows"]]
     assert "Deployment/shop/web" in keys
-    assert {key.partition("/")[0] for key in keys} <= FIRST_RELEASE
+    assert {key.partition("/")[0] for key in keys} <= REQUIRED
     assert Engine("lab", settings_of(), chunks).model.objects.rows == lab.engine.model.objects.rows
 
 
