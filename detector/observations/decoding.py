@@ -1,4 +1,4 @@
-"""Any Kubernetes object, as decoded JSON or YAML, to its fact."""
+"""Turns any Kubernetes object, as decoded JSON or YAML, into its fact."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,13 +8,15 @@ from detector.observations.facts import Event, Object, PodTemplate, State
 from detector.observations.kubernetes.custom import custom_resource
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, group_in
-from detector.observations.kubernetes.network import EndpointsShape
+from detector.observations.kubernetes.network import EndpointsSchema
 from detector.observations.kubernetes.templates import SpecPart
 from detector.observations.masking import excerpt
 
 
 def fact_of(kind: str, content: dict[str, Any], group: str | None = None) -> Event | State:
-    """A field that makes no sense is unknown, and the rest is kept. `group` is by default that of its `apiVersion`.
+    """Returns the fact of an object.
+
+    A field that makes no sense is unknown, and the rest is kept. `group` is by default that of its `apiVersion`.
 
     A kind that has no row in the table gives a `CustomResource`.
     """
@@ -24,12 +26,12 @@ def fact_of(kind: str, content: dict[str, Any], group: str | None = None) -> Eve
         fact: Event | State = convert(content, row.decoder).fact()
         return fact
     if kind == "Endpoints" and not group:
-        return convert(content, EndpointsShape).fact()
+        return convert(content, EndpointsSchema).fact()
     return custom_resource(kind, group, content)
 
 
 def template_of(spec: dict[str, Any], workload: str) -> PodTemplate:
-    """Of a lone pod spec. `workload` is `namespace/name`."""
+    """Returns the template of a lone pod spec. `workload` is `namespace/name`."""
     return convert(spec, SpecPart).template(workload, {}, {})
 
 

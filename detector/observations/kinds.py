@@ -36,7 +36,7 @@ class Kind(NamedTuple):
     group: str
     plural: str
     fact: type[Object] | type[Event]
-    decoder: Any  # the shape of its JSON, whose `fact()` gives the fact
+    decoder: Any  # the schema of its JSON, whose `fact()` gives the fact
     short_names: tuple[str, ...] = ()
     version: str = "v1"
     namespaced: bool = True
@@ -51,7 +51,7 @@ class Kind(NamedTuple):
 
     @property
     def is_custom(self) -> bool:
-        """Discovery makes a row for each custom kind that it finds."""
+        """Returns whether this is a row that discovery made for a custom kind."""
         return self.fact is CustomResource
 
     @property
@@ -72,7 +72,7 @@ class Kind(NamedTuple):
 
     @property
     def resource(self) -> str:
-        """As RBAC and kubectl name it."""
+        """Returns the resource's name as RBAC and kubectl write it."""
         return f"{self.plural}.{self.group}".rstrip(".")
 
 
@@ -95,74 +95,76 @@ LEADER_LEASES = (
 
 # In the order of listing. Events come last, so that they find their objects.
 KINDS = (
-    _kind(facts.Namespace, namespaces.NamespaceShape, "namespaces", "ns", **_CLUSTER_CORE),
-    _kind(facts.Node, nodes.NodeShape, "nodes", "no", **_CLUSTER_CORE),
+    _kind(facts.Namespace, namespaces.NamespaceSchema, "namespaces", "ns", **_CLUSTER_CORE),
+    _kind(facts.Node, nodes.NodeSchema, "nodes", "no", **_CLUSTER_CORE),
     _kind(facts.Deployment, workloads.DeploymentShape, "deployments.apps", "deploy", **_CORE),
     _kind(facts.ReplicaSet, workloads.ReplicaSetShape, "replicasets.apps", "rs", **_CORE),
     _kind(facts.StatefulSet, workloads.StatefulSetShape, "statefulsets.apps", "sts", **_CORE),
     _kind(facts.DaemonSet, workloads.DaemonSetShape, "daemonsets.apps", "ds", **_CORE),
     _kind(facts.ControllerRevision, workloads.RevisionShape, "controllerrevisions.apps", **_CORE),
     _kind(facts.Job, workloads.JobShape, "jobs.batch", **_CORE),
-    _kind(facts.PodDisruptionBudget, pods.BudgetShape, "poddisruptionbudgets.policy", "pdb", **_CORE),
-    _kind(facts.Pod, pods.PodShape, "pods", "po", **_CORE),
-    _kind(facts.ClusterOperator, openshift.OperatorShape, "clusteroperators.config.openshift.io", "co", **_OPENSHIFT),
-    _kind(facts.ClusterVersion, openshift.VersionShape, "clusterversions.config.openshift.io", **_OPENSHIFT),
+    _kind(facts.PodDisruptionBudget, pods.BudgetSchema, "poddisruptionbudgets.policy", "pdb", **_CORE),
+    _kind(facts.Pod, pods.PodSchema, "pods", "po", **_CORE),
+    _kind(facts.ClusterOperator, openshift.OperatorSchema, "clusteroperators.config.openshift.io", "co", **_OPENSHIFT),
+    _kind(facts.ClusterVersion, openshift.VersionSchema, "clusterversions.config.openshift.io", **_OPENSHIFT),
     _kind(
         facts.MachineConfigPool,
-        openshift.PoolShape,
+        openshift.PoolSchema,
         "machineconfigpools.machineconfiguration.openshift.io",
         "mcp",
         **_OPENSHIFT,
     ),
-    _kind(facts.Service, network.ServiceShape, "services", "svc"),
-    _kind(facts.EndpointSlice, network.SliceShape, "endpointslices.discovery.k8s.io", proof=Proof.NOTHING),
-    _kind(facts.Ingress, network.IngressShape, "ingresses.networking.k8s.io", "ing"),
-    _kind(facts.Route, network.RouteShape, "routes.route.openshift.io", always_served=False, opt_in=True),
-    _kind(facts.PersistentVolumeClaim, storage.ClaimShape, "persistentvolumeclaims", "pvc"),
-    _kind(facts.PersistentVolume, storage.VolumeShape, "persistentvolumes", "pv", namespaced=False),
+    _kind(facts.Service, network.ServiceSchema, "services", "svc"),
+    _kind(facts.EndpointSlice, network.SliceSchema, "endpointslices.discovery.k8s.io", proof=Proof.NOTHING),
+    _kind(facts.Ingress, network.IngressSchema, "ingresses.networking.k8s.io", "ing"),
+    _kind(facts.Route, network.RouteSchema, "routes.route.openshift.io", always_served=False, opt_in=True),
+    _kind(facts.PersistentVolumeClaim, storage.ClaimSchema, "persistentvolumeclaims", "pvc"),
+    _kind(facts.PersistentVolume, storage.VolumeSchema, "persistentvolumes", "pv", namespaced=False),
     _kind(
         facts.StorageClass,
-        storage.ClassShape,
+        storage.ClassSchema,
         "storageclasses.storage.k8s.io",
         "sc",
         namespaced=False,
         proof=Proof.NOTHING,
     ),
-    _kind(facts.VolumeAttachment, storage.AttachmentShape, "volumeattachments.storage.k8s.io", namespaced=False),
-    _kind(facts.CronJob, schedules.CronJobShape, "cronjobs.batch", "cj"),
+    _kind(facts.VolumeAttachment, storage.AttachmentSchema, "volumeattachments.storage.k8s.io", namespaced=False),
+    _kind(facts.CronJob, schedules.CronJobSchema, "cronjobs.batch", "cj"),
     _kind(
         facts.HorizontalPodAutoscaler,
-        schedules.AutoscalerShape,
+        schedules.AutoscalerSchema,
         "horizontalpodautoscalers.autoscaling",
         "hpa",
         version="v2",
     ),
-    _kind(facts.APIService, control_plane.APIServiceShape, "apiservices.apiregistration.k8s.io", namespaced=False),
+    _kind(facts.APIService, control_plane.APIServiceSchema, "apiservices.apiregistration.k8s.io", namespaced=False),
     _kind(
         facts.ValidatingWebhookConfiguration,
-        control_plane.ValidatingShape,
+        control_plane.ValidatingSchema,
         "validatingwebhookconfigurations.admissionregistration.k8s.io",
         namespaced=False,
         proof=Proof.NOTHING,
     ),
     _kind(
         facts.MutatingWebhookConfiguration,
-        control_plane.MutatingShape,
+        control_plane.MutatingSchema,
         "mutatingwebhookconfigurations.admissionregistration.k8s.io",
         namespaced=False,
         proof=Proof.NOTHING,
     ),
     _kind(
         facts.CertificateSigningRequest,
-        certificates.RequestShape,
+        certificates.RequestSchema,
         "certificatesigningrequests.certificates.k8s.io",
         "csr",
         namespaced=False,
     ),
-    _kind(facts.ResourceQuota, namespaces.QuotaShape, "resourcequotas", "quota"),
-    _kind(facts.Lease, control_plane.LeaseShape, "leases.coordination.k8s.io", only=LEADER_LEASES, proof=Proof.NOTHING),
-    _kind(facts.ConfigMap, namespaces.ConfigMapShape, "configmaps", "cm", opt_in=True, proof=Proof.NOTHING),
-    _kind(facts.Event, events.EventShape, "events", "ev", **_CORE),
+    _kind(facts.ResourceQuota, namespaces.QuotaSchema, "resourcequotas", "quota"),
+    _kind(
+        facts.Lease, control_plane.LeaseSchema, "leases.coordination.k8s.io", only=LEADER_LEASES, proof=Proof.NOTHING
+    ),
+    _kind(facts.ConfigMap, namespaces.ConfigMapSchema, "configmaps", "cm", opt_in=True, proof=Proof.NOTHING),
+    _kind(facts.Event, events.EventSchema, "events", "ev", **_CORE),
 )
 
 BY_NAME = {kind.name: kind for kind in KINDS}
@@ -173,7 +175,10 @@ _ALSO_SERVED_IN = {"Event": "events.k8s.io"}
 
 
 def find(kind: str, group: str = "") -> Kind | None:
-    """The row of a kind. A group that is unknown, or has no dot as `extensions` has none, means the built-in kind."""
+    """Returns the row of a kind.
+
+    A group that is unknown, or has no dot as `extensions` has none, means the built-in kind.
+    """
     row = BY_NAME.get(kind)
     if row is None or "." not in group:
         return row
@@ -181,21 +186,21 @@ def find(kind: str, group: str = "") -> Kind | None:
 
 
 def by_word(word: str) -> Kind | None:
-    """The row that kubectl would take a word for: `Service`, `services`, `svc` or `deployment.apps`."""
+    """Returns the row that kubectl would take a word for: `Service`, `services`, `svc` or `deployment.apps`."""
     name, _, group = word.lower().partition(".")
     row = _BY_WORD.get(name)
     return find(row.name, group) if row else None
 
 
 def qualified(kind: str, group: str = "") -> str:
-    """How keys, heartbeats and list markers name a kind: `Kind` if it is built in, else `Kind.group`."""
+    """Returns a kind's name in keys, heartbeats and list markers: `Kind` if it is built in, else `Kind.group`."""
     if "." not in group or find(kind, group):
         return kind
     return f"{kind}.{group}"
 
 
 def kind_part(of: Reference | Object) -> str:
-    """The qualified kind of an object, or of what a reference points to."""
+    """Returns the qualified kind of an object, or of what a reference points to."""
     if isinstance(of, Reference):
         return qualified(of.kind, of.group)
     if isinstance(of, CustomResource):
@@ -204,5 +209,5 @@ def kind_part(of: Reference | Object) -> str:
 
 
 def list_marker(kind: str, started: float, namespace: str = "") -> Listed:
-    """Says that a list of a qualified kind is complete."""
+    """Returns the mark that a list of a qualified kind is complete."""
     return Listed(kind, started, namespace)

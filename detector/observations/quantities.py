@@ -12,7 +12,7 @@ _FACTORS = _DECIMAL | _BINARY
 
 
 def quantity(text: str) -> Decimal | None:
-    """Exact, so that `1500m` equals `1.5`. None if the text is no quantity."""
+    """Returns a quantity's exact value, so that `1500m` equals `1.5`, or None if the text is no quantity."""
     match = _QUANTITY.fullmatch(text.strip())
     if match is None:
         return None

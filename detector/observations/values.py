@@ -58,13 +58,19 @@ def variable(workload: str, name: str, value: str) -> Variable:
 
 
 def port_variable(name: str) -> str | None:
-    """`DB_PORT` for `DB_HOST`, in upper case. A bare `PORT` is the one that the program itself listens on."""
+    """Returns, in upper case, the name of the variable with a host's port: `DB_PORT` for `DB_HOST`.
+
+    A bare `PORT` is the one that the program itself listens on.
+    """
     named = _HOST_NAME.fullmatch(name)
     return f"{named[1].upper()}PORT" if named else None
 
 
 def with_its_port(host: Variable, settings: Mapping[str, str]) -> Variable:
-    """`DB_HOST` is often given its port by `DB_PORT`. `settings` are the container's values, by name in upper case."""
+    """Returns a variable such as `DB_HOST` with the port that `DB_PORT` gives it.
+
+    `settings` are the container's values, by name in upper case.
+    """
     name = port_variable(host.name)
     port = settings.get(name, "").strip() if name else ""
     if not _PORT_NUMBER.fullmatch(port) or not 0 < int(port) < 65536:
@@ -114,7 +120,10 @@ def addresses_in_urls(text: str) -> tuple[Address, ...]:
 
 
 def _hosts_of_url(rest: str) -> str:
-    """`rest` is all that follows the `://`."""
+    """Returns the part of a URL that holds its hosts, or nothing if a password could be taken for that.
+
+    `rest` is all that follows the `://`.
+    """
     authority = re.split(r"[/?#\s]", rest, maxsplit=1)[0]
     if "@" in rest[len(authority) :]:
         return ""  # a password with a slash in it, or a path with an @: there is no telling
@@ -125,7 +134,10 @@ def _hosts_of_url(rest: str) -> str:
 
 
 def _addresses(text: str, default_port: int | None = None) -> tuple[Address, ...]:
-    """`host[:port]`, or several with commas between. If any part is something else, so may the rest be."""
+    """Parses `host[:port]`, or several with commas between.
+
+    If any part is something else, returns none: so may the rest be.
+    """
     found = []
     for part in text.split(","):
         match = _HOST_AND_PORT.fullmatch(part.strip())

@@ -18,7 +18,10 @@ class _Versioned(msgspec.Struct):
 
 
 def decode(record: bytes) -> Observation:
-    """Unknown fields are ignored, so a reader may be a release behind the writer."""
+    """Returns the observation in a record, or raises `MalformedRecord`.
+
+    Unknown fields are ignored, so a reader may be a release behind the writer.
+    """
     try:
         observation = _decode(record)
     except (ValueError, RecursionError) as error:

@@ -6,18 +6,21 @@ import msgspec
 
 from detector.readers import limits
 from detector.readers.documents import without_trailing_commas, yaml_documents
+from detector.readers.file_context import FileContext
 from detector.readers.limits import TooDeep, TooMuchText
 from detector.readers.objects import Objects
-from detector.readers.reading import Reading
 
 _YAML_FILE = re.compile(r"(?:(?:#(?! ?(?:kubectl|oc|k) ).*|---.*|%YAML.*|)\n){0,50}(?:- )?(?:apiVersion|items|kind):")
 _NOT_YAML = re.compile(r"\n(?![ \t\n#'\"-]|\.\.\.|[a-z]\w*:(?: |\n)|$)")
 _HARD_SPACES = ("\n\xa0", ":\xa0", "-\xa0", " \xa0", "\xa0 ")
 
 
-def read_content(data: bytes, reading: Reading) -> None:
-    """Clean JSON and YAML go straight to their parsers. All else is taken for a paste, which may hold either."""
-    objects = Objects(reading)
+def read_content(data: bytes, context: FileContext) -> None:
+    """Adds what a file holds to the snapshot.
+
+    Clean JSON and YAML go straight to their parsers. All else is taken for a paste, which may hold either.
+    """
+    objects = Objects(context)
     if data.lstrip()[:1] in (b"{", b"["):
         try:
             document = msgspec.json.decode(data)
@@ -30,10 +33,10 @@ def read_content(data: bytes, reading: Reading) -> None:
             return
     text = data.decode(errors="replace").replace("\r\n", "\n")
     if _is_clean_yaml(text):
-        for document in yaml_documents(text, reading.damage):
+        for document in yaml_documents(text, context.damage):
             objects.add(document)
     else:
-        _read_paste(text, objects, reading)
+        _read_paste(text, objects, context)
 
 
 def _is_clean_yaml(text: str) -> bool:
@@ -45,13 +48,13 @@ def _is_clean_yaml(text: str) -> bool:
     return _NOT_YAML.search(text) is None
 
 
-def _read_paste(text: str, objects: Objects, reading: Reading) -> None:
+def _read_paste(text: str, objects: Objects, context: FileContext) -> None:
     # Their patterns take a while to compile, which a dump or a recording need not wait for.
     from detector.readers.text.cleaning import clean
     from detector.readers.text.embedded import without_documents
     from detector.readers.text.reader import TextReader
 
-    lines = without_documents(without_trailing_commas(clean(text)), objects.add, reading.damage)
+    lines = without_documents(without_trailing_commas(clean(text)), objects.add, context.damage)
     if sum(map(len, lines)) > limits.TEXT_BYTES:
         raise TooMuchText
-    TextReader(reading).read(lines)
+    TextReader(context).read(lines)

@@ -19,7 +19,7 @@ _decoder = json.JSONDecoder(strict=False)
 
 
 def json_at(text: str, start: int) -> tuple[Any, int]:
-    """The value that starts there, and where it ends. Raises `ValueError`."""
+    """Returns the value that starts there, and where it ends. Raises `ValueError`."""
     try:
         return _decoder.raw_decode(text, start)
     except RecursionError:
@@ -27,12 +27,18 @@ def json_at(text: str, start: int) -> tuple[Any, int]:
 
 
 def without_trailing_commas(text: str) -> str:
-    """They are left behind when people cut fields out of JSON. No string holds a line end, so none is changed."""
+    """Removes the commas that are left behind when people cut fields out of JSON.
+
+    No string holds a line end, so none is changed.
+    """
     return _TRAILING_COMMA.sub("", text)
 
 
 def yaml_documents(text: str, damage: list[str]) -> Iterator[Any]:
-    """Documents that are damaged are described in `damage`. Of a damaged list, the whole items are kept."""
+    """Yields each document of a text, and describes the damaged ones in `damage`.
+
+    Of a damaged list, the whole items are kept.
+    """
     for document in _split(text):
         if not document.strip():
             continue
@@ -57,7 +63,7 @@ def _load(document: str) -> Any:
 
 
 def _load_leniently(document: str, strict: ValueError) -> Any:
-    """PyYAML is slower, but takes a key that is given twice."""
+    """Parses a document with PyYAML, which is slower but takes a key that is given twice."""
     import yaml
 
     try:

@@ -1,4 +1,4 @@
-"""Every file in a path, through folders, archives and compression. Nothing is unpacked to disk."""
+"""Finds every file in a path, through folders, archives and compression. Nothing is unpacked to disk."""
 
 import io
 import os
@@ -19,7 +19,7 @@ _DAMAGE = (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile, NotImplementedErr
 
 
 class LimitReached(DetectorError):
-    """The whole input is refused."""
+    """An input is so large that all of it is refused."""
 
 
 class Walker:
@@ -118,14 +118,17 @@ class _Counted:
 
 
 def files_in(folder: Path, on_error: Callable[[OSError], object] | None = None) -> Iterator[Path]:
-    """In a fixed order. Links to folders are not followed, and pipes and devices are left alone."""
+    """Yields a folder's files in a fixed order.
+
+    Links to folders are not followed, and pipes and devices are left alone.
+    """
     for parent, folders, names in os.walk(folder, onerror=on_error):
         folders[:] = sorted(name for name in folders if name != ".git")
         yield from (path for name in sorted(names) if (path := Path(parent, name)).is_file())
 
 
 def read_whole(stream: Stream, damage: list[str]) -> bytes:
-    """One file of JSON, YAML or text, or what there is of it if it is cut short.
+    """Returns one file of JSON, YAML or text, or what there is of it if it is cut short.
 
     Text has the lower limit. So that it is refused before all of it is in memory, it is told by its lack of objects.
     """
@@ -153,7 +156,7 @@ def _blocks(stream: Stream) -> Iterator[bytes]:
 
 
 def _in_memory(stream: Stream) -> IO[bytes]:
-    """A zip file is read from its end."""
+    """Copies a stream into memory, since a zip file is read from its end."""
     whole = io.BytesIO()
     whole.writelines(_blocks(stream))
     return whole

@@ -12,10 +12,10 @@ from detector.observations.credentials import masked
 from detector.observations.facts import Observation
 from detector.observations.kubernetes.lenient import moment_of
 from detector.readers.content import read_content
+from detector.readers.file_context import FileContext, StatusPaths, no_status_paths
 from detector.readers.files import Walker, read_whole
 from detector.readers.limits import Unreadable
 from detector.readers.objects import kind_in_path
-from detector.readers.reading import Reading, StatusPaths, no_status_paths
 from detector.readers.recordings import Recording, is_recording
 from detector.readers.snapshot import Snapshot
 from detector.readers.streams import Stream
@@ -34,14 +34,14 @@ _KINDS_NAMED = 10
 
 @dataclass
 class _Tally:
-    """Of one input."""
+    """The counts of what one input held."""
 
     files: int = 0
     records: int = 0
 
 
 class Inputs:
-    """Recordings go to `play` as they are met. All else is gathered in `snapshot`."""
+    """Reads the inputs of one command. Recordings go to `play` as they are met. All else is gathered in `snapshot`."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class Inputs:
         self._walker.walk(path)
 
     def read(self) -> list[str]:
-        """A line for each input in which anything was recognised."""
+        """Returns a line for each input in which anything was recognised."""
         counts = self.snapshot.counts()
         lines = []
         for root, tally in self._tallies.items():
@@ -127,23 +127,23 @@ class Inputs:
             self._other_kinds += recording.other_kinds
 
     def _read_content(self, name: str, stream: Stream) -> None:
-        reading = Reading(self.snapshot, name, self._other_kinds, self._status_paths)
-        data = read_whole(stream, reading.damage)
+        context = FileContext(self.snapshot, name, self._other_kinds, self._status_paths)
+        data = read_whole(stream, context.damage)
         is_part_of_a_dump = name != self._root and name.endswith((".yaml", ".yml", ".json"))
         if not is_part_of_a_dump or _is_worth_parsing(name, data):
             self.snapshot.file = name
-            _read_or_refuse(data, reading)
-        is_lost = not reading.found and not reading.damage
+            _read_or_refuse(data, context)
+        is_lost = not context.found and not context.damage
         if is_lost and is_part_of_a_dump and kind_in_path(name) and not _is_well_formed(data):
-            reading.damage.append("it is neither JSON nor YAML of Kubernetes")
-        self._account_for(reading, is_empty=not data.strip())
+            context.damage.append("it is neither JSON nor YAML of Kubernetes")
+        self._account_for(context, is_empty=not data.strip())
 
-    def _account_for(self, reading: Reading, *, is_empty: bool) -> None:
-        name, parts = reading.path, list(dict.fromkeys(reading.not_understood))
-        self._tallies[self._root].files += reading.found > 0
-        if reading.damage:
-            self._damaged(name, reading.damage[0] + ("; what is whole in it was read" if reading.found else ""))
-        elif not reading.found and (not parts or name != self._root):
+    def _account_for(self, context: FileContext, *, is_empty: bool) -> None:
+        name, parts = context.path, list(dict.fromkeys(context.not_understood))
+        self._tallies[self._root].files += context.found > 0
+        if context.damage:
+            self._damaged(name, context.damage[0] + ("; what is whole in it was read" if context.found else ""))
+        elif not context.found and (not parts or name != self._root):
             self._passed_over["empty" if is_empty else "nothing recognisable"].append(name)
             return
         for part in parts[:_PARTS_NAMED]:
@@ -152,14 +152,14 @@ class Inputs:
             self._report(name, f"and {len(parts) - _PARTS_NAMED} more parts that were not understood")
 
 
-def _read_or_refuse(data: bytes, reading: Reading) -> None:
-    """A fault of ours in reading one file must not cost the others."""
+def _read_or_refuse(data: bytes, context: FileContext) -> None:
+    """Reads a file, and reports a bug of ours as `Unreadable`, so that the other files are still read."""
     try:
-        read_content(data, reading)
+        read_content(data, context)
     except (DetectorError, MemoryError):
         raise
     except Exception as error:
-        log.debug("reading a file failed", exc_info=True, extra={"file": reading.path})
+        log.debug("reading a file failed", exc_info=True, extra={"file": context.path})
         raise Unreadable(f"reading it failed with {type(error).__name__}. This is a bug") from None
 
 

@@ -1,4 +1,4 @@
-"""Which kind a word means, where text or a file's name gives no API group."""
+"""Finds the kind that a word means, where text or a file's name gives no API group."""
 
 import functools
 from typing import NamedTuple
@@ -93,7 +93,10 @@ _BY_WORD = _by_word()
 
 @functools.lru_cache(1024)
 def kind_named(word: str) -> KindName:
-    """`deployment.apps`, `deploy`, `Deployment` or `certificates.cert-manager.io`. An unknown one is guessed."""
+    """Returns the kind that a word such as `deployment.apps`, `deploy` or `certificates.cert-manager.io` means.
+
+    An unknown one is guessed.
+    """
     name, _, group = word.partition(".")
     group = group.lower() if "." in group else ""
     for spelling in (name, _singular(name)):

@@ -1,4 +1,4 @@
-"""How much input is read before it is refused. Each is far above what a real cluster produces."""
+"""The limits past which input is refused. Each is far above what a real cluster produces."""
 
 from detector.errors import DetectorError
 
@@ -16,7 +16,7 @@ ALIASED_NODES = 1_000_000  # what the aliases of one YAML file expand to
 
 
 class Unreadable(DetectorError):
-    """One input is damaged, or past a limit. The message does not name it: the caller does."""
+    """An input is damaged, or past a limit. The message does not name it: the caller does."""
 
 
 class TooDeep(Unreadable):

@@ -48,7 +48,7 @@ def may_be_logged_event(line: str) -> bool:
 
 
 def events_logged(entry: Any, context: Mapping[str, str] | None = None, depth: int = 0) -> Iterator[Event]:
-    """`context` is what the store says of the entry: its labels, and its time."""
+    """Yields the events in a log's entry. `context` is what the store says of the entry: its labels, and its time."""
     context = context or {}
     if depth > _DEEPEST:
         return
@@ -159,7 +159,10 @@ def _flat_event(fields: Mapping[str, str]) -> Event | None:
 
 
 def _name_of(event: Event, *, is_counted: bool) -> str:
-    """Entries with a running total are sightings of one event. Without one, each is an event of its own."""
+    """Returns a name for an event that was logged without one.
+
+    Entries with a running total are sightings of one event. Without one, each is an event of its own.
+    """
     message = masked(event.message)  # or the name, being a hash, could confirm a guess at a password
     identity = event.about.kind, event.about.name, event.reason, message, None if is_counted else event.last
     return hashlib.blake2s(repr(identity).encode(), digest_size=8).hexdigest()

@@ -10,28 +10,28 @@ import msgspec
 
 from detector.observations import kinds
 from detector.observations.facts import LATEST_TIME, Listed, Observation, Pod
-from detector.observations.kubernetes.pods import BriefPodShape, PodShape, needs_own_template
+from detector.observations.kubernetes.pods import BriefPodSchema, PodSchema, needs_own_template
 
 # A watch opens with an ADDED for every object that exists. They arrive well within this many seconds.
 _OPENING = 5.0
 _OWN_VERSIONS = frozenset({"", *(kind.api_version for kind in kinds.KINDS)})
 
 
-def _decoder(shape: Any) -> Callable[[bytes], Any]:
-    fields: list[Any] = [("time", datetime), ("type", str), ("object", shape), ("cluster", str, "")]
+def _decoder(schema: Any) -> Callable[[bytes], Any]:
+    fields: list[Any] = [("time", datetime), ("type", str), ("object", schema), ("cluster", str, "")]
     return msgspec.json.Decoder(msgspec.defstruct("Notification", fields, gc=False)).decode
 
 
 class Notifications:
-    """Decodes the usual ones quickly. For any other it raises `ValueError`."""
+    """Decodes the usual notifications quickly, and raises `ValueError` for any other."""
 
     def __init__(self) -> None:
-        shapes = [BriefPodShape if kind.decoder is PodShape else kind.decoder for kind in kinds.KINDS]
-        self._decode = _decoder(functools.reduce(operator.or_, shapes))
-        self._decode_pod = _decoder(PodShape)
+        schemas = [BriefPodSchema if kind.decoder is PodSchema else kind.decoder for kind in kinds.KINDS]
+        self._decode = _decoder(functools.reduce(operator.or_, schemas))
+        self._decode_pod = _decoder(PodSchema)
 
     def decode(self, line: bytes) -> tuple[Observation, str]:
-        """With its type."""
+        """Returns a line's observation, and its type of change, such as `ADDED`."""
         received = self._decode(line)
         content, stamp = received.object, received.time
         time = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()

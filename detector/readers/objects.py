@@ -11,10 +11,10 @@ from detector.observations.facts import CustomResource, Event
 from detector.observations.kubernetes.lenient import moment_of
 from detector.observations.kubernetes.meta import group_in
 from detector.readers import limits
+from detector.readers.file_context import FileContext, count_other
 from detector.readers.kind_names import ENDPOINTS, KindName, kind_named
 from detector.readers.limits import TooDeep
 from detector.readers.logged_events import events_logged
-from detector.readers.reading import Reading, count_other
 from detector.readers.text.commands import Command
 
 _BY_FILE_NAME = {kind.plural: kind.name for kind in kinds.KINDS} | {
@@ -39,7 +39,7 @@ class _Place(NamedTuple):
 
 
 def kind_in_path(path: str) -> str:
-    """Some bundles leave `kind` out, and say it in the name of the file or its folder."""
+    """Returns the kind that a file or its folder is named after, since some bundles leave `kind` out."""
     for part in reversed(path.lower().replace("-", "").split("/")[-2:]):
         if kind := _BY_FILE_NAME.get(part.partition(".")[0]):
             return kind
@@ -49,18 +49,21 @@ def kind_in_path(path: str) -> str:
 class Objects:
     """Adds what one file holds to the snapshot."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self._kind_in_path = KindName(kind_in_path(reading.path))
+    def __init__(self, context: FileContext) -> None:
+        self._context = context
+        self._kind_in_path = KindName(kind_in_path(context.path))
         self._command: Command | None = None
 
     def add(self, document: Any, command: Command | None = None) -> None:
-        """`command` is the one that printed it, if the text shows that."""
+        """Adds the objects in a document. `command` is the command that printed it, if the text shows that."""
         self._command = command if command and command.verb == "get" else None
         self._add(document, KindName(), 0)
 
     def _add(self, document: Any, kind: KindName, depth: int) -> _Place | None:
-        """Where it belongs, if it was a single object. `kind` is that of the list that it is in."""
+        """Adds a document or an item of a list, and returns its kind and namespace if it was a single object.
+
+        `kind` is that of the list that it is in.
+        """
         if depth > limits.NESTING:
             raise TooDeep
         if isinstance(document, list):
@@ -79,11 +82,14 @@ class Objects:
     def _add_logged_events(self, document: dict[str, Any]) -> bool:
         events = list(events_logged(document))
         for event in events:
-            self._reading.add(event)
+            self._context.add(event)
         return bool(events)
 
     def _is_complete(self, document: dict[str, Any], of: KindName, length: int) -> bool:
-        """The API names a list's kind. kubectl does not, and makes a list of a few objects asked for by name too."""
+        """Returns whether a list has every object of its kind.
+
+        The API names a list's kind. kubectl does not, and makes a list of a few objects asked for by name too.
+        """
         if _part(document, "metadata").get("continue"):
             return False
         if self._command:
@@ -102,56 +108,56 @@ class Objects:
             if place.kind == "Event" or place.kind in with_gaps:
                 continue
             if is_cluster_wide or place.kind in kinds.CLUSTER_SCOPED:
-                self._reading.snapshot.listed(place.kind, "")
+                self._context.snapshot.listed(place.kind, "")
             elif place.namespace:
-                self._reading.snapshot.listed(place.kind, place.namespace)
+                self._context.snapshot.listed(place.kind, place.namespace)
 
     def _place_of_empty_list(self, kind: KindName) -> Iterator[_Place]:
         kind = kind or (self._command.kind if self._command else self._kind_in_path)
         if not kind.is_built_in:
             return
-        self._reading.found += 1
+        self._context.found += 1
         namespace = ""
         if self._command:
             namespace = self._command.namespace
-        elif named := _NAMESPACE_IN_PATH.search(self._reading.path):
+        elif named := _NAMESPACE_IN_PATH.search(self._context.path):
             namespace = next(filter(None, named.groups()))
         row = _row_of(kind)
         if row and not row.never_empty:
             yield _Place(row.name, namespace)
 
     def _add_object(self, content: dict[str, Any], of_list: KindName, *, deleted: bool) -> _Place | None:
-        reading = self._reading
+        context = self._context
         kind = self._kind_of(content, of_list)
         if not kind:
             if _part(content, "status").get("conditions") or _part(content, "metadata").get("name"):
-                reading.not_understood.append("did not understand JSON or YAML that does not say its kind")
+                context.not_understood.append("did not understand JSON or YAML that does not say its kind")
             return None
-        if not kind.is_built_in and not is_worth_judging(kind, content):
+        if not kind.is_built_in and not is_worth_evaluating(kind, content):
             if _part(content, "metadata"):
-                count_other(reading.other_kinds, kind.kind)
+                count_other(context.other_kinds, kind.kind)
             return None
         if not _is_from_a_cluster(kind, content):
-            count_other(reading.other_kinds, f"{kind.kind} manifest with no status")
+            count_other(context.other_kinds, f"{kind.kind} manifest with no status")
             return _Place(kind.kind, "", is_read=False)
         fact = fact_of(kind.kind, content, kind.group)
         if isinstance(fact, Event):
-            fact.name = fact.name or f"unnamed-{reading.path}-{reading.found}"
-            reading.add(fact)
+            fact.name = fact.name or f"unnamed-{context.path}-{context.found}"
+            context.add(fact)
             return None
         if not fact.name:
             fact.name = (self._command and self._command.name) or "unknown"
             fact.namespace = fact.namespace or (self._command.namespace if self._command and kind.is_namespaced else "")
-        if paths := reading.status_paths(kinds.kind_part(fact)):
+        if paths := context.status_paths(kinds.kind_part(fact)):
             add_status_fields(fact, content, paths)
-        reading.add(fact, deleted=deleted)
+        context.add(fact, deleted=deleted)
         for stamp in _stamps(content, fact.kind):
-            reading.snapshot.taken_after(moment_of(stamp))
+            context.snapshot.taken_after(moment_of(stamp))
         return None if isinstance(fact, CustomResource) else _Place(fact.kind, fact.namespace)
 
     def _kind_of(self, content: dict[str, Any], of_list: KindName) -> KindName:
-        """By the surest sign that there is: the object itself, its list, its shape, its file, or its command."""
-        if kind := _stated_kind(content) or of_list or _kind_by_shape(content):
+        """Returns an object's kind by the surest sign: its own word, its list, fields, file or command."""
+        if kind := _stated_kind(content) or of_list or _kind_by_fields(content):
             return kind
         if self._kind_in_path and "metadata" in content:
             return self._kind_in_path._replace(group=group_in(str(content.get("apiVersion") or "")))
@@ -173,7 +179,7 @@ def _stated_kind(content: dict[str, Any], suffix: str = "") -> KindName:
     return KindName(stated, group_in(version))
 
 
-def _kind_by_shape(content: dict[str, Any]) -> KindName:
+def _kind_by_fields(content: dict[str, Any]) -> KindName:
     if _part(content, "involvedObject") or _part(content, "regarding"):
         return KindName("Event")
     status = _part(content, "status")
@@ -182,8 +188,11 @@ def _kind_by_shape(content: dict[str, Any]) -> KindName:
     return KindName("Node" if "nodeInfo" in status else "")
 
 
-def is_worth_judging(kind: KindName, content: dict[str, Any], *, may_lack_status: bool = False) -> bool:
-    """Of a kind outside the table. Kubernetes' own, such as Secrets, have no group with a dot or have no status."""
+def is_worth_evaluating(kind: KindName, content: dict[str, Any], *, may_lack_status: bool = False) -> bool:
+    """Returns whether a rule could read an object whose kind is outside the table.
+
+    Kubernetes' own, such as Secrets, have no group with a dot or have no status.
+    """
     if not kind.group or kind.kind == "CustomResourceDefinition":
         return False
     has_backends = kind.kind.endswith("Route")
@@ -192,7 +201,10 @@ def is_worth_judging(kind: KindName, content: dict[str, Any], *, may_lack_status
 
 
 def _is_from_a_cluster(kind: KindName, content: dict[str, Any]) -> bool:
-    """A manifest says what someone wishes. Read as a Deployment's state, it would have no replica ready."""
+    """Returns whether an object was read from a cluster, and is not just a manifest.
+
+    A Deployment's manifest would read as having no replica ready.
+    """
     metadata = _part(content, "metadata")
     if kind.kind == "Event" or content.get("status") or metadata.get("uid") or metadata.get("deletionTimestamp"):
         return True
@@ -208,7 +220,7 @@ def _row_of(kind: KindName) -> kinds.Kind | None:
 
 
 def _stamps(content: dict[str, Any], kind: str) -> Iterator[object]:
-    """Times that detection has no use for, but that show how recent the file is."""
+    """Yields the times that detection has no use for, but that show how recent the file is."""
     managed = _part(content, "metadata").get("managedFields")
     for entry in managed if isinstance(managed, list) else ():
         if isinstance(entry, dict):

@@ -16,11 +16,11 @@ from detector.observations.facts import Fact, Object, Observation
 from detector.observations.kubernetes.lenient import moment_of
 from detector.observations.kubernetes.meta import group_in
 from detector.readers import limits
+from detector.readers.file_context import StatusPaths, count_other, no_status_paths
 from detector.readers.kind_names import KindName
 from detector.readers.limits import Unreadable
 from detector.readers.notifications import Coverage, Notifications
-from detector.readers.objects import is_worth_judging
-from detector.readers.reading import StatusPaths, count_other, no_status_paths
+from detector.readers.objects import is_worth_evaluating
 from detector.readers.streams import READ_ERRORS, Stream, as_utf8, decompressed, describe_damage
 
 _BLOCK_BYTES = 1 << 18
@@ -30,7 +30,7 @@ _START_OF_A_RECORD = re.compile(rb'\s*\{"time": ?[^,]{1,40}, ?(?:"fact":|"type":
 
 
 class _Envelope(msgspec.Struct, gc=False):
-    """Either kind of line, with its content left alone."""
+    """A line of either sort, with its content left undecoded."""
 
     time: float | str
     fact: dict[str, Any] | None = None
@@ -55,7 +55,10 @@ def read_recording(path: Path | str) -> Iterator[Observation]:
 
 
 def is_recording(head: bytes) -> bool:
-    """Whether one of the first lines is a record. The very first may be a title, or the end of a line cut in two."""
+    """Returns whether one of the first lines is a record.
+
+    The very first may be a title, or the end of a line cut in two.
+    """
     for line in head.lstrip().split(b"\n", 5)[:5]:
         try:
             envelope = _decode_envelope(line)
@@ -96,7 +99,7 @@ class Recording:
             raise Unreadable(f"{self._first_damage}{others}; {self.count} whole records were read")
 
     def _blocks(self) -> Iterator[bytes]:
-        """Runs of whole lines, without the last line end."""
+        """Yields runs of whole lines, without the last line end."""
         rest = b""
         while data := self._stream.read(_BLOCK_BYTES):
             if b"\n" not in data:
@@ -168,8 +171,8 @@ class Recording:
         kind = KindName(_kind_in(content), group_in(str(content.get("apiVersion") or "")))
         if envelope.type in ("BOOKMARK", "ERROR"):
             return None
-        # The last word on an object that is judged must not be lost, even if its status has gone.
-        if not kind.is_built_in and not is_worth_judging(kind, content, may_lack_status=True):
+        # The last word on an object that is evaluated must not be lost, even if its status has gone.
+        if not kind.is_built_in and not is_worth_evaluating(kind, content, may_lack_status=True):
             count_other(self.other_kinds, kind.kind)
             return None
         time = moment_of(envelope.time)

@@ -1,4 +1,4 @@
-"""Bytes as they were saved, to plain UTF-8 bytes."""
+"""Turns bytes as they were saved into plain UTF-8 bytes."""
 
 import bz2
 import codecs
@@ -39,7 +39,7 @@ class Stream:
         self._unread = self.head
 
     def read(self, size: int, /) -> bytes:
-        """At most `size` bytes, and none only at the end."""
+        """Returns at most `size` bytes, and none only at the end."""
         if self._unread:
             data, self._unread = self._unread[:size], self._unread[size:]
             return data
@@ -64,7 +64,7 @@ class Whole(io.RawIOBase):
 
 
 def decompressed(stream: Stream) -> Stream | None:
-    """The content of a compressed stream, or None if it is not one."""
+    """Returns the content of a compressed stream, or None if it is not one."""
     for magic, unpack in _COMPRESSIONS.items():
         if stream.head.startswith(magic):
             return Stream(unpack(io.BufferedReader(Whole(stream))))

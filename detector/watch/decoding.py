@@ -1,4 +1,4 @@
-"""The API server's bytes to facts."""
+"""Turns the API server's bytes into facts."""
 
 import functools
 from collections.abc import Callable
@@ -9,8 +9,13 @@ import msgspec
 from detector.observations import kinds
 from detector.observations.decoding import add_status_fields, fact_of
 from detector.observations.facts import Event, Object, Pod, State
-from detector.observations.kubernetes.namespaces import ConfigMapShape
-from detector.observations.kubernetes.pods import BriefPodShape, PodShape, add_termination_messages, needs_own_template
+from detector.observations.kubernetes.namespaces import ConfigMapSchema
+from detector.observations.kubernetes.pods import (
+    BriefPodSchema,
+    PodSchema,
+    add_termination_messages,
+    needs_own_template,
+)
 from detector.watch.connection import ApiError
 
 Seen = tuple[Event | State, bool]  # and whether it was deleted
@@ -45,13 +50,13 @@ class _Failure(msgspec.Struct):
     details: _Details | None = None
 
 
-class _ConfigMapMetadata(ConfigMapShape, tag="PartialObjectMetadata", frozen=True):
+class _ConfigMapMetadata(ConfigMapSchema, tag="PartialObjectMetadata", frozen=True):
     pass
 
 
 @functools.cache
-def _decoder_of(shape: Any) -> Callable[[bytes | msgspec.Raw], Any]:
-    return msgspec.json.Decoder(shape).decode
+def _decoder_of(schema: Any) -> Callable[[bytes | msgspec.Raw], Any]:
+    return msgspec.json.Decoder(schema).decode
 
 
 _decode_notification = _decoder_of(_Notification)
@@ -65,15 +70,15 @@ class Decoder:
     ) -> None:
         self._kind, self._group = kind, group
         self._status_fields, self._termination_messages = status_fields, termination_messages
-        self._shape = None
+        self._schema = None
         if row := kinds.find(kind, group):
-            self._shape = _decoder_of({"Pod": BriefPodShape, "ConfigMap": _ConfigMapMetadata}.get(kind, row.decoder))
+            self._schema = _decoder_of({"Pod": BriefPodSchema, "ConfigMap": _ConfigMapMetadata}.get(kind, row.decoder))
         self._unfinished: list[bytes] = []  # the pieces of a line
         self.version = ""
         self.failure: ApiError | None = None  # sent within a watch, after what `notifications` has returned
 
     def page(self, body: bytes) -> tuple[list[Seen], str, str]:
-        """Its facts, the list's resourceVersion, and the token for the next page."""
+        """Returns a page's facts, the list's resourceVersion, and the token for the next page."""
         page = _decode(body, _Page)
         return [(self._fact(item)[0], False) for item in page.items or ()], page.metadata.version, page.metadata.more
 
@@ -81,7 +86,7 @@ class Decoder:
         self._unfinished, self.failure = [], None
 
     def notifications(self, data: bytes) -> list[Seen]:
-        """Takes a watch's bytes as they come, cut anywhere."""
+        """Returns the changes in a watch's next bytes, which may be cut anywhere."""
         *lines, rest = data.split(b"\n")
         if lines and self._unfinished:
             lines[0], self._unfinished = b"".join([*self._unfinished, lines[0]]), []
@@ -116,9 +121,9 @@ class Decoder:
         return fact, notification.type == "DELETED"
 
     def _fact(self, document: msgspec.Raw) -> tuple[Event | State, str]:
-        """With its resourceVersion."""
+        """Returns an object's fact and its resourceVersion."""
         try:
-            fact, version = self._strictly(document) if self._shape else self._leniently(document)
+            fact, version = self._strictly(document) if self._schema else self._leniently(document)
         except (ValueError, RecursionError):
             fact, version = self._leniently(document)
         if self._status_fields and isinstance(fact, Object):
@@ -128,12 +133,12 @@ class Decoder:
         return fact, version
 
     def _strictly(self, document: msgspec.Raw) -> tuple[Event | State, str]:
-        assert self._shape
-        shape = self._shape(document)
-        fact = shape.fact()
+        assert self._schema
+        schema = self._schema(document)
+        fact = schema.fact()
         if isinstance(fact, Pod) and needs_own_template(fact):
-            fact = _decoder_of(PodShape)(document).fact()
-        return fact, shape.metadata.resource_version
+            fact = _decoder_of(PodSchema)(document).fact()
+        return fact, schema.metadata.resource_version
 
     def _leniently(self, document: msgspec.Raw) -> tuple[Event | State, str]:
         fact = fact_of(self._kind, _decode(document, dict[str, Any]), self._group)

@@ -22,7 +22,7 @@ class Disclosure:
         self._covers = functools.lru_cache(4096)(scope.covers)
 
     def decoder(self, kind: Kind) -> Decoder:
-        """It keeps the fields of the status that users' rules name."""
+        """Returns a kind's decoder, which keeps the fields of the status that users' rules name."""
         paths: list[str] = []
         for match in self._matches:
             if match.kind == kind.name and match.group in (None, kind.group):

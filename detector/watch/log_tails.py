@@ -37,7 +37,7 @@ class LogTails:
         return self._problems.reason
 
     def forget(self) -> None:
-        """A new run starts with nothing known."""
+        """Forgets which logs were fetched, as a new run begins."""
         self._attempts.clear()
 
     def notice(self, changes: list[Seen]) -> None:
@@ -54,7 +54,7 @@ class LogTails:
             await asyncio.sleep(pause)
 
     async def fetch_next(self) -> bool:
-        """False if none is waiting."""
+        """Fetches and publishes the next log, and returns False if none was waiting."""
         if not self._waiting:
             self._has_work.clear()
             return False
@@ -104,7 +104,10 @@ class LogTails:
 
 
 def _workload_of(pod: Pod) -> str:
-    """Each revision of a workload counts as one of its own, since it may crash for a new reason."""
+    """Returns a key for the workload of a pod.
+
+    Each revision of a workload counts as one of its own, since it may crash for a new reason.
+    """
     if pod.owner is None:
         return pod.name
     if pod.owner.kind == "Job":

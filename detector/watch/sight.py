@@ -1,4 +1,4 @@
-"""Which kinds are in sight, as heartbeats and metrics say it."""
+"""Works out which kinds are watched, for heartbeats and metrics."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -15,7 +15,10 @@ class Sight(NamedTuple):
 
 
 def sight_of(followers: Iterable[Follower], other_problems: Mapping[str, str], *, behind: bool) -> Sight:
-    """A kind that has several followers is in sight only if it is for all of them."""
+    """Returns which kinds are watched, and why the others are not.
+
+    A kind with several followers is watched only if all of them are well.
+    """
     problems: dict[str, str] = {}
     for follower in followers:
         if follower.served:

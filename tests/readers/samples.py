@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from detector.cli import main
 from detector.observations.facts import Listed, Object
 from detector.readers.content import read_content
-from detector.readers.reading import Reading
+from detector.readers.file_context import FileContext
 from detector.readers.snapshot import Snapshot
 
 NOW = 1_800_000_000.0  # for a paste that has no date
@@ -96,7 +96,7 @@ def firing(*arguments, input=None):
 def read(text):
     """What the readers alone make of a paste: the snapshot's facts, and what was not understood."""
     snapshot = Snapshot()
-    reading = Reading(snapshot, "paste")
+    reading = FileContext(snapshot, "paste")
     read_content(text.encode(), reading)
     snapshot.settle()
     return [each.fact for each in snapshot.observations(snapshot.moment or NOW)], reading.not_understood

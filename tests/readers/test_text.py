@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from detector.engine.engine import Engine
 from detector.readers.content import read_content
+from detector.readers.file_context import FileContext
 from detector.readers.limits import Unreadable
-from detector.readers.reading import Reading
 from detector.readers.snapshot import Snapshot
 from tests.readers.samples import DESCRIBE, firing, report
 from tests.scenario import START, settings_of
@@ -165,7 +165,7 @@ def test_no_text_breaks_the_parser_or_the_rules(lines):
     text = "\n".join(line[:cut] + noise + line[cut:] for line, cut, noise in lines)
     snapshot, engine = Snapshot(), Engine("lab", settings_of())
     try:
-        read_content(text.encode(), Reading(snapshot, "paste"))
+        read_content(text.encode(), FileContext(snapshot, "paste"))
     except Unreadable:
         return
     snapshot.settle()

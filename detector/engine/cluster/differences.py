@@ -21,7 +21,7 @@ class Difference(NamedTuple):
 
 
 def between(before: Object, after: Object) -> list[Difference]:
-    """The most telling first. Both are of one kind."""
+    """Returns how two facts of one object differ, with the most telling difference first."""
     found = [
         Difference(field, old, new, type)
         for (field, old, type), (_, new, _) in zip(_fields(before), _fields(after), strict=True)
@@ -39,7 +39,7 @@ def between(before: Object, after: Object) -> list[Difference]:
 
 
 def _fields(state: Object) -> Iterator[tuple[str, str | None, ChangeType]]:
-    """The fields whose change is worth a row, each as text. None where it is unknown."""
+    """Yields the fields whose change is worth a row, each as text, or as None where it is unknown."""
     edited, upgraded = ChangeType.EDITED, ChangeType.UPGRADED
     match state:
         case facts.Deployment() | facts.StatefulSet():
@@ -136,7 +136,7 @@ def _between_probes(role: str, before: Probe | None, after: Probe | None) -> Dif
 
 
 def _unless_alike(field: str, old: str, new: str) -> Difference:
-    """What differs may be a part that cannot be shown."""
+    """Returns a difference, without its values if they read the same because what differs cannot be shown."""
     return Difference(field) if old == new else Difference(field, old, new)
 
 

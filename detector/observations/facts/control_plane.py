@@ -29,7 +29,10 @@ class MutatingWebhookConfiguration(WebhookConfiguration):
 
 
 class Lease(Object):
-    """A renewal is passed on only every `RENEWALS_APART` seconds, and any other change within half of that."""
+    """The Lease of a leader in the control plane.
+
+    A renewal is passed on only every `RENEWALS_APART` seconds, and any other change within half of that.
+    """
 
     holder: str = ""
     duration: int | None = None

@@ -6,7 +6,10 @@ from detector.observations.health import Health
 
 
 class CustomResource(Conditioned):
-    """`kind` is "CustomResource" for all of them, and `of` the resource's own."""
+    """An object of a kind that has no row in the table of kinds.
+
+    `kind` is always "CustomResource", and `of` is the object's own.
+    """
 
     of: str = ""
     group: str = ""

@@ -13,4 +13,4 @@ class ResourceQuota(Object):
 
 
 class ConfigMap(Object):
-    """Metadata alone. `writer` is who last wrote its data, so a change of `writer` is an edit."""
+    """A ConfigMap's metadata. `writer` is who last wrote its data, so a change of `writer` is an edit."""

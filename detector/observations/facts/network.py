@@ -30,7 +30,10 @@ class Endpoint(Value, frozen=True):
 
 
 class EndpointSlice(Object):
-    """A port's `name` is that of the Service's port, and its `number` the target port."""
+    """Some of a Service's endpoints.
+
+    A port's `name` is that of the Service's port, and its `number` the target port.
+    """
 
     service: str = ""
     ports: tuple[Port, ...] = ()
@@ -55,7 +58,7 @@ class Ingress(Object):
 
 
 class Route(Object):
-    """OpenShift's. A backend's `port` is the name of a Service's port, or its target port."""
+    """An OpenShift Route. A backend's `port` is the name of a Service's port, or its target port."""
 
     backends: tuple[Backend, ...] = ()
     admissions: tuple[Condition, ...] = ()  # `Admitted`, from each router

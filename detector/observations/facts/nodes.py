@@ -46,7 +46,10 @@ class Node(Conditioned):
 
 
 class CertificateSigningRequest(Conditioned):
-    """It is pending while it has no condition. Who asked is left out, unless it was a node."""
+    """A request for a certificate, which is pending while it has no condition.
+
+    Who asked is left out, unless it was a node.
+    """
 
     signer: str = ""
     node: str = ""

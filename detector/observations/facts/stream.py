@@ -1,10 +1,10 @@
-"""What the watcher says of its own sight."""
+"""The records in which the watcher says what it is watching and has listed."""
 
 from fnmatch import fnmatchcase
 
 from detector.observations.facts.core import Tagged
 
-# Changes within one tick are judged together, once the stream's time has passed it, so that a storm costs one pass.
+# Changes within one tick are evaluated together, once the stream's time has passed it, so that a storm costs one pass.
 TICK = 0.25
 
 
@@ -12,11 +12,11 @@ class Heartbeat(Tagged):
     """The watcher's first record in a run, and one every few seconds after."""
 
     sees: tuple[str, ...] = ()  # kinds that are listed and being watched
-    unseen: dict[str, str] = {}  # required kinds that the cluster serves but that are out of sight, with the reason
+    unseen: dict[str, str] = {}  # required kinds that are served but not watched, with the reason
     starting: bool = False  # until the first list of every kind has ended or failed
     cluster_uid: str = ""  # of the kube-system namespace
     server_version: str = ""
-    relisting: bool = False  # a routine list is under way: nothing was missed, and every kind is still in sight
+    relisting: bool = False  # a routine list is under way: nothing was missed, and every kind is still watched
     unseen_optional: dict[str, str] = {}  # like `unseen`, for kinds whose absence must page no one
     clock_step: float = 0.0  # how far the API server's clock has jumped since the last record, in seconds
     namespaces: tuple[str, ...] = ()  # where only these are watched, and no cluster-scoped kind
@@ -26,7 +26,7 @@ class Heartbeat(Tagged):
     mid_list: bool = False  # a list is under way, and this is not its first record: whoever begins here has missed some
 
     def covers(self, namespace: str) -> bool:
-        """Whether its objects are sent, so that one that is not known does not exist."""
+        """Returns whether a namespace's objects are sent, so that an object that is not known does not exist."""
         if self.namespaces and namespace not in self.namespaces:
             return False
         if self.included and not any(fnmatchcase(namespace, glob) for glob in self.included):
@@ -35,7 +35,10 @@ class Heartbeat(Tagged):
 
 
 class Listed(Tagged):
-    """A list is complete: what it covers and has not been observed since `started` no longer exists."""
+    """The mark that a list is complete.
+
+    Whatever it covers that has not been observed since `started` no longer exists.
+    """
 
     of: str  # `Kind`, or `Kind.group` for a custom one
     started: float

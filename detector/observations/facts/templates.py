@@ -23,7 +23,7 @@ class Variable(Value, frozen=True):
 
 
 class Probe(Value, frozen=True):
-    """The defaults are those of Kubernetes."""
+    """A container's probe, with Kubernetes' defaults."""
 
     role: str  # "liveness", "readiness" or "startup"
     type: str  # "http", "https", "tcp", "grpc" or "exec"

@@ -1,4 +1,6 @@
-"""Kubernetes objects to facts. Each shape names only the fields that detection needs; the decoder skips the rest.
+"""Turns Kubernetes objects into facts.
 
-A shape is tagged by `kind`, and also decodes the items of a list, which have none.
+Each schema names only the fields that detection needs; the decoder skips the rest.
+
+A schema is tagged by `kind`, and also decodes the items of a list, which have none.
 """

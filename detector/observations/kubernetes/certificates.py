@@ -13,7 +13,10 @@ _PEM_BOUNDARY = re.compile(rb"-----[A-Z ]+-----")
 
 
 def common_name(request: str) -> str:
-    """Of a PKCS #10 request, which is PEM in Base64. The subject comes first in it, so the first name is the one."""
+    """Returns the common name in a PKCS #10 request, which is PEM in Base64.
+
+    The subject comes first in it, so the first name is the one.
+    """
     try:
         der = base64.b64decode(_PEM_BOUNDARY.sub(b"", base64.b64decode(request)))
     except ValueError:
@@ -31,7 +34,10 @@ class _RequestSpec(Part, frozen=True):
     username: str = ""
 
     def node(self) -> str:
-        """A node that is joining asks with a bootstrap token, so only its request names it."""
+        """Returns the node that the certificate is for.
+
+        A node that is joining asks with a bootstrap token, so only its request names it.
+        """
         for name in (common_name(self.request), self.username):
             if name.startswith(_NODE_PREFIX):
                 return name.removeprefix(_NODE_PREFIX)[:NAME_LIMIT]
@@ -42,7 +48,7 @@ class _RequestStatus(Status, frozen=True):
     certificate: str | None = None
 
 
-class RequestShape(Shape, tag="CertificateSigningRequest", frozen=True):
+class RequestSchema(Shape, tag="CertificateSigningRequest", frozen=True):
     spec: _RequestSpec = _RequestSpec()
     status: _RequestStatus = _RequestStatus()
 

@@ -26,7 +26,7 @@ class _Callee(Part, frozen=True):
     service: _Service | None = None
 
 
-class APIServiceShape(Shape, tag="APIService", frozen=True):
+class APIServiceSchema(Shape, tag="APIService", frozen=True):
     spec: _Callee = _Callee()
     status: Status = Status()
 
@@ -58,19 +58,19 @@ class _Webhook(Part, frozen=True):
         )
 
 
-class _WebhooksShape(Shape, frozen=True):
+class _WebhooksSchema(Shape, frozen=True):
     webhooks: tuple[_Webhook, ...] | None = None
 
     def all_webhooks(self) -> tuple[Webhook, ...]:
         return tuple(part.webhook() for part in self.webhooks or ())
 
 
-class ValidatingShape(_WebhooksShape, tag="ValidatingWebhookConfiguration", frozen=True):
+class ValidatingSchema(_WebhooksSchema, tag="ValidatingWebhookConfiguration", frozen=True):
     def fact(self) -> ValidatingWebhookConfiguration:
         return ValidatingWebhookConfiguration(*self.metadata.identity(), webhooks=self.all_webhooks())
 
 
-class MutatingShape(_WebhooksShape, tag="MutatingWebhookConfiguration", frozen=True):
+class MutatingSchema(_WebhooksSchema, tag="MutatingWebhookConfiguration", frozen=True):
     def fact(self) -> MutatingWebhookConfiguration:
         return MutatingWebhookConfiguration(*self.metadata.identity(), webhooks=self.all_webhooks())
 
@@ -83,7 +83,7 @@ class _LeaseSpec(Part, frozen=True):
     lease_transitions: int | None = None
 
 
-class LeaseShape(BriefShape, tag="Lease", frozen=True):
+class LeaseSchema(BriefShape, tag="Lease", frozen=True):
     spec: _LeaseSpec = _LeaseSpec()
 
     def fact(self) -> Lease:

@@ -20,7 +20,7 @@ _NOTHING, _NO_SOURCE, _NO_SERIES = ReferencePart(), _Source(), _Series()
 
 
 def container_in(field_path: str) -> str:
-    """The `app` of `spec.containers{app}`."""
+    """Returns the container that a field path names: the `app` of `spec.containers{app}`."""
     return field_path.partition("{")[2].rstrip("}")[:NAME_LIMIT] if field_path else ""
 
 
@@ -31,7 +31,7 @@ class _EventMetadata(Part, frozen=True):
     creation_timestamp: datetime | None = None
 
 
-class EventShape(Part, tag_field="kind", tag="Event", frozen=True):
+class EventSchema(Part, tag_field="kind", tag="Event", frozen=True):
     api_version: str = ""
     metadata: _EventMetadata = _EventMetadata()
     reason: str | None = None
@@ -79,7 +79,10 @@ class EventShape(Part, tag_field="kind", tag="Event", frozen=True):
         )
 
     def _total(self) -> int:
-        """The newer recorder counts in a series, and gives none to an event that has happened once."""
+        """Returns how often the event has happened.
+
+        The newer recorder counts in a series, and gives none to an event that has happened once.
+        """
         series = self.series or _NO_SERIES
         return count(series.count or self.count or self.deprecated_count) or 1
 

@@ -1,6 +1,6 @@
 """Objects that an API server would not have written: edited, redacted, or passed through YAML or another client.
 
-The strict shapes stay fast because they know nothing of this. An object comes here only once they have refused it.
+The strict schemas stay fast because they know nothing of this. An object comes here only once they have refused it.
 """
 
 import contextlib
@@ -20,16 +20,16 @@ _UNKNOWN: Any = object()
 _GO_TIME = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?) ?(Z|[+-]\d\d:?\d\d|UTC)?(?: .*)?", re.ASCII)
 
 
-def convert(content: dict[str, Any], shape: type[S]) -> S:
-    """A field that makes no sense is unknown; the rest is kept."""
+def convert(content: dict[str, Any], schema: type[S]) -> S:
+    """Converts an object to a schema, leaving out each field that makes no sense."""
     try:
-        return msgspec.convert(content, shape)
+        return msgspec.convert(content, schema)
     except msgspec.ValidationError:
-        return msgspec.convert(_mended(content, _layout(cast(type, shape))), shape)
+        return msgspec.convert(_sensible(content, _layout(cast(type, schema))), schema)
 
 
 def moment_of(value: object) -> float | None:
-    """Seconds since the epoch, from RFC 3339, Go's default format or a number."""
+    """Returns seconds since the epoch, from RFC 3339, Go's default format or a number."""
     if isinstance(value, str):
         go = _GO_TIME.fullmatch(value.strip())
         with contextlib.suppress(ValueError):
@@ -42,26 +42,26 @@ def moment_of(value: object) -> float | None:
 
 
 @functools.cache
-def _layout(shape: type) -> inspect.Type:
-    return inspect.type_info(shape)
+def _layout(schema: type) -> inspect.Type:
+    return inspect.type_info(schema)
 
 
-def _mended(value: Any, wanted: inspect.Type) -> Any:
+def _sensible(value: Any, wanted: inspect.Type) -> Any:
     if value is None:
         return _UNKNOWN
     match wanted:
         case inspect.UnionType():
-            readings = (_mended(value, part) for part in wanted.types)
+            readings = (_sensible(value, part) for part in wanted.types)
             return next((reading for reading in readings if reading is not _UNKNOWN), _UNKNOWN)
         case inspect.AnyType():
             return value
         case inspect.StructType() if isinstance(value, dict):
             fields = ((field.encode_name, field.type) for field in wanted.fields)
-            return _known({name: _mended(value.get(name), part) for name, part in fields})
+            return _known({name: _sensible(value.get(name), part) for name, part in fields})
         case inspect.DictType() if isinstance(value, dict):
-            return _known({str(key): _mended(item, wanted.value_type) for key, item in value.items()})
+            return _known({str(key): _sensible(item, wanted.value_type) for key, item in value.items()})
         case inspect.VarTupleType() if isinstance(value, list):
-            return [mended for item in value if (mended := _mended(item, wanted.item_type)) is not _UNKNOWN]
+            return [kept for item in value if (kept := _sensible(item, wanted.item_type)) is not _UNKNOWN]
         case inspect.StrType() if isinstance(value, str | int | float):
             return str(value)  # YAML reads a bare True or 4.12 as no string
         case inspect.IntType() if re.fullmatch(r"-?\d{1,18}(\.0*)?", str(value).strip(), re.ASCII):

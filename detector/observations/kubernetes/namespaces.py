@@ -8,7 +8,7 @@ class _NamespaceStatus(Status, frozen=True):
     phase: str = ""
 
 
-class NamespaceShape(Shape, tag="Namespace", frozen=True):
+class NamespaceSchema(Shape, tag="Namespace", frozen=True):
     status: _NamespaceStatus = _NamespaceStatus()
 
     def fact(self) -> Namespace:
@@ -22,7 +22,7 @@ class _Amounts(Part, frozen=True):
     used: dict[str, Quantity] | None = None
 
 
-class QuotaShape(Shape, tag="ResourceQuota", frozen=True):
+class QuotaSchema(Shape, tag="ResourceQuota", frozen=True):
     spec: _Amounts = _Amounts()
     status: _Amounts = _Amounts()
 
@@ -31,7 +31,7 @@ class QuotaShape(Shape, tag="ResourceQuota", frozen=True):
         return ResourceQuota(*self.metadata.identity(), hard=quantities(hard), used=quantities(self.status.used))
 
 
-class ConfigMapShape(Shape, tag="ConfigMap", frozen=True):
+class ConfigMapSchema(Shape, tag="ConfigMap", frozen=True):
     def fact(self) -> ConfigMap:
         config_map = ConfigMap(*self.metadata.identity())
         entries = self.metadata.managed_fields or ()

@@ -35,7 +35,7 @@ class _ServiceSpec(Part, frozen=True, rename={"cluster_ip": "clusterIP", "publis
     publishes: bool = False
 
 
-class ServiceShape(Shape, tag="Service", frozen=True):
+class ServiceSchema(Shape, tag="Service", frozen=True):
     spec: _ServiceSpec = _ServiceSpec()
     status: _ExposedStatus = _ExposedStatus()
 
@@ -72,7 +72,10 @@ class _Endpoint(Part, frozen=True):
     node_name: str = ""
 
     def endpoint(self) -> Endpoint:
-        """An absent `ready` means true, and an absent `serving` means the same as `ready`."""
+        """Returns the fact of this endpoint.
+
+        An absent `ready` means true, and an absent `serving` means the same as `ready`.
+        """
         pod, conditions = _pod_of(self.target_ref), self.conditions
         ready = conditions.ready is not False
         serving = ready if conditions.serving is None else conditions.serving
@@ -80,7 +83,7 @@ class _Endpoint(Part, frozen=True):
         return Endpoint(pod, ready, serving, bool(conditions.terminating), self.node_name, address)
 
 
-class SliceShape(Shape, tag="EndpointSlice", frozen=True):
+class SliceSchema(Shape, tag="EndpointSlice", frozen=True):
     address_type: str = "IPv4"
     ports: tuple[_Port, ...] | None = None
     endpoints: tuple[_Endpoint, ...] | None = None
@@ -113,8 +116,8 @@ class _Subset(Part, frozen=True):
     ports: tuple[_Port, ...] | None = None
 
 
-class EndpointsShape(Shape, tag="Endpoints", frozen=True):
-    """What EndpointSlices replaced. It is never watched, but many dumps have nothing else."""
+class EndpointsSchema(Shape, tag="Endpoints", frozen=True):
+    """An Endpoints object, which EndpointSlices replaced. It is never watched, but many dumps have nothing else."""
 
     subsets: tuple[_Subset, ...] | None = None
 
@@ -182,7 +185,7 @@ class _IngressSpec(Part, frozen=True):
     backend: _IngressBackend | None = None  # the default's name before networking.k8s.io/v1
 
 
-class IngressShape(Shape, tag="Ingress", frozen=True):
+class IngressSchema(Shape, tag="Ingress", frozen=True):
     spec: _IngressSpec = _IngressSpec()
     status: _ExposedStatus = _ExposedStatus()
 
@@ -222,7 +225,7 @@ class _RouteStatus(Part, frozen=True):
     ingress: tuple[Status, ...] | None = None
 
 
-class RouteShape(Shape, tag="Route", frozen=True):
+class RouteSchema(Shape, tag="Route", frozen=True):
     spec: _RouteSpec = _RouteSpec()
     status: _RouteStatus = _RouteStatus()
 

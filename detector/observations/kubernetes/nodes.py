@@ -9,7 +9,7 @@ _MACHINE_CONFIG = "machineconfiguration.openshift.io/"
 
 
 def machine_config_state(annotations: dict[str, str]) -> tuple[bool, str]:
-    """Whether OpenShift is updating the node, and the error that stops it."""
+    """Returns whether OpenShift is updating the node, and the error that stops it."""
     state, current, desired, reason = (
         annotations.get(_MACHINE_CONFIG + key, "") for key in ("state", "currentConfig", "desiredConfig", "reason")
     )
@@ -42,7 +42,7 @@ class _NodeStatus(Status, frozen=True):
     allocatable: dict[str, Quantity] | None = None
 
 
-class NodeShape(Shape, tag="Node", frozen=True):
+class NodeSchema(Shape, tag="Node", frozen=True):
     spec: _NodeSpec = _NodeSpec()
     status: _NodeStatus = _NodeStatus()
 

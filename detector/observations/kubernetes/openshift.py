@@ -24,7 +24,7 @@ class _OperatorStatus(Status, frozen=True):
     related_objects: tuple[_Related, ...] | None = None
 
 
-class OperatorShape(Shape, tag="ClusterOperator", frozen=True):
+class OperatorSchema(Shape, tag="ClusterOperator", frozen=True):
     status: _OperatorStatus = _OperatorStatus()
 
     def fact(self) -> ClusterOperator:
@@ -49,7 +49,7 @@ class _VersionStatus(Status, frozen=True):
     history: tuple[_Release, ...] | None = None
 
 
-class VersionShape(Shape, tag="ClusterVersion", frozen=True):
+class VersionSchema(Shape, tag="ClusterVersion", frozen=True):
     status: _VersionStatus = _VersionStatus()
 
     def fact(self) -> ClusterVersion:
@@ -72,7 +72,7 @@ class _PoolStatus(Status, frozen=True):
     degraded_machine_count: int | None = None
 
 
-class PoolShape(Shape, tag="MachineConfigPool", frozen=True):
+class PoolSchema(Shape, tag="MachineConfigPool", frozen=True):
     status: _PoolStatus = _PoolStatus()
 
     def fact(self) -> MachineConfigPool:

@@ -29,7 +29,7 @@ _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
 
 
 class _Phase(Part, frozen=True):
-    """Any of `waiting`, `running` and `terminated`."""
+    """A container's `waiting`, `running` or `terminated`."""
 
     reason: str = ""
     message: str = ""
@@ -78,7 +78,7 @@ class _PodStatus(Status, frozen=True):
     container_statuses: tuple[_ContainerStatus, ...] | None = None
 
 
-class BriefPodShape(BriefShape, tag="Pod", frozen=True):
+class BriefPodSchema(BriefShape, tag="Pod", frozen=True):
     """A pod without its template, which takes far less time and memory."""
 
     spec: BriefSpecPart | None = None
@@ -122,7 +122,7 @@ class BriefPodShape(BriefShape, tag="Pod", frozen=True):
             pod.reason, pod.message = status.reason[:NAME_LIMIT], message_of(status.message)
 
 
-class PodShape(BriefPodShape, tag="Pod", frozen=True):
+class PodSchema(BriefPodSchema, tag="Pod", frozen=True):
     metadata: Metadata = Metadata()
     spec: SpecPart | None = None
 
@@ -136,7 +136,10 @@ class PodShape(BriefPodShape, tag="Pod", frozen=True):
 
 
 def needs_own_template(pod: Pod) -> bool:
-    """A template for each of 150,000 pods would double the memory, and most are their owner's over again."""
+    """Returns whether a pod's fact should carry its own spec.
+
+    A template for each of 150,000 pods would double the memory, and most are their owner's over again.
+    """
     if pod.owner is None or pod.owner.group or pod.owner.kind not in _OWNERS_WITH_TEMPLATES:
         return True
     return any(container.restarts for container in pod.containers)
@@ -144,7 +147,7 @@ def needs_own_template(pod: Pod) -> bool:
 
 def add_termination_messages(pod: Pod, content: dict[str, Any]) -> None:
     """Adds to a pod what each container wrote as it last failed."""
-    status = convert(content, BriefPodShape).status
+    status = convert(content, BriefPodSchema).status
     parts = (*(status.init_container_statuses or ()), *(status.container_statuses or ()))
     for container, part in zip(pod.containers, parts, strict=False):
         end = part.state.terminated or part.last_state.terminated
@@ -202,7 +205,7 @@ class _BudgetStatus(Part, frozen=True):
     disruptions_allowed: int | None = None
 
 
-class BudgetShape(Shape, tag="PodDisruptionBudget", frozen=True):
+class BudgetSchema(Shape, tag="PodDisruptionBudget", frozen=True):
     spec: _BudgetSpec = _BudgetSpec()
     status: _BudgetStatus = _BudgetStatus()
 

@@ -43,7 +43,7 @@ class _CronStatus(Part, frozen=True):
     last_successful_time: datetime | None = None
 
 
-class CronJobShape(Shape, tag="CronJob", frozen=True):
+class CronJobSchema(Shape, tag="CronJob", frozen=True):
     spec: _CronSpec = _CronSpec()
     status: _CronStatus = _CronStatus()
 
@@ -80,7 +80,7 @@ class _AutoscalerStatus(Status, frozen=True):
     desired_replicas: int | None = None
 
 
-class AutoscalerShape(Shape, tag="HorizontalPodAutoscaler", frozen=True):
+class AutoscalerSchema(Shape, tag="HorizontalPodAutoscaler", frozen=True):
     spec: _AutoscalerSpec = _AutoscalerSpec()
     status: _AutoscalerStatus = _AutoscalerStatus()
 
@@ -98,7 +98,7 @@ class AutoscalerShape(Shape, tag="HorizontalPodAutoscaler", frozen=True):
         )
 
     def _conditions_of_v1(self) -> tuple[Condition, ...]:
-        """autoscaling/v1, which old dumps have, keeps them in an annotation."""
+        """Returns the conditions that autoscaling/v1, which old dumps have, keeps in an annotation."""
         with contextlib.suppress(ValueError, RecursionError):
             text = self.metadata.annotation("autoscaling.alpha.kubernetes.io/conditions")
             return Status(msgspec.json.decode(text, type=tuple[ConditionPart, ...])).all_conditions()

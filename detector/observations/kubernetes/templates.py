@@ -18,7 +18,7 @@ _TOKEN_VOLUME = "kube-api-access-"
 
 
 def workload_of(metadata: BriefMetadata) -> str:
-    """The salt of digests, which a Deployment shares with its ReplicaSets and their pods."""
+    """Returns the salt of digests, which a Deployment shares with its ReplicaSets and their pods."""
     owner = metadata.controller()
     if owner is None or owner.kind not in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "CronJob", "Job"):
         return f"{metadata.namespace}/{metadata.name}"
@@ -53,7 +53,10 @@ class BriefContainerPart(Part, frozen=True):
 
 @functools.lru_cache(1024)
 def _shared_ports(ports: tuple[_Port, ...]) -> tuple[Port, ...]:
-    """One tuple for all the pods of a workload. Interned, "TCP" is the default itself, which records leave out."""
+    """Returns a container's ports, as one tuple for all the pods of a workload.
+
+    Interned, "TCP" is the default itself, which records leave out.
+    """
     return tuple(Port(port.container_port, port.name, intern(port.protocol)) for port in ports)
 
 
@@ -63,7 +66,7 @@ class _Header(Part, frozen=True):
 
 
 class _Action(Part, frozen=True):
-    """Any of a probe's four."""
+    """A probe's `httpGet`, `tcpSocket`, `grpc` or `exec`."""
 
     port: int | str | None = None
     scheme: str = ""
@@ -229,7 +232,7 @@ class _Volume(BriefVolumePart, frozen=True):
 
 
 class BriefSpecPart(Part, frozen=True):
-    """What every pod's fact needs of its spec."""
+    """The fields of a pod's spec that every pod's fact needs."""
 
     node_name: str = ""
     priority: int | None = None
@@ -295,7 +298,10 @@ class TemplatePart(Part, frozen=True):
     spec: SpecPart = SpecPart()
 
     def template(self, of: BriefMetadata) -> PodTemplate:
-        """A workload's status changes far more often than its template, and comparing costs less than digesting."""
+        """Returns the template's fact, which is the last one made if the template has not changed.
+
+        A workload's status changes far more often than its template, and comparing costs less than digesting.
+        """
         workload = workload_of(of)
         key = workload, of.name, digests.key_id()
         if (known := _latest_templates.get(key)) and known[0] == self:

@@ -31,7 +31,7 @@ _BETWEEN_STATES = 0.001  # keeps the states of one object in order where they ha
 
 
 class Shown(NamedTuple):
-    """Output that a paste has."""
+    """A piece of output that a paste has."""
 
     verb: str  # of the command that prints it; or "object" (JSON or YAML), "labels", or "events" (about one name)
     kind: str
@@ -39,7 +39,7 @@ class Shown(NamedTuple):
 
 
 class Snapshot:
-    """Add everything, call `settle`, and then ask."""
+    """The objects and events that files show of one moment. Add everything and call `settle` before reading it."""
 
     def __init__(self) -> None:
         self._objects: dict[Key, Entry] = {}
@@ -62,12 +62,12 @@ class Snapshot:
         return unknown_namespace(self._unknown_namespaces)
 
     def taken_after(self, moment: float | None) -> None:
-        """Evidence that the snapshot is no older than this. A time in the future is a wrong clock."""
+        """Notes that the snapshot is no older than `moment`. A time in the future is a wrong clock."""
         if moment is not None and not is_relative(moment) and moment < self._latest_possible:
             self._not_before = max(self._not_before, moment)
 
     def listed(self, kind: str, namespace: str) -> None:
-        """The input has every object of this kind in the namespace, or, if that is empty, in the cluster."""
+        """Notes that the input has every object of a kind in the namespace, or, if that is empty, in the cluster."""
         self._listed.add((kind, namespace))
 
     def add(self, fact: Event | State, detail: Detail = Detail.OBJECT, *, deleted: bool = False) -> None:
@@ -116,7 +116,7 @@ class Snapshot:
         self._objects[key] = fuller
 
     def _date_by(self, date: float | None, age: float | None) -> None:
-        """One object's date of creation and its age, together, date the paste."""
+        """Dates the paste from one object's date of creation and its age."""
         if date and age and is_relative(age) and not is_relative(date):
             self.taken_after(date - age)
 
@@ -140,7 +140,7 @@ class Snapshot:
         self._date_by_start()
 
     def _date_by_start(self) -> None:
-        """If a pod's start is the last date of all, its row's age tells how long ago that was: most start at once."""
+        """Dates the paste from a pod's age, if its start is the last date of all. Most pods start as they are made."""
         for pod in self.states():
             if isinstance(pod, Pod) and pod.scheduled and pod.scheduled >= self._not_before:
                 self._date_by(pod.scheduled, pod.created)
@@ -178,14 +178,14 @@ class Snapshot:
 
     @property
     def moment(self) -> float | None:
-        """When it was taken, as far as it tells."""
+        """Returns when the snapshot was taken, as far as the input tells."""
         return self._not_before or None
 
     def states(self) -> Iterator[State]:
         return (entry.state for entry in self._objects.values())
 
     def counts(self) -> dict[str, Counter[str]]:
-        """How many objects of each kind each input shows, however often it shows them."""
+        """Returns how many objects of each kind each input shows, however often it shows them."""
         counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for entry in self._objects.values():
             for path in entry.inputs:
@@ -196,7 +196,7 @@ class Snapshot:
         return counts
 
     def observations(self, now: float) -> Iterator[Observation]:
-        """Objects before events, so that each event finds what it is about."""
+        """Yields the snapshot's objects and then its events, so that each event finds what it is about."""
         yield from sorted(self._history(now), key=lambda observation: observation.time)
         renewals = self._last_renewals()
         for entry in self._objects.values():
@@ -223,7 +223,10 @@ class Snapshot:
                 yield Observation(when, dated(state, now), deleted)
 
     def _last_renewals(self) -> dict[str, float]:
-        """By file of a dump. A dump takes minutes, so a Lease is only as stale as it was when its file was written."""
+        """Returns the latest renewal of a Lease in each file of a dump.
+
+        A dump takes minutes, so a Lease is only as stale as it was when its file was written.
+        """
         renewals: dict[str, float] = {}
         for entry in self._objects.values():
             if isinstance(entry.state, Lease) and entry.file not in entry.inputs:
@@ -238,7 +241,7 @@ def _own_kind(state: State) -> str:
 
 
 def _counted_as(state: State) -> str:
-    """Longhorn's Nodes are not to be added to Kubernetes' own."""
+    """Returns the kind under which an object is counted, which keeps Longhorn's Nodes apart from Kubernetes' own."""
     kind = _own_kind(state)
     return kinds.kind_part(state) if kind in kinds.BY_NAME else kind
 
@@ -248,7 +251,7 @@ def _both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _is_watched_change(old: Entry, new: Entry) -> bool:
-    """One file that shows an object twice, and differently, is the output of `--watch`."""
+    """Returns whether one file shows an object twice, and differently, as the output of `--watch` does."""
     if old.detail != new.detail or old.file != new.file or not old.state.uid:
         return False
     return (old.state, old.deleted) != (new.state, new.deleted)

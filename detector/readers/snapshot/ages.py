@@ -1,4 +1,4 @@
-"""Text gives most times as ages. Until the moment of the snapshot is known, such a time is kept as seconds from it."""
+"""Keeps the ages in a text as seconds from the moment of the snapshot, until that moment is known."""
 
 from typing import Any, TypeVar
 
@@ -28,7 +28,7 @@ def is_relative(moment: float) -> bool:
 
 
 def dated(part: S, now: float) -> S:
-    """A copy in which every age has become a time."""
+    """Returns a copy in which every age has become a time."""
     changes: dict[str, Any] = {}
     for name in part.__struct_fields__:
         value = getattr(part, name)
@@ -44,7 +44,7 @@ def dated(part: S, now: float) -> S:
 
 
 def newest(state: State) -> float | None:
-    """The last moment that the object shows to have passed."""
+    """Returns the last moment that the object shows to have passed."""
     times = [state.created, *(condition.since for condition in getattr(state, "conditions", ()))]
     times += _times_of_pod(state) if isinstance(state, Pod) else [state.deleting, _own_time(state)]
     return max(filter(None, times), default=None)

@@ -1,4 +1,4 @@
-"""What the parts of an input tell only together."""
+"""Infers what the parts of an input tell only together."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -15,9 +15,9 @@ IsListed = Callable[[str, str], bool]  # whether the input has all of a kind in 
 
 
 def spellings(states: Iterable[State]) -> dict[tuple[str, str], tuple[str, str]]:
-    """Text often gives a custom kind in lower case and without its group. Another part may have both.
+    """Returns the proper kind and group of each custom resource, by its kind in lower case and its name.
 
-    The kind and group, by the kind in lower case and the object's name.
+    Text often gives a custom kind in lower case and without its group, while another part has both.
     """
     customs = [state for state in states if isinstance(state, CustomResource)]
     return {
@@ -42,7 +42,10 @@ def find_owners(objects: Objects, events: Iterable[Event], is_listed: IsListed) 
 
 
 def implied_services(objects: Objects, is_listed: IsListed) -> Iterator[Service]:
-    """Those that were not pasted, but that another object in trouble shows to exist. Causes lead through them."""
+    """Yields the Services that were not pasted, but that another object in trouble shows to exist.
+
+    Causes lead through them.
+    """
     for entry in objects.values():
         service = _service_behind(entry.state)
         if service is None or is_listed("Service", service.namespace):
@@ -62,7 +65,10 @@ def _service_behind(state: State) -> Service | None:
 
 
 def forget_port_names(objects: Objects) -> None:
-    """Most versions of `describe` hide the names of containers' ports, so one that is missed is no fault."""
+    """Makes Services' named target ports unknown in namespaces whose descriptions show no names of ports.
+
+    Most versions of `describe` hide the names of containers' ports, so one that is missed is no fault.
+    """
     hidden = set()
     for entry in objects.values():
         template = getattr(entry.state, "template", None)
@@ -78,7 +84,10 @@ def forget_port_names(objects: Objects) -> None:
 
 
 def drop_repeated_endpoints(objects: Objects) -> None:
-    """Endpoints and EndpointSlices say the same. Slices say it better, but a table of them hides readiness."""
+    """Keeps either a Service's Endpoints or its EndpointSlices, which say the same.
+
+    Slices say it better, but a table of them hides readiness.
+    """
     slices = {key: entry.state for key, entry in objects.items() if isinstance(entry.state, EndpointSlice)}
     best: dict[tuple[str, str], tuple[Detail, bool, bool]] = {}  # for each Service; the last part is `legacy`
     for key, each in slices.items():

@@ -1,4 +1,4 @@
-"""Rows that name no namespace are in the one where another part of the input puts any of them."""
+"""Places rows that name no namespace in the one where another part of the input puts any of them."""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ def is_unknown(namespace: str) -> bool:
 
 
 def find_namespaces(objects: Iterable[Key], events: Iterable[Event]) -> dict[str, str]:
-    """The true namespace of each unknown one that can be placed."""
+    """Returns the true namespace of each unknown one that can be placed."""
     named = [(kind.partition(".")[0].lower(), namespace, name) for kind, namespace, name in objects]
     homes: dict[tuple[str, str], str] = {}
     for event in events:

@@ -70,7 +70,10 @@ def _conditions(fuller: tuple[Condition, ...], lesser: tuple[Condition, ...]) ->
 
 
 def _add_to_pod(pod: Pod, lesser: Pod) -> None:
-    """A description that was cut off may end before, or in the middle of, the container that is in trouble."""
+    """Adds a row's container to a pod whose description was cut off.
+
+    A description that was cut off may end before, or in the middle of, the container that is in trouble.
+    """
     row = next((container for container in lesser.containers if not container.name), None)
     has_own_row = any(not container.name for container in pod.containers)
     if row is None or has_own_row or not pod.partial:
@@ -95,14 +98,14 @@ def _is_troubled(container: Container) -> bool:
 
 
 def _add_to_slice(endpoints: EndpointSlice, lesser: EndpointSlice) -> None:
-    """A row does not name its ports."""
+    """Gives a slice from a table's row the ports of another part, since a row does not name them."""
     if endpoints.partial and endpoints.endpoints and lesser.ports and not lesser.partial:
         endpoints.ports = lesser.ports
         endpoints.partial = False
 
 
 def later_event(known: Event, new: Event) -> Event:
-    """Of two sightings of one event. A store of logs has a line for each time that it recurred."""
+    """Merges two sightings of one event into the later. A store of logs has a line for each time that it recurred."""
     if known.count > new.count:
         known, new = new, known
     times = [time for time in (known.first, known.last, new.first, new.last) if time is not None]

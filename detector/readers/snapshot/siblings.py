@@ -1,4 +1,4 @@
-"""Pods whose names were generated from one prefix are one workload, though a row does not show its owner."""
+"""Groups pods whose names were generated from one prefix into one workload, since a row does not show its owner."""
 
 import re
 from collections import defaultdict
@@ -20,7 +20,7 @@ _OWNING_KINDS = ("DaemonSet", "StatefulSet", "Job", "ReplicaSet")
 
 
 def adopt_siblings(pods: Iterable[Pod], known: Collection[Key]) -> None:
-    """Gives an owner to those that show none. `known` are the objects of the input."""
+    """Gives an owner to the pods that show none. `known` are the objects of the input."""
     families: defaultdict[tuple[str, str, bool], list[Pod]] = defaultdict(list)
     for pod in pods:
         if not pod.partial or pod.owner or _may_be_static(pod):
@@ -45,7 +45,10 @@ def _may_be_static(pod: Pod) -> bool:
 
 
 def _kind_of_owner(prefix: str, family: list[Pod]) -> str:
-    """Only a Job's pods complete, and a DaemonSet has one on each node. Otherwise the rows do not tell."""
+    """Returns the likely kind of the owner of some sibling pods.
+
+    Only a Job's pods complete, and a DaemonSet has one on each node. Otherwise the rows do not tell.
+    """
     if _RUN_OF_A_CRONJOB.fullmatch(prefix) or any(pod.phase == "Succeeded" for pod in family):
         return "Job"
     nodes = {pod.node for pod in family if pod.node}

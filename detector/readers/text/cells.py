@@ -22,7 +22,7 @@ _CHANGE_MARKS = str.maketrans("Δ↑↓Ⓕ●○", "   ...")  # of k9s
 
 
 class _Column(NamedTuple):
-    """What a column holds. The costs only rank the ways of cutting one row."""
+    """A description of what a column holds. The costs only rank the ways of cutting one row."""
 
     pattern: str = ""
     most_words: int = 1
@@ -105,7 +105,7 @@ class Header(NamedTuple):
         return cls(tuple(headings.split()))
 
     def cut(self, line: str) -> Cells | None:
-        """None if the line is no row of this table."""
+        """Returns a line's cells, or None if the line is no row of this table."""
         line = line.translate(_CHANGE_MARKS)
         if "\t" in line and (cells := self._checked(line.strip(" ").split("\t"), may_lack_age=True)):
             return cells
@@ -115,7 +115,7 @@ class Header(NamedTuple):
         return None
 
     def cost_of(self, cells: Cells) -> float:
-        """Lower for cells that fit their columns better."""
+        """Returns a cost that is lower for cells that fit their columns better."""
         return sum(_cost(key, cell) for key, cell in cells.items())
 
     def _checked(self, texts: Sequence[str], *, may_lack_age: bool = False) -> Cells | None:
@@ -169,7 +169,7 @@ class Header(NamedTuple):
         return list(texts) if self._is_more_than_prose(texts) else []
 
     def _is_more_than_prose(self, texts: Sequence[str]) -> bool:
-        """Any sentence can be dealt out to columns that hold words."""
+        """Returns whether the cells are a real row, since any sentence can be dealt out to columns that hold words."""
         for key, text in zip(self.keys, texts, strict=True):
             if key == "NAME" and "/" in text:
                 return True
@@ -194,7 +194,10 @@ def _cost(key: str, cell: str) -> float:
 
 
 def header_in(line: str, *, any_case: bool = False) -> Header | None:
-    """Two or more headings in capitals. People who retype a table use `any_case`, and keep its columns apart."""
+    """Returns the header in a line of two or more headings in capitals.
+
+    People who retype a table use `any_case`, and keep its columns apart.
+    """
     words = line.split(maxsplit=2 * _MOST_COLUMNS)
     if not 1 < len(words) <= 2 * _MOST_COLUMNS:
         return None
@@ -229,7 +232,10 @@ def _headings(line: str) -> Iterator[tuple[int, str]]:
 
 
 def _continues(heading: str, word: str, *, has_gaps: bool, has_tabs: bool) -> bool:
-    """kubectl keeps its columns well apart, but k9s may leave one space, and so may a paste."""
+    """Returns whether a word is part of the heading before it.
+
+    kubectl keeps its columns well apart, but k9s may leave one space, and so may a paste.
+    """
     if has_tabs or f"{heading} {word}".rstrip("↑↓") in _TWO_WORD_HEADINGS:
         return True
     return has_gaps and heading.isalpha() and word.isalpha() and not {heading, word} & _WORD_HEADINGS

@@ -32,7 +32,10 @@ _ITALIC = re.compile(r"([*_])([^*_]+)\1")
 
 
 def clean(text: str) -> str:
-    """Line for line. Every code fence becomes a bare `FENCE`, and the borders between a table's cells become tabs."""
+    """Returns the text without markup, line for line.
+
+    Every code fence becomes a bare `FENCE`, and the borders between a table's cells become tabs.
+    """
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = _MARKUP.sub("", _INVISIBLE.sub("", _ESCAPES.sub("", text)))
     if "&lt;" in text or "&nbsp;" in text or "&quot;" in text:
@@ -46,7 +49,10 @@ def clean(text: str) -> str:
 
 
 def _without_cell_borders(lines: list[str]) -> list[str]:
-    """Markdown needs no border at the ends of a row. Then only the ruler tells a table from a pipeline."""
+    """Replaces the borders between a table's cells with tabs.
+
+    Markdown needs no border at the ends of a row. Then only the ruler tells a table from a pipeline.
+    """
     is_in_table = False
     for index, line in enumerate(lines):
         if "|" not in line and "│" not in line:

@@ -104,7 +104,10 @@ def _custom_columns(text: str) -> tuple[tuple[str, str], ...]:
 
 
 def _k9s_view(line: str) -> Command | None:
-    """The title of its frame, `Pods(shop)[3]`. It scrolls and filters, so it is never a complete list."""
+    """Returns the command that the title of a k9s frame stands for, as in `Pods(shop)[3]`.
+
+    A frame scrolls and filters, so it is never a complete list.
+    """
     title = _K9S_TITLE.match(line)
     if title is None or not ("─" in line or title[2]):
         return None

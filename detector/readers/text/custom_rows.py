@@ -22,9 +22,9 @@ _TELLING = frozenset({*_CONDITIONS, *_HEALTH, "PHASE", "STATE", "STATUS", "READY
 
 
 def custom_resource_in(kind: KindName, cells: Cells) -> CustomResource | None:
-    """The cells are put back where they most likely came from, and judged as the object would be.
+    """Returns the custom resource in a row, or None if no column tells of its health.
 
-    None if no column tells of its health.
+    The cells are put back where they most likely came from, and evaluated as the object would be.
     """
     if _TELLING.isdisjoint(cells):
         return None
@@ -37,7 +37,10 @@ def custom_resource_in(kind: KindName, cells: Cells) -> CustomResource | None:
 
 
 def shows_health(cells: Cells) -> bool:
-    """A controller that has failed, or is not there, may leave all those columns blank."""
+    """Returns whether any column that tells of health is filled in.
+
+    A controller that has failed, or is not there, may leave all those columns blank.
+    """
     return any(cells.get(key, "") not in ("", *PLACEHOLDERS) for key in _TELLING)
 
 
@@ -67,7 +70,10 @@ def _status(shown: Cells) -> dict[str, Any]:
 
 
 def _counts(shown: Cells) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Of a kind that counts replicas as a workload does. kubectl leaves a count of zero blank."""
+    """Returns the spec and status of a kind that counts replicas as a workload does.
+
+    kubectl leaves a count of zero blank.
+    """
     ready, _, wanted = (shown.get("READY") or shown.get("AVAILABLE", "")).partition("/")
     replicas = number(wanted or shown.get("DESIRED") or shown.get("INSTANCES"))
     if replicas is None or not re.fullmatch(r"\d* ?", ready) or not (ready or shown.get("UPTODATE")):

@@ -1,4 +1,4 @@
-"""A description to the object that it describes."""
+"""Turns a description into the object that it describes."""
 
 import re
 from collections.abc import Callable
@@ -9,9 +9,9 @@ from detector.observations.decoding import fact_of
 from detector.observations.facts import ANNOTATION_PREFIX, Condition, Conditioned, Event, Reference, State, Taint
 from detector.observations.kubernetes.lenient import moment_of
 from detector.observations.masking import excerpt
+from detector.readers.file_context import FileContext
 from detector.readers.kind_names import ENDPOINTS, KindName, kind_named
 from detector.readers.objects import past_times
-from detector.readers.reading import Reading
 from detector.readers.snapshot import Detail, Snapshot
 from detector.readers.text import described_network, fields
 from detector.readers.text.described_pods import fill_pod
@@ -25,8 +25,8 @@ _TAINT = re.compile(r"([^=:\s]+)(?:=[^:]*)?:(\w+)")
 _COUNT = re.compile(r"\b(\d{1,9}) ([A-Za-z]+)")
 
 
-def read_description(description: Description, kind: KindName, about: Reference, reading: Reading) -> State | None:
-    """Adds what it shows, or says that it was not understood."""
+def read_description(description: Description, kind: KindName, about: Reference, context: FileContext) -> State | None:
+    """Adds the object that a description shows and returns it, or reports that it was not understood."""
     if description.is_a_tree:
         document = document_described(description)
         state = _state_of_document(kind, document, about)
@@ -35,18 +35,18 @@ def read_description(description: Description, kind: KindName, about: Reference,
         state = _state_described(kind, description, about)
         moments = description.clock_readings()
     for moment in moments:
-        reading.snapshot.taken_after(moment)
+        context.snapshot.taken_after(moment)
     if state is not None:
-        reading.add(state, Detail.DESCRIPTION)
-        _add_mentions(state, description, reading.snapshot)
+        context.add(state, Detail.DESCRIPTION)
+        _add_mentions(state, description, context.snapshot)
     elif len(description.lines) > 1:
         what = about.name if about.kind == "Object" else f"{about.kind} {about.name}"
-        reading.not_understood.append(f"did not understand the description of {excerpt(what, 300)}")
+        context.not_understood.append(f"did not understand the description of {excerpt(what, 300)}")
     return state
 
 
 def _add_mentions(state: State, description: Description, snapshot: Snapshot) -> None:
-    """kubectl looks up other objects too."""
+    """Adds the other objects that kubectl looked up for a description."""
     if isinstance(state, facts.Service):
         if endpoints := described_network.endpoints_of_service(state, description):
             snapshot.add(endpoints, Detail.MENTION)
@@ -56,9 +56,9 @@ def _add_mentions(state: State, description: Description, snapshot: Snapshot) ->
 
 
 def _state_of_document(kind: KindName, document: dict[str, Any], about: Reference) -> State | None:
-    """Of a kind that is described field by field, as its YAML would be."""
-    is_judged = kind.is_built_in or document.get("status") or document.get("metadata", {}).get("deletionTimestamp")
-    if not is_judged:
+    """Returns the fact of a kind that is described field by field, as its YAML would be."""
+    is_evaluated = kind.is_built_in or document.get("status") or document.get("metadata", {}).get("deletionTimestamp")
+    if not is_evaluated:
         return None
     state = fact_of(kind.kind, document | {"kind": kind.kind}, kind.group)
     if isinstance(state, Event):
@@ -69,7 +69,7 @@ def _state_of_document(kind: KindName, document: dict[str, Any], about: Referenc
 
 
 def _state_described(kind: KindName, description: Description, about: Reference) -> State | None:
-    """Of a kind that kubectl has a describer for."""
+    """Returns the fact of a kind that kubectl has a describer for."""
     if not kind.is_built_in or kind.kind == "Event":
         return None
     if kind == ENDPOINTS and "Subsets" not in description.fields:  # its head alone would read as having none
@@ -122,7 +122,7 @@ def _amounts_under(heading: str, description: Description) -> dict[str, str]:
 
 
 def _counts(description: Description) -> dict[str, int]:
-    """Of `1 desired | 1 updated` and `1 Running / 0 Waiting`."""
+    """Returns the counts in `1 desired | 1 updated` and `1 Running / 0 Waiting`, by their words."""
     text = f"{description.get('Replicas')} {description.get('Pods Status', 'Pods Statuses')}"
     return {name.lower(): int(count) for count, name in _COUNT.findall(text)}
 

@@ -1,4 +1,4 @@
-"""Which kind a description is of. Only those of custom resources say so."""
+"""Finds the kind of object that a description is of. Only those of custom resources say so."""
 
 import re
 
@@ -38,7 +38,10 @@ _QUOTA_HEADER = re.compile(r"Resource\s+Used\s+Hard")
 
 
 def kind_described(description: Description, asked: KindName) -> KindName:
-    """By what only that kind has, or else the kind that was asked for. Empty if it is no description at all."""
+    """Returns the kind whose own fields a description has, or else the kind that was asked for.
+
+    The kind is empty if the text is no description at all.
+    """
     if kind := _kind_told(description):
         return kind
     if "Name" in description.fields or description.is_a_tree or description.conditions():

@@ -80,7 +80,10 @@ def fill_ingress(ingress: Ingress, description: Description) -> None:
 
 
 def services_not_found(description: Description) -> list[str]:
-    """kubectl looks up each backend of an Ingress or a Route, and prints the error beside it."""
+    """Returns the names of the backends that do not exist.
+
+    kubectl looks up each backend of an Ingress or a Route, and prints the error beside it.
+    """
     names = (name for _, line in description.lines for name in _NOT_FOUND.findall(line))
     return [name for name in dict.fromkeys(names) if name != _PHANTOM_BACKEND]
 

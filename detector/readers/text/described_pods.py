@@ -1,4 +1,4 @@
-"""`describe pod`."""
+"""Reads the output of `describe pod`."""
 
 import re
 from collections.abc import Iterator
@@ -81,7 +81,7 @@ def _containers(description: Description, section: str) -> Iterator[Container]:
 
 
 def _statuses(name: str, lines: list[str]) -> Iterator[Container]:
-    """One, unless a paste has left out the names between several."""
+    """Yields the container that these lines describe, or several if a paste has left out the names between them."""
     container = Container(name)
     end: Exit | None = None  # what Reason, Started and the like are about, if it is not the current state
     for field in filter(None, map(FIELD.fullmatch, lines)):

@@ -36,7 +36,7 @@ _MOUNT = re.compile(r"\S+ from (\S+)")
 
 
 def containers_in(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each container's name and lines. A fragment may begin without the name."""
+    """Yields each container's name and lines. A fragment may begin without the name."""
     name, own = "", list[str]()
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if _CONTAINER_NAME.fullmatch(line) and (following.startswith(_FIRST_KEYS) or not (name or own)):
@@ -50,7 +50,7 @@ def containers_in(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
 
 
 def template_described(description: Description, of: Object) -> PodTemplate | None:
-    """`description` is of a pod, or the template in that of a workload."""
+    """Returns the template in the description of a pod, or in the `Pod Template` of a workload's."""
     sections = description.sections
     spec = {
         "initContainers": [_container(*each) for each in containers_in(sections.get("Init Containers", []))],
@@ -67,7 +67,7 @@ def template_described(description: Description, of: Object) -> PodTemplate | No
 
 
 def _workload_of(state: Object) -> str:
-    """The salt of digests, which a Deployment shares with its ReplicaSets and their pods."""
+    """Returns the salt of digests, which a Deployment shares with its ReplicaSets and their pods."""
     name = state.owner.name if state.owner else state.name
     if template_hash := (state.labels or {}).get("pod-template-hash"):
         name = name.removesuffix(f"-{template_hash}")
@@ -120,7 +120,10 @@ def _probe(found: re.Match[str], *, shows_port_names: bool) -> dict[str, Any]:
     type, target, delay, rest = found.groups()
 
     def port(text: str) -> int | str | None:
-        """Most versions of `describe` hide the names of a container's ports, so a name could not be looked up."""
+        """Returns a probe's port, or None for a name that could not be looked up.
+
+        Most versions of `describe` hide the names of a container's ports.
+        """
         if text.isascii() and text.isdecimal():
             return int(text[:9])
         return text if shows_port_names else None

@@ -1,4 +1,4 @@
-"""A kind that kubectl has no describer for is printed as its YAML would be, with keys in words and no list marks."""
+"""Reads kinds that kubectl has no describer for, which it prints like YAML, with keys in words and no list marks."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,10 @@ def document_described(description: Description) -> dict[str, Any]:
 
 
 def _keyed(lines: list[tuple[int, str]]) -> Iterator[_Line]:
-    """The later lines of a message are not indented, and may look like fields."""
+    """Yields each line's indentation, key and value, with a message's lines joined.
+
+    The later lines of a message are not indented, and may look like fields.
+    """
     margin = lines[0][0]
     held: _Line | None = None
     for indent, line in lines:
@@ -54,7 +57,7 @@ def _keyed(lines: list[tuple[int, str]]) -> Iterator[_Line]:
 
 
 def _indented_anew(lines: list[_Line]) -> Iterator[_Line]:
-    """For a paste that lost its indentation. What matters lies at most one level inside a section."""
+    """Restores the indentation that a paste has lost. What matters lies at most one level inside a section."""
     section = part = ""
     previous = ""
     for _, key, value in lines:
@@ -100,7 +103,7 @@ def _children(lines: list[_Line]) -> Iterator[tuple[str, str, list[_Line]]]:
 
 
 def _starts_an_item(key: str, item: dict[str, Any]) -> bool:
-    """Keys are sorted, so a condition ends with its type."""
+    """Returns whether a key begins the next item of a list. Keys are sorted, so a condition ends with its type."""
     has_ended = len(item) > 1 and "status" in item and next(reversed(item)) == "type"
     return key in item or (has_ended and key < "type")
 

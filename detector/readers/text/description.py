@@ -55,11 +55,11 @@ class Description:
 
     @property
     def is_a_tree(self) -> bool:
-        """Whether it is of a kind that kubectl has no describer for, and prints field by field."""
+        """Returns whether kubectl has no describer for the kind, and so prints it field by field."""
         return "API Version" in self.fields or "Last Transition Time" in self.fields
 
     def get(self, *keys: str) -> str:
-        """The first value of the first of these keys that it has."""
+        """Returns the first value of the first of these keys that the description has."""
         value = next((self.fields[key][0] for key in keys if key in self.fields), "")
         return "" if value == "<none>" else value
 
@@ -70,11 +70,11 @@ class Description:
         return pairs(self.sections.get(section, ()))
 
     def cells(self) -> dict[str, str]:
-        """Its fields, as if they were a row of a table."""
+        """Returns the fields as if they were a row of a table."""
         return {key_of(key): values[0] for key, values in self.fields.items()}
 
     def part(self, section: str) -> "Description":
-        """A section that has fields and sections of its own."""
+        """Returns a section that has fields and sections of its own."""
         part = Description()
         for line in self.sections.get(section, ()):
             part.add(line)
@@ -84,7 +84,7 @@ class Description:
         return tuple(Condition(row[1], row[2], time_of(row[4]), row[5] or "", row[6] or "") for row in self._rows())
 
     def clock_readings(self) -> list[float | None]:
-        """Times that show how recent it is, though detection has no use for them."""
+        """Returns the times that show how recent the description is, though detection has no use for them."""
         return [self.time("RenewTime"), *(time_of(row[3]) for row in self._rows())]
 
     def _rows(self) -> list[re.Match[str]]:

@@ -27,7 +27,7 @@ Found = Callable[[Any, Command | None], object]  # is given a document, and the 
 
 
 def without_documents(text: str, found: Found, damage: list[str]) -> list[str]:
-    """The other lines."""
+    """Gives each document in a text to `found`, and returns the other lines."""
     lines: list[str] = []
     position = failures = 0
     json, yaml = _JSON_START.search(text), _YAML_START.search(text)

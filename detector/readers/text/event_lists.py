@@ -27,7 +27,10 @@ _EVENT_LIFETIME = 3600
 
 
 def subject_named_in(events: list[Event]) -> Reference | None:
-    """Of events that were pasted without the description above them. Some messages name their object."""
+    """Returns the object of events that were pasted without the description above them.
+
+    Some messages name their object.
+    """
     for event in events:
         if named := _ASSIGNED.match(event.message) or _IN_POD.search(event.message):
             return Reference("Pod", named["name"], named["namespace"] or "")
@@ -47,7 +50,9 @@ def kind_reported_on(events: list[Event]) -> str:
 
 
 def name_events(events: list[Event]) -> None:
-    """Rows show no names. The same event in a table and in a description gets the same one, and so counts once.
+    """Gives each event a name, which rows do not show.
+
+    The same event in a table and in a description gets the same one, and so counts once.
 
     Their ages differ by the time between the two commands. So rows that are alike are numbered in their order.
     """
@@ -62,7 +67,7 @@ def name_events(events: list[Event]) -> None:
 
 
 def put_in_order(events: list[Event]) -> None:
-    """Rows are oldest first. That dates those with no age, and orders those with the same."""
+    """Dates the events that have no age, and orders those with the same, since rows are oldest first."""
     next_began = None
     for index, event in reversed(list(enumerate(events))):
         if event.last is None:
@@ -75,7 +80,10 @@ def put_in_order(events: list[Event]) -> None:
 
 
 def moment_implied(state: State, events: list[Event]) -> float | None:
-    """A description has dates and its events have ages. Where one cannot precede the other, that dates the paste."""
+    """Returns the earliest moment at which a description can have been printed.
+
+    A description has dates and its events have ages. Where one cannot precede the other, that dates the paste.
+    """
     moments = [_moment_by_event(state, event) for event in events]
     if isinstance(state, CronJob):
         moments.append(_moment_by_hung_run(state, events))
@@ -93,7 +101,10 @@ def _moment_by_event(state: State, event: Event) -> float | None:
 
 
 def _moment_by_hung_run(cron_job: CronJob, events: list[Event]) -> float | None:
-    """With no run started since, the first that was held back came after the last that was scheduled."""
+    """Dates the paste by the first run of a CronJob that was held back.
+
+    With no run started since, that came after the last run that was scheduled.
+    """
     if cron_job.last_scheduled is None or any(event.reason == "SuccessfulCreate" for event in events):
         return None
     ages = [event.first for event in events if event.reason == "JobAlreadyActive" and event.first]
@@ -110,7 +121,7 @@ def _moment_by_pod(pod: Pod, event: Event, first: float, last: float) -> float |
 
 
 def _moment_by_node(node: Node, event: Event, last: float) -> float | None:
-    """The event of its becoming not ready has the time of that condition."""
+    """Dates the paste by a node's NodeNotReady event, which has the time of its `Ready` condition."""
     ready = node.condition("Ready")
     if ready is None or ready.since is None or ready.status == "True":
         return None

@@ -1,4 +1,4 @@
-"""One row of events, in any layout that kubectl has had. Rows are known by their shape, as alignment is often lost."""
+"""One row of events, in any layout that kubectl has had. Rows are known by their form, as alignment is often lost."""
 
 import re
 
@@ -38,7 +38,10 @@ _NOBODY = Reference("", "")
 
 
 def event_in(line: str, namespace: str, *, has_source: bool) -> Event | None:
-    """`has_source` is what the header said, if there was one. A row that names no object is about nobody yet."""
+    """Returns the event in a row of one of kubectl's layouts.
+
+    `has_source` is what the header said, if there was one. A row that names no object is about nobody yet.
+    """
     if "Normal" not in line and "Warning" not in line:
         return None
     layouts, ending = _LAYOUTS, {}
@@ -54,7 +57,7 @@ def event_in(line: str, namespace: str, *, has_source: bool) -> Event | None:
 
 
 def event_in_cells(cells: Cells, namespace: str) -> Event | None:
-    """For columns in an order that kubectl never had: those of k9s, custom ones, or a table that was retyped."""
+    """Returns the event in columns that kubectl never had: those of k9s, custom ones, or a retyped table's."""
     if not re.fullmatch(r"[A-Z]\w+", reason := cells.get("REASON", "")):
         return None
     parts = {key.lower(): word(cells.get(key, "")) for key in ("NAMESPACE", "KIND", "TYPE", "SOURCE")}

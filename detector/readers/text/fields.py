@@ -1,4 +1,4 @@
-"""What the cells of a row, or the fields of a description, say of an object. The two mostly use the same words.
+"""Fills an object's fact from the cells of a row, or the fields of a description. The two mostly use the same words.
 
 A plain field is a row of `_PLAIN`. What takes more than one cell to tell has a function in `_COMPOUND`.
 """
@@ -29,7 +29,7 @@ def _access_modes(text: str) -> tuple[str, ...]:
 
 
 def _phase(text: str) -> str | None:
-    """`Terminating` is printed in place of the phase, and so hides it."""
+    """Returns the phase in a cell, or None where `Terminating` is printed in its place."""
     return None if word(text) in ("", "Terminating") else word(text)
 
 
@@ -113,7 +113,7 @@ _PLAIN: dict[type, _Plain] = {
 
 
 def new_state(kind: KindName, name: str, namespace: str) -> State:
-    """Of a kind of the table of kinds, with nothing known of it yet."""
+    """Returns an empty fact of a kind that is in the table of kinds."""
     if kind == ENDPOINTS:
         return facts.EndpointSlice(name, namespace, legacy=True)
     row = kinds.BY_NAME[kind.kind]
@@ -134,7 +134,7 @@ def fill(state: State, cells: Cells) -> None:
 
 
 def _fill_autoscaler(autoscaler: facts.HorizontalPodAutoscaler, cells: Cells) -> None:
-    """A table has no conditions, but its numbers show two of them."""
+    """Fills in an autoscaler's counts, and the two conditions that a table's numbers show."""
     for key, text in cells.items():
         if key.endswith("PODS") and (counts := re.fullmatch(r"(\d{1,9}) current / (\d{1,9}) desired", text)):
             autoscaler.current, autoscaler.desired = int(counts[1]), int(counts[2])

@@ -1,4 +1,4 @@
-"""Which kind a table is of, and what its columns are when the header was not pasted."""
+"""Finds the kind of a table's objects, and its columns when the header was not pasted."""
 
 import re
 from typing import NamedTuple
@@ -174,7 +174,10 @@ _CONDITION_PATH = re.compile(r"status\.conditions\[\?\(@\.type ?== ?(\w+)\)\]\.s
 
 
 def with_usual_words(header: Header) -> tuple[Header, KindName]:
-    """People head the column of names with the kind: `Pod`, or `Pod name`."""
+    """Returns a header with kubectl's own headings, and the kind that it names.
+
+    People head the column of names with the kind: `Pod`, or `Pod name`.
+    """
     keys = [_SYNONYMS.get(key, key) if _SYNONYMS.get(key) not in header.keys else key for key in header.keys]
     kind = KindName()
     if "NAME" not in keys and "OBJECT" not in keys:
@@ -186,7 +189,7 @@ def with_usual_words(header: Header) -> tuple[Header, KindName]:
 
 
 def custom_header(command: Command, offsets: tuple[int, ...] = ()) -> Header:
-    """What each column holds is in the command line. Its heading may be anything."""
+    """Returns the header of custom columns by the paths in the command line, since their headings may be anything."""
     keys: list[str] = []
     for index, (_, path) in enumerate(command.columns):
         key = _key_of_path(path)
@@ -201,7 +204,10 @@ def _key_of_path(path: str) -> str:
 
 
 def kind_of_table(header: Header, command: Command) -> KindName:
-    """A command may be far above, or only be named in a sentence, so a telling header overrules it."""
+    """Returns the kind of a table's objects.
+
+    A command may be far above, or only be named in a sentence, so a telling header overrules it.
+    """
     keys = set(header.keys)
     told = next((kind_named(kind) for telling, kind in _TELLING if telling <= keys), KindName())
     asked = command.kind if command.verb == "get" else KindName()
@@ -216,12 +222,15 @@ def kind_of_table(header: Header, command: Command) -> KindName:
 
 
 def _names_a_kind(command: Command, asked: KindName) -> bool:
-    """In a sentence, the word after `kubectl get` may be any word."""
+    """Returns whether a command really names a kind. In a sentence, the word after `kubectl get` may be any word."""
     return command.is_typed or asked.is_built_in or is_known(asked.kind)
 
 
 def _outweighs_header(command: Command, told: KindName) -> bool:
-    """Where the two kinds' tables may look alike: workloads do, and so may any custom kind."""
+    """Returns whether the command's kind counts for more than the header's.
+
+    It does where the two kinds' tables may look alike: workloads do, and so may any custom kind.
+    """
     asked = command.kind
     if not asked.is_built_in and not command.is_typed:
         return False
@@ -235,28 +244,28 @@ def _outweighs_header(command: Command, told: KindName) -> bool:
 
 
 def kind_of_row(cells: Cells) -> KindName:
-    """Where neither the command nor the header tells."""
+    """Returns the kind that a row's cells suggest, where neither the command nor the header tells."""
     status, ready = cells.get("STATUS", ""), cells.get("READY", "")
-    shape = cells.keys() - {"NAMESPACE", "LABELS"}
-    if shape == {"NAME", "STATUS", "AGE"}:
+    columns = cells.keys() - {"NAMESPACE", "LABELS"}
+    if columns == {"NAME", "STATUS", "AGE"}:
         if status in ("Active", "Terminating"):
             return KindName("Namespace")
         return KindName("Node" if re.match("(?:Not)?Ready", status) else "")
     if re.fullmatch(r"\d+/\d+", ready):
         if status:
             return KindName("Pod")
-        return KindName("StatefulSet" if shape <= {"NAME", "READY", "AGE", "CONTAINERS", "IMAGES", "SERVICE"} else "")
+        return KindName("StatefulSet" if columns <= {"NAME", "READY", "AGE", "CONTAINERS", "IMAGES", "SERVICE"} else "")
     return KindName()
 
 
 def kind_by_sign(line: str) -> KindName:
-    """Of a row that has neither a header nor a command above it."""
+    """Returns the kind of a row that has neither a header nor a command above it."""
     fitting = (layout for layout in _LAYOUTS if layout.sign and compiled(layout.sign).search(line))
     return next((KindName(layout.kind) for layout in fitting), KindName())
 
 
 def usual_headers(kind: KindName) -> list[Header]:
-    """Without and with the column that `--all-namespaces` adds."""
+    """Returns a kind's usual header, without and with the column that `--all-namespaces` adds."""
     layout = _BY_KIND.get(kind.kind)
     if layout is None or not layout.usual:
         return []

@@ -13,13 +13,13 @@ _GENERATED_SUFFIX = re.compile(r"-[a-z0-9]{5}$")
 
 
 def port_of(text: str) -> int | str | None:
-    """A number, or the name of a port."""
+    """Returns a port's number or name."""
     text = word(text)
     return int(text) if re.fullmatch(r"[0-9]{1,5}", text) else text or None
 
 
 def endpoints_in(text: str) -> tuple[list[Endpoint], list[int]]:
-    """Of `10.0.0.1:80,10.0.0.2:80 + 3 more...`, the endpoints and their ports."""
+    """Returns the endpoints and their ports in a cell such as `10.0.0.1:80,10.0.0.2:80 + 3 more...`."""
     found = [address for part in word(text).split(",") if (address := _ADDRESS.fullmatch(part))]
     endpoints = dict.fromkeys(Endpoint(address=address[1]) for address in found)
     return list(endpoints), list(dict.fromkeys(int(address[2]) for address in found if address[2]))
@@ -42,7 +42,10 @@ def fill_service(service: Service, cells: Cells) -> None:
 
 
 def fill_endpoints(endpoints: EndpointSlice, cells: Cells) -> None:
-    """A table of Endpoints lists those that are ready. A table of slices lists all, so it can only show a lack."""
+    """Fills in the endpoints and ports that a row shows.
+
+    A table of Endpoints lists those that are ready. A table of slices lists all, so it can only show a lack.
+    """
     named = (endpoints.labels or {}).get("kubernetes.io/service-name")
     endpoints.service = endpoints.name if endpoints.legacy else named or _GENERATED_SUFFIX.sub("", endpoints.name)
     endpoints.family = word(cells.get("ADDRESSTYPE", "")) or endpoints.family
@@ -55,7 +58,10 @@ def fill_endpoints(endpoints: EndpointSlice, cells: Cells) -> None:
 
 
 def fill_route(route: Route, cells: Cells) -> None:
-    """Where no router has admitted it, the reason stands in place of the host."""
+    """Fills in a Route's backends and admission.
+
+    Where no router has admitted it, the reason stands in place of the host.
+    """
     port = cells.get("PORT", "")
     services = (service.partition("(") for service in word(cells.get("SERVICES", "")).split(","))
     route.backends = tuple(

@@ -31,7 +31,10 @@ _GAVE_UP = "failed to initialize the cluster: "
 
 
 def fill_operator(operator: ClusterOperator, cells: Cells) -> bool:
-    """SINCE dates Available alone, and MESSAGE is that of the worst condition."""
+    """Fills in an operator from its row, and returns whether the row showed any condition.
+
+    SINCE dates Available alone, and MESSAGE is that of the worst condition.
+    """
     statuses = {
         "Available": cells.get("AVAILABLE", ""),
         "Progressing": cells.get("PROGRESSING", ""),
@@ -61,7 +64,10 @@ def fill_pool(pool: MachineConfigPool, cells: Cells) -> bool:
 
 
 def fill_version(version: ClusterVersion, cells: Cells) -> bool:
-    """SINCE and STATUS are those of Progressing, and VERSION is the last one that was completed."""
+    """Fills in a ClusterVersion from its row, and returns whether the row showed its progress.
+
+    SINCE and STATUS are those of Progressing, and VERSION is the last one that was completed.
+    """
     if cells.get("PROGRESSING") not in _STATUSES:
         return False
     progress = Condition("Progressing", cells["PROGRESSING"], time_of(cells.get("SINCE")), "", cells.get("STATUS", ""))
@@ -83,14 +89,14 @@ def _fill_progress(version: ClusterVersion, done: str, available: str, progress:
 
 
 def state_in_summary(line: str) -> State | None:
-    """One line of what `oc adm must-gather` prints."""
+    """Returns the operator or version in one line of what `oc adm must-gather` prints."""
     if found := _SUMMARY_OPERATOR.match(line):
-        name, state, rest = found.groups()
+        name, verdict, rest = found.groups()
         operator = ClusterOperator(name, partial=True)
-        if state == "not available":
+        if verdict == "not available":
             message = rest.partition(") because ")[0].removeprefix("(")
             operator.conditions = (Condition("Available", "False", message=message),)
-        elif state == "degraded":
+        elif verdict == "degraded":
             operator.conditions = (Condition("Degraded", "True", message=rest.removeprefix("because ")),)
         return operator
     if found := _SUMMARY_VERSION.match(line):
@@ -106,7 +112,7 @@ def state_in_summary(line: str) -> State | None:
 
 
 class InstallerLog:
-    """What `openshift-install` prints when it gives up: each operator's conditions, and then its verdict."""
+    """Reads what `openshift-install` prints when it gives up: each operator's conditions, and then its verdict."""
 
     def __init__(self) -> None:
         self._conditions: dict[str, dict[str, Condition]] = {}  # by operator, then by type
@@ -117,7 +123,7 @@ class InstallerLog:
         self.other_errors = 0
 
     def read(self, line: str) -> bool:
-        """Whether the line has the form of its log."""
+        """Reads a line, and returns whether it has the form of the installer's log."""
         logged = _LOG_LINE.match(line)
         if logged is None:
             return False
@@ -149,8 +155,8 @@ class InstallerLog:
 
     def _read_verdict(self, verdict: str) -> None:
         self._verdict = message_of(verdict)
-        for names, state in _LOGGED_OPERATORS.findall(self._verdict):
-            type, status = ("Degraded", "True") if state == "degraded" else ("Available", "False")
+        for names, fault in _LOGGED_OPERATORS.findall(self._verdict):
+            type, status = ("Degraded", "True") if fault == "degraded" else ("Available", "False")
             for name in names.replace(",", " ").split():
                 self._conditions.setdefault(name, {}).setdefault(type, Condition(type, status))
 

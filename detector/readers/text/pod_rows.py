@@ -39,7 +39,7 @@ def cells_of_bare_row(line: str) -> Cells | None:
 
 
 def fill_pod(pod: Pod, cells: Cells) -> bool:
-    """Whether the row shows a pod's state. One container stands for them all."""
+    """Fills in a pod from its row, and returns whether the row showed its status. One container stands for them all."""
     status = _status(cells)
     if not re.fullmatch(r"[A-Z][\w:/]*", status):
         return False
@@ -60,7 +60,7 @@ def fill_pod(pod: Pod, cells: Cells) -> bool:
 
 
 def _status(cells: Cells) -> str:
-    """Custom columns have the parts of which kubectl makes its STATUS."""
+    """Returns a row's STATUS, or makes one as kubectl would from the parts that custom columns have."""
     if reason := _first_word(cells.get("INITREASON", "").replace("Completed", "").replace("PodInitializing", "")):
         return f"Init:{reason}"
     reasons = (cell for key, cell in cells.items() if key.partition("#")[0] == "REASON" and "STATUS" not in cells)
@@ -75,7 +75,7 @@ def _first_word(cell: str) -> str:
 
 
 def _readiness(cell: str) -> tuple[int | None, int | None]:
-    """Of `1/2`, or of `true,false`."""
+    """Returns the numbers of ready and of all containers, from `1/2` or `true,false`."""
     ready, slash, wanted = cell.partition("/")
     if slash:
         return number(ready.strip()), number(wanted.strip())
@@ -115,7 +115,10 @@ def _apply_status(pod: Pod, container: Container, status: str, *, has_one_ready:
 
 
 def tell_incarnations(pods: list[Pod]) -> None:
-    """A watch prints a pod again at each change. When it stops terminating, it is a new pod of the same name."""
+    """Gives different UIDs to successive pods of one name.
+
+    A watch prints a pod again at each change. When it stops terminating, it is a new pod of the same name.
+    """
     sightings: dict[tuple[str, str], list[Pod]] = {}
     for pod in pods:
         sightings.setdefault((pod.namespace, pod.name), []).append(pod)

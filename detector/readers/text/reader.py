@@ -1,4 +1,4 @@
-"""Walks through pasted text, and hands each part to whatever knows its shape.
+"""Walks through pasted text, and hands each part to whatever knows its form.
 
 Prose falls through. What looks like output and is not understood is reported, so that it is never taken for healthy.
 """
@@ -11,9 +11,9 @@ from detector.observations.facts import Event, Reference, State
 from detector.observations.kubernetes.meta import message_of
 from detector.observations.masking import excerpt
 from detector.readers import limits
+from detector.readers.file_context import FileContext
 from detector.readers.kind_names import ENDPOINTS, KindName
 from detector.readers.logged_events import events_logged, may_be_logged_event
-from detector.readers.reading import Reading
 from detector.readers.snapshot import Detail, Shown
 from detector.readers.text import event_lists
 from detector.readers.text.cells import Header, header_in
@@ -52,9 +52,9 @@ _LINES_AHEAD = 3
 class TextReader:
     """Reads one file."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self._snapshot = reading.snapshot
+    def __init__(self, context: FileContext) -> None:
+        self._context = context
+        self._snapshot = context.snapshot
         self._current_namespace = self._snapshot.new_unknown_namespace()  # of commands that name none
         self._description: Description | None = None
         self._indent = 0  # of the description
@@ -84,8 +84,8 @@ class TextReader:
         return self._current_namespace if command.verb else self._snapshot.new_unknown_namespace()
 
     def _account(self) -> int:
-        """It moves whenever something is either read or reported."""
-        return self._reading.found + len(self._reading.not_understood)
+        """Returns a counter of what has been read or reported, by which progress is detected."""
+        return self._context.found + len(self._context.not_understood)
 
     def read(self, lines: list[str]) -> None:
         unfinished = ""  # a command that goes on after a backslash
@@ -115,7 +115,7 @@ class TextReader:
             self._is_output_read = True
 
     def _read_structure(self, raw: str, line: str, indent: int, following: list[str]) -> bool:
-        """Whether the line starts something new."""
+        """Begins the description, table, list of events or command that a line starts, and returns whether it did."""
         if _EVENTS_HEADER.match(line):
             self._begin_events(is_titled=line.startswith("Events:"))
         elif line.startswith("Name:") and self._starts_description(indent, following):
@@ -164,7 +164,7 @@ class TextReader:
             self._about = self._described = None
 
     def _starts_description(self, indent: int, following: list[str]) -> bool:
-        """Volumes and related objects have names too."""
+        """Returns whether a `Name:` line begins a description, since volumes and related objects have names too."""
         if self._description is None:
             return True
         after = next((line.strip() for line in following if line.strip()), "")
@@ -206,14 +206,14 @@ class TextReader:
         state = state_in_summary(line)
         if state:
             self._end_description()
-            self._reading.add(state, Detail.ROW)
+            self._context.add(state, Detail.ROW)
         return state is not None
 
     def _read_log(self, line: str) -> bool:
-        """Whether the line is from a store of events, the installer, or the must-gather summary."""
+        """Reads a line of a store of events, the installer or the must-gather summary; returns whether it was one."""
         if may_be_logged_event(line) and (events := list(events_logged(line))):
             for event in events:
-                self._reading.add(event, Detail.ROW)
+                self._context.add(event, Detail.ROW)
             return True
         return self._installer.read(line) or self._read_summary(line)
 
@@ -227,7 +227,7 @@ class TextReader:
             self._list_as_empty(self._command, none_found[1] or self._namespace)
             self._is_output_read = True
         elif _REFUSAL.match(line) and self._command.verb and self._lines_of_output == 1:
-            self._reading.not_understood.append(f"`{self._command.words}` failed: {excerpt(line, 200)}")
+            self._context.not_understood.append(f"`{self._command.words}` failed: {excerpt(line, 200)}")
         elif date := _OUTPUT_OF_DATE.fullmatch(line):
             self._snapshot.taken_after(time_of(f"{date[1]}, {date[3]} {date[2]} {date[5]} {date[4]} +0000"))
         elif _RULER.fullmatch(line):
@@ -264,7 +264,7 @@ class TextReader:
         if description.fields.get("Namespace", [None])[0] == "":  # a kind that has none
             about = structs.replace(about, namespace="")
         self._about = about
-        self._described = read_description(description, kind, about, self._reading)
+        self._described = read_description(description, kind, about, self._context)
 
     def _described_kind(self) -> KindName:
         return self._command.kind if self._command.verb == "describe" else KindName()
@@ -282,7 +282,7 @@ class TextReader:
             own = [event for event in events if event.about == self._about]
             self._snapshot.taken_after(event_lists.moment_implied(self._described, own))
         for event in events:
-            self._reading.add(event, Detail.ROW)
+            self._context.add(event, Detail.ROW)
 
     def _subject_of(self, events: list[Event]) -> Reference:
         asked = self._described_kind()
@@ -295,7 +295,7 @@ class TextReader:
     def _end_output(self) -> None:
         self._end_description()
         self._end_events()
-        self._table.end(self._reading)
+        self._table.end(self._context)
         self._doubts += self._table.doubts
         self._table = Table(self._command._replace(is_complete=False), self._namespace)
 
@@ -307,7 +307,7 @@ class TextReader:
         if self._is_output_read or self._account() != self._account_before:
             self._is_a_transcript |= command.has_prompt
         elif self._lines_of_output and command.is_typed and command.verb in _VERBS_WITH_OUTPUT:
-            self._reading.not_understood.append(f"did not read the output of `{command.words}`")
+            self._context.not_understood.append(f"did not read the output of `{command.words}`")
         elif command.has_prompt and not is_last and not self._header:
             self._silent_commands.append((command, self._namespace))
 
@@ -317,10 +317,10 @@ class TextReader:
             if command.kind.kind != "Pod":  # too much is lost if that is wrong: all that their events say
                 self._list_as_empty(command, namespace)
         if self._doubts:
-            self._reading.not_understood += doubts_in_words(self._doubts, self._snapshot.shown)
+            self._context.not_understood += doubts_in_words(self._doubts, self._snapshot.shown)
         self._snapshot.taken_after(self._installer.moment)
         states = self._installer.states()
         for state in states:
-            self._reading.add(state, Detail.ROW)
+            self._context.add(state, Detail.ROW)
         if self._installer.other_errors and not states:
-            self._reading.not_understood.append("did not read the errors in a log")
+            self._context.not_understood.append("did not read the errors in a log")

@@ -1,4 +1,4 @@
-"""One row of any kind's table, to the object that it shows."""
+"""Turns one row of any kind's table into the object that it shows."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _NEEDED = {
 
 
 def state_in_row(kind: KindName, name: str, namespace: str, cells: Cells) -> State | None:
-    """None if the row does not show what its kind is judged by."""
+    """Returns the object in a row, or None if the row lacks what the rules read of its kind."""
     state = fields.new_state(kind, name, namespace) if kind.is_built_in else custom_resource_in(kind, cells)
     if state is None:
         return None
@@ -44,7 +44,7 @@ def state_in_row(kind: KindName, name: str, namespace: str, cells: Cells) -> Sta
 
 
 def doubt_about(state: State, cells: Cells) -> str:
-    """Why a row that was read leaves open whether its object is well. Empty if it does not."""
+    """Returns why a row leaves open whether its object is well, or nothing if it does not."""
     if cells.get("STATUS") == "Terminating" and not isinstance(state, facts.Pod | facts.Namespace):
         return "shows Terminating, but not since when"
     if isinstance(state, facts.CustomResource) and not shows_health(cells):

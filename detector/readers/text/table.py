@@ -7,8 +7,8 @@ from typing import NamedTuple
 from detector.observations import kinds
 from detector.observations.facts import Event, Pod, State, StorageClass
 from detector.observations.masking import excerpt
+from detector.readers.file_context import FileContext
 from detector.readers.kind_names import ENDPOINTS, KindName, is_known, kind_named
-from detector.readers.reading import Reading
 from detector.readers.snapshot import Detail, Shown
 from detector.readers.text import layouts
 from detector.readers.text.cells import Cells, Header
@@ -36,7 +36,7 @@ class Doubt(NamedTuple):
 
 
 def doubts_in_words(doubts: list[Doubt], shown: set[Shown]) -> Iterator[str]:
-    """Without those that a fuller part of the input has settled."""
+    """Yields a sentence for each sort of doubt that no fuller part of the input has settled."""
     settled = {(each.kind.lower(), each.name) for each in shown if each.verb in ("describe", "object")}
     by_reason: dict[str, list[str]] = {}
     for kind, name, why in doubts:
@@ -78,7 +78,7 @@ class Table:
         return event_in_cells(cells, self._namespace) if cells else None
 
     def add_row(self, raw: str, line: str) -> bool:
-        """Whether the line is a row, and was understood."""
+        """Adds the object in a line, and returns whether the line was a row that could be read."""
         state = None
         if self._header and self._kind.kind != "Event" and (cells := self._header.cut(raw)):
             state = self._state(self._kind, cells)
@@ -88,7 +88,7 @@ class Table:
         return state is not None
 
     def add_other(self, line: str) -> None:
-        """A line that is no row that could be read. It may be prose, and then it is not missed."""
+        """Notes a line that could not be read as a row. It counts as missed unless it looks like prose."""
         if self._looks_like_a_row(line):
             self._missed += 1
             self._first_missed = self._first_missed or excerpt(line.split()[0], 80)
@@ -104,11 +104,11 @@ class Table:
         return _STARTS_WITH_A_NAME.match(line) is not None and not _PLAIN_WORDS.match(line)
 
     def cut(self) -> None:
-        """The paste says that rows were left out."""
+        """Notes that the paste says that rows were left out."""
         self._is_cut = True
 
     def _bare_row(self, raw: str, line: str) -> State | None:
-        """By its own shape, or by the columns that its kind usually has."""
+        """Reads a row without its header: by its own form, or by the columns that its kind usually has."""
         if cells := cells_of_bare_row(line):
             has_lost_its_age = "AGE" in self._headings and "AGE" not in cells
             if has_lost_its_age and _MERELY_STARTING.fullmatch(cells["STATUS"]):  # which only its age makes a fault
@@ -153,19 +153,19 @@ class Table:
         return state
 
     def _is_a_kind(self, prefix: str, kind: KindName) -> bool:
-        """And not a namespace, which some tools put there."""
+        """Returns whether the prefix of a name is a kind, and not a namespace, which some tools put there."""
         return "." in prefix or is_known(prefix) or (not kind and self._command.verb == "get")
 
-    def end(self, reading: Reading) -> None:
+    def end(self, context: FileContext) -> None:
         tell_incarnations([state for state in self._states if isinstance(state, Pod)])
         for state in self._states:
-            reading.add(state, Detail.ROW)
+            context.add(state, Detail.ROW)
         if self._missed:
-            reading.not_understood.append(self._what_was_missed())
+            context.not_understood.append(self._what_was_missed())
         elif self._command.is_complete and self._headings and not self._is_cut:
             for kind, namespace in {(state.kind, state.namespace) for state in self._states}:
                 if is_worth_listing(KindName(kind)):
-                    reading.snapshot.listed(kind, "" if self._command.all_namespaces else namespace)
+                    context.snapshot.listed(kind, "" if self._command.all_namespaces else namespace)
 
     def _what_was_missed(self) -> str:
         rows = f'{self._missed} rows, from "{self._first_missed}",' if self._missed > 1 else f'"{self._first_missed}"'
@@ -180,7 +180,10 @@ class Table:
 
 
 def is_worth_listing(kind: KindName) -> bool:
-    """People trim tables without saying so. Of these kinds, a rule asks what is missing; of the others none does."""
+    """Returns whether a table of this kind is taken for a complete list.
+
+    People trim tables without saying so, so that is only done where a rule asks what is missing.
+    """
     if kind == ENDPOINTS or kind.kind == "Pod":
         return True
     row = kinds.find(kind.kind, kind.group)

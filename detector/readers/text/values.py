@@ -32,13 +32,16 @@ compiled = functools.cache(re.compile)
 
 
 def key_of(heading: str) -> str:
-    """One spelling for a table's `ACCESS MODES` and a description's `Access Modes`."""
+    """Returns one spelling for a table's `ACCESS MODES` and a description's `Access Modes`."""
     return heading.translate(_NOT_IN_A_KEY).upper()
 
 
 @functools.lru_cache(1024)
 def time_of(text: str | None) -> float | None:
-    """A date, or an age as `ago` has it. kubectl prints "<invalid>" for a time that is ahead of its clock."""
+    """Returns the time of a date, or of an age as `ago` has it.
+
+    kubectl prints "<invalid>" for a time that is ahead of its clock.
+    """
     text = (text or "").strip()
     if text == "<invalid>":
         return ago(0)
@@ -56,7 +59,7 @@ def number(text: str | None) -> int | None:
 
 
 def word(text: str) -> str:
-    """The first, unless it stands for nothing."""
+    """Returns the first word, or nothing if that is a placeholder such as `<none>`."""
     first = text.split(maxsplit=1)[:1]
     return first[0] if first and first[0] not in PLACEHOLDERS else ""
 
@@ -66,17 +69,17 @@ def truth(text: str) -> bool:
 
 
 def pairs(lines: Iterable[str]) -> dict[str, str]:
-    """Labels or annotations, whether they are written `a=b` or `a: b`."""
+    """Parses labels or annotations, whether they are written `a=b` or `a: b`."""
     return {pair[1]: pair[2].strip() for line in lines if (pair := _PAIR.match(line))}
 
 
 def labels(text: str) -> dict[str, str]:
-    """`a=b,c=d`, as a selector or a table's LABELS."""
+    """Parses `a=b,c=d`, as in a selector or a table's LABELS."""
     return pairs(re.split(r"[,\s]+", text))
 
 
 def selector(text: str) -> tuple[Requirement, ...] | None:
-    """None if it has terms other than equality, which few workloads use."""
+    """Parses a selector, or returns None if it has terms other than equality, which few workloads use."""
     terms = word(text).split(",")
     if " " in text.strip() or not all(re.fullmatch(r"[\w./-]+=[\w.-]*", term) for term in terms):
         return None

@@ -1,4 +1,4 @@
-"""What the readers of one file share."""
+"""The context that the readers of one file share."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -26,7 +26,7 @@ def count_other(other_kinds: Counter[str], kind: str) -> None:
 
 
 @dataclass
-class Reading:
+class FileContext:
     snapshot: Snapshot
     path: str
     other_kinds: Counter[str] = field(default_factory=Counter)
