@@ -141,10 +141,10 @@ def test_a_truncated_recording_is_reported_as_far_as_it_goes_and_is_an_error(tmp
         "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: a\n",
     ],
 )
-def test_input_with_nothing_to_judge_is_an_error_and_never_healthy(text):
+def test_input_with_nothing_to_evaluate_is_an_error_and_never_healthy(text):
     result = analyze("-", input=text)
     assert (result.exit_code, result.stdout) == (2, "")
-    assert "to judge" in result.stderr
+    assert "to evaluate" in result.stderr
 
 
 LAUGHS = "kind: Pod\na0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
