@@ -79,6 +79,8 @@ def differ_in_annotations(one: PodTemplate | None, other: PodTemplate | None) ->
     """Whether two templates do, apart from the annotation that `kubectl rollout restart` sets."""
     if one is None or other is None:
         return False
+    if one.key_id != other.key_id:  # every digest differs, and that says nothing
+        one, other = one.without_values(), other.without_values()
     return any(name != _RESTARTED_AT for name, _ in one.annotations.items() ^ other.annotations.items())
 
 

@@ -258,6 +258,17 @@ def test_kubectl_is_not_offered_where_it_would_leave_a_changed_config_map(kind, 
     assert bool(undo_of(lab)) == (sign is None)
 
 
+def test_a_new_key_for_digests_is_no_change_of_an_annotation():
+    lab = Scenario()
+    web = Rolling(lab, kind=StatefulSet, reads=("settings",))
+    web.release("app:2", is_well=True, annotations={"checksum/settings": 7})
+    lab.wait(5 * MINUTE)
+    rekeyed = replace(web.workload.template, annotations={"checksum/settings": 8}, key_id="new")
+    web.workload = lab.change(web.workload, template=rekeyed)
+    web.release("app:3", annotations=rekeyed.annotations)
+    assert undo_of(lab).startswith(back_to(2, "statefulset/web"))
+
+
 # The owner's way.
 
 
