@@ -100,6 +100,7 @@ def test_a_truncated_replay_shows_what_it_has_and_says_so(start_detector, tmp_pa
     assert "FIRING" in replay.stdout
 
 
+@pytest.mark.slow
 def test_a_state_directory_has_one_user_and_a_way_out_of_damage(start_detector, tmp_path):
     flags = "run", "--replay", EXAMPLE, "--state-dir", (state := tmp_path / "state")
     first = start_detector(*flags, "--stay")

@@ -70,6 +70,7 @@ def odd(annotation):
 ODD_FACTS = st.one_of(odd(facts.Event), odd(facts.Pod), odd(facts.State), odd(facts.LogTail))
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.lists(st.tuples(ODD_FACTS, st.booleans(), st.sampled_from([0, 1, 70])), min_size=5, max_size=15))
 def test_no_stream_of_odd_observations_stops_a_dead_node_from_alerting(stream):

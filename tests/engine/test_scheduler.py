@@ -20,6 +20,7 @@ def with_rule(monkeypatch, check, *kinds, **how):
     monkeypatch.setattr(catalogue, "RULES", (*catalogue.RULES, declared))
 
 
+@pytest.mark.slow
 def test_the_drill_has_the_same_alerts_with_the_fast_path_off(monkeypatch):
     def alerts():
         engine = Engine("lab", settings_of(), keep_history=True)

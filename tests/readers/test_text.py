@@ -159,6 +159,7 @@ LINES = [line for text in (DESCRIBE, *TABLES, *EVENT_LAYOUTS.values()) for line 
 LINES += ["```", '{"kind":', "apiVersion: v1", "- &a [*a]", "items:", "Start Time: Mon, 99 Mar 2026 09:00:00 +9900"]
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.lists(st.tuples(st.sampled_from(LINES), st.integers(0, 120), st.text(max_size=3)), max_size=25))
 def test_no_text_breaks_the_parser_or_the_rules(lines):

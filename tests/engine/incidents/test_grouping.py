@@ -197,6 +197,7 @@ def full_disk(lab, app):
 FAULTS = [crash, run_out_of_memory, wrong_tag, wrong_selector, held_by_finalizer, failed_job, missing_class, dead_node]
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(
     st.sampled_from([*FAULTS, full_disk]),
