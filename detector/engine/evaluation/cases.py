@@ -32,6 +32,7 @@ class Case(Struct, gc=False, omit_defaults=True):
     ready_to_fire: bool = field(default=False, name="ripe")  # it has lasted long enough to fire
     standing: bool = False  # it stays until it lapses, whatever its object does
     spell: Spell | None = None
+    mistyped: tuple[str, ...] = ()  # in its annotations, so that an alert is told anew when they change
 
     @property
     def as_found(self) -> Finding:

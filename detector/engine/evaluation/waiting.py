@@ -20,7 +20,8 @@ def case_of(context: RuleContext, finding: Finding) -> Case | None:
     finding = replace(finding, until=until, since=_believable_onset(context, finding.since))
     is_ready = _has_waited(context, finding)
     subject = finding.subject or context.cluster.top_owner(context.key)
-    return Case(finding, subject, is_ready, standing=is_ready and finding.happened is not None)
+    mistyped = tuple(mistake.written for mistake in context.policy.mistakes(context.key))
+    return Case(finding, subject, is_ready, standing=is_ready and finding.happened is not None, mistyped=mistyped)
 
 
 def _has_waited(context: RuleContext, finding: Finding) -> bool:

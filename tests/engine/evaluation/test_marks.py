@@ -64,6 +64,18 @@ def test_the_alert_that_it_was_meant_to_stop_says_so_and_the_log_does_once(caplo
     assert sum("PodCrashLooping" in getattr(record, "reason", "") for record in caplog.records) == 1
 
 
+def test_an_alert_that_fires_already_says_so_at_once_and_until_it_is_put_right():
+    lab = Scenario()
+    App(lab).crash()
+    lab.wait(10 * MINUTE)
+    annotated(lab, ignore="yes")
+    lab.wait(MINUTE)
+    assert 'Did you mean "true"?' in one(lab, "PodCrashLooping").annotations["description"]
+    annotated(lab)
+    lab.wait(MINUTE)
+    assert "mistyped" not in one(lab, "PodCrashLooping").annotations["description"]
+
+
 def test_explain_points_it_out_though_nothing_is_wrong():
     lab = Scenario()
     App(lab)
