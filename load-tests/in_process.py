@@ -15,8 +15,8 @@ from clusters import Cluster, decoder_of, observed, watch_line
 from payloads import stamp
 
 from detector.config.settings import Settings
+from detector.engine.catalogue import ALERT_TYPES
 from detector.engine.engine import Engine
-from detector.engine.evaluation.catalogue import ALERT_TYPES
 from detector.observations import wire
 from detector.observations.facts import Heartbeat, Observation
 

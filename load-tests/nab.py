@@ -20,9 +20,9 @@ import rivals
 from river import stats
 
 from detector.config.values import HOUR
+from detector.engine.base.tables import Tables
 from detector.engine.learners import budget
 from detector.engine.learners.rates import series as model
-from detector.engine.state.tables import Tables
 
 _FALSE_ALARM = 0.11  # NAB's standard profile, in which a window that is hit at once earns 1 and a missed one costs 1
 _LEAST_FACTORS = (1.05, 1.15, 1.3, 1.5, 2.0)

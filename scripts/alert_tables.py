@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from detector.config.values import Duration
-from detector.engine.evaluation.catalogue import ALERT_TYPES
+from detector.engine.catalogue import ALERT_TYPES
 
 PAGE = Path(__file__).parents[1] / "docs" / "alerts.md"
 

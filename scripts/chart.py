@@ -18,7 +18,7 @@ from detector.config.conversion import is_a, without_none
 from detector.config.rules import ConditionStatus, CustomRule, Tuning
 from detector.config.settings import Settings
 from detector.config.values import DAY, MINUTE, Address, Duration, Scalar, Section, Url
-from detector.engine.evaluation.catalogue import ALERT_TYPES, check_rule_names
+from detector.engine.catalogue import ALERT_TYPES, check_rule_names
 from detector.observations.kinds import KINDS
 
 ROOT = Path(__file__).parents[1]

@@ -10,7 +10,7 @@ from grafana_foundation_sdk.models import common
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
-from detector.engine.evaluation.catalogue import RULES
+from detector.engine.catalogue import RULES
 from detector.engine.learners import LEARNED
 
 # The chart replaces it with links.incidents.

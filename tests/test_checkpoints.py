@@ -13,8 +13,8 @@ from detector.checkpoints import journal
 from detector.checkpoints.sqlite import FILE_NAME, open_store
 from detector.checkpoints.store import StoreFailed
 from detector.delivery import Delivery
+from detector.engine.base.tables import UnreadableState
 from detector.engine.engine import Engine
-from detector.engine.state.tables import UnreadableState
 from detector.observations import wire
 from detector.observations.kinds import REQUIRED
 from detector.readers.recordings import read_recording

@@ -4,7 +4,7 @@ from collections import Counter
 
 import msgspec
 
-from detector.engine import words
+from detector.engine.base import words
 from detector.engine.output import Alert
 from detector.reports.report import Report
 from detector.reports.untrusted import safe

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from detector.engine import words
+from detector.engine.base import words
 from detector.engine.output import Alert, Incident, Subject
 from detector.readers.kind_names import KindName, kind_named
 from detector.readers.snapshot import Shown, Snapshot

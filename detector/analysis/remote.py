@@ -12,7 +12,7 @@ from detector.analysis.sources import InputSummary
 from detector.config.kubernetes import Namespaces
 from detector.config.settings import Settings
 from detector.config.values import HOUR
-from detector.engine import words
+from detector.engine.base import words
 from detector.errors import DetectorError
 from detector.observations import wire
 from detector.observations.facts import Heartbeat, Listed, Observation

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from detector.analysis import too_old
 from detector.analysis.sources import InputSummary
+from detector.engine.base.words import counted
 from detector.engine.engine import Engine
-from detector.engine.words import counted
 from detector.reports.report import Report
 
 

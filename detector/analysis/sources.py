@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from detector.analysis.fleet import Fleet
 from detector.config.values import DAY
-from detector.engine import words
+from detector.engine.base import words
 from detector.errors import DetectorError
 from detector.readers.files import files_in
 from detector.readers.inputs import Inputs

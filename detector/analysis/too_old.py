@@ -4,10 +4,10 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from detector.engine import words
+from detector.engine.base import words
+from detector.engine.base.findings import NOTICE, Finding
+from detector.engine.base.keys import subject_of, title
 from detector.engine.engine import Engine
-from detector.engine.evaluation.findings import NOTICE, Finding
-from detector.engine.keys import subject_of, title
 from detector.engine.output import Alert
 from detector.observations.facts import Pod
 from detector.readers.snapshot import Snapshot

@@ -6,7 +6,7 @@ from typing import IO
 
 import msgspec
 
-from detector.engine.state.tables import UnreadableState
+from detector.engine.base.tables import UnreadableState
 
 EXPORT_VERSION = 1
 LARGEST = 2 << 30  # bytes, once decompressed; a cluster of 150,000 pods takes about a tenth of it

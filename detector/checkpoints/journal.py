@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 
 from detector.checkpoints.store import Entry, Store
-from detector.engine.state.tables import UnreadableState
+from detector.engine.base.tables import UnreadableState
 
 JOURNAL_VERSION = 1
 _HEAD = "head"

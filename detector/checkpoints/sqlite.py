@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from detector.checkpoints.store import PAGE_BYTES, Entry, StoreFailed
-from detector.engine.state.tables import UnreadableState
+from detector.engine.base.tables import UnreadableState
 from detector.errors import DetectorError
 
 FILE_NAME = "state.sqlite"

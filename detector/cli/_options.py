@@ -30,7 +30,7 @@ _config_option = click.option(
 
 
 def load_settings(file: Path | None, flags: dict[str, object], checks: Iterable[Check] = ()) -> Settings:
-    from detector.engine.evaluation.catalogue import check_rule_names
+    from detector.engine.catalogue import check_rule_names
 
     return load(file, os.environ, flags, [check_rule_names, *checks])
 

@@ -41,7 +41,7 @@ def _listed(clusters: Iterable[str]) -> str:
 
 @contextlib.contextmanager
 def _failing_as(what: str) -> Iterator[None]:
-    from detector.engine.state.tables import UnreadableState
+    from detector.engine.base.tables import UnreadableState
 
     try:
         yield

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from detector.config.settings import Settings
 from detector.delivery.own_alerts import own_alert
 from detector.delivery.timing import Timing
-from detector.engine.evaluation.catalogue import BLIND
+from detector.engine.catalogue import BLIND
 from detector.engine.evaluation.policy import cluster_limits
 from detector.engine.output import Alert
 

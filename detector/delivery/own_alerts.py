@@ -4,8 +4,8 @@ import hashlib
 import time
 
 from detector.config.settings import Settings
-from detector.engine.incidents.annotations import SOURCE, links
 from detector.engine.output import Alert
+from detector.engine.text.annotations import SOURCE, links
 
 
 def own_alert(settings: Settings, name: str, cluster: str, severity: str, summary: str, namespace: str = "") -> Alert:

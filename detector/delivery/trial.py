@@ -12,8 +12,8 @@ from detector.delivery.client import Client, Endpoint, PostError, discover, new_
 from detector.delivery.credentials import Credentials
 from detector.delivery.notices import Notice
 from detector.delivery.own_alerts import own_alert
-from detector.engine.incidents.annotations import root_scope
-from detector.engine.keys import key_of
+from detector.engine.base.keys import key_of
+from detector.engine.text.annotations import root_scope
 
 LIFETIME = 3 * MINUTE  # well past Alertmanager's usual group_wait
 

@@ -9,21 +9,21 @@ from detector.config.conversion import as_plain
 from detector.config.settings import Settings
 from detector.config.values import HOUR
 from detector.engine.alerts.store import AlertStore
-from detector.engine.cluster.change_log import in_order
-from detector.engine.cluster.model import Cluster
+from detector.engine.base.failures import Failures
+from detector.engine.base.tables import Tables
+from detector.engine.catalogue import ALERT_TYPES, rules_with
 from detector.engine.evaluation.cases import Cases
-from detector.engine.evaluation.catalogue import ALERT_TYPES, rules_with
 from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.policy import Policy
-from detector.engine.failures import Failures
-from detector.engine.incidents.change_words import as_change
 from detector.engine.intake import Intake
 from detector.engine.learners import Learners
+from detector.engine.model.change_log import in_order
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.watch_status import SILENCE, WatchTracker
 from detector.engine.output import Alert, Change, Incident, Overview, Transition
 from detector.engine.overview import overview
 from detector.engine.scheduler import Scheduler, on_a_tick
-from detector.engine.state.tables import Tables
-from detector.engine.watch_status import SILENCE, WatchTracker
+from detector.engine.text.changes import as_change
 from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Observation
 
 _NOT_FOR_JUDGING = ("alertmanager", "contexts", "kafka", "kubernetes", "listen", "log", "peers", "stateDir")
@@ -145,18 +145,20 @@ class Engine:
         scheduler.no_later_than(min(scheduler.agenda.sweep, (status.now // Learners.STEP + 1) * Learners.STEP))
 
     def _next_deadline(self) -> float:
-        return min(self._scheduler.pacer.rests.due, self.evaluator.due, self.alerts.due, self._learners.due)
+        return min(self._scheduler.throttle.cooldowns.due, self.evaluator.due, self.alerts.due, self._learners.due)
 
-    def _tick(self, rested_until: float) -> None:
-        """Work that is resting because of its size is done too, if its rest ends by `rested_until`."""
+    def _tick(self, cooldown_deadline: float) -> None:
+        """Work that is resting because of its size is done too, if its rest ends by `cooldown_deadline`."""
         if self._learners.due <= self.now:
             self._learners.advance()
         stale_kinds = len(self.cases.stale_kinds)
-        self.evaluator.evaluate(self._scheduler.take_objects(self.evaluator.reads, rested_until), rested_until)
+        self.evaluator.evaluate(
+            self._scheduler.take_objects(self.evaluator.reads, cooldown_deadline), cooldown_deadline
+        )
         if len(self.cases.stale_kinds) < stale_kinds:
             self._intake.resume_paused_rules()
         try:
-            self.alerts.update(self._scheduler.take_alerts(), rested_until)
+            self.alerts.update(self._scheduler.take_alerts(), cooldown_deadline)
         except Exception:
             self._failures.note("grouping")
 

@@ -1,22 +1,22 @@
 """Takes one fact into what is known of the cluster, and tells the scheduler whom it concerns."""
 
-from detector.engine.cluster import forgetting, transitions
-from detector.engine.cluster.change_log import ChangeRow, ChangeType
-from detector.engine.cluster.changes import changes_in
-from detector.engine.cluster.events import EventFolder, key_about
-from detector.engine.cluster.model import Cluster, change_entry, listed_entry
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.cluster.states import StateFolder
-from detector.engine.cluster.totals import Totals
-from detector.engine.cluster.warning_counts import WarningCounts
+from detector.engine.base.failures import Failures
+from detector.engine.base.keys import Key, key_of, kind_of
+from detector.engine.base.tables import Tables
 from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.reads import settings_topic
-from detector.engine.failures import Failures
-from detector.engine.keys import Key, key_of, kind_of
 from detector.engine.learners import Learners
+from detector.engine.model import forgetting, transitions
+from detector.engine.model.change_log import ChangeRow, ChangeType
+from detector.engine.model.changes import changes_in
+from detector.engine.model.cluster import Cluster, change_entry, listed_entry
+from detector.engine.model.events import EventFolder, key_about
+from detector.engine.model.signal_names import SignalName
+from detector.engine.model.states import StateFolder
+from detector.engine.model.totals import Totals
+from detector.engine.model.unwatched import Pruner
+from detector.engine.model.warning_counts import WarningCounts
 from detector.engine.scheduler import Scheduler
-from detector.engine.state.tables import Tables
-from detector.engine.unwatched import Pruner
 from detector.observations.facts import Event, Listed, LogTail, Pod, State
 from detector.observations.kinds import kind_part
 

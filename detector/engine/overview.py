@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.transitions import PRESSURES
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.transitions import PRESSURES
 from detector.engine.output import Learning, Overview
 from detector.observations.facts import ClusterOperator, Node
 

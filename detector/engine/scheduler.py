@@ -8,11 +8,11 @@ import math
 
 from msgspec import Struct
 
+from detector.engine.base.keys import Key
+from detector.engine.base.tables import Tables
+from detector.engine.base.throttle import Throttle
 from detector.engine.evaluation.reads import Reads
-from detector.engine.keys import Key
-from detector.engine.state.pacer import Pacer
-from detector.engine.state.tables import Tables
-from detector.engine.watch_status import WatchStatus
+from detector.engine.model.watch_status import WatchStatus
 from detector.observations.facts import TICK
 
 
@@ -34,7 +34,7 @@ def on_a_tick(time: float) -> float:
 class Scheduler:
     def __init__(self, tables: Tables, status: WatchStatus) -> None:
         self.agenda = tables.open("agenda", Agenda).one(Agenda())
-        self.pacer = Pacer(tables, "topic")
+        self.throttle = Throttle(tables, "topic")
         self.due = 0.0  # nothing needs doing before this
         self._status = status
 
@@ -64,12 +64,12 @@ class Scheduler:
         agenda = self.agenda
         keys, topics = agenda.objects, agenda.topics
         agenda.objects, agenda.topics, agenda.tick = set(), set(), math.inf
-        topics.update(self.pacer.take(until))
+        topics.update(self.throttle.take(until))
         for topic in topics:
-            if self.pacer.admits(topic):
+            if self.throttle.admits(topic):
                 readers = reads.readers.of(topic)
                 keys.update(readers)
-                self.pacer.done(topic, len(readers), self._status.now)
+                self.throttle.done(topic, len(readers), self._status.now)
         return keys
 
     def take_alerts(self) -> dict[str, bool]:
@@ -79,5 +79,5 @@ class Scheduler:
     def shift(self, seconds: float) -> None:
         self.agenda.sweep += seconds
         self.agenda.tick, self.due = math.inf, 0.0
-        self.pacer.rests.shift(seconds)
+        self.throttle.cooldowns.shift(seconds)
         self._need_tick()

@@ -16,9 +16,9 @@ from markupsafe import Markup
 
 from detector.config.rules import SEVERITIES
 from detector.config.values import DAY
+from detector.engine.base.words import counted, quoting_in_context
 from detector.engine.explanation.model import Answer
 from detector.engine.output import Subject
-from detector.engine.words import counted, quoting_in_context
 from detector.reports import explanation, wording
 from detector.reports.page import filters, runbooks
 from detector.reports.page.plot import Drawing

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from detector.engine.words import counted
+from detector.engine.base.words import counted
 from detector.reports import terminal, wording
 from detector.reports.report import Case, Report
 from detector.reports.terminal import command, entry

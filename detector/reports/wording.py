@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from detector.config.values import DAY, HOUR, MINUTE
+from detector.engine.base.words import counted
 from detector.engine.output import Incident, Subject
-from detector.engine.words import counted
 from detector.reports.report import Case, Cluster, Report, trouble_began
 
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 from detector.config.values import MINUTE
 from detector.delivery.mirror import Mirror
 from detector.delivery.notices import LIFETIME, identity
+from detector.engine.base.tables import Tables
 from detector.engine.engine import Engine
 from detector.engine.output import Alert
-from detector.engine.state.tables import Tables
 from detector.observations.facts import Heartbeat, Observation
 from detector.service import metrics
 from detector.service.siblings import Siblings

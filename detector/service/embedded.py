@@ -9,7 +9,7 @@ from pathlib import Path
 from detector.checkpoints.sqlite import open_store
 from detector.config.settings import Settings
 from detector.delivery import Delivery
-from detector.engine.state.tables import UnreadableState
+from detector.engine.base.tables import UnreadableState
 from detector.engine_thread import run_in_engine_thread
 from detector.errors import DetectorError
 from detector.service import lifecycle

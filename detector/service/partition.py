@@ -11,7 +11,7 @@ from detector.checkpoints.kafka import KafkaStore, Since
 from detector.checkpoints.store import Fenced, StoreFailed
 from detector.config.settings import Settings
 from detector.delivery import Delivery
-from detector.engine.state.tables import UnreadableState
+from detector.engine.base.tables import UnreadableState
 from detector.errors import DetectorError
 from detector.logs import ProblemLog
 from detector.service import metrics

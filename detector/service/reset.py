@@ -7,7 +7,7 @@ from detector.checkpoints import journal
 from detector.checkpoints.sqlite import FILE_NAME, InUse, delete_store, open_store
 from detector.checkpoints.store import Store, StoreFailed
 from detector.config.kafka import KafkaSettings
-from detector.engine.state.tables import UnreadableState
+from detector.engine.base.tables import UnreadableState
 from detector.errors import DetectorError
 from detector.service.stores import change_partition
 

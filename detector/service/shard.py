@@ -19,8 +19,8 @@ from detector.config.values import MINUTE
 from detector.delivery import Delivery
 from detector.delivery.mirror import Mirror
 from detector.delivery.notices import LIFETIME
+from detector.engine.base.tables import UnreadableState
 from detector.engine.engine import Engine
-from detector.engine.state.tables import UnreadableState
 from detector.observations.facts import Observation
 from detector.service import metrics
 from detector.service.checkpointer import Checkpointer

@@ -16,8 +16,8 @@ from detector.checkpoints.store import Store
 from detector.config.kafka import KafkaSettings
 from detector.config.settings import Settings
 from detector.delivery.notices import LIFETIME
+from detector.engine.base.tables import UnreadableState
 from detector.engine.engine import Engine
-from detector.engine.state.tables import UnreadableState
 from detector.errors import DetectorError
 from detector.service.cluster_runner import as_imported
 from detector.service.stores import change_partition, cluster_source, topic_source

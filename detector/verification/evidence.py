@@ -12,10 +12,10 @@ from msgspec import structs
 from detector.config.rules import Tuning
 from detector.config.settings import Settings
 from detector.config.values import MINUTE, Duration
-from detector.engine.cluster.model import Cluster
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import Key, key_of
 from detector.engine.engine import Engine
-from detector.engine.evaluation.findings import Finding
-from detector.engine.keys import Key, key_of
+from detector.engine.model.cluster import Cluster
 from detector.observations.facts import Deployment, Job, PersistentVolumeClaim, Pod
 from detector.verification.rollouts import Rollout, key_for
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from detector.engine.cluster.model import Cluster
-from detector.engine.keys import Key, key_of
-from detector.engine.words import counted
+from detector.engine.base.keys import Key, key_of
+from detector.engine.base.words import counted
+from detector.engine.model.cluster import Cluster
 from detector.observations.facts import (
     ControllerRevision,
     DaemonSet,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from detector.engine import words
+from detector.engine.base import words
 from detector.engine.output import Subject
 from detector.reports import terminal
 from detector.reports.untrusted import safe

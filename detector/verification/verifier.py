@@ -8,11 +8,12 @@ from msgspec import structs
 from detector.config.selectors import Selector
 from detector.config.settings import Settings
 from detector.config.values import MINUTE
-from detector.engine import words
+from detector.engine.base import words
+from detector.engine.base.keys import Key, key_of, kind_of, subject_of, title
 from detector.engine.engine import Engine
-from detector.engine.incidents import undo, undo_words
-from detector.engine.keys import Key, key_of, kind_of, subject_of, title
+from detector.engine.incidents import undo
 from detector.engine.output import Incident
+from detector.engine.text import undo as undo_words
 from detector.errors import DetectorError
 from detector.observations.facts import (
     ANNOTATION_PREFIX,

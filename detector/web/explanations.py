@@ -10,11 +10,11 @@ import msgspec
 from aiohttp import web
 from msgspec import structs
 
-from detector.engine import words
+from detector.engine.base import words
 from detector.engine.engine import Engine
 from detector.engine.explanation import explain, most_telling
 from detector.engine.explanation.model import Answer, Explanation, Question
-from detector.engine.watch_status import SILENCE
+from detector.engine.model.watch_status import SILENCE
 from detector.engine_thread import run_in_engine_thread
 from detector.errors import DetectorError
 from detector.web.access import Access

@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from detector.checkpoints.sqlite import FILE_NAME, InUse, open_store
-from detector.engine.state.tables import UnreadableState
+from detector.engine.base.tables import UnreadableState
 from detector.errors import DetectorError
 from detector.service.reset import reset_directory
 from tests.scenario import DATA

@@ -13,8 +13,8 @@ import pytest
 
 from detector.checkpoints import export
 from detector.checkpoints.sqlite import FILE_NAME
+from detector.engine.base.tables import UnreadableState
 from detector.engine.engine import Engine
-from detector.engine.state.tables import UnreadableState
 from detector.observations.facts import Heartbeat
 from detector.service.stores import topic_source
 from detector.service.transfer import export_topic

@@ -12,7 +12,7 @@ import yaml
 from detector import __version__
 from detector.config.conversion import as_plain
 from detector.config.loading import load
-from detector.engine.evaluation.catalogue import check_rule_names
+from detector.engine.catalogue import check_rule_names
 from detector.errors import DetectorError
 from detector.observations.kinds import KINDS
 from tests.deployment.chart import (

@@ -4,7 +4,7 @@ import pytest
 
 from detector.observations.facts import Container, Exit
 from tests.deployment.alerts import example_config, firing_in
-from tests.engine.incidents.test_early_signs import Report
+from tests.engine.causes.test_early_signs import Report
 from tests.scenario import MINUTE, Scenario
 from tests.services.alertmanager import Alertmanager
 from tests.services.programs import wait_until

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from detector.engine.evaluation.catalogue import ALERT_TYPES
+from detector.engine.catalogue import ALERT_TYPES
 from tests.deployment.chart import CHART, KAFKA, of_kind, render
 from tests.scenario import DRILL, ROOT
 from tests.services.programs import program, wait_until

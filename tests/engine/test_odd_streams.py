@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from detector.engine import intake
 from detector.engine.alerts import store
+from detector.engine.causes import diagnoses
 from detector.engine.engine import Engine
-from detector.engine.incidents import annotations, causes
+from detector.engine.text import annotations
 from detector.observations import facts, wire
 from tests.scenario import MINUTE, START, Scenario, settings_of
 
@@ -96,7 +97,7 @@ def broken(*_, **__):
     ("place", "name", "step"),
     [
         (intake, "changes_in", "changes"),
-        (causes, "common_factor", "causes"),
+        (diagnoses, "common_factor", "causes"),
         (store.Incidents, "describe", "incidents"),
         (annotations, "as_alert", "annotations"),
         (intake.Intake, "sweep", "sweep"),

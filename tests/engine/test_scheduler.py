@@ -2,13 +2,13 @@
 
 import pytest
 
+from detector.engine import catalogue
 from detector.engine import engine as engine_module
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.engine import Engine
-from detector.engine.evaluation import catalogue
-from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import rule
-from detector.engine.graph.relations import NODE
-from detector.engine.troubles import Trouble
+from detector.engine.model.relations import NODE
 from detector.observations.facts import Deployment, Namespace, Pod, Reference, Requirement
 from detector.readers.recordings import read_recording
 from tests.engine.incidents.faults import crashing
@@ -16,7 +16,7 @@ from tests.scenario import DRILL, LONG_AGO, MINUTE, Scenario, names, settings_of
 
 
 def with_rule(monkeypatch, check, *kinds, **how):
-    declared = rule(*kinds, name="Trial", fires="", trouble=Trouble.OTHER, **how)(check)
+    declared = rule(*kinds, name="Trial", fires="", failure_mode=FailureMode.OTHER, **how)(check)
     monkeypatch.setattr(catalogue, "RULES", (*catalogue.RULES, declared))
 
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from detector.analysis.fleet import Fleet
 from detector.cli import main
-from detector.engine.cluster.events import EventFolder
+from detector.engine.model.events import EventFolder
 from detector.readers import inputs
 from tests.readers.samples import DESCRIBE, NODE, analyze, event, firing, report
 

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from detector.config.kubernetes import KubernetesSettings
-from detector.engine.cluster.differences import between_templates
+from detector.engine.model.differences import between_templates
 from detector.observations import digests, wire
 from detector.observations.decoding import fact_of
 from detector.observations.facts import Address, Variable

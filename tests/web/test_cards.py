@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import pytest
 from playwright.sync_api import expect
 
-from detector.engine.words import in_context
+from detector.engine.base.words import in_context
 from detector.observations.facts import Condition
 from detector.reports import html
 from detector.reports.report import Report

@@ -6,9 +6,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from detector.config.rules import Severity
+from detector.engine.base.findings import Suspect
+from detector.engine.base.keys import Key
 from detector.engine.evaluation.cases import alert_key
-from detector.engine.evaluation.findings import Suspect
-from detector.engine.keys import Key
 from detector.engine.output import Alert
 
 MOST_OBJECTS = 20  # that an alert names

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from detector.config.settings import label_name
-from detector.engine import words
-from detector.engine.alerts import severity
 from detector.engine.alerts.life_cycle import MOST_OBJECTS, AlertState
-from detector.engine.cluster.model import Cluster
+from detector.engine.base import words
+from detector.engine.base.findings import NOT_YET, AlertType, Finding, Suspect
+from detector.engine.base.keys import Key, kind_of, subject_of, title
 from detector.engine.evaluation.cases import Case
-from detector.engine.evaluation.findings import NOT_YET, AlertType, Finding, Suspect
 from detector.engine.evaluation.policy import Policy
-from detector.engine.graph.relations import IMAGE
-from detector.engine.keys import Key, kind_of, subject_of, title
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import IMAGE
+from detector.engine.paging import severity
 from detector.observations.facts import OPENSHIFT_KINDS, Object
 
 _LONGEST_SUMMARY = 1000

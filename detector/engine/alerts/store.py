@@ -5,27 +5,29 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from detector.config.rules import Severity
-from detector.engine.alerts import life_cycle, severity
+from detector.engine.alerts import life_cycle
+from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.alerts.rollup import rolled_up
-from detector.engine.cluster.model import Cluster
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.failures import Failures
+from detector.engine.base.findings import AlertType
+from detector.engine.base.history import History
+from detector.engine.base.keys import key_of, kind_of, subject_of
+from detector.engine.base.tables import Tables
+from detector.engine.base.throttle import Throttle
+from detector.engine.base.timers import Timers
+from detector.engine.causes.diagnoses import Causes
 from detector.engine.evaluation.cases import Case, Cases, alert_key, parse_alert_key
-from detector.engine.evaluation.findings import AlertType
 from detector.engine.evaluation.policy import Policy
-from detector.engine.failures import Failures
-from detector.engine.incidents import annotations, impact
-from detector.engine.incidents.causes import Causes
+from detector.engine.incidents import impact
 from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.incidents import Incidents
-from detector.engine.incidents.scene import Scene
 from detector.engine.incidents.worsening import LASTING, SETTLING, Baselines, Verdict
-from detector.engine.keys import key_of, kind_of, subject_of
+from detector.engine.model.cluster import Cluster
 from detector.engine.output import Alert, Incident
-from detector.engine.state.history import History
-from detector.engine.state.pacer import Pacer
-from detector.engine.state.tables import Tables
-from detector.engine.state.timers import Timers
-from detector.engine.troubles import Trouble
+from detector.engine.paging import severity
+from detector.engine.text import annotations
 
 _RETRY = 10.0  # of a step that failed, or of resolving an alert whose objects are out of sight
 
@@ -56,14 +58,14 @@ class AlertStore:
         self._alerts = alerts = tables.open("alerts", AlertState)
         # An alert of a rule that has been removed since the checkpoint must still resolve.
         removed = {alert.name: AlertType(name=alert.name, fires="") for alert in alerts.rows.values()}
-        self._scene = scene = Scene(cluster, alerts.rows, removed | dict(types))
+        self._scene = scene = AlertIndex(cluster, alerts.rows, removed | dict(types))
         self._causes = Causes(scene, alerts, tables, failures)
         self._baselines = Baselines(scene, cases, tables)
         self._grouping = Grouping(scene, alerts, self._baselines, tables)
         self._incidents = Incidents(scene, self._grouping, tables, keep_history)
         self.timers = Timers(tables.open("alert-timers", float))
-        self._alert_pacer, self._incident_pacer = Pacer(tables, "alert"), Pacer(tables, "incident")
-        self._pacers = (self._alert_pacer, self._incident_pacer, self._causes.pacer)
+        self._alert_throttle, self._incident_throttle = Throttle(tables, "alert"), Throttle(tables, "incident")
+        self._throttles = (self._alert_throttle, self._incident_throttle, self._causes.throttle)
         self.resolved = History(tables, "resolved", Alert, keep_history)
         self._announced: dict[tuple[object, ...], Alert] = {}
         for id, group in self._grouping.groups.rows.items():
@@ -72,14 +74,16 @@ class AlertStore:
 
     @property
     def due(self) -> float:
-        return min(self.timers.due, self._baselines.timers.due, *(pacer.rests.due for pacer in self._pacers))
+        return min(
+            self.timers.due, self._baselines.timers.due, *(throttle.cooldowns.due for throttle in self._throttles)
+        )
 
-    def update(self, changed: Mapping[str, bool], rested_until: float) -> None:
+    def update(self, changed: Mapping[str, bool], cooldown_deadline: float) -> None:
         """`changed` has the alerts whose cases have changed, and whether those went by lapsing."""
-        if not changed and self.due > rested_until:
+        if not changed and self.due > cooldown_deadline:
             return
         tick, now = _Tick(), self._cluster.now
-        due = {*self.timers.take(now), *self._alert_pacer.take(rested_until)}
+        due = {*self.timers.take(now), *self._alert_throttle.take(cooldown_deadline)}
         for key in sorted(due.union(filter(self._must_move, changed))):
             try:
                 self._move_on(key, changed.get(key, False), tick)
@@ -88,13 +92,13 @@ class AlertStore:
                 self._failures.note("alerts", key)
                 self.timers.set(key, now + _RETRY)
         try:
-            self._group(tick, rested_until)
+            self._group(tick, cooldown_deadline)
             if self._start_anew_what_outlasts_its_cause(tick):
-                self._group(tick, rested_until)
+                self._group(tick, cooldown_deadline)
             self._check_for_worsening(tick)
             if tick.superseded:  # what has got worse may explain more than it did
-                self._group(tick, rested_until)
-            self._tell(tick, rested_until)
+                self._group(tick, cooldown_deadline)
+            self._tell(tick, cooldown_deadline)
             self._failures.succeeded("grouping")
         except Exception:
             self._failures.note("grouping")
@@ -112,7 +116,7 @@ class AlertStore:
             return True
         if alert.fired is None and key in self._cases.ready:
             return True
-        return self._alert_pacer.admits(key)
+        return self._alert_throttle.admits(key)
 
     def _move_on(self, key: str, has_lapsed: bool, tick: _Tick) -> None:
         now, before = self._cluster.now, self._alerts.get(key)
@@ -146,7 +150,7 @@ class AlertStore:
         """Whether a rule now says that the trouble is critical, of an alert that was sent as milder."""
         if not alert.may_turn_critical:
             return False
-        if self._scene.trouble(alert) is Trouble.NODE_DOWN:  # it is so only with other nodes, which page themselves
+        if self._scene.trouble(alert) is FailureMode.NODE_DOWN:  # it is so only with other nodes, which page themselves
             return False
         return any(case.finding.critical and case.ready_to_fire for case in cases)
 
@@ -160,7 +164,7 @@ class AlertStore:
             self._scene.remove(before)
         self._alerts.put(key, alert)
         self._scene.add(alert)
-        self._alert_pacer.done(key, len(cases), now)
+        self._alert_throttle.done(key, len(cases), now)
         return alert
 
     def _take_over_ungrouped(self, name: str, subject: str) -> AlertState | None:
@@ -211,10 +215,10 @@ class AlertStore:
 
     # From alerts to incidents.
 
-    def _group(self, tick: _Tick, rested_until: float) -> None:
+    def _group(self, tick: _Tick, cooldown_deadline: float) -> None:
         alerts = self._alerts.rows
         tick.to_trace |= self._causes.possible_signs_of(tick.firing_now)
-        retraced = self._causes.retrace(tick.to_trace & alerts.keys(), tick.topics, rested_until)
+        retraced = self._causes.retrace(tick.to_trace & alerts.keys(), tick.topics, cooldown_deadline)
         for key in (tick.to_trace | self._causes.take_orphaned()) & alerts.keys():
             self.timers.no_later_than(key, self._causes.gives_up_cause_at(alerts[key]))
         unplaced = (key for key in tick.changed & alerts.keys() if not alerts[key].incident)
@@ -235,7 +239,7 @@ class AlertStore:
     def _check_for_worsening(self, tick: _Tick) -> None:
         baselines, alerts = self._baselines, self._alerts.rows
         ids = {alerts[key].incident for key in tick.firing_now}
-        ids = {id for id in ids if id not in baselines or id not in self._incident_pacer.rests}
+        ids = {id for id in ids if id not in baselines or id not in self._incident_throttle.cooldowns}
         ids.update(baselines.timers.take(self._cluster.now))
         for id in sorted(ids & self._grouping.members.keys()):
             try:
@@ -282,11 +286,11 @@ class AlertStore:
 
     # From incidents to what is said.
 
-    def _tell(self, tick: _Tick, rested_until: float) -> None:
+    def _tell(self, tick: _Tick, cooldown_deadline: float) -> None:
         grouping, alerts = self._grouping, self._alerts.rows
         to_tell = {key for key in tick.changed if key in alerts}
         urgent = {alerts[key].incident for key in tick.firing_now if not alerts[key].chain}
-        grouping.touched.update(self._incident_pacer.take(rested_until))
+        grouping.touched.update(self._incident_throttle.take(cooldown_deadline))
         while grouping.touched:  # closing one can open another, for the hints that are left
             touched, grouping.touched = sorted(grouping.touched & grouping.groups.rows.keys()), set()
             for id in touched:
@@ -307,12 +311,12 @@ class AlertStore:
             incidents.close(id)
             return ()
         has_new_root = id in self._grouping.rerooted or not group.text.title
-        if not (is_urgent or has_new_root or self._incident_pacer.admits(id)):
+        if not (is_urgent or has_new_root or self._incident_throttle.admits(id)):
             return ()
         members, speaker = incidents.members(id), group.speaker
         _raise_root_to_its_symptoms(members, tick.firing_now)
         has_news = incidents.describe(id, members, has_new_root)
-        self._incident_pacer.done(id, len(members), self._cluster.now)
+        self._incident_throttle.done(id, len(members), self._cluster.now)
         if has_news:
             return [member.key for member in members]
         return [key for key in (speaker, group.speaker) if key in self._alerts.rows]
@@ -346,7 +350,7 @@ class AlertStore:
 
     def shift(self, seconds: float) -> None:
         """After a step of the cluster's clock."""
-        for timers in (self.timers, *(pacer.rests for pacer in self._pacers)):
+        for timers in (self.timers, *(throttle.cooldowns for throttle in self._throttles)):
             timers.shift(seconds)
         self._grouping.shift(seconds)
         self._baselines.shift(seconds)

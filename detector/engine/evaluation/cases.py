@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from detector.engine.evaluation.findings import Finding
-from detector.engine.keys import Key
-from detector.engine.state.index import Index
-from detector.engine.state.tables import Table, Tables
-from detector.engine.state.timers import Timers
+from detector.engine.base.findings import Finding
+from detector.engine.base.index import Index
+from detector.engine.base.keys import Key
+from detector.engine.base.tables import Table, Tables
+from detector.engine.base.timers import Timers
 
 _HINT = "hint:"
 

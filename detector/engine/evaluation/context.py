@@ -6,12 +6,12 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.model import Cluster, Reading
-from detector.engine.cluster.object_state import ObjectState, Signal
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import Key, subject_of
 from detector.engine.evaluation.policy import Limits, Policy
-from detector.engine.keys import Key, subject_of
+from detector.engine.model import planned_maintenance
+from detector.engine.model.cluster import Cluster, Reading
+from detector.engine.model.object_state import ObjectState, Signal
 from detector.engine.output import Subject
 from detector.observations.facts import Pod
 

@@ -3,12 +3,12 @@
 from datetime import datetime
 
 from detector.config.rules import CustomRule, Match
-from detector.engine import words
-from detector.engine.cluster.custom_matching import BoundedRule
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
+from detector.engine.base.findings import AlertType, Finding
 from detector.engine.evaluation.evidence import Evidence
-from detector.engine.evaluation.findings import AlertType, Finding
 from detector.engine.evaluation.rule import Rule, RuleContext
+from detector.engine.model.custom_matching import BoundedRule
+from detector.engine.model.signal_names import SignalName
 from detector.observations import kinds
 from detector.observations.facts import Condition, Conditioned, CustomResource, Object
 

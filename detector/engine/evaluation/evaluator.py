@@ -4,23 +4,23 @@ import math
 from collections.abc import Iterable
 
 from detector.config.values import HOUR
-from detector.engine.cluster import forgetting
-from detector.engine.cluster.model import Cluster, Reading
-from detector.engine.cluster.object_state import ObjectState
+from detector.engine.base.failures import Failures
+from detector.engine.base.findings import NOTICE, Finding
+from detector.engine.base.keys import Key, kind_of, namespace_key, namespace_of
+from detector.engine.base.tables import Tables
+from detector.engine.base.throttle import Throttle
+from detector.engine.base.timers import Timers
 from detector.engine.evaluation.cases import Case, Cases
 from detector.engine.evaluation.context import Answers, RuleContext
 from detector.engine.evaluation.fast_path import FastPath
-from detector.engine.evaluation.findings import NOTICE, Finding
 from detector.engine.evaluation.policy import Policy
 from detector.engine.evaluation.reads import Reads, settings_topic
 from detector.engine.evaluation.recurrence import Recurrence
 from detector.engine.evaluation.rule import CLUSTER, Rule
 from detector.engine.evaluation.waiting import case_of
-from detector.engine.failures import Failures
-from detector.engine.keys import Key, kind_of, namespace_key, namespace_of
-from detector.engine.state.pacer import Pacer
-from detector.engine.state.tables import Tables
-from detector.engine.state.timers import Timers
+from detector.engine.model import forgetting
+from detector.engine.model.cluster import Cluster, Reading
+from detector.engine.model.object_state import ObjectState
 from detector.observations.facts import CustomResource
 
 
@@ -40,7 +40,7 @@ class Evaluator:
         self.reads = Reads(tables)
         self.timers = Timers(tables.open("object-timers", float))
         self.recurrence = Recurrence(tables, cases)
-        self._pacer = Pacer(tables, "object")
+        self._throttle = Throttle(tables, "object")
         self._parked = tables.open("parked", bool)  # objects on which a rule was paused
 
     def _for_kind(self, kind: str) -> list[Rule]:
@@ -76,13 +76,13 @@ class Evaluator:
 
     @property
     def due(self) -> float:
-        return min(self.timers.due, self._pacer.rests.due)
+        return min(self.timers.due, self._throttle.cooldowns.due)
 
-    def evaluate(self, changed: Iterable[Key], rested_until: float) -> None:
+    def evaluate(self, changed: Iterable[Key], cooldown_deadline: float) -> None:
         """Runs the rules on these objects, and on those whose time has come. The cluster does not change meanwhile."""
         self.recurrence.expire(self._cluster.now)
-        keys = {*self._pacer.take(rested_until), *self.timers.take(self._cluster.now)}
-        keys.update(filter(self._pacer.admits, changed))
+        keys = {*self._throttle.take(cooldown_deadline), *self.timers.take(self._cluster.now)}
+        keys.update(filter(self._throttle.admits, changed))
         for key in sorted(keys):
             try:
                 self._evaluate(key)
@@ -111,7 +111,7 @@ class Evaluator:
             if case.finding.until is not None and case.finding.until > now:
                 due = min(due, case.finding.until)
         self.timers.set(key, due)
-        self._pacer.done(key, reading.size, now)
+        self._throttle.done(key, reading.size, now)
         self.reads.replace(key, reading.topics - {key} if cases or key in cluster.objects.rows else frozenset())
         self._cases.replace(key, cases, now)
 
@@ -236,4 +236,4 @@ class Evaluator:
     def shift(self, seconds: float) -> None:
         self.timers.shift(seconds)
         self.recurrence.shift(seconds)
-        self._pacer.rests.shift(seconds)
+        self._throttle.cooldowns.shift(seconds)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from detector.engine.cluster.object_state import Signal
+from detector.engine.base.findings import Finding, Suspect
 from detector.engine.evaluation.context import RuleContext
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.model.object_state import Signal
 from detector.observations.facts import Object
 
 S = TypeVar("S", bound=Object)

@@ -6,9 +6,9 @@ A rule that declares `sees_healthy` switches this off for its kinds.
 import math
 from collections.abc import Iterable
 
-from detector.engine.cluster.object_state import ObjectState
-from detector.engine.cluster.signal_names import PROGRESS, Mark, SignalName
 from detector.engine.evaluation.rule import Rule
+from detector.engine.model.object_state import ObjectState
+from detector.engine.model.signal_names import PROGRESS, Mark, SignalName
 from detector.observations.facts import ORDINARY_WAITS, Container, Deployment, Pod, ReplicaSet
 
 PATIENCE = 30.0  # with a pod that is starting; never more than the shortest wait of a rule

@@ -9,9 +9,9 @@ from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
 from detector.config.values import DAY
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import AlertType
-from detector.engine.keys import Key, namespace_key, subject_of, title
+from detector.engine.base.findings import AlertType
+from detector.engine.base.keys import Key, namespace_key, subject_of, title
+from detector.engine.model.cluster import Cluster
 from detector.observations.facts import ANNOTATION_PREFIX, Object
 
 IGNORE, CRITICAL, EXPECTED = (f"{ANNOTATION_PREFIX}{name}" for name in ("ignore", "critical", "expected."))

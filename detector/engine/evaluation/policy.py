@@ -10,10 +10,10 @@ from msgspec import Struct, structs
 
 from detector.config.rules import Scope, Severity, Tuning
 from detector.config.settings import Settings
-from detector.engine.cluster.model import Cluster
+from detector.engine.base.findings import AlertType
+from detector.engine.base.keys import kind_of, subject_of, title
 from detector.engine.evaluation import marks
-from detector.engine.evaluation.findings import AlertType
-from detector.engine.keys import kind_of, subject_of, title
+from detector.engine.model.cluster import Cluster
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Set
 from typing import Any
 
-from detector.engine.graph import index
-from detector.engine.graph.index import Graph
-from detector.engine.keys import Key
-from detector.engine.state.index import Index
-from detector.engine.state.tables import Table, Tables
+from detector.engine.base.index import Index
+from detector.engine.base.keys import Key
+from detector.engine.base.tables import Table, Tables
+from detector.engine.model import graph as index
+from detector.engine.model.graph import Graph
 from detector.observations.facts import Object
 
 _Topics: Any = tuple[str, ...]

@@ -9,13 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from detector.config.values import MINUTE
-from detector.engine.cluster.object_state import ObjectState
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import Key
+from detector.engine.base.tables import Tables
+from detector.engine.base.timers import Timers
 from detector.engine.evaluation.cases import Case, Cases, Spell, alert_key
 from detector.engine.evaluation.context import RuleContext
-from detector.engine.evaluation.findings import Finding
-from detector.engine.keys import Key
-from detector.engine.state.tables import Tables
-from detector.engine.state.timers import Timers
+from detector.engine.model.object_state import ObjectState
 from detector.observations.facts import Pod
 
 _EARLIER_SPELLS = 3  # a release, its repair and a rollback can each leave a gap; a fourth is a pattern

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple, NotRequired, TypedDict, Unpack
 
 from detector.config.rules import Severity
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import AlertType, Finding
 from detector.engine.evaluation.context import RuleContext
-from detector.engine.evaluation.findings import AlertType, Finding
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Event, Object
 
 __all__ = ["CLUSTER", "Rule", "RuleContext", "Unwatched", "rule"]
@@ -38,7 +38,7 @@ class _Row(TypedDict):
 
     name: str
     fires: str
-    trouble: Trouble
+    failure_mode: FailureMode
     quiet: NotRequired[str]
     hint: NotRequired[str]
     severity: NotRequired[Severity]

@@ -5,9 +5,9 @@ import math
 from msgspec.structs import replace
 
 from detector.config.values import HOUR
+from detector.engine.base.findings import NOTICE, Finding
 from detector.engine.evaluation.cases import Case
 from detector.engine.evaluation.context import RuleContext
-from detector.engine.evaluation.findings import NOTICE, Finding
 
 _AFTER_CLOCK_STEP = 2 * HOUR  # longer than any default wait
 

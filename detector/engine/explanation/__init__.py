@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from detector.engine import words
+from detector.engine.base import words
+from detector.engine.base.keys import Key, kind_of, subject_of, title
 from detector.engine.engine import Engine
 from detector.engine.explanation import knowledge, lookup, planned
 from detector.engine.explanation.model import Explanation, Question, Trouble
 from detector.engine.explanation.troubles import Examination
-from detector.engine.keys import Key, kind_of, subject_of, title
 
 _MOST_MATCHES = 5  # of a name that is in many namespaces
 _MOST_OBJECTS = 5000  # the engine detects nothing while it explains, and this many take it under a second

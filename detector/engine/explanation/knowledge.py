@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from detector.engine import words
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.object_state import ObjectState, Signal
-from detector.engine.keys import Key, kind_of, subject_of, title
+from detector.engine.base import words
+from detector.engine.base.keys import Key, kind_of, subject_of, title
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.object_state import ObjectState, Signal
 from detector.observations.facts import Conditioned, Container, CustomResource, Object, Pod, Workload
 
 _MOST_PODS, _MOST_SIGNALS = 3, 8

@@ -3,9 +3,9 @@
 import difflib
 from collections.abc import Iterator
 
-from detector.engine.cluster.model import Cluster
+from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of, title
 from detector.engine.explanation.model import Question
-from detector.engine.keys import Key, key_of, kind_of, name_of, namespace_of, title
+from detector.engine.model.cluster import Cluster
 from detector.observations import kinds
 
 _MOST_NAMES_COMPARED = 5000  # difflib takes some tens of microseconds for each

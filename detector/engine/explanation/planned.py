@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import Finding
-from detector.engine.keys import Key, kind_of, name_of, node_key
+from detector.engine.base import words
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import Key, kind_of, name_of, node_key
+from detector.engine.model import planned_maintenance
+from detector.engine.model.cluster import Cluster
 from detector.observations.facts import Node
 
 

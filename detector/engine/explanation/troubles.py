@@ -8,17 +8,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
 
-from detector.engine import words
+from detector.engine.base import words
+from detector.engine.base.findings import NOT_YET
+from detector.engine.base.keys import Key, subject_of, title
 from detector.engine.engine import Engine
 from detector.engine.evaluation.cases import Case
 from detector.engine.evaluation.context import Answers, RuleContext
-from detector.engine.evaluation.findings import NOT_YET
 from detector.engine.evaluation.policy import Limits
 from detector.engine.evaluation.rule import Rule
 from detector.engine.evaluation.waiting import case_of
 from detector.engine.explanation import planned
 from detector.engine.explanation.model import State, Trouble
-from detector.engine.keys import Key, subject_of, title
 from detector.engine.output import Alert, Subject
 
 _URGENCY = get_args(State)

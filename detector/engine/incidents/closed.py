@@ -2,9 +2,9 @@
 
 from collections import deque
 
+from detector.engine.base.history import History
+from detector.engine.base.tables import Tables
 from detector.engine.output import Incident, Subject
-from detector.engine.state.history import History
-from detector.engine.state.tables import Tables
 
 
 class ClosedIncidents:

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from detector.config.rules import SEVERITIES, Severity
-from detector.engine.alerts import severity
+from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.base import effects
+from detector.engine.base.failure_modes import FailureMode as Mode
+from detector.engine.base.keys import Key, kind_of
 from detector.engine.evaluation.cases import Cases
-from detector.engine.graph import effects
-from detector.engine.incidents.scene import Scene
-from detector.engine.keys import Key, kind_of
-from detector.engine.troubles import Trouble as T
+from detector.engine.paging import severity
 from detector.observations.facts import CronJob, Job
 
 _GROWTH = 2  # "much larger"; so an incident that grows without end notifies a logarithmic number of times
 _LEAST_GROWTH = 2  # a second failing pod or node is double too, but is no new situation
-_SERVES_NOTHING = frozenset({T.NO_ENDPOINTS, T.NOT_ANSWERING})
+_SERVES_NOTHING = frozenset({Mode.NO_ENDPOINTS, Mode.NOT_ANSWERING})
 
 
 class Extent(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -43,15 +43,15 @@ def is_more_severe(one: Severity, other: Severity) -> bool:
     return SEVERITIES.index(one) > SEVERITIES.index(other)
 
 
-def counts(scene: Scene, alert: AlertState) -> bool:
+def counts(scene: AlertIndex, alert: AlertState) -> bool:
     """Whether the alert is a rule's, on a trouble that is still there."""
     if alert.hint or scene.is_learned(alert):
         return False
     return alert.resolves is None
 
 
-def shows_a_loss(scene: Scene, alert: AlertState) -> bool:
-    return counts(scene, alert) and scene.trouble(alert) not in effects.INERT
+def shows_a_loss(scene: AlertIndex, alert: AlertState) -> bool:
+    return counts(scene, alert) and scene.trouble(alert) not in effects.NEVER_A_CAUSE
 
 
 def by_subject(alerts: Iterable[AlertState]) -> dict[Key, list[AlertState]]:
@@ -61,12 +61,12 @@ def by_subject(alerts: Iterable[AlertState]) -> dict[Key, list[AlertState]]:
     return grouped
 
 
-def feared(scene: Scene, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
+def feared(scene: AlertIndex, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
     """The extent of one subject's alerts, if all that is pending comes to fire."""
     return _extent(scene, cases, alerts, max(len(cases.members.of(alert.key)) for alert in alerts))
 
 
-def proved(scene: Scene, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
+def proved(scene: AlertIndex, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
     """The extent of one subject's alerts, counting only what has lasted long enough to fire."""
     firing = [alert for alert in alerts if alert.fired is not None]
     if not firing:
@@ -74,10 +74,10 @@ def proved(scene: Scene, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
     return _extent(scene, cases, firing, max(len(cases.ready.of(alert.key)) for alert in firing))
 
 
-def _extent(scene: Scene, cases: Cases, alerts: Sequence[AlertState], objects: int) -> Extent:
+def _extent(scene: AlertIndex, cases: Cases, alerts: Sequence[AlertState], objects: int) -> Extent:
     worst = severity.highest(alert.severity for alert in alerts)
     subject, troubles = alerts[0].subject, {scene.trouble(alert) for alert in alerts}
-    if troubles <= effects.INERT:
+    if troubles <= effects.NEVER_A_CAUSE:
         return Extent(severity=worst)
     if kind_of(subject) in (Job.kind, CronJob.kind):  # failed runs pile up while the trouble stays the same
         return Extent(1, severity=worst)
@@ -89,6 +89,6 @@ def _extent(scene: Scene, cases: Cases, alerts: Sequence[AlertState], objects: i
     if severity.is_outage(scene.cluster, subject, failing_pods):
         return Extent(workload.desired, True, worst)
     missing = workload.desired - workload.ready
-    if T.UNAVAILABLE in troubles:  # its one case is the workload itself
+    if Mode.UNAVAILABLE in troubles:  # its one case is the workload itself
         return Extent(max(1, missing), severity=worst)
     return Extent(min(objects, workload.desired), severity=worst)

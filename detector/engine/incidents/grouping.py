@@ -7,18 +7,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from detector.config.values import MINUTE
+from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState, Cause, Impact
-from detector.engine.graph.relation import LONG_AGO
-from detector.engine.incidents.causes import is_as_deep
-from detector.engine.incidents.scene import Scene
-from detector.engine.incidents.timing import TOGETHER
-from detector.engine.incidents.trace import Trace
+from detector.engine.base.index import Index
+from detector.engine.base.keys import Key
+from detector.engine.base.tables import Table, Tables
+from detector.engine.causes.diagnoses import is_as_deep
+from detector.engine.causes.diagnosis import Trace
+from detector.engine.causes.timing import TOGETHER
 from detector.engine.incidents.worsening import SETTLING, Baselines, Worsening
-from detector.engine.keys import Key
 from detector.engine.learners.shapes import are_alike
+from detector.engine.model.relation import LONG_AGO
 from detector.engine.output import Change
-from detector.engine.state.index import Index
-from detector.engine.state.tables import Table, Tables
 
 _RELAPSE = 5 * MINUTE  # a root that is back this soon after it mended is the same outage
 
@@ -54,7 +54,7 @@ class Group(Struct, gc=False, omit_defaults=True):
 
 
 class Grouping:
-    def __init__(self, scene: Scene, alerts: Table[AlertState], baselines: Baselines, tables: Tables) -> None:
+    def __init__(self, scene: AlertIndex, alerts: Table[AlertState], baselines: Baselines, tables: Tables) -> None:
         self._scene, self._alerts, self._baselines = scene, alerts, baselines
         self.groups = tables.open("incidents", Group)
         self.members = Index()  # alerts, by incident

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from detector.engine import words
 from detector.engine.alerts.life_cycle import AlertState, Impact
-from detector.engine.alerts.severity import replicated
-from detector.engine.cluster.model import Cluster
+from detector.engine.base import words
+from detector.engine.base.keys import Key, kind_of, name_of, subject_of, title
 from detector.engine.incidents.worsening import How, Worsening
-from detector.engine.keys import Key, kind_of, name_of, subject_of, title
+from detector.engine.model.cluster import Cluster
+from detector.engine.paging.severity import replicated
 
 _WORKLOADS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"})
 _ALL_NAMED = 4  # "and 1 more" takes as much room as the name

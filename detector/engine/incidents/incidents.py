@@ -5,27 +5,29 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from detector.config.rules import SEVERITIES
-from detector.engine.alerts import severity
+from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
-from detector.engine.incidents import annotations, impact, recent_changes, root_text
+from detector.engine.base.keys import subject_of
+from detector.engine.base.tables import Tables
+from detector.engine.incidents import impact, recent_changes
 from detector.engine.incidents.closed import ClosedIncidents
 from detector.engine.incidents.grouping import Group, Grouping
-from detector.engine.incidents.scene import Scene
 from detector.engine.incidents.worsening import Worsening
-from detector.engine.keys import subject_of
 from detector.engine.output import Incident
-from detector.engine.state.tables import Tables
+from detector.engine.paging import severity
+from detector.engine.text import annotations
+from detector.engine.text import roots as root_text
 
 
 class Incidents:
-    def __init__(self, scene: Scene, grouping: Grouping, tables: Tables, keep_history: bool) -> None:
+    def __init__(self, scene: AlertIndex, grouping: Grouping, tables: Tables, keep_history: bool) -> None:
         self._scene, self._grouping, self._groups = scene, grouping, grouping.groups
         self._at_worst = tables.open("incidents-at-worst", Incident)  # how each will be remembered
         self.closed = ClosedIncidents(tables, keep_history)
 
     def members(self, id: str) -> list[AlertState]:
         """The most telling first."""
-        return root_text.most_telling_first(self._scene, self._groups.rows[id], self._grouping.alerts_of(id))
+        return root_text.by_relevance(self._scene, self._groups.rows[id], self._grouping.alerts_of(id))
 
     def describe(self, id: str, members: list[AlertState], has_new_root: bool) -> bool:
         """Brings what is said of the incident up to date. Returns whether its alerts must say something new."""

@@ -3,31 +3,32 @@
 from collections.abc import Iterator, Sequence
 
 from detector.config.values import HOUR, MINUTE
-from detector.engine import words
+from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
-from detector.engine.cluster import differences
-from detector.engine.cluster.change_log import ChangeRow, ChangeType
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.graph import effects
-from detector.engine.graph.relations import CONFIG_MAP
-from detector.engine.incidents.change_words import as_change
-from detector.engine.incidents.scene import Scene
-from detector.engine.keys import Key, key_of, kind_of, node_key
+from detector.engine.base import effects, words
+from detector.engine.base.failure_modes import FailureMode as Mode
+from detector.engine.base.keys import Key, key_of, kind_of, node_key
+from detector.engine.model import differences
+from detector.engine.model.change_log import ChangeRow, ChangeType
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import CONFIG_MAP
+from detector.engine.model.signal_names import SignalName
 from detector.engine.output import Change
-from detector.engine.troubles import Trouble as T
+from detector.engine.text.changes import as_change
 from detector.observations.facts import ClusterVersion, Node, ReplicaSet
 
 LOOK_BACK = HOUR
 _CLOCKS_DIFFER = MINUTE  # so a change may seem to come just after its effect
 _JUST_CREATED = 5 * MINUTE  # an object that worked for longer than this did not fail because it is new
 _MOST = 4
-_READS_SETTINGS = effects.UNWELL | effects.VAGUE | {T.CANNOT_START, T.NO_VOLUME}
-NEEDS_ROOM = frozenset({T.UNSCHEDULABLE, T.PODS_REFUSED, T.PREEMPTING})
-_OF_THE_PLATFORM = effects.CANNOT_RUN | {T.OTHER, T.NO_LEADER, T.API_SERVER_FAILING, T.NOT_ANSWERING}
+_READS_SETTINGS = effects.UNWELL | effects.GENERIC | {Mode.CANNOT_START, Mode.NO_VOLUME}
+NEEDS_ROOM = frozenset({Mode.UNSCHEDULABLE, Mode.PODS_REFUSED, Mode.PREEMPTING})
+_OF_THE_PLATFORM = effects.CANNOT_RUN | {Mode.OTHER, Mode.NO_LEADER, Mode.API_SERVER_FAILING, Mode.NOT_ANSWERING}
 
 
-def changes_before(scene: Scene, root: Key, alerts: Sequence[AlertState], began: float | None) -> tuple[Change, ...]:
+def changes_before(
+    scene: AlertIndex, root: Key, alerts: Sequence[AlertState], began: float | None
+) -> tuple[Change, ...]:
     """The likeliest first: those of the root, then of what it reads, of its first symptoms, and of the cluster."""
     cluster, lead = scene.cluster, alerts[0]
     troubles = {scene.trouble(alert) for alert in alerts}
@@ -46,19 +47,19 @@ def window(cluster: Cluster, began: float | None) -> tuple[float, float]:
     return began - LOOK_BACK, began + _CLOCKS_DIFFER
 
 
-def last_write_before(scene: Scene, alert: AlertState) -> list[ChangeRow]:
+def last_write_before(scene: AlertIndex, alert: AlertState) -> list[ChangeRow]:
     """Returns the rows of the last write to the alert's own subject that may have caused it."""
     return _last_write(scene.cluster, alert.subject, {scene.trouble(alert)}, False, alert.since)
 
 
-def _last_write(cluster: Cluster, key: Key, troubles: set[T], is_root: bool, began: float | None) -> list[ChangeRow]:
+def _last_write(cluster: Cluster, key: Key, troubles: set[Mode], is_root: bool, began: float | None) -> list[ChangeRow]:
     start, end = window(cluster, began)
     known = [row for row in rows_of(cluster, key) if start <= row.time <= end]
     relevant = [row for row in known if _can_matter(row, troubles, is_root, end)]
     return [row for row in relevant if row.time == relevant[-1].time]
 
 
-def _places(scene: Scene, root: Key, alerts: Sequence[AlertState], troubles: set[T]) -> Iterator[Key]:
+def _places(scene: AlertIndex, root: Key, alerts: Sequence[AlertState], troubles: set[Mode]) -> Iterator[Key]:
     yield root
     lead = alerts[0]
     if troubles & _READS_SETTINGS and lead.subject == root:
@@ -66,23 +67,23 @@ def _places(scene: Scene, root: Key, alerts: Sequence[AlertState], troubles: set
     if lead.subject != root or kind_of(root) == "Cluster":  # the root has no alert, or is that of many objects
         for alert in alerts[:_MOST]:
             yield alert.subject
-            yield from alert.objects[:_MOST] if scene.trouble(alert) is T.REMOVED else ()
-    if T.UNSCHEDULABLE in troubles and any("unschedulable" in alert.detail for alert in alerts):
+            yield from alert.objects[:_MOST] if scene.trouble(alert) is Mode.REMOVED else ()
+    if Mode.UNSCHEDULABLE in troubles and any("unschedulable" in alert.detail for alert in alerts):
         yield from (node_key(node.name) for node in scene.cluster.all(Node) if node.cordoned)
     if troubles & _OF_THE_PLATFORM or kind_of(root) == "Node":
         yield scene.cluster.key
 
 
-def _can_matter(row: ChangeRow, troubles: set[T], is_root: bool, end: float) -> bool:
+def _can_matter(row: ChangeRow, troubles: set[Mode], is_root: bool, end: float) -> bool:
     if row.type == ChangeType.CREATED:
-        if troubles == {T.STUCK_TERMINATING}:  # what cannot be deleted does not fail because it is new
+        if troubles == {Mode.STUCK_TERMINATING}:  # what cannot be deleted does not fail because it is new
             return False
         return row.time >= end - _CLOCKS_DIFFER - _JUST_CREATED
     if row.type == ChangeType.SCALED:
         from_or_to_zero = "0" in (row.old, row.new)
-        return from_or_to_zero or bool(troubles & NEEDS_ROOM) or troubles == {T.OTHER}
+        return from_or_to_zero or bool(troubles & NEEDS_ROOM) or troubles == {Mode.OTHER}
     if row.type == ChangeType.CORDONED and is_root:
-        return T.DRAIN_STUCK in troubles
+        return Mode.DRAIN_STUCK in troubles
     return True
 
 

@@ -10,12 +10,17 @@ from itertools import chain
 from msgspec import Struct
 
 from detector.config.values import DAY, MINUTE
+from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.change_log import ChangeRow, ChangeType
-from detector.engine.cluster.changes import is_whole_value
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.revisions import (
+from detector.engine.base.keys import Key, key_of, name_of, namespace_of
+from detector.engine.incidents import recent_changes
+from detector.engine.incidents.grouping import Group
+from detector.engine.model import planned_maintenance
+from detector.engine.model.change_log import ChangeRow, ChangeType
+from detector.engine.model.changes import is_whole_value
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import SCALES
+from detector.engine.model.revisions import (
     REVISION_LABEL,
     Revision,
     RevisionMark,
@@ -24,11 +29,6 @@ from detector.engine.cluster.revisions import (
     revisions_of,
     verdict_on,
 )
-from detector.engine.graph.relations import SCALES
-from detector.engine.incidents import recent_changes
-from detector.engine.incidents.grouping import Group
-from detector.engine.incidents.scene import Scene
-from detector.engine.keys import Key, key_of, name_of, namespace_of
 from detector.engine.output import Change
 from detector.observations.facts import (
     DaemonSet,
@@ -110,7 +110,7 @@ class Revert(Struct, frozen=True):
 # An incident.
 
 
-def of_incident(scene: Scene, group: Group) -> Steps:
+def of_incident(scene: AlertIndex, group: Group) -> Steps:
     """Returns the steps that take the likeliest change back, on every object that it broke."""
     if not group.changes:
         return ()
@@ -129,7 +129,7 @@ def _cordons_until(cluster: Cluster, time: float, group: Group) -> Iterable[Chan
     return [row for key, row in latest.items() if (node := cluster.state(key, Node)) and node.cordoned]
 
 
-def _of_rollouts_beside(scene: Scene, group: Group, time: float) -> Iterator[Steps]:
+def _of_rollouts_beside(scene: AlertIndex, group: Group, time: float) -> Iterator[Steps]:
     """Yields the way back of each other broken workload that was rolled out together with the root."""
     if _affects_only_its_root(scene, group):  # as most do, which spares a look at every alert
         return
@@ -137,18 +137,18 @@ def _of_rollouts_beside(scene: Scene, group: Group, time: float) -> Iterator[Ste
         yield of_rollout(scene.cluster, key, rolled_out)
 
 
-def _affects_only_its_root(scene: Scene, group: Group) -> bool:
+def _affects_only_its_root(scene: AlertIndex, group: Group) -> bool:
     _, objects = group.impact.weight if group.impact else (0, 0)
     return objects <= 1 and any(not alert.hint for alert in _alerts_on(scene, group.root))
 
 
-def _alerts_on(scene: Scene, key: Key) -> list[AlertState]:
+def _alerts_on(scene: AlertIndex, key: Key) -> list[AlertState]:
     alerts = scene.alerts_on(key)
     scene.reading.clear()  # no trace is under way, so nothing else would empty it
     return alerts
 
 
-def _rolled_out_with(scene: Scene, root: Key, time: float) -> list[tuple[Key, float]]:
+def _rolled_out_with(scene: AlertIndex, root: Key, time: float) -> list[tuple[Key, float]]:
     found = []
     for key in sorted({alert.subject for alert in scene.shared(_alerts_by_root).get(root, ())} - {root}):
         rows = (row for row in recent_changes.rows_of(scene.cluster, key) if row.type == ChangeType.ROLLOUT)
@@ -157,17 +157,17 @@ def _rolled_out_with(scene: Scene, root: Key, time: float) -> list[tuple[Key, fl
     return found
 
 
-def _of_every_symptom(scene: Scene, root: Key) -> Steps:
+def _of_every_symptom(scene: AlertIndex, root: Key) -> Steps:
     """For a root that is only what the broken objects share, such as an image. Each has a change of its own."""
     return _joined(_of_last_write(scene, alert) for alert in scene.shared(_nearest_to, root))
 
 
-def _of_last_write(scene: Scene, alert: AlertState) -> Steps:
+def _of_last_write(scene: AlertIndex, alert: AlertState) -> Steps:
     rows = recent_changes.last_write_before(scene, alert)
     return _of_write(scene, alert.subject, rows[0].time) if rows else ()
 
 
-def _nearest_to(scene: Scene, root: Key) -> list[AlertState]:
+def _nearest_to(scene: AlertIndex, root: Key) -> list[AlertState]:
     """Returns the first alert on each object that the root breaks directly. The other alerts follow from these."""
     first: dict[Key, AlertState] = {}
     for alert in sorted(scene.shared(_alerts_by_root).get(root, ()), key=lambda each: (each.began, each.key)):
@@ -176,7 +176,7 @@ def _nearest_to(scene: Scene, root: Key) -> list[AlertState]:
     return [first[key] for key in sorted(first)]
 
 
-def _alerts_by_root(scene: Scene) -> dict[Key, list[AlertState]]:
+def _alerts_by_root(scene: AlertIndex) -> dict[Key, list[AlertState]]:
     found: dict[Key, list[AlertState]] = {}
     for alert in scene.alerts.values():
         if not alert.hint:
@@ -205,7 +205,7 @@ def _joined(ways: Iterable[Steps]) -> Steps:
 # One write to one object.
 
 
-def of_change(scene: Scene, change: Change) -> Steps:
+def of_change(scene: AlertIndex, change: Change) -> Steps:
     """Returns the steps that take back the change, and whatever else the same write did to its object."""
     return _of_write(scene, _key_of(change), change.time)
 
@@ -216,7 +216,7 @@ def _key_of(change: Change) -> Key:
     return key_of(f"{kind}.{group}" if group else kind, namespace, change.subject.name)
 
 
-def _of_write(scene: Scene, key: Key, time: float) -> Steps:
+def _of_write(scene: AlertIndex, key: Key, time: float) -> Steps:
     cluster = scene.cluster
     state = cluster.state(key, Object)
     rows = [row for row in recent_changes.rows_of(cluster, key) if abs(row.time - time) < _ROUNDING]
@@ -241,7 +241,7 @@ def _is_restart(row: ChangeRow) -> bool:
     return row.type == ChangeType.ROLLOUT and not row.field and not row.new
 
 
-def _is_worth_undoing(scene: Scene, row: ChangeRow) -> bool:
+def _is_worth_undoing(scene: AlertIndex, row: ChangeRow) -> bool:
     if row.type == ChangeType.SCALED and row.old == "0":  # going back to no pod mends nothing but a lack of room
         return any(scene.trouble(alert) in recent_changes.NEEDS_ROOM for alert in _alerts_on(scene, row.key))
     if row.type == ChangeType.ROLLOUT:

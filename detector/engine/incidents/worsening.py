@@ -13,15 +13,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from detector.config.values import MINUTE
-from detector.engine.alerts import severity
+from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.base.keys import Key
+from detector.engine.base.tables import Tables
+from detector.engine.base.timers import Timers
 from detector.engine.evaluation.cases import Cases
 from detector.engine.incidents import extent
 from detector.engine.incidents.extent import Extent
-from detector.engine.incidents.scene import Scene
-from detector.engine.keys import Key
-from detector.engine.state.tables import Tables
-from detector.engine.state.timers import Timers
+from detector.engine.paging import severity
 from detector.observations.facts import TICK
 
 SETTLING = 15 * MINUTE  # what one cause brings in this time is one incident, and a recovery this long is believed
@@ -60,7 +60,7 @@ class Baseline(Struct, gc=False, omit_defaults=True):
 
 
 class Baselines:
-    def __init__(self, scene: Scene, cases: Cases, tables: Tables) -> None:
+    def __init__(self, scene: AlertIndex, cases: Cases, tables: Tables) -> None:
         self._scene, self._cases = scene, cases
         self._table = tables.open("baselines", Baseline)
         self.timers = Timers(tables.open("baseline-timers", float))

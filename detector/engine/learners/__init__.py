@@ -6,20 +6,20 @@ from collections import Counter
 from itertools import islice
 
 from detector.config.values import MINUTE
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.totals import Occurrences
-from detector.engine.keys import subject_of
+from detector.engine.base.keys import subject_of
+from detector.engine.base.tables import Tables
 from detector.engine.learned import Lesson, Plot
 from detector.engine.learners.feedback import said_of
 from detector.engine.learners.job_runs import JobRuns
 from detector.engine.learners.learner import Learner, LearnerContext, Report
 from detector.engine.learners.lifecycles import Lifecycles
+from detector.engine.learners.missing_events import Silences
 from detector.engine.learners.novelty import Novelty
-from detector.engine.learners.piles import Piles
+from detector.engine.learners.object_growth import Piles
 from detector.engine.learners.rates import Rates
-from detector.engine.learners.silences import Silences
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.totals import Occurrences
 from detector.engine.output import Alert, Learning
-from detector.engine.state.tables import Tables
 from detector.observations.facts import Event, State
 
 log = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ import math
 from msgspec import Struct
 
 from detector.config.values import DAY, HOUR
+from detector.engine.base.tables import Tables
 from detector.engine.learners.models import mean_with_prior
-from detector.engine.state.tables import Tables
 
 _HOURS_A_WEEK = round(7 * DAY / HOUR)
 _MEMORY_HOURS = 8 * _HOURS_A_WEEK

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import Suspect
-from detector.engine.keys import node_key, title
+from detector.engine.base.findings import Suspect
+from detector.engine.base.keys import node_key, title
+from detector.engine.model.cluster import Cluster
 
 _NAMED = 3
 _GOOD_PART = 1 / 4  # of the events, for an owner to be a suspect

@@ -9,11 +9,11 @@ The annotation is all the state there is: it reaches the engine in the stream, s
 import re
 from collections.abc import Iterable, Iterator
 
-from detector.engine import words
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import AlertType
+from detector.engine.base import words
+from detector.engine.base.findings import AlertType
+from detector.engine.base.keys import kind_of, namespace_key, subject_of
 from detector.engine.evaluation.marks import EXPECTED, Entry, entries
-from detector.engine.keys import kind_of, namespace_key, subject_of
+from detector.engine.model.cluster import Cluster
 
 ALLOWANCE = 2  # the next time is never quite the same size
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from detector.config.values import DAY, HOUR, MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import AlertType, Finding, Suspect
-from detector.engine.keys import kind_of, subject_of
+from detector.engine.base import words
+from detector.engine.base.findings import AlertType, Finding, Suspect
+from detector.engine.base.keys import kind_of, subject_of
 from detector.engine.learned import Lesson, Plot, Point
 from detector.engine.learners.learner import Learner, LearnerContext, is_within
 from detector.engine.learners.models import mean_with_prior, quantile

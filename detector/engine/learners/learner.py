@@ -7,16 +7,16 @@ from typing import ClassVar
 
 from msgspec import Struct, structs
 
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.totals import Occurrences
-from detector.engine.evaluation.findings import AlertType, Finding
-from detector.engine.keys import namespace_key, subject_of
+from detector.engine.base.findings import AlertType, Finding
+from detector.engine.base.keys import namespace_key, subject_of
+from detector.engine.base.tables import Tables
 from detector.engine.learned import Lesson, Plot
 from detector.engine.learners.budget import Budget
 from detector.engine.learners.calendar import has_seen_a_working_day
 from detector.engine.learners.feedback import Feedback
 from detector.engine.learners.plots import Plots
-from detector.engine.state.tables import Tables
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.totals import Occurrences
 from detector.observations.facts import Event, State
 
 LONGEST_REASON = 128  # of an event, as the newer Events API has it; the older sets no limit

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from detector.config.values import DAY, HOUR, MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import NOTICE, AlertType, Finding
-from detector.engine.keys import node_key, subject_of
+from detector.engine.base import words
+from detector.engine.base.findings import NOTICE, AlertType, Finding
+from detector.engine.base.keys import node_key, subject_of
 from detector.engine.learned import Lesson, Plot, Point
 from detector.engine.learners.contributors import suspects_among
 from detector.engine.learners.learner import Learner, LearnerContext, is_within

@@ -8,16 +8,16 @@ from typing import Any
 from msgspec import Struct
 
 from detector.config.values import DAY, HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster.event_reasons import text_of
-from detector.engine.cluster.totals import Occurrences
-from detector.engine.evaluation.findings import AlertType, Finding
-from detector.engine.keys import namespace_key, subject_of
+from detector.engine.base import words
+from detector.engine.base.findings import AlertType, Finding
+from detector.engine.base.keys import namespace_key, subject_of
+from detector.engine.base.tables import Table
 from detector.engine.learned import Lesson, Plot, Point
 from detector.engine.learners.contributors import by_owner, name_contributors, suspects_among
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
 from detector.engine.learners.shapes import Shape, are_alike, shape_of
-from detector.engine.state.tables import Table
+from detector.engine.model.event_reasons import text_of
+from detector.engine.model.totals import Occurrences
 from detector.observations.facts import Event
 
 WARM_UP = HOUR  # an Event is kept for as long, so the first list shows an hour more

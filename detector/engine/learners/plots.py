@@ -3,10 +3,10 @@
 from msgspec import Struct
 
 from detector.config.values import MINUTE
-from detector.engine.keys import subject_of
+from detector.engine.base.keys import subject_of
+from detector.engine.base.tables import Tables
 from detector.engine.learned import Plot
 from detector.engine.output import Alert, Subject
-from detector.engine.state.tables import Tables
 
 _MOST_PLOTS = 200  # of about 1 kB each
 _SAME_ALERT = 15 * MINUTE  # no learned alert stands for longer without being reported again

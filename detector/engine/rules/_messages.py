@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from detector.engine.evaluation.findings import Suspect
-from detector.engine.keys import key_of, node_key
+from detector.engine.base.findings import Suspect
+from detector.engine.base.keys import key_of, node_key
 
 _NAME = r'\\*"?(?:[\w.-]+/)?([\w.:-]+)\\*"?'
 _KINDS = {

@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from detector.engine.base.words import in_context
 from detector.engine.learned import Plot
 from detector.engine.output import Alert, Incident, Step, Subject
-from detector.engine.words import in_context
 from detector.reports.page.filters import Filters
 from detector.reports.report import Case, Cluster, ids_of, plot_key, trouble_began
 

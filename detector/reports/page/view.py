@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from detector import __version__
 from detector.config.values import MINUTE
-from detector.engine.words import counted
+from detector.engine.base.words import counted
 from detector.reports import wording
 from detector.reports.page.cards import Card, card, matching_alerts
 from detector.reports.page.filters import Filters, namespaces_of

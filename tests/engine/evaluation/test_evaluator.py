@@ -1,6 +1,6 @@
 """When rules are run, and what becomes of their findings."""
 
-from detector.engine.evaluation import catalogue
+from detector.engine import catalogue
 from detector.engine.evaluation.rule import rule
 from detector.observations.facts import Node, PersistentVolumeClaim
 from tests.scenario import MINUTE, Scenario, names, settings_of

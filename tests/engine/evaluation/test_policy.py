@@ -2,8 +2,8 @@
 
 import pytest
 
+from detector.engine.catalogue import BLIND
 from detector.engine.engine import Engine
-from detector.engine.evaluation.catalogue import BLIND
 from detector.engine.evaluation.policy import Limits, cluster_limits
 from detector.observations.facts import Namespace, Reference
 from tests.scenario import HOUR, MINUTE, Scenario, names, settings_of

@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.engine import words
+from detector.engine.base import words
 from detector.engine.engine import Engine
 from detector.observations.facts import Heartbeat, Job, Reference
 from tests.engine.rules.served import Served

@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.engine import words
+from detector.engine.base import words
 from detector.engine.explanation import explain
 from detector.engine.explanation.model import Question
 from detector.observations.facts import Container, Exit, Heartbeat, Namespace, Reference

@@ -2,14 +2,14 @@
 
 import pytest
 
+from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState, Cause
-from detector.engine.evaluation.findings import Suspect
+from detector.engine.base.findings import Suspect
+from detector.engine.base.tables import Tables
+from detector.engine.causes.diagnosis import Trace
 from detector.engine.incidents.grouping import Grouping
-from detector.engine.incidents.scene import Scene
-from detector.engine.incidents.trace import Trace
 from detector.engine.incidents.worsening import Baselines
 from detector.engine.output import Alert
-from detector.engine.state.tables import Tables
 from tests.scenario import DAY, MINUTE, Scenario
 
 NODE, WEB, API = "Node//node-b", "Deployment/shop/web", "Deployment/shop/api"
@@ -19,7 +19,7 @@ class Desk:
     def __init__(self):
         self.engine, tables = Scenario().engine, Tables()
         self.alerts = tables.open("alerts", AlertState)
-        scene = Scene(self.engine.model, self.alerts.rows, self.engine.types)
+        scene = AlertIndex(self.engine.model, self.alerts.rows, self.engine.types)
         self.grouping = Grouping(scene, self.alerts, Baselines(scene, self.engine.cases, tables), tables)
 
     def wait(self, seconds):

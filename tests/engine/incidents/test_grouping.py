@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.base.findings import Finding, Suspect
 from detector.observations.facts import Condition, Job, PersistentVolumeClaim, Reference
 from tests.engine.incidents.faults import App, crashing, ids, one, roots, strand
 from tests.scenario import HOUR, MINUTE, Scenario

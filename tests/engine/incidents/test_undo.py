@@ -5,7 +5,7 @@ import shlex
 import pytest
 from msgspec.structs import replace
 
-from detector.engine import words
+from detector.engine.base import words
 from detector.engine.engine import Engine
 from detector.observations.facts import (
     Condition,

@@ -5,8 +5,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from detector.engine import words
-from detector.engine.incidents import undo, undo_words
+from detector.engine.base import words
+from detector.engine.incidents import undo
+from detector.engine.text import undo as undo_words
 from tests.services.programs import program, wait_until
 
 SETTINGS = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {mode: '{{ .Values.mode }}'}}"

@@ -5,9 +5,9 @@ import statistics
 
 import pytest
 
+from detector.engine.base.tables import Tables
 from detector.engine.learners.budget import Budget
 from detector.engine.learners.models import Moments, reached
-from detector.engine.state.tables import Tables
 from tests.scenario import HOUR
 
 WEEK = 168

@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from detector.engine.evaluation.catalogue import ALERT_TYPES, RULES
+from detector.engine.catalogue import ALERT_TYPES, RULES
 from tests.engine.rules.stories import WITH_A_FAULT, WITH_A_TWIN
 from tests.scenario import ROOT
 

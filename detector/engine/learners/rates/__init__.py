@@ -8,9 +8,8 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from detector.config.values import DAY, HOUR, MINUTE
-from detector.engine.cluster.totals import Occurrences
-from detector.engine.evaluation.findings import AlertType, Finding
-from detector.engine.keys import namespace_key, node_key, subject_of
+from detector.engine.base.findings import AlertType, Finding
+from detector.engine.base.keys import namespace_key, node_key, subject_of
 from detector.engine.learned import Lesson, Plot
 from detector.engine.learners.contributors import main_owner
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
@@ -19,6 +18,7 @@ from detector.engine.learners.rates.series import FIRST_FACTOR, FLOOR, LEAST_FAC
 from detector.engine.learners.rates.tally import Share, Tally, is_brief, is_routine, objects_of
 from detector.engine.learners.rates.turnover import TURNOVERS, Turnover
 from detector.engine.learners.rates.wording import Outlier, finding_of, plot_of, speaks_for
+from detector.engine.model.totals import Occurrences
 from detector.engine.output import Band
 from detector.observations.facts import Event, Pod, State
 

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from detector.config.values import DAY, HOUR
+from detector.engine.base.tables import Table, Tables
 from detector.engine.learners.models import Moments, packed
 from detector.engine.learners.rates.series import (
     FIRST_FACTOR,
@@ -13,7 +14,6 @@ from detector.engine.learners.rates.series import (
     Series,
     Usual,
 )
-from detector.engine.state.tables import Table, Tables
 
 
 class _Baseline(Struct, gc=False, array_like=True):

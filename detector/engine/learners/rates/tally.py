@@ -7,11 +7,11 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from detector.config.values import MINUTE
-from detector.engine.cluster.totals import Occurrences
-from detector.engine.graph.relations import NODE
-from detector.engine.keys import node_key
+from detector.engine.base.keys import node_key
 from detector.engine.learners.learner import LONGEST_REASON, LearnerContext
 from detector.engine.learners.rates.series import WINDOW
+from detector.engine.model.relations import NODE
+from detector.engine.model.totals import Occurrences
 from detector.observations.facts import Deployment, Event, Pod
 
 MOST_CELLS = 20_000

@@ -7,7 +7,7 @@ from collections import Counter
 from msgspec import Struct
 
 from detector.config.values import MINUTE
-from detector.engine.keys import key_of
+from detector.engine.base.keys import key_of
 from detector.engine.learners.contributors import by_owner
 from detector.engine.learners.learner import LearnerContext
 from detector.engine.learners.rates.series import WINDOW

@@ -4,9 +4,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding
-from detector.engine.keys import subject_of
+from detector.engine.base import words
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import subject_of
 from detector.engine.learned import Plot, Point
 from detector.engine.learners.contributors import main_owner, name_contributors, suspects_among
 from detector.engine.learners.feedback import Feedback

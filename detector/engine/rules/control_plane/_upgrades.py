@@ -1,8 +1,8 @@
 """An upgrade restarts and removes parts of the system on purpose."""
 
-from detector.engine.cluster.change_log import ChangeType
-from detector.engine.cluster.model import Cluster
-from detector.engine.keys import kind_of, name_of
+from detector.engine.base.keys import kind_of, name_of
+from detector.engine.model.change_log import ChangeType
+from detector.engine.model.cluster import Cluster
 
 
 def was_upgrading(cluster: Cluster, start: float, end: float) -> bool:

@@ -1,11 +1,11 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import Key, key_of, title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import Key, key_of, title
 from detector.engine.rules._memory import joint_onset
 from detector.engine.rules.network import _services
-from detector.engine.troubles import Trouble
 from detector.observations import facts
 from detector.observations.facts import EndpointSlice, Service, Webhook, WebhookConfiguration
 
@@ -14,7 +14,7 @@ from detector.observations.facts import EndpointSlice, Service, Webhook, Webhook
     facts.MutatingWebhookConfiguration,
     facts.ValidatingWebhookConfiguration,
     name="AdmissionWebhookUnavailable",
-    trouble=Trouble.NOT_ANSWERING,
+    failure_mode=FailureMode.NOT_ANSWERING,
     fires="for {after} the Service of an admission webhook that fails closed has no ready endpoint",
     quiet="`failurePolicy: Ignore`; a webhook with no rules, or one that is called by URL",
     severity="critical",

@@ -1,15 +1,15 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
-from detector.engine.troubles import Trouble
 from detector.observations.facts import APIServerHealth
 
 
 @rule(
     CLUSTER,
     name="APIServerUnhealthy",
-    trouble=Trouble.API_SERVER_FAILING,
+    failure_mode=FailureMode.API_SERVER_FAILING,
     fires="for {after} the API server's `/readyz` fails, or it answers the watcher with 429 or far slower than usual",
     quiet="the watcher's own pacing; a restart",
     after=2 * MINUTE,

@@ -1,8 +1,8 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.troubles import Trouble
 from detector.observations.facts import APIService
 
 _IN_PLAIN_WORDS = {
@@ -15,7 +15,7 @@ _IN_PLAIN_WORDS = {
 @rule(
     APIService,
     name="APIServiceUnavailable",
-    trouble=Trouble.NOT_ANSWERING,
+    failure_mode=FailureMode.NOT_ANSWERING,
     fires="an APIService, which adds an API such as `metrics.k8s.io` to the API server, is unavailable for {after}",
     quiet="a short gap while its pod is replaced",
     after=5 * MINUTE,

@@ -1,11 +1,11 @@
 from detector.config.values import DAY, MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model import planned_maintenance
 from detector.engine.rules._memory import Memory, is_first_look, keep, recall
 from detector.engine.rules.control_plane._upgrades import was_control_plane_patched, was_upgrading
-from detector.engine.troubles import Trouble
 from detector.observations.facts import RENEWALS_APART, Lease
 from detector.observations.kinds import LEADER_LEASES
 
@@ -25,7 +25,7 @@ _BEFORE_WE_LOOKED = DAY  # how long ago a term is taken to have begun that we di
 @rule(
     Lease,
     name="ControlPlaneLeaderMissing",
-    trouble=Trouble.NO_LEADER,
+    failure_mode=FailureMode.NO_LEADER,
     fires="the Lease of the scheduler or the controller manager is {after} past its duration, or changes hands {count} "
     "times within {window}",
     quiet="a managed cluster that shows no such Lease; a Lease that nothing uses any more; an upgrade's hand-over",

@@ -1,7 +1,7 @@
 """Which port of a Service an Ingress or a route means, and whether it is there."""
 
-from detector.engine.cluster.model import Cluster
-from detector.engine.keys import Key, key_of
+from detector.engine.base.keys import Key, key_of
+from detector.engine.model.cluster import Cluster
 from detector.engine.rules.network._services import slices_of
 from detector.observations.facts import Backend, CustomResource, Ingress, Route, Service, ServicePort
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from detector.engine.cluster.model import Cluster
+from detector.engine.base.keys import Key, key_of
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.graph import index, targets
-from detector.engine.graph.relations import POD_LABEL, SLICE
-from detector.engine.keys import Key, key_of
+from detector.engine.model import graph as index
+from detector.engine.model import targets
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import POD_LABEL, SLICE
 from detector.observations.facts import (
     DaemonSet,
     Deployment,

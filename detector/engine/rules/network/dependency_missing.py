@@ -6,15 +6,15 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import Key, name_of, namespace_key, namespace_of, node_key, title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.targets import services_named
-from detector.engine.keys import Key, name_of, namespace_key, namespace_of, node_key, title
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.targets import services_named
 from detector.engine.rules._memory import Memory, joint_onset, keep, recall
 from detector.engine.rules.network._edits import is_fresh
-from detector.engine.troubles import Trouble
 from detector.observations import facts
 from detector.observations.facts import Address, ContainerSpec, CronJob, Namespace, PodTemplate, Service, Workload
 from detector.observations.values import port_variable
@@ -58,7 +58,7 @@ class _Fault(NamedTuple):
     facts.DaemonSet,
     CronJob,
     name="DependencyMissing",
-    trouble=Trouble.MISSING_DEPENDENCY,
+    failure_mode=FailureMode.MISSING_DEPENDENCY,
     fires="for {after} after an edit to something that was in order, a workload's settings name a Service or port that "
     "does not exist",
     quiet="a name that may be outside the cluster; a workload at zero replicas",

@@ -1,11 +1,11 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import title
 from detector.engine.rules._memory import joint_onset
 from detector.engine.rules.network._backends import Sender, missing_backends, service_key
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Backend, CustomResource, Ingress, Route, Service
 
 
@@ -14,7 +14,7 @@ from detector.observations.facts import Backend, CustomResource, Ingress, Route,
     Route,
     CustomResource,
     name="IngressBackendMissing",
-    trouble=Trouble.MISSING_DEPENDENCY,
+    failure_mode=FailureMode.MISSING_DEPENDENCY,
     fires="for {after} an Ingress, Route or HTTPRoute names a Service or port that does not exist",
     quiet="a default backend that only old kubectl prints; a backend that is no Service, or `use-annotation`; "
     "a Route that names the Service's target port",

@@ -1,12 +1,12 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.optional_event_reasons import OptionalSignal
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.optional_event_reasons import OptionalSignal
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import own_onset
 from detector.engine.rules._messages import culprit
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Service
 
 _PREAMBLES = ("Error syncing load balancer: ", "failed to ensure load balancer: ")
@@ -15,7 +15,7 @@ _PREAMBLES = ("Error syncing load balancer: ", "failed to ensure load balancer: 
 @rule(
     Service,
     name="LoadBalancerPending",
-    trouble=Trouble.NO_ADDRESS,
+    failure_mode=FailureMode.NO_ADDRESS,
     fires="a Service of type LoadBalancer has had no address for {after}",
     quiet="one that is being deleted",
     after=10 * MINUTE,

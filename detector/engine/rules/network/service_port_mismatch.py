@@ -1,12 +1,12 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import key_of
 from detector.engine.rules._memory import Memory, joint_onset, keep, recall
 from detector.engine.rules.network import _services
 from detector.engine.rules.network._edits import is_fresh
-from detector.engine.troubles import Trouble
 from detector.observations.facts import EndpointSlice, Pod, Port, Service, ServicePort
 
 _SAMPLE = 3  # pods from each end of the list; reading them all would cost Services times pods
@@ -16,7 +16,7 @@ _WAS_IN_ORDER = "all"
 @rule(
     Service,
     name="ServicePortMismatch",
-    trouble=Trouble.WRONG_PORT,
+    failure_mode=FailureMode.WRONG_PORT,
     fires="for {after} after an edit to something that was in order, a Service's target port or protocol is one that "
     "its pods do not declare",
     quiet="pods that declare no port at all",

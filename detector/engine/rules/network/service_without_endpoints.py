@@ -1,15 +1,15 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_key, title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import BACKEND, SERVED_BY
-from detector.engine.keys import Key, key_of, kind_of, name_of, namespace_key, title
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import BACKEND, SERVED_BY
 from detector.engine.rules._memory import Memory, joint_onset, keep, recall
 from detector.engine.rules.network import _services
 from detector.engine.rules.network._backends import Sender, means, service_key
 from detector.engine.rules.network._services import LONG_RUNNING, Endpoints, key_of_state, selector_text
-from detector.engine.troubles import Trouble
 from detector.observations import facts
 from detector.observations.facts import Deployment, EndpointSlice, Job, Namespace, Pod, Service, Workload
 from detector.observations.kinds import kind_part
@@ -24,7 +24,7 @@ _MOST_REMEMBERED = 5  # workloads; a Service has one, or two while traffic is be
 @rule(
     Service,
     name="ServiceWithoutEndpoints",
-    trouble=Trouble.NO_ENDPOINTS,
+    failure_mode=FailureMode.NO_ENDPOINTS,
     fires="for {after} a port of a Service has no ready endpoint, and it had one from a workload that still wants "
     "replicas, or an Ingress, route, webhook or APIService uses it, or its selector misses a ready workload of its "
     "own name",

@@ -1,9 +1,9 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.troubles import Trouble
+from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import Node
 
 _MOST_DATED = 100  # older evictions are not kept one by one
@@ -12,7 +12,7 @@ _MOST_DATED = 100  # older evictions are not kept one by one
 @rule(
     Node,
     name="EvictionStorm",
-    trouble=Trouble.NODE_PRESSURE,
+    failure_mode=FailureMode.NODE_PRESSURE,
     fires="{count} pods are evicted from a node within {window}",
     quiet="a drain",
     count=5,

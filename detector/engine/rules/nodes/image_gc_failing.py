@@ -1,9 +1,9 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.troubles import Trouble
+from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import Event, Node
 
 _NEXT_ROUND = 6 * MINUTE  # the kubelet collects images every five
@@ -12,7 +12,7 @@ _NEXT_ROUND = 6 * MINUTE  # the kubelet collects images every five
 @rule(
     Node,
     name="ImageGCFailing",
-    trouble=Trouble.OTHER,
+    failure_mode=FailureMode.OTHER,
     fires="image or container garbage collection reports {count} failures within {window}",
     quiet="one `InvalidDiskCapacity` at kubelet start",
     count=3,  # two failed rounds make three events: the second is reported twice

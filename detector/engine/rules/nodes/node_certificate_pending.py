@@ -1,12 +1,12 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.change_log import ChangeType
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import node_key
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import REQUESTED_FOR
-from detector.engine.keys import node_key
-from detector.engine.troubles import Trouble
+from detector.engine.model.change_log import ChangeType
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import REQUESTED_FOR
 from detector.observations.facts import CertificateSigningRequest
 
 _CONSEQUENCES = {
@@ -18,7 +18,7 @@ _CONSEQUENCES = {
 @rule(
     CertificateSigningRequest,
     name="NodeCertificatePending",
-    trouble=Trouble.NOT_ADMITTED,
+    failure_mode=FailureMode.NOT_ADMITTED,
     fires="a kubelet's request for a certificate has been neither approved nor denied for {after}; one alert for each "
     "node, however often it asks",
     quiet="an approved one; one that a later, approved request has made needless; a node that has been deleted since",

@@ -1,13 +1,13 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import Mark, SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import NODE
-from detector.engine.keys import key_of
+from detector.engine.model.relations import NODE
+from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.pods._pods import has_ended
 from detector.engine.rules.workloads._workloads import keys_of
-from detector.engine.troubles import Trouble
 from detector.observations.facts import DaemonSet, Node, Pod, PodDisruptionBudget
 
 _USUAL_DRAIN = 5 * MINUTE  # until then it is not even pending
@@ -17,7 +17,7 @@ _OUT_OF_ORDER = MINUTE  # nodes and pods come by different watches, so an evicti
 @rule(
     Node,
     name="NodeDrainStuck",
-    trouble=Trouble.DRAIN_STUCK,
+    failure_mode=FailureMode.DRAIN_STUCK,
     fires="a node has been draining for {after} with pods left: it is marked for removal, or is cordoned and has had "
     "pods evicted, or has only pods that a budget protects",
     quiet="a node that is only cordoned",

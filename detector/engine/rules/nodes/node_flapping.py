@@ -1,10 +1,10 @@
 from detector.config.values import HOUR
-from detector.engine import words
-from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.troubles import Trouble
+from detector.engine.model.object_state import Signal
+from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import Node
 
 _MOST_DATED = 100  # an event may claim any count
@@ -13,7 +13,7 @@ _MOST_DATED = 100  # an event may claim any count
 @rule(
     Node,
     name="NodeFlapping",
-    trouble=Trouble.NODE_FLAPPING,
+    failure_mode=FailureMode.NODE_FLAPPING,
     fires="a node loses Ready {count} times within {window}",
     quiet="planned churn",
     count=3,

@@ -1,16 +1,16 @@
 from itertools import islice
 
 from detector.config.values import HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.signal_names import Mark, SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.evidence import Evidence, evidence
-from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import NOT_READY_NODES
-from detector.engine.keys import key_of
-from detector.engine.troubles import Trouble
+from detector.engine.model import planned_maintenance
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import NOT_READY_NODES
+from detector.engine.model.signal_names import Mark, SignalName
 from detector.observations.facts import Node
 
 _JOINING = 20 * MINUTE  # a large image of the network plugin, or a GPU's driver, comes first
@@ -23,7 +23,7 @@ _ZONE = "topology.kubernetes.io/zone"
 @rule(
     Node,
     name="NodeNotReady",
-    trouble=Trouble.NODE_DOWN,
+    failure_mode=FailureMode.NODE_DOWN,
     fires="a node is not Ready for {after}; a new node gets 20m to join",
     quiet="planned churn",
     after=MINUTE,

@@ -1,9 +1,9 @@
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
-from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.troubles import Trouble
+from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import Node
 
 _RESOURCES = {"MemoryPressure": "memory", "DiskPressure": "disk", "PIDPressure": "PID"}  # by condition
@@ -17,7 +17,7 @@ _IN_EVENTS = {
 @rule(
     Node,
     name="NodeUnderPressure",
-    trouble=Trouble.NODE_PRESSURE,
+    failure_mode=FailureMode.NODE_PRESSURE,
     fires="a node has memory, disk or PID pressure for {after}, or its kernel has run out of memory in the last 15m",
     after=0.0,
     stock={"kubernetes": "KubeNodePressure"},

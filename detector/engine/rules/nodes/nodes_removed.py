@@ -1,11 +1,11 @@
 from detector.config.values import DAY, HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster.change_log import CONTROL_PLANE, ChangeRow, ChangeType
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import NOTICE, Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import NOTICE, Finding
+from detector.engine.base.keys import kind_of, name_of
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
-from detector.engine.keys import kind_of, name_of
-from detector.engine.troubles import Trouble
+from detector.engine.model.change_log import CONTROL_PLANE, ChangeRow, ChangeType
+from detector.engine.model.cluster import Cluster
 from detector.observations.facts import Node
 
 _SHARE = 1 / 3
@@ -20,7 +20,7 @@ _SHOW = words.kubectl("get", "nodes", "-o", "wide")
 @rule(
     CLUSTER,
     name="NodesRemoved",
-    trouble=Trouble.REMOVED,
+    failure_mode=FailureMode.REMOVED,
     fires="a third of the nodes, and at least {count}, are deleted within {window} with no cordon or removal taint "
     "first; or a control-plane node is gone for 30m and not replaced",
     quiet="an autoscaler's scale-down; spot nodes",

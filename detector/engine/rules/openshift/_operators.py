@@ -2,14 +2,14 @@
 
 import re
 
-from detector.engine import words
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import node_key
 from detector.engine.evaluation.evidence import Evidence, evidence
-from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.graph.relations import NOT_READY_NODES
-from detector.engine.keys import node_key
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import NOT_READY_NODES
+from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import ClusterOperator, Condition
 
 

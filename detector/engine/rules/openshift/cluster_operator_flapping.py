@@ -1,15 +1,15 @@
 from typing import NamedTuple
 
 from detector.config.values import HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.cluster.transitions.openshift import HEALTH
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model import planned_maintenance
+from detector.engine.model.object_state import Signal
+from detector.engine.model.signal_names import SignalName
+from detector.engine.model.transitions.openshift import HEALTH
 from detector.engine.rules.openshift._operators import suspects
-from detector.engine.troubles import Trouble
 from detector.observations.facts import ClusterOperator
 
 _USUAL_INSTALL = HOUR  # openshift-install gives up after about that long
@@ -24,7 +24,7 @@ class _Flips(NamedTuple):
 @rule(
     ClusterOperator,
     name="ClusterOperatorFlapping",
-    trouble=Trouble.OPERATOR_FAILING,
+    failure_mode=FailureMode.OPERATOR_FAILING,
     fires="`Available` or `Degraded` changes {count} times within {window}, in the object or in its events",
     quiet="`Progressing`; a changed message; changes during the install, or while an upgrade reboots the control plane",
     count=4,

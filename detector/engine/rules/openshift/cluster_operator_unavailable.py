@@ -1,15 +1,15 @@
 from detector.config.values import MINUTE
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.openshift._operators import condition_is
-from detector.engine.troubles import Trouble
 from detector.observations.facts import ClusterOperator
 
 
 @rule(
     ClusterOperator,
     name="ClusterOperatorUnavailable",
-    trouble=Trouble.OPERATOR_FAILING,
+    failure_mode=FailureMode.OPERATOR_FAILING,
     fires="an operator is not Available for {after}",
     severity="critical",
     after=5 * MINUTE,

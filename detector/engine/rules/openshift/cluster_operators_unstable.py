@@ -1,11 +1,11 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.causes.openshift import most_needed_first, operator_key
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
-from detector.engine.graph.openshift import most_needed_first, operator_key
+from detector.engine.model import planned_maintenance
 from detector.engine.rules.openshift._operators import unavailable
-from detector.engine.troubles import Trouble
 
 _EARLY_INSTALL = 30 * MINUTE  # most operators wait for the first workers
 _MOST_NAMED = 6
@@ -14,7 +14,7 @@ _MOST_NAMED = 6
 @rule(
     CLUSTER,
     name="ClusterOperatorsUnstable",
-    trouble=Trouble.UPGRADE_FAILING,
+    failure_mode=FailureMode.UPGRADE_FAILING,
     fires="{count} operators are unavailable at once",
     quiet="the first 30m of an install",
     severity="critical",

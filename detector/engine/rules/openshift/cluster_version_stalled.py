@@ -1,13 +1,13 @@
 import re
 
 from detector.config.values import HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import Mark
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.causes.openshift import most_needed_first, operator_key
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.openshift import most_needed_first, operator_key
+from detector.engine.model.signal_names import Mark
 from detector.engine.rules.openshift._operators import unavailable
-from detector.engine.troubles import Trouble
 from detector.observations.facts import ClusterOperator, ClusterVersion, Condition, MachineConfigPool, Node
 
 # OpenShift's own budgets are 20 minutes for an operator, and 90 for machine-config, which reboots every node.
@@ -23,7 +23,7 @@ _NO_NAMES = {"", "is", "are"}  # as in "some cluster operators are not available
 @rule(
     ClusterVersion,
     name="ClusterVersionStalled",
-    trouble=Trouble.UPGRADE_FAILING,
+    failure_mode=FailureMode.UPGRADE_FAILING,
     fires="it is `Failing`, or has not accepted its release, for {after}; an install or upgrade over 1h old is "
     '`Failing` or "Unable to apply"; or it makes no progress for 1h (90m on machine-config)',
     quiet="an upgrade that advances, if only node by node",

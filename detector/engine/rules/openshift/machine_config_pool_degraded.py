@@ -1,12 +1,12 @@
 import re
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import node_key
+from detector.engine.causes.openshift import operator_key
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.openshift import operator_key
-from detector.engine.keys import node_key
-from detector.engine.troubles import Trouble
 from detector.observations.facts import MachineConfigPool, Node
 
 _CONDITIONS = ("NodeDegraded", "RenderDegraded", "Degraded")  # the last sums up the others, and says least
@@ -16,7 +16,7 @@ _REPORTING = re.compile(r"Node (\S+) is reporting")
 @rule(
     MachineConfigPool,
     name="MachineConfigPoolDegraded",
-    trouble=Trouble.UPGRADE_FAILING,
+    failure_mode=FailureMode.UPGRADE_FAILING,
     fires="a pool is Degraded for {after}",
     quiet="a pool that is updating",
     after=10 * MINUTE,

@@ -1,8 +1,8 @@
 """Why a container dies or is not ready, from its spec and from its own last words."""
 
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
 from detector.engine.evaluation.rule import RuleContext
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods import _probes
 from detector.engine.rules.pods._pods import container, template
 from detector.observations.facts import ContainerSpec

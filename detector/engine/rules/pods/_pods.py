@@ -1,12 +1,12 @@
 """What several rules ask about a pod."""
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Suspect
+from detector.engine.base import words
+from detector.engine.base.findings import Suspect
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.keys import key_of
+from detector.engine.model import planned_maintenance
+from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import Container, Pod, PodTemplate, Workload
 
 # A container that kept dying is believed once it has run for this long, and for half as long again as it last did.

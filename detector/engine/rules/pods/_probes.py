@@ -2,7 +2,7 @@
 
 import re
 
-from detector.engine import words
+from detector.engine.base import words
 from detector.observations.facts import Container, ContainerSpec, PodTemplate, Probe
 
 _SPOKEN = {"http": "HTTP", "https": "HTTPS", "grpc": "gRPC"}

@@ -4,8 +4,8 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from detector.engine.cluster.model import Cluster
 from detector.engine.evaluation.rule import RuleContext
+from detector.engine.model.cluster import Cluster
 from detector.engine.rules.pods import _pods
 from detector.observations.facts import Node, PodTemplate
 from detector.observations.quantities import quantity

@@ -1,8 +1,8 @@
 """The kubelet's steps before a pod's first container. Only events tell that one of them is failing."""
 
-from detector.engine.cluster.signal_names import SignalName
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.rule import RuleContext
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._pods import CONTAINER_STEPS, has_not_started, is_over
 from detector.observations.facts import Pod
 

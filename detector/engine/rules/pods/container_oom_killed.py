@@ -1,16 +1,16 @@
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.rules.pods._mechanisms import memory_limit, with_mechanism
 from detector.engine.rules.pods._pods import named
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Container, Pod
 
 
 @rule(
     Pod,
     name="ContainerOOMKilled",
-    trouble=Trouble.OUT_OF_MEMORY,
+    failure_mode=FailureMode.OUT_OF_MEMORY,
     fires="a container was OOM-killed in the last 15m",
     outlives=True,
 )

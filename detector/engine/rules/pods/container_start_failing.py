@@ -1,13 +1,13 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
-from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import culprit, unwrapped
 from detector.engine.rules.pods._mechanisms import memory_limit, with_mechanism
 from detector.engine.rules.pods._pods import is_over, named, placed_at
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Container, Pod
 
 _START_ERRORS = frozenset(
@@ -31,7 +31,7 @@ _IN_EVENTS = Repeating(
 @rule(
     Pod,
     name="ContainerStartFailing",
-    trouble=Trouble.CANNOT_START,
+    failure_mode=FailureMode.CANNOT_START,
     fires="a container cannot be created or run for {after}, as with a missing ConfigMap key or a bad command",
     after=2 * MINUTE,
     stock={"kubernetes": "KubeContainerWaiting"},

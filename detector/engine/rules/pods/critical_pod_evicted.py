@@ -1,10 +1,10 @@
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import title
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._pods import on_node
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod
 
 _CRITICAL = ("system-node-critical", "system-cluster-critical")
@@ -13,7 +13,7 @@ _CRITICAL = ("system-node-critical", "system-cluster-critical")
 @rule(
     Pod,
     name="CriticalPodEvicted",
-    trouble=Trouble.DISPLACED,
+    failure_mode=FailureMode.DISPLACED,
     fires="a `system-*-critical` or static pod is preempted or evicted, by the scheduler or the kubelet",
     quiet="a drain; a rollout",
     severity="critical",

@@ -1,16 +1,16 @@
 import re
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
-from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import key_of
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods._mechanisms import with_mechanism
 from detector.engine.rules.pods._pods import container, is_over, placed_at
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod
 
 _PULL_ERRORS = frozenset(
@@ -38,7 +38,7 @@ _REFUSED = re.compile(r"authoriz|authenticat|denied|\b40[13]\b|no basic auth", r
 @rule(
     Pod,
     name="ImagePullFailing",
-    trouble=Trouble.NO_IMAGE,
+    failure_mode=FailureMode.NO_IMAGE,
     fires="an image cannot be pulled for {after}",
     quiet="a slow pull; a retry that worked; a pull secret that is missing but not needed",
     after=2 * MINUTE,

@@ -1,11 +1,12 @@
 from detector.config.values import HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import NOT_YET, Finding
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.evidence import Evidence, evidence, of_signal
-from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import key_of
+from detector.engine.model.object_state import Signal
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods import _back_off
 from detector.engine.rules.pods._mechanisms import (
     failing_probe,
@@ -15,7 +16,6 @@ from detector.engine.rules.pods._mechanisms import (
     with_mechanism,
 )
 from detector.engine.rules.pods._pods import STABLE, container, is_over, logs, named, placed_at, stable_at
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Container, Job, Pod
 
 _DEFAULT_BACKOFF_LIMIT = 6
@@ -36,7 +36,7 @@ _STOPPING = MINUTE  # between the kubelet's kill and the container's end
 @rule(
     Pod,
     name="PodCrashLooping",
-    trouble=Trouble.CRASHING,
+    failure_mode=FailureMode.CRASHING,
     fires="a container, or an init container, has restarted {count} times within {window} and has crashed again, "
     "{after} or more after its first crash",
     quiet="restarts long ago, or only at the start; restarts for a resize; a Job within its `backoffLimit`; "

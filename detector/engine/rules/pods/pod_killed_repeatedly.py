@@ -1,12 +1,12 @@
 from detector.config.values import HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import NOT_YET, Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.object_state import Signal
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._mechanisms import failing_probe, fatal_probe_message
 from detector.engine.rules.pods._pods import container, is_over, logs, named, stable_at
-from detector.engine.troubles import Trouble
 from detector.observations.facts import DaemonSet, Deployment, Event, Pod, ReplicaSet, StatefulSet
 
 _OVERDUE = 1.5  # of the last gap between two kills
@@ -22,7 +22,7 @@ _SLOWEST_DESCHEDULER = 20 * MINUTE  # they run every two to ten minutes
     StatefulSet,
     DaemonSet,
     name="PodKilledRepeatedly",
-    trouble=Trouble.KILLED,
+    failure_mode=FailureMode.KILLED,
     fires="one container of one pod is killed {count} times within {window}, and the pod is not deleted; or a "
     "workload's pods are evicted, as by a descheduler, and their replacements too, that often",
     quiet="one `Killing` for each container; a name that a new pod uses again; a resize; drains; one rebalancing",

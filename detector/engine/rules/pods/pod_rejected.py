@@ -1,14 +1,14 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.pod_losses import Loss, is_lost, is_refusal
-from detector.engine.evaluation.findings import NOTICE, Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import NOTICE, Finding
+from detector.engine.base.keys import Key, key_of, kind_of, namespace_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import Key, key_of, kind_of, namespace_of
+from detector.engine.model import planned_maintenance
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.object_state import Signal
+from detector.engine.model.pod_losses import Loss, is_lost, is_refusal
 from detector.engine.rules._memory import Memory, keep, recall
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod, Workload
 
 _TO_REPLACE = MINUTE  # a controller replaces a failed pod within seconds
@@ -19,7 +19,7 @@ _REPLACE_THEIR_PODS = frozenset({"Deployment", "ReplicaSet", "StatefulSet", "Dae
 @rule(
     Pod,
     name="PodRejected",
-    trouble=Trouble.DISPLACED,
+    failure_mode=FailureMode.DISPLACED,
     fires="kubelets refuse or lose {count} pods of a workload within {window} (`OutOfcpu`, `NodeAffinity`, `Unknown`), "
     "or one that nothing replaces",
     quiet="a few that were replaced; pods refused or evicted under node pressure, which are EvictionStorm's",

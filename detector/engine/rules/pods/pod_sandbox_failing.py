@@ -1,21 +1,21 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import node_key
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import node_key
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import culprit, unwrapped
 from detector.engine.rules.pods._mechanisms import memory_limit, with_mechanism
 from detector.engine.rules.pods._pods import node_excuse
 from detector.engine.rules.pods._setup import failing_step
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Event, Pod
 
 
 @rule(
     Pod,
     name="PodSandboxFailing",
-    trouble=Trouble.NO_SANDBOX,
+    failure_mode=FailureMode.NO_SANDBOX,
     fires="a pod's sandbox, its network or its devices cannot be set up for {after}",
     after=5 * MINUTE,
     needs=(Event,),

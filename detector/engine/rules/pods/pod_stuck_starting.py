@@ -1,12 +1,12 @@
 from detector.config.values import HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.object_state import Signal
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._mechanisms import failing_probe
 from detector.engine.rules.pods._pods import logs, node_excuse, on_node, placed_at
-from detector.engine.troubles import Trouble
 from detector.observations.facts import ORDINARY_WAITS, Container, Pod
 
 _USUAL_START = MINUTE  # until then a pod is not even pending
@@ -17,7 +17,7 @@ _SETUP_FAILURES = (SignalName.MOUNT_FAILED, SignalName.DEVICES_FAILED, SignalNam
 @rule(
     Pod,
     name="PodStuckStarting",
-    trouble=Trouble.STUCK_STARTING,
+    failure_mode=FailureMode.STUCK_STARTING,
     fires="a pod has had a node for {after} and has not started, and no other rule says why; 1h while an image is "
     "being pulled or an init container is at work",
     quiet="a slow pull; a long migration",

@@ -1,12 +1,12 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.signal_names import Mark, SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import NOT_YET, Finding
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
-from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model import planned_maintenance
+from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.pods._pods import node_excuse, on_node
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod
 
 _USUAL_GRACE = 30.0
@@ -17,7 +17,7 @@ _IN_EVENTS = Repeating((SignalName.KILL_FAILED,), ended_by=(SignalName.STARTED,)
 @rule(
     Pod,
     name="PodStuckTerminating",
-    trouble=Trouble.STUCK_TERMINATING,
+    failure_mode=FailureMode.STUCK_TERMINATING,
     fires="a pod is still there {after} past its deletion deadline",
     quiet="a long grace period still running",
     after=2 * MINUTE,

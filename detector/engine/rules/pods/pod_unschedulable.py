@@ -1,19 +1,19 @@
 import re
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import Mark, SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence, of_signal
-from detector.engine.evaluation.findings import Finding, Suspect
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import NOT_READY_NODES
-from detector.engine.keys import key_of
+from detector.engine.model.relations import NOT_READY_NODES
+from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods import _scheduling
 from detector.engine.rules.pods._mechanisms import with_mechanism
 from detector.engine.rules.pods._pods import CONTAINER_STEPS, is_over, its_claims
 from detector.engine.rules.workloads._workloads import blame_nodes
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Condition, Pod
 
 _SCALE_UP = 10 * MINUTE  # for an autoscaler's node to boot and join
@@ -29,7 +29,7 @@ _VOLUMES = re.compile("PersistentVolumeClaim|volume")
 @rule(
     Pod,
     name="PodUnschedulable",
-    trouble=Trouble.UNSCHEDULABLE,
+    failure_mode=FailureMode.UNSCHEDULABLE,
     fires="a pod has no node for {after}, even if no scheduler has looked at it; 10m while an autoscaler adds one",
     quiet="scheduling gates",
     after=2 * MINUTE,

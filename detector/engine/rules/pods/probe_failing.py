@@ -1,14 +1,14 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import NOT_YET, Finding
 from detector.engine.evaluation.evidence import Evidence, evidence, of_signal
-from detector.engine.evaluation.findings import NOT_YET, Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model import planned_maintenance
+from detector.engine.model.object_state import Signal
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._mechanisms import failing_probe, misdirected_probe
 from detector.engine.rules.pods._pods import container, is_over, logs, named
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Container, Event, Pod
 
 _SLOWEST_START = 15 * MINUTE  # with no event to show a failed probe, it may only be a long initial delay
@@ -18,7 +18,7 @@ _LONGEST_PERIOD = MINUTE  # probes run every few seconds, so failures that are f
 @rule(
     Pod,
     name="ProbeFailing",
-    trouble=Trouble.UNREADY,
+    failure_mode=FailureMode.UNREADY,
     fires="a running container fails a probe for {after}",
     quiet="start-up; shutdown",
     after=5 * MINUTE,

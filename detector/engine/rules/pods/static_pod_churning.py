@@ -1,9 +1,9 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.troubles import Trouble
+from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import Pod
 
 _WHAT_RECREATES = "Something keeps deleting its mirror pod, or keeps removing its manifest and putting it back."
@@ -12,7 +12,7 @@ _WHAT_RECREATES = "Something keeps deleting its mirror pod, or keeps removing it
 @rule(
     Pod,
     name="StaticPodChurning",
-    trouble=Trouble.CRASHING,
+    failure_mode=FailureMode.CRASHING,
     fires="a static pod is re-created or restarts {count} times within {window}, with the same manifest",
     quiet="a new manifest revision",
     count=4,

@@ -1,19 +1,19 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods._pods import its_claims, node_excuse
 from detector.engine.rules.pods._setup import failing_step
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Event, Pod
 
 
 @rule(
     Pod,
     name="VolumeMountFailing",
-    trouble=Trouble.NO_VOLUME,
+    failure_mode=FailureMode.NO_VOLUME,
     fires="attaching or mounting a volume fails for {after}",
     quiet="a Secret that arrives late",
     after=5 * MINUTE,

@@ -1,10 +1,10 @@
 """What the well-known finalizers wait for."""
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.model import Cluster
-from detector.engine.graph.relations import CLAIM
-from detector.engine.keys import Key
+from detector.engine.base import words
+from detector.engine.base.keys import Key
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import CLAIM
 from detector.observations.facts import Object, PersistentVolume, Pod
 
 CLAIM_IN_USE = "kubernetes.io/pvc-protection"

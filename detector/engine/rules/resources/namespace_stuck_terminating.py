@@ -1,13 +1,13 @@
 import re
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import Key, key_of, title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import Key, key_of, title
 from detector.engine.rules._memory import own_onset
 from detector.engine.rules.resources import _finalizers
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Condition, Namespace, Object, Pod
 
 _DISCOVERY = "NamespaceDeletionDiscoveryFailure"
@@ -25,7 +25,7 @@ _API = re.compile(r"(?<![\w./-])([a-z0-9.-]{1,253})/(v\d[a-z0-9]{0,20}): ")
 @rule(
     Namespace,
     name="NamespaceStuckTerminating",
-    trouble=Trouble.STUCK_TERMINATING,
+    failure_mode=FailureMode.STUCK_TERMINATING,
     fires="a namespace is still there {after} after its deletion",
     quiet="pods inside their grace period",
     after=10 * MINUTE,

@@ -1,12 +1,12 @@
-from detector.engine import words
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import UNPLACED_WITH_CLAIMS
-from detector.engine.keys import key_of
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import UNPLACED_WITH_CLAIMS
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import joint_onset
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Pod, ResourceQuota
 from detector.observations.quantities import quantity
 
@@ -16,7 +16,7 @@ _LIMITS_CLAIMS = ("requests.storage", "persistentvolumeclaims")  # each also aft
 @rule(
     ResourceQuota,
     name="QuotaExhausted",
-    trouble=Trouble.QUOTA_FULL,
+    failure_mode=FailureMode.QUOTA_FULL,
     fires="",
     quiet="a limit of zero, which is a ban",
     hint="a quota is full, or limits storage while a claim that a pod names does not exist",

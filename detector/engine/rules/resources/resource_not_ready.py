@@ -1,13 +1,13 @@
 from msgspec.structs import replace
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.evaluation.findings import NOT_YET, Finding, Suspect
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import NOT_YET, Finding, Suspect
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import key_of
 from detector.engine.rules._memory import own_onset
 from detector.engine.rules.network._backends import missing_backends
-from detector.engine.troubles import Trouble
 from detector.observations.facts import CustomResource, Route
 from detector.observations.health import Health, State
 from detector.observations.kinds import qualified
@@ -20,7 +20,7 @@ _RETRY = 5 * MINUTE  # how long a controller may be at work between two failures
     CustomResource,
     Route,
     name="ResourceNotReady",
-    trouble=Trouble.NOT_READY,
+    failure_mode=FailureMode.NOT_READY,
     fires="a custom resource says for {after} that it is failed, degraded or not ready, by its conditions, phase or "
     "health; a certificate's renewal keeps failing; no router admits a Route",
     quiet="suspended, paused or stopped on purpose; the record of a single run, such as a Workflow or Backup, once 15m "

@@ -1,14 +1,14 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import node_key
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import NODE
-from detector.engine.keys import node_key
+from detector.engine.model import planned_maintenance
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import NODE
 from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules.resources import _finalizers
-from detector.engine.troubles import Trouble
 from detector.observations.facts import CustomResource, Namespace, Node, Object, Pod
 
 _BEHIND_A_NODE = ("Machine", "NodeClaim")
@@ -16,7 +16,7 @@ _BEHIND_A_NODE = ("Machine", "NodeClaim")
 
 @rule(
     name="ResourceStuckTerminating",
-    trouble=Trouble.STUCK_TERMINATING,
+    failure_mode=FailureMode.STUCK_TERMINATING,
     fires="an object other than a pod or a namespace is still there {after} after its deletion",
     quiet="a draining Node, NodeClaim or Machine, which is NodeDrainStuck's; pods inside their grace period",
     after=10 * MINUTE,

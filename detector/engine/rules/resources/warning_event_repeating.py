@@ -1,21 +1,21 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster import event_reasons, optional_event_reasons
-from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import kind_of
 from detector.engine.evaluation.evidence import of_signal
-from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import kind_of
+from detector.engine.model import event_reasons, optional_event_reasons
+from detector.engine.model.object_state import Signal
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.pods._pods import has_ended
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Event
 
 
 @rule(
     name="WarningEventRepeating",
-    trouble=Trouble.OTHER,
+    failure_mode=FailureMode.OTHER,
     fires="a Warning that no other rule owns repeats {count} times over at least {after}, and is still going",
     quiet="the kubelet's advice to a pod that runs, such as `DNSConfigForming`",
     count=20,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from detector.engine.cluster.model import Cluster
+from detector.engine.model.cluster import Cluster
 from detector.observations.facts import PersistentVolume, PersistentVolumeClaim
 from detector.observations.quantities import quantity
 

@@ -1,13 +1,13 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.optional_event_reasons import OptionalSignal
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import CLAIM
-from detector.engine.keys import key_of
+from detector.engine.model.optional_event_reasons import OptionalSignal
+from detector.engine.model.relations import CLAIM
 from detector.engine.rules._memory import own_onset
 from detector.engine.rules.storage._volumes import nearest_volume
-from detector.engine.troubles import Trouble
 from detector.observations.facts import PersistentVolumeClaim, Pod, StorageClass
 
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
@@ -17,7 +17,7 @@ _USUAL_PROVISIONING = 10.0  # until then it is not even pending, or every new cl
 @rule(
     PersistentVolumeClaim,
     name="ClaimPending",
-    trouble=Trouble.UNBOUND,
+    failure_mode=FailureMode.UNBOUND,
     fires="a claim is unbound for {after}, or lost; it says why, as far as the input shows",
     quiet="`WaitForFirstConsumer` with no pod, or with one that cannot be scheduled for another reason",
     after=5 * MINUTE,

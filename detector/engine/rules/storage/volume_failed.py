@@ -1,12 +1,12 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.optional_event_reasons import OptionalSignal
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import key_of
+from detector.engine.model.optional_event_reasons import OptionalSignal
 from detector.engine.rules._memory import own_onset
 from detector.engine.rules._messages import culprit
-from detector.engine.troubles import Trouble
 from detector.observations.facts import PersistentVolume, PersistentVolumeClaim, VolumeAttachment
 from detector.observations.quantities import quantity
 
@@ -21,7 +21,7 @@ _RESIZE_ERRORS = ("ControllerResizeError", "NodeResizeError", "ModifyVolumeError
     PersistentVolumeClaim,
     VolumeAttachment,
     name="VolumeFailed",
-    trouble=Trouble.VOLUME_FAILED,
+    failure_mode=FailureMode.VOLUME_FAILED,
     fires="a volume is `Failed` for {after}; or attaching, detaching, resizing or deleting one keeps failing for 5m",
     quiet="`Released` under `Retain`; a short multi-attach error while a pod moves; a resize that waits for a pod",
     after=30,

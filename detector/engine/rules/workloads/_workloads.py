@@ -1,12 +1,12 @@
 """What several rules ask about a workload, and the nodes under it."""
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster import planned_maintenance
-from detector.engine.cluster.signal_names import SignalName
-from detector.engine.evaluation.findings import Suspect
+from detector.engine.base import words
+from detector.engine.base.findings import Suspect
+from detector.engine.base.keys import key_of, name_of, node_key
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.keys import key_of, name_of, node_key
+from detector.engine.model import planned_maintenance
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._pods import has_ended
 from detector.observations.facts import Pod, Workload
 

@@ -1,16 +1,16 @@
 from detector.config.values import MINUTE
-from detector.engine.cluster.optional_event_reasons import OptionalSignal
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.optional_event_reasons import OptionalSignal
 from detector.engine.rules._memory import own_onset
-from detector.engine.troubles import Trouble
 from detector.observations.facts import HorizontalPodAutoscaler
 
 
 @rule(
     HorizontalPodAutoscaler,
     name="AutoscalerAtLimit",
-    trouble=Trouble.CANNOT_SCALE,
+    failure_mode=FailureMode.CANNOT_SCALE,
     fires="a HorizontalPodAutoscaler is at its maximum, and wants more, for {after}",
     quiet="a minimum equal to the maximum",
     after=15 * MINUTE,

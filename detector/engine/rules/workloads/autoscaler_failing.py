@@ -1,14 +1,14 @@
 import re
 
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.object_state import Signal
-from detector.engine.cluster.optional_event_reasons import OptionalSignal
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import SCALES
+from detector.engine.model.object_state import Signal
+from detector.engine.model.optional_event_reasons import OptionalSignal
+from detector.engine.model.relations import SCALES
 from detector.engine.rules._memory import own_onset
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Condition, HorizontalPodAutoscaler, Workload
 
 _AT_ZERO = ("ScalingDisabled", "ScaledToZero")
@@ -20,7 +20,7 @@ _PREAMBLE = re.compile(r"^the HPA (?:controller )?was unable to [^:]{1,60}: ")
 @rule(
     HorizontalPodAutoscaler,
     name="AutoscalerFailing",
-    trouble=Trouble.CANNOT_SCALE,
+    failure_mode=FailureMode.CANNOT_SCALE,
     fires="a HorizontalPodAutoscaler cannot read its metrics or scale for {after}, by its state or its events alone",
     quiet="a target at zero replicas; missing metrics of new pods during a rollout",
     after=10 * MINUTE,

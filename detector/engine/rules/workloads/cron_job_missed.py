@@ -1,14 +1,14 @@
 from detector.config.values import HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster.optional_event_reasons import OptionalSignal
-from detector.engine.evaluation.findings import Finding, Suspect
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.graph.relations import OWNER
-from detector.engine.keys import key_of
+from detector.engine.model.optional_event_reasons import OptionalSignal
+from detector.engine.model.relations import OWNER
 from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.workloads._schedules import is_due_in_utc, next_two_runs
-from detector.engine.troubles import Trouble
 from detector.observations.facts import CronJob, Job
 
 _ONE_IS_ENOUGH = HOUR
@@ -20,7 +20,7 @@ _LONGEST_SCHEDULE = 200
 @rule(
     CronJob,
     name="CronJobMissed",
-    trouble=Trouble.RUNS_MISSED,
+    failure_mode=FailureMode.RUNS_MISSED,
     fires="two runs of a CronJob in a row have not started and the first is {after} late, or one is an hour late",
     quiet="suspended; one overlap; a run no longer than its earlier ones",
     after=5 * MINUTE,

@@ -1,19 +1,19 @@
-from detector.engine import words
-from detector.engine.cluster.model import Cluster
-from detector.engine.cluster.signal_names import Mark, SignalName
-from detector.engine.cluster.transitions.workloads import release_of
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import Key, kind_of, namespace_key
 from detector.engine.evaluation.evidence import Evidence, evidence
-from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import Key, kind_of, namespace_key
-from detector.engine.troubles import Trouble
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.signal_names import Mark, SignalName
+from detector.engine.model.transitions.workloads import release_of
 from detector.observations.facts import CronJob, Job
 
 
 @rule(
     Job,
     name="JobFailed",
-    trouble=Trouble.RUN_FAILED,
+    failure_mode=FailureMode.RUN_FAILED,
     fires="a Job has failed for good; it resolves when the Job is deleted",
     quiet="a later run of the same CronJob, or a later hook of the same Helm release, that succeeded",
     stock={"kubernetes": "KubeJobFailed"},

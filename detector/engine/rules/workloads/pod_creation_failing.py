@@ -1,11 +1,11 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.signal_names import SignalName
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
-from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, Unwatched, rule
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import culprit
-from detector.engine.troubles import Trouble
 from detector.observations.facts import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 
 # A controller's back-off grows to 1000 s.
@@ -20,7 +20,7 @@ _REFUSALS = Repeating((SignalName.CREATE_FAILED,), ended_by=(SignalName.CREATED,
     DaemonSet,
     Job,
     name="PodCreationFailing",
-    trouble=Trouble.PODS_REFUSED,
+    failure_mode=FailureMode.PODS_REFUSED,
     fires="a controller cannot create pods for {after}, as with a quota or an admission webhook",
     after=5 * MINUTE,
     stock={"kubernetes": "KubeDeploymentReplicasMismatch"},

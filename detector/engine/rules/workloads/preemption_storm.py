@@ -1,15 +1,15 @@
 from detector.config.values import MINUTE
-from detector.engine import words
-from detector.engine.cluster.pod_losses import Loss
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.keys import title
-from detector.engine.troubles import Trouble
+from detector.engine.model.pod_losses import Loss
 
 
 @rule(
     name="PreemptionStorm",
-    trouble=Trouble.PREEMPTING,
+    failure_mode=FailureMode.PREEMPTING,
     fires="a workload has {count} pods of other workloads preempted within {window}",
     quiet="placeholders of negative priority",
     count=5,

@@ -1,10 +1,10 @@
 from detector.config.values import MINUTE
-from detector.engine.cluster.signal_names import Mark, SignalName
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence
-from detector.engine.evaluation.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, rollout_command, unready_pods
-from detector.engine.troubles import Trouble
 from detector.observations.facts import (
     ControllerRevision,
     DaemonSet,
@@ -24,7 +24,7 @@ _USUAL_STEP = 2 * MINUTE  # until then it is not even pending
     StatefulSet,
     DaemonSet,
     name="RolloutStalled",
-    trouble=Trouble.UNAVAILABLE,
+    failure_mode=FailureMode.UNAVAILABLE,
     fires="the progress deadline is exceeded, or a StatefulSet or DaemonSet rollout stands still for {after}",
     quiet="a paused rollout; `OnDelete`; a partition",
     after=10 * MINUTE,

@@ -1,9 +1,9 @@
 from detector.config.values import HOUR
-from detector.engine.cluster.signal_names import Mark, SignalName
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.workloads._workloads import rollout_command
-from detector.engine.troubles import Trouble
 from detector.observations.facts import ControllerRevision, DaemonSet, Deployment, Pod, StatefulSet, Workload
 
 _SETTLE = 10.0  # a workload and its revision come by different watches, in either order
@@ -17,7 +17,7 @@ _USUAL_CAUSE = "Usually an upgrade of the API server has given a field of the po
     StatefulSet,
     DaemonSet,
     name="UnexpectedRollout",
-    trouble=Trouble.OTHER,
+    failure_mode=FailureMode.OTHER,
     fires="a workload gets a new revision with no change of generation, as when an upgrade defaults a new field",
     quiet="any rollout that someone asked for",
 )

@@ -1,10 +1,10 @@
 from detector.config.values import MINUTE
-from detector.engine.cluster.signal_names import Mark
-from detector.engine.cluster.transitions.workloads import has_no_ready_pod
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.signal_names import Mark
+from detector.engine.model.transitions.workloads import has_no_ready_pod
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, unready_pods
-from detector.engine.troubles import Trouble
 from detector.observations.facts import Condition, DaemonSet, Deployment, Pod, StatefulSet, Workload
 
 
@@ -13,7 +13,7 @@ from detector.observations.facts import Condition, DaemonSet, Deployment, Pod, S
     StatefulSet,
     DaemonSet,
     name="WorkloadUnavailable",
-    trouble=Trouble.UNAVAILABLE,
+    failure_mode=FailureMode.UNAVAILABLE,
     fires="a Deployment lacks minimum availability, or a StatefulSet or DaemonSet has no ready pod, for {after}",
     quiet="zero replicas",
     hint="pasted text shows a workload with fewer ready pods than it wants, and none of its pods",

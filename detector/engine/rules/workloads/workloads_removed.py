@@ -1,15 +1,15 @@
 from collections import Counter
 
 from detector.config.values import DAY, HOUR, MINUTE
-from detector.engine import words
-from detector.engine.cluster.change_log import ChangeRow, ChangeType
-from detector.engine.cluster.model import Cluster
-from detector.engine.evaluation.findings import Finding
+from detector.engine.base import words
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Finding
+from detector.engine.base.keys import kind_of, namespace_of, title
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
-from detector.engine.graph.relations import SCALES
-from detector.engine.keys import kind_of, namespace_of, title
+from detector.engine.model.change_log import ChangeRow, ChangeType
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import SCALES
 from detector.engine.rules.control_plane._upgrades import was_upgrading
-from detector.engine.troubles import Trouble
 from detector.observations.facts import (
     CronJob,
     DaemonSet,
@@ -34,7 +34,7 @@ _AUTOSCALERS = ("autoscal", "downscaler", "keda", "kube-controller-manager", "ku
 @rule(
     CLUSTER,
     name="WorkloadsRemoved",
-    trouble=Trouble.REMOVED,
+    failure_mode=FailureMode.REMOVED,
     fires="{count} workloads are deleted or scaled to zero within {window}, each over a month old, or over a day old "
     "and in several namespaces; or one in a system or critical namespace is deleted",
     quiet="young ones; one retirement; what an autoscaler or an owning controller does; back within {after}; scaled "

@@ -1,0 +1,1 @@
+"""What every stage of the engine is built from. Nothing here knows of a cluster's objects."""

@@ -1,0 +1,63 @@
+"""What a rule or a learner says about one object, and what it says about itself."""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from detector.config.rules import Severity
+from detector.config.values import MINUTE
+from detector.engine.base.failure_modes import FailureMode
+
+NOTICE = 15 * MINUTE  # how long an alert on something that happened once stays up
+NOT_YET = math.inf
+
+
+class Suspect(Struct, frozen=True, gc=False):
+    """Something that may be the cause of a finding."""
+
+    key: str
+    link: str  # completes "<the symptom's subject> ... <the suspect>", as in "has pods on"
+    # failing: if it has an alert itself. shared: if it links several subjects. always: on this evidence alone.
+    when: Literal["failing", "shared", "always"] = "failing"
+
+
+class Finding(Struct, gc=False, omit_defaults=True):
+    summary: str  # completes "<object> ...", naming the thing to fix; holds no running clock
+    since: float | None  # None: a snapshot shows the state but not its age, so the wait is taken as served
+    detail: str = ""  # the cluster's own words, or the figures
+    next_step: str = ""  # a read-only command; the default describes the object
+    until: float | None = None  # the evidence lapses then, unless it is renewed
+    proved: float | None = None  # from events alone: the wait counts only up to this time
+    happened: float | None = None  # something that happened once: it stands for NOTICE, even if the object goes
+    not_before: float = 0.0  # pending until then, however old; NOT_YET while a count is not reached
+    critical: bool = False
+    suspects: tuple[Suspect, ...] = ()  # the likeliest first
+    objects: tuple[str, ...] = ()  # keys of other affected objects
+    event_reason: str = ""  # of the events that it is about, for the settings that match reasons
+    hint: bool = False  # suspicious, but it may be meant: evidence for a cause, and never sent
+    weak: bool = False  # a hint that is true of many healthy clusters too, and so ranks below the others
+    subject: str = ""  # the key of what the alert is about, where that is not the object's top owner
+    stale_kinds: tuple[str, ...] = ()  # while this holds, no finding on these kinds ends on the word of their status
+
+    def shifted(self, seconds: float) -> "Finding":
+        """After a step of the cluster's clock."""
+        times = {name: getattr(self, name) for name in ("since", "until", "proved", "happened", "not_before")}
+        return replace(self, **{name: time + seconds for name, time in times.items() if time})
+
+
+class AlertType(Struct, frozen=True, kw_only=True):
+    """A row of the catalogue. `after`, `count` and `window` are None where the alert has no such setting."""
+
+    name: str
+    fires: str  # completes "Fires when ...", with {after}, {count} and {window}
+    quiet: str = ""  # completes "Stays quiet for ..."
+    hint: str = ""  # completes "Is a hint when ...", for an alert that can be one; `fires` is empty if it is only that
+    failure_mode: FailureMode = FailureMode.OTHER
+    severity: Severity = "warning"
+    after: float | None = None
+    count: int | None = None
+    window: float | None = None
+    learned: bool = False
+    stock: dict[str, str] = {}  # "kubernetes" or "openshift" to the stock alert that covers the same ground

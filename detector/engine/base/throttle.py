@@ -1,0 +1,37 @@
+"""Keeps the cost of a large thing from growing with the square of its size.
+
+A DaemonSet that fails on 5,000 nodes changes several times a second, and each change would mean another pass over
+5,000 pods. So a pass is followed by a rest in proportion to its size, and all changes during the rest share the next.
+"""
+
+from detector.engine.base.tables import Tables
+from detector.engine.base.timers import Timers
+
+_SMALL = 100  # a pass over this many takes about a millisecond, and needs no rest
+_PER_SECOND = 200  # so a pass takes under 1% of the time
+_LONGEST_REST = 30.0  # figures in an alert are never older than this
+
+
+class Throttle:
+    def __init__(self, tables: Tables, name: str) -> None:
+        self.cooldowns = Timers(tables.open(f"{name}-rests", float))
+        self._held = tables.open(f"{name}-held", bool)
+
+    def admits(self, key: str) -> bool:
+        """Whether the work may be done now. If not, `take` will give its key."""
+        if key in self.cooldowns:
+            self._held.put(key, True)
+            return False
+        return True
+
+    def done(self, key: str, size: int, now: float) -> None:
+        self._held.drop(key)
+        if size > _SMALL:
+            self.cooldowns.set(key, now + min(size / _PER_SECOND, _LONGEST_REST))
+
+    def take(self, now: float) -> list[str]:
+        """The work that was held back, and whose rest is over."""
+        keys = [key for key in self.cooldowns.take(now) if key in self._held.rows]
+        for key in keys:
+            self._held.drop(key)
+        return keys

@@ -1,0 +1,59 @@
+"""Deadlines in stream time."""
+
+import heapq
+import math
+
+from detector.engine.base.tables import Table
+
+
+class Timers:
+    """At most one deadline for each key. `due` is never later than the earliest of them."""
+
+    def __init__(self, table: Table[float]) -> None:
+        self._table = table
+        self._rebuild()
+
+    def _rebuild(self) -> None:
+        self._heap = sorted((due, key) for key, due in self._table.rows.items())
+        self.due = self._heap[0][0] if self._heap else math.inf
+
+    def set(self, key: str, due: float) -> None:
+        if due == math.inf:
+            self._table.drop(key)
+        elif self._table.get(key) != due:
+            self._table.put(key, due)
+            heapq.heappush(self._heap, (due, key))
+            if due < self.due:
+                self.due = due
+            if len(self._heap) > 2 * len(self._table.rows) + 1000:  # mostly replaced deadlines
+                self._rebuild()
+
+    def cancel(self, key: str) -> None:
+        if key in self._table.rows:
+            self._table.drop(key)
+
+    def no_later_than(self, key: str, due: float) -> None:
+        if due < self._table.get(key, math.inf):
+            self.set(key, due)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._table.rows
+
+    def shift(self, seconds: float) -> None:
+        for key, due in list(self._table.rows.items()):
+            self._table.put(key, due + seconds)
+        self._rebuild()
+
+    def keys(self) -> list[str]:
+        return list(self._table.rows)
+
+    def take(self, now: float) -> list[str]:
+        """The keys whose deadline has come."""
+        heap, keys = self._heap, []
+        while heap and heap[0][0] <= now:
+            due, key = heapq.heappop(heap)
+            if self._table.get(key) == due:
+                self._table.drop(key)
+                keys.append(key)
+        self.due = heap[0][0] if heap else math.inf
+        return keys

@@ -1,0 +1,257 @@
+"""One row for each relation that no field states, and that a selector, a convention or the other alerts show."""
+
+from collections.abc import Iterator
+
+from detector.engine.alerts.alert_index import AlertIndex
+from detector.engine.base import effects
+from detector.engine.base.failure_modes import FailureMode as Mode
+from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of, reference_key
+from detector.engine.model.change_log import ChangeType
+from detector.engine.model.pod_losses import Loss
+from detector.engine.model.relation import LONG_AGO, OF_A_CLIENT, Lookup
+from detector.engine.model.relations import POD_LABEL
+from detector.engine.model.roles import Role, role_of
+from detector.engine.model.targets import label_key
+from detector.observations import facts
+from detector.observations.facts import Pod, Requirement, Service
+
+_WORKLOADS = (facts.Deployment, facts.StatefulSet, facts.DaemonSet)
+_WEBHOOK_CONFIGURATIONS = (facts.ValidatingWebhookConfiguration, facts.MutatingWebhookConfiguration)
+_CONTROL_PLANE_NAMESPACES = ("kube-system", "openshift-kube-scheduler", "openshift-kube-controller-manager")
+# Which API an autoscaler reads each type of metric from.
+_METRICS_APIS = {
+    "Resource": "metrics.k8s.io",
+    "ContainerResource": "metrics.k8s.io",
+    "Pods": "custom.metrics.k8s.io",
+    "Object": "custom.metrics.k8s.io",
+    "External": "external.metrics.k8s.io",
+}
+# How the names of a quota's resources end, for each kind whose creation they can refuse.
+_LIMITED_AS = {
+    "Service": ("services", "services.loadbalancers", "services.nodeports"),
+    "PersistentVolumeClaim": ("persistentvolumeclaims", "requests.storage"),
+    "ConfigMap": ("configmaps",),
+    "Secret": ("secrets",),
+}
+
+
+def _selected_workloads(scene: AlertIndex, key: Key) -> list[Key]:
+    cluster = scene.cluster
+    service = cluster.state(key, Service)
+    if service is None:
+        return []
+    if service.selector is None:  # a table does not show it, and most Services have their workload's name
+        return [key_of(kind.kind, service.namespace, service.name) for kind in _WORKLOADS]
+    if not service.selector:
+        return []
+    selector = [Requirement(label, "In", (value,)) for label, value in service.selector.items()]
+    pods = (key_of(Pod.kind, pod.namespace, pod.name) for pod in cluster.selected(Pod, service.namespace, selector))
+    return sorted({cluster.top_owner(pod) for pod in pods}) or list(_workloads_without_pods(scene, service))
+
+
+def _workloads_without_pods(scene: AlertIndex, service: Service) -> Iterator[Key]:
+    """Those whose pods it would select: they cannot make any, are scaled to zero, or have been deleted."""
+    cluster, wanted = scene.cluster, (service.selector or {}).items()
+    for kind in _WORKLOADS:
+        labelled = [cluster.source_keys(kind, POD_LABEL, label_key(service.namespace, *label)) for label in wanted]
+        fewest = min(labelled, key=len)
+        for key in sorted(fewest):
+            workload = cluster.state(key, kind)
+            if workload and workload.template and wanted <= workload.template.labels.items():
+                yield cluster.top_owner(key)
+        namesake = cluster.state(key := key_of(kind.kind, service.namespace, service.name), kind)
+        if namesake is not None and namesake.template is None:  # a table does not show it
+            yield key
+    for row in cluster.changes_of_type(ChangeType.DELETED, cluster.now - LONG_AGO):
+        if namespace_of(row.key) == service.namespace and wanted <= row.labels.items():
+            yield row.key
+
+
+def _configurations_of_webhook(scene: AlertIndex, key: Key) -> Iterator[Key]:
+    """Its victims' errors quote a webhook's own name, not that of the object which configures it."""
+    for kind in _WEBHOOK_CONFIGURATIONS:
+        for configuration in scene.cluster.all(kind):
+            if any(webhook.name == name_of(key) for webhook in configuration.webhooks):
+                yield key_of(kind.kind, "", configuration.name)
+
+
+def _metrics_apis(scene: AlertIndex, key: Key) -> list[Key]:
+    autoscaler = scene.cluster.state(key, facts.HorizontalPodAutoscaler)
+    types = autoscaler.metric_types if autoscaler else ()
+    groups = {_METRICS_APIS.get(type) for type in types or ("Resource",)}
+    return [api for api in scene.subjects_with(Mode.NOT_ANSWERING) if name_of(api).partition(".")[2] in groups]
+
+
+def _held_inside(scene: AlertIndex, key: Key) -> list[Key]:
+    return scene.subjects_in(name_of(key))
+
+
+def _claim_of_volume(scene: AlertIndex, key: Key) -> list[Key]:
+    volume = scene.cluster.state(key, facts.PersistentVolume)
+    return [reference_key(volume.claim, "")] if volume and volume.claim else []
+
+
+def _preemptor(scene: AlertIndex, key: Key) -> list[Key]:
+    known = scene.cluster.objects.get(key)
+    preemption = known.signal(Loss.PREEMPTED_BY) if known else None
+    return [preemption.related] if preemption else []
+
+
+def _limiting_quotas(scene: AlertIndex, key: Key) -> Iterator[Key]:
+    """Of an object that does not exist, perhaps because its creation was refused."""
+    cluster = scene.cluster
+    known = cluster.objects.get(key)
+    if known is not None and known.state is not None:
+        return
+    for quota in cluster.all(facts.ResourceQuota, namespace_of(key)):
+        if any(resource.endswith(_LIMITED_AS[kind_of(key)]) for resource in quota.hard):
+            yield key_of(quota.kind, quota.namespace, quota.name)
+
+
+def _scheduler_lease(scene: AlertIndex, key: Key) -> list[Key]:
+    return [lease for lease in scene.subjects_with(Mode.NO_LEADER) if name_of(lease) == name_of(key)]
+
+
+def _controller_manager_lease(scene: AlertIndex, key: Key) -> list[Key]:
+    return [lease for lease in scene.subjects_with(Mode.NO_LEADER) if name_of(lease) == "kube-controller-manager"]
+
+
+def _static_pods(scene: AlertIndex, key: Key) -> list[Key]:
+    """A control-plane component's static pods are named after it and their node."""
+    subjects = (subject for namespace in _CONTROL_PLANE_NAMESPACES for subject in scene.subjects_in(namespace))
+    components = ("etcd", "kube-apiserver") if key == scene.cluster.key else (name_of(key),)
+    names = tuple(f"{prefix}{component}-" for component in components for prefix in ("", "openshift-"))
+    return [subject for subject in subjects if kind_of(subject) == Pod.kind and name_of(subject).startswith(names)]
+
+
+def _api_server(scene: AlertIndex, key: Key) -> list[Key]:
+    return scene.subjects_with(Mode.API_SERVER_FAILING)
+
+
+def _cluster_dns(scene: AlertIndex, key: Key) -> list[Key]:
+    return [*scene.subjects_in_role(Role.DNS), *scene.shared(_removed_in_role, Role.DNS)]
+
+
+def _removed_in_role(scene: AlertIndex, role: Role) -> list[Key]:
+    """Those that have lately been deleted or scaled, and so may be gone without an alert of their own."""
+    since = scene.cluster.now - OF_A_CLIENT
+    rows = (
+        row for type in (ChangeType.DELETED, ChangeType.SCALED) for row in scene.cluster.changes_of_type(type, since)
+    )
+    return sorted({row.key for row in rows if role_of(row.key) is role})
+
+
+def _network_plugins(scene: AlertIndex, key: Key) -> Iterator[Key]:
+    """Those that fail on the node that this is, or that this pod is on."""
+    known = scene.cluster.objects.get(key)
+    if known is None:
+        return
+    node = scene.cluster.node_of(known)
+    if isinstance(known.state, facts.Node):
+        if not known.state.when("Ready", "False"):  # a kubelet that has fallen silent has another trouble
+            return
+        node = known.state.name
+    for plugin in scene.subjects_in_role(Role.NETWORK_PLUGIN):
+        if any(alert.fails_on(node) for alert in scene.alerts_on(plugin)):
+            yield plugin
+    yield from (
+        plugin for plugin in scene.shared(_removed_in_role, Role.NETWORK_PLUGIN) if scene.cluster.is_missing(plugin)
+    )
+
+
+_PLUGIN_FAILS = (
+    Mode.CRASHING,
+    Mode.KILLED,
+    Mode.OUT_OF_MEMORY,
+    Mode.NO_IMAGE,
+)  # none of which a dead node could have caused
+_WITHOUT_NETWORK = effects.CLIENT_FAILS | {Mode.NO_SANDBOX, Mode.NODE_DOWN}
+_REMOVED_OR_FAILING = (*effects.WORKLOAD_FAILS, Mode.REMOVED)
+
+LOOKUPS = (
+    Lookup(
+        ("Service",),
+        _selected_workloads,
+        "selects the pods of",
+        explains=dict.fromkeys(_REMOVED_OR_FAILING, frozenset({Mode.NO_ENDPOINTS})),
+        through_healthy=True,
+        needs_outage=True,
+    ),
+    Lookup(
+        ("AdmissionWebhook",),
+        _configurations_of_webhook,
+        "is configured in",
+        explains={Mode.NOT_ANSWERING: {Mode.NOT_ANSWERING}},
+        through_healthy=True,
+    ),
+    Lookup(
+        ("HorizontalPodAutoscaler",),
+        _metrics_apis,
+        "reads its metrics from",
+        explains={Mode.NOT_ANSWERING: {Mode.CANNOT_SCALE}},
+    ),
+    Lookup(("Namespace",), _held_inside, "waits for", explains={Mode.STUCK_TERMINATING: {Mode.STUCK_TERMINATING}}),
+    Lookup(
+        ("PersistentVolume",),
+        _claim_of_volume,
+        "is bound to",
+        explains={Mode.STUCK_TERMINATING: {Mode.STUCK_TERMINATING}},
+    ),
+    Lookup(
+        (),
+        _preemptor,
+        "has had pods preempted by",
+        explains={Mode.PREEMPTING: {Mode.DISPLACED, Mode.UNSCHEDULABLE, Mode.UNAVAILABLE, Mode.RUN_FAILED}},
+    ),
+    Lookup(
+        tuple(_LIMITED_AS),
+        _limiting_quotas,
+        "does not exist, and is limited by",
+        explains={Mode.QUOTA_FULL: {Mode.REMOVED}},
+        through_healthy=True,
+    ),
+    Lookup(
+        ("Scheduler",),
+        _scheduler_lease,
+        "is led by the holder of",
+        explains={Mode.NO_LEADER: {Mode.NO_LEADER}},
+        through_healthy=True,
+    ),
+    Lookup(
+        ("Scheduler", "Lease", "Cluster"),
+        _static_pods,
+        "depends on",
+        explains=dict.fromkeys(effects.POD_FAILS, frozenset({Mode.NO_LEADER, Mode.API_SERVER_FAILING})),
+        through_healthy=True,
+    ),
+    Lookup(("Lease",), _api_server, "is renewed through", explains={Mode.API_SERVER_FAILING: {Mode.NO_LEADER}}),
+    Lookup(
+        (),
+        _controller_manager_lease,
+        "waits for the controller manager, which is led by the holder of",
+        explains={
+            Mode.NO_LEADER: {
+                Mode.RUNS_MISSED,
+                Mode.UNAVAILABLE,
+                Mode.NO_ENDPOINTS,
+                Mode.STUCK_TERMINATING,
+                Mode.UNBOUND,
+            }
+        },
+    ),
+    Lookup(
+        ("Pod", "Node"),
+        _network_plugins,
+        "gets its network from",
+        explains=dict.fromkeys((*_PLUGIN_FAILS, Mode.REMOVED), _WITHOUT_NETWORK),
+        reach=OF_A_CLIENT,
+    ),
+    Lookup(
+        ("Pod",),
+        _cluster_dns,
+        "resolves names with",
+        explains=dict.fromkeys(_REMOVED_OR_FAILING, effects.CLIENT_FAILS),
+        reach=OF_A_CLIENT,
+        needs_outage=True,
+    ),
+)

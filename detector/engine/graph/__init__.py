@@ -1,1 +1,0 @@
-"""How objects relate: the rows that declare it, and the index that is derived from them."""

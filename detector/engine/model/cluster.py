@@ -1,0 +1,272 @@
+"""All that is known about one cluster, and the questions that can be asked of it.
+
+While a rule runs, `reading` notes what it asks. A change to any of that is what runs the rule again.
+"""
+
+from collections.abc import Iterable, Set
+from typing import TypeVar
+
+from detector.config.settings import Settings
+from detector.engine.base.history import History
+from detector.engine.base.keys import Key, key_of, kind_of, node_key, subject_of
+from detector.engine.base.tables import Tables
+from detector.engine.model import graph as index
+from detector.engine.model.change_log import ChangeLog, ChangeRow, ChangeType
+from detector.engine.model.graph import Graph
+from detector.engine.model.object_state import ObjectState
+from detector.engine.model.owners import owner_by_name
+from detector.engine.model.relation import Relation, Subset
+from detector.engine.model.relations import OWNER
+from detector.engine.model.watch_status import WatchStatus
+from detector.engine.output import Transition
+from detector.observations.facts import ClusterVersion, Object, Pod, ReplicaSet, Requirement
+
+S = TypeVar("S", bound=Object)
+
+_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+_DEEPEST_OWNER = 8  # owners can be made to form a ring
+
+
+def listed_entry(kind: str) -> str:
+    return f"|listed|{kind}"
+
+
+def change_entry(type: ChangeType) -> str:
+    return f"|change|{type}"
+
+
+class Reading:
+    """What was read in one go: the keys of objects, and the entries of sets."""
+
+    __slots__ = ("size", "topics")
+
+    def __init__(self) -> None:
+        self.topics: set[str] = set()
+        self.size = 0  # how many objects those sets held
+
+
+class Cluster:
+    def __init__(self, name: str, settings: Settings, tables: Tables, status: WatchStatus, keep_history: bool) -> None:
+        self.name, self.settings, self.watch_status = name, settings, status
+        self.key = key_of("Cluster", "", name)
+        # The first release refuses a table that holds a kind which it does not know, so those are stored apart.
+        self.objects = tables.open("views", ObjectState, spill=("views-of-later-kinds", _is_of_later_kind))
+        self.listed = tables.open("listed", float)  # "Kind/namespace" to when its last complete list began
+        self.deleted = tables.open("deleted", float)  # when, of objects of which all else has been forgotten
+        self.timeline = History(tables, "timeline", Transition, keep_history)
+        self.change_log = ChangeLog(tables, keep_history)
+        self.graph = Graph()
+        self.reading: Reading | None = None
+        for key, known in self.objects.rows.items():
+            if known.state is not None and known.gone is None:
+                self.graph.update(key, kind_of(key), None, known.state)
+
+    @property
+    def now(self) -> float:
+        return self.watch_status.now
+
+    # Writing.
+
+    def edit(self, key: Key) -> ObjectState:
+        """What is known of the object, made if need be, for changing in place."""
+        known = self.objects.get(key)
+        if known is None:
+            known = self.objects.rows[key] = ObjectState()
+        self.objects.touch(key)
+        return known
+
+    def record(self, time: float, key: Key, aspect: str, state: str, healthy: bool) -> None:
+        self.timeline.add(self.now, Transition(time, subject_of(key), aspect, state, healthy))
+
+    # One object.
+
+    def get(self, key: Key) -> ObjectState | None:
+        """Also of an object that has just gone, or is known from events alone."""
+        self._note(key)
+        return self.objects.get(key)
+
+    def state(self, key: Key, kind: type[S]) -> S | None:
+        """The object, if it exists and is of this kind."""
+        self._note(key)
+        return self._existing(key, kind)
+
+    def is_listed(self, key: Key) -> bool:
+        """Whether an object with no state does not exist: a complete list covers it, or it was seen to go."""
+        if key in self.deleted.rows:
+            return True
+        kind, namespace, _ = key.split("/", 2)
+        if kind in self.watch_status.unseen_optional or not self.watch_status.covers(namespace):
+            return False
+        return f"{kind}/" in self.listed.rows or f"{kind}/{namespace}" in self.listed.rows
+
+    def can_see(self, kind: type[Object], namespace: str = "") -> bool:
+        """Whether every object of the kind is known, in this namespace at least."""
+        self._note(listed_entry(kind.kind))
+        return self.is_listed(key_of(kind.kind, namespace, ""))
+
+    def is_missing(self, key: Key) -> bool:
+        """Whether the object is known not to exist."""
+        self._note(listed_entry(kind_of(key)))
+        known = self.get(key)
+        if known is not None and known.state is not None:
+            return known.gone is not None
+        return self.is_listed(key)
+
+    def changes(self, key: Key) -> list[ChangeRow]:
+        """The oldest first."""
+        self._note(key)
+        return self.change_log.of(key)
+
+    # Sets of objects, each in the order of their keys.
+
+    def all(self, kind: type[S], namespace: str | None = None) -> list[S]:
+        self._note(index.kind_entry(kind.kind, namespace))
+        return self._states(self.graph.keys(kind.kind, namespace), kind)
+
+    def keys_in(self, namespace: str) -> list[Key]:
+        """Of every kind."""
+        entries = (index.kind_entry(kind, namespace) for kind in self.graph.namespaces)
+        return sorted(key for entry in entries for key in self._members(entry))
+
+    def sources(self, kind: type[S], relation: Relation, target: Key) -> list[S]:
+        """The objects of a kind that name the target: `sources(Pod, NODE, key)` are the pods on a node."""
+        return self._states(self.source_keys(kind, relation, target), kind)
+
+    def source_keys(self, kind: type[Object], relation: Relation, target: Key) -> Set[Key]:
+        """In no order, and at no cost."""
+        return self._members(index.source_entry(kind.kind, relation, target))
+
+    def subset(self, subset: Subset) -> Set[Key]:
+        """In no order, and at no cost."""
+        return self._members(index.subset_entry(subset))
+
+    def selected(self, kind: type[S], namespace: str, selector: Iterable[Requirement]) -> list[S]:
+        terms = tuple(selector)
+        entry = self.graph.narrowest_entry(kind.kind, namespace, terms, self._labels_of)
+        candidates = self._states(self._members(entry), kind)
+        return [state for state in candidates if all(term.admits(state.labels or {}) for term in terms)]
+
+    def owned(self, key: Key, kind: type[S]) -> list[S]:
+        """What the object owns, itself or through its ReplicaSets."""
+        found = self.sources(kind, OWNER, key)
+        if kind is Pod and not key.startswith("ReplicaSet/"):
+            for replica_set in sorted(self.source_keys(ReplicaSet, OWNER, key)):
+                found += self.sources(kind, OWNER, replica_set)
+        return found
+
+    def changes_of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
+        """Of all objects, the oldest first."""
+        self._note(change_entry(type))
+        rows = self.change_log.of_type(type, since)
+        if self.reading is not None:
+            self.reading.size += len(rows)
+        return rows
+
+    @property
+    def version(self) -> ClusterVersion | None:
+        return next(iter(self.all(ClusterVersion)), None)
+
+    # Where an object is, and whose it is.
+
+    def node_of(self, known: ObjectState) -> str:
+        if isinstance(known.state, Pod) and known.state.node:
+            return known.state.node
+        return known.host
+
+    def is_control_plane(self, node_name: str) -> bool:
+        known = self.get(node_key(node_name))
+        if known is None or known.state is None:
+            return False
+        return any(label in (known.state.labels or ()) for label in _CONTROL_PLANE)
+
+    def is_static(self, key: Key, known: ObjectState) -> bool:
+        pod = known.state
+        if isinstance(pod, Pod):
+            if pod.manifest_hash:
+                return True
+            if pod.owner is not None:
+                return pod.owner.kind == "Node"
+            if not pod.partial:
+                return False
+        host = self.node_of(known)
+        if not host or not key.startswith("Pod/"):
+            return False
+        # A static pod's name ends in its node's, and the kubelet's events give a bare hash where others have a UUID.
+        return key.endswith(f"-{host}") and "-" not in known.uid
+
+    def owner(self, key: Key) -> Key | None:
+        known = self.objects.get(key)
+        state = known.state if known else None
+        if state is not None:
+            if state.owner is not None:
+                return next(iter(OWNER.targets(state)), None)
+            if _would_show_owner(state):
+                return None
+        if guessed := owner_by_name(key, self.objects.rows):
+            return guessed
+        if state is None and key.startswith("ReplicaSet/"):
+            return self._deployment_by_pod_label(key)
+        return None
+
+    def _deployment_by_pod_label(self, replica_set: Key) -> Key | None:
+        """A ReplicaSet's pods know the hash in its name, whatever that looks like."""
+        _, namespace, name = replica_set.split("/", 2)
+        pods = self.graph.members.of(index.source_entry(Pod.kind, OWNER, replica_set))
+        pod = self._existing(min(pods), Pod) if pods else None
+        if pod is None or not pod.labels:
+            return None
+        suffix = "-" + pod.labels.get("pod-template-hash", "")
+        return key_of("Deployment", namespace, name.removesuffix(suffix)) if name.endswith(suffix) else None
+
+    def lineage(self, key: Key) -> list[Key]:
+        """The object and its owners, the top one last."""
+        keys = [key]
+        while len(keys) < _DEEPEST_OWNER:
+            owner = self.owner(keys[-1])
+            if owner is None or owner in keys:
+                break
+            keys.append(owner)
+        return keys
+
+    def top_owner(self, key: Key) -> Key:
+        return self.lineage(key)[-1]
+
+    def _note(self, topic: str) -> None:
+        if self.reading is not None:
+            self.reading.topics.add(topic)
+
+    def _members(self, entry: str) -> Set[Key]:
+        self._note(entry)
+        return self.graph.members.of(entry)
+
+    def _states(self, keys: Set[Key], kind: type[S]) -> list[S]:
+        if self.reading is not None:
+            self.reading.size += len(keys)
+        return [state for key in sorted(keys) if (state := self._existing(key, kind))]
+
+    def _labels_of(self, key: Key) -> dict[str, str]:
+        state = self._existing(key, Object)
+        return state.labels or {} if state else {}
+
+    def _existing(self, key: Key, kind: type[S]) -> S | None:
+        known = self.objects.get(key)
+        if known is None or known.gone is not None:
+            return None
+        return known.state if isinstance(known.state, kind) else None
+
+
+_FIRST_RELEASE = frozenset(
+    {
+        *("Event", "Pod", "Node", "Namespace", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"),
+        *("ControllerRevision", "PodDisruptionBudget", "ClusterOperator", "ClusterVersion", "MachineConfigPool"),
+    }
+)
+
+
+def _is_of_later_kind(key: Key) -> bool:
+    return kind_of(key) not in _FIRST_RELEASE
+
+
+def _would_show_owner(state: Object) -> bool:
+    """A row of a table has neither UID nor owner."""
+    return not state.partial if isinstance(state, Pod) else bool(state.uid)

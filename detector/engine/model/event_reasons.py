@@ -1,0 +1,189 @@
+"""What events mean. Reasons are reused and wordings change between releases, so this is the one place that knows."""
+
+import re
+from enum import StrEnum
+from typing import NamedTuple
+
+from detector.engine.model import optional_event_reasons
+from detector.engine.model.signal_names import SignalName
+from detector.observations.facts import Event
+from detector.observations.kinds import kind_part
+
+_COMBINED = "(combined from similar events): "
+_COMBINED_WITHOUT_TEXT = "(events with common reason combined)"  # older recorders
+
+# A signal; or (pattern in the message, signal) pairs, of which the first match counts.
+Row = StrEnum | tuple[tuple[str, StrEnum], ...]
+_OTHERWISE = ""
+_DESCHEDULER = "descheduler"
+
+_POD: dict[str, Row] = {
+    "Scheduled": SignalName.SCHEDULED,
+    "Pulling": SignalName.PULLING,
+    "Pulled": SignalName.PULLED,
+    "Started": SignalName.STARTED,
+    "FailedScheduling": SignalName.UNSCHEDULABLE,
+    "TriggeredScaleUp": SignalName.SCALING_UP,  # the cluster autoscaler
+    "Nominated": SignalName.SCALING_UP,  # Karpenter
+    "Killing": (
+        ("failed (liveness|startup) probe|is unhealthy|failed Liveness|Hook", SignalName.KILLED),
+        ("definition changed", SignalName.NOT_KEPT),
+        ("resize requires restart", SignalName.RESIZED),
+        (_OTHERWISE, SignalName.STOPPED),
+    ),
+    "BackOff": (("pulling image", SignalName.PULL_BACK_OFF), (_OTHERWISE, SignalName.BACK_OFF)),
+    "Failed": (
+        ("Failed to pull image|Failed to apply default image tag", SignalName.PULL_FAILED),
+        ("ErrImage|ImagePullBackOff|InvalidImageName|ImageInspectError", SignalName.PULL_BACK_OFF),
+        (_OTHERWISE, SignalName.START_FAILED),
+    ),
+    "InspectFailed": SignalName.PULL_FAILED,
+    "ErrImageNeverPull": SignalName.PULL_FAILED,
+    "FailedToRetrieveImagePullSecret": SignalName.PULL_SECRET_MISSING,
+    # The kubelet gives this advice at every sync of a pod that runs well all the same.
+    "DNSConfigForming": SignalName.NOT_KEPT,
+    "InvalidEnvironmentVariableNames": SignalName.NOT_KEPT,
+    "ProbeWarning": SignalName.NOT_KEPT,  # the probe has passed
+    "FailedSync": SignalName.NOT_KEPT,  # old kubelets repeat every other failure under this reason
+    "FailedMount": SignalName.MOUNT_FAILED,
+    "FailedAttachVolume": SignalName.MOUNT_FAILED,
+    "FailedMapVolume": SignalName.MOUNT_FAILED,
+    "FailedPrepareDynamicResources": SignalName.DEVICES_FAILED,
+    "FailedCreatePodSandBox": SignalName.SANDBOX_FAILED,
+    "NetworkNotReady": SignalName.SANDBOX_FAILED,
+    "Unhealthy": (
+        ("^Startup", SignalName.STARTUP_PROBE_FAILED),
+        ("^Liveness", SignalName.LIVENESS_PROBE_FAILED),
+        (_OTHERWISE, SignalName.READINESS_PROBE_FAILED),
+    ),
+    "ProbeError": SignalName.NOT_KEPT,  # OpenShift's longer copy of Unhealthy
+    "FailedKillPod": SignalName.KILL_FAILED,
+    "FailedPreStopHook": SignalName.KILL_FAILED,
+    "Evicted": (
+        (_DESCHEDULER, SignalName.DESCHEDULED),
+        ("^Evicted pod|VPA Updater", SignalName.NOT_KEPT),  # Karpenter's drain; a vertical autoscaler
+        (_OTHERWISE, SignalName.EVICTED),
+    ),
+    "Preempted": SignalName.PREEMPTED,  # by the scheduler
+    "Preempting": SignalName.PREEMPTED,  # by the kubelet
+    "NodeNotReady": SignalName.NOT_KEPT,  # the node has the same event
+}
+_NODE: dict[str, Row] = {
+    "NodeNotReady": SignalName.WENT_NOT_READY,
+    "NodeReady": SignalName.WENT_READY,
+    "NodeNotSchedulable": SignalName.CORDONED,
+    "NodeSchedulable": SignalName.UNCORDONED,
+    "RemovingNode": SignalName.REMOVED,
+    "DeletingNode": SignalName.REMOVED,
+    "Rebooted": SignalName.CHANGE,
+    "NodeHasDiskPressure": SignalName.DISK_PRESSURE,
+    "NodeHasNoDiskPressure": SignalName.NO_DISK_PRESSURE,
+    "NodeHasInsufficientMemory": SignalName.MEMORY_PRESSURE,
+    "NodeHasSufficientMemory": SignalName.NO_MEMORY_PRESSURE,
+    "NodeHasInsufficientPID": SignalName.PID_PRESSURE,
+    "NodeHasSufficientPID": SignalName.NO_PID_PRESSURE,
+    "EvictionThresholdMet": (
+        ("memory", SignalName.MEMORY_PRESSURE),
+        ("pids", SignalName.PID_PRESSURE),
+        (_OTHERWISE, SignalName.DISK_PRESSURE),
+    ),
+    "ImageGCFailed": SignalName.GC_FAILED,
+    "ContainerGCFailed": SignalName.GC_FAILED,
+    "FreeDiskSpaceFailed": SignalName.GC_FAILED,
+    "SystemOOM": SignalName.SYSTEM_OOM,
+    "CheckLimitsForResolvConf": SignalName.NOT_KEPT,  # the node's side of DNSConfigForming
+    "InvalidDiskCapacity": SignalName.NOT_KEPT,  # every kubelet says so as it starts
+}
+_CONTROLLER: dict[str, Row] = {"FailedCreate": SignalName.CREATE_FAILED, "SuccessfulCreate": SignalName.CREATED}
+_JOB: dict[str, Row] = {
+    **_CONTROLLER,
+    "BackoffLimitExceeded": SignalName.JOB_FAILED,
+    "DeadlineExceeded": SignalName.JOB_FAILED,
+    "PodFailurePolicy": SignalName.JOB_FAILED,
+    "FailedIndexes": SignalName.JOB_FAILED,
+    "MaxFailedIndexesExceeded": SignalName.JOB_FAILED,
+}
+_REASONS: dict[str, dict[str, Row]] = {
+    "Pod": _POD,
+    "Node": _NODE,
+    "ReplicaSet": _CONTROLLER,
+    "ReplicationController": _CONTROLLER,
+    "StatefulSet": _CONTROLLER,
+    "DaemonSet": _CONTROLLER,
+    "Job": _JOB,
+    **optional_event_reasons.REASONS,
+}
+_FOR_EACH_CONTAINER = frozenset(
+    {
+        SignalName.READINESS_PROBE_FAILED,
+        SignalName.LIVENESS_PROBE_FAILED,
+        SignalName.BACK_OFF,
+        SignalName.RESIZED,
+        SignalName.KILLED,
+        SignalName.STOPPED,
+    }
+)
+
+_CONTAINER = re.compile(r"(?:[Cc]ontainer) \"?([a-z0-9][a-z0-9-]*)\"?(?: failed| in pod| is unhealthy| resize|$)")
+_OPERATOR = re.compile(r"Status for (?:clusteroperator/|operator )(\S+) changed: ")
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+(?:"|\\?$)', re.DOTALL)
+_FLIP = re.compile(r"(?:^|,) ?(Available|Degraded) changed from (\w+) to (\w+)")
+
+
+class Flip(NamedTuple):
+    condition: str
+    before: str
+    after: str
+
+
+def text_of(event: Event) -> str:
+    return event.message.removeprefix(_COMBINED).removeprefix(_COMBINED_WITHOUT_TEXT).strip()
+
+
+def meaning(event: Event) -> StrEnum | None:
+    """The signal that the event is, or None if no rule knows it."""
+    reasons = _REASONS.get(kind_part(event.about))
+    row = reasons.get(event.reason) if reasons else None
+    if row is None:
+        return SignalName.DESCHEDULED if _is_a_deschedulers_eviction(event) else None
+    if not isinstance(row, tuple):
+        return row
+    text = text_of(event)
+    return next((signal for pattern, signal in row if re.search(pattern, text)), None)
+
+
+def _is_a_deschedulers_eviction(event: Event) -> bool:
+    """Its reason is the name of whichever strategy chose the pod, and its Warnings are of evictions that failed."""
+    if event.warning or event.about.kind != "Pod":
+        return False
+    return _DESCHEDULER in event.source or f"sigs.k8s.io/{_DESCHEDULER}" in event.message
+
+
+def stored_name(signal: StrEnum, event: Event) -> str:
+    return f"{signal}:{container_of(event)}" if signal in _FOR_EACH_CONTAINER else signal.value
+
+
+def container_of(event: Event) -> str:
+    """Pasted events have lost their field path, but most messages name the container too."""
+    if event.container:
+        return event.container
+    named = _CONTAINER.search(text_of(event))
+    return named[1] if named else ""
+
+
+def needs_state(kind: str, reason: str) -> bool:
+    """Whether the rule that knows this event is blind unless it can also see the object, of a kind that is optional."""
+    if kind in optional_event_reasons.JUDGED_BY_EVENTS_ALONE:
+        return False
+    return reason in optional_event_reasons.REASONS.get(kind, ())
+
+
+def operator_report(event: Event) -> tuple[str, list[Flip]] | None:
+    """The operator that an `OperatorStatusChanged` is about, and its changes."""
+    text = text_of(event)
+    match = _OPERATOR.match(text)
+    if match is None:
+        return None
+    # The conditions' own messages are quoted, and may hold anything.
+    changes = _QUOTED.sub("", text[match.end() :])
+    return match[1], [Flip(*flip) for flip in _FLIP.findall(changes)]

@@ -1,0 +1,179 @@
+"""Planned churn: nodes that are meant to be away, and OpenShift's installs and upgrades."""
+
+import math
+
+from detector.config.values import MINUTE
+from detector.engine.base.keys import node_key
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import NODE
+from detector.engine.model.signal_names import Mark, SignalName
+from detector.observations.facts import ClusterVersion, EndpointSlice, Node, Pod, Taint
+
+# How long a node's planned absence excuses the trouble that it causes.
+PLANNED = 15 * MINUTE  # a drain and a reboot, of bare metal too
+PLANNED_IN_UPDATE = 30 * MINUTE  # OpenShift also writes a new operating system
+SPOT = 5 * MINUTE  # the cloud's controller removes a reclaimed node within this time
+RETURN = 3 * MINUTE  # for pods to start again once their node is back
+
+CORDON_TAINT = "node.kubernetes.io/unschedulable"
+# Whoever sets one of these goes on to evict the node's pods, with or without a cordon.
+_DRAIN_TAINTS = ("karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler")
+_LEAVING_TAINTS = (
+    *_DRAIN_TAINTS,
+    CORDON_TAINT,
+    "node.cloudprovider.kubernetes.io/shutdown",
+    "cloud.google.com/impending-node-termination",
+)
+_SPOT_LABELS = {
+    "karpenter.sh/capacity-type": "spot",
+    "eks.amazonaws.com/capacityType": "spot",
+    "node.kubernetes.io/lifecycle": "spot",
+    "cloud.google.com/gke-spot": "true",
+    "cloud.google.com/gke-preemptible": "true",
+    "kubernetes.azure.com/scalesetpriority": "spot",
+}
+_SPOT_WHATEVER_THE_VALUE = ("machine.openshift.io/interruptible-instance", "cluster.x-k8s.io/interruptible")
+
+
+def is_leaving(cluster: Cluster, node: Node) -> bool:
+    if node.cordoned or node.updating or node.deleting is not None:
+        return True
+    if any(taint.key in (*_LEAVING_TAINTS, *cluster.settings.removal_taints) for taint in node.taints):
+        return True
+    if node.when("Ready"):
+        return False
+    # Soon after the kubelet's last word, the node controller writes its own over it.
+    known = cluster.get(node_key(node.name))
+    return is_shutting_down(node) or (known is not None and known.mark(Mark.SHUT_DOWN) is not None)
+
+
+def is_shutting_down(node: Node) -> bool:
+    ready = node.condition("Ready")
+    return ready is not None and "shutting down" in ready.message
+
+
+def drain_taints(cluster: Cluster, node: Node) -> list[Taint]:
+    return [taint for taint in node.taints if taint.key in (*_DRAIN_TAINTS, *cluster.settings.removal_taints)]
+
+
+def is_spot(node: Node) -> bool:
+    labels = node.labels or {}
+    if any(label in labels for label in _SPOT_WHATEVER_THE_VALUE):
+        return True
+    return any(labels.get(label, "").lower() == value for label, value in _SPOT_LABELS.items())
+
+
+def is_absent(cluster: Cluster, node_name: str) -> bool:
+    """It is not ready, or has been deleted."""
+    known = cluster.get(node_key(node_name))
+    if known is None or not isinstance(known.state, Node):
+        return False
+    return known.gone is not None or _is_not_ready(known.state)
+
+
+def _is_not_ready(node: Node) -> bool:
+    return bool(node.conditions) and not node.when("Ready")
+
+
+def is_absent_or_leaving(cluster: Cluster, node_name: str) -> bool:
+    node = cluster.state(node_key(node_name), Node)
+    return is_absent(cluster, node_name) or (node is not None and is_leaving(cluster, node))
+
+
+def quiet_until(cluster: Cluster, node_name: str, since: float) -> float:
+    """Until when trouble that the node's absence caused at `since` is expected. Zero if it is not."""
+    known = cluster.get(node_key(node_name))
+    if known is None:
+        return 0.0
+    node = known.state
+    if not isinstance(node, Node):
+        is_cordoned = known.last(SignalName.CORDONED) > known.last(SignalName.UNCORDONED)
+        return since + PLANNED if is_cordoned else 0.0
+    allowance = PLANNED_IN_UPDATE if node.updating or is_upgrading(cluster) else PLANNED
+    if is_leaving(cluster, node):
+        return since + allowance
+    if (returned := known.last(SignalName.RETURNED)) >= since:
+        return min(since + allowance, returned + RETURN)
+    if is_spot(node) and is_absent(cluster, node_name):
+        return since + SPOT
+    was_deleted_while_well = known.gone is not None and node.when("Ready")
+    return since + allowance if was_deleted_while_well else 0.0
+
+
+def _is_going(cluster: Cluster, node: Node) -> bool:
+    """By someone's plan, or by the cloud's."""
+    return is_leaving(cluster, node) or (is_spot(node) and _is_not_ready(node))
+
+
+def most_nodes_are_leaving(cluster: Cluster) -> bool:
+    """However well it is meant, that is an outage."""
+    if not cluster.can_see(Node):
+        return False
+    nodes = cluster.all(Node)
+    leaving = sum(_is_going(cluster, node) for node in nodes)
+    return leaving > 1 and 2 * leaving > len(nodes)
+
+
+def takes_a_whole_service(cluster: Cluster, node_name: str) -> bool:
+    """Whether a Service has endpoints on this node, and none on a node that stays."""
+
+    def stays(name: str) -> bool:
+        node = cluster.state(node_key(name), Node)
+        return node is None or not _is_going(cluster, node)
+
+    nodes_by_service: dict[tuple[str, str], set[str]] = {}
+    for namespace in {pod.namespace for pod in cluster.sources(Pod, NODE, node_key(node_name))}:
+        for each in cluster.all(EndpointSlice, namespace):
+            nodes = nodes_by_service.setdefault((namespace, each.service), set())
+            nodes.update(endpoint.node for endpoint in each.endpoints)
+    return any(node_name in nodes and not any(map(stays, sorted(nodes))) for nodes in nodes_by_service.values())
+
+
+def is_upgrading(cluster: Cluster) -> bool:
+    version = cluster.version
+    if version is None or _is_installing(version):
+        return False
+    return version.when("Progressing") is not None
+
+
+def _is_installing(version: ClusterVersion) -> bool:
+    return not (version.when("Available") or any(release.completed for release in version.history))
+
+
+def install_start(cluster: Cluster) -> float | None:
+    """When the install began, while it lasts."""
+    version = cluster.version
+    if version is None or not _is_installing(version):
+        return None
+    if version.history and version.history[-1].started:
+        return version.history[-1].started
+    progressing = version.when("Progressing")
+    return progressing.since if progressing and progressing.since else version.created
+
+
+def install_end(cluster: Cluster) -> float | None:
+    """Infinity while it lasts. None where no ClusterVersion tells."""
+    version = cluster.version
+    if version is None:
+        return None
+    if _is_installing(version):
+        return math.inf
+    ends = [release.finished for release in version.history if release.completed]
+    if available := version.when("Available"):
+        ends.append(available.since)
+    return min(filter(None, ends), default=0.0)
+
+
+def control_plane_is_rebooting(cluster: Cluster) -> bool:
+    """In an upgrade, the operators lose a replica with each control-plane node."""
+    if not is_upgrading(cluster):
+        return False
+    return any(_is_away(cluster, node) for node in cluster.all(Node) if cluster.is_control_plane(node.name))
+
+
+def _is_away(cluster: Cluster, node: Node) -> bool:
+    if is_leaving(cluster, node) or not node.when("Ready"):
+        return True
+    # Its pods must start, and then the operators must notice.
+    known = cluster.get(node_key(node.name))
+    return known is not None and known.last(SignalName.RETURNED) > cluster.now - 2 * RETURN

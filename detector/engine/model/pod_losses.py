@@ -1,0 +1,116 @@
+"""Counts the pods that kubelets refuse and that the scheduler preempts. They soon go, so their owners count."""
+
+import re
+from collections.abc import Callable
+from enum import StrEnum
+
+from detector.engine.base.keys import Key, key_of, reference_key
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.object_state import ObjectState
+from detector.observations.facts import Event, Pod
+
+
+class Loss(StrEnum):
+    """Names of signals and marks. The values are stored in checkpoints, and never change."""
+
+    REJECTED = "rejected"  # a signal on the pod, and the mark that it has been counted
+    PODS_REJECTED = "pods-rejected"  # on its top owner
+    VICTIM = "victim"  # the mark that a preempted pod has been counted
+    PREEMPTED_BY = "preempted-by"  # on the victim's top owner, and related to the preemptor's
+    PREEMPTING = "preempting"  # on the preemptor's top owner, or on the cluster where no event names the preemptor
+
+
+# The reasons of the kubelet's admission, besides `OutOf<resource>`. Under node pressure it says `Evicted`.
+_REFUSALS = frozenset(
+    {"NodeAffinity", "NodeName", "NodePorts", "TaintToleration", "InvalidNodeInfo", "VolumeAttachmentLimitExceeded"}
+    | {"UnexpectedAdmissionError", "TopologyAffinityError", "SMTAlignmentError", "SysctlForbidden", "AppArmor"}
+    | {"PodOSNotSupported", "PodOSSelectorNodeLabelDoesNotMatch"}
+)
+_OTHER_RULES_REASONS = frozenset({"Evicted", "Preempting", "NodeShutdown", "Shutdown", "Terminated"})
+_LOST = frozenset({"Unknown", "ContainerStatusUnknown"})
+_PREEMPTOR = re.compile(r"\bby ([a-z0-9-]+)/([a-z0-9.-]+) on node")  # until Kubernetes 1.25; later, `related` has it
+
+
+def is_refusal(reason: str, message: str = "") -> bool:
+    if reason in _OTHER_RULES_REASONS:
+        return False
+    return reason.startswith("OutOf") or reason in _REFUSALS or message.startswith("Pod was rejected")
+
+
+def is_lost(pod: Pod) -> bool:
+    """The kubelet cannot say what became of its containers."""
+    if pod.terminating or pod.disruption or pod.reason in _OTHER_RULES_REASONS:
+        return False
+    if pod.phase == "Unknown":
+        return True
+    for container in pod.containers:
+        if container.state == "terminated" and container.exit and container.exit.reason in _LOST:
+            return True
+    return False
+
+
+def note_state(cluster: Cluster, key: Key, known: ObjectState, was_known: bool, changed: Callable[[Key], None]) -> None:
+    """A pod that is lost but not failed is left out: after a reboot, every pod of the node is so for a while."""
+    pod = known.state
+    if not isinstance(pod, Pod) or pod.phase != "Failed":
+        return
+    if is_refusal(pod.reason, pod.message):
+        time, why = pod.scheduled or pod.created, f"{pod.reason}: {pod.message}".removesuffix(": ")
+    elif is_lost(pod):
+        time, why = pod.ready_changed or pod.created, "its containers' state is Unknown"
+    else:
+        return
+    if was_known or time is None:
+        time = known.seen
+    _count_rejection(cluster, key, known, min(time, known.seen), why, changed)
+
+
+def note_event(cluster: Cluster, event: Event, key: Key, time: float, changed: Callable[[Key], None]) -> None:
+    """`key` is that of the pod that the event is about."""
+    if event.reason == "Preempted":
+        _count_preemption(cluster, event, key, time, changed)
+    elif event.warning and is_refusal(event.reason) and not _state_will_tell(cluster, key):
+        _count_rejection(cluster, key, cluster.edit(key), time, f"{event.reason}: {event.message}", changed)
+
+
+def _state_will_tell(cluster: Cluster, key: Key) -> bool:
+    known = cluster.objects.get(key)
+    return known is not None and known.state is not None
+
+
+def _count_rejection(
+    cluster: Cluster, key: Key, known: ObjectState, time: float, why: str, changed: Callable[[Key], None]
+) -> None:
+    if known.signal(Loss.REJECTED) is not None or known.mark(Loss.REJECTED) is not None:
+        return
+    known.set_mark(Loss.REJECTED.value, time)
+    known.note(Loss.REJECTED.value, time, why)
+    changed(key)
+    owner = cluster.top_owner(key)
+    if owner != key:
+        cluster.edit(owner).note(Loss.PODS_REJECTED.value, time, why, key)
+        changed(owner)
+
+
+def _count_preemption(cluster: Cluster, event: Event, key: Key, time: float, changed: Callable[[Key], None]) -> None:
+    victim = cluster.edit(key)
+    counted = victim.mark(Loss.VICTIM)
+    is_placeholder = isinstance(victim.state, Pod) and victim.state.priority < 0
+    preemptor = _preemptor(event)
+    culprit = cluster.top_owner(preemptor) if preemptor else cluster.key
+    owner = cluster.top_owner(key)
+    changed(key)
+    if counted == time or is_placeholder or culprit == owner:
+        return
+    victim.set_mark(Loss.VICTIM.value, time)
+    cluster.edit(culprit).note(Loss.PREEMPTING.value, time, event.message, key)
+    changed(culprit)
+    cluster.edit(owner).note(Loss.PREEMPTED_BY.value, time, related=culprit)
+    changed(owner)
+
+
+def _preemptor(event: Event) -> Key | None:
+    if event.related is not None:
+        return reference_key(event.related, event.namespace)
+    named = _PREEMPTOR.search(event.message)
+    return key_of("Pod", named[1], named[2]) if named else None

@@ -1,0 +1,110 @@
+"""For each relation, the keys that one object names."""
+
+from detector.engine.base.keys import Key, key_of, node_key, reference_key
+from detector.observations import facts
+from detector.observations.facts import Address, Object, Pod, PodTemplate
+
+HasTemplate = facts.Workload | facts.CronJob | Pod
+_NO_TEMPLATE = PodTemplate()
+
+
+def owner(state: Object) -> tuple[Key, ...]:
+    if state.owner is None or state.owner.kind == "Node":  # a static pod is its own workload
+        return ()
+    return (reference_key(state.owner, state.namespace),)
+
+
+def node(pod: Pod) -> tuple[Key, ...]:
+    return (node_key(pod.node),) if pod.node else ()
+
+
+def claims(pod: Pod) -> list[Key]:
+    return [key_of("PersistentVolumeClaim", pod.namespace, name) for name in pod.claims]
+
+
+def volume(user: facts.PersistentVolumeClaim | facts.VolumeAttachment) -> list[Key]:
+    return [key_of("PersistentVolume", "", user.volume)] if user.volume else []
+
+
+def storage_class(claim: facts.PersistentVolumeClaim) -> list[Key]:
+    return [key_of("StorageClass", "", claim.storage_class)] if claim.storage_class else []
+
+
+def service_of_slice(endpoints: facts.EndpointSlice) -> list[Key]:
+    return [key_of("Service", endpoints.namespace, endpoints.service)] if endpoints.service else []
+
+
+def backends(sender: facts.Ingress | facts.Route | facts.CustomResource) -> list[Key]:
+    return [key_of("Service", backend.namespace or sender.namespace, backend.service) for backend in sender.backends]
+
+
+def serving(extension: facts.WebhookConfiguration | facts.APIService) -> list[Key]:
+    if isinstance(extension, facts.APIService):
+        services = [extension.service]
+    else:
+        services = [webhook.service for webhook in extension.webhooks]
+    return [key_of("Service", service.namespace, service.name) for service in services if service]
+
+
+def scaled(autoscaler: facts.HorizontalPodAutoscaler) -> list[Key]:
+    return [reference_key(autoscaler.target, autoscaler.namespace)] if autoscaler.target else []
+
+
+def requested_for(request: facts.CertificateSigningRequest) -> list[Key]:
+    return [node_key(request.node)] if request.node else []
+
+
+def label_key(namespace: str, label: str, value: str) -> Key:
+    return key_of("Label", namespace, f"{label}={value}")
+
+
+def pod_labels(workload: HasTemplate) -> list[Key]:
+    labels = (workload.template or _NO_TEMPLATE).labels
+    return [label_key(workload.namespace, label, value) for label, value in labels.items()]
+
+
+def image_key(image: str) -> Key:
+    return key_of("Image", "", image)
+
+
+def images(workload: HasTemplate) -> list[Key]:
+    containers = (workload.template or _NO_TEMPLATE).containers
+    return [image_key(container.image) for container in containers if container.image]
+
+
+def config_maps(workload: HasTemplate) -> list[Key]:
+    return [key_of("ConfigMap", workload.namespace, name) for name in (workload.template or _NO_TEMPLATE).config_maps]
+
+
+def addresses(workload: HasTemplate) -> list[Address]:
+    found: list[Address] = []
+    for container in (workload.template or _NO_TEMPLATE).containers:
+        found += container.addresses
+        for variable in container.variables:
+            found += variable.addresses
+    return found
+
+
+def called_services(workload: HasTemplate) -> list[Key]:
+    keys = (key for address in addresses(workload) for key in services_named(address.host, workload.namespace))
+    return list(dict.fromkeys(keys))
+
+
+def services_named(host: str, namespace: str) -> list[Key]:
+    """The Services that cluster DNS could take this host for, the likeliest first.
+
+    `a.b` is Service a in namespace b, or pod a of headless Service b, or a name outside the cluster. Only which
+    Services exist can tell.
+    """
+    labels = host.lower().rstrip(".").split(".")
+    if "svc" in labels[2:]:
+        end = labels.index("svc", 2)
+        return [key_of("Service", labels[end - 1], labels[end - 2])]
+    match labels:
+        case [service] if service != "localhost":
+            return [key_of("Service", namespace, service)]
+        case [first, second]:
+            return [key_of("Service", second, first), key_of("Service", namespace, second)]
+        case [_, service, elsewhere]:
+            return [key_of("Service", elsewhere, service)]
+    return []

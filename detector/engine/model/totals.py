@@ -1,0 +1,85 @@
+"""Events carry running totals. This turns them into what is new, so that a repeated observation is nothing."""
+
+import math
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from detector.config.values import HOUR
+from detector.engine.base.tables import Tables
+from detector.observations.facts import Event
+
+_KEPT_HOURS = 4  # past any event's time to live: one hour, or three on OpenShift
+_KEPT_HOURS_IF_REPEATED = 24  # its recorder may bring it back after that time, with its old count
+
+
+class Occurrences(NamedTuple):
+    """What is new in an event."""
+
+    number: int
+    first: float
+    last: float
+    previous: float | None  # the time of the occurrence before these, if it is known
+
+
+class _Total(Struct, frozen=True, gc=False, array_like=True):
+    number: int
+    last: float
+    expires: int  # the hour in which to forget it
+
+
+class Totals:
+    def __init__(self, tables: Tables) -> None:
+        self._table = tables.open("events", _Total)
+        self._by_hour: dict[int, list[str]] = {}
+        for key, total in self._table.rows.items():
+            self._by_hour.setdefault(total.expires, []).append(key)
+
+    def add(self, event: Event, now: float) -> Occurrences | None:
+        """None if nothing is new."""
+        key = f"{event.namespace}/{event.name}"
+        known = self._table.get(key)
+        count = max(event.count, 1)  # the API server takes any number, but an event has happened at least once
+        expires = int(now // HOUR) + 1 + (_KEPT_HOURS if count == 1 else _KEPT_HOURS_IF_REPEATED)
+        if known is not None and count <= known.number:
+            if expires > known.expires + 1:  # it is still alive, so a later list must not make it new
+                self._put(key, _Total(known.number, known.last, expires), known)
+            return None
+
+        # The writer's clock may be wrong; the API server's bounds it on both sides.
+        written = now if event.last is None else event.last
+        last = min(now, max(written, _earliest(event, count, known)))
+        self._put(key, _Total(count, last, expires), known)
+        if known is None:
+            lasted = max(0.0, written - (event.first or written))
+            return Occurrences(count, last - lasted, last, None)
+        if written < known.last:  # the writer's clock is behind, so all that is known is that it has just happened
+            last = now
+        new = count - known.number
+        return Occurrences(new, known.last + (last - known.last) / new, last, known.last)
+
+    def _put(self, key: str, total: _Total, before: _Total | None) -> None:
+        self._table.put(key, total)
+        if before is None or total.expires != before.expires:
+            self._by_hour.setdefault(total.expires, []).append(key)
+
+    def shift(self, seconds: float) -> None:
+        """After a step of the cluster's clock."""
+        hours = math.ceil(seconds / HOUR)
+        self._by_hour.clear()
+        for key, total in list(self._table.rows.items()):
+            self._put(key, _Total(total.number, total.last + seconds, total.expires + hours), None)
+
+    def expire(self, now: float) -> None:
+        for hour in [hour for hour in self._by_hour if hour * HOUR <= now]:
+            for key in self._by_hour.pop(hour):
+                total = self._table.get(key)
+                if total is not None and total.expires == hour:
+                    self._table.drop(key)
+
+
+def _earliest(event: Event, count: int, known: _Total | None) -> float:
+    """The time before which the latest occurrence cannot have been."""
+    if known is not None:
+        return known.last
+    return (event.created or 0.0) if count == 1 else 0.0

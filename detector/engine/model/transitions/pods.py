@@ -1,0 +1,115 @@
+"""A pod's restarts, and what its end says about its node and its workload."""
+
+from detector.config.values import HOUR, MINUTE
+from detector.engine.base.keys import node_key
+from detector.engine.model import planned_maintenance, pod_losses
+from detector.engine.model.signal_names import Mark, SignalName
+from detector.engine.model.transitions.update import Update
+from detector.observations.facts import Condition, Pod
+
+_SAME_OCCASION = MINUTE  # a pod's state and its event tell of one thing within this time, and a sweep of evictions ends
+_LONGEST_CYCLE = HOUR  # a replacement that is evicted later than this had found its place
+
+
+def note(update: Update, before: Pod | None, pod: Pod) -> None:
+    if before is not None:
+        if before.gated and not pod.gated:
+            update.known.set_mark(Mark.UNGATED, update.known.seen)
+        _note_restarts(update, before, pod)
+    if pod.disruption is not None or pod.reason:
+        _note_disruption(update, before, pod)
+
+    is_ending = pod.terminating or update.known.gone is not None
+    was_ending = before is not None and before.terminating
+    if is_ending and not was_ending and pod.node:
+        if planned_maintenance.is_absent_or_leaving(update.cluster, pod.node):
+            _note_displacement(update, pod.node, update.known.seen)
+    pod_losses.note_state(update.cluster, update.key, update.known, before is not None, update.changed)
+
+
+def _note_restarts(update: Update, before: Pod, pod: Pod) -> None:
+    for old, new in zip(before.containers, pod.containers, strict=False):
+        if not new.restarts or old.restarts is None or old.name != new.name:
+            continue
+        if new.restarts <= old.restarts:
+            continue
+        update.known.note(SignalName.RESTARTED.of(new.name), update.known.seen, count=new.restarts - old.restarts)
+        if new.restarts_on_resize and (before.resizing or pod.resizing):
+            update.known.note(SignalName.RESIZED.of(new.name), update.known.seen)
+
+
+def _note_disruption(update: Update, before: Pod | None, pod: Pod) -> None:
+    disruption = pod.disruption or Condition("DisruptionTarget", "Unknown", message=pod.message)
+    seen = update.known.seen
+    time = min(seen, disruption.since or (seen if before else _last_activity(pod)))
+    if disruption.reason == "PreemptionByScheduler" or pod.reason == "Preempting" or "reempted" in disruption.message:
+        _note_preemption(update, time, disruption.message)
+    elif pod.reason == "Evicted":
+        _note_eviction(update, time, pod.message or disruption.message)
+    elif disruption.reason == "TerminationByKubelet":
+        if "shutdown" not in disruption.message:
+            _note_eviction(update, time, pod.message or disruption.message)
+    elif disruption.reason == "EvictionByEvictionAPI" and pod.node:
+        if before is None or before.disruption is None:
+            update.note_on(node_key(pod.node), SignalName.DRAINED, time)
+            note_descheduling(update, time, "")
+
+
+def _last_activity(pod: Pod) -> float:
+    ends = (container.exit.finished for container in pod.containers if container.exit)
+    return max(filter(None, (*ends, pod.ready_changed, pod.created)), default=0.0)
+
+
+def _note_preemption(update: Update, time: float, why: str) -> None:
+    known = update.known
+    if known.mark(Mark.PREEMPTED) is None:
+        known.set_mark(Mark.PREEMPTED, time)
+        if known.last(SignalName.PREEMPTED) < time - _SAME_OCCASION:
+            known.note(SignalName.PREEMPTED, time, why)
+
+
+def _note_eviction(update: Update, time: float, why: str) -> None:
+    """By the kubelet. The pod's state and its event both tell of it, and it must count once."""
+    known = update.known
+    if known.mark(Mark.EVICTED) is not None:
+        return
+    known.set_mark(Mark.EVICTED, time)
+    known.note(SignalName.EVICTED, time, why)
+    if node := update.cluster.node_of(known):
+        update.note_on(node_key(node), SignalName.EVICTIONS, time, why, update.key)
+        _note_displacement(update, node, time)
+
+
+def note_reported_eviction(update: Update, time: float, why: str) -> None:
+    """A pod that is found evicted may not say when, and is dated by its last sign of life. Its event knows better."""
+    known = update.known
+    guessed = known.mark(Mark.EVICTED)
+    if guessed is not None and time > guessed + _SAME_OCCASION:
+        known.set_mark(Mark.EVICTED, None)
+        known.retract(SignalName.EVICTED, guessed)
+        if node := update.cluster.node_of(known):
+            update.cluster.edit(node_key(node)).retract(SignalName.EVICTIONS, guessed)
+    _note_eviction(update, time, why)
+
+
+def note_descheduling(update: Update, time: float, why: str) -> None:
+    """An eviction through the API. It is noted on the workload, since each time it takes another pod."""
+    cluster, pod = update.cluster, update.known.state
+    owner = cluster.top_owner(update.key)
+    if owner == update.key or planned_maintenance.is_absent_or_leaving(cluster, cluster.node_of(update.known)):
+        return
+    earlier = cluster.edit(owner).signal(SignalName.DESCHEDULED)
+    if earlier is not None and _SAME_OCCASION <= time - earlier.last <= _LONGEST_CYCLE:
+        # Evicting each replica in turn, as a vertical autoscaler does, is no cycle.
+        is_replacement = pod is None or pod.created is None or pod.created >= earlier.began - _SAME_OCCASION
+        if is_replacement:
+            update.note_on(owner, SignalName.DESCHEDULED_AGAIN, time, why)
+    if earlier is None or time - earlier.last >= _SAME_OCCASION:
+        update.note_on(owner, SignalName.DESCHEDULED, time, why)
+
+
+def _note_displacement(update: Update, node: str, time: float) -> None:
+    """Once the pod is gone, this is all that ties its workload's trouble to the node."""
+    owner = update.cluster.top_owner(update.key)
+    if owner != update.key:
+        update.note_on(owner, SignalName.DISPLACED, time, related=node_key(node))

@@ -1,0 +1,1 @@
+"""Decides whether a finding needs a person yet, and how urgently."""

@@ -1,1 +1,0 @@
-"""Containers for what the engine remembers. They know nothing of Kubernetes."""
