@@ -178,7 +178,7 @@ def test_text_past_its_limit_is_refused_unread_and_objects_are_not(monkeypatch):
     assert firing(input="$ kubectl get nodes -o json\n" + json.dumps([NODE, event()] * 5000)) == BOTH
 
 
-def test_archives_have_limits_and_are_never_unpacked(tmp_path, monkeypatch):
+def test_archives_have_limits_and_are_never_unpacked(tmp_path):
     data = json.dumps(LIST).encode()
     with tarfile.open(archive := tmp_path / "a.tar", "w") as tar:
         member = tarfile.TarInfo("../outside.json")
@@ -191,7 +191,8 @@ def test_archives_have_limits_and_are_never_unpacked(tmp_path, monkeypatch):
     for _ in range(limits.ARCHIVE_DEPTH + 1):
         data = gzip.compress(data)
     assert "levels deep" in analyze("-", input=data).stderr
-    monkeypatch.setattr(limits, "ARCHIVE_BYTES", 10)
+    member.size = limits.ARCHIVE_BYTES + 1
+    archive.write_bytes(member.tobuf(tarfile.GNU_FORMAT))  # its header alone
     assert "unpacks to more than" in analyze(archive).stderr
 
 
