@@ -3,11 +3,13 @@
 import asyncio
 import re
 import secrets
+import uuid
 
 import pytest
 
 from detector.observations import digests, kinds, wire
 from detector.observations.facts import CustomResource, Listed, LogTail
+from detector.watch.digest_secret import lasting_secret
 from tests.deployment.chart import configs, of_kind, render
 from tests.observations import samples
 from tests.services.apiserver import manifest, timestamp
@@ -145,6 +147,12 @@ async def test_a_restarted_watcher_sends_the_same_digests_and_a_stranger_others(
             return stream.named("Deployment", "web")[-1].template.containers
 
     assert await sent("ours") == await sent("ours") != await sent("theirs")
+
+
+def test_the_secret_of_digests_in_a_pod_is_the_uid_in_its_real_token(cluster, tmp_path):
+    *_, token = cluster.create_account([{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}])
+    (tmp_path / "token").write_text(token)
+    assert uuid.UUID(lasting_secret("", tmp_path / "token").decode()).version == 4
 
 
 def crash(apiserver, name, owner, restarts=1):
