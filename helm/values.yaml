@@ -82,9 +82,6 @@ alertmanager:
       # Default: that of single.persistence.
       storageClass: ""
       existingClaim: ""
-    # A ConfigMap with the files `nflog` and `silences` of an earlier Alertmanager, for a first start.
-    # See docs/upgrading.md.
-    restoreFrom: ""
 
 # Base URLs, as people's browsers reach them. Alerts link to these.
 links:
@@ -134,8 +131,8 @@ customResources:
 # Any other setting of the detector, such as rules, ignore or copyLabels. See docs/configuration.md.
 config: {}
 
-# Before a running release is upgraded, have a pod of the new image check `config`. The chart itself finds wrong keys,
-# types and names; this also finds settings that do not go together.
+# Before a running release is upgraded, have a pod of the new image check `config`. The chart itself finds wrong keys
+# and types; this also finds unknown alerts, durations out of range, and settings that do not go together.
 checkBeforeUpgrade: true
 
 # With brokers, a watcher and a consumer take the place of the single process.

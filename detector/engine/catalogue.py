@@ -27,16 +27,6 @@ BLIND = AlertType(
     after=2 * MINUTE,
 )
 ALERT_TYPES = {row.name: row for row in (*(rule.type for rule in RULES), BLIND, *LEARNED)}
-# Any other name was free for users' own rules before it became ours, so theirs takes the place of ours.
-_FIRST_RELEASE = """
-    ClusterOperatorDegraded ClusterOperatorFlapping ClusterOperatorUnavailable ClusterOperatorsUnstable
-    ClusterVersionStalled ContainerOOMKilled ContainerStartFailing CriticalPodEvicted DetectorBlind
-    EventRateAnomaly EvictionStorm ImageGCFailing ImagePullFailing JobFailed MachineConfigPoolDegraded
-    NodeDrainStuck NodeFlapping NodeNotReady NodeUnderPressure NovelEventPattern PodCrashLooping
-    PodCreationFailing PodKilledRepeatedly PodLifecycleSlow PodSandboxFailing PodStuckStarting
-    PodStuckTerminating PodUnschedulable ProbeFailing RolloutStalled StaticPodChurning UnexpectedRollout
-    VolumeMountFailing WarningEventRepeating WorkloadUnavailable
-""".split()  # noqa: SIM905
 
 
 def rules_with(settings: Settings) -> list[Rule]:
@@ -46,7 +36,7 @@ def rules_with(settings: Settings) -> list[Rule]:
 
 def check_rule_names(settings: Settings) -> Iterator[str]:
     """What the settings say about alerts that do not exist, or that have no such setting."""
-    taken = set(_FIRST_RELEASE)
+    taken = {BLIND.name}  # delivery raises it, so no rule can take its place
     for index, own in enumerate(settings.custom_rules):
         if own.name in taken:
             yield f"customRules[{index}].name: there is already an alert named {own.name}"

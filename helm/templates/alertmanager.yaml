@@ -1,12 +1,9 @@
-{{- include "detector.completeValues" . }}
 {{- if include "detector.bundlesAlertmanager" . }}
 {{- $bundled := .Values.alertmanager.bundled }}
 {{- $label := dict "app.kubernetes.io/component" "alertmanager" }}
 {{- $selector := merge (include "detector.selector" . | fromYaml) $label | toJson }}
 {{- $hasLogin := include "detector.alertmanagerHasLogin" . }}
 {{- $claim := include "detector.alertmanagerClaim" . }}
-{{- /* The first release's default, which --reuse-values brings along, names no registry. CRI-O refuses that. */}}
-{{- $image := regexReplaceAll "^prom/" $bundled.image "docker.io/prom/" }}
 
 {{- $config := include "detector.receivers" (list . "/etc/subscribers") | fromYaml }}
 {{- $_ := set $config "route" (include "detector.route" (list . $bundled.groupWait $bundled.groupInterval) | fromYaml) }}
@@ -46,24 +43,9 @@ spec:
       {{- include "detector.pod" (list . dict) | nindent 6 }}
       {{- include "detector.priority" . | nindent 6 }}
       automountServiceAccountToken: false
-      {{- if $bundled.restoreFrom }}
-      initContainers:
-        - name: restore
-          image: {{ quote $image }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command:
-            - sh
-            - -c
-            - for file in nflog silences; do if [ -e /restore/$file ] && [ ! -e /alertmanager/$file ]; then cat /restore/$file >/alertmanager/$file; fi; done
-          {{- include "detector.smallResources" . | nindent 10 }}
-          {{- include "detector.containerSecurity" . | nindent 10 }}
-          volumeMounts:
-            - {name: restore, mountPath: /restore, readOnly: true}
-            - {name: data, mountPath: /alertmanager}
-      {{- end }}
       containers:
         - name: alertmanager
-          image: {{ quote $image }}
+          image: {{ quote $bundled.image }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --config.file=/etc/alertmanager/alertmanager.yaml
@@ -112,9 +94,6 @@ spec:
         {{- end }}
         {{- with $secrets }}
         - {name: subscribers, projected: {sources: {{ toJson . }}}}
-        {{- end }}
-        {{- with $bundled.restoreFrom }}
-        - {name: restore, configMap: {name: {{ quote . }}, optional: true}}
         {{- end }}
 ---
 apiVersion: v1

@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- if include "detector.createsAlertmanagerConfig" . }}
 {{- $subscribers := (include "detector.subscribers" . | fromJson).all }}
 apiVersion: monitoring.coreos.com/v1alpha1

@@ -1,5 +1,4 @@
 {{- /* Refuses what could not work, and that the schema cannot express. */}}
-{{- include "detector.completeValues" . }}
 {{- $values := .Values }}
 {{- $subscribers := include "detector.hasSubscribers" . }}
 
@@ -92,4 +91,6 @@
 {{- end }}
 {{- end }}
 
-{{- include "detector.checkConfig" . }}
+{{- if or (dig "kafka" "sasl" "password" "" $values.config) (dig "alertmanager" "basicAuth" "password" "" $values.config) }}
+{{- fail "A password under config would be stored in a ConfigMap: use passwordSecret." }}
+{{- end }}

@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- $importer := include "detector.importer" . }}
 {{- range $component, $command := include "detector.components" . | fromYaml }}
 {{- $values := get $.Values $component }}

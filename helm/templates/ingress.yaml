@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- with .Values.ingress }}
 {{- if .enabled }}
 apiVersion: networking.k8s.io/v1

@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- $needed := or (include "detector.viewHasLogin" .) (include "detector.alertmanagerHasLogin" .) }}
 {{- if and $needed (not .Values.login.existingSecret) }}
 {{- /* An upgrade keeps the passwords. There are two, so that whoever may read incidents cannot also silence them. */}}

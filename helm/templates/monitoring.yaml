@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- $name := include "detector.name" . }}
 {{- $links := include "detector.links" . | fromYaml }}
 {{- if .Values.serviceMonitor.enabled }}

@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- with .Values.networkPolicy }}
 {{- if .enabled }}
 {{- $own := dict "podSelector" (dict "matchLabels" (include "detector.selector" $ | fromYaml)) }}

@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- if include "detector.createsPriorityClass" . }}
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass

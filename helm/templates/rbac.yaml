@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- if .Values.rbac.create }}
 {{- $name := include "detector.name" . }}
 {{- $wideName := include "detector.clusterWideName" . }}

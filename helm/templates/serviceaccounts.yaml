@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- if .Values.serviceAccount.create }}
 {{- $accounts := list }}
 {{- range $component, $_ := include "detector.components" . | fromYaml }}

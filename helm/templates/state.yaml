@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- with .Values.single.persistence }}
 {{- if and .enabled (not .existingClaim) }}
 {{- $keep := dict "helm.sh/resource-policy" "keep" }}

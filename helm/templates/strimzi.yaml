@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- with .Values.strimzi }}
 {{- if .enabled }}
 {{- $name := include "detector.name" $ }}

@@ -16,6 +16,7 @@ from tests.services.programs import program
 
 CHART = ROOT / "helm"
 FIRST_RELEASE = ROOT / "tests" / "deployment" / "kube-event-detector-0.1.0.tgz"
+SECOND_RELEASE = ROOT / "tests" / "deployment" / "kube-event-detector-0.2.0.tgz"
 SECRET = {"name": "credentials", "key": "value"}
 HOOKS = [
     {"url": "http://hooks.example.com/sre", "matchers": ['severity=~"warning|critical"']},

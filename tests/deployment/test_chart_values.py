@@ -8,8 +8,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import yaml
+from click.testing import CliRunner
 
 from detector import __version__
+from detector.cli import main
 from detector.config.conversion import as_plain
 from detector.config.loading import load
 from detector.engine.catalogue import check_rule_names
@@ -81,26 +83,45 @@ def test_what_could_not_work_is_refused(values, message):
         ({"copyLabel": ["team"]}, "copyLabel"),
         ({"hold": "soon"}, "hold"),
         ({"hold": 90}, "hold"),
-        ({"hold": "4m61s"}, "config.hold: must be at most 5m"),
-        ({"kubernetes": {"heartbeat": "50ms"}}, "config.kubernetes.heartbeat"),
         ({"kubernetes": {"requestsPerSecond": 0}}, "requestsPerSecond"),
         ({"log": {"level": "verbose"}}, "level"),
         ({"links": {"incidents": "detector.example.com"}}, "incidents"),
         ({"stockAlerts": "prometheus"}, "stockAlerts"),
-        ({"rules": {"PodCrashloop": {"enabled": False}}}, "does not exist: PodCrashloop"),
         ({"rules": {"NodeNotReady": {"severity": "page"}}}, "severity"),
-        ({"rules": {"NodeNotReady": {"count": 2}}}, "count"),
-        ({"overrides": [{"rules": {"NodeFlapping": {"window": "2d"}}}]}, "overrides[0].rules.NodeFlapping.window"),
-        ({"ignore": {"rules": "Nonsense"}}, "does not exist: Nonsense"),
         ({"ignore": [{}]}, "ignore"),
         ({"customRules": [{"match": {"reason": "Failed"}}]}, "name"),
-        ({"customRules": [{"name": "NodeNotReady", "match": {"reason": "Failed"}}]}, "already an alert"),
     ],
 )
 def test_a_setting_that_the_detector_would_refuse_is_refused_by_the_chart(config, named):
     with pytest.raises(DetectorError):
         load(None, {}, config, [check_rule_names])
     assert named in refusal({**SHADOW, "config": config})
+
+
+def test_what_the_schema_cannot_find_is_found_by_the_check_before_an_upgrade(tmp_path):
+    config = {
+        "hold": "4m61s",
+        "kubernetes": {"heartbeat": "50ms"},
+        "rules": {"PodCrashloop": {"enabled": False}, "NodeNotReady": {"count": 2}},
+        "overrides": [{"rules": {"NodeFlapping": {"window": "2d"}}}],
+        "ignore": {"rules": "Nonsense"},
+        "customRules": [{"name": name, "match": {"reason": "Failed"}} for name in ("DetectorBlind", "Ours", "Ours")],
+    }
+    (file := tmp_path / "config.yaml").write_text(
+        yaml.safe_dump(configs(render({**SHADOW, "config": config}))["detector"])
+    )
+    result = CliRunner().invoke(main, ["config", "check", "--config", str(file)])
+    assert result.exit_code == 2
+    assert {line.split(":")[0].strip() for line in result.stderr.splitlines()[1:]} == {
+        "hold",
+        "kubernetes.heartbeat",
+        "rules.PodCrashloop",
+        "rules.NodeNotReady.count",
+        "overrides[0].rules.NodeFlapping.window",
+        "ignore[0].rules",
+        "customRules[0].name",
+        "customRules[2].name",
+    }
 
 
 @pytest.mark.parametrize(
@@ -110,7 +131,7 @@ def test_a_setting_that_the_detector_would_refuse_is_refused_by_the_chart(config
         as_plain(settings_of()),
         {"hold": 0, "copyLabels": "team", "externalLabels": {"tier": 1}, "log": None},
         {"hold": "5m", "kubernetes": {"requestsPerSecond": "5"}, "rules": {"NodeNotReady": {"enabled": "false"}}},
-        {"customRules": {"name": "ClaimPending", "match": {"reason": "A"}}, "rules": {"ClaimPending": {"count": 2}}},
+        {"customRules": {"name": "NodeNotReady", "match": {"reason": "A"}}, "rules": {"NodeNotReady": {"count": 2}}},
         {"customRules": {"name": "Ours", "match": {"reason": "Failed"}}, "rules": {"Ours": {"severity": "info"}}},
     ],
 )
@@ -228,10 +249,13 @@ def test_each_well_known_group_has_a_switch_that_the_notes_name_and_more_can_be_
             assert f"  {switch}: false  # " in text, "it says why it is off"
 
 
-def test_every_image_but_the_users_own_names_its_registry():
-    for bundled in ({}, {"image": "prom/alertmanager:v0.28.1"}):
-        pod = pod_of(render({"webhooks": HOOKS, "alertmanager": {"bundled": bundled}}), "detector-alertmanager")
-        assert "." in pod["containers"][0]["image"].partition("/")[0]
+def test_the_bundled_alertmanagers_image_names_its_registry():
+    pod = pod_of(render({"webhooks": HOOKS}), "detector-alertmanager")
+    assert "." in pod["containers"][0]["image"].partition("/")[0], "CRI-O refuses a short name"
+
+
+def test_files_to_restore_from_are_accepted_with_a_warning():
+    assert "NO SILENCES ARE RESTORED from the ConfigMap earlier" in notes(MODES["people"])
 
 
 @pytest.mark.parametrize("length", [8, 26, 27, 53])

@@ -11,6 +11,7 @@ from tests.deployment.chart import (
     HOOKS,
     KAFKA,
     MODES,
+    SECOND_RELEASE,
     documents,
     helm,
     kubectl,
@@ -49,7 +50,7 @@ class Release:
         return result.stdout
 
     def upgrade(self, values=None):
-        return self.run("upgrade", CHART, "--reuse-values", values=values)
+        return self.run("upgrade", CHART, "--reset-then-reuse-values", values=values)
 
     def live(self, kinds):
         """What is being deleted is left out: no controller is there to finish that."""
@@ -68,13 +69,21 @@ def release(cluster):
     return Release(cluster)
 
 
-@pytest.mark.parametrize("mode", ["webhooks", "kafka", "strimzi", "openshift"])
-def test_the_first_release_is_upgraded_with_its_values_reused(release, mode):
-    release.run("install", FIRST_RELEASE, values=MODES[mode])
-    release.upgrade()
-    reused = release.run("get manifest")
+@pytest.mark.parametrize(
+    ("chart", "mode"),
+    [*((FIRST_RELEASE, mode) for mode in ("webhooks", "kafka", "strimzi", "openshift")), (SECOND_RELEASE, "people")],
+    ids=lambda each: getattr(each, "stem", each),
+)
+def test_a_released_chart_is_upgraded_with_the_new_defaults_or_not_at_all(release, chart, mode):
+    release.run("install", chart, values=MODES[mode])
+    refused = release.attempt("upgrade", CHART, "--reuse-values", "--set", "login.view=true")
+    assert refused.returncode == 1
+    assert "--reset-then-reuse-values" in refused.stderr
+    assert "silences are lost" in refused.stderr
+    assert "REVISION: 2" in release.upgrade(), "the refusal left no revision"
+    upgraded = release.run("get manifest")
     release.run("upgrade", CHART, "--reset-values", values=MODES[mode])
-    assert documents(reused.replace("docker.io/prom/", "quay.io/prometheus/")) == documents(release.run("get manifest"))
+    assert documents(upgraded) == documents(release.run("get manifest"))
 
 
 def test_an_upgrade_without_server_side_apply_works_too(release):
@@ -84,7 +93,7 @@ def test_an_upgrade_without_server_side_apply_works_too(release):
     release.run("install", FIRST_RELEASE, "--server-side=false", values=NAMED)
     release.upgrade()
     (container,) = pod_of(release.live("deployments"), "detector-alertmanager")["containers"]
-    assert container["image"].startswith("docker.io/")
+    assert container["image"].startswith("quay.io/")
 
 
 def test_the_move_to_kafka_keeps_the_volume_and_carries_its_state_over(release):
@@ -94,7 +103,7 @@ def test_the_move_to_kafka_keeps_the_volume_and_carries_its_state_over(release):
         return steps, of_kind(deployments, "Deployment")["detector-consumer"]["spec"]["replicas"]
 
     release.run("install", FIRST_RELEASE, values=NAMED)
-    renamed = release.attempt("upgrade", CHART, "--reuse-values", values={**KAFKA, "cluster": "other"})
+    renamed = release.attempt("upgrade", CHART, "--reset-then-reuse-values", values={**KAFKA, "cluster": "other"})
     assert "Set cluster=lab" in renamed.stderr
 
     assert "MOVING TO KAFKA" in release.upgrade(KAFKA)
@@ -139,9 +148,11 @@ def test_alertmanager_claims_a_volume_unless_the_cluster_would_give_none(cluster
     metadata = {"name": "standard", "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}
     default = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": metadata, "provisioner": "a.b/c"}
     kubectl(cluster, "create", "-f", "-", resources=[default])
-    assert "Alertmanager has no volume" not in release.upgrade()
+    notes = release.upgrade()
+    assert "Alertmanager has no volume" not in notes
+    assert "SILENCES: the Alertmanager that was running had no volume" in notes
     kubectl(cluster, "delete", "storageclass", "standard")
-    release.upgrade()
+    assert "SILENCES" not in release.upgrade()
     assert release.names("persistentvolumeclaims") == {"detector-alertmanager"}
     volumes = pod_of(release.live("deployments"), "detector-alertmanager")["volumes"]
     assert {"name": "data", "persistentVolumeClaim": {"claimName": "detector-alertmanager"}} in volumes

@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- /* It guards pods that work. Where none does, a pod of its own might never start, and would only hold up the cure. */}}
 {{- $working := false }}
 {{- if and .Release.IsUpgrade .Values.checkBeforeUpgrade .Values.config }}

@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 {{- if and (include "detector.usesKafka" .) .Values.watcher.enabled }}
 # The watchers make their Lease themselves, so it is no part of the release. To run this hook Helm deletes what has
 # the same name, and afterwards the hook: that removes the Lease, with no pod and no further rights.

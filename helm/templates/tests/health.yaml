@@ -1,4 +1,3 @@
-{{- include "detector.completeValues" . }}
 apiVersion: v1
 kind: Pod
 metadata:
