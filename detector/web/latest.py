@@ -7,9 +7,18 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
-# Seconds. With very many incidents every reading is a little late, and a page is given the one that its previous
-# refresh asked for. That is worth no warning, which would also make each answer differ from the last.
-_STALE_AFTER = 20
+
+class Pacing(NamedTuple):
+    """How long readers wait for a slow source, and how often they may ask it."""
+
+    # Seconds. This leaves time to draw a page on a busy core, and still answer within two.
+    patience: float = 0.75
+    # A value serves for this many times what it cost, so that no number of readers takes over a tenth of the engines'
+    # time. On a quiet cluster that is a few milliseconds.
+    reuse: float = 9
+    # Seconds. With very many incidents every reading is a little late, and a page is given the one that its previous
+    # refresh asked for. That is worth no warning, which would also make each answer differ from the last.
+    stale_after: float = 20
 
 
 class Reading(NamedTuple, Generic[T]):
@@ -24,8 +33,8 @@ class Latest(Generic[T]):
     `read` returns the value, and for how many seconds it may be given out again.
     """
 
-    def __init__(self, read: Callable[[], Coroutine[Any, Any, tuple[T, float]]]) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[], Coroutine[Any, Any, tuple[T, float]]], pacing: Pacing) -> None:
+        self._read, self._stale_after = read, pacing.stale_after
         self._value: T | None = None
         self._asked_at = self._read_at = self._good_until = 0.0
         self._reading: asyncio.Task[None] | None = None
@@ -42,7 +51,7 @@ class Latest(Generic[T]):
             if not overdue:
                 reading.result()  # a failure is the asker's too
         age = time.monotonic() - self._read_at
-        return Reading(self._value, overdue and age > _STALE_AFTER, age)
+        return Reading(self._value, overdue and age > self._stale_after, age)
 
     async def _renew(self) -> None:
         try:

@@ -16,22 +16,21 @@ from detector.config.values import Address
 from detector.reports.report import Report
 from detector.reports.wording import span
 from detector.web.access import Access
-from detector.web.latest import Latest
+from detector.web.latest import Latest, Pacing
 
 REPORT_PATH = "/internal/report"
 
 _ASKER = "Detector-Asker"  # the address of the peers resolves to the one who asks, too
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _LOOKUP_SHARE = 0.2  # of the patience; the rest is for the answers
-_REUSE = 9  # as for a snapshot: a report serves for this many times what it cost to decode
 _FAILURES = (aiohttp.ClientError, OSError, ValueError)
 
 
 class Peers:
-    def __init__(self, address: Address | None, access: Access) -> None:
-        self._address, self._access = address, access
+    def __init__(self, address: Address | None, access: Access, pacing: Pacing) -> None:
+        self._address, self._access, self._pacing = address, access, pacing
         self._name = secrets.token_hex(8)
-        self._addresses = Latest(self._resolve)
+        self._addresses = Latest(self._resolve, pacing)
         self._reports: dict[str, Latest[Report]] = {}
 
     def is_own(self, request: web.Request) -> bool:
@@ -45,7 +44,7 @@ class Peers:
         if not addresses:
             return [Report(skipped=(f"the other consumers: cannot resolve {self._address.host}",))]
         self._reports = {
-            address: self._reports.get(address) or Latest(functools.partial(self._read_report, address))
+            address: self._reports.get(address) or Latest(functools.partial(self._read_report, address), self._pacing)
             for address in addresses
         }
         left = patience and patience * (1 - _LOOKUP_SHARE)
@@ -94,7 +93,7 @@ class Peers:
             report = msgspec.json.decode(body or b"", type=Report)
         except msgspec.DecodeError:
             return Report(skipped=(f"the consumer at {address}: it gave no report",)), 0
-        return report, _REUSE * (time.thread_time() - started)
+        return report, self._pacing.reuse * (time.thread_time() - started)
 
     async def _get(self, address: str, path: str, query: Mapping[str, str]) -> bytes | None:
         """Empty if the address is this consumer's own, and None if it gives no answer."""

@@ -16,6 +16,7 @@ from detector.config.settings import Settings
 from detector.config.values import Address
 from detector.errors import DetectorError
 from detector.web.access import ACCESS, Access
+from detector.web.latest import Pacing
 
 if TYPE_CHECKING:
     from detector.engine.engine import Engine
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 disable_created_metrics()  # type: ignore[no-untyped-call]
 Info("detector_build", "The release that is running.").info({"version": __version__})
 
+_USUAL_PACING = Pacing()
 # The routes that anyone may ask. Runbooks are the same in every installation, and /metrics chooses what it tells.
 _OPEN_ROUTES = ("/healthz", "/readyz", "/metrics", "/runbooks/{name}")
 
@@ -36,6 +38,7 @@ async def serving(
     engines: Callable[[], Sequence["Engine"]] | None = None,
     peers: Address | None = None,
     access: Access | None = None,
+    pacing: Pacing = _USUAL_PACING,
 ) -> AsyncIterator[None]:
     """Serves for as long as the context lasts. Without `engines` there is no incident view."""
     access = access or ACCESS.get() or Access(Settings())
@@ -74,7 +77,7 @@ async def serving(
             from detector.web.peers import Peers
             from detector.web.snapshots import Snapshots
 
-            snapshots, others = Snapshots(engines), Peers(peers, access)
+            snapshots, others = Snapshots(engines, pacing), Peers(peers, access, pacing)
             stack.callback(snapshots.cancel)
             stack.callback(others.cancel)
             application.add_routes(IncidentRoutes(snapshots, others).routes())

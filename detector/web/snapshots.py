@@ -11,13 +11,7 @@ from detector.engine.output import Overview
 from detector.engine_thread import run_in_engine_thread
 from detector.reports.report import Report
 from detector.reports.wording import span
-from detector.web.latest import Latest
-
-PATIENCE = 0.75  # seconds; it leaves time to draw a page on a busy core, and still answer within two
-
-# A snapshot serves for this many times what it cost, so that no number of readers takes over a tenth of the engines'
-# time. On a quiet cluster that is a few milliseconds.
-_REUSE = 9
+from detector.web.latest import Latest, Pacing
 
 
 class Snapshot(NamedTuple):
@@ -26,9 +20,9 @@ class Snapshot(NamedTuple):
 
 
 class Snapshots(Latest[Snapshot]):
-    def __init__(self, engines: Callable[[], Sequence[Engine]]) -> None:
-        super().__init__(lambda: run_in_engine_thread(lambda: _take(engines())))
-        self.patience = PATIENCE
+    def __init__(self, engines: Callable[[], Sequence[Engine]], pacing: Pacing) -> None:
+        super().__init__(lambda: run_in_engine_thread(lambda: _take(engines(), pacing.reuse)), pacing)
+        self.patience = pacing.patience
 
     async def report(self, patience: float | None) -> Report:
         """If the engines are too busy to answer, it is their last one, and says so."""
@@ -40,8 +34,8 @@ class Snapshots(Latest[Snapshot]):
         return snapshot.report
 
 
-def _take(engines: Sequence[Engine]) -> tuple[Snapshot, float]:
+def _take(engines: Sequence[Engine], reuse: float) -> tuple[Snapshot, float]:
     started = time.thread_time()
     overviews = {engine.cluster: engine.overview() for engine in engines}
     snapshot = Snapshot(Report.of(engines, overviews=overviews), overviews)
-    return snapshot, _REUSE * (time.thread_time() - started)
+    return snapshot, reuse * (time.thread_time() - started)

@@ -14,6 +14,7 @@ from detector.engine.engine import Engine
 from detector.engine_thread import run_in_engine_thread
 from detector.observations.facts import Condition
 from detector.web.access import Access
+from detector.web.latest import Pacing
 from detector.web.server import serving
 from tests.scenario import MINUTE, Scenario, settings_of
 from tests.services.programs import free_port
@@ -22,7 +23,8 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Site:
-    def __init__(self, *labs, host="127.0.0.1", port=None, peers=None, config=None):
+    def __init__(self, *labs, host="127.0.0.1", port=None, peers=None, config=None, **pacing):
+        self._pacing = Pacing(**pacing)
         self._access = Access(settings_of(**config or {}))
         self.address = Address(f"{host}:{port or free_port()}")
         self.url, self.readings = f"http://{self.address}", 0
@@ -44,7 +46,7 @@ class Site:
 
     async def _serve(self, started):
         self._loop, self._stopped = asyncio.get_running_loop(), asyncio.Event()
-        async with serving(self.address, lambda: True, self._engines, self._peers, self._access):
+        async with serving(self.address, lambda: True, self._engines, self._peers, self._access, self._pacing):
             started.set_result(None)
             await self._stopped.wait()
 

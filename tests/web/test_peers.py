@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 from detector.reports.report import Report
-from detector.web import snapshots
 from tests.scenario import MINUTE
 from tests.services.programs import free_port
 from tests.web.site import cluster, dead_node, incident_on, refresh, stuck_pod, stuck_pods
@@ -64,10 +63,9 @@ def test_the_api_is_merged_and_no_consumer_reads_itself_twice(consumers):
     assert (first.readings, second.readings, document["skipped"]) == (1, 1, [])
 
 
-def test_a_consumer_that_hangs_does_not_hold_up_the_page(serve, monkeypatch):
-    monkeypatch.setattr(snapshots, "PATIENCE", 0.5)
+def test_a_consumer_that_hangs_does_not_hold_up_the_page(serve):
     with socket.create_server(("127.0.0.1", 0)) as deaf:
-        site = serve(cluster(), peers=f"127.0.0.1:{deaf.getsockname()[1]}")
+        site = serve(cluster(), peers=f"127.0.0.1:{deaf.getsockname()[1]}", patience=0.5)
         assert "it has not answered yet" in site.get("/")
 
 

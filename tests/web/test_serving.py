@@ -6,7 +6,6 @@ import re
 
 import pytest
 
-from detector.web import latest, snapshots
 from tests.scenario import MINUTE
 from tests.web.site import cluster, dead_node, incident_on, stuck_pod, stuck_pods
 
@@ -42,11 +41,10 @@ def test_nothing_is_sent_until_something_changes(serve, path):
     assert "shop/late" in site.get(path, If_None_Match=tag)
 
 
-def test_busy_engines_keep_neither_the_page_nor_the_metrics_waiting(serve, monkeypatch):
-    monkeypatch.setattr(snapshots, "PATIENCE", 0.05)
+def test_busy_engines_keep_neither_the_page_nor_the_metrics_waiting(serve):
     lab = cluster()
     stuck_pods(lab, 2)
-    site = serve(lab)
+    site = serve(lab, patience=0.05, stale_after=0)
     with site.busy():
         assert "has not yet had time" in site.get("/")
         assert "Nothing is firing" not in site.get("/")
@@ -54,8 +52,6 @@ def test_busy_engines_keep_neither_the_page_nor_the_metrics_waiting(serve, monke
     site.get("/api/v1/incidents")
     readings = site.readings
     with site.busy():
-        assert "the detector is busy" not in site.get("/"), "a few seconds' delay is no news"
-        monkeypatch.setattr(latest, "_STALE_AFTER", 0)
         page, metrics = site.get("/"), site.get("/metrics")
     assert "2 incidents firing" in page
     assert "the detector is busy; this is from" in page
@@ -65,10 +61,16 @@ def test_busy_engines_keep_neither_the_page_nor_the_metrics_waiting(serve, monke
     assert site.readings == readings + 1, "those who wait share one reading"
 
 
-def test_the_engines_are_read_only_when_someone_asks_and_not_again_at_once(serve, monkeypatch):
-    monkeypatch.setattr(snapshots, "_REUSE", 1e9)
+def test_a_few_seconds_delay_is_no_news(serve):
+    site = serve(cluster(), patience=0.05)
+    site.get("/api/v1/incidents")
+    with site.busy():
+        assert "the detector is busy" not in site.get("/")
+
+
+def test_the_engines_are_read_only_when_someone_asks_and_not_again_at_once(serve):
     lab = cluster()
-    site = serve(lab)
+    site = serve(lab, reuse=1e9)
     site.happen(lambda: stuck_pods(lab, 2))
     site.get("/healthz")
     assert site.readings == 0
