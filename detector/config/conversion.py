@@ -30,7 +30,7 @@ def is_a(annotation: Any, base: type) -> bool:
 
 
 class Conversion:
-    """What is invalid is noted in `problems` and keeps its default."""
+    """Converts plain data to settings. An invalid value is noted in `problems`, and its setting keeps the default."""
 
     def __init__(self) -> None:
         self.problems: list[str] = []
@@ -49,7 +49,7 @@ class Conversion:
             return self._refuse(path, f"{error}" if annotation is Secret else f"{error}, got {_shown(value)}")
 
     def _list(self, values: object, annotation: Any, path: str) -> tuple[Any, ...]:
-        """A single value stands for a list of one."""
+        """Converts a list's items. A single value stands for a list of one."""
         listed = values if isinstance(values, list | tuple) else [values]
         items = [self.convert(item, annotation, f"{path}[{index}]") for index, item in enumerate(listed)]
         return tuple(item for item in items if item is not _INVALID)
@@ -116,7 +116,7 @@ def _shown(value: object) -> str:
 
 
 def as_plain(value: object) -> Any:
-    """Settings as they would be written in a file, with secrets hidden."""
+    """Returns settings as they would be written in a file, with secrets hidden."""
     if isinstance(value, Section):
         fields = ((field.encode_name, getattr(value, field.name)) for field in msgspec.structs.fields(value))
         return {key: as_plain(item) for key, item in fields if item is not None}

@@ -26,7 +26,7 @@ class KafkaTls(Section, frozen=True):
 
 
 class OAuth(Section, frozen=True):
-    """Where OAUTHBEARER's tokens come from: one of the first three."""
+    """The source of OAUTHBEARER's tokens: one of `token_file`, `token_url` and `aws_region`."""
 
     token_file: str | None = None
     token_url: Url | None = None  # asked with the username and password as the client's id and secret

@@ -13,7 +13,9 @@ _API_GROUP = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+")
 
 
 class Namespaces(Section, frozen=True):
-    """`include` and `exclude` are globs that filter a watch of the whole cluster. With no `include`, all are kept.
+    """The namespaces to watch.
+
+    `include` and `exclude` are globs that filter a watch of the whole cluster. With no `include`, all are kept.
 
     `only` names the namespaces to watch one by one, for which a Role in each is enough.
     """

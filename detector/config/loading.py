@@ -25,7 +25,7 @@ Check = Callable[[Settings], Iterable[str]]
 def load(
     file: Path | None, environment: Mapping[str, str], flags: Mapping[str, object], checks: Iterable[Check] = ()
 ) -> Settings:
-    """`flags` is keyed by dotted path. Raises one error that lists every problem."""
+    """Returns the merged settings, or raises one error that lists every problem. `flags` is keyed by dotted path."""
     values = _read(file) if file else {}
     for path, value in (*_from_environment(environment), *flags.items()):
         _put(values, path.split("."), value)
@@ -41,12 +41,12 @@ def load(
 
 
 def _setting_of(problem: str) -> str:
-    """`alertmanager.urls` of "alertmanager.urls[0]: expected a URL"."""
+    """Returns the setting that a problem is about: `alertmanager.urls` for "alertmanager.urls[0]: expected a URL"."""
     return re.split(r"[:\[]", problem)[0]
 
 
 def variables(section: type[Section] = Settings, prefix: str = "") -> Iterator[tuple[str, str, Any]]:
-    """Each setting that the environment can give, as (variable, dotted path, type)."""
+    """Yields each setting that the environment can give, as (variable, dotted path, type)."""
     for field in msgspec.structs.fields(section):
         annotation, path = without_none(field.type), prefix + field.encode_name
         if is_a(annotation, Section):
@@ -73,7 +73,7 @@ def _looks_like_a_setting(variable: str) -> bool:
 
 
 def _from_text(text: str, annotation: Any) -> object:
-    """A list is written `a,b` and a map `a=1,b=2`."""
+    """Parses a variable's text. A list is written `a,b` and a map `a=1,b=2`."""
     items = [item.strip() for item in text.split(",")]
     if get_origin(annotation) is dict:
         return {key: value for key, _, value in (item.partition("=") for item in items)}

@@ -34,7 +34,7 @@ def _with_the_meaning_of_re(pattern: str) -> str:
 
 
 class Pattern(Scalar, str):
-    """Both ways to match raise TimeoutError after `timeout` seconds of processor time."""
+    """A user's regular expression. A match raises TimeoutError after `timeout` seconds of processor time."""
 
     _whole: regex.Pattern[str]
     _anywhere: regex.Pattern[str]

@@ -24,7 +24,7 @@ def _window_problems(window: Duration | None) -> Iterator[tuple[str, str]]:
 
 
 class Tuning(Section, frozen=True):
-    """What is left out keeps the rule's default."""
+    """A user's changes to one rule. A setting that is left out keeps the rule's default."""
 
     enabled: bool | None = None
     after: Duration | None = None
@@ -38,7 +38,7 @@ class Tuning(Section, frozen=True):
 
 
 class Scope(Section, frozen=True):
-    """All given parts must match. The lists hold globs, of which one must match."""
+    """A choice of objects. All given parts must match; a list holds globs, of which one must match."""
 
     clusters: tuple[str, ...] = ()
     namespaces: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ class Scope(Section, frozen=True):
 
     @property
     def is_whole_clusters(self) -> bool:
-        """Whether it takes in everything of the clusters that it names."""
+        """Whether the scope takes in everything of the clusters that it names."""
         return not any((self.namespaces, self.kinds, self.names, self.reasons, self.selector))
 
 
@@ -75,7 +75,10 @@ class ConditionStatus(Scalar, str):
 
 
 class Match(Section, frozen=True):
-    """Events; or, with `condition` or `field`, a state. `message` is searched, and the other patterns match whole."""
+    """The events that a user's rule looks for or, with `condition` or `field`, the state.
+
+    `message` is searched, and the other patterns match whole.
+    """
 
     kind: Pattern | None = None
     group: str | None = None  # the kind's API group; any, if left out
@@ -93,7 +96,7 @@ class Match(Section, frozen=True):
 
     @property
     def paths(self) -> tuple[str, ...]:
-        """The fields of an object's status that it reads."""
+        """Returns the fields of an object's status that the match reads."""
         if self.condition:
             parts = ("status", "reason", "message", "lastTransitionTime")
             return tuple(f"status.conditions.{self.condition}.{part}" for part in parts)

@@ -15,7 +15,7 @@ OWN_LABELS = frozenset({"alertname", "severity", "cluster", "source", "kind", "n
 
 
 def label_name(kubernetes_label: str) -> str:
-    """`app.kubernetes.io/part-of` as Alertmanager takes it: `app_kubernetes_io_part_of`."""
+    """Returns a label's name as Alertmanager takes it: `app_kubernetes_io_name` for `app.kubernetes.io/name`."""
     return re.sub(r"^(?=\d)|\W", "_", kubernetes_label, flags=re.ASCII)
 
 
@@ -34,7 +34,7 @@ class Links(Section, frozen=True):
 
 
 class View(Section, frozen=True):
-    """Who may read the incident view."""
+    """The settings that say who may read the incident view."""
 
     password_file: str | None = None  # asked of every request that does not come over loopback
     hosts: tuple[str, ...] = ()  # further names under which it is reached over loopback

@@ -14,7 +14,7 @@ _TERM = r"(\d+(?:\.\d+)?)(ms|[wdhms])"
 
 class Section(Struct, frozen=True, kw_only=True, rename="camel"):
     def problems(self) -> Iterator[tuple[str, str]]:
-        """Impossible combinations, as (key within this section, what is wrong)."""
+        """Yields each impossible combination, as (key within this section, what is wrong)."""
         return iter(())
 
 
@@ -27,7 +27,7 @@ class Scalar:
 
 
 class Duration(Scalar, float):
-    """Seconds, written as `90s`, `2m` or `1h30m`."""
+    """A number of seconds, written as `90s`, `2m` or `1h30m`."""
 
     @classmethod
     def parse(cls, value: object) -> Self:
@@ -83,7 +83,7 @@ class Url(Scalar, str):
 
 
 class Address(Scalar, str):
-    """`HOST:PORT`."""
+    """A network address, written as `HOST:PORT`."""
 
     @classmethod
     def parse(cls, value: object) -> Self:

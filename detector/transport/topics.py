@@ -32,25 +32,25 @@ _POLL = 0.1  # a new topic takes a moment to reach every broker
 
 
 def partition_of(cluster: str, settings: KafkaSettings) -> int:
-    """The one that any Kafka client would choose for this key."""
+    """Returns a cluster's partition, which is the one that any Kafka client would choose for its name as the key."""
     partitions = list(range(settings.partitions))
     return int(DefaultPartitioner()(cluster.encode(), partitions, partitions))
 
 
 async def count_partitions(consumer: Any, topic: str) -> int:
-    """Zero if there is no such topic. It asks for all topics, since asking for one by name may create it."""
+    """Returns a topic's partition count, or 0 if it is missing. All are read, as asking by name may create it."""
     metadata = await consumer._client.fetch_all_metadata()
     return len(metadata.partitions_for_topic(topic) or ())
 
 
 async def ensure_observations_topic(settings: KafkaSettings) -> int:
-    """Creates it if it is missing, and refuses one that does not fit. Returns the bytes that a batch may hold."""
+    """Creates the topic if it is missing, and refuses one that does not fit. Returns the bytes a batch may hold."""
     config = await _ensure(settings, settings.topic, {"retention.ms": str(int(settings.retention * 1000))}, {})
     return _batch_bytes(settings, settings.topic, config)
 
 
 async def ensure_state_topic(settings: KafkaSettings, segments: Mapping[str, str] = _SHORT_SEGMENTS) -> int:
-    """Creates it if it is missing, and refuses one that is not compacted. Returns the bytes that a batch may hold."""
+    """Creates the topic if it is missing, and refuses an uncompacted one. Returns the bytes that a batch may hold."""
     topic = settings.state_topic
     config = await _ensure(settings, topic, {"cleanup.policy": "compact"}, segments)
     policy = config.get("cleanup.policy")
@@ -136,7 +136,7 @@ async def _check_partitions(admin: Any, settings: KafkaSettings, topic: str) -> 
 
 
 async def _config_of(admin: Any, topic: str) -> dict[str, str]:
-    """Empty where the service does not tell, or these credentials may not ask."""
+    """Returns a topic's settings. There are none where the service does not tell, or these credentials may not ask."""
     try:
         (answer,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
     except IncompatibleBrokerVersion:

@@ -138,7 +138,7 @@ def _samples(report: Report, overviews: dict[str, Overview]) -> Iterator[tuple[s
 
 
 def _namespaces(alerts: Sequence[Alert], limit: int) -> list[str]:
-    """Each alert's namespace. Those that have been firing longest keep their names, so that series stay put."""
+    """Returns each alert's namespace, or OTHER beyond `limit`. The oldest keep their names, so series stay put."""
     oldest_first = sorted(alerts, key=lambda alert: (alert.starts_at is None, alert.starts_at))
     named = {"", *islice(dict.fromkeys(alert.labels.get("namespace", "") for alert in oldest_first), limit)}
     return [name if (name := alert.labels.get("namespace", "")) in named else OTHER for alert in alerts]

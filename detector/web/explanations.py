@@ -70,7 +70,7 @@ class ExplanationRoutes:
 
 
 def _with_lag(explanation: Explanation, engine: Engine) -> Explanation:
-    """The engine has no clock, so it cannot tell that its stream has stopped."""
+    """Adds a line if the cluster's stream has stopped, which the engine cannot tell, as it has no clock."""
     lag = time.time() - engine.now
     if lag <= SILENCE:
         return explanation

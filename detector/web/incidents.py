@@ -19,7 +19,10 @@ _MOST_KEPT = 20  # more cards than fit on a screen
 
 
 class IncidentRoutes:
-    """The modules that draw pages are imported on first use: a detector that nobody looks at does not pay for them."""
+    """Serves the view, its JSON and the runbooks.
+
+    The modules that draw pages are imported on first use: a detector that nobody looks at does not pay for them.
+    """
 
     def __init__(self, snapshots: Snapshots, peers: Peers) -> None:
         self._snapshots, self._peers = snapshots, peers
@@ -55,7 +58,7 @@ class IncidentRoutes:
         return response
 
     async def _data(self, request: web.Request) -> web.Response:
-        """A program is given the present state, however long that takes."""
+        """Answers with the present incidents as JSON, however long the engines take to give them."""
         report = await self._report(patience=None)
         async with self._exporting:
             version = await asyncio.to_thread(_version, report)
@@ -68,7 +71,7 @@ class IncidentRoutes:
         return web.Response(body=msgspec.json.encode(report))
 
     async def _runbook(self, request: web.Request) -> web.Response:
-        """Alerts link to `NAME.md`. A browser is given a page, and anything else the Markdown."""
+        """Answers `NAME.md`, to which alerts link, with a page for a browser and the Markdown for anything else."""
         from detector.reports import html
         from detector.reports.page import runbooks
 

@@ -40,7 +40,10 @@ class Latest(Generic[T]):
         self._reading: asyncio.Task[None] | None = None
 
     async def get(self, patience: float | None) -> Reading[T]:
-        """The patience counts from when the reading began. One that outlasts it goes on, for the next who asks."""
+        """Returns a fresh value, or the last one if the source takes longer than `patience`.
+
+        The patience counts from when the reading began. A reading that outlasts it goes on, for the next caller.
+        """
         if self._reading is None and time.monotonic() >= self._good_until:
             self._reading, self._asked_at = asyncio.create_task(self._renew()), time.monotonic()
         overdue = False

@@ -1,4 +1,4 @@
-"""Each consumer has only its own clusters. So that it does not matter which one a browser reaches, it asks the rest."""
+"""Asks the other consumers about their clusters, so that it does not matter which one a browser reaches."""
 
 import asyncio
 import functools
@@ -37,7 +37,7 @@ class Peers:
         return request.headers.get(_ASKER) == self._name
 
     async def reports(self, patience: float | None) -> list[Report]:
-        """One that is missing or old says so in `skipped`."""
+        """Returns the other consumers' reports. A missing or old report says so in `skipped`."""
         if self._address is None:
             return []
         addresses = (await self._addresses.get(patience and patience * _LOOKUP_SHARE)).value
@@ -51,7 +51,7 @@ class Peers:
         return await asyncio.gather(*(self._report(address, latest, left) for address, latest in self._reports.items()))
 
     async def ask(self, path: str, query: Mapping[str, str]) -> dict[str, bytes | None]:
-        """The answer of each of the others, by its address. None stands for one that gave none."""
+        """Returns each other consumer's answer by its address, with None for a consumer that gave none."""
         if self._address is None:
             return {}
         addresses = (await self._addresses.get(None)).value
@@ -96,7 +96,7 @@ class Peers:
         return report, self._pacing.reuse * (time.thread_time() - started)
 
     async def _get(self, address: str, path: str, query: Mapping[str, str]) -> bytes | None:
-        """Empty if the address is this consumer's own, and None if it gives no answer."""
+        """Returns a consumer's answer: empty if the address is this consumer's own, and None if there is none."""
         headers = {_ASKER: self._name, **self._access.credentials()}
         try:
             async with (

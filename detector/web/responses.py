@@ -20,7 +20,10 @@ def respond(body: str | bytes, content_type: str, status: int = HTTPStatus.OK) -
 async def respond_if_changed(
     request: web.Request, version: str, render: Callable[[], str | bytes], content_type: str
 ) -> web.Response:
-    """The tag is weak, since two answers with one `version` may differ in what time they say it is."""
+    """Answers 304 if the client has this `version`, and otherwise with what `render` gives.
+
+    The tag is weak, since two answers with one `version` may differ in what time they say it is.
+    """
     if any(tag.value == version for tag in request.if_none_match or ()):
         response = web.Response(status=HTTPStatus.NOT_MODIFIED, headers=_HEADERS)
     else:

@@ -40,7 +40,7 @@ async def serving(
     access: Access | None = None,
     pacing: Pacing = _USUAL_PACING,
 ) -> AsyncIterator[None]:
-    """Serves for as long as the context lasts. Without `engines` there is no incident view."""
+    """Serves the endpoints while the context lasts. Without `engines` there is no incident view."""
     access = access or ACCESS.get() or Access(Settings())
 
     @web.middleware

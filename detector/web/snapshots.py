@@ -25,7 +25,7 @@ class Snapshots(Latest[Snapshot]):
         self.patience = pacing.patience
 
     async def report(self, patience: float | None) -> Report:
-        """If the engines are too busy to answer, it is their last one, and says so."""
+        """Returns the engines' report. If they are too busy to answer, it is their last one, and says so."""
         snapshot, is_stale, age = await self.get(patience)
         if snapshot is None:
             return Report(skipped=("the detector is busy, and has not yet had time to say what it has found",))
