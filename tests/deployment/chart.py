@@ -1,6 +1,7 @@
 """Renders and installs the chart in each of its modes."""
 
 import base64
+import functools
 import json
 import shutil
 import subprocess
@@ -87,10 +88,16 @@ def documents(text):
     return [resource for resource in yaml.load_all(text, yaml.CSafeLoader) if resource]
 
 
-def render(values, namespace="watch", release="detector", chart=CHART):
-    result = helm("template", release, chart, "--namespace", namespace, values=values)
+@functools.cache
+def _rendered(values, namespace, release, chart):
+    result = helm("template", release, chart, "--namespace", namespace, values=json.loads(values))
     assert result.returncode == 0, result.stderr
-    return documents(result.stdout)
+    return result.stdout
+
+
+def render(values, namespace="watch", release="detector", chart=CHART):
+    """Returns the resources, which the caller may change. Helm is started once for each set of arguments."""
+    return documents(_rendered(json.dumps(values, sort_keys=True), namespace, release, chart))
 
 
 def refusal(values):

@@ -11,6 +11,7 @@ from tests.deployment.chart import (
     KAFKA,
     MODES,
     configs,
+    documents,
     helm,
     kubectl,
     of_kind,
@@ -32,19 +33,37 @@ def cluster(apiserver):
     return apiserver
 
 
+def without_passwords(resources):
+    return [resource for resource in resources if resource["metadata"]["name"] != "detector-login"]
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_every_mode_lints_and_is_accepted_under_the_restricted_level(cluster, mode):
     lint = helm("lint", "--strict", CHART, values=MODES[mode])
     assert lint.returncode == 0, lint.stdout
     resources = render(MODES[mode], restricted_namespace(cluster, mode))
-    own_passwords = {**MODES[mode], "login": {"existingSecret": "passwords"}}
-    assert render(own_passwords, mode) == render(own_passwords, mode)
+    again = documents(helm("template", "detector", CHART, "--namespace", mode, values=MODES[mode]).stdout)
+    assert without_passwords(again) == without_passwords(resources)
     assert kubectl(cluster, "create", "--validate=strict", "-f", "-", resources=resources).stderr == ""
     for name, deployment in of_kind(resources, "Deployment").items():
         pod = manifest("Pod", name, mode, spec=deployment["spec"]["template"]["spec"])
         assert cluster.create(pod)["spec"]["priority"] > 0
     for config in configs(resources).values():
         assert settings_of(**config).listen.port == 9747
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_every_mode_has_its_logins(mode):
+    resources = render(MODES[mode], mode)
+    deployments = of_kind(resources, "Deployment")
+    if mode == "watcher-only":
+        assert not of_kind(resources, "Secret")
+    else:
+        assert configs(resources)["detector"]["view"] == {"passwordFile": "/etc/credentials/view-password"}
+    if "detector-alertmanager" in deployments:
+        assert "--web.config.file=/etc/login/web.yaml" in json.dumps(deployments["detector-alertmanager"])
+        assert configs(resources)["detector"]["alertmanager"]["basicAuth"]["username"] == "detector"
+    assert "detector-login" not in json.dumps(deployments.get("detector-watcher")), "a watcher needs neither"
 
 
 def kubeconfig_of(cluster, namespace, account):

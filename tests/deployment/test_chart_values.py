@@ -77,25 +77,33 @@ def test_what_could_not_work_is_refused(values, message):
     assert message in refusal(values)
 
 
-@pytest.mark.parametrize(
-    ("config", "named"),
-    [
-        ({"copyLabel": ["team"]}, "copyLabel"),
-        ({"hold": "soon"}, "hold"),
-        ({"hold": 90}, "hold"),
-        ({"kubernetes": {"requestsPerSecond": 0}}, "requestsPerSecond"),
-        ({"log": {"level": "verbose"}}, "level"),
-        ({"links": {"incidents": "detector.example.com"}}, "incidents"),
-        ({"stockAlerts": "prometheus"}, "stockAlerts"),
-        ({"rules": {"NodeNotReady": {"severity": "page"}}}, "severity"),
-        ({"ignore": [{}]}, "ignore"),
-        ({"customRules": [{"match": {"reason": "Failed"}}]}, "name"),
-    ],
-)
-def test_a_setting_that_the_detector_would_refuse_is_refused_by_the_chart(config, named):
+# Each setting, with the path at which the schema refuses it. Helm reports every breach at once, so they share one run.
+WRONG_SETTINGS = [
+    ({"copyLabel": ["team"]}, "copyLabel"),
+    ({"hold": "soon"}, "config.hold"),
+    ({"kafka": {"retention": 90}}, "config.kafka.retention"),
+    ({"kubernetes": {"requestsPerSecond": 0}}, "config.kubernetes.requestsPerSecond"),
+    ({"log": {"level": "verbose"}}, "config.log.level"),
+    ({"links": {"incidents": "detector.example.com"}}, "config.links.incidents"),
+    ({"stockAlerts": "prometheus"}, "config.stockAlerts"),
+    ({"rules": {"NodeNotReady": {"severity": "page"}}}, "config.rules.NodeNotReady.severity"),
+    ({"ignore": [{}]}, "config.ignore.0"),
+    ({"customRules": [{"match": {"reason": "Failed"}}]}, "config.customRules.0"),
+]
+
+
+@pytest.fixture(scope="module")
+def refusal_of_wrong_settings():
+    """Helm's message, with paths written a.b whether this Helm writes them so or as a/b."""
+    config = {key: value for setting, _ in WRONG_SETTINGS for key, value in setting.items()}
+    return refusal({**SHADOW, "config": config}).replace("/", ".")
+
+
+@pytest.mark.parametrize(("config", "path"), WRONG_SETTINGS)
+def test_a_setting_that_the_detector_would_refuse_is_refused_by_the_chart(refusal_of_wrong_settings, config, path):
     with pytest.raises(DetectorError):
         load(None, {}, config, [check_rule_names])
-    assert named in refusal({**SHADOW, "config": config})
+    assert path in refusal_of_wrong_settings
 
 
 def test_what_the_schema_cannot_find_is_found_by_the_check_before_an_upgrade(tmp_path):

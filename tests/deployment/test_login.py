@@ -12,7 +12,8 @@ import yaml
 from tests.deployment.alerts import alert, ended
 from tests.deployment.chart import HOOKS, MODES, configs, notes, of_kind, pod_of, refusal, render
 from tests.scenario import DRILL, settings_of
-from tests.services.alertmanager import Alertmanager, Webhook
+from tests.services.alertmanager import Alertmanager, Webhook, prompt_config
+from tests.services.programs import program
 from tests.web.network import OTHER_POD, POD, call, pod_network
 
 pytestmark = pytest.mark.services
@@ -119,6 +120,22 @@ def test_another_pod_may_scrape_but_neither_read_nor_silence(webhook, start_dete
         assert "httpGet" not in container["livenessProbe"] | container["readinessProbe"], "it would be refused"
 
 
+def test_amtool_carries_silences_into_an_alertmanager_with_a_login(webhook, tmp_path):
+    def amtool(password, *arguments, text=None):
+        command = [program("amtool"), f"--alertmanager.url=http://detector:{password}@localhost:9093", *arguments]
+        return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+
+    with Alertmanager(tmp_path / "before", prompt_config(webhook.url), port=9093) as before:
+        before.silence(incident="known")
+        exported = amtool("", "silence", "query", "--output", "json")
+    resources = render({"webhooks": [{"url": webhook.url}]})
+    password = secrets_of(resources)["detector-login"]["alertmanager-password"]
+    with alertmanager_of(resources, tmp_path / "after"):
+        amtool(password, "silence", "import", text=exported)
+        (silence,) = json.loads(call(ALERTMANAGER, "/api/v2/silences", password=password).text)
+    assert (silence["matchers"][0]["value"], silence["status"]["state"]) == ("known", "active")
+
+
 def test_a_consumer_knows_the_password_too(kafka, start_detector, tmp_path):
     resources = render({"kafka": kafka.section(), "watcher": {"enabled": False}, "shadow": True})
     mount(resources, "detector-consumer", tmp_path)
@@ -128,20 +145,6 @@ def test_a_consumer_knows_the_password_too(kafka, start_detector, tmp_path):
     password = secrets_of(resources)["detector-login"]["view-password"]
     replies = [call(address, "/api/v1/incidents", Host="other.example", password=each) for each in (None, password)]
     assert [reply.status for reply in replies] == [403, 200]
-
-
-@pytest.mark.parametrize("mode", MODES)
-def test_every_mode_has_its_logins(mode):
-    resources = render(MODES[mode])
-    deployments = of_kind(resources, "Deployment")
-    if mode == "watcher-only":
-        assert not of_kind(resources, "Secret")
-    else:
-        assert configs(resources)["detector"]["view"] == {"passwordFile": "/etc/credentials/view-password"}
-    if "detector-alertmanager" in deployments:
-        assert "--web.config.file=/etc/login/web.yaml" in json.dumps(deployments["detector-alertmanager"])
-        assert configs(resources)["detector"]["alertmanager"]["basicAuth"]["username"] == "detector"
-    assert "detector-login" not in json.dumps(deployments.get("detector-watcher")), "a watcher needs neither"
 
 
 def test_strimzis_kafka_takes_only_the_releases_own_user():
@@ -168,7 +171,7 @@ def test_strimzis_kafka_takes_only_the_releases_own_user():
         ]["sources"]
 
 
-def test_a_secret_of_the_users_own_makes_every_rendering_the_same():
+def test_a_secret_of_the_users_own_takes_the_place_of_the_charts():
     values = {"webhooks": HOOKS, "serviceMonitor": {"enabled": True}, "login": {"existingSecret": "ours"}}
     assert "detector-login" not in json.dumps(render(values))
     assert "get secret ours" in notes(values)
