@@ -112,13 +112,11 @@ class Engine:
 
     def _shift(self, seconds: float) -> None:
         """The cluster's clock has stepped. No time has passed, so every wait goes on from where it was."""
-        self._watch.shift(seconds)
-        self._scheduler.shift(seconds)
-        self._intake.shift(seconds)
-        self.cases.shift(seconds)
-        self.evaluator.shift(seconds)
+        self.tables.shift(seconds)
+        self._watch.note_clock_step(seconds)
+        self._scheduler.note_clock_step()
+        self._learners.note_clock_step(seconds)
         self.alerts.shift(seconds)
-        self._learners.shift(seconds)
         self._judge_everything_again()
 
     def _judge_everything_again(self) -> None:

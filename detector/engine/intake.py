@@ -147,17 +147,6 @@ class Intake:
         for key in self._evaluator.take_parked():
             self.changed(key)
 
-    def shift(self, seconds: float) -> None:
-        """The cluster's clock has stepped, and the times that we noted ourselves move with it."""
-        cluster = self._cluster
-        for key, known in cluster.objects.rows.items():
-            known.shift(seconds)
-            cluster.objects.touch(key)
-        for key, gone in list(cluster.deleted.rows.items()):
-            cluster.deleted.put(key, gone + seconds)
-        cluster.change_log.shift(seconds)
-        self._totals.shift(seconds)
-
 
 def _has_other_settings(before: State | None, after: State) -> bool:
     if before is None:

@@ -8,6 +8,7 @@ import math
 
 from msgspec import Struct
 
+from detector.engine.base.clock import Time
 from detector.engine.base.keys import Key
 from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
@@ -22,8 +23,8 @@ class Agenda(Struct):
     objects: set[Key] = set()
     alerts: dict[str, bool] = {}  # with whether their cases went by lapsing
     topics: set[str] = set()  # they have changed, and their readers do not know yet
-    tick: float = math.inf
-    sweep: float = 0.0
+    tick: Time = math.inf
+    sweep: Time = 0.0
     settings: str = ""  # a digest of the rules and settings by which everything was last judged
 
 
@@ -50,6 +51,11 @@ class Scheduler:
         """Called while a tick is under way, or together with `add_object`."""
         self.agenda.alerts[key] = lapsed and self.agenda.alerts.get(key, True)
 
+    def note_clock_step(self) -> None:
+        """Arranges the next tick anew, so that it falls on a whole tick of the clock as it now is."""
+        self.agenda.tick, self.due = math.inf, 0.0
+        self._need_tick()
+
     def no_later_than(self, time: float) -> None:
         if time < self.due:
             self.due = time
@@ -75,9 +81,3 @@ class Scheduler:
     def take_alerts(self) -> dict[str, bool]:
         alerts, self.agenda.alerts = self.agenda.alerts, {}
         return alerts
-
-    def shift(self, seconds: float) -> None:
-        self.agenda.sweep += seconds
-        self.agenda.tick, self.due = math.inf, 0.0
-        self.throttle.cooldowns.shift(seconds)
-        self._need_tick()

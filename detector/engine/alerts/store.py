@@ -63,7 +63,7 @@ class AlertStore:
         self._baselines = Baselines(scene, cases, tables)
         self._grouping = Grouping(scene, alerts, self._baselines, tables)
         self._incidents = Incidents(scene, self._grouping, tables, keep_history)
-        self.timers = Timers(tables.open("alert-timers", float))
+        self.timers = Timers(tables, "alert-timers")
         self._alert_throttle, self._incident_throttle = Throttle(tables, "alert"), Throttle(tables, "incident")
         self._throttles = (self._alert_throttle, self._incident_throttle, self._causes.throttle)
         self.resolved = History(tables, "resolved", Alert, keep_history)
@@ -350,8 +350,6 @@ class AlertStore:
 
     def shift(self, seconds: float) -> None:
         """After a step of the cluster's clock."""
-        for timers in (self.timers, *(throttle.cooldowns for throttle in self._throttles)):
-            timers.shift(seconds)
         self._grouping.shift(seconds)
         self._baselines.shift(seconds)
         for key, alert in self._alerts.rows.items():

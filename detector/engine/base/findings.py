@@ -4,10 +4,10 @@ import math
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from detector.config.rules import Severity
 from detector.config.values import MINUTE
+from detector.engine.base.clock import Time
 from detector.engine.base.failure_modes import FailureMode
 
 NOTICE = 15 * MINUTE  # how long an alert on something that happened once stays up
@@ -25,13 +25,13 @@ class Suspect(Struct, frozen=True, gc=False):
 
 class Finding(Struct, gc=False, omit_defaults=True):
     summary: str  # completes "<object> ...", naming the thing to fix; holds no running clock
-    since: float | None  # None: a snapshot shows the state but not its age, so the wait is taken as served
+    since: Time | None  # None: a snapshot shows the state but not its age, so the wait is taken as served
     detail: str = ""  # the cluster's own words, or the figures
     next_step: str = ""  # a read-only command; the default describes the object
-    until: float | None = None  # the evidence lapses then, unless it is renewed
-    proved: float | None = None  # from events alone: the wait counts only up to this time
-    happened: float | None = None  # something that happened once: it stands for NOTICE, even if the object goes
-    not_before: float = 0.0  # pending until then, however old; NOT_YET while a count is not reached
+    until: Time | None = None  # the evidence lapses then, unless it is renewed
+    proved: Time | None = None  # from events alone: the wait counts only up to this time
+    happened: Time | None = None  # something that happened once: it stands for NOTICE, even if the object goes
+    not_before: Time = 0.0  # pending until then, however old; NOT_YET while a count is not reached
     critical: bool = False
     suspects: tuple[Suspect, ...] = ()  # the likeliest first
     objects: tuple[str, ...] = ()  # keys of other affected objects
@@ -40,11 +40,6 @@ class Finding(Struct, gc=False, omit_defaults=True):
     weak: bool = False  # a hint that is true of many healthy clusters too, and so ranks below the others
     subject: str = ""  # the key of what the alert is about, where that is not the object's top owner
     stale_kinds: tuple[str, ...] = ()  # while this holds, no finding on these kinds ends on the word of their status
-
-    def shifted(self, seconds: float) -> "Finding":
-        """After a step of the cluster's clock."""
-        times = {name: getattr(self, name) for name in ("since", "until", "proved", "happened", "not_before")}
-        return replace(self, **{name: time + seconds for name, time in times.items() if time})
 
 
 class AlertType(Struct, frozen=True, kw_only=True):

@@ -5,6 +5,9 @@ from itertools import filterfalse, islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
+import msgspec.inspect
+
+from detector.engine.base.clock import ClockStep, holds_moments
 
 V = TypeVar("V")
 Spill = tuple[str, Callable[[str], bool]]  # another table's name, and which keys are stored there
@@ -30,12 +33,14 @@ class Table(Generic[V]):
     The order of `rows` differs after a restore: sort before order can reach an alert.
     """
 
-    __slots__ = ("changed", "decoder", "get", "rows", "touch")
+    __slots__ = ("after_shift", "changed", "decoder", "get", "row_type", "rows", "touch")
 
     def __init__(self, row_type: Any) -> None:
         self.rows: dict[str, V] = {}
         self.changed: set[str] = set()
         self.decoder = msgspec.msgpack.Decoder(dict[str, row_type | None])
+        self.row_type = row_type
+        self.after_shift: list[Callable[[], None]] = []  # each rebuilds an index of the rows' times
         self.get = self.rows.get
         self.touch = self.changed.add
 
@@ -50,6 +55,15 @@ class Table(Generic[V]):
     def one(self, default: V) -> V:
         """The only row of a table that holds a single record. It is part of every checkpoint."""
         return self.rows.setdefault("", default)
+
+    def shift(self, step: ClockStep) -> None:
+        declared = msgspec.inspect.type_info(self.row_type)
+        if not holds_moments(declared):
+            return
+        for key, row in self.rows.items():
+            self.put(key, step.moved(row, declared))
+        for rebuild in self.after_shift:
+            rebuild()
 
 
 class Tables:
@@ -98,6 +112,12 @@ class Tables:
                 keys = filterfalse(belongs_there, keys)
             yield from _chunks(name, table, iter(keys))
             table.changed.clear()
+
+    def shift(self, seconds: float) -> None:
+        """Moves every stored `Time` in every open table, after a step of the cluster's clock."""
+        step = ClockStep(seconds)
+        for table in self._tables.values():
+            table.shift(step)
 
     def forget_changes(self) -> None:
         for table in self._tables.values():

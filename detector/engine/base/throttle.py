@@ -14,7 +14,7 @@ _LONGEST_REST = 30.0  # figures in an alert are never older than this
 
 class Throttle:
     def __init__(self, tables: Tables, name: str) -> None:
-        self.cooldowns = Timers(tables.open(f"{name}-rests", float))
+        self.cooldowns = Timers(tables, f"{name}-rests")
         self._held = tables.open(f"{name}-held", bool)
 
     def admits(self, key: str) -> bool:

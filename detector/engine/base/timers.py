@@ -3,14 +3,16 @@
 import heapq
 import math
 
-from detector.engine.base.tables import Table
+from detector.engine.base.clock import Time
+from detector.engine.base.tables import Table, Tables
 
 
 class Timers:
     """At most one deadline for each key. `due` is never later than the earliest of them."""
 
-    def __init__(self, table: Table[float]) -> None:
-        self._table = table
+    def __init__(self, tables: Tables, name: str) -> None:
+        self._table: Table[float] = tables.open(name, Time)
+        self._table.after_shift.append(self._rebuild)
         self._rebuild()
 
     def _rebuild(self) -> None:
@@ -38,11 +40,6 @@ class Timers:
 
     def __contains__(self, key: str) -> bool:
         return key in self._table.rows
-
-    def shift(self, seconds: float) -> None:
-        for key, due in list(self._table.rows.items()):
-            self._table.put(key, due + seconds)
-        self._rebuild()
 
     def keys(self) -> list[str]:
         return list(self._table.rows)

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from detector.engine.base.clock import Time
 from detector.engine.base.findings import Finding
 from detector.engine.base.index import Index
 from detector.engine.base.keys import Key
@@ -19,7 +20,7 @@ _HINT = "hint:"
 class Spell(Struct, gc=False, omit_defaults=True):
     """An unbroken time in trouble, which may be one of several."""
 
-    began: float
+    began: Time
     wait: float  # of its rule, for this object
     found: Finding | None = None  # as the rule gave it, where the case speaks of all the spells
 
@@ -63,7 +64,7 @@ class Cases:
         self.table: Table[dict[str, Case]] = tables.open("cases", _Cases)  # by object, then by alert name
         self._changed = changed
         # By alert, for trouble that comes and goes: until when it is expected back.
-        self.relapses = Timers(tables.open("relapses", float))
+        self.relapses = Timers(tables, "relapses")
         self.members = Index()  # objects, by alert
         self.ready = Index()  # likewise, of the cases that are ready to fire
         self.stale_kinds: Counter[str] = Counter()  # those whose status some finding says is not kept up to date
@@ -97,15 +98,6 @@ class Cases:
             self.table.put(key, cases)
         else:
             self.table.drop(key)
-
-    def shift(self, seconds: float) -> None:
-        self.relapses.shift(seconds)
-        for key, cases in self.table.rows.items():
-            for case in cases.values():
-                case.finding = case.finding.shifted(seconds)
-                if spell := case.spell:
-                    case.spell = Spell(spell.began + seconds, spell.wait, spell.found and spell.found.shifted(seconds))
-            self.table.touch(key)
 
     def _add(self, key: Key, name: str, case: Case) -> None:
         self.members.add(_key_for(name, case), key)

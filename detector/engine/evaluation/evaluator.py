@@ -38,7 +38,7 @@ class Evaluator:
         # Where a reader asks for them: the findings that were already over when they were first made.
         self.lapsed: dict[tuple[str, Key], Finding] | None = None
         self.reads = Reads(tables)
-        self.timers = Timers(tables.open("object-timers", float))
+        self.timers = Timers(tables, "object-timers")
         self.recurrence = Recurrence(tables, cases)
         self._throttle = Throttle(tables, "object")
         self._parked = tables.open("parked", bool)  # objects on which a rule was paused
@@ -232,8 +232,3 @@ class Evaluator:
             case = Case(finding, key, ready_to_fire=True, standing=True)
             self._cases.replace(key, self._cases.of(key) | {name: case}, self._cluster.now)
             self.timers.no_later_than(key, finding.until or self._cluster.now)
-
-    def shift(self, seconds: float) -> None:
-        self.timers.shift(seconds)
-        self.recurrence.shift(seconds)
-        self._throttle.cooldowns.shift(seconds)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from detector.config.values import MINUTE
+from detector.engine.base.clock import Time
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key
 from detector.engine.base.tables import Tables
@@ -29,12 +30,12 @@ class _Record(Struct, gc=False, omit_defaults=True):
     """The spells of one rule that have ended, on one object or on the objects that one subject has lost."""
 
     alert: str
-    began: float
-    ended: float
+    began: Time
+    ended: Time
     balance: float  # at `ended`
     generation: int | None  # of the object; after an edit or a scaling, its trouble is a new one
     spells: int = 0
-    counted: float = 0.0  # when the last spell ended that was counted as one more
+    counted: Time = 0.0  # when the last spell ended that was counted as one more
     longest_recovery: float = 0.0
     has_fired: bool = False
 
@@ -46,7 +47,7 @@ class Recurrence:
     def __init__(self, tables: Tables, cases: Cases) -> None:
         self._cases = cases
         self._records = tables.open("recurrences", _Record)  # by rule, and object or subject
-        self._expiries = Timers(tables.open("recurrence-timers", float))
+        self._expiries = Timers(tables, "recurrence-timers")
 
     def follow(self, context: RuleContext, name: str, previous: Case | None, case: Case | None) -> Case | None:
         """Returns the case, ready to fire if earlier spells have served its wait, and notes a spell that has ended."""
@@ -132,15 +133,6 @@ class Recurrence:
     def _is_in_a_spell(self, key: str) -> bool:
         name, _, holder = key.partition("|")
         return key in self._cases.members or name in self._cases.of(holder)
-
-    def shift(self, seconds: float) -> None:
-        """After a step of the cluster's clock."""
-        self._expiries.shift(seconds)
-        for key, record in self._records.rows.items():
-            record.began += seconds
-            record.ended += seconds
-            record.counted += seconds
-            self._records.touch(key)
 
 
 def _is_a_spell(context: RuleContext, case: Case) -> bool:

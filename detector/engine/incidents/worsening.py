@@ -63,7 +63,7 @@ class Baselines:
     def __init__(self, scene: AlertIndex, cases: Cases, tables: Tables) -> None:
         self._scene, self._cases = scene, cases
         self._table = tables.open("baselines", Baseline)
-        self.timers = Timers(tables.open("baseline-timers", float))
+        self.timers = Timers(tables, "baseline-timers")
 
     def __contains__(self, id: str) -> bool:
         return id in self._table.rows
@@ -172,7 +172,6 @@ class Baselines:
         self.timers.cancel(id)
 
     def shift(self, seconds: float) -> None:
-        self.timers.shift(seconds)
         for id, baseline in self._table.rows.items():
             baseline.settles += seconds
             baseline.easing, baseline.worse_since = {}, None

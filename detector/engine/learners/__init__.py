@@ -62,11 +62,11 @@ class Learners:
         if progress.began is None or progress.began > now:
             progress.began = now
 
-    def shift(self, seconds: float) -> None:
-        """The cluster's clock has stepped by this much. No time has passed for the learners."""
+    def note_clock_step(self, seconds: float) -> None:
+        """Keeps the learners' own clock where it was, though the cluster's has stepped by this much."""
         self._progress.stepped += seconds
         if self._progress.due != math.inf:
-            self._progress.due = math.ceil(self._progress.due + seconds)
+            self._progress.due = math.ceil(self._progress.due)  # so that it is never a hair early
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
         if not 1 <= occurrences.number <= _MOST_OCCURRENCES:

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from msgspec import Struct, structs
 
+from detector.engine.base.clock import Time
 from detector.engine.base.findings import AlertType, Finding
 from detector.engine.base.keys import namespace_key, subject_of
 from detector.engine.base.tables import Tables
@@ -26,7 +27,7 @@ Report = Callable[[str, str, Finding], None]  # the alert's name, the key of its
 
 class Progress(Struct):
     began: float | None = None  # on the learners' clock
-    due: float = math.inf  # on the cluster's
+    due: Time = math.inf  # on the cluster's
     stepped: float = 0.0  # the sum of all steps of the cluster's clock
 
 

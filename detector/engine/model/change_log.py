@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from detector.config.values import DAY
+from detector.engine.base.clock import Time
 from detector.engine.base.keys import Key
 from detector.engine.base.tables import Table, Tables
 
@@ -32,14 +33,14 @@ class ChangeType(StrEnum):
 
 
 class ChangeRow(Struct, gc=False, omit_defaults=True):
-    time: float
+    time: Time
     key: Key
     type: ChangeType
     field: str = ""  # "replicas", "image of container main"
     old: str = ""  # both are empty where the values may not leave the watcher
     new: str = ""
     writer: str = ""  # the field manager; unknown for a deletion
-    created: float | None = None  # when the object was
+    created: float | None = None  # as the object itself says
     owner: Key = ""  # of the object, which a deletion takes with it
     labels: dict[str, str] = {}  # of a deleted workload's pods, by which a Service had selected them
     planned: bool = False  # a deleted node had been cordoned, tainted for removal, or was a spot node
@@ -95,11 +96,6 @@ class ChangeLog:
             self._table.drop(key)
         self._index()
         return stale
-
-    def shift(self, seconds: float) -> None:
-        for row in self:
-            row.time += seconds
-            self._table.touch(row.key)
 
     def _drop_stalest(self, count: int) -> None:
         for key in sorted(self._table.rows, key=lambda key: in_order(self.of(key)[-1]))[:count]:

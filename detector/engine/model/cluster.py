@@ -7,6 +7,7 @@ from collections.abc import Iterable, Set
 from typing import TypeVar
 
 from detector.config.settings import Settings
+from detector.engine.base.clock import Time
 from detector.engine.base.history import History
 from detector.engine.base.keys import Key, key_of, kind_of, node_key, subject_of
 from detector.engine.base.tables import Tables
@@ -51,8 +52,8 @@ class Cluster:
         self.key = key_of("Cluster", "", name)
         # The first release refuses a table that holds a kind which it does not know, so those are stored apart.
         self.objects = tables.open("views", ObjectState, spill=("views-of-later-kinds", _is_of_later_kind))
-        self.listed = tables.open("listed", float)  # "Kind/namespace" to when its last complete list began
-        self.deleted = tables.open("deleted", float)  # when, of objects of which all else has been forgotten
+        self.listed = tables.open("listed", Time)  # "Kind/namespace" to when its last complete list began
+        self.deleted = tables.open("deleted", Time)  # when, of objects of which all else has been forgotten
         self.timeline = History(tables, "timeline", Transition, keep_history)
         self.change_log = ChangeLog(tables, keep_history)
         self.graph = Graph()

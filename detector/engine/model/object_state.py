@@ -6,6 +6,7 @@ from bisect import insort
 from msgspec import Struct, field
 
 from detector.config.values import MINUTE
+from detector.engine.base.clock import Time
 from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import State
 
@@ -17,7 +18,7 @@ _SPANS = 24  # enough for an exact count of any default threshold; older ones ar
 class Signal(Struct, gc=False, array_like=True):
     """Everything of one sort that has happened to an object: its events of one meaning, or a change of state."""
 
-    spans: list[tuple[float, float, int]]  # (last, first, how many), evenly spread; the oldest first
+    spans: list[tuple[Time, Time, int]]  # (last, first, how many), evenly spread; the oldest first
     message: str = ""  # the latest
     related: str = ""  # the key of another object
     lapse: float = STALE  # silence for this long means that it has stopped
@@ -77,14 +78,14 @@ class Signal(Struct, gc=False, array_like=True):
 
 class ObjectState(Struct, gc=False, omit_defaults=True):
     state: State | None = None  # None: known from events alone
-    first_seen: float = field(default=0.0, name="met")  # when its state was first observed
-    seen: float = 0.0  # and last
-    changed: float | None = None  # when its state was last seen to change
-    gone: float | None = None
+    first_seen: Time = field(default=0.0, name="met")  # when its state was first observed
+    seen: Time = 0.0  # and last
+    changed: Time | None = None  # when its state was last seen to change
+    gone: Time | None = None
     uid: str = ""  # from events, while there is no state
     host: str = ""  # likewise
     signals: dict[str, Signal] | None = field(default=None, name="signs")  # by name, or "name:container"; they expire
-    marks: dict[str, float] | None = None  # since when a state has held; they last as long as it does
+    marks: dict[str, Time] | None = None  # since when a state has held; they last as long as it does
 
     def signal(self, name: str) -> Signal | None:
         return self.signals.get(name) if self.signals else None
@@ -141,16 +142,3 @@ class ObjectState(Struct, gc=False, omit_defaults=True):
             self.marks = {**(self.marks or {}), name: time}
         elif self.marks and name in self.marks:
             self.marks = {key: value for key, value in self.marks.items() if key != name} or None
-
-    def shift(self, seconds: float) -> None:
-        """Moves the times that we noted ourselves, after a step of the cluster's clock."""
-        self.first_seen += seconds
-        self.seen += seconds
-        if self.changed is not None:
-            self.changed += seconds
-        if self.gone is not None:
-            self.gone += seconds
-        if self.marks:
-            self.marks = {name: time + seconds for name, time in self.marks.items()}
-        for signal in (self.signals or {}).values():
-            signal.spans = [(last + seconds, first + seconds, count) for last, first, count in signal.spans]

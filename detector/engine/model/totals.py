@@ -1,11 +1,11 @@
 """Events carry running totals. This turns them into what is new, so that a repeated observation is nothing."""
 
-import math
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from detector.config.values import HOUR
+from detector.engine.base.clock import Hour, Time
 from detector.engine.base.tables import Tables
 from detector.observations.facts import Event
 
@@ -24,13 +24,17 @@ class Occurrences(NamedTuple):
 
 class _Total(Struct, frozen=True, gc=False, array_like=True):
     number: int
-    last: float
-    expires: int  # the hour in which to forget it
+    last: Time
+    expires: Hour  # when to forget it
 
 
 class Totals:
     def __init__(self, tables: Tables) -> None:
         self._table = tables.open("events", _Total)
+        self._table.after_shift.append(self._index)
+        self._index()
+
+    def _index(self) -> None:
         self._by_hour: dict[int, list[str]] = {}
         for key, total in self._table.rows.items():
             self._by_hour.setdefault(total.expires, []).append(key)
@@ -62,13 +66,6 @@ class Totals:
         self._table.put(key, total)
         if before is None or total.expires != before.expires:
             self._by_hour.setdefault(total.expires, []).append(key)
-
-    def shift(self, seconds: float) -> None:
-        """After a step of the cluster's clock."""
-        hours = math.ceil(seconds / HOUR)
-        self._by_hour.clear()
-        for key, total in list(self._table.rows.items()):
-            self._put(key, _Total(total.number, total.last + seconds, total.expires + hours), None)
 
     def expire(self, now: float) -> None:
         for hour in [hour for hour in self._by_hour if hour * HOUR <= now]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from detector.config.values import HOUR
+from detector.engine.base.clock import Time
 from detector.engine.base.keys import Key, kind_of, namespace_of
 from detector.engine.base.tables import Tables
 from detector.engine.model.cluster import Cluster
@@ -20,7 +21,7 @@ class Pruner:
     ) -> None:
         self._cluster, self._status = cluster, cluster.watch_status
         self._forget, self._sight_changed = forget, sight_changed
-        self._lost_since = tables.open("kinds-out-of-sight", float)
+        self._lost_since = tables.open("kinds-out-of-sight", Time)
         self._applied = tables.open("applied-scope", Heartbeat)
 
     def apply_scope(self) -> bool:

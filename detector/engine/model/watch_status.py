@@ -6,6 +6,7 @@ from collections import Counter
 from msgspec import Struct
 
 from detector.config.values import MINUTE
+from detector.engine.base.clock import Time
 from detector.engine.base.keys import Key
 from detector.engine.base.tables import Tables
 from detector.observations.facts import Heartbeat, Observation
@@ -17,8 +18,8 @@ _RUNS_REMEMBERED = 50
 
 
 class WatchStatus(Struct):
-    now: float = 0.0
-    heard: float | None = None  # the last heartbeat; None in a stream that has none
+    now: Time = 0.0
+    heard: Time | None = None  # the last heartbeat; None in a stream that has none
     run: str = ""
     superseded: list[str] = []
     cluster_uid: str = ""
@@ -32,7 +33,7 @@ class WatchStatus(Struct):
     paused: bool = False  # what is known may be out of date, so nothing is judged
     distrusted: bool = False  # records were lost: stay paused until a new list has begun
     catching_up: bool = False  # that list is a routine one, which pauses no one else
-    stepped_at: float = -math.inf  # when the API server's clock last jumped, by its new time
+    stepped_at: Time = -math.inf  # when the API server's clock last jumped, by its new time
     stepped_by: float = 0.0
     given_up: tuple[str, ...] = ()  # kinds that have been out of sight for so long that their alerts end
 
@@ -95,12 +96,8 @@ class WatchTracker:
         tolerated = _CLOCKS_DIFFER if opens_run else _REPEATED
         return moved if time < status.heard - tolerated else 0.0
 
-    def shift(self, seconds: float) -> None:
-        status = self.status
-        status.now += seconds
-        status.stepped_at, status.stepped_by = status.now, seconds
-        if status.heard is not None:
-            status.heard += seconds
+    def note_clock_step(self, seconds: float) -> None:
+        self.status.stepped_at, self.status.stepped_by = self.status.now, seconds
 
     def hear(self, time: float, heartbeat: Heartbeat, opens_run: bool) -> None:
         status = self.status
