@@ -12,7 +12,7 @@ from simulator.world import DAY, MINUTE
 
 from detector.config.settings import Settings
 from detector.engine.engine import Engine
-from detector.engine.learners import LEARNED
+from detector.engine.learners.dispatch import LEARNED
 
 KINDS = tuple(alert.name for alert in LEARNED)
 AFTERMATH = 15 * MINUTE

@@ -19,7 +19,7 @@ from measuring import cpu_of, peak_mib
 
 from detector.checkpoints.sqlite import open_store
 from detector.delivery import Delivery
-from detector.engine.learners.rates import MOST_SERIES
+from detector.engine.learners.rates.anomalies import MOST_SERIES
 from detector.observations import wire
 from detector.observations.facts import Event, Observation, Reference
 from detector.service.shard import Shard

@@ -11,7 +11,7 @@ from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 from detector.engine.catalogue import RULES
-from detector.engine.learners import LEARNED
+from detector.engine.learners.dispatch import LEARNED
 
 # The chart replaces it with links.incidents.
 DEFAULT_VIEW = "http://localhost:9747"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pytest
 
 from detector.engine.base.failures import Failures
-from detector.engine.learners import Learners
+from detector.engine.learners.dispatch import Learners
 from detector.service.cluster_runner import ClusterRunner
 
 

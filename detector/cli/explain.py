@@ -75,7 +75,7 @@ def command(
 def _from_files(settings: Settings, question: "Question", paths: tuple[Path, ...], at: float | None) -> "Answer":
     from detector.analysis import sources
     from detector.analysis.fleet import Fleet
-    from detector.engine.explanation import explain, most_telling
+    from detector.engine.explanation.explain import explain, most_telling
     from detector.engine.explanation.model import Answer
 
     fleet = Fleet([settings])

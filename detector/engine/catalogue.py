@@ -11,7 +11,7 @@ from detector.engine import rules
 from detector.engine.base.findings import AlertType
 from detector.engine.evaluation.custom import custom_rule
 from detector.engine.evaluation.rule import Rule
-from detector.engine.learners import LEARNED
+from detector.engine.learners.dispatch import LEARNED
 
 RULES: tuple[Rule, ...] = tuple(
     importlib.import_module(module.name).check

@@ -16,12 +16,14 @@ from detector.engine.evaluation.cases import Cases
 from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.policy import Policy
 from detector.engine.intake import Intake
-from detector.engine.learners import Learners
+from detector.engine.learners.dispatch import Learners
 from detector.engine.model.change_log import in_order
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.watch_status import SILENCE, WatchTracker
 from detector.engine.output import Alert, Change, Incident, Overview, Transition
 from detector.engine.overview import overview
+from detector.engine.paging.recurrence import Recurrence
+from detector.engine.paging.waiting import case_of
 from detector.engine.scheduler import Scheduler, on_a_tick
 from detector.engine.text.changes import as_change
 from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Observation
@@ -47,7 +49,8 @@ class Engine:
         self.model = model = Cluster(cluster, settings, tables, self.watch_status, keep_history)
         self.policy = policy = Policy(model, self.types.values())
         self.cases = Cases(tables, scheduler.add_alert)
-        self.evaluator = Evaluator(model, policy, rules, self.cases, tables, failures)
+        self.recurrence = Recurrence(tables, self.cases)
+        self.evaluator = Evaluator(model, policy, rules, self.cases, tables, failures, case_of, self.recurrence)
         self.alerts = AlertStore(model, policy, self.cases, self.types, tables, failures, keep_history)
         self._learners = Learners(tables, model, self.evaluator.report)
         self._intake = Intake(model, scheduler, self.evaluator, self._learners, tables, failures)

@@ -5,8 +5,8 @@ from detector.engine.base.keys import Key, key_of, kind_of
 from detector.engine.base.tables import Tables
 from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.reads import settings_topic
-from detector.engine.learners import Learners
-from detector.engine.model import forgetting, transitions
+from detector.engine.learners.dispatch import Learners
+from detector.engine.model import forgetting
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.changes import changes_in
 from detector.engine.model.cluster import Cluster, change_entry, listed_entry
@@ -14,6 +14,7 @@ from detector.engine.model.events import EventFolder, key_about
 from detector.engine.model.signal_names import SignalName
 from detector.engine.model.states import StateFolder
 from detector.engine.model.totals import Totals
+from detector.engine.model.transitions.dispatch import note_transition
 from detector.engine.model.unwatched import Pruner
 from detector.engine.model.warning_counts import WarningCounts
 from detector.engine.scheduler import Scheduler
@@ -74,7 +75,7 @@ class Intake:
             return
         known, before, replaced = folded
         try:
-            transitions.note(cluster, key, known, before, self.changed)
+            note_transition(cluster, key, known, before, self.changed)
             if type(state) is not Pod:
                 for row in changes_in(cluster, key, before, state, deleted):
                     self._log(row)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from detector.engine.model.cluster import Cluster
-from detector.engine.model.transitions import PRESSURES
+from detector.engine.model.transitions.nodes import PRESSURES
 from detector.engine.output import Learning, Overview
 from detector.observations.facts import ClusterOperator, Node
 

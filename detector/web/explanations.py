@@ -12,7 +12,7 @@ from msgspec import structs
 
 from detector.engine.base import words
 from detector.engine.engine import Engine
-from detector.engine.explanation import explain, most_telling
+from detector.engine.explanation.explain import explain, most_telling
 from detector.engine.explanation.model import Answer, Explanation, Question
 from detector.engine.model.watch_status import SILENCE
 from detector.engine_thread import run_in_engine_thread

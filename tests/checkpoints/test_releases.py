@@ -17,7 +17,7 @@ from detector.checkpoints.export import read_export
 from detector.checkpoints.sqlite import open_store
 from detector.delivery import Delivery
 from detector.engine.engine import Engine
-from detector.engine.explanation import explain
+from detector.engine.explanation.explain import explain
 from detector.engine.explanation.model import Question
 from detector.observations import wire
 from detector.observations.facts import Object

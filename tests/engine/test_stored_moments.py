@@ -17,14 +17,8 @@ STEP = 1000 * DAY
 # A table's name, and the fields that lead to what stays behind in its rows.
 FACTS = [("views", "state"), ("changes", "created")]
 HISTORY = [("timeline",), ("resolved",), ("closed",), ("incidents-at-worst",), ("incidents", "changes")]
-ON_THE_LEARNERS_CLOCK = [
-    ("learners", "began"),
-    *[
-        (table,)
-        for table in ("rates", "rate-peaks", "deleted-pods", "streams", "timings", "paces", "job-runs", "plots")
-    ],
-]
-STAYS = FACTS + HISTORY + ON_THE_LEARNERS_CLOCK
+LEARNERS = ["rates", "rate-peaks", "deleted-pods", "streams", "timings", "paces", "job-runs", "plots"]
+STAYS = [*FACTS, *HISTORY, ("learners", "began"), *((table,) for table in LEARNERS)]
 
 
 def moments_near(time, value, path):
@@ -45,7 +39,7 @@ def stored_moments_near(time, engine):
             yield from moments_near(time, row, (chunk["table"],))
 
 
-@pytest.mark.parametrize("share", [0.5, 0.9])
+@pytest.mark.parametrize("share", [0.3, 0.5, 0.9])
 def test_a_step_in_the_middle_of_the_drill_leaves_no_moment_behind(share):
     observations = list(read_recording(DRILL))
     engine = Engine("lab", load(None, {}, {}, []))
@@ -58,4 +52,6 @@ def test_a_step_in_the_middle_of_the_drill_leaves_no_moment_behind(share):
 
     left_behind = set(stored_moments_near(before, engine))
     assert {path for path in left_behind if not any(path[: len(stays)] == stays for stays in STAYS)} == set()
+    moved = set(stored_moments_near(before + STEP, engine))
+    assert not {path for path in moved if path[0] in LEARNERS}, "the learners' clock has no steps"
     assert not set(stored_moments_near(before + 2 * STEP, engine)), "these have moved twice"

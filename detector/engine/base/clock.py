@@ -19,6 +19,8 @@ _MOVES = "moves_with_the_clock"
 Time: TypeAlias = Annotated[float, Meta(extra={_MOVES: "seconds"})]
 # Whole hours since the epoch. A step is rounded up.
 Hour: TypeAlias = Annotated[int, Meta(extra={_MOVES: "hours"})]
+# `Annotated[Finding, UNMOVED]` holds a whole value still, as one must whose times are on another clock.
+UNMOVED = Meta(extra={_MOVES: "never"})
 
 
 class ClockStep:
@@ -53,8 +55,8 @@ class ClockStep:
                 value.update({key: self.moved(item, item_type) for key, item in value.items()})
         return value
 
-    def _moved_moment(self, moment: float, unit: str) -> float:
-        if moment == 0:
+    def _moved_moment(self, moment: Any, unit: str) -> Any:
+        if unit == "never" or moment == 0:
             return moment
         return moment + (math.ceil(self._seconds / HOUR) if unit == "hours" else self._seconds)
 

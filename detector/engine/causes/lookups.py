@@ -7,10 +7,10 @@ from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of, reference_key
 from detector.engine.model.change_log import ChangeType
-from detector.engine.model.pod_losses import Loss
 from detector.engine.model.relation import LONG_AGO, OF_A_CLIENT, Lookup
 from detector.engine.model.relations import POD_LABEL
 from detector.engine.model.roles import Role, role_of
+from detector.engine.model.signal_names import SignalName
 from detector.engine.model.targets import label_key
 from detector.observations import facts
 from detector.observations.facts import Pod, Requirement, Service
@@ -93,7 +93,7 @@ def _claim_of_volume(scene: AlertIndex, key: Key) -> list[Key]:
 
 def _preemptor(scene: AlertIndex, key: Key) -> list[Key]:
     known = scene.cluster.objects.get(key)
-    preemption = known.signal(Loss.PREEMPTED_BY) if known else None
+    preemption = known.signal(SignalName.PREEMPTED_BY) if known else None
     return [preemption.related] if preemption else []
 
 

@@ -1,7 +1,8 @@
 """Runs the rules on an object, and keeps what they find and what they read."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Protocol
 
 from detector.config.values import HOUR
 from detector.engine.base.failures import Failures
@@ -15,18 +16,33 @@ from detector.engine.evaluation.context import Answers, RuleContext
 from detector.engine.evaluation.fast_path import FastPath
 from detector.engine.evaluation.policy import Policy
 from detector.engine.evaluation.reads import Reads, settings_topic
-from detector.engine.evaluation.recurrence import Recurrence
 from detector.engine.evaluation.rule import CLUSTER, Rule
-from detector.engine.evaluation.waiting import case_of
 from detector.engine.model import forgetting
 from detector.engine.model.cluster import Cluster, Reading
 from detector.engine.model.object_state import ObjectState
 from detector.observations.facts import CustomResource
 
+# How long a finding must last before it fires is for `paging` to say. The engine hands these two to the evaluator.
+CaseOf = Callable[[RuleContext, Finding], Case | None]
+
+
+class Recurrences(Protocol):
+    def follow(self, context: RuleContext, name: str, previous: Case | None, case: Case | None) -> Case | None: ...
+
+    def expire(self, now: float) -> None: ...
+
 
 class Evaluator:
     def __init__(
-        self, cluster: Cluster, policy: Policy, rules: Iterable[Rule], cases: Cases, tables: Tables, failures: Failures
+        self,
+        cluster: Cluster,
+        policy: Policy,
+        rules: Iterable[Rule],
+        cases: Cases,
+        tables: Tables,
+        failures: Failures,
+        case_of: CaseOf,
+        recurrence: Recurrences,
     ) -> None:
         self._cluster, self._policy, self._cases, self._failures = cluster, policy, cases, failures
         self._rules = tuple(rules)
@@ -39,7 +55,7 @@ class Evaluator:
         self.lapsed: dict[tuple[str, Key], Finding] | None = None
         self.reads = Reads(tables)
         self.timers = Timers(tables, "object-timers")
-        self.recurrence = Recurrence(tables, cases)
+        self._case_of, self.recurrence = case_of, recurrence
         self._throttle = Throttle(tables, "object")
         self._parked = tables.open("parked", bool)  # objects on which a rule was paused
 
@@ -215,7 +231,7 @@ class Evaluator:
                 return None
             if finding.event_reason:
                 context.limits = context.limits_for(finding.event_reason)
-            case = case_of(context, finding)
+            case = self._case_of(context, finding)
         except Exception:
             self._failures.note(name, key)
             return previous

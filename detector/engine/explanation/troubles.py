@@ -16,10 +16,10 @@ from detector.engine.evaluation.cases import Case
 from detector.engine.evaluation.context import Answers, RuleContext
 from detector.engine.evaluation.policy import Limits
 from detector.engine.evaluation.rule import Rule
-from detector.engine.evaluation.waiting import case_of
 from detector.engine.explanation import planned
 from detector.engine.explanation.model import State, Trouble
 from detector.engine.output import Alert, Subject
+from detector.engine.paging.waiting import case_of
 
 _URGENCY = get_args(State)
 _SENT = "If no notification came, look at Alertmanager's routes, silences and inhibitions, and for DetectorAlertStorm."

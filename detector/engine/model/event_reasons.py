@@ -1,19 +1,18 @@
 """What events mean. Reasons are reused and wordings change between releases, so this is the one place that knows."""
 
 import re
-from enum import StrEnum
 from typing import NamedTuple
 
-from detector.engine.model import optional_event_reasons
 from detector.engine.model.signal_names import SignalName
-from detector.observations.facts import Event
+from detector.observations.facts import CustomResource, Event, Object, PersistentVolume, Service
+from detector.observations.health import State
 from detector.observations.kinds import kind_part
 
 _COMBINED = "(combined from similar events): "
 _COMBINED_WITHOUT_TEXT = "(events with common reason combined)"  # older recorders
 
 # A signal; or (pattern in the message, signal) pairs, of which the first match counts.
-Row = StrEnum | tuple[tuple[str, StrEnum], ...]
+Row = SignalName | tuple[tuple[str, SignalName], ...]
 _OTHERWISE = ""
 _DESCHEDULER = "descheduler"
 
@@ -103,6 +102,54 @@ _JOB: dict[str, Row] = {
     "FailedIndexes": SignalName.JOB_FAILED,
     "MaxFailedIndexesExceeded": SignalName.JOB_FAILED,
 }
+_AUTOSCALER_FAILURES = (
+    "AmbiguousSelector",
+    "FailedComputeMetricsReplicas",
+    "FailedConvertHPA",
+    "FailedGetContainerResourceMetric",
+    "FailedGetExternalMetric",
+    "FailedGetObjectMetric",
+    "FailedGetPodsMetric",
+    "FailedGetResourceMetric",
+    "FailedGetScale",
+    "FailedRescale",
+    "InvalidMetricSourceType",
+    "InvalidSelector",
+    "SelectorRequired",
+)
+_LOAD_BALANCER_FAILURES = (
+    "SyncLoadBalancerFailed",  # any cloud's controller manager
+    "CreatingLoadBalancerFailed",  # its name until Kubernetes 1.15
+    "UnAvailableLoadBalancer",
+    "FailedBuildModel",  # AWS's controller
+    "FailedDeployModel",
+    "AllocationFailed",  # MetalLB
+)
+_REFUSED_RUNS = ("FailedCreate", "InvalidSchedule", "MissSchedule", "UnknownTimeZone")
+
+# The kinds that a role need not grant. Their Warnings are also kept for WarningEventRepeating, which reports them
+# wherever their object cannot be seen.
+_OF_OPTIONAL_KINDS: dict[str, dict[str, Row]] = {
+    "CronJob": dict.fromkeys(_REFUSED_RUNS, SignalName.RUN_REFUSED),
+    "HorizontalPodAutoscaler": {
+        **dict.fromkeys(_AUTOSCALER_FAILURES, SignalName.CANNOT_SCALE),
+        "SuccessfulRescale": SignalName.RESCALED,
+    },
+    "PersistentVolume": {"VolumeFailedDelete": SignalName.DELETE_FAILED},
+    "PersistentVolumeClaim": {
+        "ExternalProvisioning": SignalName.PROVISIONER_ASKED,
+        "FailedBinding": SignalName.NO_VOLUME_FITS,
+        "ProvisioningFailed": SignalName.PROVISIONING_FAILED,
+        "VolumeResizeFailed": SignalName.RESIZE_FAILED,
+        "WaitForFirstConsumer": SignalName.WAITS_FOR_POD,
+        "WaitForPodScheduled": SignalName.WAITS_FOR_POD,
+    },
+    "Service": dict.fromkeys(_LOAD_BALANCER_FAILURES, SignalName.NO_LOAD_BALANCER),
+}
+
+# The kinds whose rules need no more than these events, so that WarningEventRepeating always yields to them.
+_NEED_ONLY_EVENTS = frozenset({"HorizontalPodAutoscaler"})
+
 _REASONS: dict[str, dict[str, Row]] = {
     "Pod": _POD,
     "Node": _NODE,
@@ -111,7 +158,7 @@ _REASONS: dict[str, dict[str, Row]] = {
     "StatefulSet": _CONTROLLER,
     "DaemonSet": _CONTROLLER,
     "Job": _JOB,
-    **optional_event_reasons.REASONS,
+    **_OF_OPTIONAL_KINDS,
 }
 _FOR_EACH_CONTAINER = frozenset(
     {
@@ -140,7 +187,7 @@ def text_of(event: Event) -> str:
     return event.message.removeprefix(_COMBINED).removeprefix(_COMBINED_WITHOUT_TEXT).strip()
 
 
-def meaning(event: Event) -> StrEnum | None:
+def meaning(event: Event) -> SignalName | None:
     """The signal that the event is, or None if no rule knows it."""
     reasons = _REASONS.get(kind_part(event.about))
     row = reasons.get(event.reason) if reasons else None
@@ -159,7 +206,7 @@ def _is_a_deschedulers_eviction(event: Event) -> bool:
     return _DESCHEDULER in event.source or f"sigs.k8s.io/{_DESCHEDULER}" in event.message
 
 
-def stored_name(signal: StrEnum, event: Event) -> str:
+def stored_name(signal: SignalName, event: Event) -> str:
     return f"{signal}:{container_of(event)}" if signal in _FOR_EACH_CONTAINER else signal.value
 
 
@@ -173,9 +220,25 @@ def container_of(event: Event) -> str:
 
 def needs_state(kind: str, reason: str) -> bool:
     """Whether the rule that knows this event is blind unless it can also see the object, of a kind that is optional."""
-    if kind in optional_event_reasons.JUDGED_BY_EVENTS_ALONE:
+    if kind in _NEED_ONLY_EVENTS:
         return False
-    return reason in optional_event_reasons.REASONS.get(kind, ())
+    return reason in _OF_OPTIONAL_KINDS.get(kind, ())
+
+
+def is_reported(state: Object) -> bool:
+    """Whether the rule that knows this kind's Warnings would report them, on an object in this state."""
+    if isinstance(state, Service):  # a load balancer that has its address can still fail to be updated
+        return state.has_address is False
+    if isinstance(state, PersistentVolume):
+        return state.phase in ("Released", "Failed")
+    return True
+
+
+def yields_every_warning(state: Object) -> bool:
+    """A custom resource's reasons are its controller's own. While it says that it is failing, they are that alert's."""
+    if not isinstance(state, CustomResource) or state.health is None:
+        return False
+    return state.health.state is State.FAILING and not state.health.single_run
 
 
 def operator_report(event: Event) -> tuple[str, list[Flip]] | None:

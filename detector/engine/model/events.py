@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from enum import StrEnum
 
 from detector.config.values import DAY, MINUTE
 from detector.engine.base.keys import key_of, kind_of
@@ -71,7 +70,7 @@ class EventFolder:
             self._fold_warning(event, key, occurrences)
         return signal is not None and self._cluster.is_listed(key)
 
-    def _fold_known(self, signal: StrEnum, event: Event, key: str, occurrences: Occurrences) -> None:
+    def _fold_known(self, signal: SignalName, event: Event, key: str, occurrences: Occurrences) -> None:
         if not self._is_worth_keeping(signal, key):
             return
         target = self._target(key, event, occurrences)
@@ -92,7 +91,7 @@ class EventFolder:
                 _add_repeats(target, signal, event, occurrences)
         self._changed(key)
 
-    def _is_worth_keeping(self, signal: StrEnum, key: str) -> bool:
+    def _is_worth_keeping(self, signal: SignalName, key: str) -> bool:
         if signal in PROGRESS:
             return self._needs_progress(signal, key)
         if signal == SignalName.STOPPED:
@@ -103,7 +102,7 @@ class EventFolder:
         known = self._cluster.objects.get(key)
         return known is not None and known.state is not None and known.state.deleting is not None
 
-    def _needs_progress(self, signal: StrEnum, key: str) -> bool:
+    def _needs_progress(self, signal: SignalName, key: str) -> bool:
         """The commonest events of all say nothing that an object's state does not, while all is well."""
         known = self._cluster.objects.get(key)
         if known is None:
@@ -180,7 +179,7 @@ def _add(target: ObjectState, name: str, event: Event, occurrences: Occurrences)
         signal.lapse = min(max(_SHORTEST_LAPSE, _MISSED_REPEATS * gap), _LONGEST_LAPSE)
 
 
-def _add_repeats(target: ObjectState, signal: StrEnum, event: Event, occurrences: Occurrences) -> None:
+def _add_repeats(target: ObjectState, signal: SignalName, event: Event, occurrences: Occurrences) -> None:
     """The repeats of one Event prove more than several Events do."""
     if signal == SignalName.STOPPED:  # they are of one pod, though its name may have been used before
         name = SignalName.STOPPED_AGAIN.of(event_reasons.container_of(event))
@@ -199,7 +198,7 @@ def _has_unknown_node(target: ObjectState) -> bool:
     return target.state is None or (isinstance(target.state, Pod) and target.state.node is None)
 
 
-def _state_has_shown(signal: StrEnum, target: ObjectState, occurrences: Occurrences) -> bool:
+def _state_has_shown(signal: SignalName, target: ObjectState, occurrences: Occurrences) -> bool:
     """A node that is being watched shows each change of its readiness, which must not count twice."""
     if signal not in (SignalName.WENT_READY, SignalName.WENT_NOT_READY):
         return False

@@ -2,23 +2,12 @@
 
 import re
 from collections.abc import Callable
-from enum import StrEnum
 
 from detector.engine.base.keys import Key, key_of, reference_key
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.object_state import ObjectState
+from detector.engine.model.signal_names import Mark, SignalName
 from detector.observations.facts import Event, Pod
-
-
-class Loss(StrEnum):
-    """Names of signals and marks. The values are stored in checkpoints, and never change."""
-
-    REJECTED = "rejected"  # a signal on the pod, and the mark that it has been counted
-    PODS_REJECTED = "pods-rejected"  # on its top owner
-    VICTIM = "victim"  # the mark that a preempted pod has been counted
-    PREEMPTED_BY = "preempted-by"  # on the victim's top owner, and related to the preemptor's
-    PREEMPTING = "preempting"  # on the preemptor's top owner, or on the cluster where no event names the preemptor
-
 
 # The reasons of the kubelet's admission, besides `OutOf<resource>`. Under node pressure it says `Evicted`.
 _REFUSALS = frozenset(
@@ -81,20 +70,20 @@ def _state_will_tell(cluster: Cluster, key: Key) -> bool:
 def _count_rejection(
     cluster: Cluster, key: Key, known: ObjectState, time: float, why: str, changed: Callable[[Key], None]
 ) -> None:
-    if known.signal(Loss.REJECTED) is not None or known.mark(Loss.REJECTED) is not None:
+    if known.signal(SignalName.REJECTED) is not None or known.mark(Mark.REJECTED) is not None:
         return
-    known.set_mark(Loss.REJECTED.value, time)
-    known.note(Loss.REJECTED.value, time, why)
+    known.set_mark(Mark.REJECTED.value, time)
+    known.note(SignalName.REJECTED.value, time, why)
     changed(key)
     owner = cluster.top_owner(key)
     if owner != key:
-        cluster.edit(owner).note(Loss.PODS_REJECTED.value, time, why, key)
+        cluster.edit(owner).note(SignalName.PODS_REJECTED.value, time, why, key)
         changed(owner)
 
 
 def _count_preemption(cluster: Cluster, event: Event, key: Key, time: float, changed: Callable[[Key], None]) -> None:
     victim = cluster.edit(key)
-    counted = victim.mark(Loss.VICTIM)
+    counted = victim.mark(Mark.VICTIM)
     is_placeholder = isinstance(victim.state, Pod) and victim.state.priority < 0
     preemptor = _preemptor(event)
     culprit = cluster.top_owner(preemptor) if preemptor else cluster.key
@@ -102,10 +91,10 @@ def _count_preemption(cluster: Cluster, event: Event, key: Key, time: float, cha
     changed(key)
     if counted == time or is_placeholder or culprit == owner:
         return
-    victim.set_mark(Loss.VICTIM.value, time)
-    cluster.edit(culprit).note(Loss.PREEMPTING.value, time, event.message, key)
+    victim.set_mark(Mark.VICTIM.value, time)
+    cluster.edit(culprit).note(SignalName.PREEMPTING.value, time, event.message, key)
     changed(culprit)
-    cluster.edit(owner).note(Loss.PREEMPTED_BY.value, time, related=culprit)
+    cluster.edit(owner).note(SignalName.PREEMPTED_BY.value, time, related=culprit)
     changed(owner)
 
 

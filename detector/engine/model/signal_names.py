@@ -35,6 +35,7 @@ class SignalName(StrEnum):
     KILL_FAILED = "kill-failed"
     EVICTED = "evicted"  # by the kubelet
     PREEMPTED = "preempted"
+    REJECTED = "rejected"  # by the kubelet's admission
     RECREATED = "recreated"  # a static pod, from the same manifest
     # Workloads.
     CREATED = "created"
@@ -47,6 +48,9 @@ class SignalName(StrEnum):
     LOG_TAIL = "log-tail"  # kept for each container
     REVISION = "revision"
     DISPLACED = "displaced"  # it lost a pod from the related node
+    PODS_REJECTED = "pods-rejected"
+    PREEMPTED_BY = "preempted-by"  # on the victim's top owner, and related to the preemptor's
+    PREEMPTING = "preempting"  # on the preemptor's top owner, or on the cluster where no event names the preemptor
     # Nodes, by their events.
     WENT_NOT_READY = "went-not-ready"
     WENT_NOT_READY_AGAIN = "went-not-ready-again"  # the repeats of one event, kept for each writer
@@ -74,6 +78,18 @@ class SignalName(StrEnum):
     REPORTED_GOOD = "reported-good"
     REPORTED_FLIP = "reported-flip"
     FLIP = "flip"
+    # Services, autoscalers and CronJobs.
+    NO_LOAD_BALANCER = "no-load-balancer"
+    CANNOT_SCALE = "cannot-scale"
+    RESCALED = "rescaled"
+    RUN_REFUSED = "run-refused"
+    # Volumes and claims.
+    DELETE_FAILED = "delete-failed"
+    RESIZE_FAILED = "resize-failed"
+    PROVISIONING_FAILED = "provisioning-failed"
+    PROVISIONER_ASKED = "provisioner-asked"
+    NO_VOLUME_FITS = "no-volume-fits"
+    WAITS_FOR_POD = "waits-for-pod"
     # Any object.
     WARNING = "warning"  # kept for each reason that no rule knows
     CUSTOM = "custom"  # kept for each rule of the user's
@@ -90,6 +106,8 @@ class Mark(StrEnum):
     UNGATED = "ungated"  # a pod's scheduling gates are gone
     EVICTED = "evicted"
     PREEMPTED = "preempted"
+    REJECTED = "rejected"  # a pod's rejection has been counted
+    VICTIM = "victim"  # a pod's preemption has been counted
     GRACE_ENDED = "grace-ended"  # a terminating pod's grace period was set to zero
     SUPERSEDED = "superseded"  # a run of a failed Job's work has succeeded since
     ASKED = "asked"  # a workload's spec was changed

@@ -1,12 +1,12 @@
 """A step of the clock moves what a row's type calls a moment, and nothing else."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import pytest
 from msgspec import Struct
 
-from detector.engine.base.clock import Hour, Time
+from detector.engine.base.clock import UNMOVED, Hour, Time
 from detector.engine.base.tables import Tables
 from detector.engine.base.timers import Timers
 
@@ -37,6 +37,7 @@ class Span(NamedTuple):
         (Frozen, Frozen(7.0), Frozen(107.0)),
         (Mutable, Mutable(None, Mutable(7.0)), Mutable(None, Mutable(107.0))),
         (list[Frozen | Mutable], [Frozen(7.0), Mutable(8.0)], [Frozen(107.0), Mutable(108.0)]),
+        (Annotated[Frozen, UNMOVED], Frozen(7.0), Frozen(7.0)),
         (Span, Span(7.0, 7), Span(107.0, 7)),
         (tuple[Time, float], (7.0, 7.0), (107.0, 7.0)),
         (tuple[Time | str, ...], (7.0, "soon"), (107.0, "soon")),

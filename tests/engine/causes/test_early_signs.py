@@ -6,7 +6,7 @@ import pytest
 
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.causes.early_signs import Sign
-from detector.engine.learners import LEARNED
+from detector.engine.learners.dispatch import LEARNED
 from detector.observations.facts import Condition, Container, CronJob, Job, Namespace, Reference, ResourceQuota
 from tests.engine.incidents.faults import App, calling, ids, one, roots, template
 from tests.engine.learners.helpers import Days

@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.engine.explanation import explain
+from detector.engine.explanation.explain import explain
 from detector.engine.explanation.model import Question
 from detector.observations.facts import Namespace
 from tests.engine.incidents.faults import App, one

@@ -3,7 +3,7 @@
 import pytest
 
 from detector.engine.base import words
-from detector.engine.explanation import explain
+from detector.engine.explanation.explain import explain
 from detector.engine.explanation.model import Question
 from detector.observations.facts import Container, Exit, Heartbeat, Namespace, Reference
 from tests.scenario import MINUTE, Scenario

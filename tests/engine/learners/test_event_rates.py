@@ -5,7 +5,8 @@ from functools import partial
 import pytest
 
 from detector.engine.engine import Engine
-from detector.engine.learners import novelty, rates
+from detector.engine.learners import novelty
+from detector.engine.learners.rates import anomalies
 from detector.observations.facts import Heartbeat, Node, Reference
 from tests.engine.learners.helpers import MONDAY, Days, feed
 from tests.scenario import DAY, HOUR, MINUTE, Scenario, names, settings_of
@@ -194,7 +195,7 @@ def test_growing_and_shrinking_twice_is_no_burst_even_if_the_events_come_after_t
 
 
 def test_short_lived_namespaces_cannot_grow_memory(monkeypatch):
-    monkeypatch.setattr(rates, "MOST_SERIES", 20)
+    monkeypatch.setattr(anomalies, "MOST_SERIES", 20)
     monkeypatch.setattr(novelty, "MOST_SHAPES", 20)
     lab = Scenario(events_only=True)
     for number in range(200):

@@ -5,7 +5,7 @@ import pytest
 from detector.engine.engine import Engine
 from detector.engine.learners.lifecycles import Lifecycles
 from detector.engine.learners.novelty import Novelty
-from detector.engine.learners.rates import Rates
+from detector.engine.learners.rates.anomalies import Rates
 from detector.observations.facts import Container, Event, Reference
 from tests.scenario import HOUR, MINUTE, Scenario, names, settings_of
 

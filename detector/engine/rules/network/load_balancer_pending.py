@@ -3,7 +3,6 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.model.optional_event_reasons import OptionalSignal
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import own_onset
 from detector.engine.rules._messages import culprit
@@ -40,7 +39,7 @@ def check(context: RuleContext) -> Finding | None:
 
 
 def _provider_error(context: RuleContext, service: Service) -> str:
-    if signal := context.object.signal(OptionalSignal.NO_LOAD_BALANCER):
+    if signal := context.object.signal(SignalName.NO_LOAD_BALANCER):
         return signal.message
     for _, warning in context.object.signals_of(SignalName.WARNING):  # other providers have reasons of their own
         return warning.message

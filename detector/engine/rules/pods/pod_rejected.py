@@ -7,7 +7,8 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model import planned_maintenance
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.object_state import Signal
-from detector.engine.model.pod_losses import Loss, is_lost, is_refusal
+from detector.engine.model.pod_losses import is_lost, is_refusal
+from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules._memory import Memory, keep, recall
 from detector.observations.facts import Pod, Workload
 
@@ -29,7 +30,7 @@ _REPLACE_THEIR_PODS = frozenset({"Deployment", "ReplicaSet", "StatefulSet", "Dae
 )
 def check(context: RuleContext) -> Finding | None:
     pod, known = context.pod, context.object
-    rejected = known.mark(Loss.REJECTED)
+    rejected = known.mark(Mark.REJECTED)
     if rejected is not None and (finding := _one_of_many(context, rejected)):
         return finding
     if pod is None or known.gone is not None or pod.terminating:
@@ -65,7 +66,7 @@ def _one_of_many(context: RuleContext, rejected: float) -> Finding | None:
 def _counts(context: RuleContext) -> list[Signal]:
     """A snapshot may show a pod before its owners, so the count can be on any of them."""
     owners = (context.cluster.get(key) for key in context.cluster.lineage(context.key)[1:])
-    return [signal for owner in owners if owner and (signal := owner.signal(Loss.PODS_REJECTED))]
+    return [signal for owner in owners if owner and (signal := owner.signal(SignalName.PODS_REJECTED))]
 
 
 def _failed_and_unreplaced(context: RuleContext, pod: Pod, rejected: float) -> Finding | None:
@@ -122,6 +123,6 @@ def _owners_of_live_pods(cluster: Cluster, namespace: str) -> set[Key]:
 
 
 def _finding(context: RuleContext, summary: str, since: float | None, happened: float | None = None) -> Finding:
-    signal, pod = context.object.signal(Loss.REJECTED), context.pod
+    signal, pod = context.object.signal(SignalName.REJECTED), context.pod
     why = signal.message if signal else (pod and pod.reason) or "its containers' state is Unknown"
     return Finding(words.because(summary, why), since, why, happened=happened)

@@ -5,7 +5,7 @@ from detector.engine.base.findings import Finding
 from detector.engine.base.keys import kind_of
 from detector.engine.evaluation.evidence import of_signal
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.model import event_reasons, optional_event_reasons
+from detector.engine.model import event_reasons
 from detector.engine.model.object_state import Signal
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import culprit
@@ -61,6 +61,6 @@ def _is_another_rules(context: RuleContext, reason: str) -> bool:
     state, kind = context.state, kind_of(context.key)
     if state is None or context.cluster.watch_status.is_unseen(kind):
         return False
-    if optional_event_reasons.yields_every_warning(state):
+    if event_reasons.yields_every_warning(state):
         return True
-    return event_reasons.needs_state(kind, reason) and optional_event_reasons.is_reported(state)
+    return event_reasons.needs_state(kind, reason) and event_reasons.is_reported(state)

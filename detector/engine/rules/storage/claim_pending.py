@@ -4,8 +4,8 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.model.optional_event_reasons import OptionalSignal
 from detector.engine.model.relations import CLAIM
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import own_onset
 from detector.engine.rules.storage._volumes import nearest_volume
 from detector.observations.facts import PersistentVolumeClaim, Pod, StorageClass
@@ -51,7 +51,7 @@ def check(context: RuleContext) -> Finding | None:
 def _waits_for_a_pod(context: RuleContext, storage_class: StorageClass | None) -> bool:
     if storage_class is not None:
         return storage_class.binding_mode == "WaitForFirstConsumer"
-    return context.object.signal(OptionalSignal.WAITS_FOR_POD) is not None
+    return context.object.signal(SignalName.WAITS_FOR_POD) is not None
 
 
 def _is_held_up_by(claim: PersistentVolumeClaim, pod: Pod) -> bool:
@@ -82,9 +82,9 @@ def _lacks_class(context: RuleContext, claim: PersistentVolumeClaim) -> bool:
 
 
 def _why(context: RuleContext, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> str:
-    failure = context.object.signal(OptionalSignal.PROVISIONING_FAILED)
-    unanswered = context.object.signal(OptionalSignal.PROVISIONER_ASKED)
-    unmatched = context.object.signal(OptionalSignal.NO_VOLUME_FITS)
+    failure = context.object.signal(SignalName.PROVISIONING_FAILED)
+    unanswered = context.object.signal(SignalName.PROVISIONER_ASKED)
+    unmatched = context.object.signal(SignalName.NO_VOLUME_FITS)
     provisioner = claim.provisioner or (storage_class.provisioner if storage_class else "")
     if provisioner not in ("", _NO_PROVISIONER) or unanswered:
         if failure:

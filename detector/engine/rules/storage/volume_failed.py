@@ -4,7 +4,7 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.model.optional_event_reasons import OptionalSignal
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import own_onset
 from detector.engine.rules._messages import culprit
 from detector.observations.facts import PersistentVolume, PersistentVolumeClaim, VolumeAttachment
@@ -43,7 +43,7 @@ def _volume(context: RuleContext, volume: PersistentVolume) -> Finding | None:
         summary = words.because("has failed", volume.message or volume.reason)
         return Finding(summary, own_onset(context, volume.phase_changed), volume.message, subject=context.key)
     if volume.phase == "Released":  # a CSI driver leaves it so
-        return _by_events(context, OptionalSignal.DELETE_FAILED, "cannot be deleted")
+        return _by_events(context, SignalName.DELETE_FAILED, "cannot be deleted")
     return None
 
 
@@ -57,7 +57,7 @@ def _resize(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | Non
     requested, capacity = quantity(claim.requested), quantity(claim.capacity)
     if requested is not None and capacity is not None and capacity >= requested:
         return None
-    return _by_events(context, OptionalSignal.RESIZE_FAILED, "cannot be resized")
+    return _by_events(context, SignalName.RESIZE_FAILED, "cannot be resized")
 
 
 def _attachment(context: RuleContext, attachment: VolumeAttachment) -> Finding | None:
@@ -81,7 +81,7 @@ def _attachment(context: RuleContext, attachment: VolumeAttachment) -> Finding |
     return finding
 
 
-def _by_events(context: RuleContext, name: OptionalSignal, what: str) -> Finding | None:
+def _by_events(context: RuleContext, name: SignalName, what: str) -> Finding | None:
     signal = context.ongoing(context.object.signal(name))
     if signal is None or signal.last - signal.began < _KEEPS_FAILING:
         return None

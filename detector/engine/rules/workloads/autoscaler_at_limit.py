@@ -2,7 +2,7 @@ from detector.config.values import MINUTE
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.model.optional_event_reasons import OptionalSignal
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import own_onset
 from detector.observations.facts import HorizontalPodAutoscaler
 
@@ -30,6 +30,6 @@ def check(context: RuleContext) -> Finding | None:
     target = f"{autoscaler.target.kind} {autoscaler.target.name}" if autoscaler.target else "its target"
     maximum = f"its maximum of {autoscaler.maximum} replicas" if autoscaler.maximum else "its maximum"
     summary = f"holds {target} at {maximum}, and wants more"
-    rescaled = context.object.signal(OptionalSignal.RESCALED)  # `kubectl describe` shows no condition's time
+    rescaled = context.object.signal(SignalName.RESCALED)  # `kubectl describe` shows no condition's time
     stated = limited.since or (rescaled.last if rescaled else None)
     return Finding(summary, own_onset(context, stated), subject=context.key)

@@ -6,8 +6,8 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.object_state import Signal
-from detector.engine.model.optional_event_reasons import OptionalSignal
 from detector.engine.model.relations import SCALES
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import own_onset
 from detector.observations.facts import Condition, HorizontalPodAutoscaler, Workload
 
@@ -27,7 +27,7 @@ _PREAMBLE = re.compile(r"^the HPA (?:controller )?was unable to [^:]{1,60}: ")
 )
 def check(context: RuleContext) -> Finding | None:
     autoscaler = context.state if isinstance(context.state, HorizontalPodAutoscaler) else None
-    errors = context.ongoing(context.object.signal(OptionalSignal.CANNOT_SCALE))
+    errors = context.ongoing(context.object.signal(SignalName.CANNOT_SCALE))
     failed = _failed_condition(autoscaler) if autoscaler else None
     if failed is None and errors is None:
         return None

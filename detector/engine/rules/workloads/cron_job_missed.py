@@ -4,8 +4,8 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.model.optional_event_reasons import OptionalSignal
 from detector.engine.model.relations import OWNER
+from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules._messages import culprit
 from detector.engine.rules.workloads._schedules import is_due_in_utc, next_two_runs
@@ -47,7 +47,7 @@ def check(context: RuleContext) -> Finding | None:
     missed = "has missed its runs" if cron_job.partial else f"has missed its runs since {words.moment(first)}"
     if cron_job.active and cron_job.concurrency == "Forbid":
         return _blocked(context, cron_job, missed, first, longest_run)
-    refusal = context.object.signal(OptionalSignal.RUN_REFUSED)
+    refusal = context.object.signal(SignalName.RUN_REFUSED)
     if refusal is None or refusal.last < last:
         detail = "No run is in its way, and none was refused. The controller manager starts them."
         return Finding(missed, first, "" if cron_job.partial else detail, subject=context.key)

@@ -4,7 +4,7 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.model.pod_losses import Loss
+from detector.engine.model.signal_names import SignalName
 
 
 @rule(
@@ -17,7 +17,7 @@ from detector.engine.model.pod_losses import Loss
     outlives=True,
 )
 def check(context: RuleContext) -> Finding | None:
-    preemptions = context.object.signal(Loss.PREEMPTING)
+    preemptions = context.object.signal(SignalName.PREEMPTING)
     if preemptions is None:
         return None
     window = context.limits.window

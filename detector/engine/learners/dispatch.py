@@ -1,0 +1,147 @@
+"""Passes what happens to each learner, and keeps one's failure from the rest."""
+
+import logging
+import math
+from collections import Counter
+from itertools import islice
+
+from detector.config.values import MINUTE
+from detector.engine.base.keys import subject_of
+from detector.engine.base.tables import Tables
+from detector.engine.learned import Lesson, Plot
+from detector.engine.learners.feedback import said_of
+from detector.engine.learners.job_runs import JobRuns
+from detector.engine.learners.learner import Learner, LearnerContext, Report
+from detector.engine.learners.lifecycles import Lifecycles
+from detector.engine.learners.missing_events import Silences
+from detector.engine.learners.novelty import Novelty
+from detector.engine.learners.object_growth.piling_up import Piles
+from detector.engine.learners.rates.anomalies import Rates
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.totals import Occurrences
+from detector.engine.output import Alert, Learning
+from detector.observations.facts import Event, State
+
+log = logging.getLogger(__name__)
+
+LEARNED = (Rates.alert, Novelty.alert, Lifecycles.alert, Silences.alert, Piles.alert, JobRuns.alert)
+
+_LESSONS_EACH = 5
+
+# The API server admits any count. No recorder folds this many into one write, so more is taken as one.
+_MOST_OCCURRENCES = 1_000_000
+
+
+class Learners:
+    STEP = MINUTE
+
+    def __init__(self, tables: Tables, cluster: Cluster, report: Report) -> None:
+        self._context = context = LearnerContext(tables, cluster, report)
+        self._cluster, self._progress = cluster, context.progress
+        self._rates, self._novelty = Rates(context), Novelty(context)
+        self._all: tuple[Learner, ...] = (
+            self._rates,
+            self._novelty,
+            Lifecycles(context),
+            Silences(context),
+            Piles(context),
+            JobRuns(context),
+        )
+        self._event_readers = [learner for learner in self._all if learner.reads_events]
+        self._state_readers: dict[type, list[Learner]] = {}  # by the type of fact, filled as each is first seen
+        self.errors: Counter[str] = Counter()  # by alert name, in this process
+
+    @property
+    def due(self) -> float:
+        """When `advance` is next to be called."""
+        return self._progress.due
+
+    def wake(self) -> None:
+        progress, now = self._progress, self._context.now
+        progress.due = self._next_step()
+        if progress.began is None or progress.began > now:
+            progress.began = now
+
+    def note_clock_step(self, seconds: float) -> None:
+        """Keeps the learners' own clock where it was, though the cluster's has stepped by this much."""
+        self._progress.stepped += seconds
+        if self._progress.due != math.inf:
+            self._progress.due = math.ceil(self._progress.due)  # so that it is never a hair early
+
+    def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
+        if not 1 <= occurrences.number <= _MOST_OCCURRENCES:
+            occurrences = occurrences._replace(number=1, first=occurrences.last)
+        if stepped := self._progress.stepped:
+            number, first, last, previous = occurrences
+            occurrences = Occurrences(number, first - stepped, last - stepped, previous and previous - stepped)
+        if self._progress.due == math.inf:
+            self.wake()
+        for learner in self._event_readers:
+            try:
+                learner.on_event(event, key, occurrences, owned)
+            except Exception:
+                self._note_failure(learner)
+
+    def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
+        """`before` is the last state known under this key, which may be of an earlier object of that name."""
+        readers = self._state_readers.get(type(after))
+        if readers is None:
+            readers = self._state_readers[type(after)] = [each for each in self._all if each.reads(type(after))]
+        if not readers:
+            return
+        if before is not None and before.uid != after.uid:
+            before = None
+        if self._progress.due == math.inf:
+            self.wake()
+        for learner in readers:
+            try:
+                learner.on_state(key, before, after, deleted)
+            except Exception:
+                self._note_failure(learner)
+
+    def advance(self) -> None:
+        is_busy = False
+        self._context.budget.move_to(self._context.now)
+        for learner in self._all:
+            try:
+                is_busy |= learner.judge()
+            except Exception:
+                self._note_failure(learner)
+        self._progress.due = self._next_step() if is_busy else math.inf
+
+    def sweep(self) -> None:
+        for learner in self._all:
+            try:
+                learner.sweep()
+            except Exception:
+                self._note_failure(learner)
+
+    def warm_up(self) -> dict[str, float]:
+        return {learner.alert.name: learner.warm_up for learner in self._all}
+
+    def overview(self) -> Learning:
+        return Learning(self.warm_up(), self._rates.series, self._novelty.shapes, self._rates.bands)
+
+    def plot(self, alert: Alert) -> Plot | None:
+        """What was seen against the band, for one of the latest learned alerts."""
+        return self._context.plots.of(alert, self._progress.stepped)
+
+    def lessons(self, key: str) -> list[Lesson]:
+        """What has been learned about a workload, a node, the cluster, or a namespace and the workloads in it."""
+        lessons: list[Lesson] = []
+        for learner in self._all:
+            lessons += islice(learner.lessons(key), _LESSONS_EACH)
+            feedback = islice(said_of(self._cluster, key, learner.alert), _LESSONS_EACH)
+            lessons += (Lesson(learner.alert.name, subject_of(key), text) for text in feedback)
+        return lessons
+
+    def _next_step(self) -> float:
+        """The learners' next whole minute, on the cluster's clock. Rounded up, so that it is never a hair early."""
+        minute = (self._context.now // self.STEP + 1) * self.STEP
+        return math.ceil(minute + self._progress.stepped)
+
+    def _note_failure(self, learner: Learner) -> None:
+        name = learner.alert.name
+        if not self.errors[name]:
+            log.exception("a learner failed; the others go on", extra={"learner": name})
+        self.errors[name] += 1
