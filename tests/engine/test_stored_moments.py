@@ -17,7 +17,19 @@ STEP = 1000 * DAY
 # A table's name, and the fields that lead to what stays behind in its rows.
 FACTS = [("views", "state"), ("changes", "created")]
 HISTORY = [("timeline",), ("resolved",), ("closed",), ("incidents-at-worst",), ("incidents", "changes")]
-LEARNERS = ["rates", "rate-peaks", "deleted-pods", "streams", "timings", "paces", "job-runs", "plots"]
+LEARNERS = [
+    "rates",
+    "rate-peaks",
+    "deleted-pods",
+    "streams",
+    "timings",
+    "paces",
+    "job-runs",
+    "running-jobs",
+    "plots",
+    "newcomers",
+    "piles",
+]
 STAYS = [*FACTS, *HISTORY, ("learners", "began"), *((table,) for table in LEARNERS)]
 
 
