@@ -19,6 +19,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _MOST_SHARED_TOPICS = 100  # that one answer hands to each object that asks for it
+_FIRST_LOOK = 2.0  # seconds; the rules have first run on an object by then
 _ASK_AGAIN = 30.0  # for a change that none of the sets shows; as old as a large alert's figures may be
 
 
@@ -116,22 +117,40 @@ class RuleContext:
         reading.topics = {topic for topic in reading.topics if topic not in self.cluster.objects.rows}
         return Answer(answer, reading, is_partly_noted=True)
 
-    def onset(self, history: float | None, *signals: Signal | None) -> float | None:
-        """Since when a state that has no timestamp has held, through any back-off cycle.
+    def onset(
+        self,
+        stated: float | None = None,
+        *,
+        seen: float | None = None,
+        events: Iterable[Signal | None] = (),
+        hint: bool | None = None,
+    ) -> float | None:
+        """Returns when the trouble began, or None if nothing shows it. Trouble that goes on keeps its first onset.
 
-        `history` is the best guess for an object that was already in that state when it was first seen.
+        stated: when the cluster says that it began.
+        seen: when the detector saw it begin, which counts for more. Pass `last_change` for trouble in the object's own
+            state, and `noticed` for trouble that several objects make together.
+        events: signals of the same trouble, which may show that it began earlier.
+        hint: whether the finding is a hint, for a rule that gives both. A hint that becomes an alert waits anew.
         """
-        times = [signal.began for signal in signals if signal]
-        if self.previous is None:
-            if self.object.changed is not None:
-                times.append(self.object.changed)
-        elif self.previous.since is not None:
-            times.append(self.previous.since)
-        return min(times, default=history)
+        if self.previous is not None and hint in (None, self.previous.hint):
+            since = self.previous.since
+        else:
+            since = stated if seen is None else seen
+        times = [since, *(signal.began for signal in events if signal)]
+        return min((time for time in times if time is not None), default=None)
 
-    def first_onset(self, time: float | None) -> float | None:
-        """For trouble that is counted in a window: the window moves on, but the trouble began when it did."""
-        return self.previous.since if self.previous else time
+    @property
+    def last_change(self) -> float | None:
+        """When the object changed after its first sight. A condition keeps its time if only its reason changes."""
+        changed = self.object.changed
+        return changed if changed is not None and changed > self.object.first_seen else None
+
+    @property
+    def noticed(self) -> float | None:
+        """The present time, or None at the first look at a file, whose trouble may be of any age."""
+        is_a_file = self.cluster.watch_status.heard is None
+        return None if is_a_file and self.now <= self.object.first_seen + _FIRST_LOOK else self.now
 
     def ongoing(self, signal: Signal | None, *recoveries: str) -> Signal | None:
         """The signal, unless it has lapsed or one of these has followed it."""

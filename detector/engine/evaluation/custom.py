@@ -29,7 +29,7 @@ def _on_events(declared: CustomRule) -> Rule:
         if count < limits.count:
             return None
         summary = words.because(f"had {words.counted(count, 'matching event')}", declared.summary or signal.message)
-        since = context.first_onset(signal.nth_latest(limits.count))
+        since = context.onset(signal.nth_latest(limits.count))
         return Finding(summary, since, signal.message, happened=signal.last, event_reason=signal.reason)
 
     row = AlertType(
@@ -76,9 +76,8 @@ def _condition_holds(context: RuleContext, state: Object, bounded: BoundedRule) 
     if not bounded.finds(match.message, condition.message, now):
         return None
     # Some controllers stamp a condition anew at every write, and some date its default to 1970.
-    since = max(condition.since, state.created or 0.0) if condition.since else _onset(context)
-    what = f"{condition.type}={condition.status}"
-    return Evidence(condition.message or condition.reason, context.first_onset(since), part=what)
+    since = context.onset(max(condition.since, state.created or 0.0)) if condition.since else _undated_onset(context)
+    return Evidence(condition.message or condition.reason, since, part=f"{condition.type}={condition.status}")
 
 
 def _condition(state: Object, match: Match) -> Condition | None:
@@ -103,10 +102,10 @@ def _field_holds(context: RuleContext, state: Object, bounded: BoundedRule) -> E
     value = (state.status_fields or {}).get(match.field)
     if value is None or not bounded.matches(match.value, value, context.now):
         return None
-    return Evidence("", context.first_onset(_onset(context)), part=f"{match.field}={words.brief(value)}")
+    return Evidence("", _undated_onset(context), part=f"{match.field}={words.brief(value)}")
 
 
-def _onset(context: RuleContext) -> float | None:
+def _undated_onset(context: RuleContext) -> float | None:
     """For a state with no time of its own. A stream will show whether it lasts, and a file cannot."""
     is_a_stream = context.cluster.watch_status.heard is not None
-    return context.object.changed or (context.object.first_seen if is_a_stream else None)
+    return context.onset(context.object.first_seen if is_a_stream else None, seen=context.object.changed)

@@ -5,8 +5,6 @@ from enum import StrEnum
 
 from detector.engine.evaluation.rule import RuleContext
 
-_AT_ONCE = 2.0  # seconds; the rules have first run on an object by then
-
 
 class Memory(StrEnum):
     """A family of marks, each with a name and a time. The values are stored in checkpoints, and never change."""
@@ -37,28 +35,3 @@ def keep(context: RuleContext, family: Memory, times: Mapping[str, float]) -> No
         context.remember(f"{family}:{name}", None)
     for name, time in times.items():
         context.remember(f"{family}:{name}", time)
-
-
-def is_first_look(context: RuleContext) -> bool:
-    """Whether the object comes from a file, and nothing has been seen to happen since."""
-    return context.cluster.watch_status.heard is None and context.now <= context.object.first_seen + _AT_ONCE
-
-
-def own_onset(context: RuleContext, stated: float | None) -> float | None:
-    """Since when the object itself has been in a bad state. `stated` is what it says of that.
-
-    A change that was seen counts for more, because a condition keeps its time when only its reason changes.
-    """
-    if context.previous is not None:
-        return context.previous.since
-    changed = context.object.changed
-    if changed is not None and changed > context.object.first_seen:
-        return changed
-    return stated
-
-
-def joint_onset(context: RuleContext, stated: float | None, *, hint: bool = False) -> float | None:
-    """Since when a state has held that several objects make together. A hint that becomes an alert waits anew."""
-    if context.previous is not None and context.previous.hint == hint:
-        return context.previous.since
-    return stated if is_first_look(context) else context.now

@@ -4,7 +4,6 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, key_of, title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules._memory import joint_onset
 from detector.engine.rules.network import _services
 from detector.observations import facts
 from detector.observations.facts import EndpointSlice, Service, Webhook, WebhookConfiguration
@@ -35,7 +34,7 @@ def check(context: RuleContext) -> Finding | None:
             )
             return Finding(
                 f"refuses {refused}: webhook {webhook.name} fails closed, and {title(key)} {fault}",
-                joint_onset(context, _lost_readiness(context, key)),
+                context.onset(_lost_readiness(context, key), seen=context.noticed),
                 next_step=words.kubectl("get", "pods,services,endpointslices", namespace=webhook.service.namespace),
                 subject=context.key,
             )

@@ -20,7 +20,7 @@ def check(context: RuleContext) -> Finding | None:
         return None
     return Finding(
         f"has an API server that {fault}",
-        context.previous.since if context.previous else context.now,
+        context.onset(context.now),
         next_step=words.kubectl("get", "--raw", "/readyz?verbose"),
         critical=health.ready is False,
     )

@@ -28,5 +28,5 @@ def check(context: RuleContext) -> Finding | None:
     why = down.message or down.reason
     if api.service is not None and down.reason in _IN_PLAIN_WORDS:
         why = f"Service {api.service.namespace}/{api.service.name} {_IN_PLAIN_WORDS[down.reason]}"
-    since = down.since if down.since is not None else context.onset(None)
+    since = down.since or context.onset(seen=context.object.changed)
     return Finding(words.because("is unavailable", why), since, down.message, subject=context.key)

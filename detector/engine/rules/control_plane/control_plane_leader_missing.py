@@ -4,7 +4,7 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model import planned_maintenance
-from detector.engine.rules._memory import Memory, is_first_look, keep, recall
+from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules.control_plane._upgrades import was_control_plane_patched, was_upgrading
 from detector.observations.facts import RENEWALS_APART, Lease
 from detector.observations.kinds import LEADER_LEASES
@@ -67,7 +67,7 @@ def _last_renewal(context: RuleContext, by_its_holder: float) -> float:
     known = context.object
     if context.cluster.watch_status.heard is not None:
         return (known.changed or known.first_seen) + RENEWALS_APART
-    if known.changed is not None and not is_first_look(context):
+    if known.changed is not None and context.noticed is not None:
         return known.changed
     return by_its_holder
 
@@ -102,7 +102,7 @@ def _unsettled(context: RuleContext, lease: Lease, handovers: list[float]) -> Fi
         return None
     return Finding(
         f"keeps losing its holder: it has changed hands {count} times within {words.lasting(window)}",
-        context.previous.since if context.previous else handovers[-1],
+        context.onset(handovers[-1]),
         "A leader gives up when it cannot reach the API server or etcd in time, or when it is restarted.",
         _show_pods(lease),
         happened=handovers[0],

@@ -13,7 +13,7 @@ from detector.engine.base.keys import Key, name_of, namespace_key, namespace_of,
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.targets import services_named
-from detector.engine.rules._memory import Memory, joint_onset, keep, recall
+from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules.network._edits import is_fresh
 from detector.observations import facts
 from detector.observations.facts import Address, ContainerSpec, CronJob, Namespace, PodTemplate, Service, Workload
@@ -76,7 +76,7 @@ def check(context: RuleContext) -> Finding | None:
     if not faults or _is_at_rest(workload):
         return None
     fault = min(faults, key=lambda fault: (not fault.is_edited, fault.service is None and not fault.resembles))
-    since = joint_onset(context, None, hint=not fault.is_edited)
+    since = context.onset(seen=context.noticed, hint=not fault.is_edited)
     if fault.is_edited and not is_fresh(context, since):
         _take_as_meant(context, faults)
     others = [f"{each.call.setting} ({each.call.target})" for each in faults if each is not fault]

@@ -4,7 +4,6 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules._memory import joint_onset
 from detector.engine.rules.network._backends import Sender, missing_backends, service_key
 from detector.observations.facts import Backend, CustomResource, Ingress, Route, Service
 
@@ -32,7 +31,7 @@ def check(context: RuleContext) -> Finding | None:
     key = service_key(sender, missing[0])
     return Finding(
         f"sends traffic to {faults[0]}",
-        joint_onset(context, None),
+        context.onset(seen=context.noticed),
         f"It also sends traffic to {'; and to '.join(faults[1:5])}." if faults[1:] else "",
         words.kubectl("get", "services", namespace=missing[0].namespace or sender.namespace),
         suspects=(Suspect(key, "sends traffic to", "shared"),),

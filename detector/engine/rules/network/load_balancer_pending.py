@@ -4,7 +4,6 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._memory import own_onset
 from detector.engine.rules._messages import culprit
 from detector.observations.facts import Service
 
@@ -25,7 +24,7 @@ def check(context: RuleContext) -> Finding | None:
         return None
     if service.type != "LoadBalancer" or service.has_address is not False:
         return None
-    since = own_onset(context, service.created)
+    since = context.onset(service.created, seen=context.last_change)
     error = _provider_error(context, service)
     if not error:
         detail = "No provider has reported an error. The cluster may have nothing that makes load balancers."

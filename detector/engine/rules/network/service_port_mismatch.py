@@ -4,7 +4,7 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules._memory import Memory, joint_onset, keep, recall
+from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules.network import _services
 from detector.engine.rules.network._edits import is_fresh
 from detector.observations.facts import EndpointSlice, Pod, Port, Service, ServicePort
@@ -36,7 +36,7 @@ def check(context: RuleContext) -> Finding | None:
         if not recall(context, Memory.PORTS_DECLARED):
             keep(context, Memory.PORTS_DECLARED, {_WAS_IN_ORDER: context.now})
         return None
-    since = context.previous.since if context.previous else joint_onset(context, None)
+    since = context.onset(seen=context.noticed)
     is_alert = bool(recall(context, Memory.PORTS_DECLARED)) and is_fresh(context, since)
     if not is_alert:
         keep(context, Memory.PORTS_DECLARED, {})

@@ -6,7 +6,7 @@ from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_k
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import BACKEND, SERVED_BY
-from detector.engine.rules._memory import Memory, joint_onset, keep, recall
+from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules.network import _services
 from detector.engine.rules.network._backends import Sender, means, service_key
 from detector.engine.rules.network._services import LONG_RUNNING, Endpoints, key_of_state, selector_text
@@ -103,7 +103,7 @@ def _unserved_port(context: RuleContext, service: Service, endpoints: Endpoints)
     port = port or endpoints.unserved[0]
     return Finding(
         f"has no endpoint for port {port.port}: its pods have no port named {port.target}",
-        joint_onset(context, None, hint=is_hint),
+        context.onset(seen=context.noticed, hint=is_hint),
         _used_by(users),
         hint=is_hint,
         subject=context.key,
@@ -137,7 +137,7 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
         is_expected = is_expected or namesake is not None
     return Finding(
         f"has no ready endpoint: {why}" if why else "has no ready endpoint",
-        joint_onset(context, stated, hint=not is_expected),
+        context.onset(stated, seen=context.noticed, hint=not is_expected),
         _used_by(users),
         _show_pods(service),
         hint=not is_expected,

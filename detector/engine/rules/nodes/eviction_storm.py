@@ -29,7 +29,7 @@ def check(context: RuleContext) -> Finding | None:
     first_sentence = evictions.message.partition(". ")[0]
     return Finding(
         words.because(f"has evicted {count} pods within {words.lasting(context.limits.window)}", first_sentence),
-        context.first_onset(evictions.nth_latest(min(count, _MOST_DATED))),
+        context.onset(evictions.nth_latest(min(count, _MOST_DATED))),
         evictions.message,
         happened=evictions.last,
     )

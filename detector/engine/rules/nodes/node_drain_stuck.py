@@ -57,7 +57,7 @@ def _drain_began(context: RuleContext, node: Node, leaving: float) -> float | No
     known = context.object
     if (marked := known.mark(Mark.DRAINING)) is not None:
         return marked
-    earlier = context.previous.since if context.previous else None
+    earlier = context.onset()
     if earlier is not None and earlier >= leaving - _OUT_OF_ORDER:
         return earlier
     # At first sight the cordon's own time may be unknown. Later, evictions before it are another drain's.

@@ -29,7 +29,7 @@ def check(context: RuleContext) -> Finding | None:
     first = losses[-context.limits.count]
     summary = f"has lost Ready {len(losses)} times within {words.lasting(window)}"
     detail = f"The last time, its Ready condition said: {seen.message}" if seen and seen.message else ""
-    return Finding(summary, context.first_onset(first), detail, until=first + window)
+    return Finding(summary, context.onset(first), detail, until=first + window)
 
 
 def _reported_losses(context: RuleContext) -> list[float]:

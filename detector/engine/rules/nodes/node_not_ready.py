@@ -55,7 +55,7 @@ def _in_state(context: RuleContext, node: Node) -> Evidence | None:
         return None
     report = context.object.signal(SignalName.WENT_NOT_READY)
     # Going from False to Unknown moves the condition's time, but is no recovery.
-    since = context.first_onset(None) or ready.since or (report.last if report else None)
+    since = context.onset() or ready.since or (report.last if report else None)
     return Evidence(ready.message, since, not_before=_joining_until(context, node, since))
 
 

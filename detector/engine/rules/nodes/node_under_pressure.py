@@ -28,7 +28,7 @@ def check(context: RuleContext) -> Finding | None:
     # Memory can run out faster than the kubelet looks, so that the condition never shows it.
     if kill := context.object.signal(SignalName.SYSTEM_OOM):
         summary = words.because("has run out of memory", kill.message)
-        since = context.first_onset(kill.began)
+        since = context.onset(kill.began)
         return Finding(summary, since, kill.message, happened=kill.last, event_reason=kill.reason)
     return None
 

@@ -43,7 +43,7 @@ def check(context: RuleContext) -> Finding | None:
     what = "its health" if most.aspect == HEALTH else most.aspect
     return Finding(
         f"is flapping: {what} has changed {most.number} times within {words.lasting(window)}",
-        context.first_onset(first),
+        context.onset(first),
         most.signal.message,
         until=first + window,
         suspects=suspects(context, most.signal.message),

@@ -18,7 +18,7 @@ def failing_step(context: RuleContext, step: SignalName, *next_steps: SignalName
         if failure is None:
             return None
         # The pod has still not started, so the failure lasts however long its events are silent.
-        since = (context.previous and context.previous.since) or _began(context, step, failure)
+        since = context.onset() or _began(context, step, failure)
         return Evidence(failure.message, since, failure.event_reason)
 
     return evidence(context, Pod, in_state, in_events)

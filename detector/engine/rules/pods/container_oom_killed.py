@@ -26,7 +26,7 @@ def check(context: RuleContext) -> Finding | None:
     when = f"It was last killed at {words.moment(time)}." if is_dated else ""
     return Finding(
         with_mechanism(f"ran out of memory: {named(name)} was OOM-killed", limit),
-        context.first_onset(time),
+        context.onset(time),
         f"{when}{advice}".strip(),
         happened=min(time, context.object.seen),
     )

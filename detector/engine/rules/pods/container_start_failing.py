@@ -55,7 +55,8 @@ def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
     message, reason = (signal.message, signal.reason) if signal else ("", "")
     runtimes_words = failing.exit.message if failing.exit and _never_ran(failing) else ""
     why = runtimes_words or failing.message or message or failing.reason
-    return Evidence(why, context.onset(placed_at(pod), signal), reason, failing.name)
+    since = context.onset(seen=context.object.changed, events=[signal]) or placed_at(pod)
+    return Evidence(why, since, reason, failing.name)
 
 
 def _cannot_start(container: Container) -> bool:

@@ -69,7 +69,8 @@ def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
     if waiting is None or is_over(pod):
         return None
     failed = context.object.signal(SignalName.PULL_FAILED)
-    since = context.onset(placed_at(pod), failed, context.object.signal(SignalName.PULL_BACK_OFF))
+    back_off = context.object.signal(SignalName.PULL_BACK_OFF)
+    since = context.onset(seen=context.object.changed, events=[failed, back_off]) or placed_at(pod)
     if failed and failed.message:  # in back-off, the state no longer says why
         return Evidence(failed.message, since, failed.reason, waiting.name)
     return Evidence(waiting.message or waiting.reason, since, part=waiting.name)

@@ -220,7 +220,8 @@ def _onset(context: RuleContext, pod: Pod, container: Container, back_off: Signa
     if by_age:
         return placed_at(pod)
     end = container.exit
-    since = context.onset(end.started or end.finished if end else None, back_off)
+    last_run = (end.started or end.finished) if end else None
+    since = context.onset(seen=context.object.changed, events=[back_off]) or last_run
     if context.object.changed is not None or since is None:
         return since
     if (container.restarts or 0) <= context.limits.count:

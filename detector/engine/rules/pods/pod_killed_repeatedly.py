@@ -58,7 +58,7 @@ def _killed(context: RuleContext, name: str, kills: Signal) -> Finding | None:
     is_enough = count >= context.limits.count or context.was_ready_to_fire
     return Finding(
         words.because(summary, why),
-        context.first_onset(kills.nth_latest(min(count, _MOST_DATED))),
+        context.onset(kills.nth_latest(min(count, _MOST_DATED))),
         probe_said,
         logs(context, name, "--previous"),
         until,
@@ -85,7 +85,7 @@ def _evicted_repeatedly(context: RuleContext, evictions: Signal) -> Finding | No
     summary = f"keeps having its pods evicted, and then their replacements: {count} times within "
     return Finding(
         words.because(summary + words.lasting(context.limits.window), evictions.message),
-        context.first_onset(evictions.nth_latest(context.limits.count)),
+        context.onset(evictions.nth_latest(context.limits.count)),
         "Their nodes are not being drained. Look for a descheduler or autoscaler that disagrees with the scheduler.",
         words.kubectl("get", "events", "--sort-by=.lastTimestamp", namespace=context.subject.namespace),
         until=evictions.last + _SLOWEST_DESCHEDULER,

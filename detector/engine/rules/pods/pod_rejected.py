@@ -39,9 +39,9 @@ def check(context: RuleContext) -> Finding | None:
         return _failed_and_unreplaced(context, pod, rejected)
     if not is_lost(pod) or planned_maintenance.is_absent(context.cluster, context.node):
         return None
-    return (
-        _unreplaced(context, pod, context.onset(pod.ready_changed), _TO_RESTART) if _is_missed(context, pod) else None
-    )
+    if not _is_missed(context, pod):
+        return None
+    return _unreplaced(context, pod, context.onset(seen=context.object.changed) or pod.ready_changed, _TO_RESTART)
 
 
 def _one_of_many(context: RuleContext, rejected: float) -> Finding | None:

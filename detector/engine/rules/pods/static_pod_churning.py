@@ -33,5 +33,5 @@ def check(context: RuleContext) -> Finding | None:
             times = signal.count(context.now - window)
             summary = f"has {what} {times} times within {words.lasting(window)}, with the same manifest"
             detail = _WHAT_RECREATES if signal is known.signal(SignalName.RECREATED) else ""
-            return Finding(summary, context.first_onset(first), detail, until=first + window)
+            return Finding(summary, context.onset(first), detail, until=first + window)
     return None

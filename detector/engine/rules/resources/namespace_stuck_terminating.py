@@ -6,7 +6,6 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import Key, key_of, title
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules._memory import own_onset
 from detector.engine.rules.resources import _finalizers
 from detector.observations.facts import Condition, Namespace, Object, Pod
 
@@ -39,7 +38,7 @@ def check(context: RuleContext) -> Finding | None:
     why, suspects = _what_holds_it(context, namespace, obstacles)
     return Finding(
         words.because("is stuck terminating", why),
-        namespace.deleting or own_onset(context, None),
+        namespace.deleting or context.onset(seen=context.last_change),
         " ".join(f"{condition.message.rstrip('.')}." for condition in obstacles if condition.message),
         words.kubectl("describe", f"namespace/{namespace.name}"),
         not_before=max((deadline + _finalizers.CLEAN_UP for deadline in deadlines), default=0.0),

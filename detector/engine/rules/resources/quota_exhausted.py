@@ -6,7 +6,6 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import UNPLACED_WITH_CLAIMS
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._memory import joint_onset
 from detector.observations.facts import Pod, ResourceQuota
 from detector.observations.quantities import quantity
 
@@ -28,7 +27,7 @@ def check(context: RuleContext) -> Finding | None:
     summary = _full(quota) or _refused_claim(context, quota)
     if not summary:
         return None
-    return Finding(summary, joint_onset(context, None, hint=True), hint=True, subject=context.key)
+    return Finding(summary, context.onset(seen=context.noticed, hint=True), hint=True, subject=context.key)
 
 
 def _full(quota: ResourceQuota) -> str:

@@ -6,7 +6,6 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import NOT_YET, Finding, Suspect
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules._memory import own_onset
 from detector.engine.rules.network._backends import missing_backends
 from detector.observations.facts import CustomResource, Route
 from detector.observations.health import Health, State
@@ -40,7 +39,7 @@ def check(context: RuleContext) -> Finding | None:
         return None
     finding = Finding(
         words.because(f"is not ready ({_sign(health)})", health.message),
-        own_onset(context, health.since),
+        context.onset(health.since, seen=context.last_change),
         health.message,
         _describe(resource),
         suspects=tuple(

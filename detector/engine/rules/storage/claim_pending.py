@@ -6,7 +6,6 @@ from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.relations import CLAIM
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._memory import own_onset
 from detector.engine.rules.storage._volumes import nearest_volume
 from detector.observations.facts import PersistentVolumeClaim, Pod, StorageClass
 
@@ -29,7 +28,7 @@ def check(context: RuleContext) -> Finding | None:
     if claim.phase == "Lost":
         context.waive_wait()
         summary = f"is lost: its volume {claim.volume} is gone, or is bound to another claim"
-        return Finding(summary, own_onset(context, None), subject=context.key)
+        return Finding(summary, context.onset(seen=context.last_change), subject=context.key)
     if claim.phase != "Pending":
         return None
     class_key = key_of(StorageClass.kind, "", claim.storage_class or "")

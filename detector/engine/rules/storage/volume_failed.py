@@ -5,7 +5,6 @@ from detector.engine.base.findings import Finding
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._memory import own_onset
 from detector.engine.rules._messages import culprit
 from detector.observations.facts import PersistentVolume, PersistentVolumeClaim, VolumeAttachment
 from detector.observations.quantities import quantity
@@ -41,7 +40,9 @@ def check(context: RuleContext) -> Finding | None:
 def _volume(context: RuleContext, volume: PersistentVolume) -> Finding | None:
     if volume.phase == "Failed":
         summary = words.because("has failed", volume.message or volume.reason)
-        return Finding(summary, own_onset(context, volume.phase_changed), volume.message, subject=context.key)
+        return Finding(
+            summary, context.onset(volume.phase_changed, seen=context.last_change), volume.message, subject=context.key
+        )
     if volume.phase == "Released":  # a CSI driver leaves it so
         return _by_events(context, SignalName.DELETE_FAILED, "cannot be deleted")
     return None
@@ -51,9 +52,11 @@ def _resize(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | Non
     for type in _RESIZE_ERRORS:
         if error := claim.when(type):
             what = "cannot be modified" if type == "ModifyVolumeError" else "cannot be resized"
-            return _keeps_failing(context, what, error.message, own_onset(context, error.since))
+            return _keeps_failing(context, what, error.message, context.onset(error.since, seen=context.last_change))
     if claim.resize_status.endswith(("Infeasible", "Failed")):
-        return _keeps_failing(context, "cannot be resized", claim.resize_status, own_onset(context, None))
+        return _keeps_failing(
+            context, "cannot be resized", claim.resize_status, context.onset(seen=context.last_change)
+        )
     requested, capacity = quantity(claim.requested), quantity(claim.capacity)
     if requested is not None and capacity is not None and capacity >= requested:
         return None
@@ -72,7 +75,7 @@ def _attachment(context: RuleContext, attachment: VolumeAttachment) -> Finding |
         what, error, stated = f"cannot attach it to node {attachment.node}", attachment.attach_error, attachment.created
     else:
         return None
-    since = own_onset(context, stated)
+    since = context.onset(stated, seen=context.last_change)
     finding = _keeps_failing(context, what, error or f"driver {attachment.attacher} has not answered", since)
     if not error and since is not None:
         finding.not_before = since + _NEVER_ANSWERED

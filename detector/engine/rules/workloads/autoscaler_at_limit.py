@@ -3,7 +3,6 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._memory import own_onset
 from detector.observations.facts import HorizontalPodAutoscaler
 
 
@@ -32,4 +31,4 @@ def check(context: RuleContext) -> Finding | None:
     summary = f"holds {target} at {maximum}, and wants more"
     rescaled = context.object.signal(SignalName.RESCALED)  # `kubectl describe` shows no condition's time
     stated = limited.since or (rescaled.last if rescaled else None)
-    return Finding(summary, own_onset(context, stated), subject=context.key)
+    return Finding(summary, context.onset(stated, seen=context.last_change), subject=context.key)

@@ -8,7 +8,6 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.object_state import Signal
 from detector.engine.model.relations import SCALES
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._memory import own_onset
 from detector.observations.facts import Condition, HorizontalPodAutoscaler, Workload
 
 _AT_ZERO = ("ScalingDisabled", "ScaledToZero")
@@ -41,8 +40,10 @@ def check(context: RuleContext) -> Finding | None:
 def _by_condition(context: RuleContext, failed: Condition, errors: Signal | None) -> Finding:
     """A pasted condition may have no time or no message. Then the events give them."""
     if errors is None:
-        return _finding(context, failed.message or failed.reason, own_onset(context, failed.since))
-    return _finding(context, failed.message or errors.message, own_onset(context, failed.since or errors.began))
+        return _finding(context, failed.message or failed.reason, context.onset(failed.since, seen=context.last_change))
+    return _finding(
+        context, failed.message or errors.message, context.onset(failed.since or errors.began, seen=context.last_change)
+    )
 
 
 def _by_events(

@@ -28,7 +28,7 @@ def check(context: RuleContext) -> Finding | None:
     what = f"has preempted {count} pods of other workloads" if is_preemptor_known else f"has had {count} pods preempted"
     return Finding(
         f"{what} within {words.lasting(window)}",
-        context.previous.since if context.previous else preemptions.nth_latest(context.limits.count),
+        context.onset(preemptions.nth_latest(context.limits.count)),
         f"The latest was {title(preemptions.related)}.",
         words.kubectl("get", "events", "-A", "--field-selector", "reason=Preempted"),
         happened=preemptions.last,

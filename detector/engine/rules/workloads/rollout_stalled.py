@@ -66,7 +66,7 @@ def _past_its_deadline(context: RuleContext, deployment: Deployment) -> Evidence
     began = [each.created for each in context.cluster.owned(context.key, ReplicaSet) if each.created]
     began.append(context.object.last(SignalName.REVISION))
     since = max(progress.since - _USUAL_DEADLINE, *(time for time in began if time <= progress.since))
-    return Evidence(progress.message, context.first_onset(since))
+    return Evidence(progress.message, context.onset(since))
 
 
 def _standing_still(context: RuleContext, workload: Workload) -> Evidence | None:

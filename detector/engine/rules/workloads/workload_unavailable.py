@@ -62,7 +62,7 @@ def _onset(context: RuleContext, workload: Workload, pods: list[Pod]) -> float |
     available = _available(workload)
     if available and available.since:
         return available.since
-    return context.object.mark(Mark.DOWN) or context.onset(_onset_by_pods(context, pods))
+    return context.object.mark(Mark.DOWN) or context.onset(seen=context.object.changed) or _onset_by_pods(context, pods)
 
 
 def _onset_by_pods(context: RuleContext, pods: list[Pod]) -> float | None:
