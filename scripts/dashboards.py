@@ -1,7 +1,6 @@
 """The Grafana dashboards. scripts/chart.py writes them to helm/dashboards."""
 
 import json
-from collections import defaultdict
 
 from grafana_foundation_sdk.builders import common as parts
 from grafana_foundation_sdk.builders import dashboard, prometheus, stat, statetimeline, table, timeseries
@@ -10,7 +9,7 @@ from grafana_foundation_sdk.models import common
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
-from detector.engine.catalogue import RULES
+from detector.engine.catalogue import RULES_BY_AREA
 from detector.engine.learners.dispatch import LEARNED
 
 # The chart replaces it with links.incidents.
@@ -112,10 +111,10 @@ def board(name, title, namespaces, view_query, rows):
 
 def areas():
     """The names of the alerts in each folder of rules."""
-    found = defaultdict(list)
-    for rule in RULES:
-        folder = rule.check.__module__.split(".")[-2]
-        found[folder.replace("_", " ").capitalize().replace("Openshift", "OpenShift")].append(rule.type.name)
+    found = {
+        folder.replace("_", " ").capitalize().replace("Openshift", "OpenShift"): [rule.type.name for rule in rules]
+        for folder, rules in RULES_BY_AREA.items()
+    }
     return {**found, "Learned": [alert.name for alert in LEARNED]}
 
 

@@ -13,11 +13,19 @@ from detector.engine.evaluation.custom import custom_rule
 from detector.engine.evaluation.rule import Rule
 from detector.engine.learners.dispatch import LEARNED
 
-RULES: tuple[Rule, ...] = tuple(
-    importlib.import_module(module.name).check
-    for module in pkgutil.walk_packages(rules.__path__, f"{rules.__name__}.")
-    if not module.ispkg and "._" not in module.name
-)
+
+def _rules_by_area() -> dict[str, list[Rule]]:
+    """Returns the rules that the modules of `rules` declare, by their folder."""
+    found: dict[str, list[Rule]] = {}
+    for module in pkgutil.walk_packages(rules.__path__, f"{rules.__name__}."):
+        for value in vars(importlib.import_module(module.name)).values():
+            if isinstance(value, Rule):
+                found.setdefault(module.name.split(".")[-2], []).append(value)
+    return found
+
+
+RULES_BY_AREA = _rules_by_area()
+RULES = tuple(rule for area in RULES_BY_AREA.values() for rule in area)
 # Raised by delivery, which has the wall clock.
 BLIND = AlertType(
     name="DetectorBlind",

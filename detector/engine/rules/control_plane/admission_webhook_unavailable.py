@@ -3,13 +3,13 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, key_of, title
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.rules.network import _services
 from detector.observations import facts
 from detector.observations.facts import EndpointSlice, Service, Webhook, WebhookConfiguration
 
 
-@rule(
+@state_rule(
     facts.MutatingWebhookConfiguration,
     facts.ValidatingWebhookConfiguration,
     name="AdmissionWebhookUnavailable",
@@ -20,10 +20,7 @@ from detector.observations.facts import EndpointSlice, Service, Webhook, Webhook
     after=2 * MINUTE,
     needs=(Service, EndpointSlice),
 )
-def check(context: RuleContext) -> Finding | None:
-    configuration = context.state
-    if not isinstance(configuration, WebhookConfiguration):
-        return None
+def check(context: RuleContext, configuration: WebhookConfiguration) -> Finding | None:
     for webhook in filter(_refuses_when_down, configuration.webhooks):
         if webhook.service is None:
             continue

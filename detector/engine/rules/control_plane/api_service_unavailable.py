@@ -2,7 +2,7 @@ from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.observations.facts import APIService
 
 _IN_PLAIN_WORDS = {
@@ -12,7 +12,7 @@ _IN_PLAIN_WORDS = {
 }
 
 
-@rule(
+@state_rule(
     APIService,
     name="APIServiceUnavailable",
     failure_mode=FailureMode.NOT_ANSWERING,
@@ -21,9 +21,8 @@ _IN_PLAIN_WORDS = {
     after=5 * MINUTE,
     stock={"kubernetes": "KubeAggregatedAPIDown"},
 )
-def check(context: RuleContext) -> Finding | None:
-    api = context.state
-    if not isinstance(api, APIService) or (down := api.when("Available", "False")) is None:
+def check(context: RuleContext, api: APIService) -> Finding | None:
+    if (down := api.when("Available", "False")) is None:
         return None
     why = down.message or down.reason
     if api.service is not None and down.reason in _IN_PLAIN_WORDS:

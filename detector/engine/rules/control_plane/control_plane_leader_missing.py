@@ -2,7 +2,7 @@ from detector.config.values import DAY, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model import planned_maintenance
 from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules.control_plane._upgrades import was_control_plane_patched, was_upgrading
@@ -22,7 +22,7 @@ _UNUSED = 7 * DAY  # no cluster is left without a leader for so long, so such a 
 _BEFORE_WE_LOOKED = DAY  # how long ago a term is taken to have begun that we did not see begin
 
 
-@rule(
+@state_rule(
     Lease,
     name="ControlPlaneLeaderMissing",
     failure_mode=FailureMode.NO_LEADER,
@@ -34,9 +34,8 @@ _BEFORE_WE_LOOKED = DAY  # how long ago a term is taken to have begun that we di
     count=4,
     window=30 * MINUTE,
 )
-def check(context: RuleContext) -> Finding | None:
-    lease = context.state
-    if not isinstance(lease, Lease) or (lease.namespace, lease.name) not in LEADER_LEASES:
+def check(context: RuleContext, lease: Lease) -> Finding | None:
+    if (lease.namespace, lease.name) not in LEADER_LEASES:
         return None
     handovers = _handovers(context, lease)
     return _leaderless(context, lease) or _unsettled(context, lease, handovers)

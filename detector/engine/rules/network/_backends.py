@@ -6,6 +6,7 @@ from detector.engine.rules.network._services import slices_of
 from detector.observations.facts import Backend, CustomResource, Ingress, Route, Service, ServicePort
 
 Sender = Ingress | Route | CustomResource
+SENDERS: tuple[type[Sender], ...] = (Ingress, Route, CustomResource)
 
 # `kubectl describe` printed this until 1.23 for an Ingress that has no default backend.
 _PRINTED_FOR_NONE = "default-http-backend"

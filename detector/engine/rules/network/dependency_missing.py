@@ -10,7 +10,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import Key, name_of, namespace_key, namespace_of, node_key, title
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.targets import services_named
 from detector.engine.rules._memory import Memory, keep, recall
@@ -19,6 +19,7 @@ from detector.observations import facts
 from detector.observations.facts import Address, ContainerSpec, CronJob, Namespace, PodTemplate, Service, Workload
 from detector.observations.values import port_variable
 
+_KINDS: tuple[type[Workload | CronJob], ...] = (facts.Deployment, facts.StatefulSet, facts.DaemonSet, CronJob)
 _MOST_ADDRESSES = 50
 _MOST_COMPARED = 500  # Services in a namespace; so many are numbered, and any name resembles one of them
 _NEIGHBOURS = 3  # on each side in the alphabet; comparing with every Service would cost workloads times Services
@@ -52,11 +53,8 @@ class _Fault(NamedTuple):
     has_lost_port: bool = False  # the address is as it was, and it is the Service that was edited
 
 
-@rule(
-    facts.Deployment,
-    facts.StatefulSet,
-    facts.DaemonSet,
-    CronJob,
+@state_rule(
+    *_KINDS,
     name="DependencyMissing",
     failure_mode=FailureMode.MISSING_DEPENDENCY,
     fires="for {after} after an edit to something that was in order, a workload's settings name a Service or port that "
@@ -68,9 +66,8 @@ class _Fault(NamedTuple):
     needs=(Service,),
     sees_healthy=True,
 )
-def check(context: RuleContext) -> Finding | None:
-    workload = context.state
-    if not isinstance(workload, Workload | CronJob) or workload.template is None:
+def check(context: RuleContext, workload: Workload | CronJob) -> Finding | None:
+    if workload.template is None:
         return None
     faults = _faults(context, workload.template, workload.namespace)
     if not faults or _is_at_rest(workload):

@@ -3,15 +3,13 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import title
-from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.network._backends import Sender, missing_backends, service_key
-from detector.observations.facts import Backend, CustomResource, Ingress, Route, Service
+from detector.engine.evaluation.rule import RuleContext, state_rule
+from detector.engine.rules.network._backends import SENDERS, Sender, missing_backends, service_key
+from detector.observations.facts import Backend, Service
 
 
-@rule(
-    Ingress,
-    Route,
-    CustomResource,
+@state_rule(
+    *SENDERS,
     name="IngressBackendMissing",
     failure_mode=FailureMode.MISSING_DEPENDENCY,
     fires="for {after} an Ingress, Route or HTTPRoute names a Service or port that does not exist",
@@ -20,9 +18,8 @@ from detector.observations.facts import Backend, CustomResource, Ingress, Route,
     after=2 * MINUTE,
     needs=(Service,),
 )
-def check(context: RuleContext) -> Finding | None:
-    sender = context.state
-    if not isinstance(sender, Sender) or sender.deleting is not None:
+def check(context: RuleContext, sender: Sender) -> Finding | None:
+    if sender.deleting is not None:
         return None
     missing = missing_backends(context.cluster, sender)
     if not missing:

@@ -2,7 +2,7 @@ from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import culprit
 from detector.observations.facts import Service
@@ -10,7 +10,7 @@ from detector.observations.facts import Service
 _PREAMBLES = ("Error syncing load balancer: ", "failed to ensure load balancer: ")
 
 
-@rule(
+@state_rule(
     Service,
     name="LoadBalancerPending",
     failure_mode=FailureMode.NO_ADDRESS,
@@ -18,9 +18,8 @@ _PREAMBLES = ("Error syncing load balancer: ", "failed to ensure load balancer: 
     quiet="one that is being deleted",
     after=10 * MINUTE,
 )
-def check(context: RuleContext) -> Finding | None:
-    service = context.state
-    if not isinstance(service, Service) or service.deleting is not None:
+def check(context: RuleContext, service: Service) -> Finding | None:
+    if service.deleting is not None:
         return None
     if service.type != "LoadBalancer" or service.has_address is not False:
         return None

@@ -3,7 +3,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import key_of
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules.network import _services
 from detector.engine.rules.network._edits import is_fresh
@@ -13,7 +13,7 @@ _SAMPLE = 3  # pods from each end of the list; reading them all would cost Servi
 _WAS_IN_ORDER = "all"
 
 
-@rule(
+@state_rule(
     Service,
     name="ServicePortMismatch",
     failure_mode=FailureMode.WRONG_PORT,
@@ -24,9 +24,8 @@ _WAS_IN_ORDER = "all"
     after=2 * MINUTE,
     needs=(EndpointSlice,),
 )
-def check(context: RuleContext) -> Finding | None:
-    service = context.state
-    if not isinstance(service, Service) or service.type == "ExternalName" or service.selector == {}:
+def check(context: RuleContext, service: Service) -> Finding | None:
+    if service.type == "ExternalName" or service.selector == {}:
         return None
     declared = _declared(context, service)
     if not declared:

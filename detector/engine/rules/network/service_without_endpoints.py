@@ -3,25 +3,24 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_key, title
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import BACKEND, SERVED_BY
 from detector.engine.rules._memory import Memory, keep, recall
 from detector.engine.rules.network import _services
-from detector.engine.rules.network._backends import Sender, means, service_key
+from detector.engine.rules.network._backends import SENDERS, Sender, means, service_key
 from detector.engine.rules.network._services import LONG_RUNNING, Endpoints, key_of_state, selector_text
 from detector.observations import facts
 from detector.observations.facts import Deployment, EndpointSlice, Job, Namespace, Pod, Service, Workload
 from detector.observations.kinds import kind_part
 
-_SENDERS = (facts.Ingress, facts.Route, facts.CustomResource)
 _EXTENSIONS = (facts.APIService, facts.MutatingWebhookConfiguration, facts.ValidatingWebhookConfiguration)
 _COUNT_THEIR_PODS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job"})
 _TO_FOLLOW = 15.0  # seconds; the controller needs a fraction of one
 _MOST_REMEMBERED = 5  # workloads; a Service has one, or two while traffic is being moved
 
 
-@rule(
+@state_rule(
     Service,
     name="ServiceWithoutEndpoints",
     failure_mode=FailureMode.NO_ENDPOINTS,
@@ -33,9 +32,8 @@ _MOST_REMEMBERED = 5  # workloads; a Service has one, or two while traffic is be
     after=2 * MINUTE,
     needs=(EndpointSlice,),
 )
-def check(context: RuleContext) -> Finding | None:
-    service = context.state
-    if not isinstance(service, Service) or not _should_have_endpoints(context, service):
+def check(context: RuleContext, service: Service) -> Finding | None:
+    if not _should_have_endpoints(context, service):
         return None
     endpoints = _services.endpoints_of(context, service)
     if endpoints is None:
@@ -232,9 +230,9 @@ def _users(context: RuleContext, service: Service, ports: list[facts.ServicePort
     """What sends traffic to one of these ports; or to the Service at all, if they are all that it has."""
     cluster, users = context.cluster, []
     is_whole = len(ports) == len(service.ports)
-    for kind in _SENDERS:
+    for kind in SENDERS:
         for sender in cluster.sources(kind, BACKEND, context.key):
-            if isinstance(sender, Sender) and (is_whole or _sends_to(sender, context.key, ports)):
+            if is_whole or _sends_to(sender, context.key, ports):
                 users.append(key_of(kind_part(sender), sender.namespace, sender.name))
     for extension in _EXTENSIONS if is_whole else ():
         users += sorted(cluster.source_keys(extension, SERVED_BY, context.key))

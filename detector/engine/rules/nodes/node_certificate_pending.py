@@ -3,7 +3,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import node_key
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.change_log import ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import REQUESTED_FOR
@@ -15,7 +15,7 @@ _CONSEQUENCES = {
 }
 
 
-@rule(
+@state_rule(
     CertificateSigningRequest,
     name="NodeCertificatePending",
     failure_mode=FailureMode.NOT_ADMITTED,
@@ -24,9 +24,8 @@ _CONSEQUENCES = {
     quiet="an approved one; one that a later, approved request has made needless; a node that has been deleted since",
     after=10 * MINUTE,
 )
-def check(context: RuleContext) -> Finding | None:
-    request = context.state
-    if not isinstance(request, CertificateSigningRequest) or request.signer not in _CONSEQUENCES:
+def check(context: RuleContext, request: CertificateSigningRequest) -> Finding | None:
+    if request.signer not in _CONSEQUENCES:
         return None
     if request.conditions or request.issued:
         return None

@@ -3,7 +3,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import key_of
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.relations import NODE
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.pods._pods import has_ended
@@ -14,7 +14,7 @@ _USUAL_DRAIN = 5 * MINUTE  # until then it is not even pending
 _OUT_OF_ORDER = MINUTE  # nodes and pods come by different watches, so an eviction may be seen before its cordon
 
 
-@rule(
+@state_rule(
     Node,
     name="NodeDrainStuck",
     failure_mode=FailureMode.DRAIN_STUCK,
@@ -23,10 +23,8 @@ _OUT_OF_ORDER = MINUTE  # nodes and pods come by different watches, so an evicti
     quiet="a node that is only cordoned",
     after=20 * MINUTE,
 )
-def check(context: RuleContext) -> Finding | None:
-    node, known = context.state, context.object
-    if not isinstance(node, Node):
-        return None
+def check(context: RuleContext, node: Node) -> Finding | None:
+    known = context.object
     leaving = min(filter(None, (known.mark(Mark.CORDONED), known.mark(Mark.DRAINING))), default=None)
     if leaving is None:
         return None

@@ -5,7 +5,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.causes.openshift import most_needed_first, operator_key
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import Mark
 from detector.engine.rules.openshift._operators import unavailable
 from detector.observations.facts import ClusterOperator, ClusterVersion, Condition, MachineConfigPool, Node
@@ -20,7 +20,7 @@ _WAITS_FOR = re.compile(
 _NO_NAMES = {"", "is", "are"}  # as in "some cluster operators are not available"
 
 
-@rule(
+@state_rule(
     ClusterVersion,
     name="ClusterVersionStalled",
     failure_mode=FailureMode.UPGRADE_FAILING,
@@ -30,10 +30,7 @@ _NO_NAMES = {"", "is", "are"}  # as in "some cluster operators are not available
     after=10 * MINUTE,
     stock={"openshift": "ClusterOperatorDown"},
 )
-def check(context: RuleContext) -> Finding | None:
-    version = context.state
-    if not isinstance(version, ClusterVersion):
-        return None
+def check(context: RuleContext, version: ClusterVersion) -> Finding | None:
     return _stalled(context, version) or _refused(version)
 
 

@@ -6,14 +6,14 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import node_key
 from detector.engine.causes.openshift import operator_key
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.observations.facts import MachineConfigPool, Node
 
 _CONDITIONS = ("NodeDegraded", "RenderDegraded", "Degraded")  # the last sums up the others, and says least
 _REPORTING = re.compile(r"Node (\S+) is reporting")
 
 
-@rule(
+@state_rule(
     MachineConfigPool,
     name="MachineConfigPoolDegraded",
     failure_mode=FailureMode.UPGRADE_FAILING,
@@ -21,10 +21,7 @@ _REPORTING = re.compile(r"Node (\S+) is reporting")
     quiet="a pool that is updating",
     after=10 * MINUTE,
 )
-def check(context: RuleContext) -> Finding | None:
-    pool = context.state
-    if not isinstance(pool, MachineConfigPool):
-        return None
+def check(context: RuleContext, pool: MachineConfigPool) -> Finding | None:
     found = [condition for name in _CONDITIONS if (condition := pool.when(name))]
     if not found:
         return None

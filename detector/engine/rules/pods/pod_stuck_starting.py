@@ -2,7 +2,7 @@ from detector.config.values import HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.object_state import Signal
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._mechanisms import failing_probe
@@ -14,7 +14,7 @@ _LONGEST_WORK = HOUR  # a migration or the pull of a large image can take half o
 _SETUP_FAILURES = (SignalName.MOUNT_FAILED, SignalName.DEVICES_FAILED, SignalName.SANDBOX_FAILED)
 
 
-@rule(
+@state_rule(
     Pod,
     name="PodStuckStarting",
     failure_mode=FailureMode.STUCK_STARTING,
@@ -24,9 +24,9 @@ _SETUP_FAILURES = (SignalName.MOUNT_FAILED, SignalName.DEVICES_FAILED, SignalNam
     after=10 * MINUTE,
     stock={"kubernetes": "KubePodNotReady"},
 )
-def check(context: RuleContext) -> Finding | None:
-    pod, known = context.pod, context.object
-    if pod is None or not _is_starting(pod):
+def check(context: RuleContext, pod: Pod) -> Finding | None:
+    known = context.object
+    if not _is_starting(pod):
         return None
     if any(map(_is_another_rules, pod.containers)) or known.last(*_SETUP_FAILURES) > known.last(SignalName.PULLED):
         return None

@@ -5,7 +5,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import Key, key_of, title
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.rules.resources import _finalizers
 from detector.observations.facts import Condition, Namespace, Object, Pod
 
@@ -21,7 +21,7 @@ _OBSTACLES = (
 _API = re.compile(r"(?<![\w./-])([a-z0-9.-]{1,253})/(v\d[a-z0-9]{0,20}): ")
 
 
-@rule(
+@state_rule(
     Namespace,
     name="NamespaceStuckTerminating",
     failure_mode=FailureMode.STUCK_TERMINATING,
@@ -29,9 +29,8 @@ _API = re.compile(r"(?<![\w./-])([a-z0-9.-]{1,253})/(v\d[a-z0-9]{0,20}): ")
     quiet="pods inside their grace period",
     after=10 * MINUTE,
 )
-def check(context: RuleContext) -> Finding | None:
-    namespace = context.state
-    if not isinstance(namespace, Namespace) or (namespace.deleting is None and not namespace.terminating):
+def check(context: RuleContext, namespace: Namespace) -> Finding | None:
+    if namespace.deleting is None and not namespace.terminating:
         return None
     obstacles = [condition for type in _OBSTACLES if (condition := namespace.when(type))]
     deadlines = (pod.deleting for pod in context.cluster.all(Pod, namespace.name) if pod.deleting)

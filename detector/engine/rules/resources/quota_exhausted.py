@@ -2,7 +2,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import key_of
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import UNPLACED_WITH_CLAIMS
 from detector.engine.model.signal_names import SignalName
@@ -12,7 +12,7 @@ from detector.observations.quantities import quantity
 _LIMITS_CLAIMS = ("requests.storage", "persistentvolumeclaims")  # each also after a storage class or `count/`
 
 
-@rule(
+@state_rule(
     ResourceQuota,
     name="QuotaExhausted",
     failure_mode=FailureMode.QUOTA_FULL,
@@ -20,10 +20,7 @@ _LIMITS_CLAIMS = ("requests.storage", "persistentvolumeclaims")  # each also aft
     quiet="a limit of zero, which is a ban",
     hint="a quota is full, or limits storage while a claim that a pod names does not exist",
 )
-def check(context: RuleContext) -> Finding | None:
-    quota = context.state
-    if not isinstance(quota, ResourceQuota):
-        return None
+def check(context: RuleContext, quota: ResourceQuota) -> Finding | None:
     summary = _full(quota) or _refused_claim(context, quota)
     if not summary:
         return None

@@ -5,19 +5,19 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import NOT_YET, Finding, Suspect
 from detector.engine.base.keys import key_of
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.rules.network._backends import missing_backends
 from detector.observations.facts import CustomResource, Route
 from detector.observations.health import Health, State
 from detector.observations.kinds import qualified
 
+_KINDS: tuple[type[CustomResource | Route], ...] = (CustomResource, Route)
 _RUN_IS_NEWS = 15 * MINUTE  # the record of a run stays failed for as long as it is kept
 _RETRY = 5 * MINUTE  # how long a controller may be at work between two failures, and they are still one
 
 
-@rule(
-    CustomResource,
-    Route,
+@state_rule(
+    *_KINDS,
     name="ResourceNotReady",
     failure_mode=FailureMode.NOT_READY,
     fires="a custom resource says for {after} that it is failed, degraded or not ready, by its conditions, phase or "
@@ -26,9 +26,8 @@ _RETRY = 5 * MINUTE  # how long a controller may be at work between two failures
     "old; no status; a status older than the spec",
     after=10 * MINUTE,
 )
-def check(context: RuleContext) -> Finding | None:
-    resource = context.state
-    if not isinstance(resource, CustomResource | Route) or resource.deleting is not None:
+def check(context: RuleContext, resource: CustomResource | Route) -> Finding | None:
+    if resource.deleting is not None:
         return None
     health = _admission(resource) if isinstance(resource, Route) else resource.health
     if health is None:

@@ -3,7 +3,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import key_of
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.relations import CLAIM
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.storage._volumes import nearest_volume
@@ -13,7 +13,7 @@ _NO_PROVISIONER = "kubernetes.io/no-provisioner"
 _USUAL_PROVISIONING = 10.0  # until then it is not even pending, or every new claim would show as such
 
 
-@rule(
+@state_rule(
     PersistentVolumeClaim,
     name="ClaimPending",
     failure_mode=FailureMode.UNBOUND,
@@ -21,9 +21,8 @@ _USUAL_PROVISIONING = 10.0  # until then it is not even pending, or every new cl
     quiet="`WaitForFirstConsumer` with no pod, or with one that cannot be scheduled for another reason",
     after=5 * MINUTE,
 )
-def check(context: RuleContext) -> Finding | None:
-    claim = context.state
-    if not isinstance(claim, PersistentVolumeClaim) or claim.deleting is not None:
+def check(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
+    if claim.deleting is not None:
         return None
     if claim.phase == "Lost":
         context.waive_wait()

@@ -1,12 +1,12 @@
 from detector.config.values import MINUTE
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import HorizontalPodAutoscaler
 
 
-@rule(
+@state_rule(
     HorizontalPodAutoscaler,
     name="AutoscalerAtLimit",
     failure_mode=FailureMode.CANNOT_SCALE,
@@ -15,10 +15,7 @@ from detector.observations.facts import HorizontalPodAutoscaler
     after=15 * MINUTE,
     stock={"kubernetes": "KubeHpaMaxedOut"},
 )
-def check(context: RuleContext) -> Finding | None:
-    autoscaler = context.state
-    if not isinstance(autoscaler, HorizontalPodAutoscaler):
-        return None
+def check(context: RuleContext, autoscaler: HorizontalPodAutoscaler) -> Finding | None:
     limited = autoscaler.when("ScalingLimited")
     if limited is None or limited.reason != "TooManyReplicas":
         return None

@@ -3,7 +3,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import key_of
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.relations import OWNER
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import Memory, keep, recall
@@ -17,7 +17,7 @@ _RUNS_VARY = 1.2  # a run may be this much longer than the longest before it
 _LONGEST_SCHEDULE = 200
 
 
-@rule(
+@state_rule(
     CronJob,
     name="CronJobMissed",
     failure_mode=FailureMode.RUNS_MISSED,
@@ -25,9 +25,8 @@ _LONGEST_SCHEDULE = 200
     quiet="suspended; one overlap; a run no longer than its earlier ones",
     after=5 * MINUTE,
 )
-def check(context: RuleContext) -> Finding | None:
-    cron_job = context.state
-    if not isinstance(cron_job, CronJob) or cron_job.deleting is not None:
+def check(context: RuleContext, cron_job: CronJob) -> Finding | None:
+    if cron_job.deleting is not None:
         return None
     in_force = _in_force_since(context, cron_job)
     longest_run = _longest_run(context, cron_job)

@@ -2,7 +2,7 @@ from detector.config.values import MINUTE
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, rollout_command, unready_pods
 from detector.observations.facts import (
@@ -19,7 +19,7 @@ _USUAL_DEADLINE = 10 * MINUTE  # the default of progressDeadlineSeconds
 _USUAL_STEP = 2 * MINUTE  # until then it is not even pending
 
 
-@rule(
+@state_rule(
     Deployment,
     StatefulSet,
     DaemonSet,
@@ -30,10 +30,7 @@ _USUAL_STEP = 2 * MINUTE  # until then it is not even pending
     after=10 * MINUTE,
     stock={"kubernetes": "KubeDeploymentRolloutStuck"},
 )
-def check(context: RuleContext) -> Finding | None:
-    workload = context.state
-    if not isinstance(workload, Workload):
-        return None
+def check(context: RuleContext, workload: Workload) -> Finding | None:
     if workload.paused or workload.deleting or workload.desired == 0:
         return None
     if isinstance(workload, Deployment):

@@ -1,7 +1,7 @@
 from detector.config.values import HOUR
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.workloads._workloads import rollout_command
 from detector.observations.facts import ControllerRevision, DaemonSet, Deployment, Pod, StatefulSet, Workload
@@ -12,7 +12,7 @@ _RECREATE_LAG = HOUR  # that strategy makes its new ReplicaSet only once the old
 _USUAL_CAUSE = "Usually an upgrade of the API server has given a field of the pod template a new default."
 
 
-@rule(
+@state_rule(
     Deployment,
     StatefulSet,
     DaemonSet,
@@ -21,9 +21,9 @@ _USUAL_CAUSE = "Usually an upgrade of the API server has given a field of the po
     fires="a workload gets a new revision with no change of generation, as when an upgrade defaults a new field",
     quiet="any rollout that someone asked for",
 )
-def check(context: RuleContext) -> Finding | None:
-    workload, revision = context.state, context.object.signal(SignalName.REVISION)
-    if not isinstance(workload, Workload) or revision is None or workload.generation is None:
+def check(context: RuleContext, workload: Workload) -> Finding | None:
+    revision = context.object.signal(SignalName.REVISION)
+    if revision is None or workload.generation is None:
         return None
     time = revision.last
     if not _is_unexpected(context, workload, time):

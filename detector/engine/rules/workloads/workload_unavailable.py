@@ -1,14 +1,14 @@
 from detector.config.values import MINUTE
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import Mark
 from detector.engine.model.transitions.workloads import has_no_ready_pod
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, unready_pods
 from detector.observations.facts import Condition, DaemonSet, Deployment, Pod, StatefulSet, Workload
 
 
-@rule(
+@state_rule(
     Deployment,
     StatefulSet,
     DaemonSet,
@@ -20,10 +20,7 @@ from detector.observations.facts import Condition, DaemonSet, Deployment, Pod, S
     after=5 * MINUTE,
     stock={"kubernetes": "KubeDeploymentReplicasMismatch"},
 )
-def check(context: RuleContext) -> Finding | None:
-    workload = context.state
-    if not isinstance(workload, Workload):
-        return None
+def check(context: RuleContext, workload: Workload) -> Finding | None:
     if not _is_unavailable(workload):
         return _short_of_pods(context, workload)
     pods = unready_pods(context)
