@@ -93,13 +93,13 @@ def leave_one_out(results):
 
 def our_alerts(labelled, least=model.LEAST_FACTOR, series=None):
     """The detector's model and its budget, without the engine around them."""
-    shared = budget.Budget(Tables(), per_week=1)
+    shared = budget.FalseAlertBudget(Tables(), per_week=1)
     account = shared.open("spike", least=least, at_first=model.FIRST_FACTOR)
     series, alerts, latest = series or model.Series.new(labelled.began, quiet_for=0), [], -math.inf
     for row, count in enumerate(labelled.counts):
         now = labelled.began + row * model.WINDOW
         shared.move_to(now)
-        if count and series.judge(count, now, account if row >= 4 else None).burst:
+        if count and series.evaluate(count, now, account if row >= 4 else None).burst:
             if row - latest > rivals.ONE_ALERT:
                 alerts.append(row)
             latest = row

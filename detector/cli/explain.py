@@ -12,7 +12,7 @@ from detector.config.values import Url
 from detector.errors import DetectorError
 
 if TYPE_CHECKING:
-    from detector.engine.explanation.model import Answer, Question
+    from detector.engine.explanation.model import ExplainResponse, Question
 
 
 @click.command()
@@ -72,17 +72,19 @@ def command(
         terminal.show(explanation.render(answer))
 
 
-def _from_files(settings: Settings, question: "Question", paths: tuple[Path, ...], at: float | None) -> "Answer":
+def _from_files(
+    settings: Settings, question: "Question", paths: tuple[Path, ...], at: float | None
+) -> "ExplainResponse":
     from detector.analysis import sources
     from detector.analysis.fleet import Fleet
     from detector.engine.explanation.explain import explain, most_telling
-    from detector.engine.explanation.model import Answer
+    from detector.engine.explanation.model import ExplainResponse
 
     fleet = Fleet([settings])
     account = sources.play_files(fleet, paths, at)
     (engines,) = fleet.finish()
     skipped = tuple(line.encode(errors="replace").decode() for line in account.skipped)  # a file's name is any bytes
-    return Answer(explanations=most_telling(explain(engines, question)), skipped=skipped)
+    return ExplainResponse(explanations=most_telling(explain(engines, question)), skipped=skipped)
 
 
 def _own_url(settings: Settings) -> str:

@@ -57,7 +57,7 @@ class Engine:
         digest = _digest(settings, self.types)
         if digest != scheduler.agenda.settings:
             scheduler.agenda.settings = digest
-            self._judge_everything_again()
+            self._evaluate_everything_again()
 
     @property
     def now(self) -> float:
@@ -108,7 +108,7 @@ class Engine:
         if unseen != status.unseen or unseen_optional != status.unseen_optional:
             self._intake.resume_paused_rules()
             for kind in unseen_optional.keys() ^ status.unseen_optional.keys():
-                self._intake.sight_changed(kind)
+                self._intake.watched_kind_changed(kind)
         if version and version != status.server_version:
             self._intake.take_upgrade(version, status.server_version)
         self.advance(max(time, status.now))
@@ -120,9 +120,9 @@ class Engine:
         self._scheduler.note_clock_step()
         self._learners.note_clock_step(seconds)
         self.alerts.shift(seconds)
-        self._judge_everything_again()
+        self._evaluate_everything_again()
 
-    def _judge_everything_again(self) -> None:
+    def _evaluate_everything_again(self) -> None:
         self.model.edit(self.model.key)  # the cluster has no state, but is the subject of some rules
         for key in (*self.cases.table.rows, *self.model.objects.rows):
             self._intake.changed(key)

@@ -4,7 +4,7 @@ from detector.engine.base.failures import Failures
 from detector.engine.base.keys import Key, key_of, kind_of
 from detector.engine.base.tables import Tables
 from detector.engine.evaluation.evaluator import Evaluator
-from detector.engine.evaluation.reads import settings_topic
+from detector.engine.evaluation.reads import settings_entry
 from detector.engine.learners.dispatch import Learners
 from detector.engine.model import forgetting
 from detector.engine.model.change_log import ChangeRow, ChangeType
@@ -38,22 +38,22 @@ class Intake:
         self._states = StateFolder(cluster)
         self._events = EventFolder(cluster, self.changed, evaluator.retention)
         self._totals = Totals(tables)
-        self._pruner = Pruner(cluster, tables, self._forget, self.sight_changed)
+        self._pruner = Pruner(cluster, tables, self._forget, self.watched_kind_changed)
         self.pattern_timeouts = self._events.matcher.timeouts
         self.warnings = WarningCounts()
 
     def changed(self, key: Key) -> None:
         """Something that is known of the object has changed."""
         if key in self._readers:
-            self._scheduler.add_topic(key)
+            self._scheduler.add_dependency(key)
         if self._evaluator.can_wait(key):
             self._scheduler.no_later_than(self._evaluator.timers.due)
         else:
             self._scheduler.add_object(key)
 
-    def _publish(self, topic: str) -> None:
-        if topic in self._readers:
-            self._scheduler.add_topic(topic)
+    def _publish(self, dependency: str) -> None:
+        if dependency in self._readers:
+            self._scheduler.add_dependency(dependency)
 
     def take_event(self, event: Event) -> None:
         now = self._cluster.watch_status.now
@@ -79,14 +79,14 @@ class Intake:
             if type(state) is not Pod:
                 for row in changes_in(cluster, key, before, state, deleted):
                     self._log(row)
-        except Exception:  # its state is known, and the rules must still judge that
+        except Exception:  # its state is known, and the rules must still evaluate that
             self._failures.note("changes", key)
         self.changed(key)
         if self._readers:
             for entry in self._evaluator.reads.sets_read(cluster.graph, kind, (replaced, state)):
-                self._scheduler.add_topic(entry)
+                self._scheduler.add_dependency(entry)
             if type(state) is not Pod and _has_other_settings(replaced, state):
-                self._publish(settings_topic(key))
+                self._publish(settings_entry(key))
         self._learners.on_state(key, before, state, deleted)
 
     def take_log_tail(self, tail: LogTail) -> None:
@@ -99,14 +99,14 @@ class Intake:
 
     def take_list(self, listed: Listed) -> None:
         if self._pruner.apply_scope():  # first, or what the list leaves out would be taken for deleted
-            self._judge_troubles_again()
+            self._evaluate_troubled_objects_again()
         is_first = f"{listed.of}/{listed.namespace}" not in self._cluster.listed.rows
         for _, state in self._states.missing(listed):
             self.take_state(state, self._cluster.now, deleted=True)
         if is_first:
-            self.sight_changed(listed.of)
+            self.watched_kind_changed(listed.of)
 
-    def sight_changed(self, kind: str) -> None:
+    def watched_kind_changed(self, kind: str) -> None:
         self._publish(listed_entry(kind))
 
     def take_upgrade(self, old: str, new: str) -> None:
@@ -130,21 +130,21 @@ class Intake:
         self._evaluator.recurrence.expire(now)
         has_less_scope = self._pruner.apply_scope()
         if self._pruner.give_up_lost_kinds() or has_less_scope:
-            self._judge_troubles_again()
+            self._evaluate_troubled_objects_again()
 
     def _forget(self, key: Key) -> None:
         state = self._states.forget(key)
         self.changed(key)
         if state is not None:
             for entry in self._evaluator.reads.sets_read(self._cluster.graph, kind_of(key), (state, None)):
-                self._scheduler.add_topic(entry)
+                self._scheduler.add_dependency(entry)
 
-    def _judge_troubles_again(self) -> None:
+    def _evaluate_troubled_objects_again(self) -> None:
         for key in self._evaluator.troubled():
             self.changed(key)
 
     def resume_paused_rules(self) -> None:
-        self._pruner.note_sight()
+        self._pruner.note_watched_kinds()
         for key in self._evaluator.take_parked():
             self.changed(key)
 

@@ -19,8 +19,8 @@ class Plot(Struct, frozen=True, gc=False):
     points: tuple[Point, ...]  # at least one and at most 60, the oldest first
 
 
-class Lesson(Struct, frozen=True):
-    """One thing that has been learned."""
+class BaselineSummary(Struct, frozen=True):
+    """One thing that has been learned about what is usual."""
 
     alertname: str  # the alert that it serves
     subject: Subject  # a namespace, node, workload or the cluster

@@ -6,7 +6,7 @@ when something that its rules read changes, or when a rule has asked to be run a
 
 import math
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from detector.engine.base.clock import Time
 from detector.engine.base.keys import Key
@@ -22,10 +22,11 @@ class Agenda(Struct):
 
     objects: set[Key] = set()
     alerts: dict[str, bool] = {}  # with whether their cases went by lapsing
-    topics: set[str] = set()  # they have changed, and their readers do not know yet
+    # What has changed, and whose readers do not know yet.
+    dependencies: set[str] = field(default_factory=set, name="topics")
     tick: Time = math.inf
     sweep: Time = 0.0
-    settings: str = ""  # a digest of the rules and settings by which everything was last judged
+    settings: str = ""  # a digest of the rules and settings by which everything was last evaluated
 
 
 def on_a_tick(time: float) -> float:
@@ -43,8 +44,8 @@ class Scheduler:
         self.agenda.objects.add(key)
         self._need_tick()
 
-    def add_topic(self, topic: str) -> None:
-        self.agenda.topics.add(topic)
+    def add_dependency(self, dependency: str) -> None:
+        self.agenda.dependencies.add(dependency)
         self._need_tick()
 
     def add_alert(self, key: str, lapsed: bool = False) -> None:
@@ -68,14 +69,14 @@ class Scheduler:
     def take_objects(self, reads: Reads, until: float) -> set[Key]:
         """Those that have changed, and the readers of what has. Rests that end by `until` are over."""
         agenda = self.agenda
-        keys, topics = agenda.objects, agenda.topics
-        agenda.objects, agenda.topics, agenda.tick = set(), set(), math.inf
-        topics.update(self.throttle.take(until))
-        for topic in topics:
-            if self.throttle.admits(topic):
-                readers = reads.readers.of(topic)
+        keys, dependencies = agenda.objects, agenda.dependencies
+        agenda.objects, agenda.dependencies, agenda.tick = set(), set(), math.inf
+        dependencies.update(self.throttle.take(until))
+        for dependency in dependencies:
+            if self.throttle.admits(dependency):
+                readers = reads.readers.of(dependency)
                 keys.update(readers)
-                self.throttle.done(topic, len(readers), self._status.now)
+                self.throttle.done(dependency, len(readers), self._status.now)
         return keys
 
     def take_alerts(self) -> dict[str, bool]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from detector.engine.explanation.model import Answer, Explanation
+from detector.engine.explanation.model import ExplainResponse, Explanation
 from detector.reports.terminal import entry
 from detector.reports.untrusted import safe
 from detector.reports.wording import title
@@ -13,7 +13,7 @@ _COLOURS = {"firing": "red", "pending": "yellow", "held": "red"}
 
 
 def sections(explanation: Explanation) -> list[tuple[str, Sequence[str]]]:
-    """All but the troubles and the lessons, which have more than lines. Those that may be the answer come first."""
+    """All but the troubles and the baselines, which have more than lines. Those that may be the answer come first."""
     warm_up = [f"{name} is {done:.0%} warmed up, and cannot fire yet." for name, done in explanation.warm_up.items()]
     checked = [f"These found nothing: {', '.join(explanation.checked)}."] if explanation.checked else []
     every = {
@@ -29,7 +29,7 @@ def sections(explanation: Explanation) -> list[tuple[str, Sequence[str]]]:
     return [(caption, lines) for caption, lines in every.items() if lines]
 
 
-def render(answer: Answer) -> str:
+def render(answer: ExplainResponse) -> str:
     blocks = ["\n".join(_lines(explanation)) for explanation in answer.explanations]
     if answer.skipped:
         blocks.append("\n".join(entry("Skipped", answer.skipped, "yellow")))
@@ -47,4 +47,4 @@ def _lines(explanation: Explanation) -> Iterator[str]:
     yield ""
     for caption, section in sections(explanation):
         yield from entry(caption, section)
-    yield from entry("Learned", [f"{lesson.alertname}: {lesson.text}" for lesson in explanation.lessons])
+    yield from entry("Learned", [f"{baseline.alertname}: {baseline.text}" for baseline in explanation.baselines])

@@ -17,13 +17,13 @@ from markupsafe import Markup
 from detector.config.rules import SEVERITIES
 from detector.config.values import DAY
 from detector.engine.base.words import counted, quoting_in_context
-from detector.engine.explanation.model import Answer
+from detector.engine.explanation.model import ExplainResponse
 from detector.engine.output import Subject
 from detector.reports import explanation, wording
 from detector.reports.page import filters, runbooks
 from detector.reports.page.plot import Drawing
-from detector.reports.page.timeline import Axis, Group
-from detector.reports.page.view import View, whole_view
+from detector.reports.page.timeline import Axis, LaneGroup
+from detector.reports.page.view import IncidentView, whole_view
 from detector.reports.report import STATES, Report, ids_of, plot_key
 from detector.reports.untrusted import safe
 
@@ -38,7 +38,7 @@ def render(report: Report) -> str:
     return _incidents(report, view, live=False, assets=assets, embedded_runbooks=embedded, version="")
 
 
-def render_live(report: Report, view: View) -> str:
+def render_live(report: Report, view: IncidentView) -> str:
     """A page to serve: it refreshes itself, and links to `runbooks/NAME.md` and `explain` beside it."""
     assets = _assets("copy.js", "navigation.js", "live.js")
     return _incidents(report, view, live=True, assets=assets, embedded_runbooks=(), version=view.version())
@@ -48,16 +48,16 @@ def render_runbook(name: str) -> str:
     return _environment().get_template("runbook.html").render(name=name, assets=_assets("copy.js"))
 
 
-def render_explanation(answer: Answer) -> str:
+def render_explanation(answer: ExplainResponse) -> str:
     when = functools.partial(wording.clock, form="%b %d %H:%M")
     template = _environment().get_template("explanation.html")
     return template.render(answer=answer, sections=explanation.sections, when=when, assets=_assets("copy.js"))
 
 
-def _incidents(report: Report, view: View, **context: object) -> str:
+def _incidents(report: Report, view: IncidentView, **context: object) -> str:
     as_of = {cluster.name: cluster.as_of for cluster in report.clusters}
 
-    def axis_for(group: Group) -> Axis:
+    def axis_for(group: LaneGroup) -> Axis:
         incident = group.card.incident
         return Axis(group.start, incident.closed or as_of[incident.cluster])
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from detector.engine.output import Alert, Change, Incident, Step
-from detector.reports.report import Cluster, Report
+from detector.reports.report import ClusterReport, Report
 from detector.reports.wording import runbook
 
 VERSION = 1
@@ -105,7 +105,7 @@ def _change(change: Change) -> dict[str, object]:
     }
 
 
-def _cluster(cluster: Cluster) -> dict[str, object]:
+def _cluster(cluster: ClusterReport) -> dict[str, object]:
     return {
         "name": cluster.name,
         "asOf": _time(cluster.as_of or None),

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 STATES = ("firing", "pending", "resolved", "hint")  # of an incident, in the order in which they are listed
 
 
-class Cluster(Struct, frozen=True):
+class ClusterReport(Struct, frozen=True):
     name: str
     as_of: float  # 0 until something has been observed
     version: str = ""
     objects: dict[str, int] = {}  # by kind
-    unseen: dict[str, str] = {}  # kinds out of sight, with the reason
+    unseen: dict[str, str] = {}  # unwatched kinds, with the reason
     timeline: tuple[Transition, ...] = ()
     changes: tuple[Change, ...] = ()  # oldest first
     plots: dict[str, Plot] = {}  # of its learned alerts, by `plot_key`
@@ -31,7 +31,7 @@ class Cluster(Struct, frozen=True):
     alertmanager: str = ""  # where a browser can silence its alerts, if that is known
 
 
-class Case(Struct, frozen=True):
+class IncidentCase(Struct, frozen=True):
     """An incident with its alerts."""
 
     incident: Incident
@@ -52,7 +52,7 @@ class Case(Struct, frozen=True):
 class Report(Struct, frozen=True):
     """Shares nothing mutable with the engines, so another thread may render it."""
 
-    clusters: tuple[Cluster, ...] = ()
+    clusters: tuple[ClusterReport, ...] = ()
     incidents: tuple[Incident, ...] = ()  # open ones first, the most urgent first
     alerts: tuple[Alert, ...] = ()  # all that fired, resolved ones included, oldest first
     pending: tuple[Alert, ...] = ()
@@ -128,8 +128,8 @@ class Report(Struct, frozen=True):
     def firing(self) -> list[Alert]:
         return [alert for alert in self.alerts if alert.ends_at is None]
 
-    def cases(self) -> list[Case]:
-        cases = [Case(incident, [], [], []) for incident in self.incidents]
+    def cases(self) -> list[IncidentCase]:
+        cases = [IncidentCase(incident, [], [], []) for incident in self.incidents]
         by_id = {(case.incident.cluster, id): case for case in cases for id in ids_of(case.incident)}
         resolved = [alert for alert in self.alerts if alert.ends_at is not None]
         by_state = {"firing": self.firing, "pending": self.pending, "resolved": resolved, "hints": self.hints}
@@ -171,11 +171,11 @@ def trouble_began(alert: Alert) -> float | None:
         return None
 
 
-def _cluster(engine: "Engine", overview: Overview) -> Cluster:
+def _cluster(engine: "Engine", overview: Overview) -> ClusterReport:
     settings = engine.model.settings
     learned_names = overview.learning.warm_up.keys()
     learned = (alert for alert in (*engine.resolved(), *engine.firing()) if alert.labels["alertname"] in learned_names)
-    return Cluster(
+    return ClusterReport(
         name=engine.cluster,
         as_of=engine.now,
         version=overview.version,

@@ -6,7 +6,7 @@ import click
 
 from detector.engine.base.words import counted
 from detector.reports import terminal, wording
-from detector.reports.report import Case, Report
+from detector.reports.report import IncidentCase, Report
 from detector.reports.terminal import command, entry
 from detector.reports.untrusted import safe
 
@@ -54,7 +54,7 @@ def _list(caption: str, entries: Sequence[str], colour: str | None = None) -> It
             yield from entry(caption, [each], colour)
 
 
-def _section(heading: str, cases: Sequence[Case], in_full: int, report: Report) -> Iterator[str]:
+def _section(heading: str, cases: Sequence[IncidentCase], in_full: int, report: Report) -> Iterator[str]:
     if cases and heading:
         yield from ("", click.style(heading, bold=True, underline=True))
     for case in cases[:in_full]:
@@ -69,7 +69,7 @@ def _section(heading: str, cases: Sequence[Case], in_full: int, report: Report) 
         yield from entry("", [f"and {counted(rest, 'more incident')}: --output html or json has them all"])
 
 
-def _in_full(case: Case, report: Report) -> Iterator[str]:
+def _in_full(case: IncidentCase, report: Report) -> Iterator[str]:
     incident = case.incident
     caption = incident.severity if case.state == "firing" else case.state
     yield from entry(caption.upper(), [incident.summary], _COLOURS.get(incident.severity), bold=True)
@@ -85,7 +85,7 @@ def _in_full(case: Case, report: Report) -> Iterator[str]:
     yield from command("Runbook", wording.runbook(incident.runbook_url))
 
 
-def _context(case: Case, report: Report) -> str:
+def _context(case: IncidentCase, report: Report) -> str:
     parts = [wording.duration(case, report), f"incident {case.incident.id}"]
     if len(report.clusters) > 1:
         parts.append(f"cluster {case.incident.cluster}")
@@ -94,7 +94,7 @@ def _context(case: Case, report: Report) -> str:
     return ", ".join(parts)
 
 
-def _evidence(case: Case) -> list[str]:
+def _evidence(case: IncidentCase) -> list[str]:
     lines = wording.new_evidence(case.incident)
     if len(lines) <= _EVIDENCE_LINES:
         return lines
@@ -102,7 +102,7 @@ def _evidence(case: Case) -> list[str]:
     return [*lines[:_EVIDENCE_LINES], f"and {max(members, len(lines)) - _EVIDENCE_LINES} more"]
 
 
-def _changes(case: Case) -> list[str]:
+def _changes(case: IncidentCase) -> list[str]:
     """The likeliest first."""
     told = case.incident.recent_change
     others = [change.text for change in case.incident.changes[1:_CHANGES] if change.text.rstrip(".") not in told]

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.base.words import counted
 from detector.engine.output import Incident, Subject
-from detector.reports.report import Case, Cluster, Report, trouble_began
+from detector.reports.report import ClusterReport, IncidentCase, Report, trouble_began
 
 
-def verdict(report: Report, cases: Sequence[Case]) -> str:
+def verdict(report: Report, cases: Sequence[IncidentCase]) -> str:
     """The whole report in one line. Knowing nothing, or not everything, is never called healthy."""
     states = Counter(case.state for case in cases)
     if states["firing"]:
@@ -28,7 +28,7 @@ def verdict(report: Report, cases: Sequence[Case]) -> str:
     return ", ".join(parts)
 
 
-def standing(cluster: Cluster) -> str:
+def standing(cluster: ClusterReport) -> str:
     version = f" ({cluster.version})" if cluster.version else ""
     moment = f"as of {clock(cluster.as_of)} UTC" if cluster.as_of else "not heard from yet"
     return f"Cluster {cluster.name}{version}, {moment}"
@@ -42,7 +42,7 @@ def blind_spots(report: Report) -> list[str]:
     ]
 
 
-def duration(case: Case, report: Report) -> str:
+def duration(case: IncidentCase, report: Report) -> str:
     """How long the trouble has lasted, which is longer than its alerts have fired."""
     incident = case.incident
     onsets = [time for alert in case.alerts if (time := trouble_began(alert)) is not None]
@@ -53,7 +53,7 @@ def duration(case: Case, report: Report) -> str:
     return f"for {span(now - min(onsets))}" if onsets else "age unknown"
 
 
-def members(case: Case) -> str:
+def members(case: IncidentCase) -> str:
     incident = case.incident
     alerts = [f"{count} {state}" for state in ("firing", "pending") if (count := getattr(incident, state))]
     parts = [f"alerts: {', '.join(alerts)}"] if alerts else []
@@ -69,7 +69,7 @@ def title(subject: Subject) -> str:
     return f"{subject.kind} {subject.name}"
 
 
-def cause(case: Case) -> str:
+def cause(case: IncidentCase) -> str:
     """The root, and whatever the heading has not already said of it."""
     incident = case.incident
     root = title(incident.root)

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from detector.config.rules import SEVERITIES
 from detector.config.values import MINUTE
 from detector.engine.output import Alert, Change, Learning, Overview, Subject
-from detector.reports.report import Case, Report
+from detector.reports.report import IncidentCase, Report
 from detector.web.snapshots import Snapshot, Snapshots
 
 # For each cluster:
@@ -123,7 +123,7 @@ def _samples(report: Report, overviews: dict[str, Overview]) -> Iterator[tuple[s
     alerts: defaultdict[str, list[Alert]] = defaultdict(list)
     for alert in (*report.firing, *report.pending):
         alerts[alert.labels["cluster"]].append(alert)
-    firing: defaultdict[str, list[Case]] = defaultdict(list)
+    firing: defaultdict[str, list[IncidentCase]] = defaultdict(list)
     for case in report.cases():
         if case.state == "firing":
             firing[case.incident.cluster].append(case)
@@ -157,7 +157,7 @@ def _alerts(alerts: Sequence[Alert]) -> _Samples:
         yield _AFFECTED, labels, affected[labels]
 
 
-def _incidents(cases: Sequence[Case]) -> _Samples:
+def _incidents(cases: Sequence[IncidentCase]) -> _Samples:
     counts = Counter(case.incident.severity for case in cases)
     yield from ((_INCIDENTS, (severity,), counts[severity]) for severity in SEVERITIES)
     for case in cases[:INCIDENTS]:

@@ -13,7 +13,7 @@ from msgspec import structs
 from detector.engine.base import words
 from detector.engine.engine import Engine
 from detector.engine.explanation.explain import explain, most_telling
-from detector.engine.explanation.model import Answer, Explanation, Question
+from detector.engine.explanation.model import ExplainResponse, Explanation, Question
 from detector.engine.model.watch_status import SILENCE
 from detector.engine_thread import run_in_engine_thread
 from detector.errors import DetectorError
@@ -51,7 +51,7 @@ class ExplanationRoutes:
             return web.Response(status=HTTPStatus.NO_CONTENT)
         return web.Response(body=msgspec.json.encode(await self._own(_question(request))))
 
-    async def _answer(self, question: Question) -> Answer:
+    async def _answer(self, question: Question) -> ExplainResponse:
         explanations, bodies = await asyncio.gather(self._own(question), self._peers.ask(_OWN_PATH, _query(question)))
         skipped = []
         for address, body in bodies.items():
@@ -59,7 +59,7 @@ class ExplanationRoutes:
                 explanations += msgspec.json.decode(body or b"", type=list[Explanation])
             except msgspec.DecodeError:
                 skipped.append(f"the consumer at {address}: it gave no answer")
-        return Answer(explanations=most_telling(explanations), skipped=tuple(skipped))
+        return ExplainResponse(explanations=most_telling(explanations), skipped=tuple(skipped))
 
     async def _own(self, question: Question) -> list[Explanation]:
         def work() -> list[Explanation]:
@@ -90,13 +90,13 @@ def _query(question: Question) -> dict[str, str]:
     return {"object": f"{question.kind}/{question.name}", "namespace": question.namespace, "cluster": question.cluster}
 
 
-async def ask(url: str, question: Question, access: Access) -> Answer:
+async def ask(url: str, question: Question, access: Access) -> ExplainResponse:
     try:
         async with (
             aiohttp.ClientSession(timeout=_TIMEOUT, raise_for_status=True, headers=access.credentials()) as session,
             session.get(url + _API_PATH, params=_query(question)) as response,
         ):
-            return msgspec.json.decode(await response.read(), type=Answer)
+            return msgspec.json.decode(await response.read(), type=ExplainResponse)
     except aiohttp.ClientResponseError as error:
         advice = _ADVICE.get(error.status, "only `detector run` and `detector detect` can explain")
         problem = f"it answers {error.status}; {advice}"

@@ -176,7 +176,7 @@ async def test_the_objects_are_the_same_and_the_deleted_stay_deleted(restored):
 def assert_has_learned(engine, lessons):
     """Compares the figures, since the words around them may change."""
     explanations = [each for name in ("shop", "bank") for each in explain([engine], Question("namespace", name))]
-    found = [(lesson.alertname, re.findall(r"\d+", lesson.text)) for each in explanations for lesson in each.lessons]
+    found = [(lesson.alertname, re.findall(r"\d+", lesson.text)) for each in explanations for lesson in each.baselines]
     for lesson in lessons:
         assert (lesson["alertname"], re.findall(r"\d+", lesson["text"])) in found
 

@@ -4,7 +4,7 @@ import pytest
 
 from detector.observations.facts import Listed, PersistentVolumeClaim, Reference
 from tests.engine.rules.served import see_every_kind
-from tests.engine.test_sight import beat
+from tests.engine.test_watched_kinds import beat
 from tests.scenario import HOUR, MINUTE, Scenario, names
 
 KINDS = ("Node", "Pod", "Event", "Deployment", "PersistentVolumeClaim")

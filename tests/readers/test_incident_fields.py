@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from detector.engine.output import Change, Incident, Step, Subject
 from detector.reports import json as json_report
 from detector.reports import text
-from detector.reports.report import Cluster, Report
+from detector.reports.report import ClusterReport, Report
 from tests.readers.samples import DESCRIBE, NOW, analyze, report
 
 DATABASE, SERVICE = Subject("Deployment", "shop", "db"), Subject("Service", "shop", "db")
@@ -35,7 +35,7 @@ INCIDENT = Incident(
     changes=(ROLLOUT, replace(ROLLOUT, text="ConfigMap settings was edited.")),
     undo=UNDO,
 )
-REPORT = Report(clusters=(Cluster("lab", NOW),), incidents=(INCIDENT,))
+REPORT = Report(clusters=(ClusterReport("lab", NOW),), incidents=(INCIDENT,))
 
 
 def test_the_text_has_each_fact_once():

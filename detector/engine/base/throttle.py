@@ -1,15 +1,15 @@
 """Keeps the cost of a large thing from growing with the square of its size.
 
 A DaemonSet that fails on 5,000 nodes changes several times a second, and each change would mean another pass over
-5,000 pods. So a pass is followed by a rest in proportion to its size, and all changes during the rest share the next.
+5,000 pods. So a pass is followed by a cooldown in proportion to its size, and all changes during that share the next.
 """
 
 from detector.engine.base.tables import Tables
 from detector.engine.base.timers import Timers
 
-_SMALL = 100  # a pass over this many takes about a millisecond, and needs no rest
+_SMALL = 100  # a pass over this many takes about a millisecond, and needs no cooldown
 _PER_SECOND = 200  # so a pass takes under 1% of the time
-_LONGEST_REST = 30.0  # figures in an alert are never older than this
+_LONGEST_COOLDOWN = 30.0  # figures in an alert are never older than this
 
 
 class Throttle:
@@ -27,10 +27,10 @@ class Throttle:
     def done(self, key: str, size: int, now: float) -> None:
         self._held.drop(key)
         if size > _SMALL:
-            self.cooldowns.set(key, now + min(size / _PER_SECOND, _LONGEST_REST))
+            self.cooldowns.set(key, now + min(size / _PER_SECOND, _LONGEST_COOLDOWN))
 
     def take(self, now: float) -> list[str]:
-        """The work that was held back, and whose rest is over."""
+        """The work that was held back, and whose cooldown is over."""
         keys = [key for key in self.cooldowns.take(now) if key in self._held.rows]
         for key in keys:
             self._held.drop(key)

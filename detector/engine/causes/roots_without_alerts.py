@@ -9,7 +9,7 @@ from detector.engine.base.findings import Suspect
 from detector.engine.base.keys import Key, kind_of, name_of, namespace_of
 from detector.engine.causes.diagnosis import Trace
 from detector.engine.causes.timing import AT_ONCE, TOGETHER, Onset
-from detector.engine.learners.shapes import Shape, are_alike, shape_of
+from detector.engine.learners.wordings import Wording, are_alike, wording_of
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.relation import LONG_AGO
 from detector.observations.facts import Deployment, Object, StatefulSet
@@ -82,8 +82,8 @@ def suspected(scene: AlertIndex, alert: AlertState, suspect: Suspect) -> Trace |
     return Trace((), Cause(suspect.key, alert.began, what=what, inferred=True, error=_error(alert)))
 
 
-def _error(alert: AlertState) -> Shape:
-    return shape_of(alert.detail, name_of(alert.subject), namespace_of(alert.subject))
+def _error(alert: AlertState) -> Wording:
+    return wording_of(alert.detail, name_of(alert.subject), namespace_of(alert.subject))
 
 
 def _links_several(scene: AlertIndex, alert: AlertState, key: Key) -> bool:

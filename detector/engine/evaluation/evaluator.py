@@ -15,7 +15,7 @@ from detector.engine.evaluation.cases import Case, Cases
 from detector.engine.evaluation.context import Answers, RuleContext
 from detector.engine.evaluation.fast_path import FastPath
 from detector.engine.evaluation.policy import Policy
-from detector.engine.evaluation.reads import Reads, settings_topic
+from detector.engine.evaluation.reads import Reads, settings_entry
 from detector.engine.evaluation.rule import CLUSTER, Rule
 from detector.engine.model import forgetting
 from detector.engine.model.cluster import Cluster, Reading
@@ -147,7 +147,7 @@ class Evaluator:
     def _note_settings_of(self, key: Key) -> None:
         if (reading := self._cluster.reading) is not None:
             holders = (*self._cluster.lineage(key)[1:], namespace_key(namespace_of(key)))
-            reading.topics.update(map(settings_topic, holders))
+            reading.topics.update(map(settings_entry, holders))
 
     def _run_rules(self, key: Key, known: ObjectState, before: dict[str, Case], cases: dict[str, Case]) -> float:
         """Adds to `cases`. Returns when the rules want to run again."""
@@ -177,8 +177,8 @@ class Evaluator:
 
     def _run_unless_paused(self, rule: Rule, context: RuleContext, previous: Case | None) -> Case | None:
         key = context.key
-        if unseen := self._unseen_by(rule, key, context.object):
-            is_hopeless = any(kind in self._cluster.watch_status.given_up for kind in unseen)
+        if unwatched := self._unwatched_kinds(rule, key, context.object):
+            is_hopeless = any(kind in self._cluster.watch_status.given_up for kind in unwatched)
             return self._park(key, None if is_hopeless else previous)
         case = self._run(rule, context, previous)
         has_recovered = case is None and previous is not None
@@ -187,11 +187,11 @@ class Evaluator:
         return case
 
     def is_blind(self, rule: Rule, key: Key, known: ObjectState) -> bool:
-        """Whether something that the rule reads is out of sight."""
-        return bool(self._unseen_by(rule, key, known))
+        """Whether something that the rule reads is unwatched."""
+        return bool(self._unwatched_kinds(rule, key, known))
 
-    def _unseen_by(self, rule: Rule, key: Key, known: ObjectState) -> list[str]:
-        """The kinds that the rule reads, and that are out of sight."""
+    def _unwatched_kinds(self, rule: Rule, key: Key, known: ObjectState) -> list[str]:
+        """The kinds that the rule reads, and that are unwatched."""
         status = self._cluster.watch_status
         if not status.unseen and not status.unseen_optional:
             return []
@@ -203,7 +203,7 @@ class Evaluator:
             read.append("Event")
         else:
             read.append(kind_of(key))
-        return list(filter(status.is_unseen, read))
+        return list(filter(status.is_unwatched, read))
 
     def _park(self, key: Key, previous: Case | None) -> Case | None:
         self._parked.put(key, True)

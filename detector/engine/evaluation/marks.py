@@ -48,19 +48,19 @@ class Mistake(NamedTuple):
         return f"The annotation {_quoted(self.annotation)} on {title(self.holder)} is mistyped: {complaint}.{hint}"
 
 
-class Entry(NamedTuple):
+class Expectation(NamedTuple):
     """One item of an `expected.` annotation."""
 
-    topic: str
+    name: str  # of what was expected, such as an event's reason
     size: int
     last_day: str = ""  # empty for good
     ends: float = float("inf")
 
     def __str__(self) -> str:
-        return f"{self.topic}={self.size} until {self.last_day}" if self.last_day else f"{self.topic}={self.size}"
+        return f"{self.name}={self.size} until {self.last_day}" if self.last_day else f"{self.name}={self.size}"
 
 
-def entries(value: str) -> Iterator[tuple[str, Entry | None]]:
+def entries(value: str) -> Iterator[tuple[str, Expectation | None]]:
     """Yields each entry as it is written, and what it means if it can be read."""
     for text in _items(value):
         yield text, _parsed(text)
@@ -70,15 +70,17 @@ def _items(value: str) -> Iterator[str]:
     return filter(None, map(str.strip, value[:_LONGEST_VALUE].split(",")))
 
 
-def _parsed(text: str) -> Entry | None:
+def _parsed(text: str) -> Expectation | None:
     match = _ENTRY.fullmatch(text)
     if match is None:
         return None
-    topic, size, last_day = match.groups()
+    name, size, last_day = match.groups()
     if last_day is None:
-        return Entry(topic, int(size))
+        return Expectation(name, int(size))
     try:
-        return Entry(topic, int(size), last_day, datetime.fromisoformat(last_day).replace(tzinfo=UTC).timestamp() + DAY)
+        return Expectation(
+            name, int(size), last_day, datetime.fromisoformat(last_day).replace(tzinfo=UTC).timestamp() + DAY
+        )
     except ValueError:
         return None
 

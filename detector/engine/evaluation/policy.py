@@ -159,7 +159,7 @@ class Policy:
     def _is_openshift(self) -> bool:
         if "openshift" in self._settings.stock_alerts:
             return True
-        # A kind that is out of sight is one that the cluster serves.
+        # A kind that is unwatched is one that the cluster serves.
         return self._cluster.version is not None or "ClusterVersion" in self._cluster.watch_status.unseen
 
     def _ignorers(self, alertname: str, key: str, reason: str) -> Iterator[str]:

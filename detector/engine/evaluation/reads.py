@@ -17,7 +17,7 @@ from detector.observations.facts import Object
 _Topics: Any = tuple[str, ...]
 
 
-def settings_topic(key: Key) -> str:
+def settings_entry(key: Key) -> str:
     """An object's annotations and labels, through which the user's settings reach what it owns or holds."""
     return f"|settings|{key}"
 

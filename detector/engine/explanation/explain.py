@@ -78,7 +78,7 @@ def _explain(engine: Engine, key: Key, matches: int) -> Explanation:
         ),
         checked=tuple(sorted(examination.rules.keys() - {trouble.alertname for trouble in troubles})),
         warm_up={name: progress for name, progress in engine.warm_up().items() if progress < 1},
-        lessons=tuple(engine.learners.lessons(key)),
+        baselines=tuple(engine.learners.summaries(key)),
     )
 
 

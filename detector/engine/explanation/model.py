@@ -2,12 +2,12 @@
 
 from typing import Literal, Self
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from detector.engine.learned import Lesson
+from detector.engine.learned import BaselineSummary
 from detector.engine.output import Subject
 
-State = Literal["firing", "shadow", "pending", "held", "ignored", "hint"]
+TroubleState = Literal["firing", "shadow", "pending", "held", "ignored", "hint"]
 
 
 class Question(Struct, frozen=True):
@@ -32,7 +32,7 @@ class Trouble(Struct, frozen=True, rename="camel"):
 
     alertname: str
     subject: Subject  # what the alert is, or would be, about
-    state: State
+    state: TroubleState
     summary: str
     why: tuple[str, ...]  # whole sentences: what holds it back, or what became of it
     since: str | None = None
@@ -57,10 +57,10 @@ class Explanation(Struct, frozen=True, rename="camel"):
     earlier: tuple[str, ...] = ()  # alerts that have resolved
     checked: tuple[str, ...] = ()  # the names of the rules that ran and found nothing
     warm_up: dict[str, float] = {}  # of the learned alerts that cannot fire yet, from 0 to 1
-    lessons: tuple[Lesson, ...] = ()
+    baselines: tuple[BaselineSummary, ...] = field(default=(), name="lessons")
 
 
-class Answer(Struct, frozen=True):
+class ExplainResponse(Struct, frozen=True):
     version: int = 1
     explanations: tuple[Explanation, ...] = ()
     skipped: tuple[str, ...] = ()  # what could not be asked or read

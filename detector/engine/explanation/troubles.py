@@ -17,11 +17,11 @@ from detector.engine.evaluation.context import Answers, RuleContext
 from detector.engine.evaluation.policy import Limits
 from detector.engine.evaluation.rule import Rule
 from detector.engine.explanation import planned
-from detector.engine.explanation.model import State, Trouble
+from detector.engine.explanation.model import Trouble, TroubleState
 from detector.engine.output import Alert, Subject
 from detector.engine.paging.waiting import case_of
 
-_URGENCY = get_args(State)
+_URGENCY = get_args(TroubleState)
 _SENT = "If no notification came, look at Alertmanager's routes, silences and inhibitions, and for DetectorAlertStorm."
 
 
@@ -54,7 +54,7 @@ class Examination:
         troubles = [min(each, key=_nearest_to_firing) for each in candidates.values()]
         for (name, subject), alert in alerts.items():
             if (name, subject) not in candidates and alert.starts_at is not None:
-                troubles.append(self._mended(alert, subject))
+                troubles.append(self._recovering(alert, subject))
         return sorted(troubles, key=_nearest_to_firing)
 
     def _examine(self, key: Key) -> Iterator[_Found]:
@@ -88,7 +88,7 @@ class Examination:
         restraints = policy.restraints(name, key, finding.event_reason) if policy.knows(name) else []
         why = [restraint.text for restraint in restraints]
         fires_at = None
-        state: State
+        state: TroubleState
         if any(restraint.effect in ("ignored", "disabled") for restraint in restraints):
             state = "ignored"
         elif finding.hint:
@@ -145,7 +145,7 @@ class Examination:
         fires = row.fires.format(after=after, count=limits.count, window=window)
         return f"It fires when {fires}." + (f" It stays quiet for {row.quiet}." if row.quiet else "")
 
-    def _mended(self, alert: Alert, subject: Subject) -> Trouble:
+    def _recovering(self, alert: Alert, subject: Subject) -> Trouble:
         return Trouble(
             alertname=alert.labels["alertname"],
             subject=subject,

@@ -16,7 +16,7 @@ from detector.engine.causes.diagnoses import is_as_deep
 from detector.engine.causes.diagnosis import Trace
 from detector.engine.causes.timing import TOGETHER
 from detector.engine.incidents.worsening import SETTLING, Baselines, Worsening
-from detector.engine.learners.shapes import are_alike
+from detector.engine.learners.wordings import are_alike
 from detector.engine.model.relation import LONG_AGO
 from detector.engine.output import Change
 

@@ -69,7 +69,7 @@ class Account:
     def _estimate(self) -> None:
         """Fits a Pareto tail: a ratio passes `base * r` in `near_misses * r ** (-1 / excess)` hours a week."""
         hours_seen = len(self._hours.peaks)
-        # The earlier half was judged by models that knew less, and that missed more nearly than they now would.
+        # The earlier half was evaluated by models that knew less, and that missed more nearly than they now would.
         peaks = self._hours.peaks[hours_seen // 2 :]
         tail = max(_SHORTEST_TAIL, round(_TAIL * len(peaks)))
         *nearest, base = sorted(peaks + bytes(tail + 1), reverse=True)[: tail + 1]
@@ -92,7 +92,7 @@ class Account:
             self.factor = self._base * (self._near_misses / per_week) ** self._excess
 
 
-class Budget:
+class FalseAlertBudget:
     def __init__(self, tables: Tables, per_week: float) -> None:
         self._tables, self._per_week = tables, per_week
         self._accounts: list[Account] = []

@@ -23,7 +23,7 @@ def is_weekend_somewhere(time: float) -> bool:
 def has_seen_a_working_day(began: float, now: float) -> bool:
     """Whether each hour has been seen on a working day. A weekend says little about how busy a cluster gets.
 
-    The hours since a Friday are enough to judge the weekend by, and not the Monday after it.
+    The hours since a Friday are enough to evaluate the weekend by, and not the Monday after it.
     """
     if now - began < DAY:
         return False

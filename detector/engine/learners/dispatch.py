@@ -8,14 +8,14 @@ from itertools import islice
 from detector.config.values import MINUTE
 from detector.engine.base.keys import subject_of
 from detector.engine.base.tables import Tables
-from detector.engine.learned import Lesson, Plot
+from detector.engine.learned import BaselineSummary, Plot
 from detector.engine.learners.feedback import said_of
 from detector.engine.learners.job_runs import JobRuns
 from detector.engine.learners.learner import Learner, LearnerContext, Report
 from detector.engine.learners.lifecycles import Lifecycles
-from detector.engine.learners.missing_events import Silences
+from detector.engine.learners.missing_events import MissingEvents
 from detector.engine.learners.novelty import Novelty
-from detector.engine.learners.object_growth.piling_up import Piles
+from detector.engine.learners.object_growth.piling_up import ObjectGrowth
 from detector.engine.learners.rates.anomalies import Rates
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.totals import Occurrences
@@ -24,9 +24,9 @@ from detector.observations.facts import Event, State
 
 log = logging.getLogger(__name__)
 
-LEARNED = (Rates.alert, Novelty.alert, Lifecycles.alert, Silences.alert, Piles.alert, JobRuns.alert)
+LEARNED = (Rates.alert, Novelty.alert, Lifecycles.alert, MissingEvents.alert, ObjectGrowth.alert, JobRuns.alert)
 
-_LESSONS_EACH = 5
+_SUMMARIES_EACH = 5
 
 # The API server admits any count. No recorder folds this many into one write, so more is taken as one.
 _MOST_OCCURRENCES = 1_000_000
@@ -43,8 +43,8 @@ class Learners:
             self._rates,
             self._novelty,
             Lifecycles(context),
-            Silences(context),
-            Piles(context),
+            MissingEvents(context),
+            ObjectGrowth(context),
             JobRuns(context),
         )
         self._event_readers = [learner for learner in self._all if learner.reads_events]
@@ -104,7 +104,7 @@ class Learners:
         self._context.budget.move_to(self._context.now)
         for learner in self._all:
             try:
-                is_busy |= learner.judge()
+                is_busy |= learner.evaluate()
             except Exception:
                 self._note_failure(learner)
         self._progress.due = self._next_step() if is_busy else math.inf
@@ -120,20 +120,20 @@ class Learners:
         return {learner.alert.name: learner.warm_up for learner in self._all}
 
     def overview(self) -> Learning:
-        return Learning(self.warm_up(), self._rates.series, self._novelty.shapes, self._rates.bands)
+        return Learning(self.warm_up(), self._rates.series, self._novelty.wordings, self._rates.bands)
 
     def plot(self, alert: Alert) -> Plot | None:
         """What was seen against the band, for one of the latest learned alerts."""
         return self._context.plots.of(alert, self._progress.stepped)
 
-    def lessons(self, key: str) -> list[Lesson]:
+    def summaries(self, key: str) -> list[BaselineSummary]:
         """What has been learned about a workload, a node, the cluster, or a namespace and the workloads in it."""
-        lessons: list[Lesson] = []
+        summaries: list[BaselineSummary] = []
         for learner in self._all:
-            lessons += islice(learner.lessons(key), _LESSONS_EACH)
-            feedback = islice(said_of(self._cluster, key, learner.alert), _LESSONS_EACH)
-            lessons += (Lesson(learner.alert.name, subject_of(key), text) for text in feedback)
-        return lessons
+            summaries += islice(learner.summaries(key), _SUMMARIES_EACH)
+            feedback = islice(said_of(self._cluster, key, learner.alert), _SUMMARIES_EACH)
+            summaries += (BaselineSummary(learner.alert.name, subject_of(key), text) for text in feedback)
+        return summaries
 
     def _next_step(self) -> float:
         """The learners' next whole minute, on the cluster's clock. Rounded up, so that it is never a hair early."""

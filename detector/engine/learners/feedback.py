@@ -2,8 +2,9 @@
 
     event-detector/expected.EventRateAnomaly: "Synced=420, Killing=90 until 2030-01-31"
 
-Each entry gives a topic and the size that was expected. Up to twice that size is no anomaly, and a larger one still is.
-The annotation is all the state there is: it reaches the engine in the stream, so a replay is exact.
+Each entry gives a name, such as an event's reason, and the size that was expected. Up to twice that size is no
+anomaly, and a larger one still is. The annotation is all the state there is: it reaches the engine in the stream, so a
+replay is exact.
 """
 
 import re
@@ -12,20 +13,20 @@ from collections.abc import Iterable, Iterator
 from detector.engine.base import words
 from detector.engine.base.findings import AlertType
 from detector.engine.base.keys import kind_of, namespace_key, subject_of
-from detector.engine.evaluation.marks import EXPECTED, Entry, entries
+from detector.engine.evaluation.marks import EXPECTED, Expectation, entries
 from detector.engine.model.cluster import Cluster
 
 ALLOWANCE = 2  # the next time is never quite the same size
 
-_LONGEST_TOPIC = 128
+_LONGEST_NAME = 128
 _LONGEST_DETAIL = 1000  # a notification has little room
 _LONGEST_ADVICE = 600  # `words.kubectl` cuts an argument that is longer
 _STANDS_FOR_THE_CLUSTER = namespace_key("kube-system")
 
 
-def _plain(topic: str) -> str:
+def _plain(name: str) -> str:
     """An event's reason may hold anything."""
-    return re.sub(r"[^\w.-]", "_", topic[:_LONGEST_TOPIC], flags=re.ASCII) or "_"
+    return re.sub(r"[^\w.-]", "_", name[:_LONGEST_NAME], flags=re.ASCII) or "_"
 
 
 class Feedback:
@@ -34,11 +35,11 @@ class Feedback:
     def __init__(self, cluster: Cluster, alert: AlertType) -> None:
         self._cluster, self._annotation = cluster, EXPECTED + alert.name
 
-    def allowed(self, topic: str, *keys: str) -> int:
-        """The size up to which the topic is expected of any of these objects; 0 if nothing has been said."""
-        topic = _plain(topic)
+    def allowed(self, name: str, *keys: str) -> int:
+        """The size up to which the name is expected of any of these objects; 0 if nothing has been said."""
+        name = _plain(name)
         found = (entry for key in keys for holder in self._holders(key) for entry in self._in_force(holder))
-        return ALLOWANCE * max((entry.size for entry in found if entry.topic == topic), default=0)
+        return ALLOWANCE * max((entry.size for entry in found if entry.name == name), default=0)
 
     def with_advice(self, sentences: Iterable[str], key: str, sizes: dict[str, float]) -> str:
         """An alert's detail, which ends with the command. What comes before is cut if need be, and a command never."""
@@ -48,12 +49,12 @@ class Feedback:
         return f"{words.brief(' '.join(sentences), _LONGEST_DETAIL - len(advice) - 1)} {advice}"
 
     def _command(self, key: str, sizes: dict[str, float]) -> str:
-        """It keeps what the annotation already says of other topics."""
+        """It keeps what the annotation already says of other names."""
         holders = self._holders(key)
         holder = next((each for each in holders if self._exists(each)), holders[-1])
-        said = {entry.topic: entry for entry in self._in_force(holder)}
-        for topic, size in sizes.items():
-            said[_plain(topic)] = Entry(_plain(topic), max(1, round(size)))
+        said = {entry.name: entry for entry in self._in_force(holder)}
+        for name, size in sizes.items():
+            said[_plain(name)] = Expectation(_plain(name), max(1, round(size)))
         subject = subject_of(holder)
         return words.kubectl(
             "annotate",
@@ -76,7 +77,7 @@ class Feedback:
         known = self._cluster.objects.get(key)
         return known is not None and known.state is not None and known.gone is None
 
-    def _in_force(self, key: str) -> list[Entry]:
+    def _in_force(self, key: str) -> list[Expectation]:
         value = annotations_of(self._cluster, key).get(self._annotation, "")
         return [entry for _, entry in entries(value) if entry and self._cluster.now < entry.ends]
 

@@ -10,7 +10,7 @@ from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.findings import AlertType, Finding, Suspect
 from detector.engine.base.keys import kind_of, subject_of
-from detector.engine.learned import Lesson, Plot, Point
+from detector.engine.learned import BaselineSummary, Plot, Point
 from detector.engine.learners.learner import Learner, LearnerContext, is_within
 from detector.engine.learners.models import mean_with_prior, quantile
 from detector.observations.facts import Job, State
@@ -49,7 +49,7 @@ class _Run(NamedTuple):
         return abs(self.began - earlier.began - 7 * DAY) <= _SAME_TIME
 
 
-class _History(Struct, gc=False, array_like=True):
+class _RunHistory(Struct, gc=False, array_like=True):
     """One CronJob's successful runs."""
 
     began: float
@@ -118,7 +118,7 @@ class JobRuns(Learner):
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
         self._account = context.budget.open("run", least=_LEAST_FACTOR)
-        self._histories = context.tables.open("job-runs", _History)  # by CronJob
+        self._histories = context.tables.open("job-runs", _RunHistory)  # by CronJob
         self._running = context.tables.open("running-jobs", _Running)  # by Job
 
     @property
@@ -144,7 +144,7 @@ class JobRuns(Learner):
             self._running.put(key, running or _Running(cron_job, self._on_our_clock(self._start_of(after))))
 
     def _learn_from(self, cron_job: str, job: Job) -> None:
-        """Its own times are used, so a run that ended unseen counts too, as do those that the first list shows."""
+        """Its own times are used, so a run that ended unwatched counts too, as do those that the first list shows."""
         if (ended := _end_of(job)) is not None:
             self._learn(cron_job, _Run(self._on_our_clock(ended), ended - self._start_of(job)))
 
@@ -166,7 +166,7 @@ class JobRuns(Learner):
         if history is None:
             if len(self._histories.rows) >= MOST_CRON_JOBS:
                 return
-            history = _History(run.ended)
+            history = _RunHistory(run.ended)
         self._histories.put(cron_job, history)
         history.began = min(history.began, run.ended)
         if self._is_known(history) and run.ended >= history.runs[-1].ended:
@@ -176,19 +176,19 @@ class JobRuns(Learner):
                 return
         history.learn(run)
 
-    def _is_known(self, history: _History) -> bool:
+    def _is_known(self, history: _RunHistory) -> bool:
         watched_for = min(self._context.age, self._context.now - history.began)
         return len(history.runs) >= _RUNS_NEEDED and watched_for >= WARM_UP
 
-    def _limit(self, history: _History) -> float:
+    def _limit(self, history: _RunHistory) -> float:
         return history.usual_most * self._account.factor
 
-    def judge(self) -> bool:
+    def evaluate(self) -> bool:
         now, is_busy = self._context.now, False
         overrunning: dict[str, list[str]] = {}
         for key, running in sorted(self._running.rows.items()):
             history = self._histories.get(running.cron_job)
-            if history is None or len(history.runs) < _RUNS_NEEDED or not self._context.sees("Job"):
+            if history is None or len(history.runs) < _RUNS_NEEDED or not self._context.watches("Job"):
                 continue
             if running.reported is not None and now - running.reported > _GIVE_UP:
                 continue
@@ -201,7 +201,7 @@ class JobRuns(Learner):
             self._report(cron_job, sorted(jobs, key=lambda job: self._running.rows[job].since))
         return is_busy
 
-    def _is_overrunning(self, running: _Running, history: _History) -> bool:
+    def _is_overrunning(self, running: _Running, history: _RunHistory) -> bool:
         seconds = self._context.now - running.since
         if not self._is_known(history):
             return False
@@ -232,14 +232,14 @@ class JobRuns(Learner):
         )
         self._context.report(self.alert, cron_job, finding, self._plot(history, _Run(now, seconds)))
 
-    def _plot(self, history: _History, *unfinished: _Run) -> Plot:
+    def _plot(self, history: _RunHistory, *unfinished: _Run) -> Plot:
         limit = round(self._limit(history) / MINUTE, 1)
         runs = (*history.runs, *unfinished)
         return Plot(
             "Minutes that a run took", tuple(Point(run.ended, round(run.seconds / MINUTE, 1), 0, limit) for run in runs)
         )
 
-    def lessons(self, key: str) -> Iterator[Lesson]:
+    def summaries(self, key: str) -> Iterator[BaselineSummary]:
         for cron_job, history in sorted(self._histories.rows.items()):
             if is_within(cron_job, key):
                 text = f"A run takes about {words.lasting(history.typical)}, going by {len(history.runs)}. "
@@ -247,7 +247,7 @@ class JobRuns(Learner):
                     text += f"Over {words.lasting(self._limit(history))} is an overrun."
                 else:
                     text += f"It is judged after a day and {_RUNS_NEEDED} runs."
-                yield self._lesson(cron_job, text, self._plot(history))
+                yield self._summary(cron_job, text, self._plot(history))
 
     def sweep(self) -> None:
         for cron_job, history in list(self._histories.rows.items()):

@@ -11,8 +11,8 @@ from detector.engine.base.clock import Time
 from detector.engine.base.findings import AlertType, Finding
 from detector.engine.base.keys import namespace_key, subject_of
 from detector.engine.base.tables import Tables
-from detector.engine.learned import Lesson, Plot
-from detector.engine.learners.budget import Budget
+from detector.engine.learned import BaselineSummary, Plot
+from detector.engine.learners.budget import FalseAlertBudget
 from detector.engine.learners.calendar import has_seen_a_working_day
 from detector.engine.learners.feedback import Feedback
 from detector.engine.learners.plots import Plots
@@ -41,7 +41,7 @@ class LearnerContext:
     def __init__(self, tables: Tables, cluster: Cluster, report: Report) -> None:
         self.tables, self.cluster, self._report = tables, cluster, report
         self.progress = tables.open("learners", Progress).one(Progress())
-        self.budget = Budget(tables, cluster.settings.learning.false_alerts_per_week)
+        self.budget = FalseAlertBudget(tables, cluster.settings.learning.false_alerts_per_week)
         self.plots = Plots(tables)
 
     @property
@@ -58,7 +58,7 @@ class LearnerContext:
     def has_seen_a_working_day(self) -> bool:
         return has_seen_a_working_day(self.now - self.age, self.now)
 
-    def sees(self, kind: str) -> bool:
+    def watches(self, kind: str) -> bool:
         """Whether changes to objects of this kind are known as they happen."""
         status = self.cluster.watch_status
         return not status.paused and kind not in status.unseen and kind not in status.unseen_optional
@@ -83,7 +83,7 @@ class LearnerContext:
 
 
 class Learner(ABC):
-    """It takes note as things happen, which must be cheap, and judges once a minute."""
+    """It takes note as things happen, which must be cheap, and evaluates once a minute."""
 
     alert: ClassVar[AlertType]
     reads_events: ClassVar[bool] = False
@@ -103,11 +103,11 @@ class Learner(ABC):
         """`before` is the same object's previous state, and None if the object is new."""
 
     @abstractmethod
-    def judge(self) -> bool:
+    def evaluate(self) -> bool:
         """Learns from the last minute and reports what it finds. Returns whether it needs the next minute too."""
 
     @abstractmethod
-    def lessons(self, key: str) -> Iterator[Lesson]:
+    def summaries(self, key: str) -> Iterator[BaselineSummary]:
         """What has been learned about an object, or about what a namespace holds; the most telling first."""
 
     @abstractmethod
@@ -119,8 +119,8 @@ class Learner(ABC):
     def warm_up(self) -> float:
         """From 0, when it starts, to 1, when its alert can fire."""
 
-    def _lesson(self, key: str, text: str, plot: Plot | None = None) -> Lesson:
-        return Lesson(self.alert.name, subject_of(key), text, plot and self._context.on_cluster_clock(plot))
+    def _summary(self, key: str, text: str, plot: Plot | None = None) -> BaselineSummary:
+        return BaselineSummary(self.alert.name, subject_of(key), text, plot and self._context.on_cluster_clock(plot))
 
 
 def is_within(key: str, scope: str) -> bool:

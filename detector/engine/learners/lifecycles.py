@@ -11,7 +11,7 @@ from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.findings import NOTICE, AlertType, Finding
 from detector.engine.base.keys import node_key, subject_of
-from detector.engine.learned import Lesson, Plot, Point
+from detector.engine.learned import BaselineSummary, Plot, Point
 from detector.engine.learners.contributors import suspects_among
 from detector.engine.learners.learner import Learner, LearnerContext, is_within
 from detector.engine.learners.models import Moments
@@ -20,7 +20,7 @@ from detector.observations.facts import Node, Pod, State
 MOST_WORKLOADS = 20_000
 
 _START, _STOP = "become ready", "terminate"  # these are stored
-_TOPICS = {_START: "start", _STOP: "stop"}  # as feedback names them
+_FEEDBACK_NAMES = {_START: "start", _STOP: "stop"}  # as feedback names them
 _QUICK = {_START: 14.0, _STOP: 4.0}  # never slow, whatever is usual: a probe's period and a pull, and a kubelet's sync
 _SAMPLES_NEEDED, _MEMORY = 5, 50
 _DEVIATIONS = 2  # so 1 pod in 44 takes longer than is usual
@@ -105,14 +105,14 @@ class Lifecycles(Learner):
         if not isinstance(after, Pod):
             return
         if timing := self._timings.get(key):
-            if before is None or not self._context.sees("Pod"):  # it was of an earlier pod, or its end was not seen
+            if before is None or not self._context.watches("Pod"):  # it was of an earlier pod, or its end was not seen
                 self._timings.drop(key)
             else:
                 self._end(key, timing, after, deleted)
         if deleted or not after.node or not after.owner:
             return
         phase = self._phase_begun(before if isinstance(before, Pod) else None, after)
-        if phase is not None and self._context.sees("Pod"):
+        if phase is not None and self._context.watches("Pod"):
             self._timings.put(key, _Timing(phase, self._cluster.top_owner(key), self._context.now, after.node))
 
     def _phase_begun(self, before: Pod | None, pod: Pod) -> str | None:
@@ -178,7 +178,7 @@ class Lifecycles(Learner):
 
     def _remember_slow(self, pod: str, timing: _Timing, seconds: float, durations: _Durations) -> None:
         """One slow pod is chance, so it waits for a second."""
-        if seconds <= self._feedback.allowed(_TOPICS[timing.phase], timing.workload):
+        if seconds <= self._feedback.allowed(_FEEDBACK_NAMES[timing.phase], timing.workload):
             return
         now = self._context.now
         recent = sorted((slow, other) for other, slow in (durations.slow or {}).items() if slow.when > now - _TOGETHER)
@@ -187,9 +187,9 @@ class Lifecycles(Learner):
         self._durations.touch(timing.name)
         self._slowdowns.put(timing.name, True)
 
-    def judge(self) -> bool:
+    def evaluate(self) -> bool:
         for pod, timing in sorted(self._timings.rows.items()):
-            self._judge_unfinished(pod, timing)
+            self._evaluate_unfinished(pod, timing)
         for name in sorted(self._slowdowns.rows):
             self._slowdowns.drop(name)
             durations = self._durations.get(name)
@@ -198,9 +198,9 @@ class Lifecycles(Learner):
                 self._report(phase, workload, durations, durations.slow)
         return bool(self._timings.rows)
 
-    def _judge_unfinished(self, pod: str, timing: _Timing) -> None:
+    def _evaluate_unfinished(self, pod: str, timing: _Timing) -> None:
         seconds, durations = self._context.now - timing.since, self._durations.get(timing.name)
-        if not 0 <= seconds <= _GIVE_UP or not self._context.sees("Pod"):
+        if not 0 <= seconds <= _GIVE_UP or not self._context.watches("Pod"):
             self._timings.drop(pod)
             return
         if durations is None or not self._is_slow(timing, seconds, durations):
@@ -230,7 +230,7 @@ class Lifecycles(Learner):
             f"has pods that take {words.lasting(took[len(took) // 2])} or more to {phase}, where "
             f"{words.lasting(durations.typical)} is usual",
             min(each.when - each.seconds for each in times),
-            self._feedback.with_advice(sentences, workload, {_TOPICS[phase]: took[-1]}),
+            self._feedback.with_advice(sentences, workload, {_FEEDBACK_NAMES[phase]: took[-1]}),
             words.kubectl("describe", f"pod/{first.name}", namespace=first.namespace),
             until=self._context.now + NOTICE,
             suspects=suspects_among(workload, [], nodes),
@@ -240,13 +240,13 @@ class Lifecycles(Learner):
         points = tuple(Point(each.when, round(each.seconds), 0, limit) for each in times)
         self._context.report(self.alert, workload, finding, Plot(f"Seconds that slow pods took to {phase}", points))
 
-    def lessons(self, key: str) -> Iterator[Lesson]:
+    def summaries(self, key: str) -> Iterator[BaselineSummary]:
         for name, durations in sorted(self._durations.rows.items(), key=lambda row: (-row[1].last, row[0])):
             phase, _, workload = name.partition("|")
             if durations.is_known and is_within(workload, key):
                 typical, limit = words.lasting(durations.typical), words.lasting(self._limit(phase, durations))
                 text = f"Its pods take about {typical} to {phase}, going by {durations.samples}. Over {limit} is slow."
-                yield self._lesson(workload, text)
+                yield self._summary(workload, text)
 
     def sweep(self) -> None:
         for name, durations in list(self._durations.rows.items()):

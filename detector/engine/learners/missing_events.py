@@ -1,6 +1,6 @@
 """EventsStopped: a reason that a namespace produces steadily, at this time of day, has stopped.
 
-Each stream of events keeps, for each hour of the last week, the longest gap that reached into that hour. A silence is
+Each stream of events keeps, for each hour of the last week, the longest gap that reached into that hour. A pause is
 measured in such gaps: ten minutes count as two where the longest gap is usually five, and as nothing at an hour when
 the stream is usually silent. So nights and weekends need no calendar, once they have been seen.
 """
@@ -14,7 +14,7 @@ from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.findings import AlertType, Finding, Suspect
 from detector.engine.base.keys import kind_of, namespace_key, subject_of, title
-from detector.engine.learned import Lesson, Plot, Point
+from detector.engine.learned import BaselineSummary, Plot, Point
 from detector.engine.learners.calendar import SATURDAY, SUNDAY, is_weekend, is_weekend_somewhere, weekday
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
 from detector.engine.learners.models import moved_on, quantile, reached
@@ -29,7 +29,7 @@ _HOURS = 7 * 24 + 2  # a week, with the hour before it and the present one
 # Gaps are in minutes.
 _SHORTEST_GAP = 5  # a throttled recorder writes once in five minutes
 _LONGEST_STEADY_GAP = 40  # a series of events is written every half hour; what comes less often is rare
-_SILENT = 255  # the most that a byte holds
+_LONGEST_STORED_GAP = 255  # the most that a byte holds
 _STEADY_FOR = 3 * HOUR  # a stream is only kept once it has been steady for this long
 _SHARE_OF_DAYS = 2 / 3  # so that one bad day, or a holiday, does not decide what the others are like
 _LATEST_GAPS = 12
@@ -46,7 +46,7 @@ class _Stream(Struct, gc=False, array_like=True):
     gaps: bytes = bytes(_HOURS)  # the oldest hour first, and the hour of `last` last
     latest_gaps: bytes = b""
     sources: list[str] = []  # the top owners that its latest events were about; "" for one that was deleted
-    missed: float = 0.0  # the present silence, in longest gaps
+    missed: float = 0.0  # the present pause, in longest gaps
     reported: float | None = None
 
     @property
@@ -54,7 +54,7 @@ class _Stream(Struct, gc=False, array_like=True):
         return self.last - self.began >= _STEADY_FOR
 
     def resume(self, time: float) -> None:
-        gap = min(_SILENT, math.ceil((time - self.last) / MINUTE))
+        gap = min(_LONGEST_STORED_GAP, math.ceil((time - self.last) / MINUTE))
         gaps = self.gaps if self.gaps[-1] >= gap else self.gaps[:-1] + bytes([gap])
         self.gaps = moved_on(gaps, int(time // HOUR - self.last // HOUR), fill=gap)
         self.latest_gaps = self.latest_gaps[1 - _LATEST_GAPS :] + bytes([min(gap, _LONGEST_STEADY_GAP)])
@@ -105,19 +105,19 @@ class _Stream(Struct, gc=False, array_like=True):
         """An hour either way, since a day's work does not begin and end on the minute."""
         index = _HOURS - 1 - int(self.last // HOUR - time // HOUR)
         if index + 1 >= _HOURS:
-            return _SILENT  # that hour is part of the present silence
+            return _LONGEST_STORED_GAP  # that hour is part of the present pause
         return max(self.gaps[max(0, index - 1) : max(1, index + 2)])
 
 
 def _days_to_go_by(now: float, days_seen: int) -> list[float]:
-    """This time on earlier days. A working day is judged by working days, once one has been seen."""
+    """This time on earlier days. A working day is evaluated by working days, once one has been seen."""
     days = [now - back * DAY for back in range(1, days_seen + 1)]
     if is_weekend(now):
         return days
     return [day for day in days if not is_weekend(day)] or days
 
 
-class Silences(Learner):
+class MissingEvents(Learner):
     alert = AlertType(
         name="EventsStopped",
         fires="a reason that a namespace has produced steadily, at this time of day, stops for far longer than usual",
@@ -143,7 +143,7 @@ class Silences(Learner):
         return True
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
-        # When a Warning stops, or a pod stops repeating itself, something has been mended.
+        # When a Warning stops, or a pod stops repeating itself, something has recovered.
         if event.warning or (event.count > 1 and event.about.kind == "Pod"):
             return
         namespace, time = event.about.namespace, occurrences.last
@@ -186,16 +186,16 @@ class Silences(Learner):
         """A stream about objects that come and go does not end because the latest of them has gone."""
         return source is None or source.created is None or self._cluster.now - source.created > _STEADY_FOR
 
-    def judge(self) -> bool:
+    def evaluate(self) -> bool:
         now = self._context.now
         if now % _STEP >= MINUTE:
             return bool(self._streams.rows)
         stopped: dict[str, list[tuple[str, _Stream]]] = {}
         for name, stream in sorted(self._streams.rows.items()):
-            silence = now - stream.last
-            if not -HOUR < silence < (_GIVE_UP if stream.is_steady else _LONGEST_STEADY_GAP * MINUTE):
+            pause = now - stream.last
+            if not -HOUR < pause < (_GIVE_UP if stream.is_steady else _LONGEST_STEADY_GAP * MINUTE):
                 self._drop(name)
-            elif stream.is_steady and self._context.sees("Event") and self._has_stopped(name, stream):
+            elif stream.is_steady and self._context.watches("Event") and self._has_stopped(name, stream):
                 namespace, _, reason = name.partition("/")
                 stopped.setdefault(namespace, []).append((reason, stream))
         for namespace, streams in stopped.items():
@@ -207,7 +207,7 @@ class Silences(Learner):
         if now - stream.last < _STEP:
             return False
         if gap := stream.usual_gap(now):
-            stream.missed += _STEP / gap  # step by step, so that time without sight does not count
+            stream.missed += _STEP / gap  # step by step, so that time in which events are not watched does not count
             self._streams.touch(name)
         if stream.reported is None:
             if gap is None or stream.missed < self._account.factor:
@@ -265,7 +265,7 @@ class Silences(Learner):
         self._context.report(self.alert, scope, finding, self._plot(reason, stream, gap))
 
     def _plot(self, reason: str, stream: _Stream, gap: float) -> Plot:
-        """The hours for which it has been steady, up to a day of them, and then the present silence."""
+        """The hours for which it has been steady, up to a day of them, and then the present pause."""
         now, limit = self._context.now, round(gap * self._account.factor / MINUTE)
         points = [Point(now, max(0, round((now - stream.last) / MINUTE)), 0, limit)]
         for back, longest in enumerate(stream.gaps[:-25:-1]):
@@ -274,7 +274,7 @@ class Silences(Learner):
             points.append(Point((stream.last // HOUR - back) * HOUR, longest, 0, limit))
         return Plot(f"Longest gap between {reason} events, in minutes", tuple(reversed(points)))
 
-    def lessons(self, key: str) -> Iterator[Lesson]:
+    def summaries(self, key: str) -> Iterator[BaselineSummary]:
         if kind_of(key) != "Namespace":
             return
         for name in sorted(self._names.get(subject_of(key).name, ())):
@@ -284,10 +284,10 @@ class Silences(Learner):
                     f"At this time, {reason} events are seldom over {words.lasting(gap)} apart. "
                     f"A silence of {words.lasting(gap * self._account.factor)} is an anomaly."
                 )
-                yield self._lesson(key, text, self._plot(reason, stream, gap))
+                yield self._summary(key, text, self._plot(reason, stream, gap))
 
     def sweep(self) -> None:
-        """`judge` looks at every stream, and forgets as it goes."""
+        """`evaluate` looks at every stream, and forgets as it goes."""
 
     def _drop(self, name: str) -> None:
         namespace = name.partition("/")[0]

@@ -12,25 +12,25 @@ from detector.engine.base import words
 from detector.engine.base.findings import AlertType, Finding
 from detector.engine.base.keys import namespace_key, subject_of
 from detector.engine.base.tables import Table
-from detector.engine.learned import Lesson, Plot, Point
+from detector.engine.learned import BaselineSummary, Plot, Point
 from detector.engine.learners.contributors import by_owner, name_contributors, suspects_among
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
-from detector.engine.learners.shapes import Shape, are_alike, shape_of
+from detector.engine.learners.wordings import Wording, are_alike, wording_of
 from detector.engine.model.event_reasons import text_of
 from detector.engine.model.totals import Occurrences
 from detector.observations.facts import Event
 
 WARM_UP = HOUR  # an Event is kept for as long, so the first list shows an hour more
-MOST_SHAPES = 4000
+MOST_WORDINGS = 4000
 
-_SHAPES_PER_REASON = 32  # past this the reason's text is free-form, and nothing in it is news
+_WORDINGS_PER_REASON = 32  # past this the reason's text is free-form, and nothing in it is news
 _MOST_OBJECTS = 1000  # that are counted for one new wording
 _NEW_FOR = HOUR
 _FORGOTTEN = 90 * DAY  # so that what comes with each quarter's upgrade stays known
 _PERSISTS = 3 * MINUTE  # a controller's quick retries are over sooner
 _LAPSE = 6 * MINUTE  # a throttled recorder writes once in five
 _PASSING, _LEAST_FACTOR = 2.5, 2  # a passing Warning occurs two or three times, so it takes five
-_Shapes: Any = list[tuple[Shape, int]]  # each with the day on which it was last seen
+_Wordings: Any = list[tuple[Wording, int]]  # each with the day on which it was last seen
 
 
 class _Newcomer(Struct, gc=False):
@@ -59,9 +59,9 @@ class Novelty(Learner):
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
         self._account = context.budget.open("wording", least=_LEAST_FACTOR)
-        self._known: Table[list[tuple[Shape, int]]] = context.tables.open("shapes", _Shapes)  # by reason
-        self._newcomers = context.tables.open("newcomers", _Newcomer)  # by reason and shape
-        self.shapes = sum(map(len, self._known.rows.values()))
+        self._known: Table[list[tuple[Wording, int]]] = context.tables.open("shapes", _Wordings)  # by reason
+        self._newcomers = context.tables.open("newcomers", _Newcomer)  # by reason and wording
+        self.wordings = sum(map(len, self._known.rows.values()))
 
     @property
     def warm_up(self) -> float:
@@ -76,31 +76,31 @@ class Novelty(Learner):
             return
         _, first, last, _ = occurrences
         reason, text = event.reason[:LONGEST_REASON], text_of(event)
-        shape = shape_of(text, event.about.name, event.about.namespace)
-        if (known := self._recognise(reason, shape)) is not None:
-            shape = known
-        elif self._learn(reason, shape) and self._is_news(first):
-            self._newcomers.put(_name(reason, shape), _Newcomer(reason, words.brief(text), first, last))
+        wording = wording_of(text, event.about.name, event.about.namespace)
+        if (known := self._recognise(reason, wording)) is not None:
+            wording = known
+        elif self._learn(reason, wording) and self._is_news(first):
+            self._newcomers.put(_name(reason, wording), _Newcomer(reason, words.brief(text), first, last))
         if self._newcomers.rows:
-            self._count(_name(reason, shape), key, occurrences)
+            self._count(_name(reason, wording), key, occurrences)
 
-    def _recognise(self, reason: str, shape: Shape) -> Shape | None:
+    def _recognise(self, reason: str, wording: Wording) -> Wording | None:
         known, today = self._known.get(reason) or [], int(self._context.now // DAY)
         for index, (other, day) in enumerate(known):
-            if other == shape or are_alike(shape, other):
+            if other == wording or are_alike(wording, other):
                 if day != today:
                     known[index] = other, today
                     self._known.touch(reason)
                 return other
         return None
 
-    def _learn(self, reason: str, shape: Shape) -> bool:
+    def _learn(self, reason: str, wording: Wording) -> bool:
         """Whether there was room for it."""
         known = self._known.get(reason) or []
-        if len(known) >= _SHAPES_PER_REASON or self.shapes >= MOST_SHAPES:
+        if len(known) >= _WORDINGS_PER_REASON or self.wordings >= MOST_WORDINGS:
             return False
-        self._known.put(reason, [*known, (shape, int(self._context.now // DAY))])
-        self.shapes += 1
+        self._known.put(reason, [*known, (wording, int(self._context.now // DAY))])
+        self.wordings += 1
         return True
 
     def _is_news(self, first: float) -> bool:
@@ -119,7 +119,7 @@ class Novelty(Learner):
             newcomer.objects[key] = newcomer.objects.get(key, 0) + count
         self._newcomers.touch(name)
 
-    def judge(self) -> bool:
+    def evaluate(self) -> bool:
         now = self._context.now
         for name, newcomer in sorted(self._newcomers.rows.items()):
             has_persisted = newcomer.last - newcomer.first >= _PERSISTS
@@ -172,26 +172,28 @@ class Novelty(Learner):
             event_reason=newcomer.reason,
         )
 
-    def lessons(self, key: str) -> Iterator[Lesson]:
-        if key == self._cluster.key and self.shapes:
-            known = f"{words.counted(self.shapes, 'wording')} of Warnings, for {words.listed(sorted(self._known.rows))}"
-            yield self._lesson(key, f"The cluster has shown {known}. A new one must occur {self._enough} times.")
+    def summaries(self, key: str) -> Iterator[BaselineSummary]:
+        if key == self._cluster.key and self.wordings:
+            known = (
+                f"{words.counted(self.wordings, 'wording')} of Warnings, for {words.listed(sorted(self._known.rows))}"
+            )
+            yield self._summary(key, f"The cluster has shown {known}. A new one must occur {self._enough} times.")
 
     def sweep(self) -> None:
         """Forgets what has not been seen for long, and when it is nearly full the oldest fifth, today's apart."""
         now = self._context.now
-        days = sorted(day for shapes in self._known.rows.values() for _, day in shapes)
+        days = sorted(day for wordings in self._known.rows.values() for _, day in wordings)
         oldest = (now - _FORGOTTEN) // DAY
-        if len(days) > 0.9 * MOST_SHAPES:
+        if len(days) > 0.9 * MOST_WORDINGS:
             oldest = max(oldest, min(days[len(days) // 5] + 1, now // DAY))
-        for reason, shapes in list(self._known.rows.items()):
-            kept = [(shape, day) for shape, day in shapes if day >= oldest]
-            self.shapes -= len(shapes) - len(kept)
+        for reason, wordings in list(self._known.rows.items()):
+            kept = [(wording, day) for wording, day in wordings if day >= oldest]
+            self.wordings -= len(wordings) - len(kept)
             if not kept:
                 self._known.drop(reason)
-            elif len(kept) < len(shapes):
+            elif len(kept) < len(wordings):
                 self._known.put(reason, kept)
 
 
-def _name(reason: str, shape: Shape) -> str:
-    return f"{reason} {' '.join(shape)}"
+def _name(reason: str, wording: Wording) -> str:
+    return f"{reason} {' '.join(wording)}"

@@ -21,7 +21,7 @@ _KEEPS_RESTARTING = HOUR  # for a container that has restarted more than once, a
 class RevisionMark(StrEnum):
     """What is remembered of revisions. The values are stored in checkpoints, and never change."""
 
-    WELL = "revision-well"  # when its pods were last judged, if they were well
+    WELL = "revision-well"  # when its pods were last evaluated, if they were well
     FAILING = "revision-failing"  # likewise, if they were not
     RENUMBERED = "revision-renumbered"  # when a rollback last made it the current one
     REANNOTATED = "template-reannotated"  # on a workload: when an annotation of its pod template last changed
@@ -61,7 +61,7 @@ def revisions_of(cluster: Cluster, workload: Key) -> list[Revision]:
     return sorted((each for each in found if each.number), key=lambda each: each.number)
 
 
-def judge_revisions(cluster: Cluster, workload: Key) -> None:
+def evaluate_revisions(cluster: Cluster, workload: Key) -> None:
     """Notes how each revision's pods are faring. Call it before a rollout takes those pods away."""
     for revision in revisions_of(cluster, workload):
         if verdict := verdict_on(revision, cluster.now):

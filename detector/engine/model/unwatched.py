@@ -10,17 +10,21 @@ from detector.engine.model.cluster import Cluster
 from detector.observations.facts import Heartbeat
 from detector.observations.kinds import BY_NAME
 
-_OUT_OF_SIGHT_FOR_GOOD = HOUR  # while other kinds are in sight: its grant or its definition has been taken away
+_UNWATCHED_FOR_GOOD = HOUR  # while other kinds are watched: its grant or its definition has been taken away
 
 
 class Pruner:
-    """`forget` is given each object to drop, and `sight_changed` each kind of which less is now known."""
+    """`forget` is given each object to drop, and `watched_kind_changed` each kind of which less is now known."""
 
     def __init__(
-        self, cluster: Cluster, tables: Tables, forget: Callable[[Key], None], sight_changed: Callable[[str], None]
+        self,
+        cluster: Cluster,
+        tables: Tables,
+        forget: Callable[[Key], None],
+        watched_kind_changed: Callable[[str], None],
     ) -> None:
         self._cluster, self._status = cluster, cluster.watch_status
-        self._forget, self._sight_changed = forget, sight_changed
+        self._forget, self._watched_kind_changed = forget, watched_kind_changed
         self._lost_since = tables.open("kinds-out-of-sight", Time)
         self._applied = tables.open("applied-scope", Heartbeat)
 
@@ -46,8 +50,8 @@ class Pruner:
             return bool(self._status.scope and self._status.scope.namespaces)
         return not self._status.covers(namespace)
 
-    def note_sight(self) -> None:
-        """Ends the count for each kind that is back. With nothing in sight, the fault is no one kind's."""
+    def note_watched_kinds(self) -> None:
+        """Ends the count for each kind that is back. With nothing watched, the fault is no one kind's."""
         status = self._status
         for kind in list(self._lost_since.rows):
             if kind in status.sees or (not status.sees and kind not in status.given_up):
@@ -55,9 +59,9 @@ class Pruner:
         status.given_up = tuple(kind for kind in status.given_up if kind not in status.sees)
 
     def give_up_lost_kinds(self) -> bool:
-        """Returns whether there was a kind that has now been out of sight for too long."""
+        """Returns whether there was a kind that has now been unwatched for too long."""
         status, now = self._status, self._cluster.now
-        self.note_sight()
+        self.note_watched_kinds()
         if not status.sees:  # a file, or an API server that cannot be reached
             return False
         known = {*map(kind_of, self._cluster.listed.rows), *status.unseen, *status.unseen_optional}
@@ -66,7 +70,7 @@ class Pruner:
             self._lost_since.drop(kind)
         for kind in lost - self._lost_since.rows.keys():
             self._lost_since.put(kind, now)
-        overdue = sorted(kind for kind in lost if now - self._lost_since.rows[kind] >= _OUT_OF_SIGHT_FOR_GOOD - 1)
+        overdue = sorted(kind for kind in lost if now - self._lost_since.rows[kind] >= _UNWATCHED_FOR_GOOD - 1)
         is_news = not set(overdue) <= set(status.given_up)
         status.given_up = tuple(overdue)
         for kind in overdue:
@@ -83,4 +87,4 @@ class Pruner:
     def _drop_lists(self, lists: Iterable[str]) -> None:
         for listed in list(lists):
             self._cluster.listed.drop(listed)
-            self._sight_changed(kind_of(listed))
+            self._watched_kind_changed(kind_of(listed))

@@ -30,12 +30,12 @@ class WatchStatus(Struct):
     unseen: dict[str, str] = {}  # required kinds, with the reason
     unseen_optional: dict[str, str] = {}
     scope: Heartbeat | None = None  # with the namespaces alone, where the watcher leaves some out
-    paused: bool = False  # what is known may be out of date, so nothing is judged
+    paused: bool = False  # what is known may be out of date, so nothing is evaluated
     distrusted: bool = False  # records were lost: stay paused until a new list has begun
     catching_up: bool = False  # that list is a routine one, which pauses no one else
     stepped_at: Time = -math.inf  # when the API server's clock last jumped, by its new time
     stepped_by: float = 0.0
-    given_up: tuple[str, ...] = ()  # kinds that have been out of sight for so long that their alerts end
+    given_up: tuple[str, ...] = ()  # kinds that have been unwatched for so long that their alerts end
 
     def covers(self, namespace: str) -> bool:
         """Whether the watcher sends the objects of this namespace, or of none."""
@@ -48,7 +48,7 @@ class WatchStatus(Struct):
         kind, namespace, name = key.split("/", 2)
         return self.covers(name if kind == "Namespace" else namespace)
 
-    def is_unseen(self, kind: str) -> bool:
+    def is_unwatched(self, kind: str) -> bool:
         return kind in self.unseen or kind in self.unseen_optional
 
 

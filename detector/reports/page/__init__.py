@@ -1,1 +1,1 @@
-"""The incident view. Filters choose the cards and the timeline of a `View`, and `reports.html` draws that."""
+"""The incident view. Filters choose the cards and the timeline of an `IncidentView`, and `reports.html` draws that."""

@@ -10,7 +10,7 @@ from detector.engine.base.words import in_context
 from detector.engine.learned import Plot
 from detector.engine.output import Alert, Incident, Step, Subject
 from detector.reports.page.filters import Filters
-from detector.reports.report import Case, Cluster, ids_of, plot_key, trouble_began
+from detector.reports.report import ClusterReport, IncidentCase, ids_of, plot_key, trouble_began
 
 
 class Card(Struct, frozen=True):
@@ -33,7 +33,7 @@ class Card(Struct, frozen=True):
     context: str
 
 
-def card(case: Case, cluster: Cluster, filters: Filters, shown: slice) -> Card:
+def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: slice) -> Card:
     incident = case.incident
     order = causal_order(incident)
     # The sort is stable, so among equals firing alerts stay ahead of pending and resolved ones.

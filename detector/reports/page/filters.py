@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from msgspec import Struct, structs
 
 from detector.engine.output import Alert, Incident, Subject
-from detector.reports.report import Case, ids_of
+from detector.reports.report import IncidentCase, ids_of
 
 _ANY = ("All", ".*", "$__all")  # what a Grafana link sends for a variable that is not narrowed
 _LONGEST_SEARCH = 300  # room for a whole Kind/namespace/name; each word costs a pass over every alert
@@ -39,7 +39,7 @@ class Filters(Struct, frozen=True):
             query["page"] = page
         return f"?{urlencode(query)}"
 
-    def admits(self, case: Case) -> bool:
+    def admits(self, case: IncidentCase) -> bool:
         incident = case.incident
         if self.incident and self.incident not in ids_of(incident):
             return False

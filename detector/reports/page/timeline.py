@@ -12,7 +12,7 @@ from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.output import Alert, Change, Subject, Transition
 from detector.reports.page.cards import Card, causal_order
 from detector.reports.page.filters import Filters
-from detector.reports.report import Cluster, Report, trouble_began
+from detector.reports.report import ClusterReport, Report, trouble_began
 from detector.reports.wording import clock, title
 
 _LEAD_UP = 5 * MINUTE  # what happened to an incident's objects this shortly before it is drawn with it
@@ -60,7 +60,7 @@ class Lane(Struct, frozen=True):
         return self.bars[0].start or math.inf
 
 
-class Group(Struct, frozen=True):
+class LaneGroup(Struct, frozen=True):
     card: Card
     lanes: list[Lane]
     start: float | None
@@ -69,7 +69,7 @@ class Group(Struct, frozen=True):
 class Timeline(Struct, frozen=True):
     """Holds no present time, so that it stays equal while nothing happens. An `Axis` adds that."""
 
-    groups: list[Group]
+    groups: list[LaneGroup]
     background: list[Lane]  # what belongs to none of the groups
     background_left_out: int
     start: float | None
@@ -94,7 +94,7 @@ def timeline(report: Report, cards: Sequence[Card], filters: Filters, most_backg
     return Timeline(groups, latest, len(background) - len(latest), min(filter(None, (first, *starts)), default=None))
 
 
-def _group(card: Card, history: dict[Subject, list[Lane]]) -> Group:
+def _group(card: Card, history: dict[Subject, list[Lane]]) -> LaneGroup:
     incident = card.incident
     alerts = [*card.root_alerts, *(alert for alert in card.alerts if alert.subject != incident.root)]
     earliest = incident.opened - _LOOK_BACK
@@ -111,7 +111,7 @@ def _group(card: Card, history: dict[Subject, list[Lane]]) -> Group:
     # By cause before time: a node is noticed to be down well after its pods are.
     lanes = causes + sorted(effects, key=lambda lane: (order(lane.subject, lane.name), lane.start))
     starts = [max(lane.start, earliest) for lane in lanes if lane.start < math.inf]
-    return Group(card, lanes, min(starts, default=None))
+    return LaneGroup(card, lanes, min(starts, default=None))
 
 
 _Placed = tuple[Subject, str, Bar]  # a bar, with the object and the name of its lane
@@ -150,7 +150,7 @@ def _change_bar(change: Change) -> _Placed:
     return change.subject, "Changed", Bar(change.time, change.time, "change", what)
 
 
-def _histories(cluster: Cluster, cards: Sequence[Card]) -> dict[Subject, list[Lane]]:
+def _histories(cluster: ClusterReport, cards: Sequence[Card]) -> dict[Subject, list[Lane]]:
     """What has happened to each object, apart from its alerts."""
     # An incident may know of a change from before the cluster was watched.
     blamed = (change for card in cards if card.incident.cluster == cluster.name for change in card.incident.changes)

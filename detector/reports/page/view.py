@@ -16,7 +16,7 @@ from detector.reports import wording
 from detector.reports.page.cards import Card, card, matching_alerts
 from detector.reports.page.filters import Filters, namespaces_of
 from detector.reports.page.timeline import Timeline, timeline
-from detector.reports.report import STATES, Case, Report, ids_of
+from detector.reports.report import STATES, IncidentCase, Report, ids_of
 
 # These bound a served page, however much is wrong. A saved page has everything.
 INCIDENTS_A_PAGE = 50
@@ -29,7 +29,7 @@ _NOTICES = 10
 _BEHIND = 2 * MINUTE  # a watcher speaks every few seconds
 
 
-class View(Struct, frozen=True):
+class IncidentView(Struct, frozen=True):
     filters: Filters
     headline: str
     notices: list[str]
@@ -47,11 +47,11 @@ class View(Struct, frozen=True):
         return hashlib.blake2s(msgspec.msgpack.encode((__version__, self)), digest_size=12).hexdigest()
 
 
-def whole_view(report: Report) -> View:
+def whole_view(report: Report) -> IncidentView:
     """For a saved page, which is filtered and paged in the browser."""
     cases, filters = _in_page_order(report.cases()), Filters()
     cards = _cards(report, cases, filters, slice(None))
-    return View(
+    return IncidentView(
         filters=filters,
         headline=wording.verdict(report, cases),
         notices=wording.blind_spots(report),
@@ -66,7 +66,7 @@ def whole_view(report: Report) -> View:
     )
 
 
-def paged_view(report: Report, filters: Filters, page: int = 1, keep: Collection[str] = ()) -> View:
+def paged_view(report: Report, filters: Filters, page: int = 1, keep: Collection[str] = ()) -> IncidentView:
     """The incidents of `keep` are shown even if they belong on another page, or on none: someone is reading them."""
     cases = _in_page_order(report.cases())
     matching = [case for case in cases if filters.admits(case)]
@@ -78,7 +78,7 @@ def paged_view(report: Report, filters: Filters, page: int = 1, keep: Collection
         chosen, alerts = matching[incidents], slice(_ALERTS_A_CARD)
     wanted = {case.incident.id for case in chosen}.union(keep)
     cards = _cards(report, (case for case in cases if not wanted.isdisjoint(ids_of(case.incident))), filters, alerts)
-    return View(
+    return IncidentView(
         filters=filters,
         headline=_headline(matching) if filters else wording.verdict(report, cases),
         notices=_notices(report, filters),
@@ -93,7 +93,7 @@ def paged_view(report: Report, filters: Filters, page: int = 1, keep: Collection
     )
 
 
-def _in_page_order(cases: Iterable[Case]) -> list[Case]:
+def _in_page_order(cases: Iterable[IncidentCase]) -> list[IncidentCase]:
     return sorted(cases, key=lambda case: STATES.index(case.state))
 
 
@@ -104,12 +104,12 @@ def _page_of(count: int, size: int, wanted: int) -> tuple[int, int, slice]:
     return page, pages, slice((page - 1) * size, page * size)
 
 
-def _cards(report: Report, cases: Iterable[Case], filters: Filters, alerts: slice) -> list[Card]:
+def _cards(report: Report, cases: Iterable[IncidentCase], filters: Filters, alerts: slice) -> list[Card]:
     clusters = {cluster.name: cluster for cluster in report.clusters}
     return [card(case, clusters[case.incident.cluster], filters, alerts) for case in cases]
 
 
-def _headline(matching: Sequence[Case]) -> str:
+def _headline(matching: Sequence[IncidentCase]) -> str:
     """Never "Nothing is firing": that may be only the filters' doing."""
     states = Counter(case.state for case in matching)
     critical = sum(case.state == "firing" and case.incident.severity == "critical" for case in matching)
@@ -134,7 +134,7 @@ def _notices(report: Report, filters: Filters) -> list[str]:
     return notices
 
 
-def _namespaces(report: Report, cases: Sequence[Case], most: int | None) -> list[str]:
+def _namespaces(report: Report, cases: Sequence[IncidentCase], most: int | None) -> list[str]:
     """Those of the most urgent incidents, then those in which something has only changed."""
     troubled = (name for case in cases for name in sorted(namespaces_of(case.incident)))
     changed = (change.subject.namespace for cluster in report.clusters for change in cluster.changes)

@@ -196,7 +196,7 @@ def test_growing_and_shrinking_twice_is_no_burst_even_if_the_events_come_after_t
 
 def test_short_lived_namespaces_cannot_grow_memory(monkeypatch):
     monkeypatch.setattr(anomalies, "MOST_SERIES", 20)
-    monkeypatch.setattr(novelty, "MOST_SHAPES", 20)
+    monkeypatch.setattr(novelty, "MOST_WORDINGS", 20)
     lab = Scenario(events_only=True)
     for number in range(200):
         lab.event(Reference("Run", "run", f"ci-{number}"), f"Reason{number}", "failed", times=15)
@@ -289,8 +289,8 @@ def test_a_firing_alert_keeps_its_plot_across_a_step_of_the_clock():
 def test_what_has_been_learned_of_a_namespace_can_be_shown():
     lab = Scenario()
     feed(lab, HOUR, 2)
-    (lesson,) = lab.engine.learners.lessons("Namespace//shop")
-    assert "about 10 Synced events in 5 minutes" in lesson.text
-    assert "Until a working day has been seen, a controller's batch of up to 90 is let pass" in lesson.text
-    assert lesson.plot.points[-1].high > 10
-    assert not lab.engine.learners.lessons("Namespace//other")
+    (summary,) = lab.engine.learners.summaries("Namespace//shop")
+    assert "about 10 Synced events in 5 minutes" in summary.text
+    assert "Until a working day has been seen, a controller's batch of up to 90 is let pass" in summary.text
+    assert summary.plot.points[-1].high > 10
+    assert not lab.engine.learners.summaries("Namespace//other")

@@ -178,8 +178,8 @@ def test_long_silences_do_not_raise_the_threshold():
         poll(lab, 27 * HOUR, every=10 * MINUTE)
         lab.wait(2 * HOUR)
     poll(lab, 8 * HOUR, every=10 * MINUTE)
-    (lesson,) = (each for each in lab.engine.learners.lessons("Namespace//shop") if each.alertname == STOPPED)
-    assert "A silence of 40m is an anomaly" in lesson.text
+    (summary,) = (each for each in lab.engine.learners.summaries("Namespace//shop") if each.alertname == STOPPED)
+    assert "A silence of 40m is an anomaly" in summary.text
 
 
 def test_time_without_sight_of_events_is_no_silence():

@@ -1,4 +1,4 @@
-"""No learner, count or clock can stop the judging, and a restored learner goes on exactly."""
+"""No learner, count or clock can stop the evaluation, and a restored learner goes on exactly."""
 
 import pytest
 
@@ -21,7 +21,7 @@ def fail(*arguments):
 
 
 @pytest.mark.parametrize(
-    ("learner", "method"), [(Novelty, "on_event"), (Novelty, "judge"), (Novelty, "sweep"), (Lifecycles, "on_state")]
+    ("learner", "method"), [(Novelty, "on_event"), (Novelty, "evaluate"), (Novelty, "sweep"), (Lifecycles, "on_state")]
 )
 def test_a_learner_that_raises_is_logged_once_and_the_others_go_on(learner, method, monkeypatch, caplog):
     monkeypatch.setattr(learner, method, fail)

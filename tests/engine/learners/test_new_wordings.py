@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.engine.learners.shapes import are_alike, shape_of
+from detector.engine.learners.wordings import are_alike, wording_of
 from detector.observations.facts import Reference
 from tests.engine.learners.helpers import Days, follow_advice, warn
 from tests.scenario import HOUR, MINUTE, Scenario
@@ -37,7 +37,7 @@ def test_only_new_words_that_keep_occurring_are_novel():
     ],
 )
 def test_shapes(one, other, alike):
-    assert are_alike(shape_of(one), shape_of(other)) == alike
+    assert are_alike(wording_of(one), wording_of(other)) == alike
 
 
 def test_an_expected_wording_is_quiet_until_it_reaches_many_more_objects():

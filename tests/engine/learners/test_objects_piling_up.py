@@ -123,8 +123,8 @@ def test_the_plot_of_a_count_at_rest_shows_its_last_change_when_it_was():
     pile.follow(2 * HOUR, lambda hours: 12)
     changed = lab.now
     pile.follow(8 * HOUR, lambda hours: 30)
-    (lesson,) = lab.engine.learners.lessons("Namespace//shop")
-    assert 0 <= min(point.time for point in lesson.plot.points if point.seen == 30) - changed <= 15 * MINUTE
+    (summary,) = lab.engine.learners.summaries("Namespace//shop")
+    assert 0 <= min(point.time for point in summary.plot.points if point.seen == 30) - changed <= 15 * MINUTE
 
 
 def test_a_daily_peak_is_quiet_and_a_leak_on_top_of_it_is_not():

@@ -22,7 +22,7 @@ _SAMPLES = max(LONG_SPANS) * _STEPS_AN_HOUR + 1
 _FAIR_SHARE = 0.4  # each quarter must have this much of its even share of the growth
 _LEVELLED_OFF = 0.1  # growth has ended once its later half has added no more than this share of it
 _DAYS = 14
-_SHARE_OF_DAYS = 0.92  # the second highest of fourteen: a weekly peak is learned, and one pile is not
+_SHARE_OF_DAYS = 0.92  # the second highest of fourteen: a weekly peak is learned, and one leak is not
 
 
 class Growth(NamedTuple):
@@ -30,7 +30,7 @@ class Growth(NamedTuple):
     usual_most: float  # before it began
 
 
-class Pile(Struct, gc=False, array_like=True):
+class CountHistory(Struct, gc=False, array_like=True):
     """One kind's objects in one namespace."""
 
     counts: list[int]  # at each step, the latest last; the first stands for all before it
@@ -43,7 +43,7 @@ class Pile(Struct, gc=False, array_like=True):
     step: int | None = None  # the number of the step of the latest count
 
     @classmethod
-    def new(cls, count: int, now: float) -> "Pile":
+    def new(cls, count: int, now: float) -> "CountHistory":
         return cls([count], int(now // DAY), [count], count)
 
     @property
@@ -59,12 +59,12 @@ class Pile(Struct, gc=False, array_like=True):
         steps_skipped = 0 if self.step is None else min(step - self.step - 1, _SAMPLES)
         self.step, self.counts = step, [*self.counts, *[self.count] * steps_skipped, count][-_SAMPLES:]
 
-    def as_of(self, now: float) -> "Pile":
+    def as_of(self, now: float) -> "CountHistory":
         """A copy that has learned the time for which it has been at rest."""
-        pile = structs.replace(self)
+        history = structs.replace(self)
         if self.step is not None and self.step < now // STEP:
-            pile.learn(self.count, now)
-        return pile
+            history.learn(self.count, now)
+        return history
 
     def over(self, hours: int) -> list[int]:
         """The counts from so long ago until now."""

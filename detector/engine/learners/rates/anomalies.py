@@ -11,14 +11,14 @@ from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.base.clock import UNMOVED
 from detector.engine.base.findings import AlertType, Finding
 from detector.engine.base.keys import namespace_key, node_key, subject_of
-from detector.engine.learned import Lesson, Plot
+from detector.engine.learned import BaselineSummary, Plot
 from detector.engine.learners.contributors import main_owner
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
+from detector.engine.learners.rates.findings import Outlier, finding_of, plot_of, speaks_for
 from detector.engine.learners.rates.first_release import carry_over
 from detector.engine.learners.rates.series import FIRST_FACTOR, FLOOR, LEAST_FACTOR, WINDOW, Series
 from detector.engine.learners.rates.tally import Share, Tally, is_brief, is_routine, objects_of
 from detector.engine.learners.rates.turnover import TURNOVERS, Turnover
-from detector.engine.learners.rates.wording import Outlier, finding_of, plot_of, speaks_for
 from detector.engine.model.totals import Occurrences
 from detector.engine.output import Band
 from detector.observations.facts import Event, Pod, State
@@ -33,7 +33,7 @@ _SMALL_BATCH = 90
 _BANDS = 30
 
 
-class _Reading(NamedTuple):
+class _Measurement(NamedTuple):
     interest: float
     scope: str
     reason: str
@@ -68,7 +68,7 @@ class Rates(Learner):
         self._series = context.tables.open("rates", Series)  # by "scope|reason"
         self._peaks = context.tables.open("rate-peaks", _Peak)  # by scope
         carry_over(context.tables, self._series)
-        self._readings: list[_Reading] = []
+        self._measurements: list[_Measurement] = []
         self._outliers: dict[str, list[Outlier]] = {}  # of this step, by scope
 
     @property
@@ -82,7 +82,7 @@ class Rates(Learner):
     @property
     def bands(self) -> tuple[Band, ...]:
         minutes, bands = WINDOW / MINUTE, []
-        for _, scope, reason, seen, limit in heapq.nlargest(_BANDS, self._readings):
+        for _, scope, reason, seen, limit in heapq.nlargest(_BANDS, self._measurements):
             series = self._series.get(f"{scope}|{reason}")
             typical = (series.typical if series else None) or 0.0
             bands.append(Band(subject_of(scope), reason, seen / minutes, typical / minutes, limit / minutes))
@@ -109,20 +109,20 @@ class Rates(Learner):
             if deleted:
                 self._pods.note_deletion(key, after)
 
-    def judge(self) -> bool:
-        self._readings, self._outliers = [], {}
+    def evaluate(self) -> bool:
+        self._measurements, self._outliers = [], {}
         self._pods.forget_old()
         for reason, shares in self._tally.by_reason():
             # Narrowest first. What one scope explains is taken out of the wider ones.
-            shares = self._judge_scopes(reason, shares, lambda share: share.namespace, namespace_key)
-            shares = self._judge_scopes(reason, shares, lambda share: share.node, node_key)
-            self._judge_scopes(reason, shares, lambda share: "all", lambda name: self._cluster.key)
-        if self._context.sees("Event"):
+            shares = self._evaluate_scopes(reason, shares, lambda share: share.namespace, namespace_key)
+            shares = self._evaluate_scopes(reason, shares, lambda share: share.node, node_key)
+            self._evaluate_scopes(reason, shares, lambda share: "all", lambda name: self._cluster.key)
+        if self._context.watches("Event"):
             for scope, outliers in self._outliers.items():
                 self._report(scope, sorted(outliers, key=lambda outlier: -outlier.excess))
         return bool(self._tally)
 
-    def _judge_scopes(
+    def _evaluate_scopes(
         self, reason: str, shares: list[Share], name_of: Callable[[Share], str], key_of: Callable[[str], str]
     ) -> list[Share]:
         """Returns the shares that are left for a wider scope."""
@@ -130,11 +130,11 @@ class Rates(Learner):
         for share in shares:
             if name := name_of(share):
                 groups.setdefault(name, []).append(share)
-        explained = {name for name, group in groups.items() if self._judge_scope(key_of(name), reason, group)}
+        explained = {name for name, group in groups.items() if self._evaluate_scope(key_of(name), reason, group)}
         return [share for share in shares if name_of(share) not in explained] if explained else shares
 
-    def _judge_scope(self, scope: str, reason: str, shares: list[Share]) -> bool:
-        """Whether the scope accounts for its own events: it has a burst, or is too new to be judged."""
+    def _evaluate_scope(self, scope: str, reason: str, shares: list[Share]) -> bool:
+        """Whether the scope accounts for its own events: it has a burst, or is too new to be evaluated."""
         events, key = sum(share.events for share in shares), f"{scope}|{reason}"
         series = self._series.get(key)
         if series is None and events == 1:
@@ -174,11 +174,11 @@ class Rates(Learner):
         harmless = self._harmless(scope, shares, discount)
         series.has_warnings |= any(share.cell.warning for share in shares)
         account = self._account if is_warm and _is_its_own(scope, shares) else None
-        seen, limit, burst = series.judge(events // discount, now, account, harmless=harmless)
+        seen, limit, burst = series.evaluate(events // discount, now, account, harmless=harmless)
         if burst is None or not burst.is_surge:
             seen, limit = events, limit * discount
         is_total = scope == self._cluster.key  # the dashboard always shows those
-        self._readings.append(_Reading(seen / limit + is_total, scope, reason, seen, limit))
+        self._measurements.append(_Measurement(seen / limit + is_total, scope, reason, seen, limit))
         return Outlier(reason, seen, limit, burst, series, shares) if burst else None
 
     def _harmless(self, scope: str, shares: list[Share], discount: int) -> int:
@@ -219,7 +219,7 @@ class Rates(Learner):
         self._peaks.put(scope, peak)
         self._context.report(self.alert, scope, structs.replace(peak.finding, until=now + WINDOW + 1), peak.plot)
 
-    def lessons(self, key: str) -> Iterator[Lesson]:
+    def summaries(self, key: str) -> Iterator[BaselineSummary]:
         prefix = f"{key}|"
         found = [(name[len(prefix) :], series) for name, series in self._series.rows.items() if name.startswith(prefix)]
         for reason, stored in sorted(found, key=lambda each: (-each[1].window, each[0])):
@@ -229,7 +229,7 @@ class Rates(Learner):
             text = f"{lately}At this time, over {int(limit)} {reason} events in 5 minutes are an anomaly."
             if limit < _SMALL_BATCH and not series.has_warnings and not self._context.has_seen_a_working_day:
                 text += f" Until a working day has been seen, a controller's batch of up to {_SMALL_BATCH} is let pass."
-            yield self._lesson(key, text, plot_of(series, reason, limit, latest=series.count))
+            yield self._summary(key, text, plot_of(series, reason, limit, latest=series.count))
 
     def sweep(self) -> None:
         now = self._context.now

@@ -1,9 +1,9 @@
 """The model of one series of counts. Every count is of events in five minutes, which is called a window.
 
 A *spike* is one window far above what is usual, and a *surge* is an hour's average far above what is usual for
-that. Both are judged in the same way. The most that is usual is the highest of four quantiles of the series' own past:
+that. Both are evaluated in the same way. The most that is usual is the highest of four quantiles of its own past:
 
-- the three hours up to what is being judged, so that a new level is learned;
+- the three hours up to what is being evaluated, so that a new level is learned;
 - this time of day, on two days of the last fourteen, so that a nightly batch is;
 - this time a week ago, so that a weekly one is;
 - any five hours of the day, so that bursts which come at no fixed time are.
@@ -74,7 +74,7 @@ class Burst(Struct, gc=False, array_like=True):
     limit: float
 
 
-class Verdict(NamedTuple):
+class Evaluation(NamedTuple):
     seen: float
     limit: float
     burst: Burst | None = None
@@ -110,7 +110,7 @@ class Series(Struct, gc=False, array_like=True):
         return unpacked(quantile(self.recent[self.assumed :], 0.5))
 
     def as_of(self, now: float) -> "Series":
-        """A copy that has learned the silence since its last event."""
+        """A copy that has learned the quiet time since its last event."""
         series = copy.deepcopy(self)
         series._move_to(now)
         return series
@@ -118,8 +118,8 @@ class Series(Struct, gc=False, array_like=True):
     def spike_limit(self, factor: float) -> float:
         return factor * self._usual_spike()
 
-    def judge(self, events: int, now: float, account: Account | None, *, harmless: float = 0.0) -> Verdict:
-        """Judges the five minutes that end now, then learns them. Without an account it only learns.
+    def evaluate(self, events: int, now: float, account: Account | None, *, harmless: float = 0.0) -> Evaluation:
+        """Evaluates the five minutes that end now, then learns them. Without an account it only learns.
 
         Up to `harmless` events are never remarkable, whatever has been learned.
         """
@@ -129,20 +129,20 @@ class Series(Struct, gc=False, array_like=True):
         self.spikes.learn(events)
         self.surges.learn(level)
         if account is None:
-            return Verdict(events, self.spike_limit(FIRST_FACTOR))
+            return Evaluation(events, self.spike_limit(FIRST_FACTOR))
         if self.burst is not None and not self._goes_on(self.burst, events, now, harmless):
             self.burst = None
         if self.burst is None and events > harmless:
             self.burst = self._begins(events, level, now, account, harmless)
         if self.burst is None:
-            return Verdict(events, max(self.spike_limit(account.factor), harmless))
+            return Evaluation(events, max(self.spike_limit(account.factor), harmless))
         self.last_burst = now
         seen = level if self.burst.is_surge else events
         account.note(seen / self.burst.usual_most)  # or the budget would take every burst for a near miss
-        return Verdict(seen, self.burst.limit, self.burst)
+        return Evaluation(seen, self.burst.limit, self.burst)
 
     def _move_to(self, now: float) -> None:
-        """Learns what lies before this window, silence included."""
+        """Learns what lies before this window, quiet windows included."""
         window = int(now // WINDOW)
         if window > self.window:
             silent = min(window - self.window - 1, RECENT_WINDOWS)

@@ -48,7 +48,7 @@ class Cell(Struct, gc=False, array_like=True):
 
 
 class Share(NamedTuple):
-    """A cell's part of the window that is being judged."""
+    """A cell's part of the window that is being evaluated."""
 
     namespace: str
     node: str
@@ -66,7 +66,7 @@ def is_brief(shares: list[Share], now: float) -> bool:
 
 
 def is_routine(shares: list[Share]) -> bool:
-    """Whether nothing but their number speaks against the events. Churn is judged by the number of pods instead."""
+    """Whether nothing but their number speaks against the events. Churn is evaluated by the number of pods instead."""
     return not any(share.cell.warning or share.cell.churn for share in shares)
 
 
@@ -145,7 +145,7 @@ class Tally:
     def _spread(self, cell: Cell, key: str, occurrences: Occurrences) -> None:
         """A throttled kubelet reports five minutes' events in one write. They are put back in their minutes."""
         count, first, last, previous = occurrences
-        if previous is None or not self._context.sees("Event"):  # then most of them may be history
+        if previous is None or not self._context.watches("Event"):  # then most of them may be history
             in_window = (last - self._context.now + WINDOW) / max(last - first, 1.0)
             count = max(1, int(count * min(1.0, in_window)))
         began = max(previous or first, last - WINDOW)

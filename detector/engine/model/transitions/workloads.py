@@ -2,7 +2,7 @@
 
 from detector.config.values import HOUR
 from detector.engine.base.keys import namespace_key, reference_key
-from detector.engine.model.revisions import RevisionMark, judge_revisions, note_annotations
+from detector.engine.model.revisions import RevisionMark, evaluate_revisions, note_annotations
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.model.transitions.update import Update
 from detector.observations.facts import ControllerRevision, Deployment, Job, ReplicaSet, Workload
@@ -19,7 +19,7 @@ def note_workload(update: Update, before: Workload | None, after: Workload) -> N
     if (before.generation, before.observed_generation) != (after.generation, after.observed_generation):
         known.set_mark(Mark.ASKED, known.seen)
     if _takes_pods_away(before, after):
-        judge_revisions(update.cluster, update.key)
+        evaluate_revisions(update.cluster, update.key)
         note_annotations(known, before.template, after.template)
     if isinstance(after, Deployment):
         return  # its conditions have their own times
@@ -30,7 +30,7 @@ def note_workload(update: Update, before: Workload | None, after: Workload) -> N
 
 
 def _takes_pods_away(before: Workload, after: Workload) -> bool:
-    """Whether the write may leave a revision with no pod to judge it by. An autoscaler's many writes do not."""
+    """Whether the write may leave a revision with no pod to evaluate it by. An autoscaler's many writes do not."""
     if before.template != after.template:
         return True
     if before.desired != after.desired:

@@ -59,7 +59,7 @@ def _is_repeating(context: RuleContext, reason: str, signal: Signal) -> bool:
 def _is_another_rules(context: RuleContext, reason: str) -> bool:
     """A rule on a kind that the role need not grant owns its Warnings only where it can see the object."""
     state, kind = context.state, kind_of(context.key)
-    if state is None or context.cluster.watch_status.is_unseen(kind):
+    if state is None or context.cluster.watch_status.is_unwatched(kind):
         return False
     if event_reasons.yields_every_warning(state):
         return True

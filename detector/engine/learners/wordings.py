@@ -1,9 +1,9 @@
-"""Reduces a message to its wording, which is called its shape."""
+"""Reduces a message to its wording: the plain words that stay the same whichever object it is about."""
 
 import functools
 import re
 
-Shape = tuple[str, ...]
+Wording = tuple[str, ...]
 
 _LONGEST, _MOST_WORDS = 600, 40  # what a message is about is said early
 _WORDS_PER_DIFFERENCE = 7
@@ -14,7 +14,7 @@ _HEX = re.compile(r"[a-f]{6,}")
 
 
 @functools.lru_cache(1024)
-def shape_of(message: str, name: str = "", namespace: str = "") -> Shape:
+def wording_of(message: str, name: str = "", namespace: str = "") -> Wording:
     """Its plain words, sorted. Numbers, ids, addresses, paths, quoted names and the object's own name are left out."""
     tokens = (token.strip(".:!?").lower() for token in _TOKEN.findall(_QUOTED_NAME.sub(" ", message[:_LONGEST])))
     plain = (token for token in tokens if _WORD.fullmatch(token) and not _HEX.fullmatch(token))
@@ -22,7 +22,7 @@ def shape_of(message: str, name: str = "", namespace: str = "") -> Shape:
     return tuple(sorted(list(distinct)[:_MOST_WORDS]))
 
 
-def are_alike(one: Shape, other: Shape) -> bool:
+def are_alike(one: Wording, other: Wording) -> bool:
     """A word or so may differ: a bare name looks like any other word. In two words, each matters."""
     longer = max(len(one), len(other))
     differing = longer - len(set(one).intersection(other))
