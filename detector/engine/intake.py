@@ -136,6 +136,7 @@ class Intake:
         state = self._states.forget(key)
         self.changed(key)
         if state is not None:
+            self._learners.on_forgotten(key, state)
             for entry in self._evaluator.reads.sets_read(self._cluster.graph, kind_of(key), (state, None)):
                 self._scheduler.add_dependency(entry)
 

@@ -99,6 +99,14 @@ class Learners:
             except Exception:
                 self._note_failure(learner)
 
+    def on_forgotten(self, key: str, last: State) -> None:
+        """Tells the learners that an object is no longer watched."""
+        for learner in self._all:
+            try:
+                learner.on_forgotten(key, last)
+            except Exception:
+                self._note_failure(learner)
+
     def advance(self) -> None:
         is_busy = False
         self._context.budget.move_to(self._context.now)

@@ -143,6 +143,9 @@ class JobRuns(Learner):
         elif not deleted and _is_running(after):
             self._running.put(key, running or _Running(cron_job, self._on_our_clock(self._start_of(after))))
 
+    def on_forgotten(self, key: str, last: State) -> None:
+        self._running.drop(key)
+
     def _learn_from(self, cron_job: str, job: Job) -> None:
         """Its own times are used, so a run that ended unwatched counts too, as do those that the first list shows."""
         if (ended := _end_of(job)) is not None:

@@ -102,6 +102,9 @@ class Learner(ABC):
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:  # noqa: B027
         """`before` is the same object's previous state, and None if the object is new."""
 
+    def on_forgotten(self, key: str, last: State) -> None:  # noqa: B027
+        """Lets go of an object that is no longer watched. It may still exist, so this teaches nothing."""
+
     @abstractmethod
     def evaluate(self) -> bool:
         """Learns from the last minute and reports what it finds. Returns whether it needs the next minute too."""

@@ -115,6 +115,9 @@ class Lifecycles(Learner):
         if phase is not None and self._context.watches("Pod"):
             self._timings.put(key, _Timing(phase, self._cluster.top_owner(key), self._context.now, after.node))
 
+    def on_forgotten(self, key: str, last: State) -> None:
+        self._timings.drop(key)
+
     def _phase_begun(self, before: Pod | None, pod: Pod) -> str | None:
         if pod.deleting:
             was_running = before is not None and before.phase == "Running" and not before.deleting

@@ -6,7 +6,7 @@ from detector.engine.engine import Engine
 from detector.engine.learners.lifecycles import Lifecycles
 from detector.engine.learners.novelty import Novelty
 from detector.engine.learners.rates.anomalies import Rates
-from detector.observations.facts import Container, Event, Reference
+from detector.observations.facts import Container, Event, Heartbeat, Listed, Reference
 from tests.scenario import HOUR, MINUTE, Scenario, names, settings_of
 
 WIDGET = Reference("Widget", "x", "shop")
@@ -52,3 +52,28 @@ def test_pods_that_are_replaced_unseen_are_counted_once_as_after_a_restore():
         lab.pod("db-0", containers=(Container("main"), Container("sidecar")))  # each has a new UID
     restored = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
     assert [engine._learners._rates._tally.containers for engine in (lab.engine, restored)] == [2, 2]
+
+
+def leave_out(lab, namespace):
+    lab.say(Heartbeat(excluded=(namespace,)))
+    lab.say(Listed("Deployment", lab.now))
+
+
+def replace_many_pods(lab):
+    """Makes as many events as a rollout of 500 containers would."""
+    for minute in range(5):
+        for number in range(100):
+            lab.event(Reference("Pod", f"web-{minute}-{number}", "shop"), "Killing", "", False)
+        lab.wait(MINUTE)
+
+
+@pytest.mark.parametrize("are_forgotten", [False, True])
+def test_pods_that_are_no_longer_watched_excuse_no_events(are_forgotten):
+    lab = Scenario()
+    for number in range(250):
+        lab.pod(f"old-{number}", containers=(Container("main"), Container("sidecar")))
+    lab.wait(HOUR)
+    if are_forgotten:
+        leave_out(lab, "shop")
+    replace_many_pods(lab)
+    assert bool(lab.ever(Rates.alert.name)) == are_forgotten

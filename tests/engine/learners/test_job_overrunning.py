@@ -3,7 +3,7 @@
 import pytest
 
 from detector.engine.learners import models
-from detector.observations.facts import CronJob, Job, Reference
+from detector.observations.facts import CronJob, Heartbeat, Job, Listed, Reference
 from tests.engine.learners.helpers import Days, follow_advice
 from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE
 
@@ -160,3 +160,14 @@ def test_finished_jobs_in_a_snapshot_do_not_cost_the_import_of_river(monkeypatch
     begin(lab)
     lab.wait(2 * MINUTE)
     assert lab.engine.errors() == {}
+
+
+def test_a_run_that_ended_while_its_namespace_was_left_out_does_not_overrun():
+    lab = Days()
+    run(lab, [10, 11, 9])
+    begin(lab)
+    lab.say(Heartbeat(excluded=("shop",)))
+    lab.say(Listed("Deployment", lab.now))
+    lab.say(Heartbeat())
+    lab.wait(HOUR)
+    assert not lab.ever()

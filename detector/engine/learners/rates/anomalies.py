@@ -109,6 +109,10 @@ class Rates(Learner):
             if deleted:
                 self._pods.note_deletion(key, after)
 
+    def on_forgotten(self, key: str, last: State) -> None:
+        if isinstance(last, Pod):
+            self._tally.resize(key, last, deleted=True)
+
     def evaluate(self) -> bool:
         self._measurements, self._outliers = [], {}
         self._pods.forget_old()
