@@ -41,6 +41,9 @@ class Timers:
     def __contains__(self, key: str) -> bool:
         return key in self._table.rows
 
+    def deadline(self, key: str) -> float | None:
+        return self._table.get(key)
+
     def keys(self) -> list[str]:
         return list(self._table.rows)
 

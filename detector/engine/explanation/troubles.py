@@ -12,7 +12,7 @@ from detector.engine.base import words
 from detector.engine.base.findings import NOT_YET
 from detector.engine.base.keys import Key, subject_of, title
 from detector.engine.engine import Engine
-from detector.engine.evaluation.cases import Case
+from detector.engine.evaluation.cases import Case, alert_key
 from detector.engine.evaluation.context import Answers, RuleContext
 from detector.engine.evaluation.policy import Limits
 from detector.engine.evaluation.rule import Rule
@@ -37,7 +37,7 @@ class Examination:
         self._answers: Answers = {}
         self.rules = {rule.type.name: rule for key in keys for rule in engine.evaluator.rules_for(key)}
         self._found = [found for key in keys for found in self._examine(key)]
-        self._subjects = {subject_of(key) for key in keys} | {subject_of(each.case.subject) for each in self._found}
+        self._subjects = {subject_of(key): key for key in (*keys, *(each.case.subject for each in self._found))}
 
     def troubles(self) -> list[Trouble]:
         """One for each alert, the most urgent first. Of an alert's objects, the one nearest to firing speaks."""
@@ -125,6 +125,9 @@ class Examination:
         """When it will fire if nothing changes, and why not before."""
         finding, now = found.case.finding, self._cluster.now
         served = now if finding.since is None else finding.since + limits.after
+        served_by_spells = self._engine.recurrence.served_at(found.alertname, found.key, found.case)
+        is_recurring = served_by_spells < served
+        served = min(served, served_by_spells)
         if finding.not_before == NOT_YET:
             return None, "It has not yet happened often enough, or is not yet certain. Time alone will not fire it."
         due = max(served, finding.not_before, now)
@@ -137,6 +140,8 @@ class Examination:
             return None, f"Only events tell of it, and it fires if one shows it still there at {words.moment(served)}."
         if finding.until is not None and finding.until <= due:
             return None, f"Its evidence lapses at {words.moment(finding.until)}, before it would fire, unless renewed."
+        if is_recurring:
+            return due, f"It keeps coming back, so its earlier spells count. If nothing changes, it fires at {when}."
         return due, f"If nothing changes, it fires at {when}."
 
     def _rule_in_words(self, alertname: str, limits: Limits) -> str:
@@ -151,8 +156,18 @@ class Examination:
             subject=subject,
             state="shadow" if alert.shadow else "firing",
             summary=alert.annotations["summary"],
-            why=(_fired(alert), "Its cause is no longer seen. It resolves unless the cause returns within `hold`."),
+            why=(_fired(alert), self._when_it_resolves(alert, subject)),
             incident=alert.labels["incident"],
+        )
+
+    def _when_it_resolves(self, alert: Alert, subject: Subject) -> str:
+        key = alert_key(alert.labels["alertname"], self._subjects[subject])
+        expected_until = self._engine.cases.relapses.deadline(key)
+        if expected_until is None or expected_until <= self._cluster.now:
+            return "Its cause is no longer seen. It resolves unless the cause returns within `hold`."
+        return (
+            "Its cause is not seen at present, but keeps coming back. "
+            f"So it does not resolve before {words.moment(expected_until)}."
         )
 
 

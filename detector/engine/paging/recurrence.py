@@ -5,6 +5,8 @@ as long as the trouble has held most of the time. An object that recovers keeps 
 objects that each start slowly are no trouble. One that is deleted in trouble leaves its spell to the alert's subject.
 """
 
+import math
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -69,6 +71,13 @@ class Recurrence:
                     self._records.touch(alert_key(name, holder))
                     return _as_recurring(context, case, spell, record, is_inherited=holder != context.key)
         return case
+
+    def served_at(self, name: str, key: Key, case: Case) -> float:
+        """Returns when earlier spells and this one will together have served the wait; infinity if they never will."""
+        if (spell := case.spell) is None:
+            return math.inf
+        records = (self._record_before(name, holder, spell) for holder in (key, case.subject))
+        return min((_served_at(record, spell) for record in records if record), default=math.inf)
 
     def _record_before(self, name: str, holder: Key, spell: Spell) -> _Record | None:
         record = self._records.get(alert_key(name, holder))
@@ -157,11 +166,17 @@ def _generation(known: ObjectState) -> int | None:
     return getattr(known.state, "generation", None)
 
 
-def _is_served(context: RuleContext, record: _Record, finding: Finding, spell: Spell) -> bool:
+def _served_at(record: _Record, spell: Spell) -> float:
     if record.spells < _EARLIER_SPELLS:
-        return False
+        return math.inf
     lacking = 0.0 if record.has_fired else _WAITS_TO_FIRE * spell.wait - record.balance_before(spell)
-    served = max(spell.began, record.ended) + lacking
+    return max(spell.began, record.ended) + lacking
+
+
+def _is_served(context: RuleContext, record: _Record, finding: Finding, spell: Spell) -> bool:
+    served = _served_at(record, spell)
+    if served == math.inf:
+        return False
     if finding.proved is not None and finding.proved < served:
         return False
     return not context.is_before(max(served, finding.not_before))

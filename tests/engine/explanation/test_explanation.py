@@ -1,11 +1,14 @@
 """Each way in which an alert can be held back is named, with its time or its setting."""
 
+import re
+
 import pytest
 
 from detector.engine.base import words
 from detector.engine.explanation.explain import explain
 from detector.engine.explanation.model import Question
 from detector.observations.facts import Container, Exit, Heartbeat, Namespace, Reference
+from tests.engine.paging.test_recurrence import DOWN, flap, served
 from tests.scenario import MINUTE, Scenario
 
 
@@ -153,3 +156,35 @@ def test_asking_changes_nothing():
     for target in "deploy/web", "node/node-b", "ns/shop", "cluster/lab", "pod/nothing":
         ask(lab, target)
     assert list(lab.engine.checkpoint(whole=True)) == before
+
+
+def trouble_of_service(lab):
+    (trouble,) = (each for each in ask(lab, "service/web").troubles if each.alertname == DOWN)
+    return trouble
+
+
+@pytest.mark.parametrize(("spells", "is_sooner"), [(2, False), (3, True)])
+def test_trouble_that_keeps_coming_back_fires_at_the_time_that_was_foretold(spells, is_sooner):
+    lab, web = served()
+    flap(web, 80, 20, spells)
+    began = lab.now
+    web.set_ready(False)
+    lab.wait(10)
+    trouble = trouble_of_service(lab)
+    assert trouble.state == "pending"
+    assert any("keeps coming back" in line for line in trouble.why) == is_sooner
+    lab.wait(3 * MINUTE)
+    (alert,) = lab.ever(DOWN)
+    assert words.moment(alert.starts_at) == trouble.fires_at
+    assert (alert.starts_at < began + 2 * MINUTE) == is_sooner
+
+
+def test_an_alert_between_two_spells_is_said_to_wait_for_the_next():
+    lab, web = served()
+    flap(web, 115, 95, 12)
+    (until,) = re.findall(r"does not resolve before (\S+Z)", " ".join(trouble_of_service(lab).why))
+    assert until > words.moment(lab.now + MINUTE)
+    lab.wait(10 * MINUTE)
+    (alert,) = lab.ever(DOWN)
+    assert until <= words.moment(alert.ends_at)
+    assert words.moment(alert.ends_at - MINUTE) <= until
