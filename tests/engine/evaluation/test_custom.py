@@ -41,9 +41,8 @@ def test_every_part_of_a_match_must_hold(match, fires):
     assert names(lab.firing()) == ["Mine"] * fires
 
 
-def test_a_ruinous_pattern_is_cut_short_and_reported_and_still_matches_what_it_can(caplog, monkeypatch):
+def test_a_ruinous_pattern_is_cut_short_and_reported_and_still_matches_what_it_can(caplog):
     caplog.set_level("ERROR", logger="detector.engine")  # `analyze` silences it for the rest of a process
-    monkeypatch.setattr("detector.config.patterns._BUDGET", 0.05)
     lab = Scenario(customRules=[{"name": "Mine", "match": {"message": r"(a|aa)+[bc]$"}}])
     for number in range(300):  # unbounded, each of these would take years
         lab.event(APPLICATION, "SyncFailed", "a" * 200 + f"b{number}", warning=False)

@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from detector.engine.engine import Engine
-from detector.engine.learners import novelty
-from detector.engine.learners.rates import anomalies
+from detector.engine.learners.novelty import MOST_WORDINGS
+from detector.engine.learners.rates.anomalies import MOST_SERIES
 from detector.observations.facts import Heartbeat, Node, Reference
 from tests.engine.learners.helpers import MONDAY, Days, feed
 from tests.scenario import DAY, HOUR, MINUTE, Scenario, names, settings_of
@@ -194,15 +194,13 @@ def test_growing_and_shrinking_twice_is_no_burst_even_if_the_events_come_after_t
     assert not lab.ever(RATE)
 
 
-def test_short_lived_namespaces_cannot_grow_memory(monkeypatch):
-    monkeypatch.setattr(anomalies, "MOST_SERIES", 20)
-    monkeypatch.setattr(novelty, "MOST_WORDINGS", 20)
+def test_short_lived_namespaces_cannot_grow_memory():
     lab = Scenario(events_only=True)
-    for number in range(200):
+    for number in range(max(MOST_SERIES, MOST_WORDINGS) + 100):
         lab.event(Reference("Run", "run", f"ci-{number}"), f"Reason{number}", "failed", times=15)
-        lab.wait(MINUTE)
+    lab.wait(2 * MINUTE)
     learned = lab.engine.overview().learning
-    assert (0 < learned.series <= 20, 0 < learned.shapes <= 20) == (True, True)
+    assert (learned.series, learned.shapes) == (MOST_SERIES, MOST_WORDINGS)
 
 
 def test_what_was_learned_survives_a_restart():

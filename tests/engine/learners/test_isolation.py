@@ -46,14 +46,6 @@ def test_an_absurd_count_neither_alerts_nor_deafens(count):
     assert not lab.engine.learners.errors
 
 
-def test_pods_that_are_replaced_unseen_are_counted_once_as_after_a_restore():
-    lab = Scenario()
-    for _ in range(5):
-        lab.pod("db-0", containers=(Container("main"), Container("sidecar")))  # each has a new UID
-    restored = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
-    assert [engine._learners._rates._tally.containers for engine in (lab.engine, restored)] == [2, 2]
-
-
 def leave_out(lab, namespace):
     lab.say(Heartbeat(excluded=(namespace,)))
     lab.say(Listed("Deployment", lab.now))
@@ -77,3 +69,15 @@ def test_pods_that_are_no_longer_watched_excuse_no_events(are_forgotten):
         leave_out(lab, "shop")
     replace_many_pods(lab)
     assert bool(lab.ever(Rates.alert.name)) == are_forgotten
+
+
+@pytest.mark.parametrize("is_restored", [False, True])
+def test_a_pod_that_is_replaced_with_no_deletion_seen_excuses_events_only_once(is_restored):
+    lab = Scenario()
+    for _ in range(250):
+        lab.pod("db-0", containers=(Container("main"), Container("sidecar")))  # each has a new UID
+    lab.wait(HOUR)
+    if is_restored:
+        lab.engine = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
+    replace_many_pods(lab)
+    assert lab.ever(Rates.alert.name)

@@ -1,6 +1,9 @@
 """The learners in the simulator, which has each anomaly and its harmless twin."""
 
+from collections import defaultdict
+
 import learning
+import msgspec
 import pytest
 from simulator import simulate
 
@@ -8,6 +11,14 @@ from detector.config.settings import Settings
 from detector.engine.engine import Engine
 
 SIZE = {"days": 5, "namespaces": 24, "anomalies_per_kind": 3}
+
+
+def stored_rows(engine):
+    tables = defaultdict(dict)
+    for chunk in engine.checkpoint(whole=True):
+        decoded = msgspec.msgpack.decode(chunk)
+        tables[decoded["table"]].update(decoded["rows"])
+    return tables
 
 
 @pytest.mark.slow
@@ -25,5 +36,6 @@ def test_a_small_cluster_has_each_kind_caught_raises_no_rule_alert_and_is_restor
     assert (score.false_rules, score.errors) == ({}, {})
     assert all(score.caught[kind] >= 2 for kind in learning.KINDS)
     assert restored.resolved() + restored.firing() == engine.resolved() + engine.firing()
+    before, after = stored_rows(engine), stored_rows(restored)
     for table in ("rates", "streams", "piles", "job-runs", "paces", "shapes", "spike-budget"):
-        assert restored.tables._tables[table].rows == engine.tables._tables[table].rows, table
+        assert after[table] == before[table] != {}, table
