@@ -43,7 +43,7 @@ class Intake:
         self.warnings = WarningCounts()
 
     def changed(self, key: Key) -> None:
-        """Something that is known of the object has changed."""
+        """Schedules the object and its readers, since something that is known of it has changed."""
         if key in self._readers:
             self._scheduler.add_dependency(key)
         if self._evaluator.can_wait(key):
@@ -90,7 +90,10 @@ class Intake:
         self._learners.on_state(key, before, state, deleted)
 
     def take_log_tail(self, tail: LogTail) -> None:
-        """One is fetched for each workload, so it is kept there, where each of its pods can read it."""
+        """Keeps a log's tail on the workload, where each of its pods can read it.
+
+        Only one is fetched for a workload.
+        """
         pod = key_of(Pod.kind, tail.namespace, tail.name)
         workload = self._cluster.top_owner(pod)
         self._cluster.edit(workload).note(SignalName.LOG_TAIL.of(tail.container), self._cluster.now, tail.text, pod)
@@ -110,7 +113,7 @@ class Intake:
         self._publish(listed_entry(kind))
 
     def take_upgrade(self, old: str, new: str) -> None:
-        """Of the API server."""
+        """Logs an upgrade of the API server."""
         cluster = self._cluster
         self._log(ChangeRow(cluster.now, cluster.key, ChangeType.UPGRADED, "API server", old, new))
 

@@ -18,7 +18,7 @@ from detector.observations.facts import TICK
 
 
 class Agenda(Struct):
-    """It is stored, so that a restored engine goes on exactly."""
+    """The work that is waiting. It is stored, so that a restored engine goes on exactly."""
 
     objects: set[Key] = set()
     alerts: dict[str, bool] = {}  # with whether their cases went by lapsing
@@ -49,7 +49,7 @@ class Scheduler:
         self._need_tick()
 
     def add_alert(self, key: str, lapsed: bool = False) -> None:
-        """Called while a tick is under way, or together with `add_object`."""
+        """Schedules an alert's update. Call it while a tick is under way, or together with `add_object`."""
         self.agenda.alerts[key] = lapsed and self.agenda.alerts.get(key, True)
 
     def note_clock_step(self) -> None:
@@ -67,7 +67,10 @@ class Scheduler:
             self.no_later_than(self.agenda.tick)
 
     def take_objects(self, reads: Reads, until: float) -> set[Key]:
-        """Those that have changed, and the readers of what has. Rests that end by `until` are over."""
+        """Returns the objects that have changed, and the readers of what has.
+
+        Cooldowns that end by `until` are over.
+        """
         agenda = self.agenda
         keys, dependencies = agenda.objects, agenda.dependencies
         agenda.objects, agenda.dependencies, agenda.tick = set(), set(), math.inf

@@ -13,7 +13,10 @@ _COLOURS = {"firing": "red", "pending": "yellow", "held": "red"}
 
 
 def sections(explanation: Explanation) -> list[tuple[str, Sequence[str]]]:
-    """All but the troubles and the baselines, which have more than lines. Those that may be the answer come first."""
+    """Returns the sections that are plain lines, with those that may be the answer first.
+
+    Troubles and baselines are drawn apart.
+    """
     warm_up = [f"{name} is {done:.0%} warmed up, and cannot fire yet." for name, done in explanation.warm_up.items()]
     checked = [f"These found nothing: {', '.join(explanation.checked)}."] if explanation.checked else []
     every = {

@@ -29,7 +29,10 @@ from detector.reports.untrusted import safe
 
 
 def render(report: Report) -> str:
-    """A page to save: it has every incident and the runbooks that they need, and asks no server for anything."""
+    """Returns a page to save.
+
+    It has every incident and the runbooks that they need, and asks no server for anything.
+    """
     view = whole_view(report)
     urls = {alert.annotations.get("runbook_url", "") for card in view.cards for alert in card.alerts}
     urls.update(card.incident.runbook_url for card in view.cards)
@@ -39,7 +42,7 @@ def render(report: Report) -> str:
 
 
 def render_live(report: Report, view: IncidentView) -> str:
-    """A page to serve: it refreshes itself, and links to `runbooks/NAME.md` and `explain` beside it."""
+    """Returns a page to serve: it refreshes itself, and links to `runbooks/NAME.md` and `explain` beside it."""
     assets = _assets("copy.js", "navigation.js", "live.js")
     return _incidents(report, view, live=True, assets=assets, embedded_runbooks=(), version=view.version())
 
@@ -67,7 +70,7 @@ def _incidents(report: Report, view: IncidentView, **context: object) -> str:
 
 
 def _when(now: float, time: float) -> str:
-    """The date is left out when it is today's."""
+    """Formats a time, without the date if that is today's."""
     return wording.clock(time, "%H:%M:%S" if time // DAY == now // DAY else "%b %d %H:%M:%S")
 
 

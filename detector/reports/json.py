@@ -32,7 +32,7 @@ def document(report: Report) -> dict[str, object]:
 
 
 def _valid(line: str) -> str:
-    """A file's name need not be valid Unicode."""
+    """Returns the line as valid Unicode, which a file's name need not be."""
     return line.encode(errors="replace").decode()
 
 

@@ -50,7 +50,7 @@ class IncidentCase(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
-    """Shares nothing mutable with the engines, so another thread may render it."""
+    """What some engines have found. It shares nothing mutable with them, so another thread may render it."""
 
     clusters: tuple[ClusterReport, ...] = ()
     incidents: tuple[Incident, ...] = ()  # open ones first, the most urgent first
@@ -70,7 +70,7 @@ class Report(Struct, frozen=True):
         skipped: Sequence[str] = (),
         overviews: Mapping[str, Overview] | None = None,
     ) -> Self:
-        """`overviews`, by cluster, are for a caller who has them already."""
+        """Returns the report of these engines. `overviews`, by cluster, are for a caller who has them already."""
         engines = sorted(engines, key=lambda engine: engine.cluster)
         overviews = overviews or {engine.cluster: engine.overview() for engine in engines}
         fired = [alert for engine in engines for alert in (*engine.resolved(), *engine.firing())]
@@ -86,7 +86,10 @@ class Report(Struct, frozen=True):
         )
 
     def joined(self, other: "Report") -> Self:
-        """The clusters of both. One that has just moved between consumers is in both, and the later word counts."""
+        """Returns a report of the clusters of both.
+
+        A cluster that has just moved between consumers is in both, and the later word counts.
+        """
         known = {cluster.name: cluster.as_of for cluster in self.clusters}
         theirs = {each.name for each in other.clusters if each.as_of > known.get(each.name, -1)}
         first, second = self._only(known.keys() - theirs), other._only(theirs)
@@ -113,7 +116,7 @@ class Report(Struct, frozen=True):
         )
 
     def since(self, moment: float | None) -> Self:
-        """Without what had ended by then."""
+        """Returns the report without what had ended by then."""
         if moment is None:
             return self
         incidents = tuple(each for each in self.incidents if (each.closed or moment) >= moment)
@@ -141,7 +144,10 @@ class Report(Struct, frozen=True):
 
 
 def ids_of(incident: Incident) -> tuple[str, ...]:
-    """The alerts of an incident that was merged into this one keep the id that they were sent with."""
+    """Returns the ids under which the incident's alerts were sent.
+
+    The alerts of an incident that was merged into this one keep the id that they were sent with.
+    """
     return incident.id, *incident.merged
 
 
@@ -154,17 +160,17 @@ def state_of(incident: Incident) -> str:
 
 
 def rank(severity: str) -> int:
-    """0 for the most severe."""
+    """Returns the severity's rank, from 0 for the most severe."""
     return SEVERITIES[::-1].index(severity) if severity in SEVERITIES else len(SEVERITIES)
 
 
 def plot_key(alert: Alert) -> str:
-    """One alert may fire several times, each with its own plot."""
+    """Returns the key of a learned alert's plot. One alert may fire several times, each with its own plot."""
     return "|".join((*alert.key, str(alert.starts_at)))
 
 
 def trouble_began(alert: Alert) -> float | None:
-    """When the fault began, which is before the alert fired. None where a snapshot does not tell."""
+    """Returns when the fault began, which is before the alert fired. None where a snapshot does not tell."""
     try:
         return datetime.fromisoformat(alert.annotations["since"]).timestamp()
     except (KeyError, ValueError):

@@ -22,7 +22,7 @@ def show(text: str) -> None:
 
 
 def width() -> int | None:
-    """None in a pipe, where each fact stays one line, for grep."""
+    """Returns the width to wrap at. None in a pipe, where each fact stays one line, for grep."""
     return max(_NARROWEST, min(shutil.get_terminal_size().columns, _WIDEST)) if sys.stdout.isatty() else None
 
 
@@ -38,6 +38,6 @@ def entry(caption: str, paragraphs: Iterable[str], colour: str | None = None, *,
 
 
 def command(caption: str, text: str, remark: str = "") -> Iterator[str]:
-    """It is copied or clicked, so it stays on one line."""
+    """Yields a command on one line, since it is copied or clicked."""
     if text:
         yield click.style(caption.ljust(_MARGIN), dim=True) + click.style(safe(text), fg="cyan") + remark

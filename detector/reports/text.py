@@ -29,7 +29,7 @@ def show(report: Report) -> None:
 
 
 def render(report: Report) -> str:
-    """With colour codes, which are the only escape codes in it."""
+    """Returns the report as text. Its colour codes are the only escape codes in it."""
     cases = report.cases()
     verdict = click.style(wording.verdict(report, cases), bold=True)
     lines = [verdict, *(click.style(safe(wording.standing(cluster)), dim=True) for cluster in report.clusters)]
@@ -46,7 +46,7 @@ def render(report: Report) -> str:
 
 
 def _list(caption: str, entries: Sequence[str], colour: str | None = None) -> Iterator[str]:
-    """In a pipe each entry has the caption, for grep."""
+    """Yields a list under its caption. In a pipe each entry has the caption, for grep."""
     if terminal.width():
         yield from entry(caption, entries, colour)
     else:
@@ -103,7 +103,7 @@ def _evidence(case: IncidentCase) -> list[str]:
 
 
 def _changes(case: IncidentCase) -> list[str]:
-    """The likeliest first."""
+    """Returns the incident's changes in words, the likeliest cause first."""
     told = case.incident.recent_change
     others = [change.text for change in case.incident.changes[1:_CHANGES] if change.text.rstrip(".") not in told]
     return [told, *others] if told else others

@@ -8,7 +8,8 @@ _BREAKS = re.compile(r"[\t\n\r]+ *")
 
 
 def safe(text: str) -> str:
-    r"""One line that can only be read: what would move the cursor, colour, hide or reorder text is spelled out.
+    """Returns the text as one line that can only be read: what would move the cursor, colour, hide or reorder text is
+    spelled out.
 
     >>> print(safe("pull failed:\n\x1b[2Jdenied"))
     pull failed: \x1b[2Jdenied

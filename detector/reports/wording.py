@@ -11,7 +11,7 @@ from detector.reports.report import ClusterReport, IncidentCase, Report, trouble
 
 
 def verdict(report: Report, cases: Sequence[IncidentCase]) -> str:
-    """The whole report in one line. Knowing nothing, or not everything, is never called healthy."""
+    """Returns the whole report in one line. Knowing nothing, or not everything, is never called healthy."""
     states = Counter(case.state for case in cases)
     if states["firing"]:
         critical = sum(case.state == "firing" and case.incident.severity == "critical" for case in cases)
@@ -43,7 +43,7 @@ def blind_spots(report: Report) -> list[str]:
 
 
 def duration(case: IncidentCase, report: Report) -> str:
-    """How long the trouble has lasted, which is longer than its alerts have fired."""
+    """Returns how long the trouble has lasted, which is longer than its alerts have fired."""
     incident = case.incident
     onsets = [time for alert in case.alerts if (time := trouble_began(alert)) is not None]
     if incident.closed is not None:
@@ -63,14 +63,14 @@ def members(case: IncidentCase) -> str:
 
 
 def title(subject: Subject) -> str:
-    """As a sentence would name it: `Pod shop/web-0`."""
+    """Returns the object's name as a sentence would give it: `Pod shop/web-0`."""
     if subject.namespace and subject.kind != "Namespace":
         return f"{subject.kind} {subject.namespace}/{subject.name}"
     return f"{subject.kind} {subject.name}"
 
 
 def cause(case: IncidentCase) -> str:
-    """The root, and whatever the heading has not already said of it."""
+    """Returns the root, and whatever the heading has not already said of it."""
     incident = case.incident
     root = title(incident.root)
     more = cause_beyond_heading(incident)
@@ -78,14 +78,14 @@ def cause(case: IncidentCase) -> str:
 
 
 def cause_beyond_heading(incident: Incident) -> str:
-    """Empty where the heading has said it all."""
+    """Returns what the heading has not said of the cause, which may be nothing."""
     root = title(incident.root)
     more = incident.probable_cause.removeprefix(incident.summary).lstrip(". ")
     return more if root in more or root in incident.summary else f"{root}. {more}".strip()
 
 
 def chain(incident: Incident) -> list[str]:
-    """From the root to a symptom, one object to a line."""
+    """Returns the chain from the root to a symptom, one object to a line."""
     lines = []
     for depth, step in enumerate(incident.chain):
         line = title(step.subject)
@@ -96,13 +96,16 @@ def chain(incident: Incident) -> list[str]:
 
 
 def new_evidence(incident: Incident) -> list[str]:
-    """Without what the heading and the cause have said."""
+    """Returns the evidence that the heading and the cause have not given."""
     said = f"{incident.summary} {incident.probable_cause}"
     return [line for line in dict.fromkeys(incident.evidence) if line.rstrip(".") not in said]
 
 
 def runbook(url: str) -> str:
-    """A file inside the installed package is of no use to a reader."""
+    """Returns the runbook's address, or the command that prints it.
+
+    A file inside the package is of no use to a reader.
+    """
     if url.startswith("file:"):
         return f"detector runbook {url.rpartition('/')[2].removesuffix('.md')}"
     return url

@@ -17,7 +17,7 @@ class Failures:
         self.streaks: dict[str, tuple[int, str]] = {}  # of vital steps: failures in a row, and the last error
 
     def note(self, step: str, key: str = "") -> None:
-        """To be called while the exception is being handled. Only a step's first failure is logged."""
+        """Counts the exception that is being handled. Only a step's first failure is logged."""
         if not self.counts[step]:
             log.exception("a step failed; the others go on", extra={"rule": step, "object": key})
         self.counts[step] += 1
@@ -30,7 +30,7 @@ class Failures:
 
     @property
     def broken(self) -> str:
-        """The vital step that does not work at present, with its error. Empty if there is none."""
+        """Returns the vital step that does not work at present, with its error. Empty if there is none."""
         for step, (in_a_row, error) in self.streaks.items():
             if in_a_row >= _VITAL_STEPS[step]:
                 return f"{step}: {error}"

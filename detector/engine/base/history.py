@@ -14,7 +14,7 @@ KEPT_ENTRIES = 2000
 
 
 class History(Generic[V]):
-    """Entries in the order they were added. Unless `whole`, old ones go."""
+    """Entries in the order they were added. With `whole`, none expires."""
 
     def __init__(
         self, tables: Tables, name: str, entry_type: type[V], whole: bool, dropped: Callable[[V], None] | None = None

@@ -7,7 +7,7 @@ _FEW = 32  # going through so many costs no more than a set's upkeep
 
 
 class Index(dict[str, set[str]]):
-    """Its sets have no order: sort before order can reach an alert."""
+    """A set of members for each key. The sets have no order: sort before order can reach an alert."""
 
     def add(self, key: str, member: str) -> None:
         members = self.get(key)

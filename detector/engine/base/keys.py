@@ -23,7 +23,7 @@ def namespace_key(name: str) -> Key:
 
 
 def reference_key(reference: Reference, namespace: str) -> Key:
-    """The key of what a reference points to. Without a namespace of its own, it is in the one that is given."""
+    """Returns the key of what a reference points to. `namespace` is used if the reference has none."""
     kind, is_namespaced = _resolved(reference.kind, reference.group)
     if not is_namespaced:
         return f"{kind}//{reference.name}"
@@ -32,7 +32,7 @@ def reference_key(reference: Reference, namespace: str) -> Key:
 
 @lru_cache(maxsize=1024)
 def _resolved(kind: str, group: str) -> tuple[str, bool]:
-    """The kind as a key has it, and whether it has a namespace. A custom resource is taken to have one."""
+    """Returns the kind as a key has it, and whether it has a namespace. A custom resource is taken to have one."""
     row = kinds.find(kind, group)
     return kinds.qualified(kind, group), row is None or row.namespaced
 
@@ -44,7 +44,7 @@ def subject_of(key: Key) -> Subject:
 
 
 def kind_of(key: Key) -> str:
-    """With the group, for a custom resource."""
+    """Returns the key's kind, which for a custom resource includes the group."""
     return key[: key.index("/")]
 
 
@@ -57,7 +57,7 @@ def name_of(key: Key) -> str:
 
 
 def title(key: Key) -> str:
-    """`Pod shop/web-0`, as a sentence would name it."""
+    """Returns the object's name as a sentence would give it: `Pod shop/web-0`."""
     qualified, namespace, name = key.split("/", 2)
     kind = qualified.partition(".")[0]
     return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"

@@ -28,7 +28,9 @@ class _Chunk(msgspec.Struct):
 
 
 class Table(Generic[V]):
-    """Read `rows` freely. Write through `put` and `drop`, or change a value in place and `touch` its key.
+    """Rows by key, which knows the keys that have changed.
+
+    Read `rows` freely. Write through `put` and `drop`, or change a value in place and `touch` its key.
 
     The order of `rows` differs after a restore: sort before order can reach an alert.
     """
@@ -53,7 +55,7 @@ class Table(Generic[V]):
             self.changed.add(key)
 
     def one(self, default: V) -> V:
-        """The only row of a table that holds a single record. It is part of every checkpoint."""
+        """Returns the only row of a table that holds a single record. It is part of every checkpoint."""
         return self.rows.setdefault("", default)
 
     def shift(self, step: ClockStep) -> None:
@@ -77,7 +79,9 @@ class Tables:
             self._stored.setdefault(chunk.table, []).append(chunk.rows)
 
     def open(self, name: str, row_type: type[V], spill: Spill | None = None) -> Table[V]:
-        """Names and row types are a stored format: a row may gain a field with a default, and nothing else.
+        """Returns the table of this name, with its stored rows.
+
+        Names and row types are a stored format: a row may gain a field with a default, and nothing else.
 
         Rows that an earlier release could not read are stored under the name in `spill`, which that release ignores.
         """
@@ -102,7 +106,10 @@ class Tables:
                     table.rows[key] = value
 
     def chunks(self, *, whole: bool) -> Iterator[bytes]:
-        """What changed since the last call, or everything. Nothing may be written until the last chunk is taken."""
+        """Yields what changed since the last call, or everything.
+
+        Nothing may be written until the last chunk is taken.
+        """
         for name, table in self._tables.items():
             is_single_record = "" in table.rows
             keys: Iterable[str] = table.rows if whole or is_single_record else table.changed

@@ -18,7 +18,7 @@ class Throttle:
         self._held = tables.open(f"{name}-held", bool)
 
     def admits(self, key: str) -> bool:
-        """Whether the work may be done now. If not, `take` will give its key."""
+        """Returns whether the work may be done now. If not, `take` will give its key."""
         if key in self.cooldowns:
             self._held.put(key, True)
             return False
@@ -30,7 +30,7 @@ class Throttle:
             self.cooldowns.set(key, now + min(size / _PER_SECOND, _LONGEST_COOLDOWN))
 
     def take(self, now: float) -> list[str]:
-        """The work that was held back, and whose cooldown is over."""
+        """Returns the work that was held back, and whose cooldown is over."""
         keys = [key for key in self.cooldowns.take(now) if key in self._held.rows]
         for key in keys:
             self._held.drop(key)

@@ -48,7 +48,7 @@ class Timers:
         return list(self._table.rows)
 
     def take(self, now: float) -> list[str]:
-        """The keys whose deadline has come."""
+        """Removes and returns the keys whose deadline has come."""
         heap, keys = self._heap, []
         while heap and heap[0][0] <= now:
             due, key = heapq.heappop(heap)

@@ -41,7 +41,7 @@ class Case(Struct, gc=False, omit_defaults=True):
 
 
 def alert_key(alertname: str, subject: Key, is_hint: bool = False) -> str:
-    """A hint has a key of its own, so that an alert which shrinks to a hint resolves."""
+    """Returns the key of an alert. A hint has a key of its own, so that an alert which shrinks to a hint resolves."""
     return f"{_HINT if is_hint else ''}{alertname}|{subject}"
 
 
@@ -58,7 +58,10 @@ _Cases: Any = dict[str, Case]
 
 
 class Cases:
-    """`changed` is told of each alert whose cases have changed, and whether a case went by lapsing."""
+    """The cases of all objects.
+
+    `changed` is told of each alert whose cases have changed, and whether a case went by lapsing.
+    """
 
     def __init__(self, tables: Tables, changed: Callable[[str, bool], None]) -> None:
         self.table: Table[dict[str, Case]] = tables.open("cases", _Cases)  # by object, then by alert name
@@ -76,7 +79,7 @@ class Cases:
         return self.table.get(key) or {}
 
     def of_alert(self, key: str) -> dict[Key, Case]:
-        """By object, in order."""
+        """Returns the alert's cases by object, in the order of their keys."""
         name = parse_alert_key(key)[0]
         return {member: self.table.rows[member][name] for member in sorted(self.members.of(key))}
 

@@ -73,7 +73,10 @@ class Evaluator:
         return self._by_kind.get(kind, self._for_others)
 
     def can_wait(self, key: Key) -> bool:
-        """Whether a change to this object needs no rule to run now. If so, a run is arranged for when it may."""
+        """Returns whether a change to this object needs no rule to run now.
+
+        If so, a run is arranged for when it may.
+        """
         known, now = self._cluster.objects.get(key), self._cluster.watch_status.now
         if known is None or key in self._cases.table.rows:
             return False
@@ -150,7 +153,7 @@ class Evaluator:
             reading.topics.update(map(settings_entry, holders))
 
     def _run_rules(self, key: Key, known: ObjectState, before: dict[str, Case], cases: dict[str, Case]) -> float:
-        """Adds to `cases`. Returns when the rules want to run again."""
+        """Runs the object's rules, and adds what they find to `cases`. Returns when they want to run again."""
         cluster = self._cluster
         context = RuleContext(cluster, self._policy, key, known, self._answers)
         exists = self._exists(key, known)
@@ -170,7 +173,7 @@ class Evaluator:
         return context.due
 
     def _exists(self, key: Key, known: ObjectState) -> bool:
-        """One that only events tell of is taken to, unless a complete list lacks it."""
+        """Returns whether the object exists. One known only from events is assumed to, unless a full list omits it."""
         if known.gone is not None:
             return False
         return known.state is not None or not self._cluster.is_listed(key)
@@ -187,11 +190,11 @@ class Evaluator:
         return case
 
     def is_blind(self, rule: Rule, key: Key, known: ObjectState) -> bool:
-        """Whether something that the rule reads is unwatched."""
+        """Returns whether something that the rule reads is unwatched."""
         return bool(self._unwatched_kinds(rule, key, known))
 
     def _unwatched_kinds(self, rule: Rule, key: Key, known: ObjectState) -> list[str]:
-        """The kinds that the rule reads, and that are unwatched."""
+        """Returns the kinds that the rule reads, and that are unwatched."""
         status = self._cluster.watch_status
         if not status.unseen and not status.unseen_optional:
             return []
@@ -242,7 +245,7 @@ class Evaluator:
         return case
 
     def report(self, name: str, key: Key, finding: Finding) -> None:
-        """A learner's finding, which stands until it lapses."""
+        """Takes in a learner's finding, which stands until it lapses."""
         is_users_name = any(rule.type.name == name for rule in self._rules)
         if not is_users_name and self._is_wanted(name, key, finding):
             case = Case(finding, key, ready_to_fire=True, standing=True)

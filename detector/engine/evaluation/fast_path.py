@@ -31,7 +31,7 @@ class FastPath:
         self.patience = min(PATIENCE, shortest_wait)
 
     def spared_until(self, known: ObjectState) -> float:
-        """Until when no rule need look at the object, if it does not change."""
+        """Returns until when no rule need look at the object, if it does not change."""
         state = known.state
         if type(state) not in self.kinds:
             return _NOW

@@ -155,5 +155,5 @@ def _nearest(word: str, known: tuple[str, ...]) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Quotes it on one line of ASCII, so that a look-alike letter shows and a control character does nothing."""
+    """Quotes the text on one line of ASCII, so that a look-alike letter shows and a control character does nothing."""
     return json.dumps(text if len(text) <= _LONGEST_WORD else f"{text[:_LONGEST_WORD]}...")

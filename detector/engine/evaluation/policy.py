@@ -54,7 +54,10 @@ class _Layer(NamedTuple):
 
 
 class Policy:
-    """Wherever it is asked for, `reason` is that of the event that the alert rests on, if it rests on one."""
+    """Applies the user's settings and annotations to alerts.
+
+    A `reason` is that of the event behind the alert, if there is one.
+    """
 
     def __init__(self, cluster: Cluster, types: Iterable[AlertType]) -> None:
         self._cluster = cluster
@@ -102,7 +105,7 @@ class Policy:
                 log.warning("an annotation is mistyped", extra={"cluster": self._cluster.name, "reason": mistake.text})
 
     def restraints(self, alertname: str, key: str, reason: str = "") -> list[Restraint]:
-        """Each setting or annotation that keeps this alert from being sent as it would be by default."""
+        """Returns each setting or annotation that keeps this alert from being sent as it would be by default."""
         found = [
             Restraint("ignored", source, f"{alertname} is ignored by {source}.")
             for source in self._ignorers(alertname, key, reason)
@@ -131,13 +134,13 @@ class Policy:
         return found
 
     def is_vital(self, key: str) -> bool:
-        """Whether the object is the system's, or marked by the user as just as important."""
+        """Returns whether the object is the system's, or marked by the user as just as important."""
         if _is_among((*_SYSTEM_NAMESPACES, *self._settings.critical_namespaces), subject_of(key).namespace):
             return True
         return any(marks.is_true(value) for _, value in self._annotations(key, marks.CRITICAL))
 
     def labels(self, key: str) -> dict[str, str]:
-        """The object's labels, over those of its owners, over those of its namespace."""
+        """Returns the object's labels, over those of its owners, over those of its namespace."""
         labels: dict[str, str] = {}
         for _, state in marks.holders(self._cluster, key):
             labels = (state.labels or {}) | labels
@@ -169,7 +172,7 @@ class Policy:
         yield from _ignoring_scopes(self._settings, alertname, lambda scope: self._covers(scope, key, reason))
 
     def _annotations(self, key: str, name: str) -> Iterator[tuple[str, str]]:
-        """Each value of this annotation that bears on the object, after the key of the object that has it."""
+        """Yields each value of this annotation that bears on the object, after the key of the object that has it."""
         for holder, state in marks.holders(self._cluster, key):
             if state.annotations and name in state.annotations:
                 yield holder, state.annotations[name]
@@ -188,7 +191,10 @@ class Policy:
 
 
 def cluster_limits(settings: Settings, cluster: str, row: AlertType) -> Limits:
-    """For an alert on a whole cluster, of which nothing else may be known. One that is ignored is not enabled."""
+    """Returns the limits of an alert on a whole cluster, of which nothing else may be known.
+
+    An ignored alert is not enabled.
+    """
 
     def covers(scope: Scope) -> bool:
         return scope.is_whole_clusters and _admits(scope.clusters, cluster)
@@ -227,17 +233,20 @@ def _has_stock_alert(settings: Settings, row: AlertType) -> bool:
 
 
 def _names(scope: Scope, key: str) -> bool:
-    """A custom resource answers to `Kind` and to `Kind.group`."""
+    """Returns whether the scope admits the object's kind and name.
+
+    A custom resource answers to `Kind` and to `Kind.group`.
+    """
     subject = subject_of(key)
     is_of_kind = _admits(scope.kinds, subject.kind) or _admits(scope.kinds, kind_of(key))
     return is_of_kind and _admits(scope.names, subject.name)
 
 
 def _admits(globs: tuple[str, ...], name: str) -> bool:
-    """A part of a scope that is left out admits everything."""
+    """Returns whether one part of a scope admits the name. A part of a scope that is left out admits everything."""
     return not globs or _is_among(globs, name)
 
 
 def _is_among(globs: tuple[str, ...], name: str) -> bool:
-    """What has no namespace or reason is in none, not even `*`."""
+    """Returns whether a glob matches the name. An empty name matches none, not even `*`."""
     return bool(name) and any(fnmatchcase(name, glob) for glob in globs)

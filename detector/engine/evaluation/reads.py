@@ -18,7 +18,10 @@ _Topics: Any = tuple[str, ...]
 
 
 def settings_entry(key: Key) -> str:
-    """An object's annotations and labels, through which the user's settings reach what it owns or holds."""
+    """Returns the name under which an object's annotations and labels are read.
+
+    The user's settings reach what it owns or holds through them.
+    """
     return f"|settings|{key}"
 
 
@@ -51,7 +54,7 @@ class Reads:
         return key in self._table.rows
 
     def sets_read(self, graph: Graph, kind: str, states: Iterable[Object | None]) -> list[str]:
-        """The sets that these states of one object are in, as far as a rule has read them."""
+        """Returns the sets that these states of one object are in, as far as a rule has read them."""
         entries: list[str] = []
         for state in states:
             if state is None:

@@ -20,7 +20,7 @@ _EFFECTS = {"ignored": "ignores", "disabled": "switches off", "shadow": "shows b
 
 
 def explain(engines: Iterable[Engine], question: Question) -> list[Explanation]:
-    """One for each object that the question names; where a cluster has none, one that says so."""
+    """Returns an explanation for each object that the question names. A cluster that has none says so."""
     explanations = []
     for engine in engines:
         if question.cluster in ("", engine.cluster):
@@ -32,7 +32,7 @@ def explain(engines: Iterable[Engine], question: Question) -> list[Explanation]:
 
 
 def most_telling(explanations: Sequence[Explanation]) -> tuple[Explanation, ...]:
-    """In a fleet, the clusters that lack the object are of interest only if all do."""
+    """Returns the explanations worth showing. In a fleet, clusters that lack the object are shown only if all do."""
     chosen = [each for each in explanations if each.found] or explanations
     return tuple(sorted(chosen, key=lambda each: each.cluster))
 
@@ -116,7 +116,7 @@ def _answer(troubles: Sequence[Trouble], *, is_blind: bool) -> str:
 
 
 def _settings(engine: Engine, key: Key, alertnames: Sequence[str]) -> Iterator[str]:
-    """A line for each setting, since one may cover every rule."""
+    """Yields a line for each setting that would hold an alert back. One setting may cover every rule."""
     covered: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for name in sorted(set(alertnames)):
         for restraint in engine.policy.restraints(name, key):

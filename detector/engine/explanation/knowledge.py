@@ -68,7 +68,7 @@ def _container(container: Container) -> str:
 
 
 def _signals(cluster: Cluster, key: Key, family: Sequence[Key]) -> Iterator[str]:
-    """The latest of each sort, since a workload's pods mostly say the same."""
+    """Yields a line for the latest signal of each sort, since a workload's pods mostly say the same."""
     latest: dict[str, tuple[Signal, Key]] = {}
     for each in family:
         record = cluster.objects.get(each)
@@ -82,7 +82,7 @@ def _signals(cluster: Cluster, key: Key, family: Sequence[Key]) -> Iterator[str]
 
 
 def absence(cluster: Cluster, key: Key) -> Iterator[str]:
-    """Why nothing is known of an object."""
+    """Yields why nothing is known of an object."""
     namespace, kind = subject_of(key).namespace, kind_of(key)
     if not cluster.watch_status.covers(namespace):
         yield f"Namespace {namespace} is not watched: the watcher's kubernetes.namespaces leaves it out."
@@ -93,7 +93,7 @@ def absence(cluster: Cluster, key: Key) -> Iterator[str]:
 
 
 def blindness(cluster: Cluster, kinds: Iterable[str]) -> Iterator[str]:
-    """`kinds` are those that the object's rules read."""
+    """Yields what the detector cannot see at present. `kinds` are those that the object's rules read."""
     status = cluster.watch_status
     if status.distrusted:
         yield "Records were lost, so nothing is judged until the watcher has listed everything again."

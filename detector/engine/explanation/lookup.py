@@ -25,7 +25,7 @@ def keys_named(cluster: Cluster, question: Question) -> list[Key]:
 
 
 def presumed_key(question: Question) -> Key:
-    """What the key would be, of an object that is not known."""
+    """Returns the key that an object which is not known would have."""
     row = kinds.by_word(question.kind)
     if row is None:
         return key_of(question.kind, question.namespace, question.name)
@@ -33,7 +33,7 @@ def presumed_key(question: Question) -> Key:
 
 
 def near_misses(cluster: Cluster, question: Question) -> list[str]:
-    """The same name elsewhere or of another kind, else a similar name."""
+    """Returns the objects of the same name elsewhere or of another kind, else those of a similar name."""
     suffix = f"/{question.name}"
     if namesakes := sorted(key for key in cluster.objects.rows if key.endswith(suffix)):
         return [title(key) for key in namesakes]
@@ -44,7 +44,7 @@ def near_misses(cluster: Cluster, question: Question) -> list[str]:
 
 
 def family(cluster: Cluster, key: Key) -> Iterator[Key]:
-    """The object and all that it owns; for a namespace, all that is in it."""
+    """Yields the object and all that it owns; for a namespace, all that is in it."""
     yield key
     is_namespace = kind_of(key) == "Namespace"
     namespace = name_of(key) if is_namespace else namespace_of(key)

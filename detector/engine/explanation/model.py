@@ -18,7 +18,7 @@ class Question(Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: str, namespace: str = "", cluster: str = "") -> Self:
-        """From `KIND/NAME` or `KIND/NAMESPACE/NAME`. Raises ValueError."""
+        """Reads `KIND/NAME` or `KIND/NAMESPACE/NAME`. Raises ValueError."""
         kind, _, name = text.strip().partition("/")
         if "/" in name and kind.lower() != "cluster":  # a cluster's name may hold a slash
             namespace, _, name = name.partition("/")
@@ -41,7 +41,7 @@ class Trouble(Struct, frozen=True, rename="camel"):
 
 
 class Explanation(Struct, frozen=True, rename="camel"):
-    """All text in here may come from a cluster, and is untrusted."""
+    """The answer for one object. All text in here may come from a cluster, and is untrusted."""
 
     cluster: str
     as_of: str

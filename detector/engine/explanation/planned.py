@@ -11,7 +11,7 @@ from detector.observations.facts import Node
 
 
 def nodes_of(cluster: Cluster, keys: Iterable[Key]) -> set[str]:
-    """The nodes that these objects are, are on, wait for, or have been driven from."""
+    """Returns the nodes that these objects are, are on, wait for, or have been driven from."""
     nodes = set()
     for key in keys:
         if kind_of(key) == "Node":
@@ -24,7 +24,7 @@ def nodes_of(cluster: Cluster, keys: Iterable[Key]) -> set[str]:
 
 
 def excuse(cluster: Cluster, key: Key, finding: Finding) -> str | None:
-    """The planned absence of a node that holds this finding back, if one does."""
+    """Returns the planned absence of a node that holds this finding back, if one does."""
     since = cluster.now if finding.since is None else finding.since
     involved = (key, cluster.top_owner(key), *finding.objects, *(suspect.key for suspect in finding.suspects))
     for node in sorted(nodes_of(cluster, involved)):

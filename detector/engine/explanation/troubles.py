@@ -40,7 +40,10 @@ class Examination:
         self._subjects = {subject_of(key): key for key in (*keys, *(each.case.subject for each in self._found))}
 
     def troubles(self) -> list[Trouble]:
-        """One for each alert, the most urgent first. Of an alert's objects, the one nearest to firing speaks."""
+        """Returns a trouble for each alert, the most urgent first.
+
+        It is of the alert's object that is nearest to firing.
+        """
         engine = self._engine
         alerts = {
             (alert.labels["alertname"], alert.subject): alert
@@ -122,7 +125,7 @@ class Examination:
         return rule is not None and record is not None and self._engine.evaluator.is_blind(rule, found.key, record)
 
     def _wait(self, found: _Found, limits: Limits) -> tuple[float | None, str]:
-        """When it will fire if nothing changes, and why not before."""
+        """Returns when the finding will fire if nothing changes, and why not before."""
         finding, now = found.case.finding, self._cluster.now
         served = now if finding.since is None else finding.since + limits.after
         served_by_spells = self._engine.recurrence.served_at(found.alertname, found.key, found.case)

@@ -55,7 +55,10 @@ class Account:
         self._estimate()
 
     def _end_hour(self) -> None:
-        """Of two hours in a row only the higher counts, since a burst that straddles them is one burst."""
+        """Adds the hour's highest ratio to the history.
+
+        Of two hours in a row only the higher counts, since a burst that straddles them is one burst.
+        """
         hours = self._hours
         if hours.peak <= hours.last_peak:
             hours.peaks += bytes(1)
@@ -82,7 +85,7 @@ class Account:
 
     @property
     def demand(self) -> float:
-        """False alerts a week at its lowest factor."""
+        """Returns the false alerts a week that the learner would raise at its lowest factor."""
         return float(self._near_misses * (self._lowest / self._base) ** (-1 / self._excess))
 
     def grant(self, per_week: float) -> None:
@@ -99,7 +102,10 @@ class FalseAlertBudget:
         self._hour = -1
 
     def open(self, name: str, *, least: float, at_first: float = 1.0) -> Account:
-        """`least` is the factor in the tamest cluster. Over the first week it comes down to that from `at_first`."""
+        """Returns a learner's account.
+
+        `least` is the factor in the tamest cluster. Over the first week it comes down to that from `at_first`.
+        """
         hours = self._tables.open(f"{name}-budget", _Hours).one(_Hours())
         # A tame cluster has no near misses to go by, and must still follow the setting: 16 times the budget takes the
         # square root.
@@ -118,7 +124,7 @@ class FalseAlertBudget:
             self._share()
 
     def _share(self) -> None:
-        """In equal parts, and what one has no use for goes to the others."""
+        """Divides the budget into equal parts, and gives what one account has no use for to the others."""
         left = _AIM * self._per_week
         for served, account in enumerate(sorted(self._accounts, key=lambda account: account.demand)):
             part = min(account.demand, left / (len(self._accounts) - served))

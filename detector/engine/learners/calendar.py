@@ -7,7 +7,7 @@ _TIME_ZONES = 12 * HOUR  # either side of UTC
 
 
 def weekday(time: float) -> int:
-    """From 0 for Monday, in UTC."""
+    """Returns the day of the week in UTC, from 0 for Monday."""
     return int(time // DAY + 3) % 7  # the epoch was a Thursday
 
 
@@ -16,12 +16,12 @@ def is_weekend(time: float) -> bool:
 
 
 def is_weekend_somewhere(time: float) -> bool:
-    """A cluster does not say which time zone its people live in."""
+    """Returns whether it is the weekend in any time zone, since a cluster does not say where its people live."""
     return is_weekend(time - _TIME_ZONES) or is_weekend(time + _TIME_ZONES)
 
 
 def has_seen_a_working_day(began: float, now: float) -> bool:
-    """Whether each hour has been seen on a working day. A weekend says little about how busy a cluster gets.
+    """Returns whether each hour has been seen on a working day. A weekend says little about how busy a cluster gets.
 
     The hours since a Friday are enough to evaluate the weekend by, and not the Monday after it.
     """

@@ -12,7 +12,7 @@ _MOST = 1 / 2
 
 
 def by_owner(cluster: Cluster, objects: Counter[str]) -> list[tuple[str, int]]:
-    """The counts of the objects' top owners, the largest first."""
+    """Returns the counts of the objects' top owners, the largest first."""
     owners: Counter[str] = Counter()
     for key, count in sorted(objects.items()):
         owners[cluster.top_owner(key)] += count
@@ -20,14 +20,17 @@ def by_owner(cluster: Cluster, objects: Counter[str]) -> list[tuple[str, int]]:
 
 
 def main_owner(owners: list[tuple[str, int]]) -> str | None:
-    """The one that accounts for most of the events, if there is one."""
+    """Returns the owner that accounts for most of the events, if there is one."""
     if owners and owners[0][1] > _MOST * sum(count for _, count in owners):
         return owners[0][0]
     return None
 
 
 def name_contributors(owners: list[tuple[str, int]], total: int) -> str:
-    """`total` is the number of events, of which `owners` may account for fewer."""
+    """Returns a sentence that names the owners with the most events.
+
+    `total` is the number of events, of which `owners` may account for fewer.
+    """
     if not owners:
         return ""
     named = owners[:_NAMED]
@@ -45,7 +48,7 @@ def _share(count: int, total: int) -> str:
 def suspects_among(
     subject: str, owners: list[tuple[str, int]], nodes: Counter[str], link: str = "has its events from"
 ) -> tuple[Suspect, ...]:
-    """Whatever accounts for a good part of it. A rule's alert on one of these explains the finding."""
+    """Returns the owners and nodes that account for a good part of a finding. A rule's alert on one explains it."""
     total = sum(count for _, count in owners)
     keys = [owner for owner, count in owners if count >= _GOOD_PART * total]
     keys += [node_key(node) for node, count in sorted(nodes.items()) if node and count >= _MOST * nodes.total()]

@@ -53,7 +53,7 @@ class Learners:
 
     @property
     def due(self) -> float:
-        """When `advance` is next to be called."""
+        """Returns when `advance` is next to be called."""
         return self._progress.due
 
     def wake(self) -> None:
@@ -83,7 +83,10 @@ class Learners:
                 self._note_failure(learner)
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
-        """`before` is the last state known under this key, which may be of an earlier object of that name."""
+        """Passes a change of state to the learners that read its kind.
+
+        `before` is the last state known under this key, which may be of an earlier object of that name.
+        """
         readers = self._state_readers.get(type(after))
         if readers is None:
             readers = self._state_readers[type(after)] = [each for each in self._all if each.reads(type(after))]
@@ -131,11 +134,11 @@ class Learners:
         return Learning(self.warm_up(), self._rates.series, self._novelty.wordings, self._rates.bands)
 
     def plot(self, alert: Alert) -> Plot | None:
-        """What was seen against the band, for one of the latest learned alerts."""
+        """Returns what was seen against the band, for one of the latest learned alerts."""
         return self._context.plots.of(alert, self._progress.stepped)
 
     def summaries(self, key: str) -> list[BaselineSummary]:
-        """What has been learned about a workload, a node, the cluster, or a namespace and the workloads in it."""
+        """Returns what has been learned about a workload, a node, the cluster, or a namespace and its workloads."""
         summaries: list[BaselineSummary] = []
         for learner in self._all:
             summaries += islice(learner.summaries(key), _SUMMARIES_EACH)
@@ -144,7 +147,10 @@ class Learners:
         return summaries
 
     def _next_step(self) -> float:
-        """The learners' next whole minute, on the cluster's clock. Rounded up, so that it is never a hair early."""
+        """Returns the learners' next whole minute, on the cluster's clock.
+
+        Rounded up, so that it is never a hair early.
+        """
         minute = (self._context.now // self.STEP + 1) * self.STEP
         return math.ceil(minute + self._progress.stepped)
 

@@ -25,31 +25,34 @@ _STANDS_FOR_THE_CLUSTER = namespace_key("kube-system")
 
 
 def _plain(name: str) -> str:
-    """An event's reason may hold anything."""
+    """Returns the name in the characters that an annotation's entry allows. An event's reason may hold anything."""
     return re.sub(r"[^\w.-]", "_", name[:_LONGEST_NAME], flags=re.ASCII) or "_"
 
 
 class Feedback:
-    """For one learned alert."""
+    """Reads and suggests the `expected.` annotation of one learned alert."""
 
     def __init__(self, cluster: Cluster, alert: AlertType) -> None:
         self._cluster, self._annotation = cluster, EXPECTED + alert.name
 
     def allowed(self, name: str, *keys: str) -> int:
-        """The size up to which the name is expected of any of these objects; 0 if nothing has been said."""
+        """Returns the size up to which the name is expected of any of these objects; 0 if nothing has been said."""
         name = _plain(name)
         found = (entry for key in keys for holder in self._holders(key) for entry in self._in_force(holder))
         return ALLOWANCE * max((entry.size for entry in found if entry.name == name), default=0)
 
     def with_advice(self, sentences: Iterable[str], key: str, sizes: dict[str, float]) -> str:
-        """An alert's detail, which ends with the command. What comes before is cut if need be, and a command never."""
+        """Returns an alert's detail, which ends with the command.
+
+        What comes before is cut if need be, and a command never.
+        """
         advice = f"If this was expected, say so with this command, which writes: `{self._command(key, sizes)}`."
         if len(advice) > _LONGEST_ADVICE:
             advice = f"If this was expected, add it to the annotation {self._annotation}."
         return f"{words.brief(' '.join(sentences), _LONGEST_DETAIL - len(advice) - 1)} {advice}"
 
     def _command(self, key: str, sizes: dict[str, float]) -> str:
-        """It keeps what the annotation already says of other names."""
+        """Returns the kubectl command that marks these sizes as expected, and keeps the annotation's other entries."""
         holders = self._holders(key)
         holder = next((each for each in holders if self._exists(each)), holders[-1])
         said = {entry.name: entry for entry in self._in_force(holder)}
@@ -65,7 +68,7 @@ class Feedback:
         )
 
     def _holders(self, key: str) -> list[str]:
-        """The objects whose annotation speaks for this one, the narrowest first."""
+        """Returns the objects whose annotation speaks for this one, the narrowest first."""
         if kind_of(key) in ("Node", "Namespace"):
             return [key]
         namespace = subject_of(key).namespace
@@ -73,7 +76,10 @@ class Feedback:
         return [wider] if key == self._cluster.key else [key, wider]
 
     def _exists(self, key: str) -> bool:
-        """An annotation on an object that is not watched would never be seen."""
+        """Returns whether the object is watched and exists.
+
+        An annotation on an object that is not watched would never be seen.
+        """
         known = self._cluster.objects.get(key)
         return known is not None and known.state is not None and known.gone is None
 
@@ -90,7 +96,7 @@ def annotations_of(cluster: Cluster, key: str) -> dict[str, str]:
 
 
 def said_of(cluster: Cluster, key: str, alert: AlertType) -> Iterator[str]:
-    """In sentences, for a person who wants to see that the annotation was understood."""
+    """Yields a sentence for each entry of the object's annotation, to show how it was understood."""
     for text, entry in entries(annotations_of(cluster, key).get(EXPECTED + alert.name, "")):
         if entry is None:
             yield f'The feedback "{words.brief(text)}" cannot be read: write TOPIC=SIZE or TOPIC=SIZE until YYYY-MM-DD.'

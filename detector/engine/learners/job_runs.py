@@ -59,7 +59,10 @@ class _RunHistory(Struct, gc=False, array_like=True):
     overruns: list[_Run] = []  # which have not been learned
 
     def note_overrun(self, run: _Run) -> None:
-        """It is a fault and teaches nothing, unless it shows that this is how the CronJob runs now."""
+        """Remembers an overrun.
+
+        It is a fault and teaches nothing, unless it shows that this is how the CronJob runs now.
+        """
         if run.began < self.last_overrun:
             return  # runs that hung together had one cause
         earlier = [each for each in self.overruns if run.ended - each.ended < _OVERRUNS_KEPT_FOR]
@@ -94,7 +97,7 @@ class _RunHistory(Struct, gc=False, array_like=True):
         return max(_QUICK, most)
 
     def _deviation_from(self, typical: float) -> float:
-        """Of the logarithms of its runs' lengths."""
+        """Returns the standard deviation of the logarithms of the runs' lengths."""
         doubt = 1 + _FEW_RUNS / len(self.runs)
         squares = [(doubt * math.log(max(run.seconds, 1.0) / typical)) ** 2 for run in self.runs]
         return math.sqrt(mean_with_prior(squares, _PRIOR_DEVIATION**2, 1))
@@ -147,7 +150,10 @@ class JobRuns(Learner):
         self._running.drop(key)
 
     def _learn_from(self, cron_job: str, job: Job) -> None:
-        """Its own times are used, so a run that ended unwatched counts too, as do those that the first list shows."""
+        """Learns the length of a completed Job.
+
+        Its own times are used, so a run that ended unwatched counts too, as do those that the first list shows.
+        """
         if (ended := _end_of(job)) is not None:
             self._learn(cron_job, _Run(self._on_our_clock(ended), ended - self._start_of(job)))
 
@@ -155,7 +161,7 @@ class JobRuns(Learner):
         return job.started or job.created or self._cluster.now
 
     def _on_our_clock(self, time: float) -> float:
-        """The learners' clock leaves out the steps that the cluster's has taken."""
+        """Converts a time from the cluster's clock to the learners', which has no steps."""
         return min(time, self._cluster.now) - self._stepped
 
     @property

@@ -50,7 +50,7 @@ class LearnerContext:
 
     @property
     def age(self) -> float:
-        """For how long the learners have been learning."""
+        """Returns how long the learners have been learning."""
         began = self.progress.began
         return 0.0 if began is None else max(0.0, self.now - began)
 
@@ -59,12 +59,12 @@ class LearnerContext:
         return has_seen_a_working_day(self.now - self.age, self.now)
 
     def watches(self, kind: str) -> bool:
-        """Whether changes to objects of this kind are known as they happen."""
+        """Returns whether changes to objects of this kind are known as they happen."""
         status = self.cluster.watch_status
         return not status.paused and kind not in status.unseen and kind not in status.unseen_optional
 
     def is_gone(self, key: str) -> bool:
-        """Whether the object, or its namespace, is known not to exist."""
+        """Returns whether the object, or its namespace, is known not to exist."""
         namespace = subject_of(key).namespace
         return self.cluster.is_missing(key) or (bool(namespace) and self.cluster.is_missing(namespace_key(namespace)))
 
@@ -73,7 +73,7 @@ class LearnerContext:
         return Plot(plot.title, tuple(structs.replace(point, time=point.time + stepped) for point in plot.points))
 
     def report(self, alert: AlertType, subject: str, finding: Finding, plot: Plot) -> None:
-        """The finding stands until its `until`, unless it is reported again."""
+        """Reports a finding, which stands until its `until` unless it is reported again."""
         self.plots.keep(alert.name, subject, self.on_cluster_clock(plot), self.now, self.progress.stepped)
         if finding.since is not None:
             finding.since += self.progress.stepped
@@ -83,7 +83,10 @@ class LearnerContext:
 
 
 class Learner(ABC):
-    """It takes note as things happen, which must be cheap, and evaluates once a minute."""
+    """The base of all learners.
+
+    A learner takes note as things happen, which must be cheap, and evaluates once a minute.
+    """
 
     alert: ClassVar[AlertType]
     reads_events: ClassVar[bool] = False
@@ -93,14 +96,20 @@ class Learner(ABC):
         self._feedback = Feedback(context.cluster, self.alert)
 
     def reads(self, fact: type[State]) -> bool:
-        """Whether `on_state` is to be told of objects that are this type of fact."""
+        """Returns whether `on_state` is to be told of objects that are this type of fact."""
         return False
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:  # noqa: B027
-        """`key` is of the object that the event is about. `owned` says that a rule reads such events."""
+        """Takes note of an event.
+
+        `key` is of the object that the event is about. `owned` says that a rule reads such events.
+        """
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:  # noqa: B027
-        """`before` is the same object's previous state, and None if the object is new."""
+        """Takes note of a change of state.
+
+        `before` is the same object's previous state, and None if the object is new.
+        """
 
     def on_forgotten(self, key: str, last: State) -> None:  # noqa: B027
         """Lets go of an object that is no longer watched. It may still exist, so this teaches nothing."""
@@ -111,21 +120,21 @@ class Learner(ABC):
 
     @abstractmethod
     def summaries(self, key: str) -> Iterator[BaselineSummary]:
-        """What has been learned about an object, or about what a namespace holds; the most telling first."""
+        """Yields what has been learned about an object, or about what a namespace holds, the most relevant first."""
 
     @abstractmethod
     def sweep(self) -> None:
-        """Once an hour: forgets what is of no more use."""
+        """Forgets what is of no more use. It is called once an hour."""
 
     @property
     @abstractmethod
     def warm_up(self) -> float:
-        """From 0, when it starts, to 1, when its alert can fire."""
+        """Returns the learner's progress, from 0 when it starts to 1 when its alert can fire."""
 
     def _summary(self, key: str, text: str, plot: Plot | None = None) -> BaselineSummary:
         return BaselineSummary(self.alert.name, subject_of(key), text, plot and self._context.on_cluster_clock(plot))
 
 
 def is_within(key: str, scope: str) -> bool:
-    """Whether the object is the scope, or is in the namespace that the scope is."""
+    """Returns whether the object is the scope, or is in the namespace that the scope is."""
     return scope in (key, namespace_key(subject_of(key).namespace))

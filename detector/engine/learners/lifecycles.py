@@ -140,7 +140,7 @@ class Lifecycles(Learner):
             self._learn(key, timing, self._context.now - timing.since)
 
     def _is_fair(self, timing: _Timing) -> bool:
-        """Whether the time is the pod's own doing, and not its node's."""
+        """Returns whether the time is the pod's own doing, and not its node's."""
         node = self._cluster.state(node_key(timing.node), Node)
         if node is None:
             return not self._cluster.is_missing(node_key(timing.node))
@@ -180,7 +180,7 @@ class Lifecycles(Learner):
         return durations.is_known and seconds > self._limit(timing.phase, durations)
 
     def _remember_slow(self, pod: str, timing: _Timing, seconds: float, durations: _Durations) -> None:
-        """One slow pod is chance, so it waits for a second."""
+        """Remembers a slow pod. One alone is chance, so the alert waits for a second."""
         if seconds <= self._feedback.allowed(_FEEDBACK_NAMES[timing.phase], timing.workload):
             return
         now = self._context.now
@@ -212,7 +212,10 @@ class Lifecycles(Learner):
             self._remember_slow(pod, timing, seconds, durations)
 
     def _is_at_work(self, key: str, timing: _Timing) -> bool:
-        """A pod that cannot even start is failing, not slow, and rules say why."""
+        """Returns whether the pod is stopping, or has a running container.
+
+        A pod that cannot even start is failing, not slow, and rules say why.
+        """
         pod = self._cluster.state(key, Pod)
         if pod is None:
             return False

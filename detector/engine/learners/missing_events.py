@@ -61,7 +61,10 @@ class _Stream(Struct, gc=False, array_like=True):
         self.last, self.missed, self.reported = time, 0.0, None
 
     def usual_gap(self, now: float) -> float | None:
-        """The longest that is usual at this time of day, in seconds. None if the stream is not steady at this time."""
+        """Returns the longest gap that is usual at this time of day, in seconds.
+
+        None if the stream is not steady then.
+        """
         days_seen = min(7, int((now - self.began - HOUR) // DAY))
         days = _days_to_go_by(now, days_seen)
         if not days:
@@ -79,11 +82,14 @@ class _Stream(Struct, gc=False, array_like=True):
 
     @property
     def _gap_lately(self) -> float:
-        """Today may be a slow day. The longest of the latest gaps does not show that: it may have been the night."""
+        """Returns the second longest of the latest gaps, since today may be a slow day.
+
+        The longest may have been the night.
+        """
         return reached(self.latest_gaps, 2)
 
     def _may_have_the_day_off(self, now: float, days_to_go_by: int, usual_gap: float) -> bool:
-        """In its first week, whether too little is known to expect it at this time."""
+        """Returns whether a stream in its first week is too little known to be expected at this time."""
         if weekday(now) == SATURDAY:
             return not self._runs_on_saturday(now, usual_gap)
         if self._was_in_full_flow(now):
@@ -92,17 +98,17 @@ class _Stream(Struct, gc=False, array_like=True):
         return may_be_a_one_off or is_weekend_somewhere(now)
 
     def _was_in_full_flow(self, now: float) -> bool:
-        """It had been steady since the hour before its last event, which was not long ago."""
+        """Returns whether the last event was recent, and the stream had been steady since the hour before it."""
         return now - self.last < _STEADY_FOR and max(self.gaps[-2:]) <= _LONGEST_STEADY_GAP
 
     def _runs_on_saturday(self, now: float, usual_gap: float) -> bool:
-        """It has done so today, and no more slowly than on other days."""
+        """Returns whether the stream has run on this Saturday, and no more slowly than on other days."""
         if weekday(self.last) != SATURDAY or not self._was_in_full_flow(now):
             return False
         return max(self.latest_gaps[-_GAPS_TO_TRUST:]) <= max(usual_gap, _SHORTEST_GAP)
 
     def _longest_gap_around(self, time: float) -> int:
-        """An hour either way, since a day's work does not begin and end on the minute."""
+        """Returns the longest gap within an hour of this time. A day's work does not begin and end on the minute."""
         index = _HOURS - 1 - int(self.last // HOUR - time // HOUR)
         if index + 1 >= _HOURS:
             return _LONGEST_STORED_GAP  # that hour is part of the present pause
@@ -110,7 +116,7 @@ class _Stream(Struct, gc=False, array_like=True):
 
 
 def _days_to_go_by(now: float, days_seen: int) -> list[float]:
-    """This time on earlier days. A working day is evaluated by working days, once one has been seen."""
+    """Returns this time on earlier days. A working day is compared with working days, once one has been seen."""
     days = [now - back * DAY for back in range(1, days_seen + 1)]
     if is_weekend(now):
         return days
@@ -168,7 +174,10 @@ class MissingEvents(Learner):
         self._streams.put(name, stream)
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
-        """The cluster soon forgets a deleted object, and of a kind that is not listed cannot tell that it is gone."""
+        """Notes the deletion of a stream's source or namespace.
+
+        The cluster soon forgets a deleted object, and of a kind that is not listed cannot tell that it is gone.
+        """
         if not deleted:
             return
         if kind_of(key) == "Namespace":
@@ -183,7 +192,10 @@ class MissingEvents(Learner):
                 self._streams.touch(name)
 
     def _has_lasted(self, source: State | None) -> bool:
-        """A stream about objects that come and go does not end because the latest of them has gone."""
+        """Returns whether the source has existed for hours.
+
+        A stream about objects that come and go does not end because the latest of them has gone.
+        """
         return source is None or source.created is None or self._cluster.now - source.created > _STEADY_FOR
 
     def evaluate(self) -> bool:
@@ -265,7 +277,7 @@ class MissingEvents(Learner):
         self._context.report(self.alert, scope, finding, self._plot(reason, stream, gap))
 
     def _plot(self, reason: str, stream: _Stream, gap: float) -> Plot:
-        """The hours for which it has been steady, up to a day of them, and then the present pause."""
+        """Plots the hours for which the stream has been steady, up to a day of them, and then the present pause."""
         now, limit = self._context.now, round(gap * self._account.factor / MINUTE)
         points = [Point(now, max(0, round((now - stream.last) / MINUTE)), 0, limit)]
         for back, longest in enumerate(stream.gaps[:-25:-1]):
@@ -287,7 +299,7 @@ class MissingEvents(Learner):
                 yield self._summary(key, text, self._plot(reason, stream, gap))
 
     def sweep(self) -> None:
-        """`evaluate` looks at every stream, and forgets as it goes."""
+        """Does nothing, since `evaluate` looks at every stream and forgets as it goes."""
 
     def _drop(self, name: str) -> None:
         namespace = name.partition("/")[0]

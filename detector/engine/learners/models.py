@@ -1,4 +1,4 @@
-"""The statistics that the learners are built from. river computes them, and none of its objects is stored.
+"""The statistics that the learners are built from. river computes these few, and none of its objects is stored.
 
 A checkpoint holds a bounded history, or plain statistics, and a model is rebuilt from that through river's public
 methods. So nothing is pickled, and what has been learned outlives any release of river.
@@ -32,7 +32,7 @@ def unpacked(byte: float) -> float:
 
 
 def quantile(history: Sequence[float], share: float) -> float:
-    """The value that this share of the history does not exceed; 0 if there is no history.
+    """Returns the value that this share of the history does not exceed; 0 if there is no history.
 
     >>> quantile([1, 2, 3, 4, 100], 0.75)
     4.0
@@ -46,14 +46,14 @@ def quantile(history: Sequence[float], share: float) -> float:
 
 
 def reached(history: Sequence[float], times: int) -> float:
-    """The level that the history has reached this many times."""
+    """Returns the level that the history has reached this many times."""
     if len(history) < times:
         return 0.0
     return quantile(history, 1 - (times - 1) / max(1, len(history) - 1))
 
 
 def mean_with_prior(history: Sequence[float], prior: float, weight: float) -> float:
-    """The mean, as if `weight` more samples had been `prior`. A short history then proves little."""
+    """Returns the mean, as if `weight` more samples had been `prior`. A short history then proves little."""
     if not history:
         return prior
     model = _river().BayesianMean(prior, weight)
@@ -70,7 +70,7 @@ class Moments(Struct, gc=False, array_like=True):
     deviation: float = 0.0
 
     def learn(self, value: float, *, memory: float) -> None:
-        """About the last `memory` values count."""
+        """Adds a value. About the last `memory` values count."""
         model = _river().Var(ddof=0)
         kept = self.weight * math.exp(-1 / memory)
         if kept > 0:  # two samples that have the mean and the spread of the past stand for it
@@ -81,6 +81,9 @@ class Moments(Struct, gc=False, array_like=True):
 
 
 def moved_on(history: bytes, steps: int, fill: int = 0) -> bytes:
-    """A history of fixed length, the oldest first, after so many more steps. A clock that went back takes none."""
+    """Returns a history of fixed length, the oldest first, after so many more steps.
+
+    A clock that went back takes none.
+    """
     steps = min(max(steps, 0), len(history))
     return history[steps:] + bytes([fill]) * steps

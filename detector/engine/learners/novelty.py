@@ -95,7 +95,7 @@ class Novelty(Learner):
         return None
 
     def _learn(self, reason: str, wording: Wording) -> bool:
-        """Whether there was room for it."""
+        """Remembers a new wording. Returns whether there was room for it."""
         known = self._known.get(reason) or []
         if len(known) >= _WORDINGS_PER_REASON or self.wordings >= MOST_WORDINGS:
             return False

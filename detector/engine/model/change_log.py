@@ -19,7 +19,7 @@ _MOST_OBJECTS = 10_000
 
 
 class ChangeType(StrEnum):
-    """The values are stored."""
+    """What sort of thing was done to an object. The values are stored."""
 
     CREATED = "creation"
     DELETING = "deletion-request"  # finalizers hold it yet
@@ -51,13 +51,13 @@ _Rows: Any = list[ChangeRow]
 
 class ChangeLog:
     def __init__(self, tables: Tables, whole: bool) -> None:
-        """Unless `whole`, old rows go."""
+        """Opens the table. With `whole`, no row expires."""
         self._table: Table[list[ChangeRow]] = tables.open("changes", _Rows)
         self._whole = whole
         self._index()
 
     def _index(self) -> None:
-        """Rows that have been dropped stay in the index until it is built again."""
+        """Builds the index by type anew. A row that has been dropped stays in it until then."""
         self._by_type: dict[ChangeType, list[ChangeRow]] = {type: [] for type in ChangeType}
         for row in sorted(self, key=in_order):
             self._by_type[row.type].append(row)
@@ -78,11 +78,11 @@ class ChangeLog:
             self._drop_stalest(_MOST_OBJECTS // 10)
 
     def of(self, key: Key) -> list[ChangeRow]:
-        """The oldest first."""
+        """Returns the object's changes, the oldest first."""
         return self._table.get(key) or []
 
     def of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
-        """The oldest first."""
+        """Returns all changes of this type since that time, the oldest first."""
         rows = self._by_type[type]
         recent = rows[bisect_left(rows, since, key=lambda row: row.time) :]
         return [row for row in recent if any(row is kept for kept in reversed(self.of(row.key)))]
@@ -108,6 +108,6 @@ def in_order(row: ChangeRow) -> tuple[float, Key]:
 
 
 def _least_telling(rows: list[ChangeRow]) -> ChangeRow:
-    """The oldest ordinary scaling, of which there can be hundreds a day, else the oldest row."""
+    """Returns the oldest ordinary scaling, of which there can be hundreds a day, else the oldest row."""
     ordinary = (row for row in rows[:-1] if row.type == ChangeType.SCALED and "0" not in (row.old, row.new))
     return next(ordinary, rows[0])

@@ -60,12 +60,12 @@ def changes_in(cluster: Cluster, key: Key, before: State | None, after: State, d
 
 
 def is_whole_value(value: str) -> bool:
-    """Whether a row's old or new value is set, and has not been cut short."""
+    """Returns whether a row's old or new value is set, and has not been cut short."""
     return value not in ("", differences.NONE) and not value.endswith(words.CUT)
 
 
 def _deletion(cluster: Cluster, key: Key, state: State) -> ChangeRow:
-    """`old` has a workload's replicas, or says that a node was of the control plane."""
+    """Returns the row for a deletion. `old` has a workload's replicas, or says that a node was of the control plane."""
     row = ChangeRow(cluster.now, key, ChangeType.DELETED, created=state.created, owner=cluster.owner(key) or "")
     if isinstance(state, Node):
         row.planned = _was_meant_to_go(cluster, state)
@@ -77,7 +77,7 @@ def _deletion(cluster: Cluster, key: Key, state: State) -> ChangeRow:
 
 
 def _at_first_sight(cluster: Cluster, key: Key, state: State) -> list[ChangeRow]:
-    """What the object's own times tell."""
+    """Returns the recent changes that a newly seen object's own timestamps show."""
     recently, write = cluster.now - _LOOK_BACK, state.writer
     if state.created is None:
         return []

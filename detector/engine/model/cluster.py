@@ -69,7 +69,7 @@ class Cluster:
     # Writing.
 
     def edit(self, key: Key) -> ObjectState:
-        """What is known of the object, made if need be, for changing in place."""
+        """Returns what is known of the object, made if need be, for changing in place."""
         known = self.objects.get(key)
         if known is None:
             known = self.objects.rows[key] = ObjectState()
@@ -82,17 +82,17 @@ class Cluster:
     # One object.
 
     def get(self, key: Key) -> ObjectState | None:
-        """Also of an object that has just gone, or is known from events alone."""
+        """Returns what is known of the object, even if it has just gone or is known from events alone."""
         self._note(key)
         return self.objects.get(key)
 
     def state(self, key: Key, kind: type[S]) -> S | None:
-        """The object, if it exists and is of this kind."""
+        """Returns the object, if it exists and is of this kind."""
         self._note(key)
         return self._existing(key, kind)
 
     def is_listed(self, key: Key) -> bool:
-        """Whether an object with no state does not exist: a complete list covers it, or it was seen to go."""
+        """Returns whether an object with no state does not exist: a complete list covers it, or it was seen to go."""
         if key in self.deleted.rows:
             return True
         kind, namespace, _ = key.split("/", 2)
@@ -101,12 +101,12 @@ class Cluster:
         return f"{kind}/" in self.listed.rows or f"{kind}/{namespace}" in self.listed.rows
 
     def can_see(self, kind: type[Object], namespace: str = "") -> bool:
-        """Whether every object of the kind is known, in this namespace at least."""
+        """Returns whether every object of the kind is known, in this namespace at least."""
         self._note(listed_entry(kind.kind))
         return self.is_listed(key_of(kind.kind, namespace, ""))
 
     def is_missing(self, key: Key) -> bool:
-        """Whether the object is known not to exist."""
+        """Returns whether the object is known not to exist."""
         self._note(listed_entry(kind_of(key)))
         known = self.get(key)
         if known is not None and known.state is not None:
@@ -114,7 +114,7 @@ class Cluster:
         return self.is_listed(key)
 
     def changes(self, key: Key) -> list[ChangeRow]:
-        """The oldest first."""
+        """Returns the object's changes, the oldest first."""
         self._note(key)
         return self.change_log.of(key)
 
@@ -125,20 +125,20 @@ class Cluster:
         return self._states(self.graph.keys(kind.kind, namespace), kind)
 
     def keys_in(self, namespace: str) -> list[Key]:
-        """Of every kind."""
+        """Returns the keys of the namespace's objects, of every kind."""
         entries = (index.kind_entry(kind, namespace) for kind in self.graph.namespaces)
         return sorted(key for entry in entries for key in self._members(entry))
 
     def sources(self, kind: type[S], relation: Relation, target: Key) -> list[S]:
-        """The objects of a kind that name the target: `sources(Pod, NODE, key)` are the pods on a node."""
+        """Returns the objects of a kind that name the target: `sources(Pod, NODE, key)` are the pods on a node."""
         return self._states(self.source_keys(kind, relation, target), kind)
 
     def source_keys(self, kind: type[Object], relation: Relation, target: Key) -> Set[Key]:
-        """In no order, and at no cost."""
+        """Returns the keys of `sources`, in no order and at no cost."""
         return self._members(index.source_entry(kind.kind, relation, target))
 
     def subset(self, subset: Subset) -> Set[Key]:
-        """In no order, and at no cost."""
+        """Returns the keys of the subset's members, in no order and at no cost."""
         return self._members(index.subset_entry(subset))
 
     def selected(self, kind: type[S], namespace: str, selector: Iterable[Requirement]) -> list[S]:
@@ -148,7 +148,7 @@ class Cluster:
         return [state for state in candidates if all(term.admits(state.labels or {}) for term in terms)]
 
     def owned(self, key: Key, kind: type[S]) -> list[S]:
-        """What the object owns, itself or through its ReplicaSets."""
+        """Returns what the object owns, itself or through its ReplicaSets."""
         found = self.sources(kind, OWNER, key)
         if kind is Pod and not key.startswith("ReplicaSet/"):
             for replica_set in sorted(self.source_keys(ReplicaSet, OWNER, key)):
@@ -156,7 +156,7 @@ class Cluster:
         return found
 
     def changes_of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
-        """Of all objects, the oldest first."""
+        """Returns all changes of this type since that time, the oldest first."""
         self._note(change_entry(type))
         rows = self.change_log.of_type(type, since)
         if self.reading is not None:
@@ -210,7 +210,7 @@ class Cluster:
         return None
 
     def _deployment_by_pod_label(self, replica_set: Key) -> Key | None:
-        """A ReplicaSet's pods know the hash in its name, whatever that looks like."""
+        """Returns a ReplicaSet's Deployment, going by the hash that its pods are labelled with."""
         _, namespace, name = replica_set.split("/", 2)
         pods = self.graph.members.of(index.source_entry(Pod.kind, OWNER, replica_set))
         pod = self._existing(min(pods), Pod) if pods else None
@@ -220,7 +220,7 @@ class Cluster:
         return key_of("Deployment", namespace, name.removesuffix(suffix)) if name.endswith(suffix) else None
 
     def lineage(self, key: Key) -> list[Key]:
-        """The object and its owners, the top one last."""
+        """Returns the object and its owners, the top one last."""
         keys = [key]
         while len(keys) < _DEEPEST_OWNER:
             owner = self.owner(keys[-1])
@@ -269,5 +269,5 @@ def _is_of_later_kind(key: Key) -> bool:
 
 
 def _would_show_owner(state: Object) -> bool:
-    """A row of a table has neither UID nor owner."""
+    """Returns whether this state would name an owner if it had one. A pasted row has neither UID nor owner."""
     return not state.partial if isinstance(state, Pod) else bool(state.uid)

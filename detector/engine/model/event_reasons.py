@@ -188,7 +188,7 @@ def text_of(event: Event) -> str:
 
 
 def meaning(event: Event) -> SignalName | None:
-    """The signal that the event is, or None if no rule knows it."""
+    """Returns the signal that the event is, or None if no rule knows it."""
     reasons = _REASONS.get(kind_part(event.about))
     row = reasons.get(event.reason) if reasons else None
     if row is None:
@@ -200,7 +200,10 @@ def meaning(event: Event) -> SignalName | None:
 
 
 def _is_a_deschedulers_eviction(event: Event) -> bool:
-    """Its reason is the name of whichever strategy chose the pod, and its Warnings are of evictions that failed."""
+    """Returns whether the event says that a descheduler evicted the pod.
+
+    Its reason is the name of whichever strategy chose the pod, and its Warnings are of evictions that failed.
+    """
     if event.warning or event.about.kind != "Pod":
         return False
     return _DESCHEDULER in event.source or f"sigs.k8s.io/{_DESCHEDULER}" in event.message
@@ -211,7 +214,10 @@ def stored_name(signal: SignalName, event: Event) -> str:
 
 
 def container_of(event: Event) -> str:
-    """Pasted events have lost their field path, but most messages name the container too."""
+    """Returns the container that the event is about, if any.
+
+    Pasted events have lost their field path, but most messages name the container too.
+    """
     if event.container:
         return event.container
     named = _CONTAINER.search(text_of(event))
@@ -226,7 +232,7 @@ def needs_state(kind: str, reason: str) -> bool:
 
 
 def is_reported(state: Object) -> bool:
-    """Whether the rule that knows this kind's Warnings would report them, on an object in this state."""
+    """Returns whether the rule that knows this kind's Warnings would report them, on an object in this state."""
     if isinstance(state, Service):  # a load balancer that has its address can still fail to be updated
         return state.has_address is False
     if isinstance(state, PersistentVolume):
@@ -235,14 +241,17 @@ def is_reported(state: Object) -> bool:
 
 
 def yields_every_warning(state: Object) -> bool:
-    """A custom resource's reasons are its controller's own. While it says that it is failing, they are that alert's."""
+    """Returns whether all of the object's Warnings belong to another alert.
+
+    A custom resource's reasons are its controller's own, so they do while it says that it is failing.
+    """
     if not isinstance(state, CustomResource) or state.health is None:
         return False
     return state.health.state is State.FAILING and not state.health.single_run
 
 
 def operator_report(event: Event) -> tuple[str, list[Flip]] | None:
-    """The operator that an `OperatorStatusChanged` is about, and its changes."""
+    """Returns the operator that an `OperatorStatusChanged` is about, and its changes."""
     text = text_of(event)
     match = _OPERATOR.match(text)
     if match is None:

@@ -33,7 +33,10 @@ _NODE_NAMED = re.compile(r"(?:^Successfully assigned \S+ to|on node) (\S+)$")
 
 
 def key_about(reference: Reference, namespace: str = "") -> str:
-    """`namespace` is the event's own, for a reference to a pod that has none."""
+    """Returns the key of the object that an event is about.
+
+    `namespace` is the event's own, for a reference to a pod that has none.
+    """
     kind = kind_part(reference).replace("/", "_") or "Object"
     if kind in BY_NAME and not BY_NAME[kind].namespaced:
         return key_of(kind, "", reference.name)
@@ -41,7 +44,10 @@ def key_about(reference: Reference, namespace: str = "") -> str:
 
 
 class EventFolder:
-    """`changed` is told the key of each object that the rules should look at again."""
+    """Folds events into what is known of their objects.
+
+    `changed` is told the key of each object that the rules should look at again.
+    """
 
     def __init__(self, cluster: Cluster, changed: Callable[[str], None], retention: float) -> None:
         self._cluster, self._changed, self._retention = cluster, changed, retention
@@ -103,7 +109,10 @@ class EventFolder:
         return known is not None and known.state is not None and known.state.deleting is not None
 
     def _needs_progress(self, signal: SignalName, key: str) -> bool:
-        """The commonest events of all say nothing that an object's state does not, while all is well."""
+        """Returns whether a sign of ordinary progress is worth keeping for this object.
+
+        The commonest events of all say nothing that an object's state does not, while all is well.
+        """
         known = self._cluster.objects.get(key)
         if known is None:
             return not self._cluster.is_listed(key)
@@ -131,7 +140,10 @@ class EventFolder:
             self._changed(key)
 
     def _target(self, key: str, event: Event, occurrences: Occurrences) -> ObjectState | None:
-        """The object to note the event on. None if the event is too old, or about an earlier object of this name."""
+        """Returns the object to note the event on.
+
+        None if the event is too old, or about an earlier object of this name.
+        """
         if occurrences.last < self._cluster.now - self._retention - _OLDEST:
             return None
         target = self._cluster.edit(key)
@@ -180,7 +192,7 @@ def _add(target: ObjectState, name: str, event: Event, occurrences: Occurrences)
 
 
 def _add_repeats(target: ObjectState, signal: SignalName, event: Event, occurrences: Occurrences) -> None:
-    """The repeats of one Event prove more than several Events do."""
+    """Notes the repeats of one Event as a signal of their own, since they prove more than several Events do."""
     if signal == SignalName.STOPPED:  # they are of one pod, though its name may have been used before
         name = SignalName.STOPPED_AGAIN.of(event_reasons.container_of(event))
     elif signal == SignalName.WENT_NOT_READY:  # each is a loss of its own, though two writers may report one
@@ -199,7 +211,10 @@ def _has_unknown_node(target: ObjectState) -> bool:
 
 
 def _state_has_shown(signal: SignalName, target: ObjectState, occurrences: Occurrences) -> bool:
-    """A node that is being watched shows each change of its readiness, which must not count twice."""
+    """Returns whether the node's state has already told what this event does.
+
+    A node that is being watched shows each change of its readiness, which must not count twice.
+    """
     if signal not in (SignalName.WENT_READY, SignalName.WENT_NOT_READY):
         return False
     return target.state is not None and occurrences.last > target.first_seen

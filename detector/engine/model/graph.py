@@ -14,7 +14,7 @@ from detector.observations.facts import Object, Pod, Requirement, Workload
 
 
 def kind_entry(kind: str, namespace: str | None = None) -> str:
-    """All objects of a kind, or those in one namespace."""
+    """Returns the name of the set of all objects of a kind, or of those in one namespace."""
     return f"{kind}|all|" if namespace is None else f"{kind}|in|{namespace}"
 
 
@@ -43,7 +43,7 @@ class Graph:
         self._rows: dict[type, tuple[list[Relation], list[Subset]]] = {}
 
     def entries(self, kind: str, state: Object) -> list[str]:
-        """The sets that the object is in, labels apart. `kind` is as its key has it."""
+        """Returns the sets that the object is in, labels apart. `kind` is as its key has it."""
         relations, subsets = self._rows.get(type(state)) or self._rows_for(type(state))
         entries = [kind_entry(kind, state.namespace)]
         for relation in relations:
@@ -61,7 +61,7 @@ class Graph:
         return relations, subsets
 
     def update(self, key: Key, kind: str, before: Object | None, after: Object | None) -> None:
-        """None stands for an object that does not exist."""
+        """Moves the object to the sets of its new state. None stands for an object that does not exist."""
         if before is not None and after is not None and _differ_in_status_alone(before, after):
             return
         # Both are worked out first, so that a state which a row cannot read leaves the index as it was.
@@ -89,7 +89,7 @@ class Graph:
     def narrowest_entry(
         self, kind: str, namespace: str, selector: Iterable[Requirement], labels_of: Callable[[Key], Mapping[str, str]]
     ) -> str:
-        """The smallest set that holds every object which the selector can admit."""
+        """Returns the smallest set that holds every object which the selector can admit."""
         exact = [term for term in selector if term.operator == "In" and len(term.values) == 1]
         for term in exact:
             self._index_label(kind, namespace, term.key, labels_of)
@@ -120,7 +120,10 @@ class Graph:
 
 
 def _differ_in_status_alone(before: Object, after: Object) -> bool:
-    """Most notifications are of a pod's or a workload's status, and no relation reads that."""
+    """Returns whether the two states are sure to be in the same sets.
+
+    Most notifications are of a pod's or a workload's status, and no relation reads that.
+    """
     if before.owner != after.owner or before.labels != after.labels:
         return False
     if type(before) is Pod and type(after) is Pod:

@@ -34,7 +34,7 @@ class Signal(Struct, gc=False, array_like=True):
 
     @property
     def began(self) -> float:
-        """The start of the latest unbroken run."""
+        """Returns the start of the latest unbroken run."""
         began = self.last
         for last, first, _ in reversed(self.spans):
             if last >= began - max(_RUN_GAP, self.lapse):
@@ -48,7 +48,7 @@ class Signal(Struct, gc=False, array_like=True):
             self._join_two_spans()
 
     def _join_two_spans(self) -> None:
-        """The closest neighbours of the older half, so that the latest stay exact."""
+        """Joins the closest neighbours of the older half, so that the latest spans stay exact."""
         spans = self.spans
         at = min(range(_SPANS // 2), key=lambda n: spans[n + 1][0] - spans[n][0])
         (_, older_first, older_count), (last, newer_first, newer_count) = spans[at : at + 2]
@@ -64,11 +64,11 @@ class Signal(Struct, gc=False, array_like=True):
         return total
 
     def count_within(self, window: float) -> int:
-        """In the window that ends with the latest occurrence, so the count does not fall as time passes."""
+        """Counts the occurrences in the window that ends with the latest, so the count does not fall as time passes."""
         return self.count(self.last - window)
 
     def nth_latest(self, n: int) -> float:
-        """When the n-th latest occurrence was; minus infinity if there have not been as many."""
+        """Returns when the n-th latest occurrence was; minus infinity if there have not been as many."""
         times: list[float] = []
         for last, first, count in self.spans:
             step = (last - first) / (count - 1) if count > 1 else 0.0
@@ -91,13 +91,16 @@ class ObjectState(Struct, gc=False, omit_defaults=True):
         return self.signals.get(name) if self.signals else None
 
     def signal_for(self, name: SignalName, container: str) -> Signal | None:
-        """Where either side names no container, as a pasted row or event may not, any will do."""
+        """Returns the container's signal of this name.
+
+        Where either side names no container, as a pasted row or event may not, any will do.
+        """
         if not container:
             return next((signal for _, signal in self.signals_of(name)), None)
         return self.signal(name.of(container)) or self.signal(name.of(""))
 
     def signals_of(self, name: str) -> list[tuple[str, Signal]]:
-        """The signals "name:x", as (x, signal), the latest first."""
+        """Returns the signals "name:x", as (x, signal), the latest first."""
         if not self.signals:
             return []
         prefix = name + ":"
@@ -105,7 +108,7 @@ class ObjectState(Struct, gc=False, omit_defaults=True):
         return sorted(found, key=lambda item: (-item[1].last, item[0])) if len(found) > 1 else found
 
     def last(self, *names: str) -> float:
-        """When any of these signals last showed, for any container; minus infinity if never."""
+        """Returns when any of these signals last showed, for any container; minus infinity if never."""
         if not self.signals:
             return -math.inf
         times = (signal.last for key, signal in self.signals.items() if key.partition(":")[0] in names)

@@ -64,7 +64,7 @@ def is_spot(node: Node) -> bool:
 
 
 def is_absent(cluster: Cluster, node_name: str) -> bool:
-    """It is not ready, or has been deleted."""
+    """Returns whether the node is not ready, or has been deleted."""
     known = cluster.get(node_key(node_name))
     if known is None or not isinstance(known.state, Node):
         return False
@@ -81,7 +81,7 @@ def is_absent_or_leaving(cluster: Cluster, node_name: str) -> bool:
 
 
 def quiet_until(cluster: Cluster, node_name: str, since: float) -> float:
-    """Until when trouble that the node's absence caused at `since` is expected. Zero if it is not."""
+    """Returns until when trouble that the node's absence caused at `since` is expected. Zero if it is not."""
     known = cluster.get(node_key(node_name))
     if known is None:
         return 0.0
@@ -101,12 +101,12 @@ def quiet_until(cluster: Cluster, node_name: str, since: float) -> float:
 
 
 def _is_going(cluster: Cluster, node: Node) -> bool:
-    """By someone's plan, or by the cloud's."""
+    """Returns whether the node is going away, by someone's plan or by the cloud's."""
     return is_leaving(cluster, node) or (is_spot(node) and _is_not_ready(node))
 
 
 def most_nodes_are_leaving(cluster: Cluster) -> bool:
-    """However well it is meant, that is an outage."""
+    """Returns whether over half of the nodes are going away. However well it is meant, that is an outage."""
     if not cluster.can_see(Node):
         return False
     nodes = cluster.all(Node)
@@ -115,7 +115,7 @@ def most_nodes_are_leaving(cluster: Cluster) -> bool:
 
 
 def takes_a_whole_service(cluster: Cluster, node_name: str) -> bool:
-    """Whether a Service has endpoints on this node, and none on a node that stays."""
+    """Returns whether a Service has endpoints on this node, and none on a node that stays."""
 
     def stays(name: str) -> bool:
         node = cluster.state(node_key(name), Node)
@@ -141,7 +141,7 @@ def _is_installing(version: ClusterVersion) -> bool:
 
 
 def install_start(cluster: Cluster) -> float | None:
-    """When the install began, while it lasts."""
+    """Returns when the install began, or None if none is under way."""
     version = cluster.version
     if version is None or not _is_installing(version):
         return None
@@ -152,7 +152,7 @@ def install_start(cluster: Cluster) -> float | None:
 
 
 def install_end(cluster: Cluster) -> float | None:
-    """Infinity while it lasts. None where no ClusterVersion tells."""
+    """Returns when the install ended: infinity while it lasts, and None where no ClusterVersion tells."""
     version = cluster.version
     if version is None:
         return None
@@ -165,7 +165,7 @@ def install_end(cluster: Cluster) -> float | None:
 
 
 def control_plane_is_rebooting(cluster: Cluster) -> bool:
-    """In an upgrade, the operators lose a replica with each control-plane node."""
+    """Returns whether an upgrade has a control-plane node away, which costs each operator a replica."""
     if not is_upgrading(cluster):
         return False
     return any(_is_away(cluster, node) for node in cluster.all(Node) if cluster.is_control_plane(node.name))

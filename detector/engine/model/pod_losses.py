@@ -27,7 +27,7 @@ def is_refusal(reason: str, message: str = "") -> bool:
 
 
 def is_lost(pod: Pod) -> bool:
-    """The kubelet cannot say what became of its containers."""
+    """Returns whether the kubelet cannot say what became of the pod's containers."""
     if pod.terminating or pod.disruption or pod.reason in _OTHER_RULES_REASONS:
         return False
     if pod.phase == "Unknown":
@@ -39,7 +39,10 @@ def is_lost(pod: Pod) -> bool:
 
 
 def note_state(cluster: Cluster, key: Key, known: ObjectState, was_known: bool, changed: Callable[[Key], None]) -> None:
-    """A pod that is lost but not failed is left out: after a reboot, every pod of the node is so for a while."""
+    """Counts a pod whose state shows that it was rejected or lost.
+
+    A pod that is lost but not failed is left out: after a reboot, every pod of the node is so for a while.
+    """
     pod = known.state
     if not isinstance(pod, Pod) or pod.phase != "Failed":
         return
@@ -55,7 +58,10 @@ def note_state(cluster: Cluster, key: Key, known: ObjectState, was_known: bool, 
 
 
 def note_event(cluster: Cluster, event: Event, key: Key, time: float, changed: Callable[[Key], None]) -> None:
-    """`key` is that of the pod that the event is about."""
+    """Counts a pod whose event shows that it was rejected or preempted.
+
+    `key` is that of the pod that the event is about.
+    """
     if event.reason == "Preempted":
         _count_preemption(cluster, event, key, time, changed)
     elif event.warning and is_refusal(event.reason) and not _state_will_tell(cluster, key):

@@ -36,7 +36,7 @@ class Revision(NamedTuple):
 
     @property
     def released(self) -> float:
-        """When it last became the current revision."""
+        """Returns when this last became the current revision."""
         created = self.known.state.created if self.known.state else None
         return self.known.mark(RevisionMark.RENUMBERED) or created or 0.0
 
@@ -76,7 +76,7 @@ def note_annotations(workload: ObjectState, before: PodTemplate | None, after: P
 
 
 def differ_in_annotations(one: PodTemplate | None, other: PodTemplate | None) -> bool:
-    """Whether two templates do, apart from the annotation that `kubectl rollout restart` sets."""
+    """Returns whether two templates do, apart from the annotation that `kubectl rollout restart` sets."""
     if one is None or other is None:
         return False
     if one.key_id != other.key_id:  # every digest differs, and that says nothing

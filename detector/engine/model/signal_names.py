@@ -96,7 +96,7 @@ class SignalName(StrEnum):
     NOT_KEPT = "not-kept"  # an event that is harmless, or that a rule covers from other evidence
 
     def of(self, part: str) -> str:
-        """The name under which it is kept for one container, condition, reason or rule."""
+        """Returns the name under which the signal is kept for one container, condition, reason or rule."""
         return f"{self}:{part}"
 
 

@@ -25,7 +25,7 @@ class StateFolder:
         self._cluster = cluster
 
     def fold(self, key: Key, kind: str, state: State, time: float, deleted: bool) -> Folded | None:
-        """None if nothing is new."""
+        """Stores the object's new state, and returns it with the old one. Returns None if nothing is new."""
         cluster = self._cluster
         known = cluster.objects.get(key)
         if known is None:
@@ -54,7 +54,7 @@ class StateFolder:
         return Folded(known, before, replaced)
 
     def _begin(self, key: Key, known: ObjectState, state: State, time: float) -> None:
-        """An object is new, though its name may not be."""
+        """Starts the record of a new object, whose name may have been used before."""
         earlier = known.state
         if isinstance(state, Pod) and isinstance(earlier, Pod) and self._cluster.is_static(key, known):
             if earlier.manifest_hash == state.manifest_hash:
@@ -68,7 +68,7 @@ class StateFolder:
         known.first_seen, known.changed, known.marks, known.uid = time, None, None, ""
 
     def missing(self, listed: Listed) -> list[tuple[Key, State]]:
-        """What a complete list shows to have been deleted unseen."""
+        """Notes a complete list, and returns the known objects that it lacks."""
         cluster = self._cluster
         cluster.listed.put(f"{listed.of}/{listed.namespace}", listed.started)
         rows = ((key, cluster.objects.rows[key]) for key in cluster.graph.keys(listed.of, listed.namespace or None))
@@ -94,12 +94,14 @@ def _is_repeat(known: ObjectState, state: State, time: float, deleted: bool) -> 
 
 
 def _has_no_grace_left(state: State) -> bool:
-    """The kubelet is done with the pod, or someone has forced its deletion."""
+    """Returns whether the kubelet is done with the pod, or someone has forced its deletion."""
     return type(state) is Pod and state.terminating and state.grace == 0
 
 
 def _with_first_deadline(before: State, state: State) -> State:
-    """The kubelet's last delete rewrites a pod's deadline, which would hide how long it was given.
+    """Returns the state with the deadline that a terminating pod was first given.
+
+    The kubelet's last delete rewrites a pod's deadline, which would hide how long it was given.
 
     A grace period that someone has shortened does count.
     """

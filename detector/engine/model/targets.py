@@ -91,7 +91,7 @@ def called_services(workload: HasTemplate) -> list[Key]:
 
 
 def services_named(host: str, namespace: str) -> list[Key]:
-    """The Services that cluster DNS could take this host for, the likeliest first.
+    """Returns the Services that cluster DNS could take this host for, the likeliest first.
 
     `a.b` is Service a in namespace b, or pod a of headless Service b, or a name outside the cluster. Only which
     Services exist can tell.

@@ -40,7 +40,7 @@ class Totals:
             self._by_hour.setdefault(total.expires, []).append(key)
 
     def add(self, event: Event, now: float) -> Occurrences | None:
-        """None if nothing is new."""
+        """Stores the event's total, and returns its new occurrences. Returns None if there are none."""
         key = f"{event.namespace}/{event.name}"
         known = self._table.get(key)
         count = max(event.count, 1)  # the API server takes any number, but an event has happened at least once
@@ -76,7 +76,7 @@ class Totals:
 
 
 def _earliest(event: Event, count: int, known: _Total | None) -> float:
-    """The time before which the latest occurrence cannot have been."""
+    """Returns the time before which the latest occurrence cannot have been."""
     if known is not None:
         return known.last
     return (event.created or 0.0) if count == 1 else 0.0

@@ -14,7 +14,10 @@ _UNWATCHED_FOR_GOOD = HOUR  # while other kinds are watched: its grant or its de
 
 
 class Pruner:
-    """`forget` is given each object to drop, and `watched_kind_changed` each kind of which less is now known."""
+    """Drops the objects and lists that are no longer watched.
+
+    `forget` is given each object to drop, and `watched_kind_changed` each kind of which less is now known.
+    """
 
     def __init__(
         self,

@@ -38,11 +38,11 @@ class WatchStatus(Struct):
     given_up: tuple[str, ...] = ()  # kinds that have been unwatched for so long that their alerts end
 
     def covers(self, namespace: str) -> bool:
-        """Whether the watcher sends the objects of this namespace, or of none."""
+        """Returns whether the watcher sends the objects of this namespace, or of none."""
         return not namespace or self.scope is None or self.scope.covers(namespace)
 
     def covers_object(self, key: Key) -> bool:
-        """Whether the object is neither a namespace that the watcher leaves out, nor in one."""
+        """Returns whether the object is neither a namespace that the watcher leaves out, nor in one."""
         if self.scope is None:
             return True
         kind, namespace, name = key.split("/", 2)
@@ -58,7 +58,7 @@ class WatchTracker:
         self.ignored: Counter[str] = Counter()
 
     def admits_run(self, observation: Observation) -> bool:
-        """Called for a record that is not of the current run. A new run opens with a heartbeat."""
+        """Returns whether to take a record that is not of the current run. A new run opens with a heartbeat."""
         status, fact = self.status, observation.fact
         if not observation.run:
             return True
@@ -83,7 +83,7 @@ class WatchTracker:
         return heartbeat.cluster_uid == self.status.cluster_uid
 
     def clock_step(self, time: float, heartbeat: Heartbeat, opens_run: bool) -> float:
-        """How far the clock has jumped, if this heartbeat shows that it has.
+        """Returns how far the clock has jumped, if this heartbeat shows that it has.
 
         A jump ahead looks like a silence, so only the watcher can tell of one. A jump back shows by itself.
         """

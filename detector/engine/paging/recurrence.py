@@ -145,7 +145,10 @@ class Recurrence:
 
 
 def _is_a_spell(context: RuleContext, case: Case) -> bool:
-    """Whether the finding is of a state that has a wait. For an object that is being deleted, going is the cure."""
+    """Returns whether the finding is of a state that has a wait.
+
+    For an object that is being deleted, going is the cure.
+    """
     finding = case.finding
     if finding.hint or finding.happened is not None or finding.since is None:
         return False

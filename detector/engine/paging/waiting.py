@@ -13,7 +13,7 @@ _AFTER_CLOCK_STEP = 2 * HOUR  # longer than any default wait
 
 
 def case_of(context: RuleContext, finding: Finding) -> Case | None:
-    """None if the evidence has lapsed."""
+    """Returns the finding as a case, which knows whether it has waited long enough. None if its evidence has lapsed."""
     until = finding.until if finding.happened is None else finding.happened + NOTICE
     if until is not None and until <= context.now:
         return None

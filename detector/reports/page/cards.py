@@ -14,7 +14,7 @@ from detector.reports.report import ClusterReport, IncidentCase, ids_of, plot_ke
 
 
 class Card(Struct, frozen=True):
-    """Holds no age, only times, so that it stays equal while nothing happens."""
+    """One incident as the page shows it. It holds no age, only times, so that it stays equal while nothing happens."""
 
     incident: Incident
     state: str
@@ -62,18 +62,18 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
 
 
 def _mechanism(incident: Incident) -> str:
-    """Whatever the card's title has not already said of the cause."""
+    """Returns whatever the card's title has not already said of the cause."""
     return incident.probable_cause.removeprefix(incident.summary).lstrip(". ")
 
 
 def matching_alerts(alerts: Iterable[Alert], filters: Filters) -> list[Alert]:
-    """All of them, if it was the incident itself that matched."""
+    """Returns the alerts that match the filters, or all if it was the incident itself that matched."""
     alerts = list(alerts)
     return [alert for alert in alerts if filters.admits_alert(alert)] or alerts
 
 
 def causal_order(incident: Incident) -> Callable[[Subject, str], tuple[int, bool]]:
-    """Sorts objects' alerts by how far they are from the root. On one object, the alert that the chain names leads.
+    """Returns a sort key for alerts: their distance from the root. On one object, the alert that the chain names leads.
 
     What is not on the chain is a symptom, and comes after all that is.
     """
@@ -83,7 +83,10 @@ def causal_order(incident: Incident) -> Callable[[Subject, str], tuple[int, bool
 
 
 def silence_url(alertmanager: str, incident: Incident) -> str:
-    """Alertmanager's form for a new silence, filled in. The alerts of a merged incident keep their own ids."""
+    """Returns the address of Alertmanager's form for a new silence, filled in.
+
+    The alerts of a merged incident keep their own ids.
+    """
     operator = "=~" if incident.merged else "="
     matchers = [f"cluster={json.dumps(incident.cluster)}", f'incident{operator}"{"|".join(ids_of(incident))}"']
     if incident.severity == "info":

@@ -62,7 +62,7 @@ class Filters(Struct, frozen=True):
         return not self.q or self._finds(alert_text(alert))
 
     def admits_background(self, cluster: str, subject: Subject) -> bool:
-        """Whether to show what happened to an object outside any incident, which has no severity or state."""
+        """Returns whether to show what happened to an object outside any incident, which has no severity or state."""
         if self.incident or self.severity or self.state:
             return False
         if self.cluster and self.cluster != cluster:
@@ -70,7 +70,10 @@ class Filters(Struct, frozen=True):
         return self._admits_namespace(subject.namespace) and self._finds(subject_text(cluster, subject))
 
     def _admits_namespace(self, namespace: str) -> bool:
-        """Nodes and operators are in no namespace, but may be why one is in trouble."""
+        """Returns whether the filter admits what is in this namespace, or in none.
+
+        Nodes and operators are in no namespace, but may be why one is in trouble.
+        """
         return not self.namespace or namespace in ("", self.namespace)
 
     def _finds(self, text: str) -> bool:
@@ -82,7 +85,7 @@ def namespaces_of(incident: Incident) -> set[str]:
 
 
 def subject_text(cluster: str, subject: Subject) -> str:
-    """Both ways in which people write an object: `deployment/web` and `shop/web`."""
+    """Returns the text to search, with both ways in which people write an object: `deployment/web` and `shop/web`."""
     return f"{cluster} {subject.kind}/{subject.name} {subject.namespace}/{subject.name}".lower()
 
 

@@ -30,7 +30,10 @@ class Drawing:
         return [(self._x(point.time), self._y(point.seen)) for point in self._points if _excess(point) > 0]
 
     def _across(self, values: Iterable[tuple[float, float]]) -> list[str]:
-        """A single point would make no line, so it is drawn level from edge to edge."""
+        """Returns the points of a line through the values.
+
+        A single point would make no line, so it is drawn level from edge to edge.
+        """
         if self.start == self.end:
             return [f"{x},{self._y(value)}" for _, value in values for x in (0, 100)]
         return [f"{self._x(time)},{self._y(value)}" for time, value in values]

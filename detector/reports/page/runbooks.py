@@ -10,13 +10,16 @@ from markupsafe import Markup
 
 @functools.cache
 def shipped() -> dict[str, str]:
-    """The Markdown of each, by the name of its file."""
+    """Returns each runbook's Markdown, by the name of its file."""
     pages = (resources.files("detector") / "runbooks").iterdir()
     return {page.name: page.read_text(encoding="utf-8") for page in pages if page.name.endswith(".md")}
 
 
 def shipped_name(url: str) -> str | None:
-    """With no base URL set, an alert names a command that prints its runbook; those of the first release, a file."""
+    """Returns the file name of the shipped runbook that an alert's link means, if any.
+
+    With no base URL set, the link is a command that prints it. A stored alert may have a `file:` address.
+    """
     found = re.fullmatch(r"(?:detector runbook |file:.*/)(\w+)(?:\.md)?", url)
     return f"{found[1]}.md" if found and f"{found[1]}.md" in shipped() else None
 
@@ -28,7 +31,10 @@ def link(url: str, *, live: bool) -> str:
 
 
 def as_html(name: str, *, embedded: bool = False) -> Markup:
-    """An `embedded` runbook is part of a saved page: it has no title of its own, and its headings rank lower."""
+    """Renders a runbook.
+
+    An `embedded` runbook is part of a saved page: it has no title of its own, and its headings rank lower.
+    """
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     tokens = markdown.parse(shipped()[name])
     if embedded:

@@ -67,7 +67,10 @@ class LaneGroup(Struct, frozen=True):
 
 
 class Timeline(Struct, frozen=True):
-    """Holds no present time, so that it stays equal while nothing happens. An `Axis` adds that."""
+    """The lanes of a page.
+
+    It holds no present time, so that it stays equal while nothing happens. An `Axis` adds that.
+    """
 
     groups: list[LaneGroup]
     background: list[Lane]  # what belongs to none of the groups
@@ -151,7 +154,7 @@ def _change_bar(change: Change) -> _Placed:
 
 
 def _histories(cluster: ClusterReport, cards: Sequence[Card]) -> dict[Subject, list[Lane]]:
-    """What has happened to each object, apart from its alerts."""
+    """Returns what has happened to each object, apart from its alerts."""
     # An incident may know of a change from before the cluster was watched.
     blamed = (change for card in cards if card.incident.cluster == cluster.name for change in card.incident.changes)
     changes = dict.fromkeys((*cluster.changes, *blamed))
@@ -163,7 +166,7 @@ def _histories(cluster: ClusterReport, cards: Sequence[Card]) -> dict[Subject, l
 
 
 def _moment_bars(transitions: Iterable[Transition], changes: Iterable[Change]) -> Iterator[_Placed]:
-    """The rollouts and upgrades that no change tells of, such as those that an earlier release stored."""
+    """Yields a bar for each rollout or upgrade on the timeline that no change tells of."""
     changed: defaultdict[Subject, list[float]] = defaultdict(list)
     for change in changes:
         changed[change.subject].append(change.time)
@@ -193,7 +196,8 @@ def _state_bars(transitions: Iterable[Transition]) -> Iterator[_Placed]:
 
 
 def _in_words(aspect: str) -> str:
-    """
+    """Returns the name of a condition with spaces between its words.
+
     >>> _in_words("DiskPressure"), _in_words("PIDPressure")
     ('Disk pressure', 'PID pressure')
     """
@@ -209,7 +213,7 @@ class Axis:
         self._start, self._end = start - margin, end
 
     def place(self, bar: Bar, now: float) -> tuple[float, float]:
-        """Its left edge and its width. `now` is its cluster's, which may be behind the others."""
+        """Returns the bar's left edge and width. `now` is its cluster's, which may be behind the others."""
         left = min(self._position(bar.start or now), 100 - _THINNEST_BAR)
         return left, round(max(self._position(bar.end or now) - left, _THINNEST_BAR), 2)
 

@@ -43,12 +43,12 @@ class IncidentView(Struct, frozen=True):
     timeline: Timeline
 
     def version(self) -> str:
-        """Equal for as long as the page would say the same."""
+        """Returns a digest that stays equal for as long as the page would say the same."""
         return hashlib.blake2s(msgspec.msgpack.encode((__version__, self)), digest_size=12).hexdigest()
 
 
 def whole_view(report: Report) -> IncidentView:
-    """For a saved page, which is filtered and paged in the browser."""
+    """Returns the view for a saved page, which is filtered and paged in the browser."""
     cases, filters = _in_page_order(report.cases()), Filters()
     cards = _cards(report, cases, filters, slice(None))
     return IncidentView(
@@ -67,7 +67,10 @@ def whole_view(report: Report) -> IncidentView:
 
 
 def paged_view(report: Report, filters: Filters, page: int = 1, keep: Collection[str] = ()) -> IncidentView:
-    """The incidents of `keep` are shown even if they belong on another page, or on none: someone is reading them."""
+    """Returns one page of the incidents that match.
+
+    The incidents of `keep` are shown even if they belong on another page, or on none: someone is reading them.
+    """
     cases = _in_page_order(report.cases())
     matching = [case for case in cases if filters.admits(case)]
     if filters.incident and matching:
@@ -98,7 +101,10 @@ def _in_page_order(cases: Iterable[IncidentCase]) -> list[IncidentCase]:
 
 
 def _page_of(count: int, size: int, wanted: int) -> tuple[int, int, slice]:
-    """A page past the end is the last one: incidents come and go while a link stays."""
+    """Returns the page's number, the number of pages, and the page's slice.
+
+    A page past the end is the last one: incidents come and go while a link stays.
+    """
     pages = max(1, math.ceil(count / size))
     page = min(max(wanted, 1), pages)
     return page, pages, slice((page - 1) * size, page * size)
@@ -110,7 +116,10 @@ def _cards(report: Report, cases: Iterable[IncidentCase], filters: Filters, aler
 
 
 def _headline(matching: Sequence[IncidentCase]) -> str:
-    """Never "Nothing is firing": that may be only the filters' doing."""
+    """Counts the matching incidents in words.
+
+    It never says "Nothing is firing", which may be only the filters' doing.
+    """
     states = Counter(case.state for case in matching)
     critical = sum(case.state == "firing" and case.incident.severity == "critical" for case in matching)
     parts = [f"{states[state]} {state}" for state in ("firing", "pending", "resolved") if states[state]]
@@ -122,7 +131,7 @@ def _headline(matching: Sequence[IncidentCase]) -> str:
 
 
 def _notices(report: Report, filters: Filters) -> list[str]:
-    """What the page cannot vouch for."""
+    """Returns what the page cannot vouch for."""
     clusters = tuple(cluster for cluster in report.clusters if filters.cluster in ("", cluster.name))
     notices = [f"Incomplete: {line}" for line in report.skipped]
     notices += [f"No alert can go out for cluster {each.name}: {each.failure}" for each in clusters if each.failure]
@@ -135,7 +144,9 @@ def _notices(report: Report, filters: Filters) -> list[str]:
 
 
 def _namespaces(report: Report, cases: Sequence[IncidentCase], most: int | None) -> list[str]:
-    """Those of the most urgent incidents, then those in which something has only changed."""
+    """Returns the namespaces to offer: those of the most urgent incidents, then those in which something has only
+    changed.
+    """
     troubled = (name for case in cases for name in sorted(namespaces_of(case.incident)))
     changed = (change.subject.namespace for cluster in report.clusters for change in cluster.changes)
     rolled_out = (transition.subject.namespace for cluster in report.clusters for transition in cluster.timeline)

@@ -51,7 +51,7 @@ class CountHistory(Struct, gc=False, array_like=True):
         return self.counts[-1]
 
     def learn(self, count: int, now: float) -> None:
-        """Any steps since it last learned are taken to have changed nothing."""
+        """Adds the present count. Any steps that were skipped are taken to have changed nothing."""
         today, step = int(now // DAY), int(now // STEP)
         days_passed = min(max(0, today - self.day), _DAYS)
         self.day, self.peaks = today, (self.peaks + [self.count] * days_passed)[-_DAYS:]
@@ -60,14 +60,14 @@ class CountHistory(Struct, gc=False, array_like=True):
         self.step, self.counts = step, [*self.counts, *[self.count] * steps_skipped, count][-_SAMPLES:]
 
     def as_of(self, now: float) -> "CountHistory":
-        """A copy that has learned the time for which it has been at rest."""
+        """Returns a copy that has learned the time for which the count has not changed."""
         history = structs.replace(self)
         if self.step is not None and self.step < now // STEP:
             history.learn(self.count, now)
         return history
 
     def over(self, hours: int) -> list[int]:
-        """The counts from so long ago until now."""
+        """Returns the counts from so long ago until now."""
         samples = hours * _STEPS_AN_HOUR + 1
         return [self.counts[0]] * (samples - len(self.counts)) + self.counts[-samples:]
 
@@ -76,7 +76,7 @@ class CountHistory(Struct, gc=False, array_like=True):
 
     @property
     def is_at_rest(self) -> bool:
-        """Until its count changes, it has nothing to learn or to report."""
+        """Returns whether there is nothing to learn or to report until the count changes."""
         return self.reported is None and len(set(self.over(USUAL_SPAN))) == 1
 
     @property
@@ -88,29 +88,35 @@ class CountHistory(Struct, gc=False, array_like=True):
         self.span = max(USUAL_SPAN, growth.hours)
 
     def settle(self) -> None:
-        """The level that it has come to rest at is usual from now on."""
+        """Takes the level at which the count has come to rest as usual from now on."""
         self.usual_most = max(self.count, quantile(self.peaks, _SHARE_OF_DAYS))
         self.reported, self.ratio, self.span = None, 0.0, USUAL_SPAN
 
     def has_kept_growing(self, hours: int) -> bool:
-        """In each quarter of that time."""
+        """Returns whether the count has grown in each quarter of that time."""
         counts = self.over(hours)
         quarters = [later - earlier for earlier, later in pairwise(counts[:: len(counts) // 4])]
         return sum(quarters) > 0 and min(quarters) >= _FAIR_SHARE * sum(quarters) / 4
 
     def is_still_growing(self, hours: int) -> bool:
-        """A step can fill most of a short time, so the latest count must show its share too."""
+        """Returns whether the count has kept growing up to the latest step.
+
+        A step can fill most of a short time, so the latest count must show its share too.
+        """
         *_, before, latest = self.over(hours)
         share = self.growth(hours) / (hours * _STEPS_AN_HOUR)
         return self.has_kept_growing(hours) and latest - before >= _FAIR_SHARE * share
 
     def has_climbed(self, hours: int) -> bool:
-        """It may have paused on the way. Since it may also have ended, only a new high shows that it goes on."""
+        """Returns whether the count has kept growing, perhaps with pauses, and is at a new high.
+
+        Only that shows that the growth has not ended.
+        """
         *earlier, latest = self.over(hours)
         return latest > max(earlier) and self.has_kept_growing(hours)
 
     def usual_most_before(self, hours: int, now: float) -> float:
-        """Without the levels that it has paused at since."""
+        """Returns the most that was usual so many hours ago, without the levels at which the count has paused since."""
         day_before = self.over(hours + 24)[: 24 * _STEPS_AN_HOUR + 1]
         first_day = int((now - hours * HOUR) // DAY)
         earlier_peaks = self.peaks[: -1 - (self.day - first_day)]

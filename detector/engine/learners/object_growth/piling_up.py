@@ -54,7 +54,10 @@ class ObjectGrowth(Learner):
         return min(1.0, self._context.age / WARM_UP)
 
     def reads(self, fact: type[State]) -> bool:
-        """The cluster counts its objects itself. A change only has to wake the learners."""
+        """Returns True for every kind.
+
+        The cluster counts its objects itself, and a change only has to wake the learners.
+        """
         return True
 
     def evaluate(self) -> bool:
@@ -124,7 +127,7 @@ class ObjectGrowth(Learner):
         return True
 
     def _growths(self, history: CountHistory) -> Iterator[Growth]:
-        """Each span over which it has grown as a leak does."""
+        """Yields each span over which the count has grown as a leak does."""
         is_first_monday = weekday(self._context.now) == MONDAY and not self._context.has_seen_a_working_day
         patience = _ON_A_FIRST_MONDAY if is_first_monday else _ON_A_KNOWN_DAY
         if history.has_kept_growing(patience.span):
@@ -187,7 +190,7 @@ class ObjectGrowth(Learner):
 
 
 def _usual(history: CountHistory) -> str:
-    """Nothing is known of a count while it is too small to keep."""
+    """Returns the usual count in words. Nothing is known of a count while it is too small to keep."""
     return f"under {_WORTH_KEEPING}" if history.usual_most < _WORTH_KEEPING else f"at most {history.usual_most:.0f}"
 
 

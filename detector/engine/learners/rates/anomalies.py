@@ -42,7 +42,7 @@ class _Measurement(NamedTuple):
 
 
 class _Peak(Struct, gc=False):
-    """A scope's alert is told as it was at its worst."""
+    """A scope's finding at its worst, which is how its alert tells it."""
 
     excess: float
     finding: Annotated[Finding, UNMOVED]  # on the learners' clock
@@ -97,7 +97,10 @@ class Rates(Learner):
         self._tally.count(event, key, occurrences)
 
     def _is_rest_of_a_burst(self, event: Event, occurrences: Occurrences) -> bool:
-        """What a throttled recorder holds back is written with the next occurrence, which may come hours later."""
+        """Returns whether these occurrences belong to an earlier burst.
+
+        What a throttled recorder holds back is written with the next occurrence, which may come hours later.
+        """
         if occurrences.previous is None or occurrences.last - occurrences.previous < 2 * WINDOW:
             return False
         series = self._series.get(f"{namespace_key(event.about.namespace)}|{event.reason[:LONGEST_REASON]}")
@@ -138,7 +141,7 @@ class Rates(Learner):
         return [share for share in shares if name_of(share) not in explained] if explained else shares
 
     def _evaluate_scope(self, scope: str, reason: str, shares: list[Share]) -> bool:
-        """Whether the scope accounts for its own events: it has a burst, or is too new to be evaluated."""
+        """Returns whether the scope accounts for its own events: it has a burst, or is too new to be evaluated."""
         events, key = sum(share.events for share in shares), f"{scope}|{reason}"
         series = self._series.get(key)
         if series is None and events == 1:
@@ -162,7 +165,7 @@ class Rates(Learner):
         return max(0.0, min(self._context.age, self._cluster.now - known.state.created))
 
     def _begin_series(self, scope: str, reason: str, shares: list[Share], age: float) -> Series | None:
-        """Most series never rise above the floor, and need no memory."""
+        """Starts a series if the events call for one. Most series never rise above the floor, and need no memory."""
         events = sum(share.events for share in shares)
         if events <= FLOOR or self.series >= MOST_SERIES:
             return None
@@ -186,7 +189,7 @@ class Rates(Learner):
         return Outlier(reason, seen, limit, burst, series, shares) if burst else None
 
     def _harmless(self, scope: str, shares: list[Share], discount: int) -> int:
-        """So many of these events are no anomaly, whatever has been learned."""
+        """Returns how many of these events are no anomaly, whatever has been learned."""
         if turnover := self._turnover(scope, shares):
             return turnover // discount + FLOOR
         if not self._context.has_seen_a_working_day and is_routine(shares):
@@ -194,7 +197,7 @@ class Rates(Learner):
         return 0
 
     def _turnover(self, scope: str, shares: list[Share]) -> int:
-        """As many of the events as replacing every pod in the scope would make."""
+        """Returns how many of the events replacing every pod in the scope would make."""
         churn = [share for share in shares if share.cell.churn]
         if not churn:
             return 0
@@ -248,7 +251,10 @@ class Rates(Learner):
 
 
 def _is_its_own(scope: str, shares: list[Share]) -> bool:
-    """If most of a scope's events are those of one narrower scope, that one's own past knows better."""
+    """Returns whether the events are spread over this scope.
+
+    If most of a scope's events are those of one narrower scope, that one's own past knows better.
+    """
     if scope.startswith("Namespace/"):
         return True
     if _has_a_majority(shares, lambda share: share.namespace):

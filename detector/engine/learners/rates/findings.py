@@ -34,12 +34,12 @@ class Outlier(NamedTuple):
 
     @property
     def events(self) -> int:
-        """In the last five minutes."""
+        """Returns the number of events in the last five minutes."""
         return sum(share.events for share in self.shares)
 
 
 def finding_of(pods: Turnover, feedback: Feedback, scope: str, outliers: list[Outlier], now: float) -> Finding:
-    """`outliers` has the furthest beyond its limit first."""
+    """Returns the finding for a scope's bursts. `outliers` has the furthest beyond its limit first."""
     lead, others = outliers[0], outliers[1 : 1 + _OTHER_REASONS]
     objects = objects_of([share for outlier in outliers for share in outlier.shares], now)
     owners = pods.by_owner(objects)
@@ -66,7 +66,7 @@ def finding_of(pods: Turnover, feedback: Feedback, scope: str, outliers: list[Ou
 
 
 def speaks_for(pods: Turnover, scope: str, shares: list[Share], now: float) -> list[str]:
-    """The objects whose feedback holds for these events."""
+    """Returns the objects whose feedback holds for these events."""
     owner = main_owner(pods.by_owner(objects_of(shares, now)))
     return [scope, owner] if owner else [scope]
 
@@ -78,7 +78,7 @@ def _usual(burst: Burst) -> str:
 
 
 def plot_of(series: Series, reason: str, limit: float, *, latest: float, is_surge: bool = False) -> Plot:
-    """The last three hours, as far as they were kept. `latest` is the value of the present window."""
+    """Plots the last three hours, as far as they were kept. `latest` is the value of the present window."""
     counts = [unpacked(byte) for byte in series.recent]
     if is_surge:
         counts = [sum(counts[max(0, end - SURGE_WINDOWS) : end]) / SURGE_WINDOWS for end in range(1, len(counts) + 1)]

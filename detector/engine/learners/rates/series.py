@@ -104,13 +104,13 @@ class Series(Struct, gc=False, array_like=True):
 
     @property
     def typical(self) -> float | None:
-        """The median of the last three hours. None while much of that time was not kept."""
+        """Returns the median of the last three hours. None while much of that time was not kept."""
         if 2 * self.assumed >= len(self.recent):
             return None
         return unpacked(quantile(self.recent[self.assumed :], 0.5))
 
     def as_of(self, now: float) -> "Series":
-        """A copy that has learned the quiet time since its last event."""
+        """Returns a copy that has learned the quiet time since its last event."""
         series = copy.deepcopy(self)
         series._move_to(now)
         return series
@@ -165,7 +165,7 @@ class Series(Struct, gc=False, array_like=True):
 
     @property
     def _just_before(self) -> float:
-        """The latest window that has no event in common with the five minutes that end now."""
+        """Returns the count of the latest window that has no event in common with the five minutes that end now."""
         return unpacked(self.recent[-2]) if len(self.recent) >= 2 else 0.0
 
     def _usual_surge(self) -> float:
@@ -191,7 +191,10 @@ class Series(Struct, gc=False, array_like=True):
         return None
 
     def _goes_on(self, burst: Burst, events: int, now: float, harmless: float) -> bool:
-        """It ends well below the limit, so that a burst near the limit is one alert."""
+        """Returns whether the burst goes on.
+
+        It ends well below the limit, so that a burst near the limit is one alert.
+        """
         if events <= max(burst.usual_most, burst.limit / 2, harmless):
             return False
         return now - burst.since < _NEW_LEVEL or events > self._usual_spike()

@@ -57,7 +57,7 @@ class Share(NamedTuple):
 
 
 def is_brief(shares: list[Share], now: float) -> bool:
-    """Whether two minutes of the five hold four fifths of the events."""
+    """Returns whether two minutes of the five hold four fifths of the events."""
     minutes: Counter[int] = Counter()
     for share in shares:
         minutes.update(share.cell.minutes)
@@ -66,12 +66,15 @@ def is_brief(shares: list[Share], now: float) -> bool:
 
 
 def is_routine(shares: list[Share]) -> bool:
-    """Whether nothing but their number speaks against the events. Churn is evaluated by the number of pods instead."""
+    """Returns whether nothing but their number speaks against the events.
+
+    Churn is evaluated by the number of pods instead.
+    """
     return not any(share.cell.warning or share.cell.churn for share in shares)
 
 
 def objects_of(shares: list[Share], now: float) -> Counter[str]:
-    """How many of the window's events each object has."""
+    """Returns how many of the window's events each object has."""
     objects: Counter[str] = Counter()
     for share in shares:
         for minute, counts in share.cell.objects.items():
@@ -143,7 +146,7 @@ class Tally:
         return cell
 
     def _spread(self, cell: Cell, key: str, occurrences: Occurrences) -> None:
-        """A throttled kubelet reports five minutes' events in one write. They are put back in their minutes."""
+        """Puts occurrences back in their minutes. A throttled kubelet reports five minutes' events in one write."""
         count, first, last, previous = occurrences
         if previous is None or not self._context.watches("Event"):  # then most of them may be history
             in_window = (last - self._context.now + WINDOW) / max(last - first, 1.0)
@@ -166,7 +169,7 @@ class Tally:
             cell.node_size = max(cell.node_size, _CONTAINERS_A_POD * len(pods))
 
     def _rollout_steps(self, key: str) -> int:
-        """A step for each pod. Of a Deployment that is not known, any number."""
+        """Returns how many steps the Deployment's rollout takes: one for each pod, or any number if it is not known."""
         deployment = self._cluster.state(key, Deployment)
         return 1 + (deployment.desired or 0) if deployment else self.containers
 
@@ -177,7 +180,7 @@ class Tally:
         return pod.deleting is not None or (pod.created or 0) > self._cluster.now - _STARTING_UP
 
     def by_reason(self) -> Iterator[tuple[str, list[Share]]]:
-        """The five whole minutes before now, in a fixed order. Forgets what is older."""
+        """Yields each reason's events of the five whole minutes before now, in a fixed order. Forgets what is older."""
         current = int(self._context.now // MINUTE)
         kept = range(current - _MINUTES, current + 1)
         shares: dict[str, list[Share]] = {}

@@ -20,7 +20,7 @@ _KEPT = WINDOW + MINUTE  # the window is of whole minutes
 
 
 class _Life(Struct, gc=False, array_like=True):
-    """Of one pod, on the learners' clock."""
+    """When one pod existed, on the learners' clock."""
 
     replica_set: str
     began: float
@@ -45,7 +45,7 @@ class Turnover:
                 self._deleted.drop(key)
 
     def beyond_a_rollout(self, events: Counter[str]) -> int:
-        """Of these events, by object, how many are about more pods than a rollout of their ReplicaSet goes through.
+        """Returns how many of these events are about more pods than a rollout of their ReplicaSet goes through.
 
         A ReplicaSet's size is the most of those pods that existed at once. That holds however late the events came,
         and the size of its neighbours has no part in it.
@@ -59,7 +59,10 @@ class Turnover:
         return sum(round(totals[name] * _surplus_share(pods)) for name, pods in lives.items())
 
     def by_owner(self, events: Counter[str]) -> list[tuple[str, int]]:
-        """The counts of the objects' top owners, the largest first. A deleted pod's events are still its owner's."""
+        """Returns the counts of the objects' top owners, the largest first.
+
+        A deleted pod's events are still its owner's.
+        """
         counts: Counter[str] = Counter()
         for key, count in events.items():
             life = self._deleted.get(key)
@@ -73,7 +76,7 @@ class Turnover:
         return self._deleted.get(key)
 
     def _life_of(self, pod: Pod, ended: float) -> _Life | None:
-        """Only a ReplicaSet's pods are meant to last and have a new name each time."""
+        """Returns when a ReplicaSet's pod existed. Only those are meant to last and have a new name each time."""
         if pod.owner is None or pod.owner.kind != "ReplicaSet" or pod.created is None:
             return None
         age = max(0.0, self._cluster.now - pod.created)

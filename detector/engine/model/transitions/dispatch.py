@@ -28,7 +28,10 @@ _BY_KIND: dict[type, Callable[[Update, Any, Any], None]] = {
 def note_transition(
     cluster: Cluster, key: Key, known: ObjectState, before: facts.State | None, changed: Changed
 ) -> None:
-    """`known` has its new state already. `before` is None for an object that is seen for the first time."""
+    """Notes what the object's change of state tells.
+
+    `known` has its new state already. `before` is None for an object that is seen for the first time.
+    """
     after = known.state
     if after is not None and (note_kind := _BY_KIND.get(type(after))):
         note_kind(Update(cluster, key, known, changed), before, after)

@@ -69,7 +69,7 @@ def _note_preemption(update: Update, time: float, why: str) -> None:
 
 
 def _note_eviction(update: Update, time: float, why: str) -> None:
-    """By the kubelet. The pod's state and its event both tell of it, and it must count once."""
+    """Notes an eviction by the kubelet. The pod's state and its event both tell of it, and it must count once."""
     known = update.known
     if known.mark(Mark.EVICTED) is not None:
         return
@@ -81,7 +81,10 @@ def _note_eviction(update: Update, time: float, why: str) -> None:
 
 
 def note_reported_eviction(update: Update, time: float, why: str) -> None:
-    """A pod that is found evicted may not say when, and is dated by its last sign of life. Its event knows better."""
+    """Notes an eviction that an event reports, and corrects its time.
+
+    A pod that is found evicted may not say when, and is dated by its last sign of life. Its event knows better.
+    """
     known = update.known
     guessed = known.mark(Mark.EVICTED)
     if guessed is not None and time > guessed + _SAME_OCCASION:
@@ -93,7 +96,7 @@ def note_reported_eviction(update: Update, time: float, why: str) -> None:
 
 
 def note_descheduling(update: Update, time: float, why: str) -> None:
-    """An eviction through the API. It is noted on the workload, since each time it takes another pod."""
+    """Notes an eviction through the API on the pod's workload, since each one takes another pod."""
     cluster, pod = update.cluster, update.known.state
     owner = cluster.top_owner(update.key)
     if owner == update.key or planned_maintenance.is_absent_or_leaving(cluster, cluster.node_of(update.known)):
@@ -109,7 +112,10 @@ def note_descheduling(update: Update, time: float, why: str) -> None:
 
 
 def _note_displacement(update: Update, node: str, time: float) -> None:
-    """Once the pod is gone, this is all that ties its workload's trouble to the node."""
+    """Notes on the pod's workload that it lost a pod from this node.
+
+    Once the pod is gone, this is all that ties its workload's trouble to the node.
+    """
     owner = update.cluster.top_owner(update.key)
     if owner != update.key:
         update.note_on(owner, SignalName.DISPLACED, time, related=node_key(node))

@@ -22,7 +22,10 @@ class Update(NamedTuple):
         self.changed(other)
 
     def flips(self, before: Conditioned | None, after: Conditioned, healthy: Mapping[str, str]) -> set[str]:
-        """The conditions that went from their healthy status to another, or back. Each change goes on the timeline."""
+        """Returns the conditions that went from their healthy status to another, or back.
+
+        Each change goes on the timeline.
+        """
         now, flipped = self.cluster.now, set()
         for aspect, good in healthy.items():
             old = before.condition(aspect) if before else None

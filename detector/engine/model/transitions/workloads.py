@@ -30,7 +30,10 @@ def note_workload(update: Update, before: Workload | None, after: Workload) -> N
 
 
 def _takes_pods_away(before: Workload, after: Workload) -> bool:
-    """Whether the write may leave a revision with no pod to evaluate it by. An autoscaler's many writes do not."""
+    """Returns whether the write may leave a revision with no pod to evaluate it by.
+
+    An autoscaler's many writes do not.
+    """
     if before.template != after.template:
         return True
     if before.desired != after.desired:
@@ -59,7 +62,7 @@ def note_revision(update: Update, before: Revision | None, after: Revision) -> N
 
 
 def note_job(update: Update, before: Job | None, job: Job) -> None:
-    """A Job that has succeeded may be deleted at once, so that is noted on what outlasts it."""
+    """Notes a Job's success on its CronJob or namespace, since the Job may be deleted at once."""
     complete = job.when("Complete")
     if complete is None or (before is not None and before.when("Complete")):
         return
@@ -71,5 +74,5 @@ def note_job(update: Update, before: Job | None, job: Job) -> None:
 
 
 def release_of(hook: Job) -> str:
-    """A hook need not name its Helm release. Its runs then differ only in the last part of their name."""
+    """Returns the Helm release of a hook. If the hook names none, its name without the last part stands for it."""
     return hook.helm_release or hook.name.rpartition("-")[0] or hook.name
