@@ -5,7 +5,7 @@ import time
 
 from detector.config.settings import Settings
 from detector.engine.output import Alert
-from detector.engine.text.annotations import SOURCE, links
+from detector.engine.text.labels import SOURCE, links
 
 
 def own_alert(settings: Settings, name: str, cluster: str, severity: str, summary: str, namespace: str = "") -> Alert:

@@ -13,7 +13,7 @@ from detector.delivery.credentials import Credentials
 from detector.delivery.notices import Notice
 from detector.delivery.own_alerts import own_alert
 from detector.engine.base.keys import key_of
-from detector.engine.text.annotations import root_scope
+from detector.engine.text.labels import root_scope
 
 LIFETIME = 3 * MINUTE  # well past Alertmanager's usual group_wait
 

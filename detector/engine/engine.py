@@ -8,7 +8,7 @@ from detector import __version__
 from detector.config.conversion import as_plain
 from detector.config.settings import Settings
 from detector.config.values import HOUR
-from detector.engine.alerts.store import AlertStore
+from detector.engine import migrations
 from detector.engine.base.failures import Failures
 from detector.engine.base.tables import Tables
 from detector.engine.catalogue import ALERT_TYPES, rules_with
@@ -24,11 +24,12 @@ from detector.engine.output import Alert, Change, Incident, Overview, Transition
 from detector.engine.overview import overview
 from detector.engine.paging.recurrence import Recurrence
 from detector.engine.paging.waiting import case_of
+from detector.engine.pipeline import Pipeline
 from detector.engine.scheduler import Scheduler, on_a_tick
 from detector.engine.text.changes import as_change
 from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Observation
 
-_NOT_FOR_JUDGING = ("alertmanager", "contexts", "kafka", "kubernetes", "listen", "log", "peers", "stateDir")
+_NOT_FOR_JUDGING = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir")
 
 
 class Engine:
@@ -41,7 +42,7 @@ class Engine:
         rules = rules_with(settings)
         self.cluster = cluster
         self.types = ALERT_TYPES | {rule.type.name: rule.type for rule in rules}
-        self.tables = tables = Tables(chunks)
+        self.tables = tables = Tables(migrations.upgraded(chunks))
         self._failures = failures = Failures()
         self._watch = WatchTracker(tables)
         self.watch_status = self._watch.status
@@ -51,7 +52,8 @@ class Engine:
         self.cases = Cases(tables, scheduler.add_alert)
         self.recurrence = Recurrence(tables, self.cases)
         self.evaluator = Evaluator(model, policy, rules, self.cases, tables, failures, case_of, self.recurrence)
-        self.alerts = AlertStore(model, policy, self.cases, self.types, tables, failures, keep_history)
+        self.pipeline = Pipeline(model, policy, self.cases, self.types, tables, failures, keep_history)
+        self._publisher = self.pipeline.publisher
         self._learners = Learners(tables, model, self.evaluator.report)
         self._intake = Intake(model, scheduler, self.evaluator, self._learners, tables, failures)
         digest = _digest(settings, self.types)
@@ -119,14 +121,14 @@ class Engine:
         self._watch.note_clock_step(seconds)
         self._scheduler.note_clock_step()
         self._learners.note_clock_step(seconds)
-        self.alerts.shift(seconds)
+        self._publisher.follow_the_clock()
         self._evaluate_everything_again()
 
     def _evaluate_everything_again(self) -> None:
         self.model.edit(self.model.key)  # the cluster has no state, but is the subject of some rules
         for key in (*self.cases.table.rows, *self.model.objects.rows):
             self._intake.changed(key)
-        for key in self.alerts.keys():  # noqa: SIM118
+        for key in self.pipeline.alerts.index.alerts:
             self._scheduler.add_alert(key)
 
     def advance(self, time: float) -> None:
@@ -146,7 +148,7 @@ class Engine:
         scheduler.no_later_than(min(scheduler.agenda.sweep, (status.now // Learners.STEP + 1) * Learners.STEP))
 
     def _next_deadline(self) -> float:
-        return min(self._scheduler.throttle.cooldowns.due, self.evaluator.due, self.alerts.due, self._learners.due)
+        return min(self._scheduler.throttle.cooldowns.due, self.evaluator.due, self.pipeline.due, self._learners.due)
 
     def _tick(self, cooldown_deadline: float) -> None:
         """Work that is resting because of its size is done too, if its rest ends by `cooldown_deadline`."""
@@ -158,13 +160,10 @@ class Engine:
         )
         if len(self.cases.stale_kinds) < stale_kinds:
             self._intake.resume_paused_rules()
-        try:
-            self.alerts.update(self._scheduler.take_alerts(), cooldown_deadline)
-        except Exception:
-            self._failures.note("grouping")
+        self.pipeline.run(self._scheduler.take_alerts(), cooldown_deadline)
 
     def _sweep(self) -> None:
-        for sweep in (self._intake.sweep, self._learners.sweep, self.alerts.sweep):
+        for sweep in (self._intake.sweep, self._learners.sweep, self.pipeline.sweep):
             try:
                 sweep()
             except Exception:
@@ -188,23 +187,23 @@ class Engine:
 
     def take_changes(self) -> list[Alert]:
         """The alerts that have fired, changed or resolved since the last call."""
-        return self.alerts.take_announced()
+        return self._publisher.take_announced()
 
     def firing(self) -> list[Alert]:
-        return self.alerts.firing()
+        return self._publisher.firing()
 
     def pending(self) -> list[Alert]:
-        return self.alerts.pending()
+        return self._publisher.pending()
 
     def hints(self) -> list[Alert]:
         """What is suspicious but may be meant. It is evidence for a cause, and is never sent."""
-        return self.alerts.hints()
+        return self._publisher.hints()
 
     def resolved(self) -> list[Alert]:
-        return list(self.alerts.resolved)
+        return list(self._publisher.resolved)
 
     def incidents(self) -> list[Incident]:
-        return self.alerts.incidents()
+        return self._publisher.incidents()
 
     def timeline(self) -> list[Transition]:
         return list(self.model.timeline)

@@ -4,7 +4,7 @@ from detector.engine.base.failures import Failures
 from detector.engine.base.keys import Key, key_of, kind_of
 from detector.engine.base.tables import Tables
 from detector.engine.evaluation.evaluator import Evaluator
-from detector.engine.evaluation.reads import settings_entry
+from detector.engine.evaluation.reads import settings_of
 from detector.engine.learners.dispatch import Learners
 from detector.engine.model import forgetting
 from detector.engine.model.change_log import ChangeRow, ChangeType
@@ -86,7 +86,7 @@ class Intake:
             for entry in self._evaluator.reads.sets_read(cluster.graph, kind, (replaced, state)):
                 self._scheduler.add_dependency(entry)
             if type(state) is not Pod and _has_other_settings(replaced, state):
-                self._publish(settings_entry(key))
+                self._publish(settings_of(key))
         self._learners.on_state(key, before, state, deleted)
 
     def take_log_tail(self, tail: LogTail) -> None:

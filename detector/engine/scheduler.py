@@ -12,7 +12,7 @@ from detector.engine.base.clock import Time
 from detector.engine.base.keys import Key
 from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
-from detector.engine.evaluation.reads import Reads
+from detector.engine.evaluation.reads import RuleDependents
 from detector.engine.model.watch_status import WatchStatus
 from detector.observations.facts import TICK
 
@@ -66,7 +66,7 @@ class Scheduler:
             self.agenda.tick = (self._status.now // TICK + 1) * TICK
             self.no_later_than(self.agenda.tick)
 
-    def take_objects(self, reads: Reads, until: float) -> set[Key]:
+    def take_objects(self, reads: RuleDependents, until: float) -> set[Key]:
         """Returns the objects that have changed, and the readers of what has.
 
         Cooldowns that end by `until` are over.

@@ -11,7 +11,7 @@ from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.keys import Key, key_of, kind_of, subject_of, title
 from detector.engine.engine import Engine
-from detector.engine.incidents import undo
+from detector.engine.incidents.undo import rollouts
 from detector.engine.output import Incident
 from detector.engine.text import undo as undo_words
 from detector.errors import DetectorError
@@ -161,7 +161,7 @@ class Verifier:
 
     def _way_back(self, key: Key) -> str:
         """Returns this workload's own undo, for an incident that has none, as when its rollout could not be dated."""
-        steps = undo.of_rollout(self._cluster, key, self._engine.now)
+        steps = rollouts.of_rollout(self._cluster, key, self._engine.now)
         return words.in_context(undo_words.command(steps), self._context)
 
     def _incident_of(self, evidence: Evidence) -> Incident | None:

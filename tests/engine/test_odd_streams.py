@@ -11,7 +11,11 @@ from detector.engine import intake
 from detector.engine.alerts import store
 from detector.engine.causes import diagnoses
 from detector.engine.engine import Engine
-from detector.engine.text import annotations
+from detector.engine.incidents.escalation import Escalation
+from detector.engine.incidents.grouping import Grouping
+from detector.engine.incidents.incidents import Incidents
+from detector.engine.publisher import Publisher
+from detector.engine.text import alerts as alert_text
 from detector.observations import facts, wire
 from tests.scenario import MINUTE, START, Scenario, settings_of
 
@@ -98,8 +102,10 @@ def broken(*_, **__):
     [
         (intake, "changes_in", "changes"),
         (diagnoses, "common_factor", "causes"),
-        (store.Incidents, "describe", "incidents"),
-        (annotations, "as_alert", "annotations"),
+        (Incidents, "review", "incidents"),
+        (Publisher, "describe", "incidents"),
+        (Escalation, "_check", "escalation"),
+        (alert_text, "annotations_of", "annotations"),
         (intake.Intake, "sweep", "sweep"),
     ],
 )
@@ -116,7 +122,7 @@ def test_an_alert_goes_out_though_a_step_on_its_way_fails(monkeypatch, place, na
 
 @pytest.mark.parametrize(
     ("place", "name", "step"),
-    [(intake.Intake, "take_state", "intake"), (store, "rolled_up", "alerts"), (store.Grouping, "assign", "grouping")],
+    [(intake.Intake, "take_state", "intake"), (store, "rolled_up", "alerts"), (Grouping, "assign", "grouping")],
 )
 def test_a_step_that_keeps_every_alert_back_is_named_until_it_works(monkeypatch, place, name, step):
     lab = Scenario()

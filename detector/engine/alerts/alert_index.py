@@ -1,12 +1,10 @@
-"""The alerts there are, as the search for a cause sees them.
-
-Like a rule, a trace is noted as it reads, and is done again when an alert comes or goes among what it read.
-"""
+"""Finds the alerts on an object, in a namespace or with a failure mode, and notes which of those sets are read."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Set
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.base.dependencies import Tracker
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import AlertType
 from detector.engine.base.index import Index
@@ -17,30 +15,29 @@ from detector.engine.model.roles import Role, role_of
 R = TypeVar("R")
 
 
-def subject_topic(subject: Key) -> str:
+def on_subject(subject: Key) -> str:
     return f"on|{subject}"
 
 
 class AlertIndex:
     def __init__(self, cluster: Cluster, alerts: Mapping[str, AlertState], types: Mapping[str, AlertType]) -> None:
         self.cluster, self.alerts, self.types = cluster, alerts, types
-        self.reading: set[str] = set()
-        self._members = Index()  # the keys of alerts, by topic
-        self._answers: dict[Hashable, tuple[Any, set[str]]] = {}
+        self.tracker = Tracker()
+        self._members = Index()  # the keys of alerts, by the name of each set
         for alert in alerts.values():
             self.add(alert)
 
-    def trouble(self, alert: AlertState) -> FailureMode:
+    def failure_mode(self, alert: AlertState) -> FailureMode:
         return self.types[alert.name].failure_mode
 
     def is_learned(self, alert: AlertState) -> bool:
         return self.types[alert.name].learned
 
-    def topics(self, alert: AlertState) -> Iterator[str]:
-        """The sets that the alert is in."""
-        yield subject_topic(alert.subject)
+    def sets_of(self, alert: AlertState) -> Iterator[str]:
+        """Yields the names of the sets that the alert is in."""
+        yield on_subject(alert.subject)
         yield f"in|{namespace_of(alert.subject)}"
-        yield f"with|{self.trouble(alert).name}"
+        yield f"with|{self.failure_mode(alert).name}"
         if role := role_of(alert.subject):
             yield f"role|{role}"
         if len(alert.nodes) == 1:
@@ -52,32 +49,32 @@ class AlertIndex:
                 yield f"suspecting|{suspect.key}"
 
     def add(self, alert: AlertState) -> None:
-        for topic in self.topics(alert):
-            self._members.add(topic, alert.key)
+        for dependency in self.sets_of(alert):
+            self._members.add(dependency, alert.key)
 
     def remove(self, alert: AlertState) -> None:
-        for topic in self.topics(alert):
-            self._members.remove(topic, alert.key)
+        for dependency in self.sets_of(alert):
+            self._members.remove(dependency, alert.key)
 
     def alerts_on(self, subject: Key) -> list[AlertState]:
-        return self._alerts(subject_topic(subject))
+        return self._alerts(on_subject(subject))
 
-    def alerts_with(self, trouble: FailureMode) -> list[AlertState]:
-        return self._alerts(f"with|{trouble.name}")
+    def alerts_with(self, mode: FailureMode) -> list[AlertState]:
+        return self._alerts(f"with|{mode.name}")
 
     def alerts_only_on(self, node: str) -> list[AlertState]:
-        """Those whose failing pods are all on this node."""
+        """Returns the alerts whose failing pods are all on this node."""
         return self._alerts(f"only-on|{node}")
 
     def alerts_running(self, image: Key) -> list[AlertState]:
         return self._alerts(f"running|{image}")
 
     def suspecting(self, key: Key) -> Set[str]:
-        """The keys of the alerts that would have this for their root, if they were not alone. In no order."""
+        """Returns the keys, in no order, of the alerts that would have this for their root if they were not alone."""
         return self._keys(f"suspecting|{key}")
 
-    def subjects_with(self, trouble: FailureMode) -> list[Key]:
-        return self._subjects(f"with|{trouble.name}")
+    def subjects_with(self, mode: FailureMode) -> list[Key]:
+        return self._subjects(f"with|{mode.name}")
 
     def subjects_in(self, namespace: str) -> list[Key]:
         return self._subjects(f"in|{namespace}")
@@ -86,28 +83,16 @@ class AlertIndex:
         return self._subjects(f"role|{role}")
 
     def shared(self, question: Callable[..., R], *arguments: Hashable) -> R:
-        """`question(scene, ...)`, worked out once for all the alerts that ask it before `forget_answers`."""
-        asked = question, arguments
-        if asked not in self._answers:
-            mine, self.reading = self.reading, set()
-            try:
-                self._answers[asked] = question(self, *arguments), self.reading
-            finally:
-                self.reading = mine
-        answer: R
-        answer, topics = self._answers[asked]
-        self.reading |= topics
+        """Returns `question(index, ...)`, worked out once for all the alerts that ask it in one update."""
+        answer: R = self.tracker.shared((question, arguments), lambda: question(self, *arguments)).value
         return answer
 
-    def forget_answers(self) -> None:
-        self._answers.clear()
+    def _keys(self, dependency: str) -> Set[str]:
+        self.tracker.note(dependency)
+        return self._members.of(dependency)
 
-    def _keys(self, topic: str) -> Set[str]:
-        self.reading.add(topic)
-        return self._members.of(topic)
+    def _alerts(self, dependency: str) -> list[AlertState]:
+        return [self.alerts[key] for key in sorted(self._keys(dependency))]
 
-    def _alerts(self, topic: str) -> list[AlertState]:
-        return [self.alerts[key] for key in sorted(self._keys(topic))]
-
-    def _subjects(self, topic: str) -> list[Key]:
-        return sorted({self.alerts[key].subject for key in self._keys(topic)})
+    def _subjects(self, dependency: str) -> list[Key]:
+        return sorted({self.alerts[key].subject for key in self._keys(dependency)})

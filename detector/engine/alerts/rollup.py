@@ -5,77 +5,79 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from detector.config.rules import Severity
 from detector.config.settings import label_name
 from detector.engine.alerts.life_cycle import MOST_OBJECTS, AlertState
-from detector.engine.base import words
 from detector.engine.base.findings import NOT_YET, AlertType, Finding, Suspect
-from detector.engine.base.keys import Key, kind_of, subject_of, title
+from detector.engine.base.keys import Key
 from detector.engine.evaluation.cases import Case
 from detector.engine.evaluation.policy import Policy
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import IMAGE
-from detector.engine.paging import severity
-from detector.observations.facts import OPENSHIFT_KINDS, Object
-
-_LONGEST_SUMMARY = 1000
-_LONGEST_DETAIL = 4000  # an operator's message can have its cause on the twentieth line
+from detector.engine.paging import impact, severity
+from detector.observations.facts import Object
 
 
 def rolled_up(
     alert: AlertState, row: AlertType, cases: Mapping[Key, Case], cluster: Cluster, policy: Policy
 ) -> AlertState:
-    """The alert as its cases now have it. `cases` is by object, in order."""
+    """Returns the alert as its cases now have it. `cases` is by object, in order."""
     lead = min(cases, key=lambda key: _rank_as_example(alert, cases[key]))
     finding, findings = cases[lead].finding, [case.finding for case in cases.values()]
     objects = list(dict.fromkeys([lead, *cases, *(key for each in findings for key in each.objects)]))
     pods = [key for key in objects if key.startswith("Pod/")]
-    nodes = {cluster.node_of(known) for known in map(cluster.objects.get, pods) if known} - {""}
-    example = alert.subject if lead == cluster.key else lead  # a rule on the cluster speaks of the subject it chose
-    who = _who(alert.subject, example, len(cases))
-    what, _, why = finding.summary.partition(": ")
+    all_nodes = {cluster.node_of(known) for known in map(cluster.objects.get, pods) if known} - {""}
+    nodes = tuple(sorted(all_nodes)[:MOST_OBJECTS])
+    is_about_others = bool(finding.objects) and len(objects) > 1
     alert = replace(
         alert,
+        finding=replace(finding, objects=(), suspects=()),  # those of all the cases are summed up below
+        example="" if lead in (alert.subject, cluster.key) else lead,  # a rule on the cluster chooses its subject
+        cases=len(cases),
         since=_since(alert, findings),
-        summary=words.brief(f"{who} {finding.summary}", _LONGEST_SUMMARY),
-        what=words.brief(f"{who} {what}", _LONGEST_SUMMARY),
-        why=words.brief(why, _LONGEST_SUMMARY),
-        detail=words.brief(finding.detail, _LONGEST_DETAIL),
-        next_step=finding.next_step or describe_command(example),
         objects=tuple(objects[:MOST_OBJECTS]),
-        affected=len(objects) - 1 if finding.objects and len(objects) > 1 else len(objects),  # it is about those others
+        affected=len(objects) - 1 if is_about_others else len(objects),
         pods=len(pods),
-        nodes=tuple(sorted(nodes)[:MOST_OBJECTS]),
+        nodes=nodes,
         images=_images(cluster, alert.subject),
         suspects=_common_suspects(findings),
         ready_to_fire=cases[lead].ready_to_fire,
         serious=any(each.not_before != NOT_YET for each in findings),
         weak=all(each.weak for each in findings),
-        is_outage=severity.is_outage(cluster, alert.subject, pods),
+        is_outage=impact.is_outage(cluster, alert.subject, pods),
         happened=_last_happening(findings),
+        impact=impact.at_worst(alert.impact, impact.measure(cluster, [alert.subject], nodes)),
     )
     if alert.fired is not None:  # its labels have been sent
         return alert
     limits = policy.limits(alert.name, lead, finding.event_reason)
     labels = policy.labels(lead) if policy.reads_labels else {}
-    is_critical = any(each.critical for each in findings)
     return replace(
         alert,
-        severity=limits.severity or severity.by_impact(alert, row, is_critical, cluster, policy),
+        severity=limits.severity or _severity(alert, row, findings, cluster, policy),
         severity_is_set=limits.severity is not None,
         shadow=limits.shadow,
         copied={label_name(name): labels[name] for name in cluster.settings.copy_labels if labels.get(name)},
     )
 
 
+def _severity(alert: AlertState, row: AlertType, findings: list[Finding], cluster: Cluster, policy: Policy) -> Severity:
+    if any(each.critical for each in findings):
+        return "critical"
+    if not alert.hint and severity.is_critical_by_impact(row, alert.subject, alert.is_outage, cluster, policy):
+        return "critical"
+    return row.severity
+
+
 def _rank_as_example(alert: AlertState, case: Case) -> tuple[bool, bool, float]:
-    """The oldest case speaks for the rest. Once things have got worse, it is the oldest of those that made them so."""
+    """Puts the oldest case first or, once things have got worse, the oldest of those that made them so."""
     since = case.finding.since or 0.0
     is_old_news = alert.worsened is not None and since < alert.worsened
     return not case.ready_to_fire, is_old_news, since
 
 
 def _since(alert: AlertState, findings: Iterable[Finding]) -> float | None:
-    """Once it has fired it keeps its start, though the first pods to fail may be replaced."""
+    """Returns when the trouble began. A firing alert keeps its start, though the first pods to fail may be replaced."""
     if alert.fired is not None and alert.since is not None:
         return alert.since
     return min((each.since for each in findings if each.since is not None), default=None)
@@ -92,26 +94,6 @@ def _last_happening(findings: list[Finding]) -> float | None:
 
 
 def _common_suspects(findings: list[Finding]) -> tuple[Suspect, ...]:
-    """What at least half the cases suspect."""
+    """Returns what at least half the cases suspect."""
     votes = Counter(suspect for each in findings for suspect in dict.fromkeys(each.suspects))
     return tuple(suspect for suspect, count in votes.items() if 2 * count >= len(findings))[:MOST_OBJECTS]
-
-
-def _who(subject: Key, lead: Key, count: int) -> str:
-    if lead == subject:
-        return title(subject)
-    example = subject_of(lead)
-    noun = example.kind.lower() if example.kind in ("Pod", "Job") else "such object"
-    others = f" (one of {words.counted(count, noun)})" if count > 1 else ""
-    return f"{title(subject)}: {example.kind} {example.name}{others}"
-
-
-def describe_command(key: Key) -> str:
-    subject = subject_of(key)
-    if kind_of(key) == "Cluster":
-        return words.kubectl("get", "events", "-A", "--sort-by=.lastTimestamp")
-    if kind_of(key) == "Namespace":
-        return words.kubectl("get", "events", "-n", subject.name, "--sort-by=.lastTimestamp")
-    program = "oc" if kind_of(key) in OPENSHIFT_KINDS else "kubectl"
-    target = f"{kind_of(key).lower()}/{subject.name}"
-    return words.kubectl("describe", target, namespace=subject.namespace, program=program)

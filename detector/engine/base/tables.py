@@ -1,7 +1,7 @@
 """All engine state: keyed tables of plain data that know what changed since the last checkpoint."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -10,9 +10,8 @@ import msgspec.inspect
 from detector.engine.base.clock import ClockStep, holds_moments
 
 V = TypeVar("V")
-Spill = tuple[str, Callable[[str], bool]]  # another table's name, and which keys are stored there
 
-STATE_VERSION = 1
+STATE_VERSION = 2  # `migrations.py` converts the earlier ones
 CHUNK_BYTES = 512 * 1024
 _CHUNK_ROWS = 500
 
@@ -21,7 +20,7 @@ class UnreadableState(ValueError):
     pass
 
 
-class _Chunk(msgspec.Struct):
+class Chunk(msgspec.Struct):
     version: int
     table: str
     rows: msgspec.Raw  # key to value, or to nil for a deleted row
@@ -73,23 +72,14 @@ class Tables:
 
     def __init__(self, chunks: Iterable[bytes] = ()) -> None:
         self._tables: dict[str, Table[Any]] = {}
-        self._spills: dict[str, Spill] = {}
         self._stored: dict[str, list[msgspec.Raw]] = {}
-        for chunk in map(_decoded, chunks):
+        for chunk in map(decode_chunk, chunks):
             self._stored.setdefault(chunk.table, []).append(chunk.rows)
 
-    def open(self, name: str, row_type: type[V], spill: Spill | None = None) -> Table[V]:
-        """Returns the table of this name, with its stored rows.
-
-        Names and row types are a stored format: a row may gain a field with a default, and nothing else.
-
-        Rows that an earlier release could not read are stored under the name in `spill`, which that release ignores.
-        """
+    def open(self, name: str, row_type: type[V]) -> Table[V]:
+        """Returns the table with its stored rows. A row may gain a field with a default; any more needs a migration."""
         table = self._tables[name] = Table[V](row_type)
         self._load(name, table)
-        if spill is not None:
-            self._spills[name] = spill
-            self._load(spill[0], table)
         return table
 
     def _load(self, name: str, table: Table[V]) -> None:
@@ -113,10 +103,6 @@ class Tables:
         for name, table in self._tables.items():
             is_single_record = "" in table.rows
             keys: Iterable[str] = table.rows if whole or is_single_record else table.changed
-            if name in self._spills:
-                other_name, belongs_there = self._spills[name]
-                yield from _chunks(other_name, table, filter(belongs_there, keys))
-                keys = filterfalse(belongs_there, keys)
             yield from _chunks(name, table, iter(keys))
             table.changed.clear()
 
@@ -133,22 +119,22 @@ class Tables:
 
 def _chunks(name: str, table: Table[V], keys: Iterator[str]) -> Iterator[bytes]:
     while rows := {key: table.get(key) for key in islice(keys, _CHUNK_ROWS)}:
-        yield from _encoded(name, rows)
+        yield from encode_rows(name, rows)
 
 
-def _encoded(table: str, rows: dict[str, Any]) -> Iterator[bytes]:
+def encode_rows(table: str, rows: dict[str, Any]) -> Iterator[bytes]:
     body = msgspec.msgpack.encode(rows)
     if len(body) <= CHUNK_BYTES or len(rows) == 1:
-        yield msgspec.msgpack.encode(_Chunk(STATE_VERSION, table, msgspec.Raw(body)))
+        yield msgspec.msgpack.encode(Chunk(STATE_VERSION, table, msgspec.Raw(body)))
     else:
         items = list(rows.items())
-        yield from _encoded(table, dict(items[: len(items) // 2]))
-        yield from _encoded(table, dict(items[len(items) // 2 :]))
+        yield from encode_rows(table, dict(items[: len(items) // 2]))
+        yield from encode_rows(table, dict(items[len(items) // 2 :]))
 
 
-def _decoded(chunk: bytes) -> _Chunk:
+def decode_chunk(chunk: bytes) -> Chunk:
     try:
-        decoded = msgspec.msgpack.decode(chunk, type=_Chunk)
+        decoded = msgspec.msgpack.decode(chunk, type=Chunk)
     except msgspec.DecodeError as error:
         raise UnreadableState(f"a chunk is damaged: {error}") from None
     if decoded.version > STATE_VERSION:

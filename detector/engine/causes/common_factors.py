@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from detector.config.values import HOUR
 from detector.engine.alerts.alert_index import AlertIndex
-from detector.engine.alerts.life_cycle import AlertState, Cause
+from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects, words
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, key_of, kind_of, name_of, node_key
-from detector.engine.causes.diagnosis import Trace
+from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Trait, TraitType
 from detector.engine.causes.timing import NOTICING, TOGETHER
 from detector.engine.model.change_log import ChangeType
 from detector.engine.model.planned_maintenance import is_leaving
@@ -33,16 +33,16 @@ _FROM_AN_IMAGE = effects.UNWELL | {Mode.NO_IMAGE, Mode.CANNOT_START}
 _NODE_FAILS = (Mode.NODE_DOWN, Mode.NODE_PRESSURE)
 
 
-def common_factor(scene: AlertIndex, alert: AlertState) -> Trace | None:
-    trouble = scene.trouble(alert)
-    for troubles, factor in _FACTORS:
-        if trouble in troubles and (trace := factor(scene, alert)):
-            return trace
+def common_factor(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
+    mode = index.failure_mode(alert)
+    for modes, factor in _FACTORS:
+        if mode in modes and (diagnosis := factor(index, alert)):
+            return diagnosis
     return None
 
 
-def _root(key: Key, phrase: str, began: float, what: str, why: str) -> Trace:
-    return Trace((), Cause(key, began, what=what, why=why, inferred=True)).after(key, phrase)
+def _root(key: Key, phrase: str, began: float, basis: Basis, trait: Trait | None = None) -> Diagnosis:
+    return Diagnosis((), Cause(key, began, basis=basis, trait=trait)).after(key, phrase)
 
 
 def _first_of_several(alert: AlertState, onsets: Sequence[float], enough: int) -> float | None:
@@ -57,24 +57,23 @@ def _first_of_several(alert: AlertState, onsets: Sequence[float], enough: int) -
 # A node, though it is Ready.
 
 
-def _node(scene: AlertIndex, alert: AlertState) -> Trace | None:
+def _node(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
     if len(alert.nodes) != 1:
         return None
     (node,) = alert.nodes
-    failing = scene.shared(_failing_only_on, node, scene.trouble(alert))
+    failing = index.shared(_failing_only_on, node, index.failure_mode(alert))
     began = _first_of_several(alert, sorted(failing.values()), _WORKLOADS_ON_A_NODE)
     if alert.subject not in failing or began is None:
         return None
-    why = "Their pods of the same revision are well on other nodes"
-    return _root(node_key(node), "fails only on", began, "is where several workloads fail", why)
+    return _root(node_key(node), "fails only on", began, Basis.SHARED_NODE)
 
 
-def _failing_only_on(scene: AlertIndex, node: str, trouble: Mode) -> dict[Key, float]:
+def _failing_only_on(index: AlertIndex, node: str, mode: Mode) -> dict[Key, float]:
     """The workloads that fail there in this way and are well elsewhere, each with when it began to."""
     # One fault can make one program crash and another hang.
-    ways = effects.UNWELL if trouble in effects.UNWELL else {trouble}
-    alerts = [each for each in scene.alerts_only_on(node) if scene.trouble(each) in ways]
-    return _first_onsets(each for each in alerts if _is_well_elsewhere(scene, each, node))
+    ways = effects.UNWELL if mode in effects.UNWELL else {mode}
+    alerts = [each for each in index.alerts_only_on(node) if index.failure_mode(each) in ways]
+    return _first_onsets(each for each in alerts if _is_well_elsewhere(index, each, node))
 
 
 def _first_onsets(alerts: Iterable[AlertState]) -> dict[Key, float]:
@@ -82,36 +81,35 @@ def _first_onsets(alerts: Iterable[AlertState]) -> dict[Key, float]:
     return {alert.subject: alert.began for alert in sorted(alerts, key=lambda each: each.began, reverse=True)}
 
 
-def _is_well_elsewhere(scene: AlertIndex, alert: AlertState, node: str) -> bool:
+def _is_well_elsewhere(index: AlertIndex, alert: AlertState, node: str) -> bool:
     """Old pods that still serve prove nothing about a new revision, so only pods of the same owner count."""
-    peers = scene.cluster.sources(Pod, OWNER, scene.cluster.owner(alert.objects[0]) or "")
+    peers = index.cluster.sources(Pod, OWNER, index.cluster.owner(alert.objects[0]) or "")
     return any(pod.ready and pod.node != node for pod in peers)
 
 
 # An image.
 
 
-def _image(scene: AlertIndex, alert: AlertState) -> Trace | None:
+def _image(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
     for image in alert.images:
-        if _has_just_taken(scene, alert, image) and (began := scene.shared(_first_failure_on, image)) is not None:
-            why = "They began to fail after taking it, and most of its users fail"
-            return _root(image, "has just taken", began, "breaks the workloads that run it", why)
+        if _has_just_taken(index, alert, image) and (began := index.shared(_first_failure_on, image)) is not None:
+            return _root(image, "has just taken", began, Basis.SHARED_IMAGE)
     return None
 
 
-def _has_just_taken(scene: AlertIndex, alert: AlertState, image: Key) -> bool:
-    for row in scene.cluster.change_log.of(alert.subject):
+def _has_just_taken(index: AlertIndex, alert: AlertState, image: Key) -> bool:
+    for row in index.cluster.change_log.of(alert.subject):
         if alert.began - _TOOK_IMAGE <= row.time <= alert.began + NOTICING:
             if row.type == ChangeType.CREATED or row.new == name_of(image):
                 return True
     return False
 
 
-def _first_failure_on(scene: AlertIndex, image: Key) -> float | None:
+def _first_failure_on(index: AlertIndex, image: Key) -> float | None:
     """None unless enough workloads fail after taking the image."""
-    users = [key for kind in IMAGE.sources for key in scene.cluster.source_keys(kind, IMAGE, image)]
-    alerts = (alert for alert in scene.alerts_running(image) if scene.trouble(alert) in _FROM_AN_IMAGE)
-    failing = _first_onsets(alert for alert in alerts if _has_just_taken(scene, alert, image))
+    users = [key for kind in IMAGE.sources for key in index.cluster.source_keys(kind, IMAGE, image)]
+    alerts = (alert for alert in index.alerts_running(image) if index.failure_mode(alert) in _FROM_AN_IMAGE)
+    failing = _first_onsets(alert for alert in alerts if _has_just_taken(index, alert, image))
     if len(failing) < _WORKLOADS_ON_AN_IMAGE or 2 * len(failing) <= len(users):
         return None
     return min(failing.values())
@@ -120,102 +118,108 @@ def _first_failure_on(scene: AlertIndex, image: Key) -> float | None:
 # What failing nodes share.
 
 
-class _Trait(NamedTuple):
-    name: str  # for the group
-    description: str  # completes "The failing nodes share ..."
-    is_message: bool = False
+class _NodeGroup(NamedTuple):
+    name: str
+    trait: Trait
+
+    @property
+    def is_by_message(self) -> bool:
+        return self.trait.type is TraitType.MESSAGE
 
 
-def _traits(node: Node) -> Iterator[_Trait]:
-    """The narrowest come first."""
+def _groups_of(node: Node) -> Iterator[_NodeGroup]:
+    """Yields the groups that the node is in, the narrowest first."""
     ready = node.when("Ready", "False")  # "Unknown" has one message for every cause
     if ready is not None and ready.message:
         message = re.sub(r"\d+", "N", ready.message.replace(node.name, "NODE"))
-        yield _Trait(ready.reason or "not-ready", f"the kubelet's message: {message}", is_message=True)
-    named = {"node group": node.node_group, "image": node.os_image, "kernel": node.kernel, "kubelet": node.version}
-    for what, value in named.items():
+        yield _NodeGroup(ready.reason or "not-ready", Trait(TraitType.MESSAGE, message))
+    values = {
+        TraitType.NODE_GROUP: node.node_group,
+        TraitType.IMAGE: node.os_image,
+        TraitType.KERNEL: node.kernel,
+        TraitType.KUBELET: node.version,
+    }
+    for type, value in values.items():
         if value:
-            yield _Trait(value, f"the {what} {value}")
+            yield _NodeGroup(value, Trait(type, value))
 
 
-def _failing_nodes(scene: AlertIndex, trouble: Mode) -> dict[Key, float]:
+def _failing_nodes(index: AlertIndex, mode: Mode) -> dict[Key, float]:
     """Each with when it began to. One that is meant to be away does not count."""
-    alerts = ((alert, scene.cluster.state(alert.subject, Node)) for alert in scene.alerts_with(trouble))
-    return _first_onsets(alert for alert, node in alerts if node and not is_leaving(scene.cluster, node))
+    alerts = ((alert, index.cluster.state(alert.subject, Node)) for alert in index.alerts_with(mode))
+    return _first_onsets(alert for alert, node in alerts if node and not is_leaving(index.cluster, node))
 
 
 def _pressures(node: Node) -> tuple[str, ...]:
     return tuple(filter(node.when, PRESSURES))
 
 
-def _groups_that_fail(scene: AlertIndex, trouble: Mode, pressures: tuple[str, ...]) -> dict[_Trait, list[float]]:
+def _groups_that_fail(index: AlertIndex, mode: Mode, pressures: tuple[str, ...]) -> dict[_NodeGroup, list[float]]:
     """The traits that nodes which fail in this way have and the others lack, each with when those nodes failed."""
-    failing, nodes = scene.shared(_failing_nodes, trouble), scene.cluster.all(Node)
-    having = Counter(trait for node in nodes for trait in _traits(node))
-    onsets: dict[_Trait, list[float]] = {}
+    failing, nodes = index.shared(_failing_nodes, mode), index.cluster.all(Node)
+    having = Counter(group for node in nodes for group in _groups_of(node))
+    onsets: dict[_NodeGroup, list[float]] = {}
     for node in nodes:
-        is_alike = trouble is Mode.NODE_DOWN or _pressures(node) == pressures
+        is_alike = mode is Mode.NODE_DOWN or _pressures(node) == pressures
         if is_alike and node_key(node.name) in failing:
-            for trait in _traits(node):
-                onsets.setdefault(trait, []).append(failing[node_key(node.name)])
+            for group in _groups_of(node):
+                onsets.setdefault(group, []).append(failing[node_key(node.name)])
     # A kernel that every node has explains nothing. One message from them all does.
-    setting_apart = (trait for trait in onsets if trait.is_message or having[trait] < len(nodes))
-    return {trait: sorted(onsets[trait]) for trait in setting_apart if len(onsets[trait]) > _MOST * having[trait]}
+    setting_apart = (group for group in onsets if group.is_by_message or having[group] < len(nodes))
+    return {group: sorted(onsets[group]) for group in setting_apart if len(onsets[group]) > _MOST * having[group]}
 
 
-def _node_group(scene: AlertIndex, alert: AlertState) -> Trace | None:
-    node, trouble = scene.cluster.state(alert.subject, Node), scene.trouble(alert)
+def _node_group(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
+    node, mode = index.cluster.state(alert.subject, Node), index.failure_mode(alert)
     if node is None:
         return None
-    groups = scene.shared(_groups_that_fail, trouble, () if trouble is Mode.NODE_DOWN else _pressures(node))
-    for trait in _traits(node):
-        began = _first_of_several(alert, groups.get(trait, ()), _NODES_OF_A_GROUP)
+    groups = index.shared(_groups_that_fail, mode, () if mode is Mode.NODE_DOWN else _pressures(node))
+    for group in _groups_of(node):
+        began = _first_of_several(alert, groups.get(group, ()), _NODES_OF_A_GROUP)
         if began is not None:
-            key = key_of("NodeGroup", "", words.brief(trait.name, _LONGEST_NAME))
-            shared = f"the kubelet's message: {alert.detail}" if trait.is_message else trait.description
-            why = f"The failing nodes share {shared}"
-            return _root(key, "fails with the other nodes of", began, "has several failing nodes", why)
+            key = key_of("NodeGroup", "", words.brief(group.name, _LONGEST_NAME))
+            shared = Trait(TraitType.MESSAGE, alert.finding.detail) if group.is_by_message else group.trait
+            return _root(key, "fails with the other nodes of", began, Basis.SHARED_TRAIT, shared)
     return None
 
 
 # A workload that fells the nodes that it lands on.
 
 
-def _workloads_on(scene: AlertIndex, node: Key) -> set[Key]:
+def _workloads_on(index: AlertIndex, node: Key) -> set[Key]:
     """DaemonSets apart, which are meant to be on every node of some sort."""
-    owners = map(scene.cluster.top_owner, scene.cluster.source_keys(Pod, NODE, node))
+    owners = map(index.cluster.top_owner, index.cluster.source_keys(Pod, NODE, node))
     return {owner for owner in owners if kind_of(owner) != "DaemonSet"}
 
 
-def _workload_on_every_failing_node(scene: AlertIndex) -> tuple[Key, list[float]] | None:
+def _workload_on_every_failing_node(index: AlertIndex) -> tuple[Key, list[float]] | None:
     """With when each of those nodes failed."""
-    failing = scene.shared(_failing_nodes, Mode.NODE_PRESSURE) | scene.shared(_failing_nodes, Mode.NODE_DOWN)
+    failing = index.shared(_failing_nodes, Mode.NODE_PRESSURE) | index.shared(_failing_nodes, Mode.NODE_DOWN)
     if len(failing) < _NODES_UNDER_A_WORKLOAD:
         return None
     first, *others = sorted(failing)
-    suspects = _workloads_on(scene, first)
+    suspects = _workloads_on(index, first)
     for node in others:
-        suspects = suspects and suspects & _workloads_on(scene, node)
-    healthy = {node.name for node in scene.cluster.all(Node) if node_key(node.name) not in failing}
-    suspects = {key for key in suspects if _spares_most(scene, key, healthy)}
+        suspects = suspects and suspects & _workloads_on(index, node)
+    healthy = {node.name for node in index.cluster.all(Node) if node_key(node.name) not in failing}
+    suspects = {key for key in suspects if _spares_most(index, key, healthy)}
     return (suspects.pop(), sorted(failing.values())) if len(suspects) == 1 else None
 
 
-def _spares_most(scene: AlertIndex, workload: Key, healthy: set[str]) -> bool:
-    homes = {pod.node for pod in scene.cluster.owned(workload, Pod)}
+def _spares_most(index: AlertIndex, workload: Key, healthy: set[str]) -> bool:
+    homes = {pod.node for pod in index.cluster.owned(workload, Pod)}
     return 2 * len(homes & healthy) < len(healthy)
 
 
-def _workload(scene: AlertIndex, alert: AlertState) -> Trace | None:
-    workload, onsets = scene.shared(_workload_on_every_failing_node) or ("", [])
+def _workload(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
+    workload, onsets = index.shared(_workload_on_every_failing_node) or ("", [])
     began = _first_of_several(alert, onsets, _NODES_UNDER_A_WORKLOAD)
     if began is None:
         return None
-    why = "It was on each of several nodes as they failed, and most of the healthy nodes do not run it"
-    return _root(workload, "failed under a pod of", began, "seems to bring down the nodes that it runs on", why)
+    return _root(workload, "failed under a pod of", began, Basis.SHARED_WORKLOAD)
 
 
-_FACTORS: tuple[tuple[frozenset[Mode], Callable[[AlertIndex, AlertState], Trace | None]], ...] = (
+_FACTORS: tuple[tuple[frozenset[Mode], Callable[[AlertIndex, AlertState], Diagnosis | None]], ...] = (
     (_FROM_AN_IMAGE, _image),
     (_ON_A_NODE, _node),
     (frozenset(_NODE_FAILS), _node_group),

@@ -1,19 +1,25 @@
-"""Keeps each alert traced to its root, as alerts come and go."""
+"""Keeps each alert's diagnosis up to date, as alerts come and go."""
 
 import math
 from collections.abc import Iterable
 
+from msgspec import Struct
+
 from detector.config.values import MINUTE
-from detector.engine.alerts.alert_index import AlertIndex, subject_topic
-from detector.engine.alerts.life_cycle import AlertState, Cause
+from detector.engine.alerts.alert_index import AlertIndex, on_subject
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.alerts.store import AlertNews
+from detector.engine.base.clock import Time
+from detector.engine.base.dependencies import Dependents
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.failures import Failures
 from detector.engine.base.index import Index
-from detector.engine.base.tables import Table, Tables
+from detector.engine.base.keys import Key
+from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
 from detector.engine.causes.common_factors import common_factor
-from detector.engine.causes.diagnosis import Trace
-from detector.engine.causes.walk import Walk
+from detector.engine.causes.diagnosis import Cause, Diagnosis
+from detector.engine.causes.walk import find_cause
 
 _LONGEST_PATH = 12  # alerts; real ones have five at most
 _MOST_ROUNDS = _LONGEST_PATH  # each carries a change one alert further out
@@ -27,144 +33,155 @@ _RECOVERY_OF = {
     Mode.OTHER: math.inf,  # likewise the events that were counted
 }
 
+Revised = dict[str, Diagnosis | None]  # the alerts that have a new diagnosis, each with the one before
 
-class Causes:
-    def __init__(self, scene: AlertIndex, alerts: Table[AlertState], tables: Tables, failures: Failures) -> None:
-        self._scene, self._alerts, self._failures = scene, alerts, failures
+
+class _Row(Struct, gc=False, omit_defaults=True):
+    diagnosis: Diagnosis
+    orphaned: Time | None = None  # since when its cause no longer shows, though the alert goes on
+
+
+class Diagnoses:
+    def __init__(self, index: AlertIndex, tables: Tables, failures: Failures) -> None:
+        self.index, self._alerts, self._failures = index, index.alerts, failures
+        self._rows = tables.open("diagnoses", _Row)  # by alert
+        self.dependents = Dependents(tables, "diagnosis-reads")
         self.throttle = Throttle(tables, "cause")
-        self._readers = Index()  # alerts, by what their traces read
+        self._by_root = Index()
+        for key, alert in self._alerts.items():
+            self._by_root.add(self.root_of(alert), key)
+        # Within one update:
         self._waiting: set[str] = set()
         self._orphaned: set[str] = set()
-        self._passed: set[str] = set()  # alerts that have ended without firing, since the last retrace
+        self._passed: set[str] = set()  # alerts that have ended without firing
         self._under_way: list[str] = []
-        self._before: dict[str, Trace | None] = {}
-        for key, alert in alerts.rows.items():
-            for topic in alert.reads:
-                self._readers.add(topic, key)
+        self._before: Revised = {}
+
+    def of(self, alert: AlertState) -> Diagnosis:
+        """Returns the alert's diagnosis. Until it has one, the alert is its own cause."""
+        return self._stored(alert.key) or Diagnosis((), Cause(alert.key, alert.began))
+
+    def root_of(self, alert: AlertState) -> Key:
+        return self.of(alert).root(alert.subject)
+
+    def alerts_rooted_at(self, root: Key) -> list[AlertState]:
+        return [self._alerts[key] for key in sorted(self._by_root.of(root))]
+
+    def _stored(self, key: str) -> Diagnosis | None:
+        row = self._rows.get(key)
+        return row.diagnosis if row else None
 
     def forget(self, alert: AlertState) -> None:
-        self._forget_reads(alert)
+        self._by_root.remove(self.root_of(alert), alert.key)
+        self._rows.drop(alert.key)
+        self.dependents.replace(alert.key, frozenset())
         if alert.fired is None:
             self._passed.add(alert.key)
 
-    def _forget_reads(self, alert: AlertState) -> None:
-        for topic in alert.reads:
-            self._readers.remove(topic, alert.key)
+    def update(self, news: AlertNews, cooldown_deadline: float) -> tuple[Revised, dict[str, float]]:
+        """Diagnoses the alerts that the news bears on. Also returns when each must be looked at again."""
+        unsettled = filter(self._is_unsettled, news.updated & self._alerts.keys())
+        keys = {*news.altered, *unsettled, *self._possible_signs_of(news.firing)} & self._alerts.keys()
+        revised = self.diagnose(keys, news.dependencies, cooldown_deadline)
+        orphaned, self._orphaned = self._orphaned, set()
+        return revised, {key: self._gives_up_cause_at(self._alerts[key]) for key in sorted(keys | orphaned)}
 
-    def possible_signs_of(self, firing_now: Iterable[str]) -> set[str]:
-        """The learned alerts that may have been early signs of these, which is only asked once they fire."""
-        alerts = self._alerts.rows
-        subjects = {alerts[key].subject for key in firing_now}
-        readers = (key for subject in subjects for key in self._readers.of(subject_topic(subject)))
-        return {key for key in readers if self._scene.is_learned(alerts[key])}
+    def _is_unsettled(self, key: str) -> bool:
+        """Whether any change to the alert may change its diagnosis. That of an alert which was sent is steadier."""
+        if not self._alerts[key].is_sent or key not in self.dependents:
+            return True
+        return self._rows.rows[key].orphaned is not None
 
-    def retrace(self, keys: Iterable[str], topics: Iterable[str], cooldown_deadline: float) -> dict[str, Trace | None]:
-        """Traces these alerts, and those that read these topics. Returns the old trace of each that has a new one."""
-        now = self._scene.cluster.now
+    def _possible_signs_of(self, firing: Iterable[str]) -> set[str]:
+        """Returns the learned alerts that may have been early signs of these, which is only asked once they fire."""
+        subjects = {self._alerts[key].subject for key in firing}
+        return {key for key in self._readers_of(subjects) if self.index.is_learned(self._alerts[key])}
+
+    def _readers_of(self, subjects: Iterable[Key]) -> set[str]:
+        return {key for subject in subjects for key in self.dependents.readers.of(on_subject(subject))}
+
+    def diagnose(self, keys: Iterable[str], changed: Iterable[str], cooldown_deadline: float) -> Revised:
+        """Diagnoses these alerts, and those that have one of the dependencies that have `changed`."""
         self._waiting, self._before = set(keys), {}
-        for topic in {*topics, *self.throttle.take(cooldown_deadline)}:
-            if self._is_due(topic):
-                readers = self._readers.of(topic)
+        for dependency in {*changed, *self.throttle.take(cooldown_deadline)}:
+            if self._is_due(dependency):
+                readers = self.dependents.readers.of(dependency)
                 self._waiting |= readers
-                self.throttle.done(topic, len(readers), now)
+                self.throttle.done(dependency, len(readers), self.index.cluster.now)
         for _ in range(_MOST_ROUNDS):
-            subjects = {self._alerts.rows[key].subject for key in self._round()}
-            self._waiting = {key for subject in subjects for key in self._readers.of(subject_topic(subject))}
-        self._scene.forget_answers()
+            self._waiting = self._readers_of({self._alerts[key].subject for key in self._round()})
+        self.index.tracker.forget_answers()
         self._passed.clear()
-        return {key: old for key, old in self._before.items() if old != _trace_of(self._alerts.rows[key])}
+        return {key: old for key, old in self._before.items() if old != self._stored(key)}
 
-    def _is_due(self, topic: str) -> bool:
-        """A root's own alert never waits, however many symptoms it has."""
-        return topic.startswith(subject_topic("")) or self.throttle.admits(topic)
+    def _is_due(self, dependency: str) -> bool:
+        """Whether its readers are diagnosed now. Those of a root's own alert never wait, however many they are."""
+        return dependency.startswith(on_subject("")) or self.throttle.admits(dependency)
 
     def _round(self) -> list[str]:
-        """Returns the alerts whose trace has changed."""
-        alerts = self._alerts.rows
-        order = sorted(self._waiting, key=lambda key: (alerts[key].began, key))
-        before = {key: _trace_of(alerts[key]) for key in order}
+        """Diagnoses the waiting alerts, the oldest first, and returns those whose diagnosis has changed."""
+        order = sorted(self._waiting, key=lambda key: (self._alerts[key].began, key))
+        before = {key: self._stored(key) for key in order}
         for key in order:
-            self._settle(alerts[key])
-        return [key for key in order if before[key] != _trace_of(alerts[key])]
+            self._settle(self._alerts[key])
+        return [key for key in order if before[key] != self._stored(key)]
 
     def _settle(self, alert: AlertState) -> None:
-        """Traces the alert if it is waiting to be, and before it any alert on its way that is."""
-        key, scene = alert.key, self._scene
+        """Diagnoses the alert if it is waiting to be, and before it any alert on its way that is."""
+        key = alert.key
         if key not in self._waiting:
             return
         self._waiting.remove(key)
-        self._before.setdefault(key, _trace_of(alert))
+        self._before.setdefault(key, self._stored(key))
         self._under_way.append(key)
-        outer, scene.reading = scene.reading, set()
-        try:
-            found = Walk(scene, alert, self._trace_for_walk).find() or common_factor(scene, alert)
-        except Exception:
-            self._failures.note("causes", key)
-            found = None
-        self._note_reads(alert, scene.reading)
-        scene.reading = outer
+        with self.index.tracker.recording() as reads:
+            try:
+                found = find_cause(self.index, alert, self._of_next_alert) or common_factor(self.index, alert)
+            except Exception:
+                self._failures.note("causes", key)
+                found = None
         self._under_way.pop()
-        self._adopt(alert, found or Trace((), Cause(key, alert.began)))
-        self._alerts.touch(key)
+        self._adopt(alert, found or Diagnosis((), Cause(key, alert.began)))
+        self.dependents.replace(key, reads.dependencies)
 
-    def _trace_for_walk(self, other: AlertState) -> Trace | None:
-        """None where the way would lead in a circle, or on without end."""
+    def _of_next_alert(self, other: AlertState) -> Diagnosis | None:
+        """Returns the diagnosis of an alert on the way, or None if the way would lead in a circle or without end."""
         if len(self._under_way) >= _LONGEST_PATH:
             return None
         self._settle(other)
-        way = (other.key, *other.known_cause.path)
-        if any(key in self._under_way for key in way):
+        diagnosis = self.of(other)
+        if any(key in self._under_way for key in (other.key, *diagnosis.cause.path)):
             return None
-        return Trace(other.chain, other.known_cause)
+        return diagnosis
 
-    def _note_reads(self, alert: AlertState, topics: set[str]) -> None:
-        self._forget_reads(alert)
-        alert.reads = tuple(sorted(topics))
-        for topic in alert.reads:
-            self._readers.add(topic, alert.key)
-
-    def _adopt(self, alert: AlertState, found: Trace) -> None:
-        """A cause that has been mended stays the cause while its symptom recovers. If that goes on, it was not."""
-        now = self._scene.cluster.now
-        if alert.last_sent is not None and self._has_lost_its_cause(alert, found):
-            if alert.orphaned is None:
-                alert.orphaned = now
+    def _adopt(self, alert: AlertState, found: Diagnosis) -> None:
+        """Stores the diagnosis, unless the symptom may still be recovering from a cause that is over."""
+        now, row = self.index.cluster.now, self._rows.get(alert.key)
+        if row is not None and alert.is_sent and self._has_lost_its_cause(alert, found, row.diagnosis):
+            if row.orphaned is None:
+                row.orphaned = now
+                self._rows.touch(alert.key)
                 self._orphaned.add(alert.key)
-            if now < self.gives_up_cause_at(alert):
+            if now < self._gives_up_cause_at(alert):
                 return
-        alert.chain, alert.cause, alert.orphaned = found.chain, found.cause, None
+        if row != _Row(found):
+            self._by_root.remove(self.root_of(alert), alert.key)
+            self._rows.put(alert.key, _Row(found))
+            self._by_root.add(self.root_of(alert), alert.key)
 
-    def _has_lost_its_cause(self, alert: AlertState, found: Trace) -> bool:
-        old = Trace(alert.chain, alert.known_cause)
-        if is_as_deep(alert, found, old):
+    def _has_lost_its_cause(self, alert: AlertState, found: Diagnosis, old: Diagnosis) -> bool:
+        if found.reaches_root_of(old, alert.key):
             return False
-        if self._scene.is_learned(alert) and not old.chain and old.cause.id in self._passed:
+        if self.index.is_learned(alert) and not old.chain and old.cause.id in self._passed:
             return False  # it has outlasted a passing trouble of its own subject, and may yet be the sign of another
         if found.cause.path and found.cause.path[:1] == old.cause.path[:1]:
-            # The next alert on its way has been traced again. If that has been sent, it has done the waiting.
-            return self._alerts.rows[found.cause.path[0]].last_sent is None
+            # The next alert on its way has a new diagnosis. If that alert has been sent, it has done the waiting.
+            return not self._alerts[found.cause.path[0]].is_sent
         return True
 
-    def take_orphaned(self) -> set[str]:
-        """The alerts whose cause has stopped showing since the last call."""
-        keys, self._orphaned = self._orphaned, set()
-        return keys
-
-    def gives_up_cause_at(self, alert: AlertState) -> float:
-        """What has happened once keeps its cause for good."""
-        if alert.orphaned is None or alert.happened is not None:
+    def _gives_up_cause_at(self, alert: AlertState) -> float:
+        """Returns when the alert lets go of a cause that no longer shows. What has happened once never does."""
+        orphaned = self._rows.rows[alert.key].orphaned
+        if orphaned is None or alert.happened is not None:
             return math.inf
-        return alert.orphaned + _RECOVERY_OF.get(self._scene.trouble(alert), _RECOVERY)
-
-
-def _trace_of(alert: AlertState) -> Trace | None:
-    return None if alert.cause is None else Trace(alert.chain, alert.cause)
-
-
-def is_as_deep(alert: AlertState, found: Trace, old: Trace) -> bool:
-    """Whether the alert's new trace reaches its old root, and perhaps goes on from there."""
-    if old.cause.id in (alert.key, found.cause.id, *found.cause.path):
-        return True
-    if not old.chain:  # the first release had it for its own root
-        return old.cause.id == alert.subject
-    return any(step.key == old.cause.id for step in found.chain)  # a root that had no alert is known by its own key
+        return orphaned + _RECOVERY_OF.get(self.index.failure_mode(alert), _RECOVERY)

@@ -1,16 +1,77 @@
 """The result of looking for an alert's cause."""
 
-from typing import NamedTuple
+from enum import StrEnum
 
-from detector.engine.alerts.life_cycle import Cause
+from msgspec import Struct
+
+from detector.engine.base.clock import Time
 from detector.engine.base.findings import Suspect
 from detector.engine.base.keys import Key
 
 
-class Trace(NamedTuple):
+class Basis(StrEnum):
+    """What shows that a root is at fault. The values are stored."""
+
+    ALERT = "alert"  # it has one of its own
+    DELETED = "deleted"
+    SCALED_TO_ZERO = "scaled-to-zero"
+    NAMED = "named"  # by the errors of its victims
+    SHARED_NODE = "shared-node"
+    SHARED_IMAGE = "shared-image"
+    SHARED_TRAIT = "shared-trait"  # of failing nodes
+    SHARED_WORKLOAD = "shared-workload"  # on failing nodes
+    MANY_OPERATORS = "many-operators"
+    UNKNOWN = "unknown"  # the stored state does not say
+
+
+_SEEN_ON_THE_ROOT = (Basis.ALERT, Basis.DELETED, Basis.SCALED_TO_ZERO)
+
+
+class TraitType(StrEnum):
+    """What failing nodes can have in common. The values are stored."""
+
+    MESSAGE = "message"  # of the kubelet
+    NODE_GROUP = "node group"
+    IMAGE = "image"
+    KERNEL = "kernel"
+    KUBELET = "kubelet"
+
+
+class Trait(Struct, frozen=True, gc=False):
+    type: TraitType
+    value: str
+
+
+class Cause(Struct, frozen=True, gc=False, omit_defaults=True):
+    """The fault at the root of an alert."""
+
+    id: str  # the key of the root's alert or, where it has none, of the root itself
+    began: Time
+    path: tuple[str, ...] = ()  # the keys of the alerts on the way, the root's last
+    basis: Basis = Basis.ALERT
+    trait: Trait | None = None  # with SHARED_TRAIT
+    error: tuple[str, ...] = ()  # with NAMED: the plain words of the message that names it
+
+    @property
+    def is_inferred(self) -> bool:
+        """Whether only its victims show that the root is at fault."""
+        return self.basis not in _SEEN_ON_THE_ROOT
+
+
+class Diagnosis(Struct, frozen=True, gc=False):
     chain: tuple[Suspect, ...]  # the other objects on the way, the root last
     cause: Cause
 
-    def after(self, key: Key, phrase: str) -> "Trace":
-        """The same, reached by one more step."""
-        return Trace((Suspect(key, phrase), *self.chain), self.cause)
+    def after(self, key: Key, phrase: str) -> "Diagnosis":
+        """Returns the same diagnosis, reached by one more step."""
+        return Diagnosis((Suspect(key, phrase), *self.chain), self.cause)
+
+    def root(self, subject: Key) -> Key:
+        """Returns the root's key, given the subject of the alert that this is the diagnosis of."""
+        return self.chain[-1].key if self.chain else subject
+
+    def reaches_root_of(self, earlier: "Diagnosis", alert_key: str) -> bool:
+        """Whether this passes through the root of an earlier diagnosis of the same alert."""
+        if earlier.cause.id in (alert_key, self.cause.id, *self.cause.path):
+            return True
+        return any(step.key == earlier.cause.id for step in self.chain)  # a root with no alert is known by its own key

@@ -31,10 +31,12 @@ class Sign(StrEnum):
 _FROM_A_SLOW_START = frozenset({Mode.STUCK_STARTING, Mode.UNREADY, Mode.KILLED, Mode.UNAVAILABLE})
 
 
-def is_early_sign(scene: AlertIndex, learned: AlertState, later: AlertState) -> bool:
-    """`later` is a rule's alert, traced already, on the learned alert's subject or on one of its suspects."""
+def is_early_sign(index: AlertIndex, learned: AlertState, later: AlertState, is_its_own_root: bool) -> bool:
+    """Whether the learned alert told of a rule's `later` alert, which is on its subject or on one of its suspects."""
+    if not is_its_own_root and learned.name != Sign.PILE:  # something else has befallen it; a pile's root is a quota
+        return False
     shows_it = _EVIDENCE.get(learned.name)
-    return shows_it is not None and shows_it(scene, learned, later)
+    return shows_it is not None and shows_it(index, learned, later)
 
 
 def explains_learned(cause: AlertState, effect: AlertState) -> bool:
@@ -42,39 +44,37 @@ def explains_learned(cause: AlertState, effect: AlertState) -> bool:
     return cause.name == Sign.OVERRUN and effect.name == Sign.SILENCE
 
 
-def is_of_another_run(scene: AlertIndex, learned: AlertState, sibling: AlertState) -> bool:
+def is_of_another_run(index: AlertIndex, learned: AlertState, sibling: AlertState) -> bool:
     """One run's failure does not make the next one hang."""
-    if learned.name != Sign.OVERRUN or scene.trouble(sibling) is not Mode.RUN_FAILED:
+    if learned.name != Sign.OVERRUN or index.failure_mode(sibling) is not Mode.RUN_FAILED:
         return False
     return set(learned.objects).isdisjoint(sibling.objects)
 
 
-def _is_of_that_run(scene: AlertIndex, overrun: AlertState, later: AlertState) -> bool:
+def _is_of_that_run(index: AlertIndex, overrun: AlertState, later: AlertState) -> bool:
     """The run that was too long has failed, or holds up the next ones."""
-    if later.chain:  # something else has befallen it since
-        return False
-    if scene.trouble(later) is Mode.RUNS_MISSED:
+    if index.failure_mode(later) is Mode.RUNS_MISSED:
         return any(suspect.key in overrun.objects for suspect in later.suspects)
-    return scene.trouble(later) is Mode.RUN_FAILED and not is_of_another_run(scene, overrun, later)
+    return index.failure_mode(later) is Mode.RUN_FAILED and not is_of_another_run(index, overrun, later)
 
 
-def _came_with_a_hung_run(scene: AlertIndex, silence: AlertState, later: AlertState) -> bool:
+def _came_with_a_hung_run(index: AlertIndex, silence: AlertState, later: AlertState) -> bool:
     """The run that holds up the next ones was already going when its CronJob's events were missed."""
-    if later.chain or scene.trouble(later) is not Mode.RUNS_MISSED:
+    if index.failure_mode(later) is not Mode.RUNS_MISSED:
         return False
-    runs = (scene.cluster.state(suspect.key, Job) for suspect in later.suspects)
+    runs = (index.cluster.state(suspect.key, Job) for suspect in later.suspects)
     return any(run.started <= silence.opened for run in runs if run and run.started)
 
 
-def _is_of_those_pods(scene: AlertIndex, slow: AlertState, later: AlertState) -> bool:
+def _is_of_those_pods(index: AlertIndex, slow: AlertState, later: AlertState) -> bool:
     """A pod that was slow to start or to stop has never got there."""
-    if later.chain or later.subject != slow.subject:
+    if later.subject != slow.subject:
         return False
-    states = (scene.cluster.state(key, Pod) for key in later.objects if key in slow.objects)
+    states = (index.cluster.state(key, Pod) for key in later.objects if key in slow.objects)
     pods = [pod for pod in states if pod is not None]
-    if scene.trouble(later) is Mode.STUCK_TERMINATING:
+    if index.failure_mode(later) is Mode.STUCK_TERMINATING:
         return any(_was_stopping_at(pod, slow.opened) for pod in pods)
-    return scene.trouble(later) in _FROM_A_SLOW_START and any(map(_has_never_been_ready, pods))
+    return index.failure_mode(later) in _FROM_A_SLOW_START and any(map(_has_never_been_ready, pods))
 
 
 def _was_stopping_at(pod: Pod, time: float) -> bool:
@@ -88,9 +88,9 @@ def _has_never_been_ready(pod: Pod) -> bool:
     return (pod.ready_changed or 0.0) <= pod.scheduled + NOTICING
 
 
-def _has_filled_a_quota(scene: AlertIndex, pile: AlertState, later: AlertState) -> bool:
+def _has_filled_a_quota(index: AlertIndex, pile: AlertState, later: AlertState) -> bool:
     """What made the objects may make no more."""
-    if scene.trouble(later) not in (Mode.PODS_REFUSED, Mode.RUNS_MISSED):
+    if index.failure_mode(later) not in (Mode.PODS_REFUSED, Mode.RUNS_MISSED):
         return False
     return any(kind_of(suspect.key) == ResourceQuota.kind for suspect in later.suspects)
 

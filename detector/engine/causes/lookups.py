@@ -6,8 +6,9 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of, reference_key
+from detector.engine.causes.links import OF_A_CLIENT, Link
+from detector.engine.causes.timing import LONG_AGO
 from detector.engine.model.change_log import ChangeType
-from detector.engine.model.relation import LONG_AGO, OF_A_CLIENT, Lookup
 from detector.engine.model.relations import POD_LABEL
 from detector.engine.model.roles import Role, role_of
 from detector.engine.model.signal_names import SignalName
@@ -35,8 +36,8 @@ _LIMITED_AS = {
 }
 
 
-def _selected_workloads(scene: AlertIndex, key: Key) -> list[Key]:
-    cluster = scene.cluster
+def _selected_workloads(index: AlertIndex, key: Key) -> list[Key]:
+    cluster = index.cluster
     service = cluster.state(key, Service)
     if service is None:
         return []
@@ -46,12 +47,12 @@ def _selected_workloads(scene: AlertIndex, key: Key) -> list[Key]:
         return []
     selector = [Requirement(label, "In", (value,)) for label, value in service.selector.items()]
     pods = (key_of(Pod.kind, pod.namespace, pod.name) for pod in cluster.selected(Pod, service.namespace, selector))
-    return sorted({cluster.top_owner(pod) for pod in pods}) or list(_workloads_without_pods(scene, service))
+    return sorted({cluster.top_owner(pod) for pod in pods}) or list(_workloads_without_pods(index, service))
 
 
-def _workloads_without_pods(scene: AlertIndex, service: Service) -> Iterator[Key]:
+def _workloads_without_pods(index: AlertIndex, service: Service) -> Iterator[Key]:
     """Those whose pods it would select: they cannot make any, are scaled to zero, or have been deleted."""
-    cluster, wanted = scene.cluster, (service.selector or {}).items()
+    cluster, wanted = index.cluster, (service.selector or {}).items()
     for kind in _WORKLOADS:
         labelled = [cluster.source_keys(kind, POD_LABEL, label_key(service.namespace, *label)) for label in wanted]
         fewest = min(labelled, key=len)
@@ -67,39 +68,39 @@ def _workloads_without_pods(scene: AlertIndex, service: Service) -> Iterator[Key
             yield row.key
 
 
-def _configurations_of_webhook(scene: AlertIndex, key: Key) -> Iterator[Key]:
+def _configurations_of_webhook(index: AlertIndex, key: Key) -> Iterator[Key]:
     """Its victims' errors quote a webhook's own name, not that of the object which configures it."""
     for kind in _WEBHOOK_CONFIGURATIONS:
-        for configuration in scene.cluster.all(kind):
+        for configuration in index.cluster.all(kind):
             if any(webhook.name == name_of(key) for webhook in configuration.webhooks):
                 yield key_of(kind.kind, "", configuration.name)
 
 
-def _metrics_apis(scene: AlertIndex, key: Key) -> list[Key]:
-    autoscaler = scene.cluster.state(key, facts.HorizontalPodAutoscaler)
+def _metrics_apis(index: AlertIndex, key: Key) -> list[Key]:
+    autoscaler = index.cluster.state(key, facts.HorizontalPodAutoscaler)
     types = autoscaler.metric_types if autoscaler else ()
     groups = {_METRICS_APIS.get(type) for type in types or ("Resource",)}
-    return [api for api in scene.subjects_with(Mode.NOT_ANSWERING) if name_of(api).partition(".")[2] in groups]
+    return [api for api in index.subjects_with(Mode.NOT_ANSWERING) if name_of(api).partition(".")[2] in groups]
 
 
-def _held_inside(scene: AlertIndex, key: Key) -> list[Key]:
-    return scene.subjects_in(name_of(key))
+def _held_inside(index: AlertIndex, key: Key) -> list[Key]:
+    return index.subjects_in(name_of(key))
 
 
-def _claim_of_volume(scene: AlertIndex, key: Key) -> list[Key]:
-    volume = scene.cluster.state(key, facts.PersistentVolume)
+def _claim_of_volume(index: AlertIndex, key: Key) -> list[Key]:
+    volume = index.cluster.state(key, facts.PersistentVolume)
     return [reference_key(volume.claim, "")] if volume and volume.claim else []
 
 
-def _preemptor(scene: AlertIndex, key: Key) -> list[Key]:
-    known = scene.cluster.objects.get(key)
+def _preemptor(index: AlertIndex, key: Key) -> list[Key]:
+    known = index.cluster.objects.get(key)
     preemption = known.signal(SignalName.PREEMPTED_BY) if known else None
     return [preemption.related] if preemption else []
 
 
-def _limiting_quotas(scene: AlertIndex, key: Key) -> Iterator[Key]:
+def _limiting_quotas(index: AlertIndex, key: Key) -> Iterator[Key]:
     """Of an object that does not exist, perhaps because its creation was refused."""
-    cluster = scene.cluster
+    cluster = index.cluster
     known = cluster.objects.get(key)
     if known is not None and known.state is not None:
         return
@@ -108,54 +109,54 @@ def _limiting_quotas(scene: AlertIndex, key: Key) -> Iterator[Key]:
             yield key_of(quota.kind, quota.namespace, quota.name)
 
 
-def _scheduler_lease(scene: AlertIndex, key: Key) -> list[Key]:
-    return [lease for lease in scene.subjects_with(Mode.NO_LEADER) if name_of(lease) == name_of(key)]
+def _scheduler_lease(index: AlertIndex, key: Key) -> list[Key]:
+    return [lease for lease in index.subjects_with(Mode.NO_LEADER) if name_of(lease) == name_of(key)]
 
 
-def _controller_manager_lease(scene: AlertIndex, key: Key) -> list[Key]:
-    return [lease for lease in scene.subjects_with(Mode.NO_LEADER) if name_of(lease) == "kube-controller-manager"]
+def _controller_manager_lease(index: AlertIndex, key: Key) -> list[Key]:
+    return [lease for lease in index.subjects_with(Mode.NO_LEADER) if name_of(lease) == "kube-controller-manager"]
 
 
-def _static_pods(scene: AlertIndex, key: Key) -> list[Key]:
+def _static_pods(index: AlertIndex, key: Key) -> list[Key]:
     """A control-plane component's static pods are named after it and their node."""
-    subjects = (subject for namespace in _CONTROL_PLANE_NAMESPACES for subject in scene.subjects_in(namespace))
-    components = ("etcd", "kube-apiserver") if key == scene.cluster.key else (name_of(key),)
+    subjects = (subject for namespace in _CONTROL_PLANE_NAMESPACES for subject in index.subjects_in(namespace))
+    components = ("etcd", "kube-apiserver") if key == index.cluster.key else (name_of(key),)
     names = tuple(f"{prefix}{component}-" for component in components for prefix in ("", "openshift-"))
     return [subject for subject in subjects if kind_of(subject) == Pod.kind and name_of(subject).startswith(names)]
 
 
-def _api_server(scene: AlertIndex, key: Key) -> list[Key]:
-    return scene.subjects_with(Mode.API_SERVER_FAILING)
+def _api_server(index: AlertIndex, key: Key) -> list[Key]:
+    return index.subjects_with(Mode.API_SERVER_FAILING)
 
 
-def _cluster_dns(scene: AlertIndex, key: Key) -> list[Key]:
-    return [*scene.subjects_in_role(Role.DNS), *scene.shared(_removed_in_role, Role.DNS)]
+def _cluster_dns(index: AlertIndex, key: Key) -> list[Key]:
+    return [*index.subjects_in_role(Role.DNS), *index.shared(_removed_in_role, Role.DNS)]
 
 
-def _removed_in_role(scene: AlertIndex, role: Role) -> list[Key]:
+def _removed_in_role(index: AlertIndex, role: Role) -> list[Key]:
     """Those that have lately been deleted or scaled, and so may be gone without an alert of their own."""
-    since = scene.cluster.now - OF_A_CLIENT
+    since = index.cluster.now - OF_A_CLIENT
     rows = (
-        row for type in (ChangeType.DELETED, ChangeType.SCALED) for row in scene.cluster.changes_of_type(type, since)
+        row for type in (ChangeType.DELETED, ChangeType.SCALED) for row in index.cluster.changes_of_type(type, since)
     )
     return sorted({row.key for row in rows if role_of(row.key) is role})
 
 
-def _network_plugins(scene: AlertIndex, key: Key) -> Iterator[Key]:
+def _network_plugins(index: AlertIndex, key: Key) -> Iterator[Key]:
     """Those that fail on the node that this is, or that this pod is on."""
-    known = scene.cluster.objects.get(key)
+    known = index.cluster.objects.get(key)
     if known is None:
         return
-    node = scene.cluster.node_of(known)
+    node = index.cluster.node_of(known)
     if isinstance(known.state, facts.Node):
         if not known.state.when("Ready", "False"):  # a kubelet that has fallen silent has another trouble
             return
         node = known.state.name
-    for plugin in scene.subjects_in_role(Role.NETWORK_PLUGIN):
-        if any(alert.fails_on(node) for alert in scene.alerts_on(plugin)):
+    for plugin in index.subjects_in_role(Role.NETWORK_PLUGIN):
+        if any(alert.fails_on(node) for alert in index.alerts_on(plugin)):
             yield plugin
     yield from (
-        plugin for plugin in scene.shared(_removed_in_role, Role.NETWORK_PLUGIN) if scene.cluster.is_missing(plugin)
+        plugin for plugin in index.shared(_removed_in_role, Role.NETWORK_PLUGIN) if index.cluster.is_missing(plugin)
     )
 
 
@@ -168,65 +169,63 @@ _PLUGIN_FAILS = (
 _WITHOUT_NETWORK = effects.CLIENT_FAILS | {Mode.NO_SANDBOX, Mode.NODE_DOWN}
 _REMOVED_OR_FAILING = (*effects.WORKLOAD_FAILS, Mode.REMOVED)
 
-LOOKUPS = (
-    Lookup(
-        ("Service",),
+LINKS = (
+    Link(
         _selected_workloads,
         "selects the pods of",
+        kinds=("Service",),
         explains=dict.fromkeys(_REMOVED_OR_FAILING, frozenset({Mode.NO_ENDPOINTS})),
         through_healthy=True,
         needs_outage=True,
     ),
-    Lookup(
-        ("AdmissionWebhook",),
+    Link(
         _configurations_of_webhook,
         "is configured in",
+        kinds=("AdmissionWebhook",),
         explains={Mode.NOT_ANSWERING: {Mode.NOT_ANSWERING}},
         through_healthy=True,
     ),
-    Lookup(
-        ("HorizontalPodAutoscaler",),
+    Link(
         _metrics_apis,
         "reads its metrics from",
+        kinds=("HorizontalPodAutoscaler",),
         explains={Mode.NOT_ANSWERING: {Mode.CANNOT_SCALE}},
     ),
-    Lookup(("Namespace",), _held_inside, "waits for", explains={Mode.STUCK_TERMINATING: {Mode.STUCK_TERMINATING}}),
-    Lookup(
-        ("PersistentVolume",),
+    Link(_held_inside, "waits for", kinds=("Namespace",), explains={Mode.STUCK_TERMINATING: {Mode.STUCK_TERMINATING}}),
+    Link(
         _claim_of_volume,
         "is bound to",
+        kinds=("PersistentVolume",),
         explains={Mode.STUCK_TERMINATING: {Mode.STUCK_TERMINATING}},
     ),
-    Lookup(
-        (),
+    Link(
         _preemptor,
         "has had pods preempted by",
         explains={Mode.PREEMPTING: {Mode.DISPLACED, Mode.UNSCHEDULABLE, Mode.UNAVAILABLE, Mode.RUN_FAILED}},
     ),
-    Lookup(
-        tuple(_LIMITED_AS),
+    Link(
         _limiting_quotas,
         "does not exist, and is limited by",
+        kinds=tuple(_LIMITED_AS),
         explains={Mode.QUOTA_FULL: {Mode.REMOVED}},
         through_healthy=True,
     ),
-    Lookup(
-        ("Scheduler",),
+    Link(
         _scheduler_lease,
         "is led by the holder of",
+        kinds=("Scheduler",),
         explains={Mode.NO_LEADER: {Mode.NO_LEADER}},
         through_healthy=True,
     ),
-    Lookup(
-        ("Scheduler", "Lease", "Cluster"),
+    Link(
         _static_pods,
         "depends on",
+        kinds=("Scheduler", "Lease", "Cluster"),
         explains=dict.fromkeys(effects.POD_FAILS, frozenset({Mode.NO_LEADER, Mode.API_SERVER_FAILING})),
         through_healthy=True,
     ),
-    Lookup(("Lease",), _api_server, "is renewed through", explains={Mode.API_SERVER_FAILING: {Mode.NO_LEADER}}),
-    Lookup(
-        (),
+    Link(_api_server, "is renewed through", kinds=("Lease",), explains={Mode.API_SERVER_FAILING: {Mode.NO_LEADER}}),
+    Link(
         _controller_manager_lease,
         "waits for the controller manager, which is led by the holder of",
         explains={
@@ -239,17 +238,17 @@ LOOKUPS = (
             }
         },
     ),
-    Lookup(
-        ("Pod", "Node"),
+    Link(
         _network_plugins,
         "gets its network from",
+        kinds=("Pod", "Node"),
         explains=dict.fromkeys((*_PLUGIN_FAILS, Mode.REMOVED), _WITHOUT_NETWORK),
         reach=OF_A_CLIENT,
     ),
-    Lookup(
-        ("Pod",),
+    Link(
         _cluster_dns,
         "resolves names with",
+        kinds=("Pod",),
         explains=dict.fromkeys(_REMOVED_OR_FAILING, effects.CLIENT_FAILS),
         reach=OF_A_CLIENT,
         needs_outage=True,

@@ -3,35 +3,16 @@
 from typing import NamedTuple
 
 from detector.engine.alerts.alert_index import AlertIndex
-from detector.engine.alerts.life_cycle import AlertState, Cause
+from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Suspect
 from detector.engine.base.keys import Key, kind_of, name_of, namespace_of
-from detector.engine.causes.diagnosis import Trace
-from detector.engine.causes.timing import AT_ONCE, TOGETHER, Onset
+from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis
+from detector.engine.causes.timing import AT_ONCE, LONG_AGO, TOGETHER, Onset
 from detector.engine.learners.wordings import Wording, are_alike, wording_of
 from detector.engine.model.change_log import ChangeRow, ChangeType
-from detector.engine.model.relation import LONG_AGO
 from detector.observations.facts import Deployment, Object, StatefulSet
 
-_IS_MISSING = "is missing, or lacks what several workloads need from it"
-_SUSPECTED_OF = {
-    "AdmissionWebhook": "refuses the pods of several workloads",
-    "CloudAPI": "is turning requests away",
-    "ConfigMap": _IS_MISSING,
-    "Image": "cannot be pulled for several workloads",
-    "Node": "cannot start the pods of several workloads",
-    "PersistentVolumeClaim": "cannot be used by several workloads",
-    "Registry": "fails the image pulls of several workloads",
-    "ResourceQuota": "refuses new pods",
-    "Runtime": "is not set up on the nodes that need it",
-    "Scheduler": "is not scheduling pods",
-    "Secret": _IS_MISSING,
-    "Service": "is missing, or lacks the port that its users ask for",
-    "ServiceAccount": _IS_MISSING,
-    "StorageClass": "does not give several claims their volumes",
-    "Zone": "has lost several nodes at once",
-}
 _ENOUGH_TO_TELL = 50  # of the alerts that share a suspect
 
 
@@ -41,23 +22,23 @@ class Removal(NamedTuple):
     alerts: list[AlertState]  # on a mass removal that it was part of
 
 
-def removal(scene: AlertIndex, key: Key) -> Removal | None:
+def removal(index: AlertIndex, key: Key) -> Removal | None:
     """If the object has been deleted, or is a workload at zero replicas."""
-    cluster = scene.cluster
+    cluster = index.cluster
     state, rows = cluster.state(key, Object), cluster.change_log.of(key)
     if state is None:
-        what, row = "was deleted", _last(rows, ChangeType.DELETED)
+        basis, row = Basis.DELETED, _last(rows, ChangeType.DELETED)
         if row is None or row.planned:
             return None
     elif isinstance(state, Deployment | StatefulSet) and state.desired == 0:
-        what, row = "is scaled to zero", _last(rows, ChangeType.SCALED)
+        basis, row = Basis.SCALED_TO_ZERO, _last(rows, ChangeType.SCALED)
     else:
         return None
     if row is None:  # it was found so
         found = cluster.objects.rows[key].first_seen
-        return Removal(Onset(key, FailureMode.REMOVED, None, found), Cause(key, found, what=what), [])
-    alerts = [alert for alert in scene.alerts_with(FailureMode.REMOVED) if _was_part_of(alert, row)]
-    return Removal(Onset(key, FailureMode.REMOVED, row.time, row.time), Cause(key, row.time, what=what), alerts)
+        return Removal(Onset(key, FailureMode.REMOVED, None, found), Cause(key, found, basis=basis), [])
+    alerts = [alert for alert in index.alerts_with(FailureMode.REMOVED) if _was_part_of(alert, row)]
+    return Removal(Onset(key, FailureMode.REMOVED, row.time, row.time), Cause(key, row.time, basis=basis), alerts)
 
 
 def _last(rows: list[ChangeRow], type: ChangeType) -> ChangeRow | None:
@@ -72,30 +53,29 @@ def _was_part_of(alert: AlertState, removal: ChangeRow) -> bool:
     return is_of_its_kind and abs(removal.time - alert.began) <= AT_ONCE
 
 
-def suspected(scene: AlertIndex, alert: AlertState, suspect: Suspect) -> Trace | None:
+def suspected(index: AlertIndex, alert: AlertState, suspect: Suspect) -> Diagnosis | None:
     """The suspect as the root, if the evidence alone says so, or it links several subjects."""
     if suspect.when == "failing":
         return None
-    if suspect.when == "shared" and not _links_several(scene, alert, suspect.key):
+    if suspect.when == "shared" and not _links_several(index, alert, suspect.key):
         return None
-    what = _SUSPECTED_OF.get(kind_of(suspect.key), "is what several objects fail on")
-    return Trace((), Cause(suspect.key, alert.began, what=what, inferred=True, error=_error(alert)))
+    return Diagnosis((), Cause(suspect.key, alert.began, basis=Basis.NAMED, error=_error(alert)))
 
 
 def _error(alert: AlertState) -> Wording:
-    return wording_of(alert.detail, name_of(alert.subject), namespace_of(alert.subject))
+    return wording_of(alert.finding.detail, name_of(alert.subject), namespace_of(alert.subject))
 
 
-def _links_several(scene: AlertIndex, alert: AlertState, key: Key) -> bool:
+def _links_several(index: AlertIndex, alert: AlertState, key: Key) -> bool:
     """Whether another subject began to fail on it at about the same time, or two did that day with the same error."""
-    others = [other for other in scene.shared(_latest_to_suspect, key) if other.subject != alert.subject]
+    others = [other for other in index.shared(_latest_to_suspect, key) if other.subject != alert.subject]
     if any(abs(other.began - alert.began) <= TOGETHER for other in others):
         return True
     same_day = (other for other in others if abs(other.began - alert.began) <= LONG_AGO)
     return sum(are_alike(_error(other), _error(alert)) for other in same_day) >= 2
 
 
-def _latest_to_suspect(scene: AlertIndex, key: Key) -> list[AlertState]:
+def _latest_to_suspect(index: AlertIndex, key: Key) -> list[AlertState]:
     """The latest alert of each subject that suspects it."""
-    alerts = sorted((scene.alerts[each] for each in scene.suspecting(key)), key=lambda each: (each.began, each.key))
+    alerts = sorted((index.alerts[each] for each in index.suspecting(key)), key=lambda each: (each.began, each.key))
     return list({alert.subject: alert for alert in alerts[-_ENOUGH_TO_TELL:]}.values())

@@ -3,16 +3,16 @@
 import math
 from typing import NamedTuple
 
-from detector.config.values import HOUR, MINUTE
+from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
 from detector.engine.model.change_log import ChangeType
-from detector.engine.model.relation import LONG_AGO
 from detector.observations.facts import Node
 
+LONG_AGO = DAY  # a failure this old is no explanation for a new one
 NOTICING = MINUTE  # a node's grace period, 50 s, is the longest that most troubles take to show in their object
 _OWN_PODS = 15.0  # a workload and its pods come by different watches, and their times are in whole seconds
 _NOTICING_RUNTIME = 4 * MINUTE  # a kubelet bears with a hung runtime for 3 minutes before it says that it is not ready
@@ -33,7 +33,7 @@ class Onset(NamedTuple):
     """What timing needs to know of a cause."""
 
     subject: Key
-    trouble: Mode
+    mode: Mode
     since: float | None
     noticed: float
     is_hint: bool = False
@@ -41,13 +41,13 @@ class Onset(NamedTuple):
     worsened: float | None = None  # it can explain what begins then as if it were new
 
 
-def onset_of(scene: AlertIndex, alert: AlertState) -> Onset:
+def onset_of(index: AlertIndex, alert: AlertState) -> Onset:
     return Onset(
-        alert.subject, scene.trouble(alert), alert.since, alert.opened, alert.hint, alert.happened, alert.worsened
+        alert.subject, index.failure_mode(alert), alert.since, alert.opened, alert.hint, alert.happened, alert.worsened
     )
 
 
-def is_too_old_to_explain(scene: AlertIndex, cause: Onset, effect: AlertState, reach: float) -> bool:
+def is_too_old_to_explain(index: AlertIndex, cause: Onset, effect: AlertState, reach: float) -> bool:
     if cause.is_hint:
         reach = min(reach, _HINT_REACH)
     if cause.happened is not None:  # its alert outlives it
@@ -56,48 +56,48 @@ def is_too_old_to_explain(scene: AlertIndex, cause: Onset, effect: AlertState, r
         return effect.began - cause.worsened > reach
     if cause.since is None:
         return effect.opened - cause.noticed > reach
-    if scene.trouble(effect) in _COMES_AND_GOES and effect.opened <= cause.noticed:
+    if index.failure_mode(effect) in _COMES_AND_GOES and effect.opened <= cause.noticed:
         reach = LONG_AGO  # both were found as they are, and it may have been going on for long
     return effect.since is not None and effect.since - cause.since > reach
 
 
-def is_too_new_to_explain(scene: AlertIndex, cause: Onset, effect: AlertState) -> bool:
+def is_too_new_to_explain(index: AlertIndex, cause: Onset, effect: AlertState) -> bool:
     """A cause comes first, though it may be noticed later. What began after the page went out is new trouble."""
     began = cause.noticed if cause.since is None else cause.since
-    if scene.trouble(effect) is Mode.RUN_FAILED and effect.since is not None:  # that run is over
+    if index.failure_mode(effect) is Mode.RUN_FAILED and effect.since is not None:  # that run is over
         return cause.since is not None and cause.since > effect.since
-    noticing = _OWN_PODS if cause.subject == effect.subject else _delay_of_noticing(scene, cause)
+    noticing = _OWN_PODS if cause.subject == effect.subject else _delay_of_noticing(index, cause)
     if effect.fired is not None and began > max(effect.fired, effect.began + noticing):
         return True
     if cause.since is None or effect.since is None:
         return False
-    return cause.since > effect.since + max(noticing, _uncertainty(scene, cause, effect))
+    return cause.since > effect.since + max(noticing, _uncertainty(index, cause, effect))
 
 
-def _delay_of_noticing(scene: AlertIndex, cause: Onset) -> float:
-    node = scene.cluster.state(cause.subject, Node)
+def _delay_of_noticing(index: AlertIndex, cause: Onset) -> float:
+    node = index.cluster.state(cause.subject, Node)
     return _NOTICING_RUNTIME if node is not None and node.when("Ready", "False") else NOTICING
 
 
-def _uncertainty(scene: AlertIndex, cause: Onset, effect: AlertState) -> float:
-    trouble = scene.trouble(effect)
-    if cause.subject == effect.subject or scene.is_learned(effect):
+def _uncertainty(index: AlertIndex, cause: Onset, effect: AlertState) -> float:
+    mode = index.failure_mode(effect)
+    if cause.subject == effect.subject or index.is_learned(effect):
         return math.inf
-    if trouble in _REPORTED_LATE or cause.trouble in _REPORTED_LATE:
+    if mode in _REPORTED_LATE or cause.mode in _REPORTED_LATE:
         return math.inf
-    if cause.trouble in _WAITS and trouble in _WAITS:  # a namespace's deletion comes before that of what is in it
+    if cause.mode in _WAITS and mode in _WAITS:  # a namespace's deletion comes before that of what is in it
         return math.inf
-    if cause.trouble in _COMES_AND_GOES and cause.noticed <= effect.opened:
+    if cause.mode in _COMES_AND_GOES and cause.noticed <= effect.opened:
         return _BACK_OFF_CYCLE
     return 0.0
 
 
-def came_with_own_release(scene: AlertIndex, cause: Onset, effect: AlertState) -> bool:
+def came_with_own_release(index: AlertIndex, cause: Onset, effect: AlertState) -> bool:
     """Whether the effect's own workload was changed just before it began, and the cause was long there, or not yet."""
-    if effect.since is None or scene.trouble(effect) not in effects.UNWELL | {Mode.UNAVAILABLE}:
+    if effect.since is None or index.failure_mode(effect) not in effects.UNWELL | {Mode.UNAVAILABLE}:
         return False
     began = cause.noticed if cause.since is None else cause.since
-    rollouts = (row.time for row in scene.cluster.change_log.of(effect.subject) if row.type == ChangeType.ROLLOUT)
+    rollouts = (row.time for row in index.cluster.change_log.of(effect.subject) if row.type == ChangeType.ROLLOUT)
     releases = [time for time in rollouts if effect.since - _OWN_CHANGE <= time <= effect.since + NOTICING]
     if not releases:
         return False

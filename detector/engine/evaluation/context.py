@@ -1,8 +1,8 @@
 """What a rule is given: one object at one moment, and a way to read the rest of the cluster."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Concatenate, ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, subject_of
 from detector.engine.evaluation.policy import Limits, Policy
 from detector.engine.model import planned_maintenance
-from detector.engine.model.cluster import Cluster, Reading
+from detector.engine.model.cluster import Cluster
 from detector.engine.model.object_state import ObjectState, Signal
 from detector.engine.output import Subject
 from detector.observations.facts import Pod
@@ -18,20 +18,8 @@ from detector.observations.facts import Pod
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_MOST_SHARED_TOPICS = 100  # that one answer hands to each object that asks for it
 _FIRST_LOOK = 2.0  # seconds; the rules have first run on an object by then
 _ASK_AGAIN = 30.0  # for a change that none of the sets shows; as old as a large alert's figures may be
-
-
-class Answer(NamedTuple):
-    """To a question of `RuleContext.shared`."""
-
-    value: Any
-    reading: Reading
-    is_partly_noted: bool  # the single objects that it read are left out
-
-
-Answers = dict[Hashable, Answer]
 
 
 class RuleContext:
@@ -42,13 +30,13 @@ class RuleContext:
     previous: Finding | None  # what this rule found last time
     was_ready_to_fire: bool  # and whether that was enough to fire
 
-    def __init__(self, cluster: Cluster, policy: Policy, key: Key, known: ObjectState, answers: Answers) -> None:
+    def __init__(self, cluster: Cluster, policy: Policy, key: Key, known: ObjectState) -> None:
         self.cluster, self.key, self.object, self.now = cluster, key, known, cluster.now
         self.state = known.state
         self.pod = known.state if isinstance(known.state, Pod) else None
         self.due = math.inf
         self.remembered: dict[str, float | None] = {}
-        self.policy, self._answers = policy, answers
+        self.policy = policy
 
     @property
     def subject(self) -> Subject:
@@ -93,29 +81,11 @@ class RuleContext:
         Without this, a thousand Jobs that each look through their thousand siblings would cost a million steps.
         """
         asked = question, args, tuple(kwargs.items())
-        if asked not in self._answers:
-            self._answers[asked] = self._answer(lambda: question(self.cluster, *args, **kwargs))
-        answer: R
-        answer, reading, is_partly_noted = self._answers[asked]
-        if (mine := self.cluster.reading) is not None:
-            mine.topics |= reading.topics
-            mine.size += reading.size
-        if is_partly_noted:
+        answer = self.cluster.tracker.shared(asked, lambda: question(self.cluster, *args, **kwargs))
+        if answer.is_partly_noted:
             self.again(self.now + _ASK_AGAIN)
-        return answer
-
-    def _answer(self, ask: Callable[[], object]) -> Answer:
-        mine, reading = self.cluster.reading, Reading()
-        self.cluster.reading = reading
-        try:
-            answer = ask()
-        finally:
-            self.cluster.reading = mine
-        if len(reading.topics) <= _MOST_SHARED_TOPICS:
-            return Answer(answer, reading, is_partly_noted=False)
-        # Each of a thousand dead nodes would be noted as a reader of all the others. The sets that they are in will do.
-        reading.topics = {topic for topic in reading.topics if topic not in self.cluster.objects.rows}
-        return Answer(answer, reading, is_partly_noted=True)
+        value: R = answer.value
+        return value
 
     def onset(
         self,

@@ -12,13 +12,13 @@ from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
 from detector.engine.base.timers import Timers
 from detector.engine.evaluation.cases import Case, Cases
-from detector.engine.evaluation.context import Answers, RuleContext
+from detector.engine.evaluation.context import RuleContext
 from detector.engine.evaluation.fast_path import FastPath
 from detector.engine.evaluation.policy import Policy
-from detector.engine.evaluation.reads import Reads, settings_entry
+from detector.engine.evaluation.reads import RuleDependents, settings_of
 from detector.engine.evaluation.rule import CLUSTER, Rule
 from detector.engine.model import forgetting
-from detector.engine.model.cluster import Cluster, Reading
+from detector.engine.model.cluster import Cluster
 from detector.engine.model.object_state import ObjectState
 from detector.observations.facts import CustomResource
 
@@ -48,12 +48,11 @@ class Evaluator:
         self._rules = tuple(rules)
         self._by_kind = {kind: self._for_kind(kind) for rule in self._rules for kind in rule.kinds}
         self._for_others = self._for_kind("")
-        self._answers: Answers = {}
         self.retention = max(HOUR, policy.longest_window) + NOTICE
         self.fast_path = FastPath(self._rules, policy.shortest_wait)
         # Where a reader asks for them: the findings that were already over when they were first made.
         self.lapsed: dict[tuple[str, Key], Finding] | None = None
-        self.reads = Reads(tables)
+        self.reads = RuleDependents(tables)
         self.timers = Timers(tables, "object-timers")
         self._case_of, self.recurrence = case_of, recurrence
         self._throttle = Throttle(tables, "object")
@@ -108,30 +107,27 @@ class Evaluator:
                 self._failures.succeeded("evaluation")
             except Exception:
                 self._failures.note("evaluation", key)
-            finally:
-                self._cluster.reading = None
-        self._answers.clear()
+        self._cluster.tracker.forget_answers()
 
     def _evaluate(self, key: Key) -> None:
         cluster, now = self._cluster, self._cluster.now
         known, before = cluster.objects.get(key), self._cases.of(key)
-        cluster.reading = reading = Reading()
         self._parked.drop(key)  # until a rule is paused again
-        cases = {name: case for name, case in before.items() if self._still_stands(name, key, case)}
-        due = math.inf
-        if known is not None:
-            due = 0.0 if before else self.fast_path.spared_until(known)
-            if due <= now:
-                due = self._run_rules(key, known, before, cases)
-        cluster.reading = None
+        with cluster.tracker.recording() as reads:
+            cases = {name: case for name, case in before.items() if self._still_stands(name, key, case)}
+            due = math.inf
+            if known is not None:
+                due = 0.0 if before else self.fast_path.spared_until(known)
+                if due <= now:
+                    due = self._run_rules(key, known, before, cases)
         if known is not None:
             due = min(due, forgetting.tidy(cluster, key, known, bool(cases), self.retention))
         for case in cases.values():
             if case.finding.until is not None and case.finding.until > now:
                 due = min(due, case.finding.until)
         self.timers.set(key, due)
-        self._throttle.done(key, reading.size, now)
-        self.reads.replace(key, reading.topics - {key} if cases or key in cluster.objects.rows else frozenset())
+        self._throttle.done(key, reads.size, now)
+        self.reads.replace(key, reads.dependencies - {key} if cases or key in cluster.objects.rows else frozenset())
         self._cases.replace(key, cases, now)
 
     def _still_stands(self, name: str, key: Key, case: Case) -> bool:
@@ -148,14 +144,14 @@ class Evaluator:
         return not self._policy.ignores(name, key, finding.event_reason)
 
     def _note_settings_of(self, key: Key) -> None:
-        if (reading := self._cluster.reading) is not None:
+        if (reads := self._cluster.tracker.current) is not None:
             holders = (*self._cluster.lineage(key)[1:], namespace_key(namespace_of(key)))
-            reading.topics.update(map(settings_entry, holders))
+            reads.dependencies.update(map(settings_of, holders))
 
     def _run_rules(self, key: Key, known: ObjectState, before: dict[str, Case], cases: dict[str, Case]) -> float:
         """Runs the object's rules, and adds what they find to `cases`. Returns when they want to run again."""
         cluster = self._cluster
-        context = RuleContext(cluster, self._policy, key, known, self._answers)
+        context = RuleContext(cluster, self._policy, key, known)
         exists = self._exists(key, known)
         if self._policy.reads_labels:
             self._note_settings_of(key)

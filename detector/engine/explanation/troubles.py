@@ -13,7 +13,7 @@ from detector.engine.base.findings import NOT_YET
 from detector.engine.base.keys import Key, subject_of, title
 from detector.engine.engine import Engine
 from detector.engine.evaluation.cases import Case, alert_key
-from detector.engine.evaluation.context import Answers, RuleContext
+from detector.engine.evaluation.context import RuleContext
 from detector.engine.evaluation.policy import Limits
 from detector.engine.evaluation.rule import Rule
 from detector.engine.explanation import planned
@@ -34,9 +34,11 @@ class _Found(NamedTuple):
 class Examination:
     def __init__(self, engine: Engine, keys: Sequence[Key]) -> None:
         self._engine, self._cluster = engine, engine.model
-        self._answers: Answers = {}
         self.rules = {rule.type.name: rule for key in keys for rule in engine.evaluator.rules_for(key)}
-        self._found = [found for key in keys for found in self._examine(key)]
+        try:
+            self._found = [found for key in keys for found in self._examine(key)]
+        finally:  # the cluster will have changed by the engine's next tick
+            self._cluster.tracker.forget_answers()
         self._subjects = {subject_of(key): key for key in (*keys, *(each.case.subject for each in self._found))}
 
     def troubles(self) -> list[Trouble]:
@@ -67,7 +69,7 @@ class Examination:
         if record is None or self._engine.evaluator.fast_path.spared_until(record) == math.inf:
             return
         exists = record.gone is None and (record.state is not None or not self._cluster.is_listed(key))
-        context = RuleContext(self._cluster, self._engine.policy, key, record, self._answers)
+        context = RuleContext(self._cluster, self._engine.policy, key, record)
         for rule in self._engine.evaluator.rules_for(key):
             if rule.type.name not in stored and (exists or rule.outlives):
                 if case := self._dry_run(rule, context):

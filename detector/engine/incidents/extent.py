@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from detector.config.rules import SEVERITIES, Severity
+from detector.config.rules import Severity
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, kind_of
 from detector.engine.evaluation.cases import Cases
-from detector.engine.paging import severity
+from detector.engine.paging import impact, severity
 from detector.observations.facts import CronJob, Job
 
 _GROWTH = 2  # "much larger"; so an incident that grows without end notifies a logarithmic number of times
@@ -25,13 +25,13 @@ class Extent(Struct, frozen=True, gc=False, omit_defaults=True):
     severity: Severity = "info"
 
     def joined(self, other: "Extent") -> "Extent":
-        """The worse of the two in each respect."""
+        """Returns the worse of the two in each respect."""
         worst = severity.highest((self.severity, other.severity))
         return Extent(max(self.failing, other.failing), self.is_down or other.is_down, worst)
 
     def limited_to(self, other: "Extent") -> "Extent":
-        """The better of the two in each respect."""
-        mildest = min(self.severity, other.severity, key=SEVERITIES.index)
+        """Returns the better of the two in each respect."""
+        mildest = severity.lowest((self.severity, other.severity))
         return Extent(min(self.failing, other.failing), self.is_down and other.is_down, mildest)
 
 
@@ -39,19 +39,15 @@ def is_much_more(failing: int, before: int) -> bool:
     return failing >= max(_GROWTH * before, before + _LEAST_GROWTH)
 
 
-def is_more_severe(one: Severity, other: Severity) -> bool:
-    return SEVERITIES.index(one) > SEVERITIES.index(other)
-
-
-def counts(scene: AlertIndex, alert: AlertState) -> bool:
+def counts(index: AlertIndex, alert: AlertState) -> bool:
     """Whether the alert is a rule's, on a trouble that is still there."""
-    if alert.hint or scene.is_learned(alert):
+    if alert.hint or index.is_learned(alert):
         return False
     return alert.resolves is None
 
 
-def shows_a_loss(scene: AlertIndex, alert: AlertState) -> bool:
-    return counts(scene, alert) and scene.trouble(alert) not in effects.NEVER_A_CAUSE
+def shows_a_loss(index: AlertIndex, alert: AlertState) -> bool:
+    return counts(index, alert) and index.failure_mode(alert) not in effects.NEVER_A_CAUSE
 
 
 def by_subject(alerts: Iterable[AlertState]) -> dict[Key, list[AlertState]]:
@@ -61,34 +57,33 @@ def by_subject(alerts: Iterable[AlertState]) -> dict[Key, list[AlertState]]:
     return grouped
 
 
-def feared(scene: AlertIndex, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
-    """The extent of one subject's alerts, if all that is pending comes to fire."""
-    return _extent(scene, cases, alerts, max(len(cases.members.of(alert.key)) for alert in alerts))
+def feared(index: AlertIndex, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
+    """Returns the extent of one subject's alerts, if all that is pending comes to fire."""
+    return _extent(index, cases, alerts, max(len(cases.members.of(alert.key)) for alert in alerts))
 
 
-def proved(scene: AlertIndex, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
-    """The extent of one subject's alerts, counting only what has lasted long enough to fire."""
+def proved(index: AlertIndex, cases: Cases, alerts: Sequence[AlertState]) -> Extent:
+    """Returns the extent of one subject's alerts, counting only what has lasted long enough to fire."""
     firing = [alert for alert in alerts if alert.fired is not None]
     if not firing:
         return Extent()
-    return _extent(scene, cases, firing, max(len(cases.ready.of(alert.key)) for alert in firing))
+    return _extent(index, cases, firing, max(len(cases.ready.of(alert.key)) for alert in firing))
 
 
-def _extent(scene: AlertIndex, cases: Cases, alerts: Sequence[AlertState], objects: int) -> Extent:
+def _extent(index: AlertIndex, cases: Cases, alerts: Sequence[AlertState], objects: int) -> Extent:
     worst = severity.highest(alert.severity for alert in alerts)
-    subject, troubles = alerts[0].subject, {scene.trouble(alert) for alert in alerts}
-    if troubles <= effects.NEVER_A_CAUSE:
+    subject, modes = alerts[0].subject, {index.failure_mode(alert) for alert in alerts}
+    if modes <= effects.NEVER_A_CAUSE:
         return Extent(severity=worst)
     if kind_of(subject) in (Job.kind, CronJob.kind):  # failed runs pile up while the trouble stays the same
         return Extent(1, severity=worst)
-    workload = severity.replicated(scene.cluster, subject)
+    workload = impact.replicated(index.cluster, subject)
     if workload is None:
-        named = max(alert.affected - len(cases.members.of(alert.key)) for alert in alerts)  # beside its own cases
-        return Extent(objects + max(0, named), bool(troubles & _SERVES_NOTHING), worst)
+        named = max(alert.affected - alert.cases for alert in alerts)  # beside its own cases
+        return Extent(objects + max(0, named), bool(modes & _SERVES_NOTHING), worst)
     failing_pods = {key for alert in alerts for key in cases.members.of(alert.key) if key.startswith("Pod/")}
-    if severity.is_outage(scene.cluster, subject, failing_pods):
+    if impact.is_outage(index.cluster, subject, failing_pods):
         return Extent(workload.desired, True, worst)
-    missing = workload.desired - workload.ready
-    if Mode.UNAVAILABLE in troubles:  # its one case is the workload itself
-        return Extent(max(1, missing), severity=worst)
+    if Mode.UNAVAILABLE in modes:  # its one case is the workload itself
+        return Extent(max(1, workload.desired - workload.ready), severity=worst)
     return Extent(min(objects, workload.desired), severity=worst)

@@ -1,250 +1,237 @@
-"""Gives each alert its incident: that of its cause. The label of an alert that has fired never changes."""
+"""Gives each alert its incident: that of its cause. The label of an alert that has been sent never changes."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
-
-from msgspec import Struct
-from msgspec.structs import replace
+from collections.abc import Iterable
 
 from detector.config.values import MINUTE
-from detector.engine.alerts.alert_index import AlertIndex
-from detector.engine.alerts.life_cycle import AlertState, Cause, Impact
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.alerts.store import AlertNews
 from detector.engine.base.index import Index
 from detector.engine.base.keys import Key
-from detector.engine.base.tables import Table, Tables
-from detector.engine.causes.diagnoses import is_as_deep
-from detector.engine.causes.diagnosis import Trace
-from detector.engine.causes.timing import TOGETHER
-from detector.engine.incidents.worsening import SETTLING, Baselines, Worsening
+from detector.engine.base.tables import Tables
+from detector.engine.causes.diagnoses import Diagnoses, Revised
+from detector.engine.causes.diagnosis import Cause, Diagnosis
+from detector.engine.causes.timing import LONG_AGO, TOGETHER
+from detector.engine.incidents.open_incident import OpenIncident, Worsening
 from detector.engine.learners.wordings import are_alike
-from detector.engine.model.relation import LONG_AGO
-from detector.engine.output import Change
 
-_RELAPSE = 5 * MINUTE  # a root that is back this soon after it mended is the same outage
-
-
-class RootText(Struct, frozen=True, gc=False, omit_defaults=True):
-    """What is said of a root. It is kept, as the root may mend before its symptoms do."""
-
-    alertname: str = ""  # empty if it has no alert
-    title: str = ""
-    cause: str = ""
-    next_step: str = ""
-
-
-class Group(Struct, gc=False, omit_defaults=True):
-    """An open incident."""
-
-    root: Key
-    opened: float
-    began: float  # when its trouble did
-    fired: bool = False
-    recurs: int = 0  # earlier incidents with this cause
-    last_time: float | None = None  # and when the latest of them closed
-    causes: tuple[str, ...] = ()  # the ids of the causes that lead here, the root's last
-    root_ended: float | None = None
-    merged: tuple[str, ...] = ()
-    merged_away: bool = False  # its alerts are now another's
-    since: float | None = None  # when its first alert's trouble began, if that is known
-    text: RootText = RootText()
-    speaker: str = ""  # the key of the alert that speaks for it
-    impact: Impact | None = None  # at its worst
-    changes: tuple[Change, ...] = ()
-    worsening: Worsening | None = None  # the latest, for which it took this id
+SETTLING = 15 * MINUTE  # what one cause brings in this time is one incident, and a recovery this long is believed
+_RELAPSE = 5 * MINUTE  # a root that is back this soon after it recovered is the same outage
 
 
 class Grouping:
-    def __init__(self, scene: AlertIndex, alerts: Table[AlertState], baselines: Baselines, tables: Tables) -> None:
-        self._scene, self._alerts, self._baselines = scene, alerts, baselines
-        self.groups = tables.open("incidents", Group)
+    def __init__(self, diagnoses: Diagnoses, tables: Tables) -> None:
+        self._diagnoses, self._index = diagnoses, diagnoses.index
+        self.incidents = tables.open("incidents", OpenIncident)
+        self._memberships = tables.open("memberships", str)  # the key of each alert's incident
         self.members = Index()  # alerts, by incident
         self._by_cause = Index()
-        for id, group in self.groups.rows.items():
-            for cause in group.causes:
-                self._by_cause.add(cause, id)
-        for key, alert in alerts.rows.items():
-            self.members.add(alert.incident, key)
+        for incident in self.incidents.rows.values():
+            for cause in incident.causes:
+                self._by_cause.add(cause, incident.key)
+        for alert_key, incident_key in self._memberships.rows.items():
+            self.members.add(incident_key, alert_key)
         self._vacated: dict[Key, str] = {}  # pending incidents that have lost an alert in this tick, by root
-        # Since the caller last emptied them. It marks the touched ones for the checkpoint.
-        self.touched: set[str] = set()
+        self._outlasting: set[str] = set()
+        # Since the caller last emptied them:
+        self.touched: set[str] = set()  # the caller marks these for the checkpoint
         self.rerooted: set[str] = set()
-        self.outlasting: set[str] = set()  # alerts that go on, though their cause on another object is over
+        self.merges: list[tuple[str, str]] = []  # an incident, and the one that it has become part of
 
-    def assign(self, retraced: Mapping[str, Trace | None], also: Iterable[str]) -> None:
-        """`retraced` has the old trace of each alert with a new one. `also` are alerts to place once more."""
-        alerts = sorted(
-            (self._alerts.rows[key] for key in {*retraced, *also}), key=lambda each: (each.opened, each.key)
+    def incident_of(self, alert: AlertState) -> OpenIncident | None:
+        """Returns the alert's incident. It has none only until it is assigned, or if that has failed."""
+        return self.incidents.get(self._memberships.get(alert.key, ""))
+
+    def alerts_of(self, incident: OpenIncident) -> list[AlertState]:
+        return [self._index.alerts[key] for key in sorted(self.members.of(incident.key))]
+
+    def update(self, news: AlertNews, revised: Revised) -> None:
+        updated = [alert for key in news.updated if (alert := self._index.alerts.get(key))]
+        for alert in updated:
+            self.touch(alert)
+        self.assign(
+            revised, {*news.firing, *(alert.key for alert in updated if alert.key not in self._memberships.rows)}
         )
+
+    def take_outlasting(self) -> set[str]:
+        """Returns the alerts that have been found to go on, though their cause on another object is over."""
+        keys, self._outlasting = self._outlasting, set()
+        return keys
+
+    def assign(self, revised: Revised, also: Iterable[str]) -> None:
+        """Places the alerts that have a new diagnosis, and `also` those others."""
+        alerts = [self._index.alerts[key] for key in {*revised, *also}]
+        alerts.sort(key=lambda alert: (alert.opened, alert.key))
         # Incidents follow their alerts first, so that a root which is noticed late finds one and joins it.
         for alert in alerts:
-            if alert.incident and alert.key in retraced:
-                self._follow(alert, retraced[alert.key])
-                self.touched.add(alert.incident)
+            if alert.key in revised and (incident := self.incident_of(alert)):
+                self._follow(incident, alert, revised[alert.key])
+                self.touch(alert)
         for alert in alerts:
-            if alert.last_sent is None:
+            if not alert.is_sent:
                 self._move(alert, self._open_for(alert) or self._take_over(alert) or self._open(alert))
         self._vacated.clear()
 
-    def _follow(self, alert: AlertState, old: Trace | None) -> None:
-        """An incident goes where its alerts' cause does."""
-        group, trace = self.groups.rows[alert.incident], Trace(alert.chain, alert.known_cause)
-        if trace.cause.id in group.causes:
+    def touch(self, alert: AlertState) -> None:
+        if incident := self.incident_of(alert):
+            self.touched.add(incident.key)
+
+    def _cause_of(self, alert: AlertState) -> Cause:
+        return self._diagnoses.of(alert).cause
+
+    # An incident goes where its alerts' cause does.
+
+    def _follow(self, incident: OpenIncident, alert: AlertState, old: Diagnosis | None) -> None:
+        diagnosis, root = self._diagnoses.of(alert), self._diagnoses.root_of(alert)
+        if diagnosis.cause.id in incident.causes:
             return
-        if not group.fired:
+        if not incident.fired:
             # No one knows of it yet, so its alerts can simply move. It stays for a better reason on the same root.
-            if alert.root == group.root and self._open_for(alert) is None:
-                self._reroot(alert, keep=())
-        elif alert.last_sent is None:
-            return  # it was not sent with the others, and need not stay with them
-        elif _passes_root_of(group, alert, trace, old):
-            if self._scene.is_learned(alert):  # an early sign can be days older than the outage
-                group.began = max(group.began, trace.cause.began)
-            self._reroot(alert, keep=group.causes)
-        elif all(member.known_cause.id not in group.causes for member in self.alerts_of(alert.incident)):
-            # Its root has mended, and what is left has another.
-            if _was_proved_elsewhere(old) and alert.root != group.root:
-                self.outlasting |= self.members.of(alert.incident)
+            if root == incident.root and self._open_for(alert) is None:
+                self._reroot(incident, alert, keep=())
+            return
+        if not alert.is_sent:  # it was not sent with the others, and need not stay with them
+            return
+        if old and old.cause.id in incident.causes and diagnosis.reaches_root_of(old, alert.key):
+            if self._index.is_learned(alert):  # an early sign can be days older than the outage
+                incident.began = max(incident.began, diagnosis.cause.began)
+            self._reroot(incident, alert, keep=incident.causes)
+        elif self._has_lost_its_root(incident):
+            if old and _was_seen_elsewhere(old) and root != incident.root:
+                self._outlasting |= self.members.of(incident.key)
             else:
-                self._reroot(alert, keep=())
+                self._reroot(incident, alert, keep=())
 
-    def _reroot(self, alert: AlertState, keep: tuple[str, ...]) -> None:
-        id, other = alert.incident, self._open_for(alert)
-        group = self.groups.rows[id]
-        self._set_causes(id, (*keep, alert.known_cause.id))
-        group.root, group.root_ended = alert.root, None
-        self.rerooted.add(id)
+    def _has_lost_its_root(self, incident: OpenIncident) -> bool:
+        return all(self._cause_of(member).id not in incident.causes for member in self.alerts_of(incident))
+
+    def _reroot(self, incident: OpenIncident, alert: AlertState, keep: tuple[str, ...]) -> None:
+        other = self._open_for(alert)
+        self._set_causes(incident, (*keep, self._cause_of(alert).id))
+        incident.root, incident.root_ended = self._diagnoses.root_of(alert), None
+        self.rerooted.add(incident.key)
         if other is not None:
-            self._merge(id, other)
+            self._merge(incident, other)
 
-    def _merge(self, one: str, other: str) -> None:
-        """Both have the same root. Later alerts take the id that people have known longest."""
-        kept, dropped = sorted((one, other), key=self._first_page)
-        gone = self.groups.rows[dropped]
+    def _merge(self, one: OpenIncident, other: OpenIncident) -> None:
+        """Joins two incidents that have the same root. Later alerts take the id that people have known longest."""
+        kept, gone = sorted((one, other), key=self._first_page)
         gone.merged_away = True
         if gone.fired:
-            self.groups.rows[kept].merged += (dropped, *gone.merged)
-        self._baselines.move(dropped, kept)
-        for alert in self.alerts_of(dropped):
+            kept.merged += (gone.id, *gone.merged)
+        self.merges.append((gone.key, kept.key))
+        for alert in self.alerts_of(gone):
             self._move(alert, kept)
 
-    def renew(self, worsening: Worsening) -> str:
-        """Gives the incident a new id, and returns it. The old one joins those that were merged into it."""
-        old = worsening.earlier_id
-        group, new = self.groups.rows[old], self._unused_id(f"{old}|{self._scene.cluster.now}")
-        causes = group.causes
-        self._set_causes(old, ())
-        self.groups.put(new, replace(group, merged=(old, *group.merged), worsening=worsening))
-        self._set_causes(new, causes)
-        self._baselines.move(old, new)
-        for alert in self.alerts_of(old):
-            self._move(alert, new)
-        self.groups.drop(old)
-        return new
+    def _first_page(self, incident: OpenIncident) -> tuple[bool, bool, float]:
+        """Orders incidents by when they first paged. An incident of learned alerts alone has paged no one."""
+        alerts = self.alerts_of(incident)
+        return min((not alert.is_sent, self._index.is_learned(alert), alert.fired or 0.0) for alert in alerts)
 
-    def _first_page(self, id: str) -> tuple[bool, bool, float]:
-        """An incident of learned alerts alone has paged no one."""
-        alerts = self.alerts_of(id)
-        sent = ((alert.last_sent is None, self._scene.is_learned(alert), alert.fired or 0.0) for alert in alerts)
-        return min(sent)
-
-    def _set_causes(self, id: str, causes: tuple[str, ...]) -> None:
-        group = self.groups.rows[id]
-        for cause in group.causes:
-            self._by_cause.remove(cause, id)
-        group.causes = causes
+    def _set_causes(self, incident: OpenIncident, causes: tuple[str, ...]) -> None:
+        for cause in incident.causes:
+            self._by_cause.remove(cause, incident.key)
+        incident.causes = causes
         for cause in causes:
-            self._by_cause.add(cause, id)
+            self._by_cause.add(cause, incident.key)
 
-    def _move(self, alert: AlertState, id: str) -> None:
-        group = self.groups.rows[id]
-        if alert.key in group.causes[-1:]:  # its root is back
-            group.root_ended = None
-        self.touched.update((alert.incident, id))
-        self.members.remove(alert.incident, alert.key)
-        self.members.add(id, alert.key)
-        alert.incident = id
-        self._alerts.touch(alert.key)
+    # Finding an alert its incident.
 
-    def _open_for(self, alert: AlertState) -> str | None:
-        """The open incident of the alert's cause. If that cause has had several, the latest."""
-        ids = [id for id in self._by_cause.of(alert.known_cause.id) if self._is_same_outage(id, alert)]
-        return max(ids, key=lambda id: (self.groups.rows[id].opened, id), default=None)
+    def _move(self, alert: AlertState, incident: OpenIncident) -> None:
+        if alert.key in incident.causes[-1:]:  # its root is back
+            incident.root_ended = None
+        self._leave(alert)
+        self._join(alert, incident)
 
-    def _is_same_outage(self, id: str, alert: AlertState) -> bool:
-        group, cause = self.groups.rows[id], alert.known_cause
-        if id not in self.members:
+    def _leave(self, alert: AlertState) -> None:
+        self.touch(alert)
+        self.members.remove(self._memberships.get(alert.key, ""), alert.key)
+        self._memberships.drop(alert.key)
+
+    def _join(self, alert: AlertState, incident: OpenIncident) -> None:
+        self.members.add(incident.key, alert.key)
+        self._memberships.put(alert.key, incident.key)
+        self.touch(alert)
+
+    def _open_for(self, alert: AlertState) -> OpenIncident | None:
+        """Returns the open incident of the alert's cause. If that cause has had several, it is the latest."""
+        candidates = (self.incidents.rows[key] for key in self._by_cause.of(self._cause_of(alert).id))
+        fitting = [incident for incident in candidates if self._is_same_outage(incident, alert)]
+        return max(fitting, key=lambda incident: (incident.opened, incident.key), default=None)
+
+    def _is_same_outage(self, incident: OpenIncident, alert: AlertState) -> bool:
+        cause = self._cause_of(alert)
+        if incident.key not in self.members:
             return False
-        if group.root_ended is not None and cause.began > group.root_ended + _RELAPSE:
+        if incident.root_ended is not None and cause.began > incident.root_ended + _RELAPSE:
             return False
-        if cause.inferred and group.fired and cause.began > group.began + SETTLING:
+        is_late = incident.fired and cause.began > incident.began + SETTLING
+        if is_late and cause.is_inferred:
             # Nothing shows that one fault of the root has lasted until now, unless its victims keep coming.
-            others = (self._alerts.rows[key] for key in self.members.of(id) if key != alert.key)
-            return any(_is_more_of_the_same(cause, other.known_cause) for other in others)
-        return cause.began - group.began <= LONG_AGO
+            others = (self._index.alerts[key] for key in self.members.of(incident.key) if key != alert.key)
+            return any(_is_more_of_the_same(cause, self._cause_of(other)) for other in others)
+        return cause.began - incident.began <= LONG_AGO
 
-    def _take_over(self, alert: AlertState) -> str | None:
-        """A pending incident whose one alert gives way to another on the same root keeps its id, and so its link."""
-        id = self._vacated.pop(alert.root, None)
-        if id is None or id in self.members:
+    def _take_over(self, alert: AlertState) -> OpenIncident | None:
+        """Returns a pending incident that the alert's predecessor on the same root has left, so that its link lasts."""
+        key = self._vacated.pop(self._diagnoses.root_of(alert), None)
+        if key is None or key in self.members:
             return None
-        self._set_causes(id, (alert.known_cause.id,))
-        return id
+        incident = self.incidents.rows[key]
+        self._set_causes(incident, (self._cause_of(alert).id,))
+        return incident
 
-    def _open(self, alert: AlertState) -> str:
-        cluster, cause = self._scene.cluster, alert.known_cause
-        id = self._unused_id(f"{cluster.name}|{alert.root}|{alert.name}|{cluster.now}")
-        self.groups.put(id, Group(alert.root, cluster.now, cause.began))
-        self._set_causes(id, (cause.id,))
-        return id
+    def _open(self, alert: AlertState) -> OpenIncident:
+        cluster, cause, root = self._index.cluster, self._cause_of(alert), self._diagnoses.root_of(alert)
+        id = self._unused_id(f"{cluster.name}|{root}|{alert.name}|{cluster.now}")
+        incident = OpenIncident(id, id, root, cluster.now, cause.began)
+        self.incidents.put(id, incident)
+        self._set_causes(incident, (cause.id,))
+        return incident
 
     def _unused_id(self, seed: str) -> str:
         id = _id_from(seed)
-        while id in self.groups.rows:  # two troubles of one object, at one moment
+        while id in self.incidents.rows:  # two troubles of one object, at one moment
             id = _id_from(id)
         return id
 
+    # Other turns in the life of an alert or an incident.
+
+    def renew(self, incident: OpenIncident, worsening: Worsening) -> None:
+        """Gives the incident a new id. The old one joins those that were merged into it."""
+        incident.merged, incident.worsening = (incident.id, *incident.merged), worsening
+        incident.id = self._unused_id(f"{incident.id}|{self._index.cluster.now}")
+        self.touched.add(incident.key)
+
+    def replace(self, alert: AlertState, successor: AlertState) -> None:
+        if incident := self.incident_of(alert):
+            self._leave(alert)
+            self._join(successor, incident)
+
     def remove(self, alert: AlertState) -> None:
-        self.members.remove(alert.incident, alert.key)
-        self.touched.add(alert.incident)
-        group = self.groups.get(alert.incident)
-        if group is None:  # its grouping failed
+        incident = self.incident_of(alert)
+        if incident is None:
             return
-        if not group.fired:
-            self._vacated[group.root] = alert.incident
-        elif alert.key in group.causes[-1:]:
-            group.root_ended = self._scene.cluster.now
-        elif self._scene.is_learned(alert):
+        self._leave(alert)
+        if not incident.fired:
+            self._vacated[incident.root] = incident.key
+        elif alert.key in incident.causes[-1:]:
+            incident.root_ended = self._index.cluster.now
+        elif self._index.is_learned(alert):
             # The next alert of this name on its subject may be about anything, and must not lead this incident away.
-            self._set_causes(alert.incident, tuple(cause for cause in group.causes if cause != alert.key))
+            self._set_causes(incident, tuple(cause for cause in incident.causes if cause != alert.key))
 
-    def close(self, id: str) -> None:
-        """Any hints that are left go on in incidents of their own."""
-        self._set_causes(id, ())
-        for hint in self.alerts_of(id):
+    def close(self, incident: OpenIncident) -> None:
+        """Drops the incident. Any hints that are left go on in incidents of their own."""
+        self._set_causes(incident, ())
+        for hint in self.alerts_of(incident):
             self._move(hint, self._open_for(hint) or self._open(hint))
-        self.groups.drop(id)
-        self._baselines.drop(id)
-
-    def shift(self, seconds: float) -> None:
-        for id, group in self.groups.rows.items():
-            for name in ("opened", "began", "since", "root_ended"):
-                if (time := getattr(group, name)) is not None:
-                    setattr(group, name, time + seconds)
-            self.groups.touch(id)
-
-    def alerts_of(self, id: str) -> list[AlertState]:
-        return [self._alerts.rows[key] for key in sorted(self.members.of(id))]
+        self.incidents.drop(incident.key)
 
 
-def _passes_root_of(group: Group, alert: AlertState, trace: Trace, old: Trace | None) -> bool:
-    if old is None:  # it comes from the first release's checkpoint, which has roots and no causes
-        return group.root in (alert.subject, *(step.key for step in trace.chain))
-    return old.cause.id in group.causes and is_as_deep(alert, trace, old)
-
-
-def _was_proved_elsewhere(old: Trace | None) -> bool:
-    """Whether the cause was a fault of another object. One that was inferred lapses as its other victims recover."""
-    return old is not None and bool(old.chain) and not old.cause.inferred
+def _was_seen_elsewhere(old: Diagnosis) -> bool:
+    """Whether the cause was a fault seen on another object. An inferred one lapses as its other victims recover."""
+    return bool(old.chain) and not old.cause.is_inferred
 
 
 def _is_more_of_the_same(cause: Cause, earlier: Cause) -> bool:

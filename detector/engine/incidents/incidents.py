@@ -1,135 +1,170 @@
-"""A cluster's incidents: keeps what is said of each up to date, and closes it when its last alert has ended."""
+"""Reviews each incident whose alerts have changed, and closes it when the last of them has ended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from detector.config.rules import SEVERITIES
-from detector.engine.alerts.alert_index import AlertIndex
+from detector.config.rules import SEVERITIES, Severity
 from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.base.failures import Failures
 from detector.engine.base.keys import subject_of
 from detector.engine.base.tables import Tables
-from detector.engine.incidents import impact, recent_changes
-from detector.engine.incidents.closed import ClosedIncidents
-from detector.engine.incidents.grouping import Group, Grouping
-from detector.engine.incidents.worsening import Worsening
-from detector.engine.output import Incident
-from detector.engine.paging import severity
-from detector.engine.text import annotations
-from detector.engine.text import roots as root_text
+from detector.engine.base.throttle import Throttle
+from detector.engine.causes.diagnoses import Diagnoses
+from detector.engine.incidents import headline, recent_changes
+from detector.engine.incidents.grouping import Grouping
+from detector.engine.incidents.headline import Headline, OfRootWithoutAlert
+from detector.engine.incidents.history import IncidentHistory
+from detector.engine.incidents.open_incident import OpenIncident
+from detector.engine.paging import impact, severity
+
+
+class Review(NamedTuple):
+    """The outcome of looking at an open incident."""
+
+    incident: OpenIncident
+    members: list[AlertState]  # by relevance
+    headline: Headline | None  # None: the last one stands
+    has_news: bool  # for each of its alerts, besides any in the headline
+    is_at_its_worst: bool
+    earlier_primary_alert: str
+
+
+class Closed(NamedTuple):
+    key: str
 
 
 class Incidents:
-    def __init__(self, scene: AlertIndex, grouping: Grouping, tables: Tables, keep_history: bool) -> None:
-        self._scene, self._grouping, self._groups = scene, grouping, grouping.groups
-        self._at_worst = tables.open("incidents-at-worst", Incident)  # how each will be remembered
-        self.closed = ClosedIncidents(tables, keep_history)
+    def __init__(
+        self, diagnoses: Diagnoses, grouping: Grouping, tables: Tables, failures: Failures, keep_history: bool
+    ) -> None:
+        self._diagnoses, self._index, self._cluster = diagnoses, diagnoses.index, diagnoses.index.cluster
+        self._grouping, self._failures = grouping, failures
+        self.throttle = Throttle(tables, "incident")
+        self.history = IncidentHistory(tables, keep_history)
 
-    def members(self, id: str) -> list[AlertState]:
-        """The most telling first."""
-        return root_text.by_relevance(self._scene, self._groups.rows[id], self._grouping.alerts_of(id))
+    def members(self, incident: OpenIncident) -> list[AlertState]:
+        """Returns the incident's alerts, by relevance."""
+        return headline.by_relevance(self._diagnoses, incident, self._grouping.alerts_of(incident))
 
-    def describe(self, id: str, members: list[AlertState], has_new_root: bool) -> bool:
-        """Brings what is said of the incident up to date. Returns whether its alerts must say something new."""
-        scene, group = self._scene, self._groups.rows[id]
-        before = group.text, group.changes, group.recurs
+    def update(self, firing: Set[str], cooldown_deadline: float) -> Iterator[Review | Closed]:
+        """Reviews or closes each incident that has been touched. `firing` are the alerts about to be sent."""
+        grouping = self._grouping
+        roots = (alert for alert in map(self._index.alerts.__getitem__, firing) if self._is_root(alert))
+        urgent = {incident.key for alert in roots if (incident := grouping.incident_of(alert))}
+        grouping.touched.update(self.throttle.take(cooldown_deadline))
+        while grouping.touched:  # closing one can open another, for the hints that are left
+            touched, grouping.touched = sorted(grouping.touched & grouping.incidents.rows.keys()), set()
+            for key in touched:
+                grouping.incidents.touch(key)
+                try:
+                    outcome = self._look_at(grouping.incidents.rows[key], firing, is_urgent=key in urgent)
+                except Exception:
+                    self._failures.note("incidents", key)
+                    continue
+                if outcome is not None:
+                    yield outcome
+        grouping.rerooted.clear()
+
+    def _is_root(self, alert: AlertState) -> bool:
+        return not self._diagnoses.of(alert).chain
+
+    def _look_at(self, incident: OpenIncident, firing: Set[str], is_urgent: bool) -> Review | Closed | None:
+        if self._is_over(incident):
+            self.history.close(incident, self._cluster.now)
+            self._grouping.close(incident)
+            return Closed(incident.key)
+        has_new_root = incident.key in self._grouping.rerooted or not incident.is_reviewed
+        if not (is_urgent or has_new_root or self.throttle.admits(incident.key)):
+            return None
+        members = self.members(incident)
+        self._raise_roots_to_their_symptoms(members, firing)
+        review = self.review(incident, members, has_new_root)
+        self.throttle.done(incident.key, len(members), self._cluster.now)
+        return review
+
+    def _is_over(self, incident: OpenIncident) -> bool:
+        """Whether its alerts have ended. A hint that outlasts them does not keep their incident open."""
+        keys = self._grouping.members.of(incident.key)
+        if not keys:
+            return True
+        return incident.fired and all(self._index.alerts[key].hint for key in keys)
+
+    def _raise_roots_to_their_symptoms(self, members: list[AlertState], firing: Set[str]) -> None:
+        """Gives a root that is about to be sent its symptoms' severity, so that no inhibit rule hides it behind one."""
+        for root in members:
+            if root.key in firing and not root.severity_is_set and self._is_root(root):
+                symptoms = (each for each in members if each.serious and not each.hint)
+                caused = (each.severity for each in symptoms if root.key in self._diagnoses.of(each).cause.path)
+                root.severity = severity.highest((root.severity, *caused))
+
+    def review(self, incident: OpenIncident, members: list[AlertState], has_new_root: bool) -> Review:
+        """Brings the incident's title, impact and changes up to date."""
+        before, earlier_primary_alert = (incident.changes, incident.recurs), incident.primary_alert
         firing = [member for member in members if member.fired is not None]
-        alerts = self._weightiest(members)
-        group.text = root_text.for_group(scene, group, members)
-        group.speaker = next((alert.key for alert in firing if alert.resolves is None), group.speaker)
-        if not group.fired:
-            group.impact = None  # what was only pending is no part of its worst
-        worst_before = group.impact
-        if group.impact is None or self._is_by_rule(alerts[0]):
-            group.impact = impact.at_worst(group.impact, alerts, scene.cluster)
-        if has_new_root or not group.fired:
-            group.since, group.changes = (
-                min((each.since for each in alerts if each.since is not None), default=None),
-                (),
-            )
-        if not group.changes:  # once found they are kept, as the evidence for them expires
-            group.changes = recent_changes.changes_before(scene, group.root, members, group.since)
-        if firing and (has_new_root or not group.fired):
-            group.recurs, group.last_time = self.closed.like(subject_of(group.root), group.text.alertname)
-            group.fired = True
-        if group.fired:
-            self._remember(id, group, members, is_at_its_worst=group.impact is not worst_before)
-        return before != (group.text, group.changes, group.recurs)
+        weightiest = self._weightiest(members)
+        is_new = has_new_root or not incident.fired
+
+        title = headline.of_incident(self._diagnoses, incident, members)
+        if title is not None:
+            incident.alertname = "" if isinstance(title, OfRootWithoutAlert) else title.alert.name
+        incident.primary_alert = next((each.key for each in firing if each.resolves is None), earlier_primary_alert)
+        is_at_its_worst = self._measure(incident, weightiest)
+        if is_new:
+            incident.since = min((each.since for each in weightiest if each.since is not None), default=None)
+        if is_new or not incident.changes:  # once found they are kept, as the evidence for them expires
+            incident.changes = recent_changes.changes_before(self._index, incident.root, members, incident.since)
+        if is_new and firing:
+            incident.recurs, incident.last_time = self.history.like(subject_of(incident.root), incident.alertname)
+            incident.fired = True
+        incident.is_reviewed = True
+
+        has_news = before != (incident.changes, incident.recurs)
+        return Review(incident, members, title, has_news, is_at_its_worst, earlier_primary_alert)
+
+    def _measure(self, incident: OpenIncident, alerts: list[AlertState]) -> bool:
+        """Updates the incident's impact, and returns whether that is now at its worst."""
+        worst = incident.impact if incident.fired else None  # what was only pending is no part of its worst
+        if worst is not None and not self._is_by_rule(alerts[0]):
+            return False
+        nodes = (node for alert in alerts for node in alert.nodes)
+        incident.impact = impact.at_worst(
+            worst, impact.measure(self._cluster, (each.subject for each in alerts), nodes)
+        )
+        return incident.impact is not worst
 
     def _weightiest(self, members: list[AlertState]) -> list[AlertState]:
-        """Those that show whom it affects and since when. A learned alert is on a wide scope and a whole window."""
+        """Returns the alerts that show whom it affects and since when. A learned one is on a wide scope and window."""
         alerts = [member for member in members if not member.hint]
         return list(filter(self._is_by_rule, alerts)) or alerts or members
 
     def _is_by_rule(self, alert: AlertState) -> bool:
-        return not alert.hint and not self._scene.is_learned(alert)
+        return not alert.hint and not self._index.is_learned(alert)
 
-    def _remember(self, id: str, group: Group, members: list[AlertState], is_at_its_worst: bool) -> None:
-        """It is remembered with the most alerts that it had, and the deepest root."""
-        known, now = self._at_worst.get(id), annotations.as_incident(self._scene, id, group, members, is_over=True)
-        if known is None:
-            self._at_worst.put(id, now)
-            return
-        if now.root == known.root:
-            is_as_bad = is_at_its_worst and _size(now) == _size(known)
-            telling = now if is_as_bad or _size(now) > _size(known) else known
-        else:  # a deeper root is the better one; that of what was left once the root had mended is not
-            telling = now if len(group.causes) > 1 else known
-        firing, pending = max(_size(now), _size(known))
-        worst = severity.highest((now.severity, known.severity))
-        self._at_worst.put(
-            id, replace(telling, severity=worst, firing=firing, pending=pending, merged=now.merged, impact=now.impact)
-        )
+    def in_order(self) -> list[tuple[OpenIncident, list[AlertState]]]:
+        """Returns the open incidents with their alerts: the most urgent first, and those of hints alone last."""
+        incidents = [(each, self.members(each)) for _, each in sorted(self._grouping.incidents.rows.items())]
+        return sorted(incidents, key=lambda each: self._rank(*each))
 
-    def renew(self, worsening: Worsening) -> str:
-        """Goes on with the incident under a new id, which it returns. A change just before the worsening now leads."""
-        old, new = worsening.earlier_id, self._grouping.renew(worsening)
-        if (known := self._at_worst.get(old)) is not None:
-            self._at_worst.drop(old)
-            self._at_worst.put(new, replace(known, id=new))
-        group = self._groups.rows[new]
-        latest = recent_changes.changes_before(self._scene, group.root, self.members(new), worsening.time)
-        group.changes = latest or group.changes
-        return new
+    def _rank(self, incident: OpenIncident, members: list[AlertState]) -> tuple[float, ...]:
+        alerts = [member for member in members if not member.hint]
+        if not alerts:
+            is_weak = all(member.weak and self._is_root(member) for member in members)
+            return 2, is_weak, -self._last_changed(incident, members), -len(members)
+        is_pending = all(alert.fired is None for alert in alerts)
+        weight = sum(1 + alert.serious for alert in alerts)
+        return is_pending, -SEVERITIES.index(severity_of(members)), -weight, incident.opened
 
-    def is_over(self, id: str) -> bool:
-        """A hint that outlasts the alerts does not keep their incident open."""
-        keys = self._grouping.members.of(id)
-        return not keys or (self._groups.rows[id].fired and all(self._scene.alerts[key].hint for key in keys))
-
-    def close(self, id: str) -> None:
-        now, known = self._scene.cluster.now, self._at_worst.get(id)
-        if known is not None and not self._groups.rows[id].merged_away:
-            self.closed.add(now, replace(known, closed=now, firing=0, pending=0, hints=0))
-        self._at_worst.drop(id)
-        self._grouping.close(id)
-
-    def all(self) -> list[Incident]:
-        """Those that fire, the most urgent first; those that are pending; the closed ones; those of hints alone."""
-        ranked = sorted(self._open(), key=lambda each: each[0])
-        with_alerts = [incident for _, incident in ranked if incident.firing or incident.pending]
-        hints_alone = [incident for _, incident in ranked if not (incident.firing or incident.pending)]
-        return with_alerts + self.closed.latest_first() + hints_alone
-
-    def _open(self) -> Iterator[tuple[tuple[float, ...], Incident]]:
-        for id, group in sorted(self._groups.rows.items()):
-            members = self.members(id)
-            incident = annotations.as_incident(self._scene, id, group, members)
-            if incident.firing or incident.pending:
-                weight = sum(1 + member.serious for member in members if not member.hint)
-                yield (not incident.firing, -SEVERITIES.index(incident.severity), -weight, group.opened), incident
-            else:
-                is_weak = all(member.weak for member in members) and not any(member.chain for member in members)
-                yield (2, is_weak, -self._last_changed(group, members), -len(members)), incident
-
-    def _last_changed(self, group: Group, hints: list[AlertState]) -> float:
-        times = [change.time for change in group.changes]
-        for known in map(self._scene.cluster.objects.get, {group.root, *(hint.subject for hint in hints)}):
+    def _last_changed(self, incident: OpenIncident, hints: list[AlertState]) -> float:
+        times = [change.time for change in incident.changes]
+        for known in map(self._cluster.objects.get, {incident.root, *(hint.subject for hint in hints)}):
             if known is not None and known.state is not None:
                 write = known.state.writer
                 times += (known.state.created or 0.0, write.time or 0.0 if write else 0.0)
         return max(times, default=0.0)
 
 
-def _size(incident: Incident) -> tuple[int, int]:
-    return incident.firing, incident.pending
+def severity_of(members: Sequence[AlertState]) -> Severity:
+    """Returns an incident's severity: that of its firing alerts, else of its pending ones, else of its hints."""
+    alerts = [member for member in members if not member.hint]
+    firing = [alert for alert in alerts if alert.fired is not None]
+    return severity.highest(each.severity for each in firing or alerts or members)

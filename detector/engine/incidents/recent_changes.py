@@ -1,4 +1,4 @@
-"""Which changes may have caused an incident."""
+"""Finds the changes that may have caused an incident."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,13 +8,11 @@ from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects, words
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, key_of, kind_of, node_key
+from detector.engine.causes.links import CONFIG_MAP
 from detector.engine.model import differences
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
-from detector.engine.model.relations import CONFIG_MAP
 from detector.engine.model.signal_names import SignalName
-from detector.engine.output import Change
-from detector.engine.text.changes import as_change
 from detector.observations.facts import ClusterVersion, Node, ReplicaSet
 
 LOOK_BACK = HOUR
@@ -27,17 +25,17 @@ _OF_THE_PLATFORM = effects.CANNOT_RUN | {Mode.OTHER, Mode.NO_LEADER, Mode.API_SE
 
 
 def changes_before(
-    scene: AlertIndex, root: Key, alerts: Sequence[AlertState], began: float | None
-) -> tuple[Change, ...]:
-    """The likeliest first: those of the root, then of what it reads, of its first symptoms, and of the cluster."""
-    cluster, lead = scene.cluster, alerts[0]
-    troubles = {scene.trouble(alert) for alert in alerts}
+    index: AlertIndex, root: Key, alerts: Sequence[AlertState], began: float | None
+) -> tuple[ChangeRow, ...]:
+    """Returns the changes to the root, then to what it reads, to its first symptoms, and to the cluster."""
+    cluster, lead = index.cluster, alerts[0]
+    modes = {index.failure_mode(alert) for alert in alerts}
     rows: list[ChangeRow] = []
-    for key in dict.fromkeys(_places(scene, root, alerts, troubles)):
-        rows += _last_write(cluster, key, troubles, key == root, began)
+    for key in dict.fromkeys(_places(index, root, alerts, modes)):
+        rows += _last_write(cluster, key, modes, key == root, began)
     if not lead.hint:
         rows += _upgrade_under_way(cluster, *window(cluster, began))
-    return tuple(map(as_change, rows[:_MOST]))
+    return tuple(rows[:_MOST])
 
 
 def window(cluster: Cluster, began: float | None) -> tuple[float, float]:
@@ -47,48 +45,48 @@ def window(cluster: Cluster, began: float | None) -> tuple[float, float]:
     return began - LOOK_BACK, began + _CLOCKS_DIFFER
 
 
-def last_write_before(scene: AlertIndex, alert: AlertState) -> list[ChangeRow]:
+def last_write_before(index: AlertIndex, alert: AlertState) -> list[ChangeRow]:
     """Returns the rows of the last write to the alert's own subject that may have caused it."""
-    return _last_write(scene.cluster, alert.subject, {scene.trouble(alert)}, False, alert.since)
+    return _last_write(index.cluster, alert.subject, {index.failure_mode(alert)}, False, alert.since)
 
 
-def _last_write(cluster: Cluster, key: Key, troubles: set[Mode], is_root: bool, began: float | None) -> list[ChangeRow]:
+def _last_write(cluster: Cluster, key: Key, modes: set[Mode], is_root: bool, began: float | None) -> list[ChangeRow]:
     start, end = window(cluster, began)
     known = [row for row in rows_of(cluster, key) if start <= row.time <= end]
-    relevant = [row for row in known if _can_matter(row, troubles, is_root, end)]
+    relevant = [row for row in known if _can_matter(row, modes, is_root, end)]
     return [row for row in relevant if row.time == relevant[-1].time]
 
 
-def _places(scene: AlertIndex, root: Key, alerts: Sequence[AlertState], troubles: set[Mode]) -> Iterator[Key]:
+def _places(index: AlertIndex, root: Key, alerts: Sequence[AlertState], modes: set[Mode]) -> Iterator[Key]:
     yield root
     lead = alerts[0]
-    if troubles & _READS_SETTINGS and lead.subject == root:
-        yield from CONFIG_MAP.follow(scene, root)
+    if modes & _READS_SETTINGS and lead.subject == root:
+        yield from CONFIG_MAP.follow(index, root)
     if lead.subject != root or kind_of(root) == "Cluster":  # the root has no alert, or is that of many objects
         for alert in alerts[:_MOST]:
             yield alert.subject
-            yield from alert.objects[:_MOST] if scene.trouble(alert) is Mode.REMOVED else ()
-    if Mode.UNSCHEDULABLE in troubles and any("unschedulable" in alert.detail for alert in alerts):
-        yield from (node_key(node.name) for node in scene.cluster.all(Node) if node.cordoned)
-    if troubles & _OF_THE_PLATFORM or kind_of(root) == "Node":
-        yield scene.cluster.key
+            yield from alert.objects[:_MOST] if index.failure_mode(alert) is Mode.REMOVED else ()
+    if Mode.UNSCHEDULABLE in modes and any("unschedulable" in alert.finding.detail for alert in alerts):
+        yield from (node_key(node.name) for node in index.cluster.all(Node) if node.cordoned)
+    if modes & _OF_THE_PLATFORM or kind_of(root) == "Node":
+        yield index.cluster.key
 
 
-def _can_matter(row: ChangeRow, troubles: set[Mode], is_root: bool, end: float) -> bool:
+def _can_matter(row: ChangeRow, modes: set[Mode], is_root: bool, end: float) -> bool:
     if row.type == ChangeType.CREATED:
-        if troubles == {Mode.STUCK_TERMINATING}:  # what cannot be deleted does not fail because it is new
+        if modes == {Mode.STUCK_TERMINATING}:  # what cannot be deleted does not fail because it is new
             return False
         return row.time >= end - _CLOCKS_DIFFER - _JUST_CREATED
     if row.type == ChangeType.SCALED:
         from_or_to_zero = "0" in (row.old, row.new)
-        return from_or_to_zero or bool(troubles & NEEDS_ROOM) or troubles == {Mode.OTHER}
+        return from_or_to_zero or bool(modes & NEEDS_ROOM) or modes == {Mode.OTHER}
     if row.type == ChangeType.CORDONED and is_root:
-        return Mode.DRAIN_STUCK in troubles
+        return Mode.DRAIN_STUCK in modes
     return True
 
 
 def rows_of(cluster: Cluster, key: Key) -> list[ChangeRow]:
-    """With what the objects themselves show of the time before we watched them. The oldest first."""
+    """Returns an object's changes, the oldest first, with what it shows of the time before it was watched."""
     rows, known = cluster.change_log.of(key), cluster.objects.get(key)
     more: list[ChangeRow] = []
     if not any(row.type == ChangeType.ROLLOUT for row in rows):
@@ -122,15 +120,3 @@ def _upgrade_under_way(cluster: Cluster, start: float, end: float) -> list[Chang
         return []
     key, old = key_of(ClusterVersion.kind, "", version.name), earlier[0].version if earlier else ""
     return [ChangeRow(latest.started, key, ChangeType.UPGRADED, "version", old, latest.version)]
-
-
-def in_words(changes: Sequence[Change], began: float | None) -> str:
-    if not changes:
-        return "No change is known in the hour before."
-    return " ".join(f"{change.text.removesuffix('.')}, {_when(change.time, began)}." for change in changes)
-
-
-def _when(time: float, began: float | None) -> str:
-    if began is None or began - time < 1:
-        return f"at {words.moment(time)}"
-    return f"at {words.moment(time)}, {words.lasting(began - time)} before the trouble began"

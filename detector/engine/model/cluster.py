@@ -1,6 +1,6 @@
 """All that is known about one cluster, and the questions that can be asked of it.
 
-While a rule runs, `reading` notes what it asks. A change to any of that is what runs the rule again.
+While a rule runs, `tracker` notes what it asks. A change to any of that is what runs the rule again.
 """
 
 from collections.abc import Iterable, Set
@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from detector.config.settings import Settings
 from detector.engine.base.clock import Time
+from detector.engine.base.dependencies import Tracker
 from detector.engine.base.history import History
 from detector.engine.base.keys import Key, key_of, kind_of, node_key, subject_of
 from detector.engine.base.tables import Tables
@@ -36,28 +37,17 @@ def change_entry(type: ChangeType) -> str:
     return f"|change|{type}"
 
 
-class Reading:
-    """What was read in one go: the keys of objects, and the entries of sets."""
-
-    __slots__ = ("size", "topics")
-
-    def __init__(self) -> None:
-        self.topics: set[str] = set()
-        self.size = 0  # how many objects those sets held
-
-
 class Cluster:
     def __init__(self, name: str, settings: Settings, tables: Tables, status: WatchStatus, keep_history: bool) -> None:
         self.name, self.settings, self.watch_status = name, settings, status
         self.key = key_of("Cluster", "", name)
-        # The first release refuses a table that holds a kind which it does not know, so those are stored apart.
-        self.objects = tables.open("views", ObjectState, spill=("views-of-later-kinds", _is_of_later_kind))
+        self.objects = tables.open("views", ObjectState)
         self.listed = tables.open("listed", Time)  # "Kind/namespace" to when its last complete list began
         self.deleted = tables.open("deleted", Time)  # when, of objects of which all else has been forgotten
         self.timeline = History(tables, "timeline", Transition, keep_history)
         self.change_log = ChangeLog(tables, keep_history)
         self.graph = Graph()
-        self.reading: Reading | None = None
+        self.tracker = Tracker(is_single=self.objects.rows.__contains__)
         for key, known in self.objects.rows.items():
             if known.state is not None and known.gone is None:
                 self.graph.update(key, kind_of(key), None, known.state)
@@ -83,12 +73,12 @@ class Cluster:
 
     def get(self, key: Key) -> ObjectState | None:
         """Returns what is known of the object, even if it has just gone or is known from events alone."""
-        self._note(key)
+        self.tracker.note(key)
         return self.objects.get(key)
 
     def state(self, key: Key, kind: type[S]) -> S | None:
         """Returns the object, if it exists and is of this kind."""
-        self._note(key)
+        self.tracker.note(key)
         return self._existing(key, kind)
 
     def is_listed(self, key: Key) -> bool:
@@ -102,12 +92,12 @@ class Cluster:
 
     def can_see(self, kind: type[Object], namespace: str = "") -> bool:
         """Returns whether every object of the kind is known, in this namespace at least."""
-        self._note(listed_entry(kind.kind))
+        self.tracker.note(listed_entry(kind.kind))
         return self.is_listed(key_of(kind.kind, namespace, ""))
 
     def is_missing(self, key: Key) -> bool:
         """Returns whether the object is known not to exist."""
-        self._note(listed_entry(kind_of(key)))
+        self.tracker.note(listed_entry(kind_of(key)))
         known = self.get(key)
         if known is not None and known.state is not None:
             return known.gone is not None
@@ -115,13 +105,13 @@ class Cluster:
 
     def changes(self, key: Key) -> list[ChangeRow]:
         """Returns the object's changes, the oldest first."""
-        self._note(key)
+        self.tracker.note(key)
         return self.change_log.of(key)
 
     # Sets of objects, each in the order of their keys.
 
     def all(self, kind: type[S], namespace: str | None = None) -> list[S]:
-        self._note(index.kind_entry(kind.kind, namespace))
+        self.tracker.note(index.kind_entry(kind.kind, namespace))
         return self._states(self.graph.keys(kind.kind, namespace), kind)
 
     def keys_in(self, namespace: str) -> list[Key]:
@@ -157,10 +147,9 @@ class Cluster:
 
     def changes_of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
         """Returns all changes of this type since that time, the oldest first."""
-        self._note(change_entry(type))
+        self.tracker.note(change_entry(type))
         rows = self.change_log.of_type(type, since)
-        if self.reading is not None:
-            self.reading.size += len(rows)
+        self.tracker.note_size(len(rows))
         return rows
 
     @property
@@ -232,17 +221,12 @@ class Cluster:
     def top_owner(self, key: Key) -> Key:
         return self.lineage(key)[-1]
 
-    def _note(self, topic: str) -> None:
-        if self.reading is not None:
-            self.reading.topics.add(topic)
-
     def _members(self, entry: str) -> Set[Key]:
-        self._note(entry)
+        self.tracker.note(entry)
         return self.graph.members.of(entry)
 
     def _states(self, keys: Set[Key], kind: type[S]) -> list[S]:
-        if self.reading is not None:
-            self.reading.size += len(keys)
+        self.tracker.note_size(len(keys))
         return [state for key in sorted(keys) if (state := self._existing(key, kind))]
 
     def _labels_of(self, key: Key) -> dict[str, str]:
@@ -254,18 +238,6 @@ class Cluster:
         if known is None or known.gone is not None:
             return None
         return known.state if isinstance(known.state, kind) else None
-
-
-_FIRST_RELEASE = frozenset(
-    {
-        *("Event", "Pod", "Node", "Namespace", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"),
-        *("ControllerRevision", "PodDisruptionBudget", "ClusterOperator", "ClusterVersion", "MachineConfigPool"),
-    }
-)
-
-
-def _is_of_later_kind(key: Key) -> bool:
-    return kind_of(key) not in _FIRST_RELEASE
 
 
 def _would_show_owner(state: Object) -> bool:

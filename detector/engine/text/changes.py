@@ -1,5 +1,8 @@
-"""A row of the table of changes as a sentence."""
+"""Words the rows of the table of changes."""
 
+from collections.abc import Sequence
+
+from detector.engine.base import words
 from detector.engine.base.keys import kind_of, subject_of, title
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.differences import NONE
@@ -8,6 +11,18 @@ from detector.engine.output import Change
 
 def as_change(row: ChangeRow) -> Change:
     return Change(row.time, subject_of(row.key), row.type.value, _text(row), row.field, row.old, row.new, row.writer)
+
+
+def in_words(changes: Sequence[ChangeRow], began: float | None) -> str:
+    if not changes:
+        return "No change is known in the hour before."
+    return " ".join(f"{_text(change).removesuffix('.')}, {_when(change.time, began)}." for change in changes)
+
+
+def _when(time: float, began: float | None) -> str:
+    if began is None or began - time < 1:
+        return f"at {words.moment(time)}"
+    return f"at {words.moment(time)}, {words.lasting(began - time)} before the trouble began"
 
 
 def _text(row: ChangeRow) -> str:

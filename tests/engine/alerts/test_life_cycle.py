@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.engine.alerts.life_cycle import AlertState, Cause, shift
+from tests.engine.incidents.faults import alert_state
 from tests.scenario import MINUTE, Scenario
 
 
@@ -46,14 +46,4 @@ def test_an_alert_that_never_fired_is_not_held():
 
 
 def test_its_trouble_began_when_its_cases_say_and_else_when_it_opened():
-    assert [AlertState("A", "Pod/shop/a", 10.0, since=since).began for since in (4.0, None)] == [4.0, 10.0]
-
-
-def test_a_step_of_the_clock_moves_the_start_of_its_cause():
-    traced, untraced = (
-        AlertState("A", "Pod/shop/a", 10.0, cause=Cause("Node//a", 4.0)),
-        AlertState("A", "Pod/shop/b", 1.0),
-    )
-    for alert in (traced, untraced):
-        shift(alert, 100.0)
-    assert (traced.cause.began, untraced.cause, untraced.opened) == (104.0, None, 101.0)
+    assert [alert_state("A", "Pod/shop/a", 10.0, since=since).began for since in (4.0, None)] == [4.0, 10.0]

@@ -3,10 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.causes import common_factors
 from detector.observations.facts import Container, Exit, Reference
-from tests.engine.incidents.faults import App, crashing, ids, kubelet_reports, one, roots
+from tests.engine.incidents.faults import App, alert_state, crashing, ids, kubelet_reports, one, roots
 from tests.scenario import HOUR, MINUTE, Scenario
 
 POOL = "cloud.google.com/gke-nodepool"
@@ -306,10 +305,11 @@ def test_a_workload_that_has_long_run_an_image_is_not_put_down_to_it():
     veteran.crash()
     lab.wait(MINUTE)
     assert roots(lab) == ["Deployment/veteran", "Image/proxy:2"]
-    began = {state.cause.began for state in lab.engine.alerts.states() if state.root == "Image//proxy:2"}
+    diagnoses = lab.engine.pipeline.diagnoses
+    began = {diagnoses.of(alert).cause.began for alert in diagnoses.alerts_rooted_at("Image//proxy:2")}
     assert began == {first.pods[0].ready_changed}
 
 
 def test_a_workload_counts_from_its_first_alert():
-    alerts = [AlertState(name, "Deployment/shop/web", opened) for name, opened in (("A", 2.0), ("B", 1.0), ("C", 3.0))]
+    alerts = [alert_state(name, "Deployment/shop/web", opened) for name, opened in (("A", 2.0), ("B", 1.0), ("C", 3.0))]
     assert common_factors._first_onsets(alerts) == {"Deployment/shop/web": 1.0}

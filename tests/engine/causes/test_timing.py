@@ -3,11 +3,11 @@
 import pytest
 
 from detector.engine.alerts.alert_index import AlertIndex
-from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.causes import timing
 from detector.engine.causes.timing import Onset
 from detector.engine.model.change_log import ChangeRow, ChangeType
+from tests.engine.incidents.faults import alert_state
 from tests.scenario import DAY, HOUR, MINUTE, Scenario
 
 WEB, DB = "Deployment/shop/web", "Deployment/shop/db"
@@ -15,18 +15,18 @@ NOON = 1e6  # when the effect began
 
 
 @pytest.fixture
-def scene():
+def index():
     engine = Scenario().engine
     return AlertIndex(engine.model, {}, engine.types)
 
 
 def effect(name="ImagePullFailing", since=NOON, opened=NOON + 5, **fields):
-    return AlertState(name, WEB, opened, since=since, **fields)
+    return alert_state(name, WEB, opened, since=since, **fields)
 
 
-def cause(before, trouble=Mode.NO_IMAGE, subject=DB, **fields):
+def cause(before, mode=Mode.NO_IMAGE, subject=DB, **fields):
     """One that began, and was noticed, this long before the effect began."""
-    return Onset(subject, trouble, NOON - before, NOON - before)._replace(**fields)
+    return Onset(subject, mode, NOON - before, NOON - before)._replace(**fields)
 
 
 @pytest.mark.parametrize(
@@ -48,8 +48,8 @@ def cause(before, trouble=Mode.NO_IMAGE, subject=DB, **fields):
         (cause(5 * HOUR), effect("PodCrashLooping"), HOUR, True),
     ],
 )
-def test_too_old(scene, onset, alert, reach, is_too_old):
-    assert timing.is_too_old_to_explain(scene, onset, alert, reach) == is_too_old
+def test_too_old(index, onset, alert, reach, is_too_old):
+    assert timing.is_too_old_to_explain(index, onset, alert, reach) == is_too_old
 
 
 @pytest.mark.parametrize(
@@ -66,16 +66,16 @@ def test_too_old(scene, onset, alert, reach, is_too_old):
         (cause(-6 * MINUTE, subject=WEB), effect(fired=NOON + 5 * MINUTE), True),
         (cause(-10, subject=WEB), effect(fired=NOON + 5), False),
         (cause(-20, subject=WEB), effect(fired=NOON + 5), True),
-        (cause(-5 * MINUTE, noticed=NOON + 5, trouble=Mode.CRASHING), effect(), False),
-        (cause(-7 * MINUTE, noticed=NOON + 5, trouble=Mode.CRASHING), effect(), True),
+        (cause(-5 * MINUTE, noticed=NOON + 5, mode=Mode.CRASHING), effect(), False),
+        (cause(-7 * MINUTE, noticed=NOON + 5, mode=Mode.CRASHING), effect(), True),
         (cause(-5 * MINUTE, noticed=NOON + 5), effect(), True),
-        (cause(-5 * MINUTE, trouble=Mode.CRASHING), effect(), True),
-        (cause(-5 * MINUTE, noticed=NOON + 5, trouble=Mode.CRASHING), effect(fired=NOON + 120), True),
+        (cause(-5 * MINUTE, mode=Mode.CRASHING), effect(), True),
+        (cause(-5 * MINUTE, noticed=NOON + 5, mode=Mode.CRASHING), effect(fired=NOON + 120), True),
         (cause(-HOUR), effect("EventRateAnomaly"), False),
         (cause(-HOUR), effect("ClusterOperatorDegraded"), False),
-        (cause(-HOUR, trouble=Mode.OPERATOR_FAILING), effect(), False),
-        (cause(-HOUR, trouble=Mode.STUCK_TERMINATING), effect("PodStuckTerminating"), False),
-        (cause(-HOUR, trouble=Mode.STUCK_TERMINATING), effect(), True),
+        (cause(-HOUR, mode=Mode.OPERATOR_FAILING), effect(), False),
+        (cause(-HOUR, mode=Mode.STUCK_TERMINATING), effect("PodStuckTerminating"), False),
+        (cause(-HOUR, mode=Mode.STUCK_TERMINATING), effect(), True),
         (cause(-HOUR), effect("PodStuckTerminating"), True),
         (cause(-1, subject=WEB), effect("JobFailed"), True),
         (cause(1, subject=WEB), effect("JobFailed"), False),
@@ -83,8 +83,8 @@ def test_too_old(scene, onset, alert, reach, is_too_old):
         (cause(-1), effect("JobFailed", since=None), False),
     ],
 )
-def test_too_new(scene, onset, alert, is_too_new):
-    assert timing.is_too_new_to_explain(scene, onset, alert) == is_too_new
+def test_too_new(index, onset, alert, is_too_new):
+    assert timing.is_too_new_to_explain(index, onset, alert) == is_too_new
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_too_new(scene, onset, alert, is_too_new):
         (10, ChangeType.ROLLOUT, cause(HOUR), effect("PodCreationFailing"), False),
     ],
 )
-def test_own_release(scene, released_before, type, onset, alert, is_its_own):
-    scene.cluster.change_log.add(ChangeRow(NOON - DAY, WEB, ChangeType.CREATED))
-    scene.cluster.change_log.add(ChangeRow(NOON - released_before, WEB, type))
-    assert timing.came_with_own_release(scene, onset, alert) == is_its_own
+def test_own_release(index, released_before, type, onset, alert, is_its_own):
+    index.cluster.change_log.add(ChangeRow(NOON - DAY, WEB, ChangeType.CREATED))
+    index.cluster.change_log.add(ChangeRow(NOON - released_before, WEB, type))
+    assert timing.came_with_own_release(index, onset, alert) == is_its_own

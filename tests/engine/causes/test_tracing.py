@@ -5,17 +5,15 @@ import math
 import pytest
 
 from detector.engine.alerts.alert_index import AlertIndex
-from detector.engine.alerts.life_cycle import AlertState, Cause
 from detector.engine.base.failures import Failures
 from detector.engine.base.findings import Suspect
 from detector.engine.base.tables import Tables
 from detector.engine.causes import diagnoses, roots_without_alerts
-from detector.engine.causes.diagnoses import Causes
-from detector.engine.causes.diagnosis import Trace
+from detector.engine.causes.diagnoses import Diagnoses
+from detector.engine.causes.diagnosis import Cause, Diagnosis
 from detector.engine.model.change_log import ChangeRow, ChangeType
-from detector.engine.output import Alert
 from detector.observations.facts import Reference
-from tests.engine.incidents.faults import App
+from tests.engine.incidents.faults import App, alert_state
 from tests.scenario import HOUR, MINUTE, Scenario
 
 NODE, WEB, DB = "Node//node-b", "Deployment/shop/web", "Deployment/shop/db"
@@ -23,36 +21,42 @@ NODE, WEB, DB = "Node//node-b", "Deployment/shop/web", "Deployment/shop/db"
 
 class Desk:
     def __init__(self):
-        self.lab, tables, self.failures = Scenario(), Tables(), Failures()
-        self.alerts = tables.open("alerts", AlertState)
-        self.scene = AlertIndex(self.lab.engine.model, self.alerts.rows, self.lab.engine.types)
-        self.causes = Causes(self.scene, self.alerts, tables, self.failures)
+        self.lab, self.alerts, self.failures = Scenario(), {}, Failures()
+        self.index = AlertIndex(self.lab.engine.model, self.alerts, self.lab.engine.types)
+        self.diagnoses = Diagnoses(self.index, Tables(), self.failures)
+        self.of, self.root = self.diagnoses.of, self.diagnoses.root_of
 
     def add(self, name, subject, ago=0, blames=(), **fields):
         now = self.lab.now
-        fields = {
-            "since": now - ago,
-            "serious": True,
-            "suspects": tuple(Suspect(key, "needs") for key in blames),
-        } | fields
-        alert = AlertState(name, subject, now, **fields)
-        self.alerts.put(alert.key, alert)
-        self.scene.add(alert)
+        usual = {"since": now - ago, "serious": True, "suspects": tuple(Suspect(key, "needs") for key in blames)}
+        alert = alert_state(name, subject, now, **usual | fields)
+        self.alerts[alert.key] = alert
+        self.index.add(alert)
         return alert
 
     def end(self, alert):
-        self.alerts.drop(alert.key)
-        self.scene.remove(alert)
-        self.causes.forget(alert)
+        del self.alerts[alert.key]
+        self.index.remove(alert)
+        self.diagnoses.forget(alert)
 
     def trace(self, *alerts, after=()):
-        topics = [topic for alert in after for topic in self.scene.topics(alert)]
-        keys = [alert.key for alert in alerts] if alerts or after else list(self.alerts.rows)
-        return self.causes.retrace(keys, topics, self.lab.now)
+        changed = [name for alert in after for name in self.index.sets_of(alert)]
+        keys = [alert.key for alert in alerts] if alerts or after else list(self.alerts)
+        return self.diagnoses.diagnose(keys, changed, self.lab.now)
 
     def next_of(self, alert):
         self.trace()
-        return self.alerts.rows[alert.cause.path[0]] if alert.cause.path else None
+        path = self.of(alert).cause.path
+        return self.alerts[path[0]] if path else None
+
+    def is_traced_after(self, alert, changed):
+        """Whether a change to one alert has another diagnosed again, which would find a dead node for it."""
+        node = self.add("NodeNotReady", f"Node//{self.lab.uid()}")
+        suspects, alert.suspects = alert.suspects, (Suspect(node.subject, "needs"), *alert.suspects)
+        was_traced = alert.key in self.trace(after=[changed])
+        alert.suspects = suspects
+        self.trace(alert)
+        return was_traced
 
 
 @pytest.fixture
@@ -85,7 +89,7 @@ def test_the_older_of_two_such_alerts_leads_whichever_is_traced_first(desk):
     newer = desk.add("ClusterOperatorDegraded", "ClusterOperator//dns")
     older = desk.add("ClusterOperatorUnavailable", "ClusterOperator//dns", ago=60)
     desk.trace(newer)
-    assert newer.cause.path == (older.key,)
+    assert desk.of(newer).cause.path == (older.key,)
 
 
 def test_a_learned_alert_follows_any_rules_alert_but_no_other_learned_one(desk):
@@ -137,13 +141,13 @@ def test_a_removal_explains_only_along_a_link_that_says_so(desk):
     workload = desk.add("PodCrashLooping", "Deployment/openshift-dns/gone", ago=3 * 24 * HOUR)
     desk.lab.engine.model.change_log.add(ChangeRow(desk.lab.now, workload.subject, ChangeType.DELETED))
     desk.trace()
-    assert operator.chain == ()
+    assert desk.of(operator).chain == ()
 
 
 def test_alerts_that_blame_each_other_have_one_root_which_does_not_wander(desk):
     first, second = desk.add("PodCrashLooping", WEB, ago=10, blames=[DB]), desk.add("PodCrashLooping", DB, blames=[WEB])
     desk.trace()
-    assert (first.root, second.root, second.chain) == (DB, DB, ())
+    assert (desk.root(first), desk.root(second), desk.of(second).chain) == (DB, DB, ())
     assert desk.trace() == {}
 
 
@@ -151,15 +155,14 @@ def test_a_line_of_any_length_is_traced_in_one_pass_without_running_out_of_stack
     line = [desk.add("PodCrashLooping", f"Pod/a/{n:03}", blames=[f"Pod/a/{n + 1:03}"]) for n in range(300)]
     desk.trace(*line)
     assert not desk.failures.counts
-    assert len(line[0].chain) >= 11
+    assert len(desk.of(line[0]).chain) >= 11
 
 
-def test_an_alert_on_the_way_is_traced_first_and_its_reads_are_its_own(desk, monkeypatch):
-    monkeypatch.setattr(diagnoses, "_MOST_ROUNDS", 1)
+def test_an_alert_on_the_way_is_traced_first_and_its_reads_are_its_own(desk):
     client, _ = desk.add("PodCrashLooping", WEB, ago=10, blames=[DB]), desk.add("ProbeFailing", DB, blames=[NODE])
     desk.add("NodeNotReady", NODE)
     desk.trace()
-    assert (client.root, client.reads) == (NODE, (f"on|{DB}",))
+    assert (desk.root(client), desk.diagnoses.dependents.of(client.key)) == (NODE, (f"on|{DB}",))
 
 
 def test_an_alert_is_not_traced_again_for_what_it_no_longer_reads(desk):
@@ -167,25 +170,17 @@ def test_an_alert_is_not_traced_again_for_what_it_no_longer_reads(desk):
     desk.trace()
     alert.suspects = ()
     desk.trace(alert)
-    alert.reads = ("not traced since",)
-    desk.trace(after=[desk.add("JobFailed", DB)])
-    assert alert.reads == ("not traced since",)
+    assert not desk.is_traced_after(alert, desk.add("JobFailed", DB))
 
 
-def test_many_readers_of_a_set_rest_but_those_of_a_roots_own_alert_never_do(desk):
+def test_many_readers_of_a_set_are_throttled_but_those_of_a_roots_own_alert_never_are(desk):
     secret = Suspect("Secret/shop/tls", "needs", "shared")
     many = [desk.add("ImagePullFailing", f"Pod/a/{n}", suspects=(Suspect(DB, "needs"), secret)) for n in range(150)]
     desk.trace()
 
-    def is_traced_after(alert):
-        many[0].reads, reads = (), many[0].reads
-        desk.trace(after=[alert])
-        was_traced, many[0].reads = bool(many[0].reads), reads
-        return was_traced
-
-    assert [is_traced_after(many[1]) for _ in range(2)] == [True, False]
+    assert [desk.is_traced_after(many[0], many[1]) for _ in range(2)] == [True, False]
     warning = desk.add("WarningEventRepeating", DB)
-    assert [is_traced_after(warning) for _ in range(2)] == [True, True]
+    assert [desk.is_traced_after(many[0], warning) for _ in range(2)] == [True, True]
 
 
 def test_a_trace_that_fails_is_counted(desk, monkeypatch):
@@ -193,31 +188,35 @@ def test_a_trace_that_fails_is_counted(desk, monkeypatch):
     monkeypatch.setattr(Failures, "note", lambda self, step, key: self.counts.update([step]))
     alert = desk.add("PodCrashLooping", WEB)
     desk.trace()
-    assert (list(desk.failures.counts), alert.cause.id) == (["causes"], alert.key)
+    assert (list(desk.failures.counts), desk.of(alert).cause.id) == (["causes"], alert.key)
 
 
 def test_a_sent_alert_does_not_jump_to_another_sent_cause(desk):
-    sent = {"last_sent": Alert({}, {}, 0.0), "fired": math.inf}
+    sent = {"is_sent": True, "fired": math.inf}
     client = desk.add("PodCrashLooping", WEB, blames=[DB, NODE], **sent)
     database, _ = desk.add("PodCrashLooping", DB, **sent), desk.add("NodeNotReady", NODE, **sent)
     desk.trace()
     desk.end(database)
     desk.trace(client)
-    assert (client.root, client.orphaned) == (DB, desk.lab.now)
+    assert desk.root(client) == DB
+    desk.lab.wait(12 * MINUTE)
+    desk.trace(client)
+    assert desk.root(client) == NODE
 
 
 def test_a_silent_root_is_not_reached_by_being_ones_own_subject():
-    alert = AlertState("WorkloadUnavailable", WEB, 0.0)
-    by_way_of_its_node = Trace((Suspect(NODE, "has pods on"), Suspect(WEB, "failed under")), Cause(WEB, 0.0))
-    elsewhere = Trace((Suspect(DB, "calls"),), Cause(DB, 0.0))
-    assert not diagnoses.is_as_deep(alert, elsewhere, by_way_of_its_node)
-    assert diagnoses.is_as_deep(alert, elsewhere, Trace((), Cause(WEB, 0.0)))
-    assert diagnoses.is_as_deep(alert, by_way_of_its_node, Trace((Suspect(NODE, "has pods on"),), Cause(NODE, 0.0)))
+    alert = alert_state("WorkloadUnavailable", WEB, 0.0)
+    by_way_of_its_node = Diagnosis((Suspect(NODE, "has pods on"), Suspect(WEB, "failed under")), Cause(WEB, 0.0))
+    elsewhere = Diagnosis((Suspect(DB, "calls"),), Cause(DB, 0.0))
+    assert not elsewhere.reaches_root_of(by_way_of_its_node, alert.key)
+    assert elsewhere.reaches_root_of(Diagnosis((), Cause(alert.key, 0.0)), alert.key)
+    on_its_node = Diagnosis((Suspect(NODE, "has pods on"),), Cause(NODE, 0.0))
+    assert by_way_of_its_node.reaches_root_of(on_its_node, alert.key)
 
 
 def test_a_workload_that_was_found_at_zero_has_no_known_onset(desk):
     desk.lab.deployment("db", desired=0)
-    removal = roots_without_alerts.removal(desk.scene, DB)
+    removal = roots_without_alerts.removal(desk.index, DB)
     assert (removal.onset.since, removal.cause.began) == (None, desk.lab.now)
 
 
@@ -228,7 +227,7 @@ def test_a_workload_that_was_found_at_zero_has_no_known_onset(desk):
 def test_a_mass_removal_covers_what_it_names_and_if_it_names_only_some_their_kind(desk, objects, affected, is_part):
     desk.lab.engine.model.change_log.add(ChangeRow(desk.lab.now, DB, ChangeType.DELETED))
     desk.add("WorkloadsRemoved", "Cluster//lab", objects=objects, affected=affected)
-    assert bool(roots_without_alerts.removal(desk.scene, DB).alerts) == is_part
+    assert bool(roots_without_alerts.removal(desk.index, DB).alerts) == is_part
 
 
 def test_a_circle_of_three_has_one_root_too(desk):
@@ -236,4 +235,4 @@ def test_a_circle_of_three_has_one_root_too(desk):
     circle = [desk.add("PodCrashLooping", key, blames=[keys[(n + 1) % 3]]) for n, key in enumerate(keys)]
     desk.trace()
     assert desk.trace(circle[2]) == {}
-    assert {alert.root for alert in circle} == {keys[2]}
+    assert {desk.root(alert) for alert in circle} == {keys[2]}

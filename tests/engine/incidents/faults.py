@@ -2,6 +2,8 @@
 
 from msgspec.structs import replace
 
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.base.findings import Finding
 from detector.observations.facts import (
     Address,
     Condition,
@@ -13,6 +15,10 @@ from detector.observations.facts import (
     Write,
 )
 from tests.engine.rules.served import Served
+
+
+def alert_state(name, subject, opened, **fields):
+    return AlertState(name, subject, opened, Finding("fails", None), **fields)
 
 
 def roots(lab):

@@ -23,7 +23,7 @@ class Restarting(Scenario):
         super().wait(*how, **more)
         self._chunks += self.engine.checkpoint(whole=not self._chunks)
         before, self.engine = self.engine, Engine("lab", settings_of(**self._config), self._chunks, keep_history=True)
-        assert self.engine.alerts.states() == before.alerts.states()
+        assert self.engine.pipeline.alerts.states() == before.pipeline.alerts.states()
         assert self.engine.incidents() == before.incidents()
 
 

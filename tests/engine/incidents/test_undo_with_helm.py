@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from detector.engine.base import words
-from detector.engine.incidents import undo
+from detector.engine.incidents.undo.steps import RollBackRelease
 from detector.engine.text import undo as undo_words
 from tests.services.programs import program, wait_until
 
@@ -34,7 +34,7 @@ def test_it_reaches_the_last_good_revision_however_often_it_is_run_and_else_does
         return ended
 
     def after_undoing(began):
-        command = undo_words.command((undo.RollBackRelease(namespace, "store", began),))
+        command = undo_words.command((RollBackRelease(namespace, "store", began),))
         status = run(words.in_context(command, "test")).returncode
         return status, run(f"kubectl -n {namespace} get configmap settings -o jsonpath={{.data.mode}}").stdout
 

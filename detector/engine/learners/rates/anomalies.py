@@ -15,7 +15,6 @@ from detector.engine.learned import BaselineSummary, Plot
 from detector.engine.learners.contributors import main_owner
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
 from detector.engine.learners.rates.findings import Outlier, finding_of, plot_of, speaks_for
-from detector.engine.learners.rates.first_release import carry_over
 from detector.engine.learners.rates.series import FIRST_FACTOR, FLOOR, LEAST_FACTOR, WINDOW, Series
 from detector.engine.learners.rates.tally import Share, Tally, is_brief, is_routine, objects_of
 from detector.engine.learners.rates.turnover import TURNOVERS, Turnover
@@ -67,7 +66,6 @@ class Rates(Learner):
         self._pods = Turnover(context)
         self._series = context.tables.open("rates", Series)  # by "scope|reason"
         self._peaks = context.tables.open("rate-peaks", _Peak)  # by scope
-        carry_over(context.tables, self._series)
         self._measurements: list[_Measurement] = []
         self._outliers: dict[str, list[Outlier]] = {}  # of this step, by scope
 

@@ -2,9 +2,9 @@ from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.causes.openshift import most_needed_first, operator_key
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
 from detector.engine.model import planned_maintenance
+from detector.engine.model.operators import most_needed_first, operator_key
 from detector.engine.rules.openshift._operators import unavailable
 
 _EARLY_INSTALL = 30 * MINUTE  # most operators wait for the first workers

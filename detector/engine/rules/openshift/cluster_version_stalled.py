@@ -4,8 +4,8 @@ from detector.config.values import HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
-from detector.engine.causes.openshift import most_needed_first, operator_key
 from detector.engine.evaluation.rule import RuleContext, state_rule
+from detector.engine.model.operators import most_needed_first, operator_key
 from detector.engine.model.signal_names import Mark
 from detector.engine.rules.openshift._operators import unavailable
 from detector.observations.facts import ClusterOperator, ClusterVersion, Condition, MachineConfigPool, Node

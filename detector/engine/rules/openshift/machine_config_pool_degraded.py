@@ -5,8 +5,8 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import node_key
-from detector.engine.causes.openshift import operator_key
 from detector.engine.evaluation.rule import RuleContext, state_rule
+from detector.engine.model.operators import operator_key
 from detector.observations.facts import MachineConfigPool, Node
 
 _CONDITIONS = ("NodeDegraded", "RenderDegraded", "Degraded")  # the last sums up the others, and says least

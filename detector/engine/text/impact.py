@@ -1,13 +1,11 @@
-"""Who is affected."""
+"""Words whom an alert or an incident affects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from detector.engine.alerts.life_cycle import AlertState, Impact
 from detector.engine.base import words
 from detector.engine.base.keys import Key, kind_of, name_of, subject_of, title
-from detector.engine.incidents.worsening import How, Worsening
-from detector.engine.model.cluster import Cluster
-from detector.engine.paging.severity import replicated
+from detector.engine.incidents.open_incident import Growth, Worsening
+from detector.engine.paging.impact import Impact
 
 _WORKLOADS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"})
 _ALL_NAMED = 4  # "and 1 more" takes as much room as the name
@@ -15,20 +13,19 @@ _ON_NO_NODE = frozenset({"Namespace", "Cluster"})
 _NOUNS = {"ClusterOperator": "operator", "Node": "node", "Pod": "pod"}
 
 
-def at_worst(known: Impact | None, alerts: Sequence[AlertState], cluster: Cluster) -> Impact:
-    """The impact now, unless it has been worse."""
-    current = _impact(alerts, cluster)
-    return known if known is not None and known.weight > current.weight else current
+def in_words(impact: Impact | None, worsening: Worsening | None) -> str:
+    sentences = [_worsened(worsening)] if worsening else []
+    if impact is not None:
+        sentences.append(impact.stored_words or _affected(impact))
+    return " ".join(sentences)
 
 
-def worsened(worsening: Worsening | None) -> str:
-    """The sentence that says why an incident has a new id. Empty if it has its first."""
-    if worsening is None:
-        return ""
+def _worsened(worsening: Worsening) -> str:
+    """Returns the sentence that says why an incident has a new id."""
     figures = f"from {worsening.failing_before} to {worsening.failing}"
-    if worsening.how is How.DOWN:
+    if worsening.growth is Growth.DOWN:
         what = f"{title(worsening.subject)} went down altogether"
-    elif worsening.how is How.MORE_SEVERE:
+    elif worsening.growth is Growth.MORE_SEVERE:
         what = f"the trouble of {title(worsening.subject)} became more severe"
     elif worsening.subject:
         what = f"the failures of {title(worsening.subject)} went {figures}"
@@ -37,28 +34,20 @@ def worsened(worsening: Worsening | None) -> str:
     return f"This is worse than incident {worsening.earlier_id}, which it continues: {what}."
 
 
-def _impact(alerts: Sequence[AlertState], cluster: Cluster) -> Impact:
-    subjects = sorted({alert.subject for alert in alerts})
-    lost, wanted = _replicas(cluster, subjects)
+def _affected(impact: Impact) -> str:
+    subjects = impact.subjects
     text = f"It affects {_named(subjects)}"
     named_already = {name_of(key) for key in subjects if kind_of(key) == "Namespace"}
     if namespaces := sorted({subject_of(key).namespace for key in subjects} - named_already - {""}):
         text += f", in {_several('namespace', namespaces)}"
-    nodes = sorted({node for alert in alerts for node in alert.nodes})
     kinds = set(map(kind_of, subjects))
-    if nodes and "Node" not in kinds and not kinds <= _ON_NO_NODE:
-        text += f", on {_several('node', nodes)}"
+    if impact.nodes and "Node" not in kinds and not kinds <= _ON_NO_NODE:
+        text += f", on {_several('node', impact.nodes)}"
     text += "."
-    if lost:
-        verb = "was" if lost == 1 else "were"
-        text += f" At its worst, {lost} of {words.counted(wanted, 'replica')} {verb} not ready."
-    return Impact((lost, len(subjects)), text)
-
-
-def _replicas(cluster: Cluster, subjects: Iterable[Key]) -> tuple[int, int]:
-    """How many are not ready, and how many are wanted."""
-    workloads = [replicas for key in subjects if (replicas := replicated(cluster, key))]
-    return sum(max(0, each.desired - each.ready) for each in workloads), sum(each.desired for each in workloads)
+    if impact.lost:
+        verb = "was" if impact.lost == 1 else "were"
+        text += f" At its worst, {impact.lost} of {words.counted(impact.wanted, 'replica')} {verb} not ready."
+    return text
 
 
 def _named(subjects: Sequence[Key]) -> str:

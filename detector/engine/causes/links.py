@@ -1,0 +1,131 @@
+"""The links along which one object's failure can explain another's, for the relations that a field states.
+
+Those that no field states are in `lookups.py` and `openshift.py`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+
+from detector.config.values import HOUR
+from detector.engine.alerts.alert_index import AlertIndex
+from detector.engine.base import effects
+from detector.engine.base.failure_modes import FailureMode as Mode
+from detector.engine.base.keys import Key, kind_of, node_key
+from detector.engine.causes.timing import LONG_AGO
+from detector.engine.model import relations, targets
+from detector.engine.model.object_state import ObjectState
+from detector.engine.model.relation import Relation
+from detector.observations.facts import Job, Pod
+
+OF_A_CLIENT = 2 * HOUR  # one that has run well for longer without what it calls now fails for a reason of its own
+
+Targets = Callable[[AlertIndex, Key], Iterable[Key]]
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A way from a source to its targets, along which a failure can travel back."""
+
+    targets: Targets
+    phrase: str  # completes "<source> ... <target>"
+    _: KW_ONLY
+    explains: Mapping[Mode, Set[Mode]]  # a target's failure, to those that it can give a source
+    kinds: tuple[str, ...] = ()  # of the sources; empty for all
+    reach: float = LONG_AGO  # how long after the target's failure began the source's may begin
+    through_healthy: bool = False  # it is followed from a source that has no alert of its own, too
+    needs_outage: bool = False  # a workload is blamed only if none of its pods serves
+
+    @cached_property
+    def effects(self) -> frozenset[Mode]:
+        return frozenset(effect for effects in self.explains.values() for effect in effects)
+
+    def follow(self, index: AlertIndex, key: Key) -> list[Key]:
+        if self.kinds and kind_of(key) not in self.kinds:
+            return []
+        return list(self.targets(index, key))
+
+
+def _along(relation: Relation, otherwise: Callable[[ObjectState], Iterable[Key]] = lambda _: ()) -> Targets:
+    """Returns a function for the relation's targets. `otherwise` gives those of an object that names none."""
+
+    def find(index: AlertIndex, key: Key) -> Iterable[Key]:
+        known = index.cluster.objects.get(key)
+        if known is None:
+            return ()
+        named = list(relation.targets(known.state)) if isinstance(known.state, relation.sources) else []
+        return named or otherwise(known)
+
+    return find
+
+
+def _node_by_other_means(known: ObjectState) -> list[Key]:
+    """Returns the only node that a pod can have, or the one from which its events came."""
+    node = (isinstance(known.state, Pod) and known.state.pinned_to) or known.host
+    return [node_key(node)] if node else []
+
+
+def _called_by_pod_or_job(known: ObjectState) -> list[Key]:
+    return targets.called_services(known.state) if isinstance(known.state, Pod | Job) else []
+
+
+_SERVICE_FAILS = (Mode.NO_ENDPOINTS, Mode.WRONG_PORT, Mode.REMOVED)
+# A dead node stops everything. It does not make a container exit with an error, or an image's name wrong.
+_ON_A_DEAD_NODE = (
+    (effects.CANNOT_RUN - {Mode.PODS_REFUSED, Mode.NO_IMAGE})
+    | {Mode.UNREADY, Mode.DISPLACED, Mode.UNAVAILABLE}
+    | {Mode.STUCK_TERMINATING, Mode.OTHER}
+)
+# Where claims may not be watched, a Warning that repeats is all that one has to show.
+_CLAIM_FAILS = (Mode.UNBOUND, Mode.VOLUME_FAILED, Mode.STUCK_TERMINATING, Mode.REMOVED, Mode.OTHER)
+_WITHOUT_ITS_VOLUME = frozenset({Mode.UNSCHEDULABLE, Mode.NO_VOLUME, Mode.STUCK_STARTING, Mode.UNAVAILABLE})
+
+NODE = Link(
+    _along(relations.NODE, _node_by_other_means),
+    "has pods on",
+    explains={
+        Mode.NODE_DOWN: _ON_A_DEAD_NODE,
+        Mode.REMOVED: _ON_A_DEAD_NODE,
+        Mode.NODE_PRESSURE: {Mode.DISPLACED, Mode.OTHER},
+    },
+)
+CONFIG_MAP = Link(_along(relations.CONFIG_MAP), "reads", explains={Mode.REMOVED: {Mode.NO_VOLUME, Mode.CANNOT_START}})
+
+# A cause is looked for in this order.
+LINKS = (
+    NODE,
+    Link(_along(relations.CLAIM), "needs", explains=dict.fromkeys(_CLAIM_FAILS, _WITHOUT_ITS_VOLUME)),
+    Link(
+        _along(relations.VOLUME),
+        "uses",
+        explains=dict.fromkeys((Mode.VOLUME_FAILED, Mode.REMOVED), frozenset({Mode.UNBOUND, Mode.VOLUME_FAILED})),
+        through_healthy=True,
+    ),
+    Link(_along(relations.STORAGE_CLASS), "asks for", explains={Mode.REMOVED: {Mode.UNBOUND}}),
+    Link(
+        _along(relations.BACKEND),
+        "sends traffic to",
+        explains={Mode.REMOVED: {Mode.MISSING_DEPENDENCY, Mode.NOT_READY}, Mode.NO_ENDPOINTS: {Mode.OTHER}},
+    ),
+    Link(
+        _along(relations.SERVED_BY),
+        "is served by",
+        explains=dict.fromkeys(_SERVICE_FAILS, frozenset({Mode.NOT_ANSWERING})),
+        through_healthy=True,
+    ),
+    Link(
+        _along(relations.SCALES),
+        "scales",
+        # Pods that do not run have no metrics.
+        explains=dict.fromkeys((*effects.WORKLOAD_FAILS, Mode.REMOVED), frozenset({Mode.CANNOT_SCALE})),
+        needs_outage=True,
+    ),
+    Link(
+        _along(relations.CALLS, _called_by_pod_or_job),
+        "calls",
+        explains=dict.fromkeys(_SERVICE_FAILS, effects.CLIENT_FAILS)
+        | {Mode.REMOVED: effects.CLIENT_FAILS | {Mode.MISSING_DEPENDENCY}},
+        reach=OF_A_CLIENT,
+    ),
+    CONFIG_MAP,
+)

@@ -1,0 +1,51 @@
+"""What is stored of an incident while it is open."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from detector.engine.base.clock import Time
+from detector.engine.base.keys import Key
+from detector.engine.model.change_log import ChangeRow
+from detector.engine.paging.impact import Impact
+
+
+class Growth(StrEnum):
+    """The ways in which an incident gets much worse, the gravest first. The values are stored."""
+
+    DOWN = "down"
+    MORE_SEVERE = "more-severe"
+    SPREAD = "spread"
+
+
+class Worsening(Struct, frozen=True, gc=False):
+    growth: Growth
+    subject: Key  # empty if it is the incident as a whole that has spread
+    failing: int
+    failing_before: int
+    time: Time
+    earlier_id: str
+
+
+class OpenIncident(Struct, gc=False, omit_defaults=True):
+    key: str  # its first id, under which every table has it
+    id: str  # the one that alerts are sent with now
+    root: Key
+    opened: Time
+    began: Time  # when its trouble did
+    # From grouping:
+    causes: tuple[str, ...] = ()  # the ids of the causes that lead here, the root's last
+    root_ended: Time | None = None
+    merged: tuple[str, ...] = ()  # other ids that its alerts have been sent with
+    merged_away: bool = False  # its alerts are now another's
+    worsening: Worsening | None = None  # the latest, for which it took its id
+    # From its last review:
+    is_reviewed: bool = False
+    fired: bool = False
+    since: Time | None = None  # when its first alert's trouble began, if that is known
+    alertname: str = ""  # of the alert that gives it its title; empty if its root has none
+    primary_alert: str = ""  # the key of the one to show for all
+    impact: Impact | None = None  # at its worst
+    changes: tuple[ChangeRow, ...] = ()  # that may have caused it, the likeliest first
+    recurs: int = 0  # earlier incidents with this cause
+    last_time: float | None = None  # and when the latest of them closed

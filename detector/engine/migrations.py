@@ -1,0 +1,304 @@
+"""Converts what earlier releases stored. Nothing else in the engine knows of an earlier format.
+
+State version 1 was written by releases 0.1.0 and 0.2.0, the first with fewer fields. It kept an alert, its cause, its
+incident and its sentences in one row. The conversion depends on nothing but the old chunks, so the changes that are
+saved later apply to its result at every restore, until a whole copy replaces both.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from detector.config.values import DAY, HOUR
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.base.keys import Key, key_of, kind_of, subject_of, title
+from detector.engine.base.tables import Chunk, Tables, UnreadableState, decode_chunk, encode_rows
+from detector.engine.causes.diagnosis import Basis, TraitType
+from detector.engine.evaluation.cases import Cases, alert_key, parse_alert_key
+from detector.engine.learners.models import Moments, packed
+from detector.engine.learners.rates.series import FIRST_FACTOR, FLOOR, HOURS, RECENT_WINDOWS, Burst, Series, Usual
+from detector.observations.credentials import masked
+
+Row = dict[str, Any]
+
+_REBUILT_TABLES = ("alerts", "incidents", "closed", "incidents-at-worst", "cases", "series")
+_RENAMED_TABLES = {"views-of-later-kinds": "views"}
+
+
+def upgraded(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yields a checkpoint's chunks in today's format. Raises `UnreadableState`."""
+    to_rebuild: list[bytes] = []
+    for raw in chunks:
+        chunk = decode_chunk(raw)
+        if chunk.version > 1:
+            yield from _rebuilt(to_rebuild)  # the old chunks all come first
+            to_rebuild = []
+            yield raw
+        elif chunk.table in _REBUILT_TABLES:
+            to_rebuild += _masked_chunk(chunk)
+        else:
+            yield from _masked_chunk(chunk)
+    yield from _rebuilt(to_rebuild)
+
+
+def _masked_chunk(chunk: Chunk) -> Iterator[bytes]:
+    """Yields the chunk with the credentials masked that an earlier release let through in messages."""
+    try:
+        rows = msgspec.msgpack.decode(chunk.rows, type=Row)
+    except msgspec.DecodeError as error:
+        raise UnreadableState(f"table {chunk.table} is damaged: {error}") from None
+    return encode_rows(_RENAMED_TABLES.get(chunk.table, chunk.table), _masked_prose(rows))
+
+
+def _masked_prose(value: Any) -> Any:
+    if isinstance(value, str):
+        return masked(value) if " " in value else value  # names and keys have no space, and must not change
+    if isinstance(value, list):
+        return list(map(_masked_prose, value))
+    if isinstance(value, dict):
+        return {name: each if name == "labels" else _masked_prose(each) for name, each in value.items()}
+    return value
+
+
+def _rebuilt(chunks: list[bytes]) -> Iterator[bytes]:
+    if not chunks:
+        return
+    old, new = Tables(chunks), Tables()
+    try:
+        for name, rows in _converted_tables(old).items():
+            new.open(name, object).rows.update(rows)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise UnreadableState(f"a row of state version 1 is damaged: {error!r}") from None
+    yield from new.chunks(whole=True)
+
+
+def _converted_tables(old: Tables) -> dict[str, Mapping[str, Any]]:
+    alerts, incidents = old.open("alerts", dict).rows, old.open("incidents", dict).rows
+    members: dict[str, list[Row]] = {}
+    for _, alert in sorted(alerts.items()):
+        members.setdefault(alert.get("incident", ""), []).append(alert)
+    root_alerts = {id: _root_alerts(its) for id, its in members.items()}
+    return {
+        "alerts": {key: _alert(alert) for key, alert in alerts.items()},
+        "diagnoses": {key: _diagnosis(alert, root_alerts[alert.get("incident", "")]) for key, alert in alerts.items()},
+        "memberships": {key: alert["incident"] for key, alert in alerts.items() if alert.get("incident")},
+        "sent": {key: alert["told"] for key, alert in alerts.items() if alert.get("told")},
+        "incidents": {id: _incident(id, row, root_alerts.get(id, {})) for id, row in incidents.items()},
+        "root-texts": {id: _root_text(row["text"]) for id, row in incidents.items() if "text" in row},
+        "escalation-timers": {id: row["opened"] for id, row in incidents.items() if row.get("fired")},  # at once
+        "closed": {number: [time, _told(row)] for number, (time, row) in old.open("closed", list).rows.items()},
+        "incidents-at-worst": {id: _told(row) for id, row in old.open("incidents-at-worst", dict).rows.items()},
+        "cases": {key: _cases(cases) for key, cases in old.open("cases", dict).rows.items()},
+        "rates": {key: _series(series) for key, series in old.open("series", _OldSeries).rows.items()},
+    }
+
+
+# Findings and alerts.
+
+# After the subject's title: ": Pod web-1 (one of 3 pods) is crash looping", or only " is not ready".
+_AFTER_THE_SUBJECT = re.compile(r"(: \S+ \S+(?: \(one of (\d+) [a-z ]+\))?)? (.*)", re.DOTALL)
+_MOVED_FROM_ALERTS = (
+    *("summary", "what", "why", "detail", "next_step"),
+    *("incident", "chain", "cause", "orphaned", "reads", "told"),
+)
+
+
+def _finding(old: Row) -> Row:
+    return old
+
+
+def _cases(cases: Row) -> Row:
+    return {name: case | {"finding": _finding(case["finding"])} for name, case in cases.items()}
+
+
+def _alert(old: Row) -> Row:
+    alert = {name: value for name, value in old.items() if name not in _MOVED_FROM_ALERTS}
+    summary = old.get("summary", "")
+    if parts := _AFTER_THE_SUBJECT.fullmatch(summary.removeprefix(title(old["subject"]))):
+        has_example, cases, summary = parts.groups()
+        alert |= {"example": old["objects"][0] if has_example else "", "cases": int(cases or 1)}
+    texts = {"summary": summary, "detail": old.get("detail", ""), "next_step": old.get("next_step", "")}
+    finding = _finding(texts | {"since": old.get("since")})
+    return alert | {"finding": finding, "is_sent": bool(old.get("told")), "impact": _impact(old.get("impact"))}
+
+
+def _impact(old: Row | None) -> Row | None:
+    if old is None:
+        return None
+    lost, size = old["weight"]
+    return {"lost": lost, "size": size, "stored_words": old["text"]}
+
+
+def _key_of_alert(alert: Row) -> str:
+    return alert_key(alert["name"], alert["subject"], alert.get("hint", False))
+
+
+def _began(alert: Row) -> float:
+    began: float = alert.get("since") or alert["opened"]
+    return began
+
+
+# Causes.
+
+_BASES = {
+    "": Basis.ALERT,
+    "was deleted": Basis.DELETED,
+    "is scaled to zero": Basis.SCALED_TO_ZERO,
+    "is where several workloads fail": Basis.SHARED_NODE,
+    "breaks the workloads that run it": Basis.SHARED_IMAGE,
+    "has several failing nodes": Basis.SHARED_TRAIT,
+    "seems to bring down the nodes that it runs on": Basis.SHARED_WORKLOAD,
+    "has many operators failing at once": Basis.MANY_OPERATORS,
+}
+_TRAIT = re.compile(r"The failing nodes share the (?:kubelet's (message):|(node group|image|kernel|kubelet)) (.*)")
+
+
+def _root_alerts(members: list[Row]) -> dict[Key, Row]:
+    """Returns the first of an incident's alerts on each subject that is its own root."""
+    roots = sorted((alert for alert in members if not alert.get("chain")), key=_began, reverse=True)
+    return {alert["subject"]: alert for alert in roots}
+
+
+def _diagnosis(alert: Row, root_alerts: Mapping[Key, Row]) -> Row:
+    chain = alert.get("chain", [])
+    cause = _cause(alert["cause"]) if alert.get("cause") else _cause_from_chain(alert, chain, root_alerts)
+    return {"diagnosis": {"chain": chain, "cause": cause}, "orphaned": alert.get("orphaned")}
+
+
+def _cause(old: Row) -> Row:
+    cause: Row = {name: old[name] for name in ("id", "began", "path") if name in old}
+    if trait := _TRAIT.fullmatch(old.get("why", "")):
+        cause["trait"] = {"type": TraitType(trait[1] or trait[2]), "value": trait[3]}
+    return cause | {"basis": _BASES.get(old.get("what", ""), Basis.NAMED)}
+
+
+def _cause_from_chain(alert: Row, chain: list[Row], root_alerts: Mapping[Key, Row]) -> Row:
+    """Returns the cause of an alert of 0.1.0, which stored only the objects on the way to its root."""
+    if not chain:
+        return {"id": _key_of_alert(alert), "began": _began(alert)}
+    root = chain[-1]["key"]
+    if root not in root_alerts:
+        return {"id": root, "began": _began(alert), "basis": Basis.UNKNOWN}
+    key = _key_of_alert(root_alerts[root])
+    return {"id": key, "began": _began(root_alerts[root]), "path": [key]}
+
+
+# Incidents.
+
+
+def _incident(id: str, old: Row, root_alerts: Mapping[Key, Row]) -> Row:
+    incident = {name: value for name, value in old.items() if name not in ("text", "speaker")}
+    if "causes" not in old:  # 0.1.0
+        root_alert = root_alerts.get(old["root"])
+        incident["causes"] = [_key_of_alert(root_alert) if root_alert else old["root"]]
+    return incident | {
+        "key": id,
+        "id": id,
+        "is_reviewed": "text" in old,
+        "alertname": old.get("text", {}).get("alertname", ""),
+        "primary_alert": old.get("speaker", ""),
+        "impact": _impact(old.get("impact")),
+        "changes": list(map(_change_row, old.get("changes", ()))),
+    }
+
+
+def _change_row(change: Row) -> Row:
+    subject = change["subject"]
+    kind = ".".join(filter(None, (subject["kind"], subject.get("group"))))
+    key = key_of(kind, "" if kind == "Namespace" else subject["namespace"], subject["name"])
+    return {name: change[name] for name in ("time", "type", "field", "old", "new", "writer")} | {"key": key}
+
+
+def _root_text(old: Row) -> Row:
+    return {name: value for name, value in old.items() if name != "alertname"}
+
+
+def _told(incident: Row) -> Row:
+    """Gives an incident of 0.1.0 a chain. Its first line of evidence starts with the name of the root's alert."""
+    if incident.get("chain"):
+        return incident
+    alertname = "".join(incident["evidence"][:1]).partition(":")[0]
+    return incident | {"chain": [{"subject": incident["root"], "link": "", "trouble": alertname}]}
+
+
+# The event rates that 0.1.0 learned.
+
+
+class _OldBaseline(Struct, gc=False, array_like=True):
+    window: int
+    recent: Moments  # of the count's square root
+    count: float
+    hour: int
+    peaks: bytearray  # packed as now, as a ring of eight days
+    seasonal: float
+    bursts: list[tuple[float, int]]  # (when, how high), of the last fourteen days
+    high_since: float | None
+
+
+class _OldSurge(Struct, gc=False, array_like=True):
+    window: int
+    days: list[float]  # one for each day that it has seen, up to fifteen
+
+
+class _OldSeries(Struct, gc=False, array_like=True):
+    baseline: _OldBaseline
+    surge: _OldSurge
+
+
+def _series(old: _OldSeries) -> Series:
+    baseline, recent = old.baseline, old.baseline.recent
+    hours = range(baseline.hour - HOURS, baseline.hour + 1)
+    peaks = dict.fromkeys(hours, 0)
+    for hour in hours[-len(baseline.peaks) :]:
+        peaks[hour] = baseline.peaks[hour % len(baseline.peaks)]
+    for when, count in baseline.bursts:
+        if (hour := int(when // HOUR)) in peaks:
+            peaks[hour] = max(peaks[hour], packed(count))
+    # Windows that have the mean and the spread which were learned stand for the last three hours.
+    typical, high = recent.mean**2, (recent.mean + recent.deviation) ** 2
+    low = max(0.0, recent.mean - recent.deviation) ** 2
+    windows = bytes(map(packed, (low, typical, high))) * (RECENT_WINDOWS // 3)
+    age = (len(old.surge.days) - 1) * DAY
+    # Its half-hour averages were of another kind. None was above its highest window, so those stand for both.
+    series = Series(
+        baseline.hour * HOUR - age,
+        baseline.window,
+        windows[-max(1, round(recent.weight)) :],
+        _usual(peaks, age),
+        _usual(peaks, age),
+    )
+    series.count, series.recent_most = round(baseline.count), high
+    if baseline.high_since is not None:
+        usual = max(high, baseline.seasonal, FLOOR)
+        series.burst = Burst(baseline.high_since, False, typical, usual, usual * FIRST_FACTOR)
+    return series
+
+
+def _usual(peaks: dict[int, int], age: float) -> Usual:
+    *past, this_hour = peaks.values()
+    usual = Usual(bytes(past), this_hour)
+    usual.rebuild(age)
+    return usual
+
+
+# The one conversion that must wait for the stream.
+
+
+def alerts_gaining_a_group(
+    changed: Iterable[str], alerts: Mapping[str, AlertState], cases: Cases
+) -> Iterator[tuple[AlertState, Key]]:
+    """Yields each sent alert whose subject is now known with its API group, and that subject.
+
+    0.1.0 stored no group for a custom resource, and only its next observation tells which it has.
+    """
+    for key in sorted(changed):
+        name, subject, _ = parse_alert_key(key)
+        if "." not in kind_of(subject) or key in alerts or key not in cases.members:
+            continue
+        named = subject_of(subject)
+        earlier = alerts.get(alert_key(name, key_of(named.kind, named.namespace, named.name)))
+        if earlier is not None and earlier.is_sent and earlier.key not in cases.members:
+            yield earlier, subject

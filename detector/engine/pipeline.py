@@ -1,0 +1,101 @@
+"""Takes the changed cases of one tick through the stages that follow the rules: alerts, causes, incidents and text."""
+
+from collections.abc import Mapping
+
+from detector.engine import migrations
+from detector.engine.alerts.store import RETRY, AlertNews, AlertStore
+from detector.engine.base.failures import Failures
+from detector.engine.base.findings import AlertType
+from detector.engine.base.tables import Tables
+from detector.engine.causes.diagnoses import Diagnoses
+from detector.engine.evaluation.cases import Cases
+from detector.engine.evaluation.policy import Policy
+from detector.engine.incidents.escalation import Escalation
+from detector.engine.incidents.grouping import Grouping
+from detector.engine.incidents.incidents import Closed, Incidents
+from detector.engine.model.cluster import Cluster
+from detector.engine.publisher import Publisher
+
+
+class Pipeline:
+    def __init__(
+        self,
+        cluster: Cluster,
+        policy: Policy,
+        cases: Cases,
+        types: Mapping[str, AlertType],
+        tables: Tables,
+        failures: Failures,
+        keep_history: bool,
+    ) -> None:
+        self._cluster, self._cases, self._failures = cluster, cases, failures
+        self.alerts = alerts = AlertStore(cluster, policy, cases, types, tables, failures)
+        self.diagnoses = diagnoses = Diagnoses(alerts.index, tables, failures)
+        self._grouping = grouping = Grouping(diagnoses, tables)
+        self._incidents = incidents = Incidents(diagnoses, grouping, tables, failures, keep_history)
+        self._escalation = Escalation(alerts, cases, grouping, incidents, tables, failures)
+        self.publisher = Publisher(alerts, diagnoses, grouping, incidents, tables, failures, keep_history)
+
+    @property
+    def due(self) -> float:
+        cooldowns = self.diagnoses.throttle.cooldowns, self._incidents.throttle.cooldowns
+        return min(self.alerts.due, self._escalation.timers.due, *(each.due for each in cooldowns))
+
+    def run(self, changed: Mapping[str, bool], cooldown_deadline: float) -> None:
+        """Runs the stages. `changed` has the alerts whose cases have changed, and whether those went by lapsing."""
+        if not changed and self.due > cooldown_deadline:
+            return
+        news = AlertNews()
+        try:
+            self._adopt_api_groups(changed)
+            self.alerts.update(changed, cooldown_deadline, news)
+            self._group(news, cooldown_deadline)
+            if outlasting := self._grouping.take_outlasting():  # their trouble is not the one that people know of
+                self.alerts.start_anew(outlasting, news)
+                self._group(news, cooldown_deadline)
+            self._escalation.update(news)
+            if news.resent:  # what has got worse may explain more than it did
+                self._group(news, cooldown_deadline)
+            self._publish(news, cooldown_deadline)
+            self._failures.succeeded("grouping")
+        except Exception:
+            self._failures.note("grouping")
+            for key in news.updated:
+                self.alerts.timers.no_later_than(key, self._cluster.now + RETRY)
+
+    def _group(self, news: AlertNews, cooldown_deadline: float) -> None:
+        """Finds the cause of each alert that the news bears on, and puts it into that cause's incident."""
+        ended, news.ended = news.ended, []
+        for alert in ended:
+            self.publisher.end(alert)
+            self.diagnoses.forget(alert)
+            self._grouping.remove(alert)
+        revised, deadlines = self.diagnoses.update(news, cooldown_deadline)
+        for key, deadline in deadlines.items():
+            self.alerts.timers.no_later_than(key, deadline)
+        self._grouping.update(news, revised)
+        news.updated |= revised.keys()
+
+    def _publish(self, news: AlertNews, cooldown_deadline: float) -> None:
+        to_publish = set(news.updated)
+        for outcome in self._incidents.update(news.firing, cooldown_deadline):
+            if isinstance(outcome, Closed):
+                self._escalation.forget(outcome.key)
+                self.publisher.forget(outcome.key)
+                continue
+            try:
+                to_publish.update(self.publisher.describe(outcome))
+            except Exception:
+                self._failures.note("incidents", outcome.incident.key)
+        self.publisher.publish(to_publish)
+
+    def _adopt_api_groups(self, changed: Mapping[str, bool]) -> None:
+        for alert, subject in migrations.alerts_gaining_a_group(changed, self.alerts.index.alerts, self._cases):
+            successor = self.alerts.change_subject(alert, subject)
+            self.diagnoses.forget(alert)
+            self._grouping.replace(alert, successor)
+            self.publisher.replace(alert, successor)
+
+    def sweep(self) -> None:
+        self.publisher.resolved.trim(self._cluster.now)
+        self._incidents.history.trim(self._cluster.now)

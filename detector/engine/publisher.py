@@ -1,0 +1,151 @@
+"""The last stage: has alerts and incidents put into words, and keeps track of what has been sent."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.alerts.store import AlertStore
+from detector.engine.base.failures import Failures
+from detector.engine.base.history import History
+from detector.engine.base.tables import Tables
+from detector.engine.causes.diagnoses import Diagnoses
+from detector.engine.incidents.grouping import Grouping
+from detector.engine.incidents.incidents import Incidents, Review
+from detector.engine.incidents.open_incident import OpenIncident
+from detector.engine.incidents.undo import whole
+from detector.engine.output import Alert, Incident
+from detector.engine.text import alerts as alert_text
+from detector.engine.text import roots, shared_parts
+from detector.engine.text.incidents import as_incident
+from detector.engine.text.labels import labels_of
+from detector.engine.text.roots import RootText
+
+
+class Publisher:
+    def __init__(
+        self,
+        alerts: AlertStore,
+        diagnoses: Diagnoses,
+        grouping: Grouping,
+        incidents: Incidents,
+        tables: Tables,
+        failures: Failures,
+        keep_history: bool,
+    ) -> None:
+        self._alerts, self._diagnoses, self._grouping, self._incidents = alerts, diagnoses, grouping, incidents
+        self._cluster, self._failures = alerts.index.cluster, failures
+        self._sent = tables.open("sent", Alert)  # as last announced, by the alert's key
+        self._root_texts = tables.open("root-texts", RootText)  # by incident
+        self.resolved = History(tables, "resolved", Alert, keep_history)
+        self._announced: dict[tuple[object, ...], Alert] = {}
+
+    # Incidents.
+
+    def describe(self, review: Review) -> list[str]:
+        """Words a reviewed incident, and returns the alerts that have something new to say because of it."""
+        incident, before = review.incident, self._root_text(review.incident)
+        root = roots.of_headline(self._diagnoses, review.headline) if review.headline else before
+        if root != before:
+            self._root_texts.put(incident.key, root)
+        if incident.fired:
+            told = as_incident(self._diagnoses, incident, review.members, root, is_over=True)
+            self._incidents.history.remember(incident, told, review.is_at_its_worst)
+        if review.has_news or root != before:
+            return [member.key for member in review.members]
+        return [review.earlier_primary_alert, incident.primary_alert]
+
+    def forget(self, incident_key: str) -> None:
+        self._root_texts.drop(incident_key)
+
+    def _root_text(self, incident: OpenIncident) -> RootText:
+        return self._root_texts.get(incident.key, RootText())
+
+    def incidents(self) -> list[Incident]:
+        """Returns those that fire, the most urgent first; the pending; the closed; and those of hints alone."""
+        told = [
+            as_incident(self._diagnoses, incident, members, self._root_text(incident))
+            for incident, members in self._incidents.in_order()
+        ]
+        with_alerts = [incident for incident in told if incident.firing or incident.pending]
+        return with_alerts + self._incidents.history.latest_first() + told[len(with_alerts) :]
+
+    # Alerts.
+
+    def publish(self, keys: Iterable[str]) -> None:
+        """Announces each of these alerts that fires and has something new to say."""
+        states = (self._alerts.index.alerts.get(key) for key in sorted(keys))
+        firing = [state for state in states if state and state.fired is not None and state.resolves is None]
+        for state, alert in zip(firing, self._worded(firing), strict=True):
+            sent = self._sent.get(state.key)
+            if sent is not None and not state.is_sent:
+                self._resolve(alert_text.superseded(sent, alert))
+            self._alerts.mark_sent(state)
+            if alert != sent:
+                self._sent.put(state.key, alert)
+                self._announce(alert)
+
+    def end(self, state: AlertState) -> None:
+        if (sent := self._sent.get(state.key)) is not None:
+            self._sent.drop(state.key)
+            self._resolve(sent)
+
+    def replace(self, state: AlertState, successor: AlertState) -> None:
+        """Has what was sent for one alert go on as another's."""
+        self._sent.put(successor.key, self._sent.rows[state.key])
+        self._sent.drop(state.key)
+
+    def follow_the_clock(self) -> None:
+        """Announces each firing alert's start anew, after a step of the cluster's clock has moved it."""
+        for key, sent in sorted(self._sent.rows.items()):
+            self._sent.put(key, replace(sent, starts_at=self._alerts.index.alerts[key].fired))
+            self._announce(self._sent.rows[key])
+
+    def _resolve(self, sent: Alert) -> None:
+        resolved = replace(sent, ends_at=self._cluster.now)
+        self._announce(resolved)
+        self.resolved.add(self._cluster.now, resolved)
+
+    def _announce(self, alert: Alert) -> None:
+        self._announced[(*alert.key, alert.starts_at)] = alert
+
+    def take_announced(self) -> list[Alert]:
+        announced, self._announced = self._announced, {}
+        return list(announced.values())
+
+    def firing(self) -> list[Alert]:
+        return [alert for _, alert in sorted(self._sent.rows.items())]
+
+    def pending(self) -> list[Alert]:
+        return self._worded(state for state in self._alerts.states() if not state.is_sent and not state.hint)
+
+    def hints(self) -> list[Alert]:
+        return self._worded(state for state in self._alerts.states() if state.hint)
+
+    def _worded(self, states: Iterable[AlertState]) -> list[Alert]:
+        undo_commands: dict[str, str] = {}  # by incident, as working one out may take a look at all of its alerts
+        return [self._as_alert(state, undo_commands) for state in states]
+
+    def _as_alert(self, state: AlertState, undo_commands: dict[str, str]) -> Alert:
+        incident = self._grouping.incident_of(state)
+        if state.is_sent:
+            labels = self._sent.rows[state.key].labels
+        else:
+            labels = labels_of(self._cluster, state, self._diagnoses.root_of(state), incident.id if incident else "")
+        bare = Alert(labels, {}, state.fired, None, state.shadow, state.affected)
+        if incident is not None:
+            try:
+                annotations = self._annotations(state, incident, undo_commands)
+            except Exception:
+                self._failures.note("annotations", state.key)
+            else:
+                is_root = state.key == incident.primary_alert or not self._diagnoses.of(state).chain
+                return replace(bare, annotations=annotations, root=is_root)
+        return replace(bare, annotations=alert_text.bare_annotations(state))
+
+    def _annotations(self, state: AlertState, incident: OpenIncident, undo_commands: dict[str, str]) -> dict[str, str]:
+        if incident.key not in undo_commands:
+            steps = whole.of_incident(self._diagnoses, incident)
+            undo_commands[incident.key] = shared_parts.undo_command(self._cluster, steps)
+        root = self._root_text(incident)
+        return alert_text.annotations_of(self._diagnoses, state, incident, root, undo_commands[incident.key])

@@ -1,0 +1,81 @@
+"""Words an alert's annotations."""
+
+from msgspec.structs import replace
+
+from detector.engine.alerts.alert_index import AlertIndex
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.base import words
+from detector.engine.base.keys import subject_of, title
+from detector.engine.causes.diagnoses import Diagnoses
+from detector.engine.causes.diagnosis import Diagnosis
+from detector.engine.evaluation import marks
+from detector.engine.incidents import headline
+from detector.engine.incidents.open_incident import OpenIncident
+from detector.engine.output import Alert
+from detector.engine.text import commands, findings, impact, roots, shared_parts
+from detector.engine.text.labels import LONGEST_LABEL, links
+from detector.engine.text.roots import RootText
+
+
+def annotations_of(
+    diagnoses: Diagnoses, alert: AlertState, incident: OpenIncident, root: RootText, undo_command: str
+) -> dict[str, str]:
+    """Returns all that an alert says. `root` and `undo_command` are its incident's."""
+    cluster, is_primary = diagnoses.index.cluster, alert.key == incident.primary_alert
+    if own_headline := headline.of_alert(diagnoses, alert, incident):
+        root = roots.of_headline(diagnoses, own_headline)
+    context = shared_parts.context(cluster)
+    annotations = {
+        "summary": roots.summary(alert),
+        "description": words.quoting_in_context(_description(alert), context),
+        "objects": ", ".join(f"{each.kind}/{each.name[:LONGEST_LABEL]}" for each in map(subject_of, alert.objects)),
+        "since": "unknown" if alert.since is None else words.moment(alert.since),
+        "probable_cause": words.quoting_in_context(_probable_cause(alert, diagnoses.of(alert), root), context),
+        "impact": impact.in_words(incident.impact if is_primary else alert.impact, incident.worsening),
+        "recent_change": shared_parts.recent_change(cluster, incident),
+        "next_step": words.in_context(root.next_step or commands.for_alert(alert), context),
+        "root": title(diagnoses.root_of(alert)),
+        "root_summary": root.title,
+        **links(cluster.settings, alert.name, cluster.name, subject_of(alert.subject).namespace),
+    }
+    if mistyped := _mistyped(diagnoses.index, alert):
+        for name in ("description", "probable_cause"):  # a notification shows one or the other
+            annotations[name] = f"{annotations[name]} {mistyped}".strip()
+    if is_primary:
+        annotations["is_root"] = "true"
+    annotations = {name: shared_parts.bounded(text) for name, text in annotations.items()}
+    if undo_command:  # never cut, since a part of it would do something else
+        annotations["undo"] = undo_command
+    return annotations
+
+
+def bare_annotations(alert: AlertState) -> dict[str, str]:
+    """Returns the least that an alert can say, for when more cannot be said and it must go out all the same."""
+    return dict.fromkeys(("summary", "description"), roots.summary(alert))
+
+
+def superseded(sent: Alert, successor: Alert) -> Alert:
+    """Returns the alert that was sent, with word that its end is no recovery."""
+    severity, incident = successor.labels["severity"], successor.labels.get("incident", "")
+    goes_on = f"This is not over: it goes on as a {severity} alert of incident {incident}."
+    return replace(sent, annotations=sent.annotations | {"impact": goes_on})
+
+
+def _description(alert: AlertState) -> str:
+    age = "The age of this state is unknown." if alert.since is None else ""
+    sentences = words.sentence(roots.problem(alert)), findings.reason(alert.finding, in_full=True), age
+    return " ".join(filter(None, sentences))
+
+
+def _probable_cause(alert: AlertState, diagnosis: Diagnosis, root: RootText) -> str:
+    if roots.repeats_title(alert, root):
+        return root.cause
+    way = roots.way_to_root(title(alert.subject), diagnosis)
+    is_said = way.removesuffix(".") in root.cause
+    return " ".join(filter(None, (words.sentence(root.title), root.cause, "" if is_said else way)))
+
+
+def _mistyped(index: AlertIndex, alert: AlertState) -> str:
+    """Tells of the one mistyped annotation that was most likely meant for this alert."""
+    mistakes = marks.mistakes(index.cluster, index.types, alert.subject, *alert.objects)
+    return min(mistakes, key=lambda mistake: alert.name not in mistake.suggestion).text if mistakes else ""

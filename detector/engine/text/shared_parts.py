@@ -1,0 +1,34 @@
+"""Words the parts that an incident and each of its alerts have in common."""
+
+from detector.engine.base import words
+from detector.engine.incidents.open_incident import OpenIncident
+from detector.engine.incidents.undo import reverts
+from detector.engine.incidents.undo.steps import Steps
+from detector.engine.model.cluster import Cluster
+from detector.engine.text import changes
+from detector.engine.text import undo as undo_words
+
+_LONGEST_TEXT = 6000  # of an annotation or a line of evidence; a notification must have room for several
+
+
+def bounded(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else words.brief(text, _LONGEST_TEXT)
+
+
+def context(cluster: Cluster) -> str:
+    """Returns the kubeconfig context that commands should name, or nothing."""
+    return cluster.settings.contexts.get(cluster.name, "")
+
+
+def recent_change(cluster: Cluster, incident: OpenIncident) -> str:
+    if incident.last_time is None:
+        before = "No earlier incident with this cause is known."
+    else:
+        before = f"Seen {words.counted(incident.recurs, 'time')} before, last at {words.moment(incident.last_time)}."
+    revert = reverts.revert_for(cluster, incident.changes[0]) if incident.changes else None
+    way_back = undo_words.revert_sentence(revert) if revert else ""
+    return " ".join(filter(None, (changes.in_words(incident.changes, incident.since), way_back, before)))
+
+
+def undo_command(cluster: Cluster, steps: Steps) -> str:
+    return words.in_context(undo_words.command(steps), context(cluster))
