@@ -15,6 +15,7 @@ from detector.readers.file_context import FileContext, count_other
 from detector.readers.kind_names import ENDPOINTS, KindName, kind_named
 from detector.readers.limits import TooDeep
 from detector.readers.logged_events import events_logged
+from detector.readers.status_times import past_times
 from detector.readers.text.commands import Command
 
 _BY_FILE_NAME = {kind.plural: kind.name for kind in kinds.KINDS} | {
@@ -27,9 +28,6 @@ _BY_FILE_NAME = {kind.plural: kind.name for kind in kinds.KINDS} | {
 _NAMESPACE_IN_PATH = re.compile(
     r"(?:^|/)namespaces/([^/]+)/|cluster-resources/[^/]+/([^/]+)\.json$|([^/]+)/[^/]+\.json$"
 )
-# A time under such a name has passed. Others, such as a certificate's `notAfter`, may be ahead.
-_PAST_TIME = re.compile(r"last\w+|(?!next|sched)\w+edAt|(?:start|completion|refresh)Time(?:stamp)?")
-_DEEPEST_TIME = 3  # as in status.operationState.finishedAt, or a condition's
 
 
 class _Place(NamedTuple):
@@ -227,18 +225,6 @@ def _stamps(content: dict[str, Any], kind: str) -> Iterator[object]:
             yield entry.get("time")
     if kind != "Pod":  # whose fact has all its times
         yield from past_times(content.get("status"))
-
-
-def past_times(value: object, depth: int = 0) -> Iterator[object]:
-    if isinstance(value, list):
-        for item in value:
-            yield from past_times(item, depth) if isinstance(item, dict) else ()
-    elif isinstance(value, dict) and depth < _DEEPEST_TIME:
-        for name, part in value.items():
-            if isinstance(part, dict | list):
-                yield from past_times(part, depth + 1)
-            elif not isinstance(part, int | float) and _PAST_TIME.fullmatch(str(name)):
-                yield part
 
 
 def _part(content: dict[str, Any], key: str) -> dict[str, Any]:

@@ -16,7 +16,14 @@ STEP = 1000 * DAY
 
 # A table's name, and the fields that lead to what stays behind in its rows.
 FACTS = [("views", "state"), ("changes", "created")]
-HISTORY = [("timeline",), ("resolved",), ("closed",), ("incidents-at-worst",), ("incidents", "changes")]
+HISTORY = [
+    ("timeline",),
+    ("resolved",),
+    ("closed",),
+    ("incidents-at-worst",),
+    ("incidents", "changes", "created"),
+    ("incidents", "last_time"),
+]
 LEARNERS = [
     "rates",
     "rate-peaks",

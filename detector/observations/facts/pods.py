@@ -62,6 +62,10 @@ class Pod(Object):
     # Its own spec. The watcher leaves it out where a workload's template says the same, until a container restarts.
     template: PodTemplate | None = None
 
+    @property
+    def has_ended(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
 
 class PodDisruptionBudget(Object):
     selector: tuple[Requirement, ...] | None = None  # empty selects every pod, None selects none

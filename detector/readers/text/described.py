@@ -11,8 +11,8 @@ from detector.observations.kubernetes.lenient import moment_of
 from detector.observations.masking import excerpt
 from detector.readers.file_context import FileContext
 from detector.readers.kind_names import ENDPOINTS, KindName, kind_named
-from detector.readers.objects import past_times
 from detector.readers.snapshot import Detail, Snapshot
+from detector.readers.status_times import past_times
 from detector.readers.text import described_network, fields
 from detector.readers.text.described_pods import fill_pod
 from detector.readers.text.described_templates import template_described

@@ -7,7 +7,6 @@ from detector.engine.base.keys import key_of, name_of, node_key
 from detector.engine.evaluation.rule import RuleContext
 from detector.engine.model import planned_maintenance
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules.pods._pods import has_ended
 from detector.observations.facts import Pod, Workload
 
 # Trouble is of a displacement's making if it began within these times of it.
@@ -16,7 +15,7 @@ _AFTER_DISPLACEMENT = 2 * MINUTE  # a replacement is made only once the pod has 
 
 
 def unready_pods(context: RuleContext) -> list[Pod]:
-    return [pod for pod in context.cluster.owned(context.key, Pod) if not pod.ready and not has_ended(pod)]
+    return [pod for pod in context.cluster.owned(context.key, Pod) if not pod.ready and not pod.has_ended]
 
 
 def displaced_from(context: RuleContext, since: float | None) -> list[str]:
