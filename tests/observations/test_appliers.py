@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from detector.observations.facts.core import Applier, Tool
-from detector.observations.kubernetes.appliers import synced_revision
+from detector.observations.kubernetes.custom import custom_resource
 from detector.observations.kubernetes.workloads import DeploymentShape
 
 CHART = {"app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/instance": "store"}
@@ -42,4 +42,4 @@ def test_the_outermost_tool_is_the_applier(metadata, applier):
     ],
 )
 def test_the_revision_is_read_only_from_the_tools_that_have_one(kind, group, status, revision):
-    assert synced_revision(kind, group, {"status": status}) == revision
+    assert custom_resource(kind, group, {"status": status}).revision == revision

@@ -1,9 +1,10 @@
-"""Custom resources. Their specs can hold anything, so only conditions, a verdict and a route's backends are kept."""
+"""Custom resources. Their specs can hold anything, so only conditions, a verdict, backends and a revision are kept."""
 
 from typing import Any
 
 from detector.observations.facts import Backend, CustomResource
 from detector.observations.health import judge
+from detector.observations.kubernetes.appliers import synced_revision
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, Metadata, Part, Status
 from detector.observations.kubernetes.network import distinct
@@ -53,6 +54,7 @@ def custom_resource(kind: str, group: str, content: dict[str, Any]) -> CustomRes
         of=kind[:NAME_LIMIT],
         group=group[:NAME_LIMIT],
         health=judge(group, kind, content),
+        revision=synced_revision(kind, group, content),
     )
     if group == _GATEWAY_API:
         rules = convert(content, _Route).spec.rules or ()
