@@ -17,7 +17,5 @@ def command(settings: Settings) -> None:
     """
     from detector.service.consumer import detect
     from detector.service.lifecycle import run_until_stopped
-    from detector.web.access import ACCESS, Access
 
-    ACCESS.set(Access(settings))
     run_until_stopped(detect(settings))

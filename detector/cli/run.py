@@ -22,9 +22,7 @@ from detector.config.settings import Settings
 def command(settings: Settings, replay: Path | None, speed: float | None, stay: bool) -> None:
     """Watch a cluster, detect and deliver, in one process with no Kafka."""
     from detector.service.lifecycle import run_until_stopped
-    from detector.web.access import ACCESS, Access
 
-    ACCESS.set(Access(settings))
     if replay:
         from detector.service.replay import replay as play
         from detector.watch.digest_secret import use_lasting_secret

@@ -29,7 +29,7 @@ from detector.engine.scheduler import Scheduler, on_a_tick
 from detector.engine.text.changes import as_change
 from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Observation
 
-_NOT_FOR_JUDGING = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir")
+_NOT_FOR_JUDGING = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir", "view")
 
 
 class Engine:

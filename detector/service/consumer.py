@@ -26,6 +26,7 @@ from detector.transport.kafka import (
     explained,
 )
 from detector.transport.topics import ensure_observations_topic, ensure_state_topic
+from detector.web.access import Access
 from detector.web.server import serving
 
 log = logging.getLogger(__name__)
@@ -206,5 +207,8 @@ class GroupMember(ConsumerRebalanceListener):  # type: ignore[misc]
 async def detect(settings: Settings) -> None:
     delivery = Delivery(settings, stall=settings.kafka.session_timeout / 2)
     group = GroupMember(settings, delivery)
-    async with serving(settings.listen, group.is_ready, group.engines, settings.peers), lifecycle.delivering(delivery):
+    async with (
+        serving(settings.listen, group.is_ready, group.engines, settings.peers, Access(settings)),
+        lifecycle.delivering(delivery),
+    ):
         await group.run()

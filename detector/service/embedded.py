@@ -17,6 +17,7 @@ from detector.service.shard import Shard
 from detector.service.stores import cluster_source
 from detector.tasks import first_of
 from detector.transport.queue import Queue
+from detector.web.access import Access
 from detector.web.server import serving
 
 
@@ -56,7 +57,7 @@ async def run_live(settings: Settings) -> None:
     async with connect(settings.kubernetes, settings.cluster, settings.custom_rules) as watcher:
         shard = Shard(settings, delivery, cluster_source(watcher.cluster))
         async with (
-            serving(settings.listen, is_ready, lambda: shard.engines),
+            serving(settings.listen, is_ready, lambda: shard.engines, access=Access(settings)),
             lifecycle.delivering(delivery),
             restored(settings, shard),
         ):

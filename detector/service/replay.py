@@ -19,6 +19,7 @@ from detector.readers.recordings import read_recording
 from detector.service import lifecycle
 from detector.service.embedded import restored
 from detector.service.shard import Shard
+from detector.web.access import Access
 from detector.web.server import serving
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ async def replay(
     delivery = Delivery(settings)
     shard = Shard(settings, delivery, _identity(path) if settings.state_dir else "", live=False)
     async with (
-        serving(settings.listen, lambda: True, lambda: shard.engines),
+        serving(settings.listen, lambda: True, lambda: shard.engines, access=Access(settings)),
         lifecycle.delivering(delivery),
         restored(settings, shard),
     ):

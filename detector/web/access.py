@@ -1,7 +1,6 @@
 """Who may read what the detector has found. docs/access.md has the rules as users see them."""
 
 import base64
-import contextvars
 import hmac
 import ipaddress
 import logging
@@ -87,10 +86,6 @@ class Access:
             return True
         is_one_word = "." not in host  # localhost, or a Service of this namespace
         return is_one_word or host.endswith(_PRIVATE_SUFFIXES)
-
-
-# The command sets this for the server that its service starts.
-ACCESS: contextvars.ContextVar[Access | None] = contextvars.ContextVar("access", default=None)
 
 
 def _is_over_loopback(request: web.Request) -> bool:

@@ -15,7 +15,7 @@ from detector import __version__
 from detector.config.settings import Settings
 from detector.config.values import Address
 from detector.errors import DetectorError
-from detector.web.access import ACCESS, Access
+from detector.web.access import Access
 from detector.web.latest import Pacing
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ async def serving(
     pacing: Pacing = _USUAL_PACING,
 ) -> AsyncIterator[None]:
     """Serves the endpoints while the context lasts. Without `engines` there is no incident view."""
-    access = access or ACCESS.get() or Access(Settings())
+    access = access or Access(Settings())
 
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
