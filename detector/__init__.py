@@ -4,4 +4,4 @@ The supported interfaces are the command, its configuration, the alerts, the met
 The Python modules are internal.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

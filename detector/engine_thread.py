@@ -45,7 +45,7 @@ def _timed(work: Callable[[], R]) -> R:
 
 
 def busy_for() -> float:
-    """The seconds that the thread has spent on its current piece of work."""
+    """Returns the seconds that the thread has spent on its current piece of work."""
     work = _current
     return time.monotonic() - work.began if work else 0.0
 

@@ -6,7 +6,7 @@ import random
 from payloads import FEED, TEMPLATES, stamp
 
 from detector.observations import kinds
-from detector.observations.facts import Heartbeat, Observation
+from detector.observations.facts import Heartbeat, Listed, Observation
 from detector.watch.decoding import Decoder
 
 REPLICAS, PODS_PER_NODE, PODS_PER_NAMESPACE, ZONES = 5, 30, 150, 5
@@ -211,5 +211,5 @@ def observed(changes, name="big", listed=False):
         for fact, deleted in decoders[kind].notifications(watch_line(change, text)):
             yield Observation(now, fact, deleted, name, "run")
     for kind in sees if listed else ():
-        yield Observation(now, kinds.list_marker(kind, now), False, name, "run")
+        yield Observation(now, Listed(kind, now), False, name, "run")
     yield Observation(now, Heartbeat(sees), False, name, "run")

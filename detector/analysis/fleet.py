@@ -36,7 +36,7 @@ class Fleet:
         self.play(observations)
 
     def status_paths(self, kind: str) -> list[str]:
-        """The fields of a qualified kind's status that users' rules name."""
+        """Returns the fields of a qualified kind's status that users' rules name."""
         name, _, group = kind.partition(".")
         row = kinds.find(name, group)
         matches = (rule.match for settings in self._configurations for rule in settings.custom_rules)

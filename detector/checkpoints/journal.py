@@ -130,7 +130,7 @@ class Journal:
 
     @property
     def in_doubt(self) -> Iterable[str]:
-        """The clusters that the next `save` must be given, changed or not."""
+        """Returns the clusters that the next `save` must be given, changed or not."""
         return self._in_doubt.keys()
 
     def doubt_everything(self) -> None:

@@ -21,7 +21,7 @@ class Fenced(StoreFailed):
 class Store(Protocol):
     @property
     def page_bytes(self) -> int:
-        """The size of the largest value that the store takes."""
+        """Returns the size of the largest value that the store takes."""
 
     async def load(self) -> dict[str, bytes]: ...
 

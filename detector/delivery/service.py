@@ -37,7 +37,7 @@ class Delivery:
 
     @property
     def stalls(self) -> int:
-        """How often the process has stood still."""
+        """Returns how often the process has stood still."""
         self._notice_stall()
         return self._stalls
 

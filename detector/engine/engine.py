@@ -29,16 +29,17 @@ from detector.engine.scheduler import Scheduler, on_a_tick
 from detector.engine.text.changes import as_change
 from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Observation
 
-_NOT_FOR_JUDGING = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir", "view")
+# Settings that no alert depends on. A change to any other has everything evaluated again.
+_OF_THE_SERVICE = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir", "view")
 
 
 class Engine:
-    """Its public parts are there to be read, as `explanation` does. Only the engine writes to them."""
+    """Turns one cluster's observations into alerts and incidents. Others may read its parts, but not write to them."""
 
     def __init__(
         self, cluster: str, settings: Settings, chunks: Iterable[bytes] = (), keep_history: bool = False
     ) -> None:
-        """`chunks` are those of a checkpoint. With `keep_history`, nothing that is over is forgotten."""
+        """Starts from a checkpoint's `chunks`, or from nothing. With `keep_history`, nothing that is over expires."""
         rules = rules_with(settings)
         self.cluster = cluster
         self.types = ALERT_TYPES | {rule.type.name: rule.type for rule in rules}
@@ -70,7 +71,7 @@ class Engine:
         return self._learners
 
     def observe(self, observation: Observation) -> None:
-        """Never raises: a fact that cannot be taken in is counted and skipped."""
+        """Takes in one observation. It never raises: a fact that cannot be taken in is counted and skipped."""
         status, fact, time = self.watch_status, observation.fact, observation.time
         opens_run = observation.run != status.run
         if opens_run and not self._watch.admits_run(observation):
@@ -116,7 +117,7 @@ class Engine:
         self.advance(max(time, status.now))
 
     def _shift(self, seconds: float) -> None:
-        """The cluster's clock has stepped. No time has passed, so every wait goes on from where it was."""
+        """Follows a step of the cluster's clock. No time has passed, so every wait goes on from where it was."""
         self.tables.shift(seconds)
         self._watch.note_clock_step(seconds)
         self._scheduler.note_clock_step()
@@ -151,13 +152,12 @@ class Engine:
         return min(self._scheduler.throttle.cooldowns.due, self.evaluator.due, self.pipeline.due, self._learners.due)
 
     def _tick(self, cooldown_deadline: float) -> None:
-        """Work that is resting because of its size is done too, if its rest ends by `cooldown_deadline`."""
+        """Runs the stages in turn. Throttled work is done too, if its cooldown ends by `cooldown_deadline`."""
         if self._learners.due <= self.now:
             self._learners.advance()
         stale_kinds = len(self.cases.stale_kinds)
-        self.evaluator.evaluate(
-            self._scheduler.take_objects(self.evaluator.reads, cooldown_deadline), cooldown_deadline
-        )
+        changed = self._scheduler.take_objects(self.evaluator.reads, cooldown_deadline)
+        self.evaluator.evaluate(changed, cooldown_deadline)
         if len(self.cases.stale_kinds) < stale_kinds:
             self._intake.resume_paused_rules()
         self.pipeline.run(self._scheduler.take_alerts(), cooldown_deadline)
@@ -170,23 +170,23 @@ class Engine:
                 self._failures.note("sweep")
 
     def finish(self) -> None:
-        """The input has ended: judges what came last, without waiting for a tick."""
+        """Evaluates what came last, without waiting for a tick. Call it when the input has ended."""
         if not self.watch_status.paused:
             self.evaluator.fast_path.patience = 0.0
             self._scheduler.agenda.objects.update(self.evaluator.timers.keys())
             self._tick(math.inf)
 
     def distrust(self) -> None:
-        """Records have been lost. Nothing is judged until the watcher has listed everything again."""
+        """Pauses evaluation until the watcher has listed everything again, because records have been lost."""
         status = self.watch_status
         status.distrusted = status.paused = status.heard is not None
 
     def checkpoint(self, *, whole: bool) -> Iterable[bytes]:
-        """What has changed since the last call, or everything. Observe nothing until the last chunk is taken."""
+        """Yields what has changed since the last call, or everything. Observe nothing until all is taken."""
         return self.tables.chunks(whole=whole)
 
     def take_changes(self) -> list[Alert]:
-        """The alerts that have fired, changed or resolved since the last call."""
+        """Returns the alerts that have fired, changed or resolved since the last call."""
         return self._publisher.take_announced()
 
     def firing(self) -> list[Alert]:
@@ -196,7 +196,7 @@ class Engine:
         return self._publisher.pending()
 
     def hints(self) -> list[Alert]:
-        """What is suspicious but may be meant. It is evidence for a cause, and is never sent."""
+        """Returns what is suspicious but may be meant. It is evidence for a cause, and is never sent."""
         return self._publisher.hints()
 
     def resolved(self) -> list[Alert]:
@@ -209,20 +209,20 @@ class Engine:
         return list(self.model.timeline)
 
     def changes(self) -> list[Change]:
-        """What was done to objects, the oldest first."""
+        """Returns what was done to objects, the oldest first."""
         return [as_change(row) for row in sorted(self.model.change_log, key=in_order)]
 
     def warm_up(self) -> dict[str, float]:
-        """For each learned alert, from 0 to 1."""
+        """Returns how far each learned alert has warmed up, from 0 to 1."""
         return self._learners.warm_up()
 
     @property
     def failure(self) -> str:
-        """Why no alert could go out at present. Empty while one could."""
+        """Says why no alert could go out at present. It is empty while one could."""
         return self._failures.broken
 
     def errors(self) -> dict[str, int]:
-        """How often each rule, learner or step of the engine has failed in this process."""
+        """Returns how often each rule, learner or step of the engine has failed in this process."""
         return dict(self._failures.counts + self._learners.errors + self._intake.pattern_timeouts)
 
     def overview(self) -> Overview:
@@ -231,5 +231,5 @@ class Engine:
 
 
 def _digest(settings: Settings, alert_names: Iterable[str]) -> str:
-    judging = {key: value for key, value in as_plain(settings).items() if key not in _NOT_FOR_JUDGING}
-    return hashlib.blake2s(repr((__version__, sorted(alert_names), judging)).encode(errors="replace")).hexdigest()
+    relevant = {key: value for key, value in as_plain(settings).items() if key not in _OF_THE_SERVICE}
+    return hashlib.blake2s(repr((__version__, sorted(alert_names), relevant)).encode(errors="replace")).hexdigest()

@@ -31,7 +31,7 @@ class Alert(Struct, frozen=True):
 
     @property
     def key(self) -> tuple[str, ...]:
-        """At most one alert with this key is pending or firing at a time."""
+        """Identifies the alert: at most one with this key is pending or firing at a time."""
         return tuple(self.labels.get(label, "") for label in _IDENTITY)
 
 

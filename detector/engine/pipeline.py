@@ -60,7 +60,7 @@ class Pipeline:
             self._failures.succeeded("grouping")
         except Exception:
             self._failures.note("grouping")
-            for key in news.updated:
+            for key in {*changed, *news.updated}:
                 self.alerts.timers.no_later_than(key, self._cluster.now + RETRY)
 
     def _group(self, news: AlertNews, cooldown_deadline: float) -> None:

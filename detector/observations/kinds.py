@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from detector.observations import facts
-from detector.observations.facts import CustomResource, Event, Listed, Object, Reference
+from detector.observations.facts import CustomResource, Event, Object, Reference
 from detector.observations.kubernetes import (
     certificates,
     control_plane,
@@ -97,12 +97,12 @@ LEADER_LEASES = (
 KINDS = (
     _kind(facts.Namespace, namespaces.NamespaceSchema, "namespaces", "ns", **_CLUSTER_CORE),
     _kind(facts.Node, nodes.NodeSchema, "nodes", "no", **_CLUSTER_CORE),
-    _kind(facts.Deployment, workloads.DeploymentShape, "deployments.apps", "deploy", **_CORE),
-    _kind(facts.ReplicaSet, workloads.ReplicaSetShape, "replicasets.apps", "rs", **_CORE),
-    _kind(facts.StatefulSet, workloads.StatefulSetShape, "statefulsets.apps", "sts", **_CORE),
-    _kind(facts.DaemonSet, workloads.DaemonSetShape, "daemonsets.apps", "ds", **_CORE),
-    _kind(facts.ControllerRevision, workloads.RevisionShape, "controllerrevisions.apps", **_CORE),
-    _kind(facts.Job, workloads.JobShape, "jobs.batch", **_CORE),
+    _kind(facts.Deployment, workloads.DeploymentSchema, "deployments.apps", "deploy", **_CORE),
+    _kind(facts.ReplicaSet, workloads.ReplicaSetSchema, "replicasets.apps", "rs", **_CORE),
+    _kind(facts.StatefulSet, workloads.StatefulSetSchema, "statefulsets.apps", "sts", **_CORE),
+    _kind(facts.DaemonSet, workloads.DaemonSetSchema, "daemonsets.apps", "ds", **_CORE),
+    _kind(facts.ControllerRevision, workloads.RevisionSchema, "controllerrevisions.apps", **_CORE),
+    _kind(facts.Job, workloads.JobSchema, "jobs.batch", **_CORE),
     _kind(facts.PodDisruptionBudget, pods.BudgetSchema, "poddisruptionbudgets.policy", "pdb", **_CORE),
     _kind(facts.Pod, pods.PodSchema, "pods", "po", **_CORE),
     _kind(facts.ClusterOperator, openshift.OperatorSchema, "clusteroperators.config.openshift.io", "co", **_OPENSHIFT),
@@ -206,8 +206,3 @@ def kind_part(of: Reference | Object) -> str:
     if isinstance(of, CustomResource):
         return qualified(of.of, of.group)
     return of.kind
-
-
-def list_marker(kind: str, started: float, namespace: str = "") -> Listed:
-    """Returns the mark that a list of a qualified kind is complete."""
-    return Listed(kind, started, namespace)

@@ -32,7 +32,7 @@ class Checkpointer:
 
     @property
     def problem(self) -> str:
-        """Why the last save failed. Empty if it succeeded."""
+        """Says why the last save failed. It is empty if that succeeded."""
         return self._problem.reason
 
     @property

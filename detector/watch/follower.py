@@ -70,7 +70,10 @@ class Follower:
 
     @property
     def list_began(self) -> float | None:
-        """When the last whole list began. It follows the clock back but never forward, so no object seems older."""
+        """Returns when the last whole list began.
+
+        That follows the clock back but never forward, so no object seems older.
+        """
         if self._list_began is None:
             return None
         began, set_back = self._list_began

@@ -10,8 +10,7 @@ from typing import Any
 from detector.config.kubernetes import KubernetesSettings
 from detector.config.rules import CustomRule
 from detector.config.values import DAY
-from detector.observations.facts import APIServerHealth, Heartbeat, LogTail, ReplicaSet
-from detector.observations.kinds import list_marker
+from detector.observations.facts import APIServerHealth, Heartbeat, Listed, LogTail, ReplicaSet
 from detector.tasks import task_group
 from detector.watch import sight
 from detector.watch.connection import ApiError, Connection
@@ -221,7 +220,7 @@ class WatchSession:
         await self._publisher.publish([])  # takes any step of the clock, which moves the times below
         starts = [each.list_began for each in together if each.list_began is not None]
         if len(starts) == len(together):
-            marker = list_marker(target.kind.qualified, min(starts), "" if target.name else target.namespace)
+            marker = Listed(target.kind.qualified, min(starts), "" if target.name else target.namespace)
             await self._publisher.publish([(marker, False)])
 
     def coverage_changed(self) -> None:

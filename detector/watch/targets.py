@@ -38,7 +38,7 @@ class Target(NamedTuple):
 
     @property
     def grant(self) -> str:
-        """The permission that a role needs for this target."""
+        """Returns the permission that a role needs for this target."""
         named = f" named {self.name}" if self.name else ""
         place = f" in namespace {self.namespace}" if self.namespace else ""
         return f"list and watch on {self.kind.resource}{named}{place}"

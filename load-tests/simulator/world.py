@@ -6,8 +6,18 @@ import math
 import random
 from datetime import UTC, datetime
 
-from detector.observations.facts import Condition, Event, Heartbeat, Namespace, Node, Observation, Reference, Taint
-from detector.observations.kinds import KINDS, list_marker
+from detector.observations.facts import (
+    Condition,
+    Event,
+    Heartbeat,
+    Listed,
+    Namespace,
+    Node,
+    Observation,
+    Reference,
+    Taint,
+)
+from detector.observations.kinds import KINDS
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 START = 1_767_571_200.0  # a Monday, at midnight UTC
@@ -31,7 +41,7 @@ class World:
 
     def observations(self):
         for kind in _SEEN:
-            self.emit(list_marker(kind, self.began))
+            self.emit(Listed(kind, self.began))
         self.start(self._beat())
         while self._agenda[0][0] < self.ends:
             self.now, _, process = heapq.heappop(self._agenda)

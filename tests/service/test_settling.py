@@ -5,7 +5,7 @@ import pytest
 from detector.checkpoints.store import Fenced
 from detector.engine.engine import Engine
 from detector.observations import kinds
-from detector.observations.facts import Condition, Heartbeat, Node, Pod, Service, ServicePort
+from detector.observations.facts import Condition, Heartbeat, Listed, Node, Pod, Service, ServicePort
 from detector.service import metrics
 from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE
 from tests.service.rig import WAIT
@@ -56,7 +56,7 @@ async def test_a_firing_is_saved_at_once_and_a_new_annotation_is_not(rig):
 
 
 async def test_a_hint_is_neither_sent_nor_logged(rig):
-    rig.say(*(kinds.list_marker(kind.name, rig.now) for kind in kinds.KINDS))
+    rig.say(*(Listed(kind.name, rig.now) for kind in kinds.KINDS))
     rig.say(Service("web", "shop", "uid", LONG_AGO, selector={"app": "none"}, ports=(ServicePort(80, 8080),)))
     await rig.wait(10 * MINUTE)
     assert rig.shard.engines[0].hints()

@@ -24,7 +24,7 @@ _WORKLOADS_ON_A_NODE = 3  # two unrelated failures share a node by chance, in a 
 _WORKLOADS_ON_AN_IMAGE = 2
 _TOOK_IMAGE = HOUR  # before the trouble began; a rollout can be that slow
 _NODES_OF_A_GROUP = 2
-_MOST = 2 / 3  # of the nodes that share a trait, and not all of them: a bad kernel fells its nodes one by one
+_MOST = 2 / 3  # of the nodes that share a trait, and not all of them: a bad kernel takes its nodes down one by one
 _LONGEST_NAME = 100
 _NODES_UNDER_A_WORKLOAD = 3  # when two die, many a workload is on both
 
@@ -46,9 +46,9 @@ def _root(key: Key, phrase: str, began: float, basis: Basis, trait: Trait | None
 
 
 def _first_of_several(alert: AlertState, onsets: Sequence[float], enough: int) -> float | None:
-    """When the first failed, if enough did so near the alert's own onset. What fails hours apart is new trouble.
+    """Returns when the first failed, if enough did so near the alert's own onset.
 
-    `onsets` are in order, and the alert's is among them.
+    What fails hours apart is new trouble. `onsets` are in order, and the alert's is among them.
     """
     first, end = bisect_left(onsets, alert.began - TOGETHER), bisect_right(onsets, alert.began + TOGETHER)
     return onsets[first] if end - first >= enough else None
@@ -69,7 +69,7 @@ def _node(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
 
 
 def _failing_only_on(index: AlertIndex, node: str, mode: Mode) -> dict[Key, float]:
-    """The workloads that fail there in this way and are well elsewhere, each with when it began to."""
+    """Returns the workloads that fail there in this way and are well elsewhere, each with its onset."""
     # One fault can make one program crash and another hang.
     ways = effects.UNWELL if mode in effects.UNWELL else {mode}
     alerts = [each for each in index.alerts_only_on(node) if index.failure_mode(each) in ways]
@@ -77,12 +77,12 @@ def _failing_only_on(index: AlertIndex, node: str, mode: Mode) -> dict[Key, floa
 
 
 def _first_onsets(alerts: Iterable[AlertState]) -> dict[Key, float]:
-    """By subject."""
+    """Returns the earliest onset of each subject."""
     return {alert.subject: alert.began for alert in sorted(alerts, key=lambda each: each.began, reverse=True)}
 
 
 def _is_well_elsewhere(index: AlertIndex, alert: AlertState, node: str) -> bool:
-    """Old pods that still serve prove nothing about a new revision, so only pods of the same owner count."""
+    """Whether a pod of the same owner is ready on another node. Old pods prove nothing about a new revision."""
     peers = index.cluster.sources(Pod, OWNER, index.cluster.owner(alert.objects[0]) or "")
     return any(pod.ready and pod.node != node for pod in peers)
 
@@ -106,7 +106,7 @@ def _has_just_taken(index: AlertIndex, alert: AlertState, image: Key) -> bool:
 
 
 def _first_failure_on(index: AlertIndex, image: Key) -> float | None:
-    """None unless enough workloads fail after taking the image."""
+    """Returns when the first workload failed after taking the image, or None if too few have."""
     users = [key for kind in IMAGE.sources for key in index.cluster.source_keys(kind, IMAGE, image)]
     alerts = (alert for alert in index.alerts_running(image) if index.failure_mode(alert) in _FROM_AN_IMAGE)
     failing = _first_onsets(alert for alert in alerts if _has_just_taken(index, alert, image))
@@ -145,7 +145,7 @@ def _groups_of(node: Node) -> Iterator[_NodeGroup]:
 
 
 def _failing_nodes(index: AlertIndex, mode: Mode) -> dict[Key, float]:
-    """Each with when it began to. One that is meant to be away does not count."""
+    """Returns the nodes that fail in this way, each with its onset. One that is meant to be away does not count."""
     alerts = ((alert, index.cluster.state(alert.subject, Node)) for alert in index.alerts_with(mode))
     return _first_onsets(alert for alert, node in alerts if node and not is_leaving(index.cluster, node))
 
@@ -155,7 +155,7 @@ def _pressures(node: Node) -> tuple[str, ...]:
 
 
 def _groups_that_fail(index: AlertIndex, mode: Mode, pressures: tuple[str, ...]) -> dict[_NodeGroup, list[float]]:
-    """The traits that nodes which fail in this way have and the others lack, each with when those nodes failed."""
+    """Returns the groups in which most nodes fail in this way, each with when those nodes failed."""
     failing, nodes = index.shared(_failing_nodes, mode), index.cluster.all(Node)
     having = Counter(group for node in nodes for group in _groups_of(node))
     onsets: dict[_NodeGroup, list[float]] = {}
@@ -183,17 +183,17 @@ def _node_group(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
     return None
 
 
-# A workload that fells the nodes that it lands on.
+# A workload that runs on every failing node and on few healthy ones.
 
 
 def _workloads_on(index: AlertIndex, node: Key) -> set[Key]:
-    """DaemonSets apart, which are meant to be on every node of some sort."""
+    """Returns the workloads on a node, apart from DaemonSets, which are meant to be on every node of some sort."""
     owners = map(index.cluster.top_owner, index.cluster.source_keys(Pod, NODE, node))
     return {owner for owner in owners if kind_of(owner) != "DaemonSet"}
 
 
 def _workload_on_every_failing_node(index: AlertIndex) -> tuple[Key, list[float]] | None:
-    """With when each of those nodes failed."""
+    """Returns the one workload that runs on every failing node and on few healthy ones, and when each node failed."""
     failing = index.shared(_failing_nodes, Mode.NODE_PRESSURE) | index.shared(_failing_nodes, Mode.NODE_DOWN)
     if len(failing) < _NODES_UNDER_A_WORKLOAD:
         return None

@@ -27,8 +27,8 @@ Targets = Callable[[AlertIndex, Key], Iterable[Key]]
 class Link:
     """A way from a source to its targets, along which a failure can travel back."""
 
-    targets: Targets
-    phrase: str  # completes "<source> ... <target>"
+    targets: Targets = lambda index, key: ()  # none where a rule names the targets itself
+    phrase: str = ""  # completes "<source> ... <target>"
     _: KW_ONLY
     explains: Mapping[Mode, Set[Mode]]  # a target's failure, to those that it can give a source
     kinds: tuple[str, ...] = ()  # of the sources; empty for all

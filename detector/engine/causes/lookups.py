@@ -51,7 +51,7 @@ def _selected_workloads(index: AlertIndex, key: Key) -> list[Key]:
 
 
 def _workloads_without_pods(index: AlertIndex, service: Service) -> Iterator[Key]:
-    """Those whose pods it would select: they cannot make any, are scaled to zero, or have been deleted."""
+    """Yields the workloads whose pods it would select, but which can make none, are at zero or were deleted."""
     cluster, wanted = index.cluster, (service.selector or {}).items()
     for kind in _WORKLOADS:
         labelled = [cluster.source_keys(kind, POD_LABEL, label_key(service.namespace, *label)) for label in wanted]
@@ -69,7 +69,7 @@ def _workloads_without_pods(index: AlertIndex, service: Service) -> Iterator[Key
 
 
 def _configurations_of_webhook(index: AlertIndex, key: Key) -> Iterator[Key]:
-    """Its victims' errors quote a webhook's own name, not that of the object which configures it."""
+    """Yields the objects that configure a webhook. Its victims' errors quote only the webhook's own name."""
     for kind in _WEBHOOK_CONFIGURATIONS:
         for configuration in index.cluster.all(kind):
             if any(webhook.name == name_of(key) for webhook in configuration.webhooks):
@@ -99,7 +99,7 @@ def _preemptor(index: AlertIndex, key: Key) -> list[Key]:
 
 
 def _limiting_quotas(index: AlertIndex, key: Key) -> Iterator[Key]:
-    """Of an object that does not exist, perhaps because its creation was refused."""
+    """Yields the quotas that may have refused an object which does not exist."""
     cluster = index.cluster
     known = cluster.objects.get(key)
     if known is not None and known.state is not None:
@@ -118,7 +118,7 @@ def _controller_manager_lease(index: AlertIndex, key: Key) -> list[Key]:
 
 
 def _static_pods(index: AlertIndex, key: Key) -> list[Key]:
-    """A control-plane component's static pods are named after it and their node."""
+    """Returns a control-plane component's failing static pods, which are named after it and their node."""
     subjects = (subject for namespace in _CONTROL_PLANE_NAMESPACES for subject in index.subjects_in(namespace))
     components = ("etcd", "kube-apiserver") if key == index.cluster.key else (name_of(key),)
     names = tuple(f"{prefix}{component}-" for component in components for prefix in ("", "openshift-"))
@@ -134,7 +134,7 @@ def _cluster_dns(index: AlertIndex, key: Key) -> list[Key]:
 
 
 def _removed_in_role(index: AlertIndex, role: Role) -> list[Key]:
-    """Those that have lately been deleted or scaled, and so may be gone without an alert of their own."""
+    """Returns the workloads in this role that were lately deleted or scaled, and so may be gone with no alert."""
     since = index.cluster.now - OF_A_CLIENT
     rows = (
         row for type in (ChangeType.DELETED, ChangeType.SCALED) for row in index.cluster.changes_of_type(type, since)
@@ -143,7 +143,7 @@ def _removed_in_role(index: AlertIndex, role: Role) -> list[Key]:
 
 
 def _network_plugins(index: AlertIndex, key: Key) -> Iterator[Key]:
-    """Those that fail on the node that this is, or that this pod is on."""
+    """Yields the network plugins that fail on this node, or on this pod's node."""
     known = index.cluster.objects.get(key)
     if known is None:
         return

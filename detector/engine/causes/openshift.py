@@ -21,7 +21,7 @@ def _failing(index: AlertIndex) -> list[str]:
 
 
 def _needed_operators(index: AlertIndex, key: Key) -> Iterator[Key]:
-    """An operator that is only degraded still serves those that need it."""
+    """Yields the unavailable operators that this one needs. One that is only degraded still serves."""
     for needed in map(operator_key, NEEDS.get(name_of(key), ())):
         operator = index.cluster.state(needed, ClusterOperator)
         if index.alerts_on(needed) and operator is not None and operator.when("Available", "False"):
@@ -42,7 +42,7 @@ def _first_failing_workload(index: AlertIndex, key: Key) -> list[Key]:
 
 
 def _its_operator(index: AlertIndex, key: Key) -> Iterator[Key]:
-    """Unless the operator fails because of this very workload."""
+    """Yields the failing operators of a workload's namespace, but not one that fails because of this workload."""
     if not namespace_of(key).startswith("openshift"):
         return
     workload = index.cluster.top_owner(key)
@@ -53,7 +53,7 @@ def _its_operator(index: AlertIndex, key: Key) -> Iterator[Key]:
 
 
 def _is_settling(index: AlertIndex) -> bool:
-    """An install or an upgrade is under way, or nothing says that none is."""
+    """Whether an install or an upgrade is under way, or nothing says that none is."""
     cluster = index.cluster
     if cluster.version is None:
         return True
@@ -61,7 +61,7 @@ def _is_settling(index: AlertIndex) -> bool:
 
 
 def _operators_at_fault(index: AlertIndex, key: Key) -> list[Key]:
-    """Of many that are down, those that several of the others need."""
+    """Returns the failing operator that most other failing ones need, if several do."""
     failing = _failing(index)
     at_fault = [name for name in most_needed_first(failing) if dependants(name, failing) >= _NEEDED_BY_MANY]
     return [operator_key(name) for name in at_fault[:1]]

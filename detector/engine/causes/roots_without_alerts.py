@@ -23,7 +23,7 @@ class Removal(NamedTuple):
 
 
 def removal(index: AlertIndex, key: Key) -> Removal | None:
-    """If the object has been deleted, or is a workload at zero replicas."""
+    """Returns the object's removal, if it has been deleted or is a workload at zero replicas."""
     cluster = index.cluster
     state, rows = cluster.state(key, Object), cluster.change_log.of(key)
     if state is None:
@@ -54,7 +54,7 @@ def _was_part_of(alert: AlertState, removal: ChangeRow) -> bool:
 
 
 def suspected(index: AlertIndex, alert: AlertState, suspect: Suspect) -> Diagnosis | None:
-    """The suspect as the root, if the evidence alone says so, or it links several subjects."""
+    """Returns the suspect as the root, if the evidence alone says so or it links several subjects."""
     if suspect.when == "failing":
         return None
     if suspect.when == "shared" and not _links_several(index, alert, suspect.key):
@@ -76,6 +76,6 @@ def _links_several(index: AlertIndex, alert: AlertState, key: Key) -> bool:
 
 
 def _latest_to_suspect(index: AlertIndex, key: Key) -> list[AlertState]:
-    """The latest alert of each subject that suspects it."""
+    """Returns the latest alert of each subject that suspects it."""
     alerts = sorted((index.alerts[each] for each in index.suspecting(key)), key=lambda each: (each.began, each.key))
     return list({alert.subject: alert for alert in alerts[-_ENOUGH_TO_TELL:]}.values())

@@ -25,7 +25,7 @@ _OWN_CHANGE = 5 * MINUTE  # trouble that follows a release this closely is first
 _COMES_AND_GOES = effects.UNWELL | {Mode.UNAVAILABLE, Mode.NO_ENDPOINTS, Mode.NOT_ANSWERING}
 # Operators smooth their conditions over many minutes, and a table shows only the last change of any of them.
 _REPORTED_LATE = frozenset({Mode.OPERATOR_FAILING, Mode.UPGRADE_FAILING})
-# These go on until they are mended, so a cause that comes later can still be what keeps them going.
+# These go on until someone acts, so a cause that comes later can still be what keeps them going.
 _WAITS = frozenset({Mode.STUCK_TERMINATING})
 
 
@@ -62,7 +62,7 @@ def is_too_old_to_explain(index: AlertIndex, cause: Onset, effect: AlertState, r
 
 
 def is_too_new_to_explain(index: AlertIndex, cause: Onset, effect: AlertState) -> bool:
-    """A cause comes first, though it may be noticed later. What began after the page went out is new trouble."""
+    """Whether the cause began too late, allowing for late notice. What starts after an alert fired is not its cause."""
     began = cause.noticed if cause.since is None else cause.since
     if index.failure_mode(effect) is Mode.RUN_FAILED and effect.since is not None:  # that run is over
         return cause.since is not None and cause.since > effect.since

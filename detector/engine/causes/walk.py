@@ -19,12 +19,12 @@ _LINKS = (*links.LINKS, *openshift.LINKS, *lookups.LINKS)
 _THROUGH_HEALTHY = tuple(link for link in _LINKS if link.through_healthy)  # no chain of these leads in a circle
 _ANYTHING = frozenset(FailureMode)
 # A rule that names a suspect has read it in the evidence, so any real trouble of the suspect will do.
-_NAMED = Link(lambda *_: (), "", explains=dict.fromkeys(_ANYTHING - effects.NEVER_A_CAUSE, _ANYTHING))
-_NAMED_BY_LEARNER = Link(lambda *_: (), "", explains=dict.fromkeys(_ANYTHING, _ANYTHING))
+_NAMED = Link(explains=dict.fromkeys(_ANYTHING - effects.NEVER_A_CAUSE, _ANYTHING))
+_NAMED_BY_LEARNER = Link(explains=dict.fromkeys(_ANYTHING, _ANYTHING))
 
 
 class _Path(NamedTuple):
-    """The walk so far."""
+    """What the links that have been followed so far allow."""
 
     is_behind_healthy: bool = False  # it has passed through an object that has no alert
     reach: float = LONG_AGO  # the shortest of its links'
@@ -63,7 +63,7 @@ class _Walk:
         )
 
     def _with_cluster(self) -> Diagnosis | None:
-        """Many operators that are down together are one incident: that of the cluster, and of what explains it."""
+        """Returns the cluster, or what explains it, as the cause of an operator that is down with many others."""
         index, key = self._index, self._index.cluster.key
         if self._mode is not FailureMode.OPERATOR_FAILING or not openshift.is_down_with_many(
             index, self._alert.subject
@@ -97,7 +97,7 @@ class _Walk:
         return self._came_in_time(cause, LONG_AGO)
 
     def _duplicate_alert(self) -> Diagnosis | None:
-        """Two alerts can tell of one trouble, as an operator's being degraded and unavailable do. The older leads."""
+        """Follows an older alert of the same failure mode, as an operator's Degraded is to its Unavailable."""
         if self._mode in (FailureMode.OTHER, FailureMode.REMOVED):  # these say too little to be called the same
             return None
         index, mine = self._index, _seniority(self._alert)
@@ -110,7 +110,7 @@ class _Walk:
     # What a learned alert was the early sign of.
 
     def _later_rule_alert(self) -> Diagnosis | None:
-        """The rule's alert leads, though it began later, as it says best what is wrong."""
+        """Follows the rule's alert of which this learned one was the early sign. That says best what is wrong."""
         if not self._is_learned:
             return None
         if diagnosis := self._later_rule_alert_on(self._alert.subject):
@@ -148,7 +148,7 @@ class _Walk:
         return next(filter(None, map(self._along, _LINKS)), None)
 
     def _along(self, link: Link) -> Diagnosis | None:
-        """From the subject, else from its failing pods, of which at least half must lead to a cause."""
+        """Follows a link from the subject, or else from its failing pods, of which half must lead to a cause."""
         if self._mode not in link.effects:
             return None
         alert = self._alert
@@ -169,7 +169,7 @@ class _Walk:
         return None
 
     def _at(self, target: Key, link: Link, path: _Path) -> Diagnosis | None:
-        """The target's own alert, else its absence, else what lies behind it."""
+        """Looks for a cause in the target's own alerts, then in its absence, then in what lies behind it."""
         index, path = self._index, path._replace(reach=min(path.reach, link.reach))
         modes = self._modes_that_explain(link.explains, path)
         alerts = [each for each in index.alerts_on(target) if self._may_be_a_cause(each)]
@@ -189,14 +189,17 @@ class _Walk:
         return next(filter(None, behind), None)
 
     def _modes_that_explain(self, explains: Mapping[FailureMode, Set[FailureMode]], path: _Path) -> set[FailureMode]:
-        """Behind a healthy object, any that the link knows: that object is taken to have the effect unnoticed."""
+        """Returns the failure modes that can explain this alert along a link.
+
+        Behind a healthy object they are all that the link knows: that object is taken to have the effect unnoticed.
+        """
         return {cause for cause, its_effects in explains.items() if path.is_behind_healthy or self._mode in its_effects}
 
     def _may_be_a_cause(self, other: AlertState) -> bool:
         return not self._index.is_learned(other) or early_signs.explains_learned(other, self._alert)
 
     def _closeness(self, cause: AlertState) -> tuple[bool, bool, bool, float]:
-        """Of one object's alerts, the one that says that it is down speaks for what depends on it.
+        """Orders one object's alerts as causes, first the one that says that it is down.
 
         A learned one that may be a cause at all is closer still, and leads on to the rule's alert on its trouble.
         """

@@ -133,6 +133,6 @@ class Conditioned(Object):
         return None
 
     def when(self, type: str, status: str = "True") -> Condition | None:
-        """The condition, if it has this status."""
+        """Returns the condition, if it has this status."""
         condition = self.condition(type)
         return condition if condition and condition.status == status else None

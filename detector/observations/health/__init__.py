@@ -18,7 +18,7 @@ _NO_ROW = Row()
 
 
 def judge(group: str, kind: str, document: bytes | msgspec.Raw | Mapping[str, Any]) -> Health:
-    """`document` is the whole object. One that makes no sense is of unknown health."""
+    """Returns the health of a whole object. One that makes no sense is of unknown health."""
     try:
         content = document if isinstance(document, Mapping) else msgspec.json.decode(document)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

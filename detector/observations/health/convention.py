@@ -36,7 +36,7 @@ def failing(condition: Condition) -> Health:
 
 
 def failing_by_field(holder: Fields, sign: str) -> Health:
-    """The reason, message and time are the field's neighbours."""
+    """Returns a failure that one field shows, with the reason, message and time from the fields beside it."""
     since = holder.time("lastTransitionTime", *_ENDS)
     return Health(State.FAILING, sign, holder.name(*_REASONS), holder.text(*_MESSAGES), since)
 
@@ -71,7 +71,7 @@ def suspension(resource: Resource) -> Health | None:
 
 
 def _is_pause_annotation(key: str, value: object) -> bool:
-    """Such as `crossplane.io/paused: "true"`. Cluster API's has no value."""
+    """Whether it is like `crossplane.io/paused: "true"`, or like Cluster API's, which has no value."""
     said = vocabulary.words(key.rpartition("/")[2])
     if not said or said[0] not in (*_PAUSE_SWITCHES, "hibernation"):
         return False
@@ -85,7 +85,10 @@ def _says_at_rest(condition: Condition) -> bool:
 
 
 def staleness(resource: Resource) -> Health | None:
-    """Some controllers move `status.observedGeneration` only on success, so a condition's own counts too."""
+    """Returns the health of a resource whose status is older than its spec, and None for any other.
+
+    Some controllers move `status.observedGeneration` only on success, so a condition's own counts too.
+    """
     generation = resource.metadata.number("generation")
     observed = [condition.generation for condition in resource.conditions.values()]
     observed.append(resource.status.number("observedGeneration"))
@@ -110,7 +113,7 @@ def failure(resource: Resource) -> Health | None:
 
 
 def failed_condition(conditions: dict[str, Condition], *, has_good_phase: bool = False) -> Condition | None:
-    """The one that best says what is wrong. A good phase sums up as a true `Ready` does."""
+    """Returns the condition that best says what is wrong. A good phase sums up as a true `Ready` does."""
     current = [condition for condition in conditions.values() if not _is_advisory(condition)]
     summary = _summary(conditions)
     if summary and summary.holds is False and not vocabulary.is_done(summary.reason):
@@ -153,7 +156,10 @@ def _reports_a_fault(condition: Condition) -> bool:
 
 
 def _is_superseded(fault: Condition, conditions: Iterable[Condition]) -> bool:
-    """Some controllers keep a log of states, each of them true for ever: `Error` on Monday, `Ready` on Tuesday."""
+    """Whether a later state has replaced the fault.
+
+    Some controllers keep a log of states, each of them true for ever: `Error` on Monday, `Ready` on Tuesday.
+    """
     conditions = list(conditions)
     if fault.updated is None or not all(condition.holds for condition in conditions):
         return False
@@ -164,7 +170,7 @@ def _is_superseded(fault: Condition, conditions: Iterable[Condition]) -> bool:
 
 
 def _reports_a_lack(condition: Condition) -> bool:
-    """Such as `DatabaseReady=False`, or anything that is false because of an error."""
+    """Whether the condition is like `DatabaseReady=False`, or is false because of an error."""
     if condition.holds or vocabulary.is_bad(_predicate(condition)):
         return False
     if vocabulary.is_bad(condition.reason):
@@ -175,7 +181,7 @@ def _reports_a_lack(condition: Condition) -> bool:
 
 
 def _own_phases(holder: Fields) -> Iterator[tuple[str, str]]:
-    """The fields that are named like a phase, with their values: `phase`, `state`, `clusterStatus`."""
+    """Yields the fields that are named like a phase, with their values: `phase`, `state`, `clusterStatus`."""
     for name in holder.names():
         if _is_phase_name(name) and (phase := holder.name(name)):
             yield name, phase
@@ -195,7 +201,7 @@ def _failed_phase(status: Fields) -> Health | None:
 
 
 def _phase_holders(status: Fields) -> Iterator[tuple[str, Fields]]:
-    """The status itself, `health: {status: Degraded}`, and `statuses: {reporter: {state: Rejected}}`."""
+    """Yields the parts that may hold a phase: the status, its `health`, and the likes of `statuses.reporter`."""
     yield "", status
     for name in filter(_is_phase_name, status.names()):
         holder = status.part(name)
@@ -206,7 +212,7 @@ def _phase_holders(status: Fields) -> Iterator[tuple[str, Fields]]:
 
 
 def _failed_part(status: Fields) -> Health | None:
-    """The health of what it runs, or conditions that are kept for each parent or listener, as Gateway API's are."""
+    """Returns a failure of what it runs, or of one parent or listener, for which Gateway API keeps conditions."""
     for name in status.names():
         if not _NOT_THE_PRESENT.isdisjoint(vocabulary.words(name)):
             continue
@@ -250,7 +256,7 @@ def without_failure(resource: Resource) -> Health:
 
 
 def is_single_run(resource: Resource) -> bool:
-    """A Workflow, PipelineRun or Backup, by its name or its having an end; not what starts them on a schedule."""
+    """Whether it is a run, such as a Workflow or Backup, by its name or its having an end. A schedule is not."""
     said = vocabulary.words(resource.kind)
     if not said or not _RECURRING.isdisjoint(said):
         return False

@@ -29,7 +29,7 @@ class Fields:
         return [name for name in self._content if isinstance(name, str) and len(name) <= _NAME_LIMIT]
 
     def value(self, name: str) -> object:
-        """One field, whose name may itself have dots, as an annotation's does."""
+        """Returns one field, whose name may itself have dots, as an annotation's does."""
         return self._content.get(name)
 
     def get(self, path: str) -> object:
@@ -44,14 +44,14 @@ class Fields:
         return Fields(self.get(path))
 
     def parts(self, path: str) -> list["Fields"]:
-        """The objects in a list; of a long one, the last."""
+        """Returns the objects in a list, or the last ones of a long list."""
         value = self.get(path)
         if not isinstance(value, list | tuple):
             return []
         return [Fields(item) for item in value[-_MOST_ITEMS:] if isinstance(item, Mapping)]
 
     def name(self, *paths: str) -> str:
-        """The first of these fields that holds a short text, such as a reason or a phase."""
+        """Returns the first of these fields that holds a short text, such as a reason or a phase."""
         return self.text(*paths)[:_NAME_LIMIT]
 
     def text(self, *paths: str) -> str:
@@ -65,7 +65,7 @@ class Fields:
         return truth(self.get(path))
 
     def number(self, path: str) -> int | None:
-        """Argo Rollouts writes its observed generation as a string."""
+        """Returns a whole number, also from a string, as which Argo Rollouts writes its observed generation."""
         value = self.get(path)
         if isinstance(value, str) and value.isdecimal() and len(value) < 19:
             return int(value)
@@ -134,7 +134,7 @@ class Condition:
 
 
 def conditions_of(holder: Fields) -> dict[str, Condition]:
-    """By type. Where a controller appends and never replaces, the latest of each type stands."""
+    """Returns the conditions by type. Where a controller appends and never replaces, the latest of each stands."""
     latest: dict[str, Condition] = {}
     for fields in holder.parts("conditions"):
         condition = Condition.read(fields)
@@ -155,6 +155,6 @@ class Resource:
         self.conditions = conditions_of(self.status)
 
     def when(self, type: str, holds: bool = True) -> Condition | None:
-        """The condition, if it has this status."""
+        """Returns the condition, if it has this status."""
         condition = self.conditions.get(type)
         return condition if condition and condition.holds is holds else None

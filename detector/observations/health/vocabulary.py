@@ -69,7 +69,7 @@ def predicate(condition: str) -> str:
 
 
 def is_bad(name: str) -> bool:
-    """As `Degraded`, `InvalidSpec` and `NotReady` are, but not `NoErrors`."""
+    """Whether the name tells of a fault, as `Degraded`, `InvalidSpec` and `NotReady` do, but not `NoErrors`."""
     said = words(name)
     if _is_negated(said):
         return _BAD.isdisjoint(said) and not _GOOD.isdisjoint(said)
@@ -77,18 +77,18 @@ def is_bad(name: str) -> bool:
 
 
 def is_bad_phase(phase: str) -> bool:
-    """A warning among the conditions is advice. As the state of the whole, it is the step between well and failed."""
+    """Whether the phase tells of a fault. A warning does, though among the conditions it is only advice."""
     return is_bad(phase) or not _WARNING.isdisjoint(words(phase))
 
 
 def is_error_field(name: str) -> bool:
-    """As `error`, `errMsg`, `errorDescription` and `failureReason` are; `lastError` may be long past."""
+    """Whether the field holds a present error, as `errMsg` and `failureReason` do. `lastError` may be long past."""
     said = words(name)
     return bool(said) and said[0] in _ERROR and _TEXT.issuperset(said[1:])
 
 
 def is_good(name: str) -> bool:
-    """As `Ready`, `ResolvedRefs` and `NoErrors` are."""
+    """Whether the name tells of health, as `Ready`, `ResolvedRefs` and `NoErrors` do."""
     said = words(name)
     if _is_negated(said):
         return not _BAD.isdisjoint(said)
@@ -104,7 +104,7 @@ def is_running(name: str) -> bool:
 
 
 def is_at_rest(name: str) -> bool:
-    """As `Paused`, `ReconciliationPaused` and `ScaledToZero` are."""
+    """Whether the name tells of an intended stop, as `Paused` and `ScaledToZero` do."""
     return _says(name, _AT_REST) or words(name)[-2:] == ("to", "zero")
 
 

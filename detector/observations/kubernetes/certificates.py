@@ -4,7 +4,7 @@ import base64
 import re
 
 from detector.observations.facts import CertificateSigningRequest
-from detector.observations.kubernetes.meta import NAME_LIMIT, Part, Shape, Status
+from detector.observations.kubernetes.meta import NAME_LIMIT, Part, Schema, Status
 
 _NODE_PREFIX = "system:node:"
 # In DER: the identifier of a common name (2.5.4.3), the tag of a UTF-8, printable or IA5 string, and its length.
@@ -48,7 +48,7 @@ class _RequestStatus(Status, frozen=True):
     certificate: str | None = None
 
 
-class RequestSchema(Shape, tag="CertificateSigningRequest", frozen=True):
+class RequestSchema(Schema, tag="CertificateSigningRequest", frozen=True):
     spec: _RequestSpec = _RequestSpec()
     status: _RequestStatus = _RequestStatus()
 

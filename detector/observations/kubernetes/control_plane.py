@@ -10,7 +10,7 @@ from detector.observations.facts import (
     ValidatingWebhookConfiguration,
     Webhook,
 )
-from detector.observations.kubernetes.meta import NAME_LIMIT, BriefShape, Part, Shape, Status, count, seconds
+from detector.observations.kubernetes.meta import NAME_LIMIT, BriefSchema, Part, Schema, Status, count, seconds
 
 
 class _Service(Part, frozen=True):
@@ -26,7 +26,7 @@ class _Callee(Part, frozen=True):
     service: _Service | None = None
 
 
-class APIServiceSchema(Shape, tag="APIService", frozen=True):
+class APIServiceSchema(Schema, tag="APIService", frozen=True):
     spec: _Callee = _Callee()
     status: Status = Status()
 
@@ -58,7 +58,7 @@ class _Webhook(Part, frozen=True):
         )
 
 
-class _WebhooksSchema(Shape, frozen=True):
+class _WebhooksSchema(Schema, frozen=True):
     webhooks: tuple[_Webhook, ...] | None = None
 
     def all_webhooks(self) -> tuple[Webhook, ...]:
@@ -83,7 +83,7 @@ class _LeaseSpec(Part, frozen=True):
     lease_transitions: int | None = None
 
 
-class LeaseSchema(BriefShape, tag="Lease", frozen=True):
+class LeaseSchema(BriefSchema, tag="Lease", frozen=True):
     spec: _LeaseSpec = _LeaseSpec()
 
     def fact(self) -> Lease:

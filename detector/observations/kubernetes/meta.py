@@ -36,7 +36,7 @@ class Part(Struct, gc=False, frozen=True, rename="camel"):
 
 
 def seconds(time: datetime | None) -> float | None:
-    """Go's zero time and the epoch both stand for "never"."""
+    """Returns seconds since the epoch, or None for Go's zero time and the epoch, which both stand for never."""
     if time is None or time.year <= 1970:
         return None
     moment = (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
@@ -44,7 +44,7 @@ def seconds(time: datetime | None) -> float | None:
 
 
 def count(number: int | None) -> int | None:
-    """A count that no API server would hold is unknown."""
+    """Returns the count, or None for one that no API server would hold."""
     return number if number is not None and 0 <= number <= _LARGEST_COUNT else None
 
 
@@ -57,7 +57,7 @@ def quantities(amounts: dict[str, Quantity] | None) -> dict[str, str]:
 
 
 def group_in(api_version: str) -> str:
-    """A reference's group. A custom group must have a dot, so one without is Kubernetes' own, whatever its age."""
+    """Returns a reference's custom group. That must have a dot, so one without is Kubernetes' own."""
     group = api_version.rpartition("/")[0]
     return group[:NAME_LIMIT] if "." in group else ""
 
@@ -110,7 +110,7 @@ class ManagedFields(Part, frozen=True):
     owns: _OwnedFields = field(default=_OwnedFields(), name="fieldsV1")
 
     def is_of_status(self) -> bool:
-        """Before Kubernetes 1.22 an entry did not name its subresource."""
+        """Whether the entry is of the status. Before Kubernetes 1.22 an entry did not name its subresource."""
         if self.subresource:
             return self.subresource == "status"
         return self.owns.status is not None and self.owns.spec is None
@@ -197,7 +197,7 @@ class Metadata(BriefMetadata, frozen=True):
         return applier_of(self.labels or {}, self.annotations or {}, managers)
 
     def manager_of(self, spec_field: str) -> str:
-        """Who owns one of the fields of `_OwnedSpec`."""
+        """Returns the field manager that owns one of the fields of `_OwnedSpec`."""
         for entry in self.managed_fields or ():
             if entry.owns.spec is not None and getattr(entry.owns.spec, spec_field) is not None:
                 return entry.manager[:NAME_LIMIT]
@@ -254,7 +254,7 @@ class NodeSelector(Part, frozen=True):
     node_selector_terms: tuple[_NodeTerm, ...] | None = None
 
     def only_node(self) -> str:
-        """The node's name, if just one can match."""
+        """Returns the node's name, if just one can match."""
         terms = self.node_selector_terms or ()
         if len(terms) != 1:
             return ""
@@ -265,10 +265,10 @@ class NodeSelector(Part, frozen=True):
         return ""
 
 
-class BriefShape(Part, tag_field="kind", frozen=True):
+class BriefSchema(Part, tag_field="kind", frozen=True):
     api_version: str = ""
     metadata: BriefMetadata = BriefMetadata()
 
 
-class Shape(BriefShape, frozen=True):
+class Schema(BriefSchema, frozen=True):
     metadata: Metadata = Metadata()

@@ -1,14 +1,14 @@
 """Namespaces, quotas, and the metadata of ConfigMaps."""
 
 from detector.observations.facts import ConfigMap, Namespace, ResourceQuota
-from detector.observations.kubernetes.meta import Part, Quantity, Shape, Status, last_write, quantities
+from detector.observations.kubernetes.meta import Part, Quantity, Schema, Status, last_write, quantities
 
 
 class _NamespaceStatus(Status, frozen=True):
     phase: str = ""
 
 
-class NamespaceSchema(Shape, tag="Namespace", frozen=True):
+class NamespaceSchema(Schema, tag="Namespace", frozen=True):
     status: _NamespaceStatus = _NamespaceStatus()
 
     def fact(self) -> Namespace:
@@ -22,7 +22,7 @@ class _Amounts(Part, frozen=True):
     used: dict[str, Quantity] | None = None
 
 
-class QuotaSchema(Shape, tag="ResourceQuota", frozen=True):
+class QuotaSchema(Schema, tag="ResourceQuota", frozen=True):
     spec: _Amounts = _Amounts()
     status: _Amounts = _Amounts()
 
@@ -31,7 +31,7 @@ class QuotaSchema(Shape, tag="ResourceQuota", frozen=True):
         return ResourceQuota(*self.metadata.identity(), hard=quantities(hard), used=quantities(self.status.used))
 
 
-class ConfigMapSchema(Shape, tag="ConfigMap", frozen=True):
+class ConfigMapSchema(Schema, tag="ConfigMap", frozen=True):
     def fact(self) -> ConfigMap:
         config_map = ConfigMap(*self.metadata.identity())
         entries = self.metadata.managed_fields or ()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from detector.observations.facts import Backend, Endpoint, EndpointSlice, Ingress, Port, Route, Service, ServicePort
-from detector.observations.kubernetes.meta import NAME_LIMIT, Part, ReferencePart, Shape, Status
+from detector.observations.kubernetes.meta import NAME_LIMIT, Part, ReferencePart, Schema, Status
 
 
 class _LoadBalancer(Part, frozen=True):
@@ -35,7 +35,7 @@ class _ServiceSpec(Part, frozen=True, rename={"cluster_ip": "clusterIP", "publis
     publishes: bool = False
 
 
-class ServiceSchema(Shape, tag="Service", frozen=True):
+class ServiceSchema(Schema, tag="Service", frozen=True):
     spec: _ServiceSpec = _ServiceSpec()
     status: _ExposedStatus = _ExposedStatus()
 
@@ -83,7 +83,7 @@ class _Endpoint(Part, frozen=True):
         return Endpoint(pod, ready, serving, bool(conditions.terminating), self.node_name, address)
 
 
-class SliceSchema(Shape, tag="EndpointSlice", frozen=True):
+class SliceSchema(Schema, tag="EndpointSlice", frozen=True):
     address_type: str = "IPv4"
     ports: tuple[_Port, ...] | None = None
     endpoints: tuple[_Endpoint, ...] | None = None
@@ -116,7 +116,7 @@ class _Subset(Part, frozen=True):
     ports: tuple[_Port, ...] | None = None
 
 
-class EndpointsSchema(Shape, tag="Endpoints", frozen=True):
+class EndpointsSchema(Schema, tag="Endpoints", frozen=True):
     """An Endpoints object, which EndpointSlices replaced. It is never watched, but many dumps have nothing else."""
 
     subsets: tuple[_Subset, ...] | None = None
@@ -185,7 +185,7 @@ class _IngressSpec(Part, frozen=True):
     backend: _IngressBackend | None = None  # the default's name before networking.k8s.io/v1
 
 
-class IngressSchema(Shape, tag="Ingress", frozen=True):
+class IngressSchema(Schema, tag="Ingress", frozen=True):
     spec: _IngressSpec = _IngressSpec()
     status: _ExposedStatus = _ExposedStatus()
 
@@ -225,7 +225,7 @@ class _RouteStatus(Part, frozen=True):
     ingress: tuple[Status, ...] | None = None
 
 
-class RouteSchema(Shape, tag="Route", frozen=True):
+class RouteSchema(Schema, tag="Route", frozen=True):
     spec: _RouteSpec = _RouteSpec()
     status: _RouteStatus = _RouteStatus()
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from detector.observations.facts import Node, Taint
-from detector.observations.kubernetes.meta import Part, Quantity, Shape, Status, message_of, quantities, seconds
+from detector.observations.kubernetes.meta import Part, Quantity, Schema, Status, message_of, quantities, seconds
 
 _MACHINE_CONFIG = "machineconfiguration.openshift.io/"
 
@@ -42,7 +42,7 @@ class _NodeStatus(Status, frozen=True):
     allocatable: dict[str, Quantity] | None = None
 
 
-class NodeSchema(Shape, tag="Node", frozen=True):
+class NodeSchema(Schema, tag="Node", frozen=True):
     spec: _NodeSpec = _NodeSpec()
     status: _NodeStatus = _NodeStatus()
 

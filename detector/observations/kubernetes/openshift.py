@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from detector.observations.facts import ClusterOperator, ClusterVersion, MachineConfigPool, Release
-from detector.observations.kubernetes.meta import Part, Shape, Status, count, seconds
+from detector.observations.kubernetes.meta import Part, Schema, Status, count, seconds
 
 # An operator joins the messages of all its controllers, and the cause is often in a late line. The API allows as much.
 OPERATOR_MESSAGE_LIMIT = 32768
@@ -24,7 +24,7 @@ class _OperatorStatus(Status, frozen=True):
     related_objects: tuple[_Related, ...] | None = None
 
 
-class OperatorSchema(Shape, tag="ClusterOperator", frozen=True):
+class OperatorSchema(Schema, tag="ClusterOperator", frozen=True):
     status: _OperatorStatus = _OperatorStatus()
 
     def fact(self) -> ClusterOperator:
@@ -49,7 +49,7 @@ class _VersionStatus(Status, frozen=True):
     history: tuple[_Release, ...] | None = None
 
 
-class VersionSchema(Shape, tag="ClusterVersion", frozen=True):
+class VersionSchema(Schema, tag="ClusterVersion", frozen=True):
     status: _VersionStatus = _VersionStatus()
 
     def fact(self) -> ClusterVersion:
@@ -72,7 +72,7 @@ class _PoolStatus(Status, frozen=True):
     degraded_machine_count: int | None = None
 
 
-class PoolSchema(Shape, tag="MachineConfigPool", frozen=True):
+class PoolSchema(Schema, tag="MachineConfigPool", frozen=True):
     status: _PoolStatus = _PoolStatus()
 
     def fact(self) -> MachineConfigPool:

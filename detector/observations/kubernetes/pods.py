@@ -9,12 +9,12 @@ from detector.observations.facts import Container, Exit, Pod, PodDisruptionBudge
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import (
     NAME_LIMIT,
-    BriefShape,
+    BriefSchema,
     Metadata,
     NodeSelector,
     Part,
+    Schema,
     Selector,
-    Shape,
     Status,
     count,
     message_of,
@@ -78,7 +78,7 @@ class _PodStatus(Status, frozen=True):
     container_statuses: tuple[_ContainerStatus, ...] | None = None
 
 
-class BriefPodSchema(BriefShape, tag="Pod", frozen=True):
+class BriefPodSchema(BriefSchema, tag="Pod", frozen=True):
     """A pod without its template, which takes far less time and memory."""
 
     spec: BriefSpecPart | None = None
@@ -205,7 +205,7 @@ class _BudgetStatus(Part, frozen=True):
     disruptions_allowed: int | None = None
 
 
-class BudgetSchema(Shape, tag="PodDisruptionBudget", frozen=True):
+class BudgetSchema(Schema, tag="PodDisruptionBudget", frozen=True):
     spec: _BudgetSpec = _BudgetSpec()
     status: _BudgetStatus = _BudgetStatus()
 

@@ -12,7 +12,7 @@ from detector.observations.kubernetes.meta import (
     Named,
     Part,
     ReferencePart,
-    Shape,
+    Schema,
     Status,
     count,
     seconds,
@@ -43,7 +43,7 @@ class _CronStatus(Part, frozen=True):
     last_successful_time: datetime | None = None
 
 
-class CronJobSchema(Shape, tag="CronJob", frozen=True):
+class CronJobSchema(Schema, tag="CronJob", frozen=True):
     spec: _CronSpec = _CronSpec()
     status: _CronStatus = _CronStatus()
 
@@ -80,7 +80,7 @@ class _AutoscalerStatus(Status, frozen=True):
     desired_replicas: int | None = None
 
 
-class AutoscalerSchema(Shape, tag="HorizontalPodAutoscaler", frozen=True):
+class AutoscalerSchema(Schema, tag="HorizontalPodAutoscaler", frozen=True):
     spec: _AutoscalerSpec = _AutoscalerSpec()
     status: _AutoscalerStatus = _AutoscalerStatus()
 

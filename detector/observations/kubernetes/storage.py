@@ -15,8 +15,8 @@ from detector.observations.kubernetes.meta import (
     Part,
     Quantity,
     ReferencePart,
+    Schema,
     Selector,
-    Shape,
     Status,
     message_of,
     seconds,
@@ -52,7 +52,7 @@ class _ClaimStatus(Status, frozen=True):
     allocated_resource_statuses: dict[str, str] | None = None
 
 
-class ClaimSchema(Shape, tag="PersistentVolumeClaim", frozen=True):
+class ClaimSchema(Schema, tag="PersistentVolumeClaim", frozen=True):
     spec: _ClaimSpec = _ClaimSpec()
     status: _ClaimStatus = _ClaimStatus()
 
@@ -102,7 +102,7 @@ class _VolumeStatus(Part, frozen=True):
     message: str = ""
 
 
-class VolumeSchema(Shape, tag="PersistentVolume", frozen=True):
+class VolumeSchema(Schema, tag="PersistentVolume", frozen=True):
     spec: _VolumeSpec = _VolumeSpec()
     status: _VolumeStatus = _VolumeStatus()
 
@@ -126,7 +126,7 @@ class VolumeSchema(Shape, tag="PersistentVolume", frozen=True):
         )
 
 
-class ClassSchema(Shape, tag="StorageClass", frozen=True):
+class ClassSchema(Schema, tag="StorageClass", frozen=True):
     provisioner: str = ""
     volume_binding_mode: str = "Immediate"
 
@@ -159,7 +159,7 @@ class _AttachmentStatus(Part, frozen=True):
     detach_error: _Error = _Error()
 
 
-class AttachmentSchema(Shape, tag="VolumeAttachment", frozen=True):
+class AttachmentSchema(Schema, tag="VolumeAttachment", frozen=True):
     spec: _AttachmentSpec = _AttachmentSpec()
     status: _AttachmentStatus = _AttachmentStatus()
 

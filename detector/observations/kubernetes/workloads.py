@@ -12,7 +12,7 @@ from detector.observations.facts import (
     StatefulSet,
     Workload,
 )
-from detector.observations.kubernetes.meta import NAME_LIMIT, Part, Selector, Shape, Status, count, seconds
+from detector.observations.kubernetes.meta import NAME_LIMIT, Part, Schema, Selector, Status, count, seconds
 from detector.observations.kubernetes.templates import TemplatePart
 
 W = TypeVar("W", bound=Workload)
@@ -58,7 +58,7 @@ class _Status(Status, frozen=True):
     completion_time: datetime | None = None
 
 
-class _WorkloadShape(Shape, frozen=True):
+class _WorkloadSchema(Schema, frozen=True):
     spec: _Spec = _Spec()
     status: _Status | None = None  # a manifest that was never applied has none
 
@@ -84,17 +84,17 @@ class _WorkloadShape(Shape, frozen=True):
         return workload
 
 
-class DeploymentShape(_WorkloadShape, tag="Deployment", frozen=True):
+class DeploymentSchema(_WorkloadSchema, tag="Deployment", frozen=True):
     def fact(self) -> Deployment:
         return self._workload(Deployment)
 
 
-class ReplicaSetShape(_WorkloadShape, tag="ReplicaSet", frozen=True):
+class ReplicaSetSchema(_WorkloadSchema, tag="ReplicaSet", frozen=True):
     def fact(self) -> ReplicaSet:
         return self._workload(ReplicaSet)
 
 
-class StatefulSetShape(_WorkloadShape, tag="StatefulSet", frozen=True):
+class StatefulSetSchema(_WorkloadSchema, tag="StatefulSet", frozen=True):
     def fact(self) -> StatefulSet:
         workload = self._workload(StatefulSet)
         if self.status and self.status.current_revision == self.status.update_revision:
@@ -102,7 +102,7 @@ class StatefulSetShape(_WorkloadShape, tag="StatefulSet", frozen=True):
         return workload
 
 
-class DaemonSetShape(_WorkloadShape, tag="DaemonSet", frozen=True):
+class DaemonSetSchema(_WorkloadSchema, tag="DaemonSet", frozen=True):
     def fact(self) -> DaemonSet:
         workload = self._workload(DaemonSet)
         if status := self.status:
@@ -112,7 +112,7 @@ class DaemonSetShape(_WorkloadShape, tag="DaemonSet", frozen=True):
         return workload
 
 
-class JobShape(_WorkloadShape, tag="Job", frozen=True):
+class JobSchema(_WorkloadSchema, tag="Job", frozen=True):
     def fact(self) -> Job:
         job, metadata = self._workload(Job), self.metadata
         job.ready = job.updated = None
@@ -127,7 +127,7 @@ class JobShape(_WorkloadShape, tag="Job", frozen=True):
         return job
 
 
-class RevisionShape(Shape, tag="ControllerRevision", frozen=True):
+class RevisionSchema(Schema, tag="ControllerRevision", frozen=True):
     revision: int = 0
 
     def fact(self) -> ControllerRevision:

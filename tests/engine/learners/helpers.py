@@ -3,8 +3,7 @@
 import shlex
 
 from detector.engine.engine import Engine
-from detector.observations.facts import Container, Heartbeat, Namespace, Observation, Reference
-from detector.observations.kinds import list_marker
+from detector.observations.facts import Container, Heartbeat, Listed, Namespace, Observation, Reference
 from tests.scenario import DAY, LONG_AGO, MINUTE, START, Scenario, settings_of
 
 MONDAY = (START // DAY + 3) * DAY  # at midnight; START is a Friday morning
@@ -18,7 +17,7 @@ class Days(Scenario):
         self.now, self._events_only = start, False
         self.shop = self.say(Namespace("shop", uid="shop", created=LONG_AGO))
         self.node("node-a")
-        self.say(list_marker("Job", start))
+        self.say(Listed("Job", start))
 
     def wait(self, seconds, every=None, do=None):
         end = self.now + seconds

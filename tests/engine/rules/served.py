@@ -10,6 +10,7 @@ from detector.observations.facts import (
     Endpoint,
     EndpointSlice,
     Ingress,
+    Listed,
     PodTemplate,
     Port,
     Service,
@@ -24,7 +25,7 @@ DECLARED = (Port(8080, "web"),)
 def see_every_kind(lab):
     if not lab.engine.model.can_see(Service):
         for kind in kinds.KINDS:
-            lab.say(kinds.list_marker(kind.name, START))
+            lab.say(Listed(kind.name, START))
 
 
 def hints(lab, alertname):

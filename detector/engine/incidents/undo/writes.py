@@ -119,7 +119,7 @@ def _selects_a_ready_pod(cluster: Cluster, namespace: str, selector: dict[str, s
 
 
 def _before_helms_edit(cluster: Cluster, state: Object, row: ChangeRow) -> Steps:
-    """For a release that changed no pod template, such as one of a ConfigMap or a Service alone."""
+    """Returns the way back from a release that changed no pod template, only a ConfigMap or a Service, say."""
     times = [each.time for each in cluster.change_log.of(row.key) if each.type != ChangeType.CREATED]
     if any(row.time - _PROVEN < time < row.time - ROUNDING for time in times):
         return ()
