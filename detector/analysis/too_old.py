@@ -9,6 +9,7 @@ from detector.engine.base.findings import NOTICE, Finding
 from detector.engine.base.keys import subject_of, title
 from detector.engine.engine import Engine
 from detector.engine.output import Alert
+from detector.engine.text import findings as finding_text
 from detector.observations.facts import Pod
 from detector.readers.snapshot import Snapshot
 from detector.reports.report import Report
@@ -51,7 +52,7 @@ def _alert(engine: Engine, name: str, owner: str, found: list[tuple[str, Finding
     when = f" (last seen {span(engine.now - last_seen)} earlier)" if last_seen else ""
     objects = (subject_of(key) for key, _ in found[:_MOST_OBJECTS])
     annotations = {
-        "summary": f"{title(key)} {finding.summary}{when}",
+        "summary": finding_text.summary(title(key), finding) + when,
         "objects": ", ".join(f"{each.kind}/{each.name}" for each in objects),
     }
     return Alert(labels, annotations, None, _end_of(finding), affected=len(found))

@@ -7,6 +7,7 @@ saved later apply to its result at every restore, until a whole copy replaces bo
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -16,6 +17,7 @@ from detector.config.values import DAY, HOUR
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.keys import Key, key_of, kind_of, subject_of, title
 from detector.engine.base.tables import Chunk, Tables, UnreadableState, decode_chunk, encode_rows
+from detector.engine.base.words import CUT
 from detector.engine.causes.diagnosis import Basis, TraitType
 from detector.engine.evaluation.cases import Cases, alert_key, parse_alert_key
 from detector.engine.learners.models import Moments, packed
@@ -107,11 +109,39 @@ _MOVED_FROM_ALERTS = (
 
 
 def _finding(old: Row) -> Row:
-    return old
+    """Returns the finding with its `summary`, which was "problem: why", and its `detail` as today's fields."""
+    problem, _, why = old["summary"].partition(": ")
+    quote = " ".join(old.get("detail", "").split())
+    kept = {name: value for name, value in old.items() if name not in ("summary", "detail")}
+    return kept | {"problem": problem, "quote": quote} | _parts_of_why(why, quote)
+
+
+def _parts_of_why(why: str, quote: str) -> Row:
+    """Splits "intro: gist; reason" around the longest stretch of it that is from the quote."""
+    starts = [0, *(colon.end() for colon in re.finditer(": ", why))]
+    ends = [len(why), *(semicolon.start() for semicolon in re.finditer("; ", why))]
+    for start, end in sorted(product(starts, ends), key=lambda span: span[0] - span[1]):
+        gist = why[start:end]
+        uncut = gist.removesuffix(CUT)
+        if not uncut or uncut not in quote:
+            continue
+        if uncut != gist:
+            gist = quote[quote.index(uncut) :]
+        is_its_end = quote.rstrip(".").endswith(gist.rstrip("."))
+        intro, reason = why[:start].removesuffix(": "), why[end:].removeprefix("; ")
+        return {"intro": intro, "gist": gist, "reason": reason, "summary_suffices": is_its_end}
+    return {"gist": "", "reason": why}
 
 
 def _cases(cases: Row) -> Row:
-    return {name: case | {"finding": _finding(case["finding"])} for name, case in cases.items()}
+    return {name: _case(case) for name, case in cases.items()}
+
+
+def _case(old: Row) -> Row:
+    case = old | {"finding": _finding(old["finding"])}
+    if found := (old.get("spell") or {}).get("found"):
+        case["spell"] = old["spell"] | {"found": _finding(found)}
+    return case
 
 
 def _alert(old: Row) -> Row:

@@ -13,6 +13,7 @@ from detector.engine.base.keys import Key, key_of, kind_of, subject_of, title
 from detector.engine.engine import Engine
 from detector.engine.incidents.undo import rollouts
 from detector.engine.output import Incident
+from detector.engine.text import findings as finding_text
 from detector.engine.text import undo as undo_words
 from detector.errors import DetectorError
 from detector.observations.facts import (
@@ -143,13 +144,12 @@ class Verifier:
     def _told(self, standing: Standing, evidence: Evidence) -> Standing:
         """The finding says what is wrong with this revision. Its incident says why, and what changed."""
         finding = evidence.finding
-        summary = f"{title(evidence.key)} {finding.summary}"
         describe = words.kubectl("describe", _reference(evidence.key), namespace=self._request.namespace)
         standing = structs.replace(
             standing,
             reason=evidence.alertname,
-            summary=summary,
-            cause="" if finding.detail.rstrip(".") in summary else finding.detail,
+            summary=finding_text.summary(title(evidence.key), finding),
+            cause=finding_text.beyond_summary(finding),
             next_step=words.in_context(finding.next_step or describe, self._context),
         )
         if (incident := self._incident_of(evidence)) is None:

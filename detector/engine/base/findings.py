@@ -24,9 +24,17 @@ class Suspect(Struct, frozen=True, gc=False):
 
 
 class Finding(Struct, gc=False, omit_defaults=True):
-    summary: str  # completes "<object> ...", naming the thing to fix; holds no running clock
+    """What is wrong with one object, as data. `text/findings.py` makes the sentences, and says each thing once."""
+
+    problem: str  # completes "<object> ...", as in "cannot be scheduled"; holds no running clock
     since: Time | None  # None: a snapshot shows the state but not its age, so the wait is taken as served
-    detail: str = ""  # the cluster's own words, or the figures
+    reason: str = ""  # why, as a clause in our own words that names the thing to fix
+    quote: str = ""  # the cluster's own words, whole
+    gist: str | None = None  # the part of the quote that belongs in a summary: None for all of it, "" for none
+    intro: str = ""  # our words that lead up to the quote, as in "it ended with"
+    remark: str = ""  # whole sentences of ours that a summary has no room for: figures, consequences, advice
+    summary_suffices: bool = False  # the rest of the quote adds little, so a short account leaves it out
+    recurs: Literal["", "itself", "inherited"] = ""  # it comes and goes, or the objects that it replaced had it too
     next_step: str = ""  # a read-only command; the default describes the object
     until: Time | None = None  # the evidence lapses then, unless it is renewed
     proved: Time | None = None  # from events alone: the wait counts only up to this time

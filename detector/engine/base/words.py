@@ -57,9 +57,15 @@ def sentence(text: str) -> str:
     return text if not text or text.endswith((".", "!", "?")) else f"{text}."
 
 
-def because(summary: str, why: str) -> str:
+def clauses(*parts: str) -> str:
+    """Joins the parts that are not empty with semicolons."""
+    return "; ".join(filter(None, parts))
+
+
+def because(statement: str, why: str) -> str:
+    """Returns the statement with a short reason after a colon, for text that is no finding's."""
     why = brief(why.strip().rstrip("."))
-    return f"{summary}: {why}" if why else summary
+    return f"{statement}: {why}" if why else statement
 
 
 def kubectl(*arguments: str, namespace: str = "", program: str = "kubectl") -> str:

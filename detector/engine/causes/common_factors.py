@@ -178,7 +178,7 @@ def _node_group(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
         began = _first_of_several(alert, groups.get(group, ()), _NODES_OF_A_GROUP)
         if began is not None:
             key = key_of("NodeGroup", "", words.brief(group.name, _LONGEST_NAME))
-            shared = Trait(TraitType.MESSAGE, alert.finding.detail) if group.is_by_message else group.trait
+            shared = Trait(TraitType.MESSAGE, alert.finding.quote) if group.is_by_message else group.trait
             return _root(key, "fails with the other nodes of", began, Basis.SHARED_TRAIT, shared)
     return None
 

@@ -63,7 +63,7 @@ def suspected(index: AlertIndex, alert: AlertState, suspect: Suspect) -> Diagnos
 
 
 def _error(alert: AlertState) -> Wording:
-    return wording_of(alert.finding.detail, name_of(alert.subject), namespace_of(alert.subject))
+    return wording_of(alert.finding.quote, name_of(alert.subject), namespace_of(alert.subject))
 
 
 def _links_several(index: AlertIndex, alert: AlertState, key: Key) -> bool:

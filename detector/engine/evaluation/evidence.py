@@ -26,19 +26,23 @@ class Evidence(NamedTuple):
 
     def finding(
         self,
-        summary: str,
+        problem: str,
         *,
-        detail: str | None = None,
+        reason: str = "",
+        gist: str | None = None,
         next_step: str = "",
         excused_until: float = 0.0,
         critical: bool = False,
         suspects: tuple[Suspect, ...] = (),
     ) -> Finding:
+        """Returns a finding that quotes the message, and has these times."""
         return Finding(
-            summary,
+            problem,
             self.since,
-            self.message if detail is None else detail,
-            next_step,
+            reason=reason,
+            quote=self.message,
+            gist=gist,
+            next_step=next_step,
             until=self.until,
             proved=self.proved,
             happened=self.happened,

@@ -20,6 +20,7 @@ from detector.engine.explanation import planned
 from detector.engine.explanation.model import Trouble, TroubleState
 from detector.engine.output import Alert, Subject
 from detector.engine.paging.waiting import case_of
+from detector.engine.text import findings as finding_text
 
 _URGENCY = get_args(TroubleState)
 _SENT = "If no notification came, look at Alertmanager's routes, silences and inhibitions, and for DetectorAlertStorm."
@@ -113,7 +114,7 @@ class Examination:
             alertname=name,
             subject=subject_of(case.subject),
             state=state,
-            summary=f"{title(key)} {finding.summary}",
+            summary=finding_text.summary(title(key), finding),
             why=tuple(why),
             since=None if finding.since is None else words.moment(finding.since),
             fires_at=None if fires_at is None else words.moment(fires_at),

@@ -66,7 +66,7 @@ def _places(index: AlertIndex, root: Key, alerts: Sequence[AlertState], modes: s
         for alert in alerts[:_MOST]:
             yield alert.subject
             yield from alert.objects[:_MOST] if index.failure_mode(alert) is Mode.REMOVED else ()
-    if Mode.UNSCHEDULABLE in modes and any("unschedulable" in alert.finding.detail for alert in alerts):
+    if Mode.UNSCHEDULABLE in modes and any("unschedulable" in alert.finding.quote for alert in alerts):
         yield from (node_key(node.name) for node in index.cluster.all(Node) if node.cordoned)
     if modes & _OF_THE_PLATFORM or kind_of(root) == "Node":
         yield index.cluster.key

@@ -233,8 +233,8 @@ class JobRuns(Learner):
             f"has a run, {job.name}, that is still going after more than {words.lasting(min(passed, seconds))}, "
             f"where {words.lasting(history.typical)} is usual",
             running.since,
-            self._feedback.with_advice(sentences, cron_job, {"run": 2 * passed / MINUTE}),
-            words.kubectl("logs", f"job/{job.name}", "--tail=50", namespace=job.namespace),
+            remark=self._feedback.with_advice(sentences, cron_job, {"run": 2 * passed / MINUTE}),
+            next_step=words.kubectl("logs", f"job/{job.name}", "--tail=50", namespace=job.namespace),
             until=now + 2 * MINUTE,
             suspects=tuple(Suspect(key, "has the run") for key in jobs[:1]),
             objects=tuple(jobs),

@@ -236,8 +236,8 @@ class Lifecycles(Learner):
             f"has pods that take {words.lasting(took[len(took) // 2])} or more to {phase}, where "
             f"{words.lasting(durations.typical)} is usual",
             min(each.when - each.seconds for each in times),
-            self._feedback.with_advice(sentences, workload, {_FEEDBACK_NAMES[phase]: took[-1]}),
-            words.kubectl("describe", f"pod/{first.name}", namespace=first.namespace),
+            remark=self._feedback.with_advice(sentences, workload, {_FEEDBACK_NAMES[phase]: took[-1]}),
+            next_step=words.kubectl("describe", f"pod/{first.name}", namespace=first.namespace),
             until=self._context.now + NOTICE,
             suspects=suspects_among(workload, [], nodes),
             objects=tuple(pods),

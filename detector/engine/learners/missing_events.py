@@ -267,8 +267,8 @@ class MissingEvents(Learner):
         finding = Finding(
             f"has stopped producing {reason} events, which at this time are seldom over {words.lasting(gap)} apart",
             stream.last,
-            self._feedback.with_advice(sentences, scope, minutes),
-            words.kubectl("get", "events", "--field-selector", f"reason={reason}", namespace=namespace),
+            remark=self._feedback.with_advice(sentences, scope, minutes),
+            next_step=words.kubectl("get", "events", "--field-selector", f"reason={reason}", namespace=namespace),
             until=now + _STEP + MINUTE,
             suspects=tuple(Suspect(source, "had its events from") for source in sources),
             objects=tuple(sources),

@@ -162,10 +162,13 @@ class Novelty(Learner):
             name_contributors(owners, newcomer.count),
         )
         return Finding(
-            words.because(f"shows a kind of {newcomer.reason} Warning that this cluster has not had", newcomer.message),
+            f"shows a kind of {newcomer.reason} Warning that this cluster has not had",
             newcomer.first,
-            self._feedback.with_advice(sentences, newcomer.subject, {newcomer.reason: len(objects)}),
-            words.kubectl("get", "events", "-A", "--field-selector", f"type=Warning,reason={newcomer.reason}"),
+            quote=newcomer.message,
+            remark=self._feedback.with_advice(sentences, newcomer.subject, {newcomer.reason: len(objects)}),
+            next_step=words.kubectl(
+                "get", "events", "-A", "--field-selector", f"type=Warning,reason={newcomer.reason}"
+            ),
             until=newcomer.last + _LAPSE,
             suspects=suspects_among(newcomer.subject, owners, nodes),
             objects=tuple(key for key in objects if key != newcomer.subject),

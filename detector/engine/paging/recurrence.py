@@ -186,10 +186,8 @@ def _is_served(context: RuleContext, record: _Record, finding: Finding, spell: S
 
 
 def _as_recurring(context: RuleContext, case: Case, spell: Spell, record: _Record, is_inherited: bool) -> Case:
-    """Returns the case ready to fire, dated from the first spell, and with words that say so."""
+    """Returns the case ready to fire, dated from the first spell, and marked as recurring."""
     if case.ready_to_fire and not context.is_before(spell.began + _MOST_WAITS * spell.wait):
         return case  # it no longer comes and goes
-    what, colon, why = case.finding.summary.partition(": ")
-    how = "like those before it" if is_inherited else "on and off but most of the time"
-    finding = replace(case.finding, summary=f"{what}, {how}{colon}{why}", since=record.began)
+    finding = replace(case.finding, recurs="inherited" if is_inherited else "itself", since=record.began)
     return replace(case, finding=finding, ready_to_fire=True, spell=replace(spell, found=case.finding))

@@ -1,9 +1,13 @@
 """Finds, in an error's text, the thing to fix and what it has in common with other errors."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
-from detector.engine.base.findings import Suspect
+from msgspec.structs import replace
+
+from detector.engine.base import words
+from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import key_of, node_key
 
 _NAME = r'\\*"?(?:[\w.-]+/)?([\w.:-]+)\\*"?'
@@ -36,23 +40,41 @@ _LAST_WRAPPER = re.compile(
 
 
 class Culprit(NamedTuple):
-    words: str  # for a summary: the message itself, if it names nothing
+    """What an error's message names as the thing to fix. It is empty if the message names nothing."""
+
+    reason: str = ""  # in our words, where they are plainer than the message
     suspects: tuple[Suspect, ...] = ()
+    start: int = 0  # of the part of the message that matters
+    intro: str = ""
+
+    def explain(self, finding: Finding, shorten: Callable[[str], str] = str) -> Finding:
+        """Returns the finding that quotes the message, with a reason or else a gist, which `shorten` may trim."""
+        gist = "" if self.reason else shorten(finding.quote[self.start :])
+        return replace(finding, reason=self.reason, gist=gist, intro=self.intro, summary_suffices=True)
 
 
-def culprit(message: str, namespace: str, node: str = "") -> Culprit:
+def find_culprit(message: str, namespace: str, node: str = "") -> Culprit:
     return (
         _quota(message, namespace)
         or _missing_object(message, namespace)
         or _webhook(message)
         or _runtime(message, node)
         or _cloud(message)
-        or Culprit(message)
+        or Culprit()
     )
 
 
 def unwrapped(error: str) -> str:
+    """Returns the innermost error of a container runtime's message."""
     return _LAST_WRAPPER.split(error)[-1]
+
+
+def first_sentence(message: str) -> str:
+    return message.partition(". ")[0]
+
+
+def first_line(message: str) -> str:
+    return message.strip().partition("\n")[0]
 
 
 def _quota(message: str, namespace: str) -> Culprit | None:
@@ -62,11 +84,11 @@ def _quota(message: str, namespace: str) -> Culprit | None:
     elif match := _QUOTA_NOT_COUNTED.search(message):
         why = ", because the controller manager has not yet counted what it limits"
     elif match := _NO_QUOTA.search(message):
-        return Culprit(f"the namespace needs a ResourceQuota for {message[match.end() :]}, and has none")
+        return Culprit(words.brief(f"the namespace needs a ResourceQuota for {message[match.end() :]}, and has none"))
     else:
         return None
     quota = Suspect(key_of("ResourceQuota", namespace, match[1]), "is limited by", "always")
-    return Culprit(f"ResourceQuota {match[1]} refuses the request{why}", (quota,))
+    return Culprit(words.brief(f"ResourceQuota {match[1]} refuses the request{why}"), (quota,))
 
 
 def _missing_object(message: str, namespace: str) -> Culprit | None:
@@ -84,7 +106,7 @@ def _webhook(message: str) -> Culprit | None:
     if match is None:
         return None
     webhook = Suspect(key_of("AdmissionWebhook", "", match[1]), "is refused by", "shared")
-    return Culprit(message[match.start() :], (webhook,))
+    return Culprit(suspects=(webhook,), start=match.start())
 
 
 def _runtime(message: str, node: str) -> Culprit | None:
@@ -102,4 +124,4 @@ def _cloud(message: str) -> Culprit | None:
     if not _CLOUD_THROTTLES.search(message):
         return None
     cloud = Suspect(key_of("CloudAPI", "", "rate-limit"), "is throttled by", "shared")
-    return Culprit(f"the cloud provider's API is rate limiting: {message}", (cloud,))
+    return Culprit(suspects=(cloud,), intro="the cloud provider's API is rate limiting")

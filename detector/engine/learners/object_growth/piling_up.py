@@ -156,8 +156,8 @@ class ObjectGrowth(Learner):
         finding = Finding(
             f"has {history.count} {_plural(kind)} and they keep growing, where {_usual(history)} are usual",
             history.reported,
-            self._feedback.with_advice(sentences, scope, {each: its.count for each, its in histories}),
-            words.kubectl("get", kind.lower(), "--sort-by=.metadata.creationTimestamp", namespace=namespace),
+            remark=self._feedback.with_advice(sentences, scope, {each: its.count for each, its in histories}),
+            next_step=words.kubectl("get", kind.lower(), "--sort-by=.metadata.creationTimestamp", namespace=namespace),
             until=self._context.now + STEP + MINUTE,
             suspects=suspects_among(scope, owners, Counter(), link="has its objects from"),
             objects=(owner,) if owner else (),

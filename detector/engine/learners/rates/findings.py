@@ -57,8 +57,8 @@ def finding_of(pods: Turnover, feedback: Feedback, scope: str, outliers: list[Ou
     return Finding(
         f"has had {lead.seen:.0f} {lead.reason} events {span}, where {_usual(lead.burst)}",
         min(outlier.burst.since for outlier in outliers) - MINUTE,
-        feedback.with_advice(sentences, scope, sizes),
-        words.kubectl("get", "events", *where, "--field-selector", f"reason={lead.reason}"),
+        remark=feedback.with_advice(sentences, scope, sizes),
+        next_step=words.kubectl("get", "events", *where, "--field-selector", f"reason={lead.reason}"),
         suspects=suspects_among(scope, owners, nodes),
         objects=tuple(sorted(objects, key=lambda key: (-objects[key], key))),
         event_reason=lead.reason,

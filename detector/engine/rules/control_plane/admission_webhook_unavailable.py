@@ -30,8 +30,9 @@ def check(context: RuleContext, configuration: WebhookConfiguration) -> Finding 
                 f"requests for {words.listed(webhook.resources)}" if webhook.resources else "the requests it checks"
             )
             return Finding(
-                f"refuses {refused}: webhook {webhook.name} fails closed, and {title(key)} {fault}",
+                f"refuses {refused}",
                 context.onset(_lost_readiness(context, key), seen=context.noticed),
+                reason=f"webhook {webhook.name} fails closed, and {title(key)} {fault}",
                 next_step=words.kubectl("get", "pods,services,endpointslices", namespace=webhook.service.namespace),
                 subject=context.key,
             )

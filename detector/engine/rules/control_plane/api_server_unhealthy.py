@@ -16,25 +16,29 @@ from detector.observations.facts import APIServerHealth
 )
 def check(context: RuleContext) -> Finding | None:
     health = next(iter(context.cluster.all(APIServerHealth)), None)
-    if health is None or not (fault := _fault(health)):
+    if health is None or (fault := _fault(health)) is None:
         return None
+    problem, reason = fault
     return Finding(
-        f"has an API server that {fault}",
+        f"has an API server that {problem}",
         context.onset(context.now),
+        reason=reason,
         next_step=words.kubectl("get", "--raw", "/readyz?verbose"),
         critical=health.ready is False,
     )
 
 
-def _fault(health: APIServerHealth) -> str:
+def _fault(health: APIServerHealth) -> tuple[str, str] | None:
+    """Returns what is wrong with the API server, and why."""
     if health.ready is False:
-        if not health.failing_checks:
-            return "is not ready"
-        return f"is not ready: /readyz fails at {words.listed(health.failing_checks)}"
+        return (
+            "is not ready",
+            f"/readyz fails at {words.listed(health.failing_checks)}" if health.failing_checks else "",
+        )
     if health.throttled:
-        return "is overloaded: it answers with 429 Too Many Requests"
+        return "is overloaded", "it answers with 429 Too Many Requests"
     if not health.slow:
-        return ""
+        return None
     if health.latency is None or health.usual_latency is None:
-        return "answers far slower than usual"
-    return f"answers in {health.latency * 1000:.0f} ms, where {health.usual_latency * 1000:.0f} ms is usual"
+        return "answers far slower than usual", ""
+    return f"answers in {health.latency * 1000:.0f} ms, where {health.usual_latency * 1000:.0f} ms is usual", ""

@@ -1,5 +1,4 @@
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, state_rule
@@ -24,8 +23,8 @@ _IN_PLAIN_WORDS = {
 def check(context: RuleContext, api: APIService) -> Finding | None:
     if (down := api.when("Available", "False")) is None:
         return None
-    why = down.message or down.reason
-    if api.service is not None and down.reason in _IN_PLAIN_WORDS:
-        why = f"Service {api.service.namespace}/{api.service.name} {_IN_PLAIN_WORDS[down.reason]}"
     since = down.since or context.onset(seen=context.object.changed)
-    return Finding(words.because("is unavailable", why), since, down.message, subject=context.key)
+    if api.service is None or down.reason not in _IN_PLAIN_WORDS:
+        return Finding("is unavailable", since, quote=down.message or down.reason, subject=context.key)
+    reason = f"Service {api.service.namespace}/{api.service.name} {_IN_PLAIN_WORDS[down.reason]}"
+    return Finding("is unavailable", since, reason=reason, quote=down.message, gist="", subject=context.key)

@@ -51,10 +51,11 @@ def _leaderless(context: RuleContext, lease: Lease) -> Finding | None:
     who = f"its holder, {holder}, has stopped renewing it" if holder else "no one has taken it up"
     is_upgrading = planned_maintenance.is_upgrading(context.cluster)
     return Finding(
-        f"shows that {lease.name} has no leader: {who}",
+        f"shows that {lease.name} has no leader",
         expiry,
-        _CONSEQUENCES[lease.name],
-        _show_pods(lease),
+        reason=who,
+        remark=_CONSEQUENCES[lease.name],
+        next_step=_show_pods(lease),
         not_before=expiry + _RESTART_IN_AN_UPGRADE if is_upgrading else 0.0,
         subject=context.key,
         stale_kinds=_STALE_WITHOUT_IT if lease.name == _CONTROLLER_MANAGER else (),
@@ -100,10 +101,11 @@ def _unsettled(context: RuleContext, lease: Lease, handovers: list[float]) -> Fi
     if was_upgrading(context.cluster, *around) or was_control_plane_patched(context.cluster, *around):
         return None
     return Finding(
-        f"keeps losing its holder: it has changed hands {count} times within {words.lasting(window)}",
+        "keeps losing its holder",
         context.onset(handovers[-1]),
-        "A leader gives up when it cannot reach the API server or etcd in time, or when it is restarted.",
-        _show_pods(lease),
+        reason=f"it has changed hands {count} times within {words.lasting(window)}",
+        remark="A leader gives up when it cannot reach the API server or etcd in time, or when it is restarted.",
+        next_step=_show_pods(lease),
         happened=handovers[0],
         subject=context.key,
     )

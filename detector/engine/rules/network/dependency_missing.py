@@ -78,10 +78,11 @@ def check(context: RuleContext, workload: Workload | CronJob) -> Finding | None:
         _take_as_meant(context, faults)
     others = [f"{each.call.setting} ({each.call.target})" for each in faults if each is not fault]
     return Finding(
-        _summary(fault),
+        "names an address that leads nowhere",
         since,
-        f"These lead nowhere either: {words.listed(others)}." if others else "",
-        words.kubectl("get", "services", namespace=namespace_of(fault.key)),
+        reason=_reason(fault),
+        remark=f"These lead nowhere either: {words.listed(others)}." if others else "",
+        next_step=words.kubectl("get", "services", namespace=namespace_of(fault.key)),
         suspects=(Suspect(fault.key, "calls", "always" if fault.has_lost_port else "failing"),),
         hint=not fault.is_edited,
         weak=fault.service is None and not fault.resembles,
@@ -216,8 +217,8 @@ def _neighbours(names: list[str], name: str) -> list[str]:
     return names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
 
 
-def _summary(fault: _Fault) -> str:
-    named = f"names an address that leads nowhere: {fault.call.setting} has {fault.call.target}, but {title(fault.key)}"
+def _reason(fault: _Fault) -> str:
+    named = f"{fault.call.setting} has {fault.call.target}, but {title(fault.key)}"
     if fault.service is not None:
         return f"{named} has only port {words.listed(str(port.port) for port in fault.service.ports)}"
     return f"{named} does not exist" + (f"; Service {fault.resembles} does" if fault.resembles else "")

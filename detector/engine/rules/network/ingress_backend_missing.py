@@ -29,8 +29,8 @@ def check(context: RuleContext, sender: Sender) -> Finding | None:
     return Finding(
         f"sends traffic to {faults[0]}",
         context.onset(seen=context.noticed),
-        f"It also sends traffic to {'; and to '.join(faults[1:5])}." if faults[1:] else "",
-        words.kubectl("get", "services", namespace=missing[0].namespace or sender.namespace),
+        remark=f"It also sends traffic to {'; and to '.join(faults[1:5])}." if faults[1:] else "",
+        next_step=words.kubectl("get", "services", namespace=missing[0].namespace or sender.namespace),
         suspects=(Suspect(key, "sends traffic to", "shared"),),
         subject=context.key,
     )

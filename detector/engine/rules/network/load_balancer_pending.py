@@ -1,10 +1,9 @@
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._messages import culprit
+from detector.engine.rules._messages import find_culprit
 from detector.observations.facts import Service
 
 _PREAMBLES = ("Error syncing load balancer: ", "failed to ensure load balancer: ")
@@ -26,14 +25,20 @@ def check(context: RuleContext, service: Service) -> Finding | None:
     since = context.onset(service.created, seen=context.last_change)
     error = _provider_error(context, service)
     if not error:
-        detail = "No provider has reported an error. The cluster may have nothing that makes load balancers."
-        return Finding("has no load balancer address", since, detail, subject=context.key)
+        remark = "No provider has reported an error. The cluster may have nothing that makes load balancers."
+        return Finding("has no load balancer address", since, remark=remark, subject=context.key)
     gist = error
     for preamble in _PREAMBLES:
         gist = gist.removeprefix(preamble)
-    _, suspects = culprit(error, service.namespace)
-    summary = words.because("has no load balancer address", gist)
-    return Finding(summary, since, error, suspects=suspects, subject=context.key)
+    return Finding(
+        "has no load balancer address",
+        since,
+        quote=error,
+        gist=gist,
+        summary_suffices=True,
+        suspects=find_culprit(error, service.namespace).suspects,
+        subject=context.key,
+    )
 
 
 def _provider_error(context: RuleContext, service: Service) -> str:

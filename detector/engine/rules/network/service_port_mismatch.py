@@ -39,7 +39,8 @@ def check(context: RuleContext, service: Service) -> Finding | None:
     is_alert = bool(recall(context, Memory.PORTS_DECLARED)) and is_fresh(context, since)
     if not is_alert:
         keep(context, Memory.PORTS_DECLARED, {})
-    return Finding(_summary(port, declared), since, hint=not is_alert, subject=context.key)
+    problem, reason = _mismatch(port, declared)
+    return Finding(problem, since, reason=reason, hint=not is_alert, subject=context.key)
 
 
 def _declared(context: RuleContext, service: Service) -> list[Port]:
@@ -68,10 +69,11 @@ def _is_undeclared(service: Service, port: ServicePort, declared: list[Port]) ->
     return not any((each.number, each.protocol) == (port.target or port.port, port.protocol) for each in declared)
 
 
-def _summary(port: ServicePort, declared: list[Port]) -> str:
+def _mismatch(port: ServicePort, declared: list[Port]) -> tuple[str, str]:
+    """Returns what is wrong with the port, and why."""
     target = port.target or port.port
     for each in declared:
         if each.number == target:
-            return f"has the wrong protocol: it sends {port.protocol} to port {target}, which is {each.protocol}"
+            return "has the wrong protocol", f"it sends {port.protocol} to port {target}, which is {each.protocol}"
     numbers = words.listed(map(str, sorted({each.number for each in declared})), most=5)
-    return f"has the wrong target port: it sends port {port.port} to {target}, but its pods declare {numbers}"
+    return "has the wrong target port", f"it sends port {port.port} to {target}, but its pods declare {numbers}"

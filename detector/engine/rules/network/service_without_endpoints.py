@@ -100,9 +100,10 @@ def _unserved_port(context: RuleContext, service: Service, endpoints: Endpoints)
     is_hint = port is None and not users
     port = port or endpoints.unserved[0]
     return Finding(
-        f"has no endpoint for port {port.port}: its pods have no port named {port.target}",
+        f"has no endpoint for port {port.port}",
         context.onset(seen=context.noticed, hint=is_hint),
-        _used_by(users),
+        reason=f"its pods have no port named {port.target}",
+        remark=_used_by(users),
         hint=is_hint,
         subject=context.key,
     )
@@ -134,10 +135,11 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
         why = _fault_of_selector(cluster, service, namesake or next(iter(served_by), None))
         is_expected = is_expected or namesake is not None
     return Finding(
-        f"has no ready endpoint: {why}" if why else "has no ready endpoint",
+        "has no ready endpoint",
         context.onset(stated, seen=context.noticed, hint=not is_expected),
-        _used_by(users),
-        _show_pods(service),
+        reason=why,
+        remark=_used_by(users),
+        next_step=_show_pods(service),
         hint=not is_expected,
         subject=context.key,
     )

@@ -33,10 +33,11 @@ def check(context: RuleContext, request: CertificateSigningRequest) -> Finding |
         return None
     whose = f"node {request.node}" if request.node else "a node"
     return Finding(
-        f"has not been approved: {whose} asks for a certificate from {request.signer}",
+        "has not been approved",
         request.created,
-        _CONSEQUENCES[request.signer],
-        words.kubectl("get", "certificatesigningrequests"),
+        reason=f"{whose} asks for a certificate from {request.signer}",
+        remark=_CONSEQUENCES[request.signer],
+        next_step=words.kubectl("get", "certificatesigningrequests"),
         # A table does not say which node a bootstrapper asks for.
         subject=node_key(request.node) if request.node else context.cluster.key,
     )

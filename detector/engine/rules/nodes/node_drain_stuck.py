@@ -39,12 +39,13 @@ def check(context: RuleContext, node: Node) -> Finding | None:
     if not left or not is_a_drain:
         return None
     pod, budget = blocked[0] if blocked else (left[0], None)
-    summary = f"is stuck draining: {words.counted(len(left), 'pod')} left, such as {pod.namespace}/{pod.name}"
+    reason = f"{words.counted(len(left), 'pod')} left, such as {pod.namespace}/{pod.name}"
     if budget is None:
-        return Finding(summary, since, objects=keys_of(left))
+        return Finding("is stuck draining", since, reason=reason, objects=keys_of(left))
     return Finding(
-        f"{summary}, held by PodDisruptionBudget {budget.name}",
+        "is stuck draining",
         since or leaving,
+        reason=f"{reason}, held by PodDisruptionBudget {budget.name}",
         next_step=words.kubectl("describe", "pdb", budget.name, namespace=budget.namespace),
         objects=(*keys_of(left), key_of(budget.kind, budget.namespace, budget.name)),
     )

@@ -27,9 +27,14 @@ def check(context: RuleContext) -> Finding | None:
     if len(losses) < context.limits.count:
         return None
     first = losses[-context.limits.count]
-    summary = f"has lost Ready {len(losses)} times within {words.lasting(window)}"
-    detail = f"The last time, its Ready condition said: {seen.message}" if seen and seen.message else ""
-    return Finding(summary, context.onset(first), detail, until=first + window)
+    return Finding(
+        f"has lost Ready {len(losses)} times within {words.lasting(window)}",
+        context.onset(first),
+        quote=seen.message if seen else "",
+        gist="",
+        intro="the last time, its Ready condition said",
+        until=first + window,
+    )
 
 
 def _reported_losses(context: RuleContext) -> list[float]:

@@ -1,7 +1,6 @@
 from itertools import islice
 
 from detector.config.values import HOUR, MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import key_of
@@ -35,7 +34,7 @@ def check(context: RuleContext) -> Finding | None:
         return None
     is_one_of_many = _failed_together(context, loss.since)
     return loss.finding(
-        words.because("is not ready", loss.message),
+        "is not ready",
         excused_until=context.excused_until(loss.since, [context.subject.name]),
         critical=is_one_of_many,
         suspects=_its_zone(context, loss.since) if is_one_of_many else (),

@@ -1,4 +1,3 @@
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
@@ -24,12 +23,11 @@ _IN_EVENTS = {
 )
 def check(context: RuleContext) -> Finding | None:
     if pressure := evidence(context, Node, _in_state, _in_events):
-        return pressure.finding(f"is under {pressure.part} pressure")
+        return pressure.finding(f"is under {pressure.part} pressure", gist="")
     # Memory can run out faster than the kubelet looks, so that the condition never shows it.
     if kill := context.object.signal(SignalName.SYSTEM_OOM):
-        summary = words.because("has run out of memory", kill.message)
         since = context.onset(kill.began)
-        return Finding(summary, since, kill.message, happened=kill.last, event_reason=kill.reason)
+        return Finding("has run out of memory", since, quote=kill.message, happened=kill.last, event_reason=kill.reason)
     return None
 
 

@@ -49,8 +49,9 @@ def _many(context: RuleContext, deletions: list[ChangeRow]) -> Finding | None:
         return None
     names = words.listed(name_of(row.key) for row in burst)
     return Finding(
-        f"has had {len(burst)} of its {total} nodes deleted: nothing drained {names} first",
+        f"has had {len(burst)} of its {total} nodes deleted",
         burst[0].time,
+        reason=f"nothing drained {names} first",
         next_step=_SHOW,
         until=burst[0].time + (_WHILE_SHORT if len(cluster.all(Node)) < total else NOTICE),
         objects=tuple(row.key for row in burst),
@@ -88,8 +89,8 @@ def _control_plane(context: RuleContext, deletions: list[ChangeRow]) -> Finding 
             return Finding(
                 f"has lost control-plane node {name_of(departure.key)}, and nothing has replaced it",
                 departure.time,
-                f"It has {words.counted(len(present), 'control-plane node')} left.",
-                _SHOW,
+                remark=f"It has {words.counted(len(present), 'control-plane node')} left.",
+                next_step=_SHOW,
                 until=departure.time + _TAKEN_AS_MEANT,
                 not_before=departure.time + _TO_REPLACE,
                 objects=(departure.key,),

@@ -2,14 +2,15 @@
 
 import re
 
-from detector.engine.base import words
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import node_key
-from detector.engine.evaluation.evidence import Evidence, evidence
+from detector.engine.evaluation.evidence import Evidence
 from detector.engine.evaluation.rule import RuleContext
+from detector.engine.evaluation.shapes import ConditionHolds, condition
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import NOT_READY_NODES
 from detector.engine.model.signal_names import SignalName
+from detector.engine.rules._messages import first_line
 from detector.observations.facts import ClusterOperator, Condition
 
 
@@ -23,30 +24,35 @@ def suspects(context: RuleContext, message: str) -> tuple[Suspect, ...]:
     return tuple(Suspect(node, "names") for node in sorted(named & context.cluster.subset(NOT_READY_NODES)))
 
 
-def condition_is(context: RuleContext, condition: str, status: str, summary: str) -> Finding | None:
-    def in_state(context: RuleContext, operator: ClusterOperator) -> Evidence | None:
-        found = operator.when(condition, status)
-        if found is None:
-            return None
-        return Evidence(found.message or found.reason, found.since, not_before=_settled_at(context, operator, found))
+class OperatorCondition:
+    """`ConditionHolds` for an operator, which also reports its conditions in events, and names nodes in them."""
 
-    def in_events(context: RuleContext) -> Evidence | None:
-        """It lasts for as long as the operator goes on reporting other things."""
+    def __init__(self, type: str, status: str, problem: str) -> None:
+        self._type = type
+        self._in_state = ConditionHolds(condition(type, status), problem, gist=first_line)
+
+    def __call__(self, context: RuleContext) -> Finding | None:
+        if isinstance(context.state, ClusterOperator):
+            finding = self._in_state(context)
+            if finding is not None and (found := context.state.condition(self._type)):
+                finding.not_before = _settled_at(context, context.state, found)
+        else:
+            finding = self._in_events(context)
+        if finding is not None:
+            finding.suspects = suspects(context, finding.quote)
+        return finding
+
+    def _in_events(self, context: RuleContext) -> Finding | None:
+        """Finds a reported condition, which lasts for as long as the operator goes on reporting other things."""
         known = context.object
-        bad, report = known.signal(SignalName.REPORTED_BAD.of(condition)), known.signal(SignalName.REPORTED)
-        good = known.signal(SignalName.REPORTED_GOOD.of(condition))
+        bad, report = known.signal(SignalName.REPORTED_BAD.of(self._type)), known.signal(SignalName.REPORTED)
+        good = known.signal(SignalName.REPORTED_GOOD.of(self._type))
         if bad is None or report is None:
             return None
         if good is not None and good.last >= bad.last:
             return None
-        return Evidence(bad.message, bad.last, proved=report.last, until=report.until)
-
-    found = evidence(context, ClusterOperator, in_state, in_events)
-    if found is None:
-        return None
-    # The first line is the title's. The cause is often in a later one, so the detail is the whole message.
-    first_line = found.message.strip().partition("\n")[0]
-    return found.finding(words.because(summary, first_line), suspects=suspects(context, found.message))
+        reported = Evidence(bad.message, bad.last, proved=report.last, until=report.until)
+        return reported.finding(self._in_state.problem, gist=first_line(bad.message))
 
 
 def _settled_at(context: RuleContext, operator: ClusterOperator, undated: Condition) -> float:

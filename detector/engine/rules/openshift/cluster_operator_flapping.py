@@ -42,9 +42,11 @@ def check(context: RuleContext) -> Finding | None:
     first, window = most.signal.nth_latest(context.limits.count), context.limits.window
     what = "its health" if most.aspect == HEALTH else most.aspect
     return Finding(
-        f"is flapping: {what} has changed {most.number} times within {words.lasting(window)}",
+        "is flapping",
         context.onset(first),
-        most.signal.message,
+        reason=f"{what} has changed {most.number} times within {words.lasting(window)}",
+        quote=most.signal.message,
+        gist="",
         until=first + window,
         suspects=suspects(context, most.signal.message),
     )

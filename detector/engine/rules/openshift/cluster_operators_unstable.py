@@ -31,8 +31,9 @@ def check(context: RuleContext) -> Finding | None:
     names = most_needed_first(operator.name for operator in down)
     times = sorted(condition.since or 0.0 for each in down if (condition := each.condition("Available")))
     return Finding(
-        f"has {len(down)} operators unavailable at once: {words.listed(names, _MOST_NAMED)}",
+        f"has {len(down)} operators unavailable at once",
         times[context.limits.count - 1] or None,
+        reason=words.listed(names, _MOST_NAMED),
         next_step="oc get clusteroperators",
         not_before=installing_since + _EARLY_INSTALL if installing_since else 0.0,
         objects=tuple(map(operator_key, names)),

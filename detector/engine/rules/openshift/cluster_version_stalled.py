@@ -39,9 +39,8 @@ def _refused(version: ClusterVersion) -> Finding | None:
     refusal = version.when("ReleaseAccepted", "False")
     if refusal is None:
         return None
-    why = refusal.message or refusal.reason
-    summary = words.because("has not accepted the release that it was asked to go to", why)
-    return Finding(summary, refusal.since, why, "oc adm upgrade")
+    problem = "has not accepted the release that it was asked to go to"
+    return Finding(problem, refusal.since, quote=refusal.message or refusal.reason, next_step="oc adm upgrade")
 
 
 def _stalled(context: RuleContext, version: ClusterVersion) -> Finding | None:
@@ -57,14 +56,14 @@ def _stalled(context: RuleContext, version: ClusterVersion) -> Finding | None:
         return None
 
     due = min(deadlines)
-    summary = f"is stalled on the way to {version.desired or 'its next version'}" if progressing else "is failing"
+    problem = f"is stalled on the way to {version.desired or 'its next version'}" if progressing else "is failing"
     if waiting:
-        summary += f", waiting for {words.listed(waiting)}"
+        problem += f", waiting for {words.listed(waiting)}"
     return Finding(
-        words.because(summary, messages[0]),
+        problem,
         min(context.now, due - context.limits.after) if due else None,
-        messages[0],
-        "oc adm upgrade",
+        quote=messages[0],
+        next_step="oc adm upgrade",
         not_before=due,
         suspects=tuple(Suspect(operator_key(name), "waits for") for name in waiting),
     )

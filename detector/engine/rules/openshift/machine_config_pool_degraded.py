@@ -1,7 +1,6 @@
 import re
 
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import node_key
@@ -26,16 +25,16 @@ def check(context: RuleContext, pool: MachineConfigPool) -> Finding | None:
     if not found:
         return None
     messages = [condition.message for condition in found if condition.message]
-    why = messages[0] if messages else found[0].reason or _report_of_a_node(context, pool)
-    nodes = tuple(map(node_key, _REPORTING.findall(why)))
-    suspects = (*(Suspect(node, "waits for") for node in nodes), Suspect(operator_key("machine-config"), "belongs to"))
-    return Finding(words.because("is degraded", why), found[-1].since, why, suspects=suspects, objects=nodes)
+    quote = messages[0] if messages else found[0].reason
+    names, intro = _REPORTING.findall(quote), ""
+    if not quote and (node := _failed_node(context, pool)):  # a row of a table has no message
+        names, intro, quote = [node.name], f"Node {node.name} is reporting", node.update_error
+    nodes = tuple(map(node_key, names))
+    suspects = (*(Suspect(key, "waits for") for key in nodes), Suspect(operator_key("machine-config"), "belongs to"))
+    return Finding("is degraded", found[-1].since, quote=quote, intro=intro, suspects=suspects, objects=nodes)
 
 
-def _report_of_a_node(context: RuleContext, pool: MachineConfigPool) -> str:
-    """A row of a table has no message, but the node's annotation has the same."""
+def _failed_node(context: RuleContext, pool: MachineConfigPool) -> Node | None:
+    """Returns a node of the pool whose annotation tells of a failed update."""
     role = f"node-role.kubernetes.io/{pool.name}"
-    for node in context.cluster.all(Node):
-        if node.update_error and role in (node.labels or ()):
-            return f"Node {node.name} is reporting: {node.update_error}"
-    return ""
+    return next((node for node in context.cluster.all(Node) if node.update_error and role in (node.labels or ())), None)

@@ -11,10 +11,6 @@ _BY_SIGNAL = (137, 143)  # the exit codes of SIGKILL and SIGTERM
 _LONGEST_TAIL = 700  # characters: the rest of a description must still fit in a notification
 
 
-def with_mechanism(summary: str, mechanism: str) -> str:
-    return f"{summary}; {mechanism}" if mechanism else summary
-
-
 def _spec(context: RuleContext, name: str) -> ContainerSpec | None:
     """Where a row or an event names no container, the pod's only one."""
     spec = template(context)
@@ -68,8 +64,11 @@ def memory_limit(context: RuleContext, name: str) -> str:
     return "it has no memory limit of its own"
 
 
-def log_tail(context: RuleContext, name: str, since: float | None) -> str:
-    """A sentence with the end of the container's log. One is fetched for all of a workload's pods."""
+def log_tail(context: RuleContext, name: str, since: float | None, last_words: str) -> str:
+    """Returns a sentence with the end of the container's log, which is fetched once for all of a workload's pods.
+
+    It is empty if `last_words`, the container's termination message, end as the log does: Kubernetes can copy them.
+    """
     workload = (context.object, *context.owners())[-1]
     tail = workload.signal_for(SignalName.LOG_TAIL, name)
     if tail is None or not tail.message.strip():
@@ -77,6 +76,8 @@ def log_tail(context: RuleContext, name: str, since: float | None) -> str:
     if since is not None and tail.last < since:  # of earlier trouble
         return ""
     *earlier, last = [line.strip() for line in tail.message.splitlines() if line.strip()]
+    if last_words.rstrip().endswith(last):
+        return ""
     text = words.brief(last, _LONGEST_TAIL)
     while earlier and len(earlier[-1]) + len(text) < _LONGEST_TAIL:
         text = f"{earlier.pop()} | {text}"

@@ -2,7 +2,7 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.rules.pods._mechanisms import memory_limit, with_mechanism
+from detector.engine.rules.pods._mechanisms import memory_limit
 from detector.engine.rules.pods._pods import named
 from detector.observations.facts import Container, Pod
 
@@ -25,9 +25,10 @@ def check(context: RuleContext) -> Finding | None:
     is_dated = any(each.exit and each.exit.finished == time for each in containers)
     when = f"It was last killed at {words.moment(time)}." if is_dated else ""
     return Finding(
-        with_mechanism(f"ran out of memory: {named(name)} was OOM-killed", limit),
+        "ran out of memory",
         context.onset(time),
-        f"{when}{advice}".strip(),
+        reason=words.clauses(f"{named(name)} was OOM-killed", limit),
+        remark=f"{when}{advice}".strip(),
         happened=min(time, context.object.seen),
     )
 

@@ -5,8 +5,8 @@ from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._messages import culprit, unwrapped
-from detector.engine.rules.pods._mechanisms import memory_limit, with_mechanism
+from detector.engine.rules._messages import find_culprit, unwrapped
+from detector.engine.rules.pods._mechanisms import memory_limit
 from detector.engine.rules.pods._pods import is_over, named, placed_at
 from detector.observations.facts import Container, Pod
 
@@ -40,11 +40,12 @@ def check(context: RuleContext) -> Finding | None:
     failure = evidence(context, Pod, _in_state, _IN_EVENTS)
     if failure is None:
         return None
-    what, suspects = culprit(failure.message, context.subject.namespace, context.node)
-    summary = words.because(f"cannot start {named(failure.part)}", unwrapped(what))
+    culprit = find_culprit(failure.message, context.subject.namespace, context.node)
+    finding = failure.finding(f"cannot start {named(failure.part)}", suspects=culprit.suspects)
+    finding = culprit.explain(finding, unwrapped)
     if "OOM-killed" in failure.message:
-        summary = with_mechanism(summary, memory_limit(context, failure.part))
-    return failure.finding(summary, suspects=suspects)
+        finding.reason = words.clauses(finding.reason, memory_limit(context, failure.part))
+    return finding
 
 
 def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:

@@ -24,17 +24,24 @@ def check(context: RuleContext) -> Finding | None:
     signal = preempted or context.object.signal(SignalName.EVICTED)
     if signal is None or not _is_critical(context):
         return None
-    summary = ("was preempted" if preempted else "was evicted") + on_node(context.node)
+    problem = ("was preempted" if preempted else "was evicted") + on_node(context.node)
+    quote, remark = signal.message, ""
     if preempted and signal.related:  # the scheduler's own message gives only the preemptor's UID
-        summary = f"{summary} by {title(signal.related)}"
-        detail = "That pod has a higher priority, and no node had room for it."
-    else:
-        summary, detail = words.because(summary, signal.message), signal.message
+        problem = f"{problem} by {title(signal.related)}"
+        quote, remark = "", "That pod has a higher priority, and no node had room for it."
     pod = context.subject
     events = words.kubectl(
         "get", "events", "--field-selector", f"involvedObject.name={pod.name}", namespace=pod.namespace
     )
-    return Finding(summary, signal.last, detail, events, happened=signal.last, event_reason=signal.reason)
+    return Finding(
+        problem,
+        signal.last,
+        quote=quote,
+        remark=remark,
+        next_step=events,
+        happened=signal.last,
+        event_reason=signal.reason,
+    )
 
 
 def _is_critical(context: RuleContext) -> bool:

@@ -1,15 +1,13 @@
 import re
 
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._messages import culprit
-from detector.engine.rules.pods._mechanisms import with_mechanism
+from detector.engine.rules._messages import find_culprit
 from detector.engine.rules.pods._pods import container, is_over, placed_at
 from detector.observations.facts import Pod
 
@@ -49,19 +47,22 @@ def check(context: RuleContext) -> Finding | None:
     if failure is None:
         return None
     image = _image(context, failure)
-    summary = words.because(f"cannot pull image {image}" if image else "cannot pull an image", _gist(failure.message))
-    suspects = culprit(failure.message, context.subject.namespace, context.node).suspects
-    return failure.finding(
-        with_mechanism(summary, _missing_secret(context, failure.message)),
+    suspects = find_culprit(failure.message, context.subject.namespace, context.node).suspects
+    finding = failure.finding(
+        f"cannot pull image {image}" if image else "cannot pull an image",
+        reason=_missing_secret(context, failure.message),
         suspects=suspects + _source(image, failure.message),
     )
+    finding.intro, finding.gist = _gist(failure.message)
+    finding.summary_suffices = True
+    return finding
 
 
-def _gist(error: str) -> str:
-    """Runtimes wrap an error many times over."""
+def _gist(error: str) -> tuple[str, str]:
+    """Returns our introduction, if any, and the end of the error. Runtimes wrap an error many times over."""
     if unreachable := _UNREACHABLE.search(error):
-        return f"the registry cannot be reached: {error[unreachable.start() :]}"
-    return ": ".join(error.split(": ")[-2:])
+        return "the registry cannot be reached", error[unreachable.start() :]
+    return "", ": ".join(error.split(": ")[-2:])
 
 
 def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:

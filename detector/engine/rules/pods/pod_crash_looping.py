@@ -13,7 +13,6 @@ from detector.engine.rules.pods._mechanisms import (
     fatal_probe_message,
     log_tail,
     memory_limit,
-    with_mechanism,
 )
 from detector.engine.rules.pods._pods import STABLE, container, is_over, logs, named, placed_at, stable_at
 from detector.observations.facts import Container, Job, Pod
@@ -51,12 +50,17 @@ def check(context: RuleContext) -> Finding | None:
     if loop is None:
         return None
     crashing = container(context, loop.part)
-    summary = f"is crash looping: {named(loop.part)} {_history(crashing)}"
-    return loop.finding(
-        with_mechanism(summary, _mechanism(context, loop.part, crashing)),
-        detail=log_tail(context, loop.part, loop.since) or loop.message,
-        next_step=logs(context, loop.part, "--previous"),
-    )
+    finding = loop.finding("is crash looping", next_step=logs(context, loop.part, "--previous"))
+    history = f"{named(loop.part)} {_history(crashing)}"
+    mechanism, quote = _mechanism(context, loop.part, crashing)
+    if quote:
+        finding.intro, finding.quote = words.clauses(history, mechanism), quote
+    else:
+        finding.reason, finding.gist = words.clauses(history, mechanism), ""
+    finding.remark = log_tail(context, loop.part, loop.since, finding.quote)
+    if not finding.remark and loop.message not in ("", finding.quote):
+        finding.remark = f"It ended with: {loop.message}"
+    return finding
 
 
 def _history(crashing: Container | None) -> str:
@@ -68,15 +72,17 @@ def _history(crashing: Container | None) -> str:
     return f"{text} (last exit {end.code}, {end.reason})" if end.reason else f"{text} (last exit {end.code})"
 
 
-def _mechanism(context: RuleContext, name: str, crashing: Container | None) -> str:
+def _mechanism(context: RuleContext, name: str, crashing: Container | None) -> tuple[str, str]:
+    """Returns our clause on why the container dies, and the cluster's words that it leads up to, if it needs any."""
     end = crashing.exit if crashing else None
     if end and end.reason == "OOMKilled":
-        return memory_limit(context, name)
+        return memory_limit(context, name), ""
     if probe_said := fatal_probe_message(context, name):
-        return failing_probe(context, name, probe_said) or words.because("a probe has it killed", probe_said)
+        diagnosis = failing_probe(context, name, probe_said)
+        return (diagnosis, "") if diagnosis else ("a probe has it killed", probe_said)
     if end and end.message:
-        return words.because("it ended with", end.message)
-    return _EXIT_CODES.get(end.code, "") if end else ""
+        return "it ended with", end.message
+    return _EXIT_CODES.get(end.code, "") if end else "", ""
 
 
 def _in_events(context: RuleContext) -> Evidence | None:

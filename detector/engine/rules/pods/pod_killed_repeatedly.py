@@ -49,19 +49,21 @@ def _killed(context: RuleContext, name: str, kills: Signal) -> Finding | None:
     if not count or until <= context.now:
         return None
     probe_said = fatal_probe_message(context, name)
-    summary = f"has had {named(name)} killed {words.counted(count, 'time')}"
+    problem = f"has had {named(name)} killed {words.counted(count, 'time')}"
     if kills.count(kills.began) > count:
-        summary += f" within {words.lasting(context.limits.window)}"
-    why = failing_probe(context, name, probe_said) or kills.message
+        problem += f" within {words.lasting(context.limits.window)}"
+    reason = failing_probe(context, name, probe_said)
     if kills is context.object.signal(SignalName.STOPPED_AGAIN.of(name)):
-        why = "the kubelet gives no reason"
+        reason = "the kubelet gives no reason"
     is_enough = count >= context.limits.count or context.was_ready_to_fire
     return Finding(
-        words.because(summary, why),
+        problem,
         context.onset(kills.nth_latest(min(count, _MOST_DATED))),
-        probe_said,
-        logs(context, name, "--previous"),
-        until,
+        reason=reason,
+        quote=probe_said if reason else f"{words.sentence(kills.message)} {probe_said}".strip(),
+        gist="" if reason else kills.message,
+        next_step=logs(context, name, "--previous"),
+        until=until,
         not_before=0.0 if is_enough else NOT_YET,
         event_reason=kills.reason,
     )
@@ -82,11 +84,13 @@ def _evicted_repeatedly(context: RuleContext, evictions: Signal) -> Finding | No
     count = evictions.count(context.now - context.limits.window)
     if count < context.limits.count:
         return None
-    summary = f"keeps having its pods evicted, and then their replacements: {count} times within "
     return Finding(
-        words.because(summary + words.lasting(context.limits.window), evictions.message),
+        "keeps having its pods evicted, and then their replacements",
         context.onset(evictions.nth_latest(context.limits.count)),
-        "Their nodes are not being drained. Look for a descheduler or autoscaler that disagrees with the scheduler.",
-        words.kubectl("get", "events", "--sort-by=.lastTimestamp", namespace=context.subject.namespace),
+        quote=evictions.message,
+        intro=f"{count} times within {words.lasting(context.limits.window)}",
+        remark="Their nodes are not being drained. "
+        "Look for a descheduler or autoscaler that disagrees with the scheduler.",
+        next_step=words.kubectl("get", "events", "--sort-by=.lastTimestamp", namespace=context.subject.namespace),
         until=evictions.last + _SLOWEST_DESCHEDULER,
     )

@@ -57,10 +57,10 @@ def _one_of_many(context: RuleContext, rejected: float) -> Finding | None:
         return None
     if sum(signal.count(latest - window) for signal in counts) < context.limits.count:
         return None
-    summary = (
+    problem = (
         f"is among {context.limits.count} or more that kubelets have refused or lost within {words.lasting(window)}"
     )
-    return _finding(context, summary, rejected, happened=latest)
+    return _finding(context, problem, rejected, happened=latest)
 
 
 def _counts(context: RuleContext) -> list[Signal]:
@@ -122,7 +122,8 @@ def _owners_of_live_pods(cluster: Cluster, namespace: str) -> set[Key]:
     return {owner for pod in pods for owner in cluster.lineage(key_of("Pod", namespace, pod.name))}
 
 
-def _finding(context: RuleContext, summary: str, since: float | None, happened: float | None = None) -> Finding:
+def _finding(context: RuleContext, problem: str, since: float | None, happened: float | None = None) -> Finding:
     signal, pod = context.object.signal(SignalName.REJECTED), context.pod
-    why = signal.message if signal else (pod and pod.reason) or "its containers' state is Unknown"
-    return Finding(words.because(summary, why), since, why, happened=happened)
+    quote = signal.message if signal else pod.reason if pod else ""
+    reason = "" if signal or quote else "its containers' state is Unknown"
+    return Finding(problem, since, reason=reason, quote=quote, happened=happened)

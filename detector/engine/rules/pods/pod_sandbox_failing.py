@@ -5,8 +5,8 @@ from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import node_key
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._messages import culprit, unwrapped
-from detector.engine.rules.pods._mechanisms import memory_limit, with_mechanism
+from detector.engine.rules._messages import find_culprit, unwrapped
+from detector.engine.rules.pods._mechanisms import memory_limit
 from detector.engine.rules.pods._pods import node_excuse
 from detector.engine.rules.pods._setup import failing_step
 from detector.observations.facts import Event, Pod
@@ -23,15 +23,17 @@ from detector.observations.facts import Event, Pod
 )
 def check(context: RuleContext) -> Finding | None:
     failure = failing_step(context, SignalName.DEVICES_FAILED, SignalName.SANDBOX_FAILED)
-    summary = "cannot get its devices" if failure else "cannot get a sandbox"
+    problem = "cannot get its devices" if failure else "cannot get a sandbox"
     failure = failure or failing_step(context, SignalName.SANDBOX_FAILED)
     if failure is None:
         return None
-    what, suspects = culprit(failure.message, context.subject.namespace, context.node)
-    summary = words.because(summary, unwrapped(what))
+    culprit = find_culprit(failure.message, context.subject.namespace, context.node)
+    finding = culprit.explain(failure.finding(problem), unwrapped)
     if "OOM-killed" in failure.message:  # the sandbox itself does not fit in the pod's limit, on any node
-        return failure.finding(with_mechanism(summary, memory_limit(context, "")))
-    if context.node and not suspects:
-        suspects = (Suspect(node_key(context.node), "gets no sandbox on", "shared"),)
-    excused = node_excuse(context, failure.since)
-    return failure.finding(summary, excused_until=excused, suspects=suspects)
+        finding.reason = words.clauses(finding.reason, memory_limit(context, ""))
+        return finding
+    finding.suspects = culprit.suspects
+    if context.node and not culprit.suspects:
+        finding.suspects = (Suspect(node_key(context.node), "gets no sandbox on", "shared"),)
+    finding.not_before = node_excuse(context, failure.since)
+    return finding

@@ -1,5 +1,6 @@
+from msgspec.structs import replace
+
 from detector.config.values import HOUR, MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, state_rule
@@ -35,19 +36,22 @@ def check(context: RuleContext, pod: Pod) -> Finding | None:
     if at_work := next((each for each in running if not each.sidecar), None):
         which = f"init container {at_work.name}" if at_work.name else "an init container"
         since = at_work.started or placed_at(pod)
-        return _at_work(context, f"has not started: {which} is still running", since, logs(context, at_work.name))
+        next_step = logs(context, at_work.name)
+        return _at_work(
+            context, Finding("has not started", since, reason=f"{which} is still running", next_step=next_step)
+        )
     if pull := _unfinished_pull(context):
-        return _at_work(context, words.because("has not started, and its pull has not ended", pull.message), pull.last)
+        return _at_work(context, Finding("has not started, and its pull has not ended", pull.last, quote=pull.message))
 
     since = _last_progress(context, pod)
     if since is not None and context.is_before(since + min(_USUAL_START, context.limits.after)):
         return None
+    finding = Finding(f"has not started{on_node(pod.node)}", since, not_before=node_excuse(context, since))
     if running:  # sidecars start in order, and each must pass its startup probe
-        why, next_step = _behind_sidecar(context, running[-1]), logs(context, running[-1].name)
-    else:
-        why, next_step = _only_clue(context), ""
-    summary = f"has not started{on_node(pod.node)}{why}"
-    return Finding(summary, since, "", next_step, not_before=node_excuse(context, since))
+        return _behind_sidecar(context, finding, running[-1])
+    for event_reason, warning in known.signals_of(SignalName.WARNING):
+        return replace(finding, problem=f"{finding.problem}, with the warning {event_reason}", quote=warning.message)
+    return replace(finding, problem=f"{finding.problem}, and nothing says why")
 
 
 def _is_starting(pod: Pod) -> bool:
@@ -75,11 +79,12 @@ def _unfinished_pull(context: RuleContext) -> Signal | None:
     return pulling if pulling and pulling.last > context.object.last(SignalName.PULLED) else None
 
 
-def _at_work(context: RuleContext, summary: str, since: float | None, next_step: str = "") -> Finding | None:
+def _at_work(context: RuleContext, finding: Finding) -> Finding | None:
+    """Returns the finding with the longer wait that work in progress gets, once the usual wait is over."""
+    since = finding.since
     if since is None or context.is_before(since + context.limits.after):
         return None
-    excused = max(since + _LONGEST_WORK, node_excuse(context, since))
-    return Finding(summary, since, "", next_step, not_before=excused)
+    return replace(finding, not_before=max(since + _LONGEST_WORK, node_excuse(context, since)))
 
 
 def _last_progress(context: RuleContext, pod: Pod) -> float | None:
@@ -88,16 +93,13 @@ def _last_progress(context: RuleContext, pod: Pod) -> float | None:
     return max(filter(None, (placed_at(pod), *ends, pulled.last if pulled else None)), default=None)
 
 
-def _behind_sidecar(context: RuleContext, sidecar: Container) -> str:
+def _behind_sidecar(context: RuleContext, finding: Finding, sidecar: Container) -> Finding:
+    finding = replace(finding, next_step=logs(context, sidecar.name))
+    waits = f"it waits behind sidecar {sidecar.name}, which is running"
     probe = context.ongoing(context.object.signal(SignalName.STARTUP_PROBE_FAILED))
-    clause = f": it waits behind sidecar {sidecar.name}, which is running"
     if probe is None:
-        return clause
-    why = failing_probe(context, sidecar.name, probe.message) or probe.message
-    return words.because(f"{clause} but fails its startup probe", why)
-
-
-def _only_clue(context: RuleContext) -> str:
-    for reason, warning in context.object.signals_of(SignalName.WARNING):
-        return words.because(f", with the warning {reason}", warning.message)
-    return ", and nothing says why"
+        return replace(finding, reason=waits)
+    fails = f"{waits} but fails its startup probe"
+    if diagnosis := failing_probe(context, sidecar.name, probe.message):
+        return replace(finding, reason=f"{fails}: {diagnosis}")
+    return replace(finding, intro=fails, quote=probe.message)

@@ -28,10 +28,15 @@ def check(context: RuleContext) -> Finding | None:
         return None
     if overdue.since is None:
         return overdue.finding("is terminating, and its deadline is unknown")
-    return overdue.finding(
-        f"is stuck terminating, {_held_by(context)}",
-        excused_until=node_excuse(context, overdue.since),
-    )
+    holder, error = _held_by(context)
+    finding = overdue.finding(f"is stuck terminating, {holder}", excused_until=node_excuse(context, overdue.since))
+    if error:
+        finding.quote = error
+    else:
+        finding.gist = ""
+    if context.pod:
+        finding.remark = f"It should have been gone at {words.moment(overdue.since)}."
+    return finding
 
 
 def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
@@ -42,7 +47,7 @@ def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
         return Evidence("", None, not_before=NOT_YET)
     if context.is_before(deadline):
         return None
-    return Evidence(f"It should have been gone at {words.moment(deadline)}.", deadline)
+    return Evidence("", deadline)
 
 
 def _deadline(context: RuleContext, pod: Pod) -> float | None:
@@ -56,16 +61,17 @@ def _deadline(context: RuleContext, pod: Pod) -> float | None:
     return stopped.last + (_GENEROUS_GRACE if pod.grace is None else pod.grace)
 
 
-def _held_by(context: RuleContext) -> str:
+def _held_by(context: RuleContext) -> tuple[str, str]:
+    """Returns a clause on what holds the pod, and the container runtime's error if that is what does."""
     pod, node = context.pod, context.node
     if planned_maintenance.is_absent(context.cluster, node):
-        return f"held by node {node}, which is not ready"
+        return f"held by node {node}, which is not ready", ""
     if failure := context.object.signal(SignalName.KILL_FAILED):
-        return words.because("held by the container runtime", failure.message)
+        return "held by the container runtime", failure.message
     if pod and pod.finalizers:
-        return f"held by finalizer {words.listed(pod.finalizers)}"
+        return f"held by finalizer {words.listed(pod.finalizers)}", ""
     if pod and any(each.state == "running" for each in pod.containers):
-        return "held by the container runtime, which has not stopped its containers"
+        return "held by the container runtime, which has not stopped its containers", ""
     if pod and pod.claims:
-        return f"probably held by volume {words.listed(pod.claims)}, which the kubelet has not unmounted"
-    return f"and the kubelet{on_node(node)} has not confirmed its end"
+        return f"probably held by volume {words.listed(pod.claims)}, which the kubelet has not unmounted", ""
+    return f"and the kubelet{on_node(node)} has not confirmed its end", ""

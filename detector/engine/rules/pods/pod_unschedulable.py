@@ -9,9 +9,8 @@ from detector.engine.evaluation.evidence import Evidence, Repeating, evidence, o
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.relations import NOT_READY_NODES
 from detector.engine.model.signal_names import Mark, SignalName
-from detector.engine.rules._messages import culprit
+from detector.engine.rules._messages import find_culprit, first_sentence
 from detector.engine.rules.pods import _scheduling
-from detector.engine.rules.pods._mechanisms import with_mechanism
 from detector.engine.rules.pods._pods import CONTAINER_STEPS, is_over, its_claims
 from detector.engine.rules.workloads._workloads import blame_nodes
 from detector.observations.facts import Condition, Pod
@@ -77,8 +76,9 @@ def _overlooked(context: RuleContext, pod: Pod, waiting: Evidence) -> Finding | 
 
 def _refused(context: RuleContext, refusal: Evidence) -> Finding:
     # The first sentence counts the nodes. What follows is each plugin's word on why it could not make room.
-    why = refusal.message.partition(". ")[0] if refusal.message.startswith("0/") else refusal.message
-    what, suspects = culprit(why, context.subject.namespace)
+    why = first_sentence(refusal.message) if refusal.message.startswith("0/") else refusal.message
+    culprit = find_culprit(why, context.subject.namespace)
+    suspects = culprit.suspects
     nodes, excused = blame_nodes(context, refusal.since, [context.pod] if context.pod else [])
     if not nodes and _LOST_NODES.search(why):
         lost = sorted(context.cluster.subset(NOT_READY_NODES))[:_MOST_LOST_NODES]
@@ -88,8 +88,13 @@ def _refused(context: RuleContext, refusal: Evidence) -> Finding:
     if refusal.since is not None and context.object.signal(SignalName.SCALING_UP):
         excused = max(excused, refusal.since + _SCALE_UP)
 
-    if context.previous and why and context.previous.detail == why:
-        summary = context.previous.summary  # so that a change to any node does not run this again for every pod
+    finding = refusal._replace(message=why).finding(
+        "cannot be scheduled", excused_until=excused, suspects=nodes + suspects
+    )
+    finding, previous = culprit.explain(finding), context.previous
+    if previous and why and previous.quote == why:
+        # The scheduler says what it said before. Reading the nodes again would run this for every pod when one changes.
+        finding.reason, finding.gist = previous.reason, previous.gist
     else:
-        summary = with_mechanism(words.because("cannot be scheduled", what), _scheduling.diagnosis(context, why))
-    return refusal.finding(summary, detail=why, excused_until=excused, suspects=nodes + suspects)
+        finding.reason = words.clauses(finding.reason, _scheduling.diagnosis(context, why))
+    return finding

@@ -1,5 +1,4 @@
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import NOT_YET, Finding
 from detector.engine.evaluation.evidence import Evidence, evidence, of_signal
@@ -31,10 +30,10 @@ def check(context: RuleContext) -> Finding | None:
         return None
     name, message = failure.part, failure.message
     if message:
-        summary = words.because(f"fails a probe of {named(name)}", failing_probe(context, name, message) or message)
+        problem, reason = f"fails a probe of {named(name)}", failing_probe(context, name, message)
     else:
-        summary = words.because(f"has {named(name)} running but not ready", misdirected_probe(context, name))
-    return failure.finding(summary, next_step=logs(context, name))
+        problem, reason = f"has {named(name)} running but not ready", misdirected_probe(context, name)
+    return failure.finding(problem, reason=reason, gist="" if reason else None, next_step=logs(context, name))
 
 
 def _failures(context: RuleContext) -> list[tuple[str, Signal]]:

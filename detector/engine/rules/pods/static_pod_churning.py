@@ -31,7 +31,7 @@ def check(context: RuleContext) -> Finding | None:
         first = signal.nth_latest(context.limits.count)
         if first + window > context.now:
             times = signal.count(context.now - window)
-            summary = f"has {what} {times} times within {words.lasting(window)}, with the same manifest"
-            detail = _WHAT_RECREATES if signal is known.signal(SignalName.RECREATED) else ""
-            return Finding(summary, context.onset(first), detail, until=first + window)
+            problem = f"has {what} {times} times within {words.lasting(window)}, with the same manifest"
+            remark = _WHAT_RECREATES if signal is known.signal(SignalName.RECREATED) else ""
+            return Finding(problem, context.onset(first), remark=remark, until=first + window)
     return None

@@ -1,10 +1,9 @@
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._messages import culprit
+from detector.engine.rules._messages import find_culprit
 from detector.engine.rules.pods._pods import its_claims, node_excuse
 from detector.engine.rules.pods._setup import failing_step
 from detector.observations.facts import Event, Pod
@@ -24,9 +23,10 @@ def check(context: RuleContext) -> Finding | None:
     failure = failing_step(context, SignalName.MOUNT_FAILED, SignalName.DEVICES_FAILED, SignalName.SANDBOX_FAILED)
     if failure is None:
         return None
-    what, suspects = culprit(failure.message, context.subject.namespace, context.node)
-    return failure.finding(
-        words.because("cannot mount a volume", what),
+    culprit = find_culprit(failure.message, context.subject.namespace, context.node)
+    finding = failure.finding(
+        "cannot mount a volume",
         excused_until=node_excuse(context, failure.since),
-        suspects=suspects or its_claims(context),
+        suspects=culprit.suspects or its_claims(context),
     )
+    return culprit.explain(finding)

@@ -34,12 +34,14 @@ def check(context: RuleContext, namespace: Namespace) -> Finding | None:
         return None
     obstacles = [condition for type in _OBSTACLES if (condition := namespace.when(type))]
     deadlines = (pod.deleting for pod in context.cluster.all(Pod, namespace.name) if pod.deleting)
-    why, suspects = _what_holds_it(context, namespace, obstacles)
+    reason, suspects = _what_holds_it(context, namespace, obstacles)
     return Finding(
-        words.because("is stuck terminating", why),
+        "is stuck terminating",
         namespace.deleting or context.onset(seen=context.last_change),
-        " ".join(f"{condition.message.rstrip('.')}." for condition in obstacles if condition.message),
-        words.kubectl("describe", f"namespace/{namespace.name}"),
+        reason=reason,
+        quote=" ".join(f"{condition.message.rstrip('.')}." for condition in obstacles if condition.message),
+        gist="" if reason or not obstacles else obstacles[0].message,
+        next_step=words.kubectl("describe", f"namespace/{namespace.name}"),
         not_before=max((deadline + _finalizers.CLEAN_UP for deadline in deadlines), default=0.0),
         suspects=suspects,
     )
@@ -48,6 +50,7 @@ def check(context: RuleContext, namespace: Namespace) -> Finding | None:
 def _what_holds_it(
     context: RuleContext, namespace: Namespace, obstacles: list[Condition]
 ) -> tuple[str, tuple[Suspect, ...]]:
+    """Returns our reason and the suspects. The reason is empty where the first obstacle's message says it all."""
     first = next(iter(obstacles), None)
     if first is not None and first.type == _DISCOVERY and (apis := _API.findall(first.message)):
         names = words.listed(f"{group}/{version}" for group, version in apis)
@@ -60,7 +63,7 @@ def _what_holds_it(
             why = f"{title(key)} is held, as {_finalizers.held_by(state, pods)}"
         return why, (Suspect(key, "waits for"),)
     if first is not None:
-        return first.message or first.reason, ()
+        return "" if first.message else first.reason, ()
     return _finalizers.held_by(namespace, []), ()
 
 

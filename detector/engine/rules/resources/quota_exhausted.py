@@ -21,15 +21,13 @@ _LIMITS_CLAIMS = ("requests.storage", "persistentvolumeclaims")  # each also aft
     hint="a quota is full, or limits storage while a claim that a pod names does not exist",
 )
 def check(context: RuleContext, quota: ResourceQuota) -> Finding | None:
-    summary = _full(quota) or _refused_claim(context, quota)
-    if not summary:
+    if full := [_usage(quota, resource) for resource in sorted(quota.hard) if _is_full(quota, resource)]:
+        problem, reason = "is full", f"it has {words.listed(full)}"
+    else:
+        problem, reason = _refused_claim(context, quota), ""
+    if not problem:
         return None
-    return Finding(summary, context.onset(seen=context.noticed, hint=True), hint=True, subject=context.key)
-
-
-def _full(quota: ResourceQuota) -> str:
-    full = [_usage(quota, resource) for resource in sorted(quota.hard) if _is_full(quota, resource)]
-    return f"is full: it has {words.listed(full)}" if full else ""
+    return Finding(problem, context.onset(seen=context.noticed), reason=reason, hint=True, subject=context.key)
 
 
 def _is_full(quota: ResourceQuota, resource: str) -> bool:

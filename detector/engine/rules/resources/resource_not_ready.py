@@ -37,10 +37,10 @@ def check(context: RuleContext, resource: CustomResource | Route) -> Finding | N
     if health.state is not State.FAILING or missing_backends(context.cluster, resource):
         return None
     finding = Finding(
-        words.because(f"is not ready ({_sign(health)})", health.message),
+        f"is not ready ({_sign(health)})",
         context.onset(health.since, seen=context.last_change),
-        health.message,
-        _describe(resource),
+        quote=health.message,
+        next_step=_describe(resource),
         suspects=tuple(
             Suspect(key_of(qualified(each.kind, each.group), each.namespace, each.name), "depends on")
             for each in health.depends_on

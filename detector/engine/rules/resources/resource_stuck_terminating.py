@@ -1,5 +1,4 @@
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import node_key
@@ -35,9 +34,10 @@ def check(context: RuleContext) -> Finding | None:
     pods = _finalizers.pods_awaited(context.cluster, context.key, state)
     grace = _finalizers.end_of_grace(pods)
     return Finding(
-        words.because("is stuck terminating", _finalizers.held_by(state, pods)),
+        "is stuck terminating",
         since,
-        f"Its finalizers are {', '.join(state.finalizers)}." if len(state.finalizers) > 1 else "",
+        reason=_finalizers.held_by(state, pods),
+        remark=f"Its finalizers are {', '.join(state.finalizers)}." if len(state.finalizers) > 1 else "",
         not_before=grace and grace + _finalizers.CLEAN_UP,
         subject=context.key,
     )

@@ -1,5 +1,4 @@
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import kind_of
@@ -8,7 +7,7 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model import event_reasons
 from detector.engine.model.object_state import Signal
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._messages import culprit
+from detector.engine.rules._messages import find_culprit
 from detector.engine.rules.pods._pods import has_ended
 from detector.observations.facts import Event
 
@@ -37,13 +36,11 @@ def check(context: RuleContext) -> Finding | None:
         return is_too_short, signal.began, reason
 
     reason, signal = min(repeating, key=rank)
-    what, suspects = culprit(signal.message, context.subject.namespace, context.node)
+    culprit = find_culprit(signal.message, context.subject.namespace, context.node)
     warning = of_signal(signal)._replace(event_reason=reason)
-    return warning.finding(
-        words.because(f"keeps getting the warning {reason}", what),
-        detail=f"{signal.count(signal.began)} times so far: {signal.message}",
-        suspects=suspects,
-    )
+    finding = warning.finding(f"keeps getting the warning {reason}", suspects=culprit.suspects)
+    finding.remark = f"It has come {signal.count(signal.began)} times so far."
+    return culprit.explain(finding)
 
 
 def _is_repeating(context: RuleContext, reason: str, signal: Signal) -> bool:

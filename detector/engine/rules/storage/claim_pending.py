@@ -26,8 +26,8 @@ def check(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
         return None
     if claim.phase == "Lost":
         context.waive_wait()
-        summary = f"is lost: its volume {claim.volume} is gone, or is bound to another claim"
-        return Finding(summary, context.onset(seen=context.last_change), subject=context.key)
+        reason = f"its volume {claim.volume} is gone, or is bound to another claim"
+        return Finding("is lost", context.onset(seen=context.last_change), reason=reason, subject=context.key)
     if claim.phase != "Pending":
         return None
     class_key = key_of(StorageClass.kind, "", claim.storage_class or "")
@@ -42,8 +42,10 @@ def check(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
     if since is not None and context.is_before(since + min(_USUAL_PROVISIONING, context.limits.after)):
         return None
     suspects = (Suspect(class_key, "asks for", "shared"),) if _lacks_class(context, claim) else ()
-    why = _bypassed_scheduler(claim, consumers) or _why(context, claim, storage_class)
-    return Finding(words.because("is not bound", why), since, why, suspects=suspects, subject=context.key)
+    quote, reason = "", _bypassed_scheduler(claim, consumers)
+    if not reason:
+        quote, reason = _why(context, claim, storage_class)
+    return Finding("is not bound", since, reason=reason, quote=quote, suspects=suspects, subject=context.key)
 
 
 def _waits_for_a_pod(context: RuleContext, storage_class: StorageClass | None) -> bool:
@@ -79,22 +81,22 @@ def _lacks_class(context: RuleContext, claim: PersistentVolumeClaim) -> bool:
     return context.cluster.is_missing(key_of(StorageClass.kind, "", claim.storage_class))
 
 
-def _why(context: RuleContext, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> str:
+def _why(context: RuleContext, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> tuple[str, str]:
+    """Returns why the claim is unbound: what the cluster says, and what we can add."""
     failure = context.object.signal(SignalName.PROVISIONING_FAILED)
     unanswered = context.object.signal(SignalName.PROVISIONER_ASKED)
     unmatched = context.object.signal(SignalName.NO_VOLUME_FITS)
     provisioner = claim.provisioner or (storage_class.provisioner if storage_class else "")
     if provisioner not in ("", _NO_PROVISIONER) or unanswered:
         if failure:
-            return failure.message
-        return f"provisioner {provisioner} has not answered" if provisioner else "its provisioner has not answered"
+            return failure.message, ""
+        return "", f"provisioner {provisioner} has not answered" if provisioner else "its provisioner has not answered"
     # With no one to make a volume, it needs one that exists. A class need not exist for that.
     nearest = nearest_volume(context.cluster, claim)
+    difference = nearest.text if nearest else ""
     if nearest is not None and nearest.is_of_its_class:
-        return nearest.text
-    reasons = [nearest.text] if nearest else []
+        return "", difference
     if _lacks_class(context, claim):
-        reasons.insert(0, f"StorageClass {claim.storage_class} does not exist")
-    elif said := failure or unmatched:
-        reasons.insert(0, said.message)
-    return "; ".join(reasons)
+        return "", words.clauses(f"StorageClass {claim.storage_class} does not exist", difference)
+    said = failure or unmatched
+    return said.message if said else "", difference

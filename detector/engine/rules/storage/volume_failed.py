@@ -1,11 +1,10 @@
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._messages import culprit
+from detector.engine.rules._messages import find_culprit
 from detector.observations.facts import PersistentVolume, PersistentVolumeClaim, VolumeAttachment
 from detector.observations.quantities import quantity
 
@@ -39,10 +38,8 @@ def check(context: RuleContext) -> Finding | None:
 
 def _volume(context: RuleContext, volume: PersistentVolume) -> Finding | None:
     if volume.phase == "Failed":
-        summary = words.because("has failed", volume.message or volume.reason)
-        return Finding(
-            summary, context.onset(volume.phase_changed, seen=context.last_change), volume.message, subject=context.key
-        )
+        since = context.onset(volume.phase_changed, seen=context.last_change)
+        return Finding("has failed", since, quote=volume.message or volume.reason, subject=context.key)
     if volume.phase == "Released":  # a CSI driver leaves it so
         return _by_events(context, SignalName.DELETE_FAILED, "cannot be deleted")
     return None
@@ -51,8 +48,8 @@ def _volume(context: RuleContext, volume: PersistentVolume) -> Finding | None:
 def _resize(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
     for type in _RESIZE_ERRORS:
         if error := claim.when(type):
-            what = "cannot be modified" if type == "ModifyVolumeError" else "cannot be resized"
-            return _keeps_failing(context, what, error.message, context.onset(error.since, seen=context.last_change))
+            problem = "cannot be modified" if type == "ModifyVolumeError" else "cannot be resized"
+            return _keeps_failing(context, problem, error.message, context.onset(error.since, seen=context.last_change))
     if claim.resize_status.endswith(("Infeasible", "Failed")):
         return _keeps_failing(
             context, "cannot be resized", claim.resize_status, context.onset(seen=context.last_change)
@@ -66,40 +63,44 @@ def _resize(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | Non
 def _attachment(context: RuleContext, attachment: VolumeAttachment) -> Finding | None:
     """An error holds only the latest attempt, so its time is not the onset."""
     if attachment.detach_error:
-        what, error, stated = (
+        problem, error, stated = (
             f"cannot detach it from node {attachment.node}",
             attachment.detach_error,
             attachment.deleting,
         )
     elif attachment.attached is False and attachment.deleting is None:
-        what, error, stated = f"cannot attach it to node {attachment.node}", attachment.attach_error, attachment.created
+        problem, error, stated = (
+            f"cannot attach it to node {attachment.node}",
+            attachment.attach_error,
+            attachment.created,
+        )
     else:
         return None
     since = context.onset(stated, seen=context.last_change)
-    finding = _keeps_failing(context, what, error or f"driver {attachment.attacher} has not answered", since)
-    if not error and since is not None:
-        finding.not_before = since + _NEVER_ANSWERED
+    finding = _keeps_failing(context, problem, error, since)
+    if not error:
+        finding.reason = f"driver {attachment.attacher} has not answered"
+        finding.not_before = 0.0 if since is None else since + _NEVER_ANSWERED
     if attachment.volume:
         finding.subject = key_of("PersistentVolume", "", attachment.volume)
     return finding
 
 
-def _by_events(context: RuleContext, name: SignalName, what: str) -> Finding | None:
+def _by_events(context: RuleContext, name: SignalName, problem: str) -> Finding | None:
     signal = context.ongoing(context.object.signal(name))
     if signal is None or signal.last - signal.began < _KEEPS_FAILING:
         return None
-    finding = _keeps_failing(context, what, signal.message, signal.began)
+    finding = _keeps_failing(context, problem, signal.message, signal.began)
     finding.until = signal.until
     return finding
 
 
-def _keeps_failing(context: RuleContext, what: str, error: str, since: float | None) -> Finding:
-    _, suspects = culprit(error, context.subject.namespace)
+def _keeps_failing(context: RuleContext, problem: str, error: str, since: float | None) -> Finding:
     return Finding(
-        words.because(what, error),
+        problem,
         since,
-        error,
+        quote=error,
         not_before=0.0 if since is None else since + _KEEPS_FAILING,
-        suspects=suspects,
+        suspects=find_culprit(error, context.subject.namespace).suspects,
         subject=context.key,
     )

@@ -25,7 +25,7 @@ def check(context: RuleContext, autoscaler: HorizontalPodAutoscaler) -> Finding 
         return None  # the condition is left over from when it last worked
     target = f"{autoscaler.target.kind} {autoscaler.target.name}" if autoscaler.target else "its target"
     maximum = f"its maximum of {autoscaler.maximum} replicas" if autoscaler.maximum else "its maximum"
-    summary = f"holds {target} at {maximum}, and wants more"
+    problem = f"holds {target} at {maximum}, and wants more"
     rescaled = context.object.signal(SignalName.RESCALED)  # `kubectl describe` shows no condition's time
     stated = limited.since or (rescaled.last if rescaled else None)
-    return Finding(summary, context.onset(stated, seen=context.last_change), subject=context.key)
+    return Finding(problem, context.onset(stated, seen=context.last_change), subject=context.key)

@@ -1,7 +1,6 @@
 import re
 
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
@@ -85,8 +84,10 @@ def _is_unbroken(errors: Signal, wait: float) -> bool:
 
 def _finding(context: RuleContext, error: str, since: float | None) -> Finding:
     return Finding(
-        words.because("cannot scale", _PREAMBLE.sub("", error)),
+        "cannot scale",
         since,
-        error,
+        quote=error,
+        gist=_PREAMBLE.sub("", error),
+        summary_suffices=True,
         subject=context.key,
     )

@@ -7,7 +7,7 @@ from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.relations import OWNER
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._memory import Memory, keep, recall
-from detector.engine.rules._messages import culprit
+from detector.engine.rules._messages import find_culprit
 from detector.engine.rules.workloads._schedules import is_due_in_utc, next_two_runs
 from detector.observations.facts import CronJob, Job
 
@@ -48,10 +48,11 @@ def check(context: RuleContext, cron_job: CronJob) -> Finding | None:
         return _blocked(context, cron_job, missed, first, longest_run)
     refusal = context.object.signal(SignalName.RUN_REFUSED)
     if refusal is None or refusal.last < last:
-        detail = "No run is in its way, and none was refused. The controller manager starts them."
-        return Finding(missed, first, "" if cron_job.partial else detail, subject=context.key)
-    why, suspects = culprit(refusal.message, cron_job.namespace)
-    return Finding(words.because(missed, why), first, refusal.message, suspects=suspects, subject=context.key)
+        remark = "No run is in its way, and none was refused. The controller manager starts them."
+        return Finding(missed, first, remark="" if cron_job.partial else remark, subject=context.key)
+    culprit = find_culprit(refusal.message, cron_job.namespace)
+    finding = Finding(missed, first, quote=refusal.message, suspects=culprit.suspects, subject=context.key)
+    return culprit.explain(finding)
 
 
 def _in_force_since(context: RuleContext, cron_job: CronJob) -> float:
@@ -99,10 +100,11 @@ def _blocked(context: RuleContext, cron_job: CronJob, missed: str, first: float,
     if not context.was_ready_to_fire and context.is_before(started + _RUNS_VARY * longest_run):
         return None
     return Finding(
-        f"{missed}: {f'Job {name}' if name else 'a run'} is still running, and its concurrency policy is Forbid",
+        missed,
         first,
-        f"No earlier run took more than {words.lasting(longest_run)}." if longest_run else "",
-        words.kubectl("describe", f"job/{name}", namespace=cron_job.namespace) if name else "",
+        reason=f"{f'Job {name}' if name else 'a run'} is still running, and its concurrency policy is Forbid",
+        remark=f"No earlier run took more than {words.lasting(longest_run)}." if longest_run else "",
+        next_step=words.kubectl("describe", f"job/{name}", namespace=cron_job.namespace) if name else "",
         suspects=(Suspect(key, "waits for"),),
         subject=context.key,
     )

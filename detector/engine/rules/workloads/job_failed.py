@@ -24,7 +24,7 @@ def check(context: RuleContext) -> Finding | None:
         return None
     job = context.subject
     logs = words.kubectl("logs", f"job/{job.name}", namespace=job.namespace)
-    return failure.finding(words.because("has failed", failure.message), next_step=logs)
+    return failure.finding("has failed", next_step=logs)
 
 
 def _in_events(context: RuleContext) -> Evidence | None:

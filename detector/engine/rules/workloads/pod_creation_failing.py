@@ -1,11 +1,10 @@
 from detector.config.values import MINUTE
-from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.rule import RuleContext, Unwatched, rule
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._messages import culprit
+from detector.engine.rules._messages import find_culprit
 from detector.observations.facts import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 
 # A controller's back-off grows to 1000 s.
@@ -29,9 +28,12 @@ def check(context: RuleContext) -> Finding | None:
     refusal = evidence(context, Workload, _in_state, _in_events)
     if refusal is None:
         return None
-    what, suspects = culprit(refusal.message, context.subject.namespace)
-    summary = words.because("cannot create pods", what.rpartition("is forbidden: ")[2])
-    return refusal.finding(summary, suspects=suspects)
+    culprit = find_culprit(refusal.message, context.subject.namespace)
+    return culprit.explain(refusal.finding("cannot create pods", suspects=culprit.suspects), _without_pod_name)
+
+
+def _without_pod_name(message: str) -> str:
+    return message.rpartition("is forbidden: ")[2]
 
 
 def _in_events(context: RuleContext) -> Evidence | None:

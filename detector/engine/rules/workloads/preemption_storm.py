@@ -29,8 +29,8 @@ def check(context: RuleContext) -> Finding | None:
     return Finding(
         f"{what} within {words.lasting(window)}",
         context.onset(preemptions.nth_latest(context.limits.count)),
-        f"The latest was {title(preemptions.related)}.",
-        words.kubectl("get", "events", "-A", "--field-selector", "reason=Preempted"),
+        remark=f"The latest was {title(preemptions.related)}.",
+        next_step=words.kubectl("get", "events", "-A", "--field-selector", "reason=Preempted"),
         happened=preemptions.last,
         subject=context.key,
     )

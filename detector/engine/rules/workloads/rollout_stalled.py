@@ -34,21 +34,28 @@ def check(context: RuleContext, workload: Workload) -> Finding | None:
     if workload.paused or workload.deleting or workload.desired == 0:
         return None
     if isinstance(workload, Deployment):
-        summary, stall = "has passed the progress deadline of its rollout", _past_its_deadline(context, workload)
+        problem, stall = "has passed the progress deadline of its rollout", _past_its_deadline(context, workload)
     else:
-        summary, stall = "has a rollout that stands still", _standing_still(context, workload)
+        problem, stall = "has a rollout that stands still", _standing_still(context, workload)
     if stall is None:
         return None
 
     pods = unready_pods(context)
     suspects, excused = blame_nodes(context, stall.since, pods)
     if workload.updated is not None and workload.desired is not None:
-        summary += f", with {workload.updated} of {workload.desired} pods updated"
+        problem += f", with {workload.updated} of {workload.desired} pods updated"
         if pods:  # else "1 of 1 pods updated" would read as a success
-            summary += f" and {len(pods)} not ready"
+            problem += f" and {len(pods)} not ready"
     status = rollout_command(workload, "status", "--watch=false")
     return Finding(
-        summary, stall.since, stall.message, status, not_before=excused, suspects=suspects, objects=keys_of(pods)
+        problem,
+        stall.since,
+        quote=stall.message,
+        gist="",
+        next_step=status,
+        not_before=excused,
+        suspects=suspects,
+        objects=keys_of(pods),
     )
 
 

@@ -31,8 +31,8 @@ def check(context: RuleContext, workload: Workload) -> Finding | None:
     pods = context.cluster.owned(context.key, Pod)
     is_replacing = any(pod.terminating or (pod.created or 0) >= time for pod in pods)
     effect = "its pods are being replaced" if is_replacing else "its pods are not being replaced so far"
-    summary = f"got revision {revision.message} though nobody changed it, and {effect}"
-    return Finding(summary, time, _USUAL_CAUSE, rollout_command(workload, "history"), happened=time)
+    problem = f"got revision {revision.message} though nobody changed it, and {effect}"
+    return Finding(problem, time, remark=_USUAL_CAUSE, next_step=rollout_command(workload, "history"), happened=time)
 
 
 def _is_unexpected(context: RuleContext, workload: Workload, time: float) -> bool:

@@ -26,10 +26,10 @@ def check(context: RuleContext, workload: Workload) -> Finding | None:
     pods = unready_pods(context)
     since = _onset(context, workload, pods)
     suspects, excused = blame_nodes(context, since, pods)
-    summary = "is unavailable"
+    reason = ""
     if workload.ready is not None and workload.desired is not None:
-        summary += f": {workload.ready} of {workload.desired} pods are ready"
-    return Finding(summary, since, not_before=excused, suspects=suspects, objects=keys_of(pods))
+        reason = f"{workload.ready} of {workload.desired} pods are ready"
+    return Finding("is unavailable", since, reason=reason, not_before=excused, suspects=suspects, objects=keys_of(pods))
 
 
 def _short_of_pods(context: RuleContext, workload: Workload) -> Finding | None:
@@ -38,8 +38,8 @@ def _short_of_pods(context: RuleContext, workload: Workload) -> Finding | None:
         return None
     if workload.ready >= workload.desired or context.cluster.owned(context.key, Pod):
         return None
-    summary = f"is short of pods: {workload.ready} of {workload.desired} are ready"
-    return Finding(summary, None, hint=True, weak=True)
+    reason = f"{workload.ready} of {workload.desired} are ready"
+    return Finding("is short of pods", None, reason=reason, hint=True, weak=True)
 
 
 def _available(workload: Workload) -> Condition | None:

@@ -103,8 +103,8 @@ def _many(context: RuleContext, removals: list[ChangeRow]) -> Finding | None:
     return Finding(
         f"has had {len(burst)} workloads {_how(burst)}{by}, in {words.listed(namespaces)}",
         burst[count - 1].time,
-        f"They are {words.listed((title(row.key) for row in burst), most=10)}.",
-        _show(namespaces[0] if len(namespaces) == 1 else ""),
+        remark=f"They are {words.listed((title(row.key) for row in burst), most=10)}.",
+        next_step=_show(namespaces[0] if len(namespaces) == 1 else ""),
         until=burst[0].time + _TAKEN_AS_MEANT,
         objects=tuple(row.key for row in burst),
     )
