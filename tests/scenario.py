@@ -40,6 +40,11 @@ def names(alerts):
     return sorted(alert.labels["alertname"] for alert in alerts)
 
 
+def gist_of(finding):
+    """Returns the part of the cluster's words that the finding puts in a summary."""
+    return finding.quote if finding.gist is None else finding.gist
+
+
 class Scenario:
     """With `events_only`, no object is ever seen, as in a pasted list of events. `stream` keeps all that was said."""
 
@@ -163,6 +168,17 @@ class Scenario:
 
     def firing(self, alertname=None):
         return [alert for alert in self.engine.firing() if alertname in (None, alert.labels["alertname"])]
+
+    def findings(self, alertname):
+        """Returns what that rule finds now, by the key of the object, whether or not its alert fires yet."""
+        rows = self.engine.cases.table.rows
+        return {key: cases[alertname].finding for key, cases in sorted(rows.items()) if alertname in cases}
+
+    def finding(self, alertname):
+        """Returns the one finding of that rule, whose alert must be firing."""
+        assert self.firing(alertname), f"firing: {names(self.firing())}"
+        (finding,) = self.findings(alertname).values()
+        return finding
 
     def ever(self, alertname=None):
         alerts = self.engine.resolved() + self.engine.firing()

@@ -6,7 +6,7 @@ from detector.observations.facts import (
     CustomResource,
     Reference,
 )
-from tests.scenario import HOUR, LONG_AGO, MINUTE, Scenario, names
+from tests.scenario import HOUR, LONG_AGO, MINUTE, Scenario, gist_of, names
 
 CERTIFICATE = Reference("Certificate", "web", "shop", group="cert-manager.io")
 APPLICATION = Reference("Application", "web", "shop")
@@ -70,7 +70,9 @@ def test_a_rule_on_a_condition_waits_and_then_fires_for_as_long_as_it_holds():
     lab.wait(5 * HOUR, 2 * MINUTE, lambda: kafka(lab, lab.condition("Warning", True, "", "storage is ephemeral")))
     (alert,) = lab.firing("Mine")
     assert alert.starts_at - began == 5 * MINUTE
-    assert alert.annotations["summary"] == "Kafka shop/bus has Warning=True: storage is ephemeral"
+    finding = lab.finding("Mine")
+    assert (alert.labels["name"], finding.problem, finding.since) == ("bus", "has Warning=True", began)
+    assert gist_of(finding) == "storage is ephemeral"
 
     kafka(lab, lab.condition("Warning", False))
     lab.wait(2 * MINUTE)
@@ -106,7 +108,8 @@ def test_a_rule_on_a_field_counts_its_wait_from_when_the_value_was_first_seen():
     lab.wait(19 * MINUTE)
     assert not lab.ever("Mine")
     lab.wait(2 * MINUTE)
-    assert lab.firing("Mine")[0].annotations["summary"].endswith("has status.sync.status=Unknown: someone edited it")
+    finding = lab.finding("Mine")
+    assert (finding.problem, finding.reason) == ("has status.sync.status=Unknown", "someone edited it")
 
     kafka(lab, status_fields={"status.sync.status": "Synced"})
     lab.wait(2 * MINUTE)

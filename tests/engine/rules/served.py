@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from detector.engine.base.keys import subject_of
 from detector.observations import kinds
 from detector.observations.facts import (
     Backend,
@@ -29,7 +30,9 @@ def see_every_kind(lab):
 
 
 def hints(lab, alertname):
-    return [hint.annotations["summary"] for hint in lab.engine.hints() if hint.labels["alertname"] == alertname]
+    """Returns the findings of that rule which are shown as hints, by the key of their object."""
+    shown = {hint.subject for hint in lab.engine.hints() if hint.labels["alertname"] == alertname}
+    return {key: finding for key, finding in lab.findings(alertname).items() if subject_of(key) in shown}
 
 
 def ingress(lab, *backends, kind=Ingress, **fields):

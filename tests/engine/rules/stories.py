@@ -1,21 +1,23 @@
 """Turns the story of a fault, or of its harmless twin, into a test. A story is given a `Scenario`."""
 
-from tests.scenario import MINUTE, Scenario, names
+from detector.engine.base.keys import subject_of
+from tests.scenario import MINUTE, Scenario, gist_of, names
 
 WITH_A_FAULT, WITH_A_TWIN = set(), set()  # the names of alerts
 
 
-def fires(alertname, after, saying, severity="warning", resolves_within=5 * MINUTE, **scenario):
+def fires(alertname, after, severity="warning", *, resolves_within=5 * MINUTE, events_only=False, **expected):
     """The alert fires once, in time, says what to fix, and resolves.
 
     The story is a generator: it breaks something, yields, and then mends it. `after` is counted from the yield. A story
-    that yields an action has it repeated every 20 s.
+    that yields an action has it repeated every 20 s. `expected` are the arguments of `_assert_found`.
     """
+    assert expected, "say what the rule should find"
     WITH_A_FAULT.add(alertname)
 
     def as_test(fault):
         def test():
-            lab = Scenario(**scenario)
+            lab = Scenario(events_only)
             story = fault(lab)
             action = next(story)
             began = lab.now
@@ -28,7 +30,7 @@ def fires(alertname, after, saying, severity="warning", resolves_within=5 * MINU
                 assert after - 1 <= delay <= after + 35, f"it fired after {delay} s"
             else:
                 assert delay <= 65, f"it fired after {delay} s"
-            assert saying in alert.annotations["summary"], alert.annotations["summary"]
+            _assert_found(lab, alert, **expected)
             assert alert.labels["severity"] == severity, alert.labels["severity"]
 
             next(story, None)
@@ -39,6 +41,21 @@ def fires(alertname, after, saying, severity="warning", resolves_within=5 * MINU
         return test
 
     return as_test
+
+
+def _assert_found(lab, alert, about=None, on=None, suspects=(), **parts):
+    """Checks the first finding of the alert.
+
+    about, on, suspects: the keys of the alert's subject, of the object with the finding, and of all that it suspects.
+    parts: what its `problem`, `reason`, `intro` or `gist` must contain, each of which must reach the alert's summary.
+    """
+    key, finding = next(iter(lab.findings(alert.labels["alertname"]).items()))
+    assert about is None or alert.subject == subject_of(about), alert.subject
+    assert on in (None, key), key
+    assert [suspect.key for suspect in finding.suspects] == list(suspects), finding.suspects
+    for field, part in parts.items():
+        assert part in (gist_of(finding) if field == "gist" else getattr(finding, field)), finding
+        assert part in alert.annotations["summary"], alert.annotations["summary"]
 
 
 def quiet(alertname, but=(), **scenario):

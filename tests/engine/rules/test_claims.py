@@ -23,14 +23,20 @@ def consumer(lab, refusal):
     return lab.pod(node="", phase="Pending", ready=None, containers=(), unscheduled=refused, claims=("data",))
 
 
-@fires("ClaimPending", 300, "is not bound: StorageClass fast does not exist")
+@fires(
+    "ClaimPending",
+    300,
+    problem="is not bound",
+    reason="StorageClass fast does not exist",
+    suspects=["StorageClass//fast"],
+)
 def test_class_is_missing(lab):
     pending = claim(lab)
     yield lambda: lab.event(pending, "ProvisioningFailed", 'storageclass.storage.k8s.io "fast" not found')
     lab.change(pending, phase="Bound")
 
 
-@fires("ClaimPending", 300, "provisioner disks.example.com has not answered")
+@fires("ClaimPending", 300, reason="provisioner disks.example.com has not answered")
 def test_provisioner_is_silent(lab):
     storage_class(lab)
     pending = claim(lab)
@@ -38,7 +44,7 @@ def test_provisioner_is_silent(lab):
     lab.change(pending, phase="Bound")
 
 
-@fires("ClaimPending", 300, "the disk quota is used up")
+@fires("ClaimPending", 300, gist="the disk quota is used up")
 def test_provisioner_fails(lab):
     storage_class(lab)
     pending = claim(lab)
@@ -46,14 +52,14 @@ def test_provisioner_fails(lab):
     lab.delete(pending)
 
 
-@fires("ClaimPending", 0, "is lost: its volume disk-1 is gone")
+@fires("ClaimPending", 0, problem="is lost", reason="its volume disk-1 is gone")
 def test_claim_is_lost(lab):
     lost = claim(lab, phase="Lost", volume="disk-1")
     yield
     lab.delete(lost)
 
 
-@fires("ClaimPending", 300, "is not bound")
+@fires("ClaimPending", 300, problem="is not bound")
 def test_wait_counts_from_the_first_consumer(lab):
     storage_class(lab, "kubernetes.io/no-provisioner", binding_mode="WaitForFirstConsumer")
     pending = claim(lab)
@@ -63,7 +69,7 @@ def test_wait_counts_from_the_first_consumer(lab):
     lab.change(pending, phase="Bound")
 
 
-@fires("ClaimPending", 300, "pod app sets nodeName, so the scheduler, which starts the binding, never sees it")
+@fires("ClaimPending", 300, reason="pod app sets nodeName, so the scheduler, which starts the binding, never sees it")
 def test_consumer_bypasses_the_scheduler(lab):
     storage_class(lab, binding_mode="WaitForFirstConsumer")
     pending = claim(lab)
@@ -97,8 +103,8 @@ def test_it_says_how_the_nearest_volume_differs(volume, says):
     lab.say(PersistentVolume("near", "", "uid-near", LONG_AGO, **fitting | volume))
     claim(lab, selector=(Requirement("tier", "In", ("hot",)),))
     lab.wait(6 * MINUTE)
-    (alert,) = lab.firing()
-    assert alert.annotations["summary"].endswith(f"the nearest volume, near, {says}")
+    assert len(lab.firing()) == 1
+    assert lab.finding("ClaimPending").reason.endswith(f"near, {says}")
 
 
 @quiet("ClaimPending")

@@ -20,7 +20,9 @@ def webhook(lab, **fields):
     return lab.say(MutatingWebhookConfiguration("policy", "", "uid-policy", LONG_AGO, webhooks=hooks))
 
 
-@fires("AdmissionWebhookUnavailable", 120, "fails closed, and Service shop/web has no ready endpoint", "critical")
+@fires(
+    "AdmissionWebhookUnavailable", 120, "critical", reason="fails closed, and Service shop/web has no ready endpoint"
+)
 def test_webhook_is_scaled_to_zero(lab):
     web = Served(lab)
     webhook(lab)
@@ -30,7 +32,7 @@ def test_webhook_is_scaled_to_zero(lab):
     web.scale(2)
 
 
-@fires("AdmissionWebhookUnavailable", 120, "Service shop/web does not exist", "critical")
+@fires("AdmissionWebhookUnavailable", 120, "critical", reason="Service shop/web does not exist")
 def test_webhook_is_left_behind(lab):
     see_every_kind(lab)
     left = webhook(lab)
@@ -38,7 +40,7 @@ def test_webhook_is_left_behind(lab):
     lab.delete(left)
 
 
-@fires("AdmissionWebhookUnavailable", 120, "Service shop/web has no port 443", "critical")
+@fires("AdmissionWebhookUnavailable", 120, "critical", reason="Service shop/web has no port 443")
 def test_webhook_calls_the_wrong_port(lab):
     Served(lab)
     webhook(lab, port=443)
@@ -65,7 +67,7 @@ def metrics_api(lab, available):
     return lab.say(APIService("v1beta1.metrics.k8s.io", "", "uid", LONG_AGO, conditions=conditions, service=service))
 
 
-@fires("APIServiceUnavailable", 300, "Service kube-system/metrics-server has no ready endpoint")
+@fires("APIServiceUnavailable", 300, reason="Service kube-system/metrics-server has no ready endpoint")
 def test_metrics_api_is_down(lab):
     metrics_api(lab, False)
     yield
@@ -83,21 +85,21 @@ def api_server(lab, **fields):
     lab.say(APIServerHealth("kube-apiserver", **{"ready": True, **fields}))
 
 
-@fires("APIServerUnhealthy", 120, "/readyz fails at etcd", "critical")
+@fires("APIServerUnhealthy", 120, "critical", reason="/readyz fails at etcd")
 def test_etcd_is_down(lab):
     api_server(lab, ready=False, failing_checks=("etcd",))
     yield
     api_server(lab)
 
 
-@fires("APIServerUnhealthy", 120, "429")
+@fires("APIServerUnhealthy", 120, reason="429")
 def test_api_server_throttles(lab):
     api_server(lab, throttled=True)
     yield
     api_server(lab)
 
 
-@fires("APIServerUnhealthy", 120, "2500 ms, where 20 ms is usual")
+@fires("APIServerUnhealthy", 120, problem="2500 ms, where 20 ms is usual")
 def test_api_server_is_slow(lab):
     api_server(lab, slow=True, latency=2.5, usual_latency=0.02)
     yield
@@ -133,7 +135,13 @@ class Leader:
         self.lab.delete(self.lease)
 
 
-@fires("ControlPlaneLeaderMissing", 75, "kube-scheduler has no leader: its holder, cp-1, has stopped", "critical")
+@fires(
+    "ControlPlaneLeaderMissing",
+    75,
+    "critical",
+    problem="kube-scheduler has no leader",
+    reason="its holder, cp-1, has stopped",
+)
 def test_scheduler_dies_with_a_clock_that_is_ahead(lab):
     scheduler = Leader(lab, skew=HOUR)
     yield
@@ -141,7 +149,7 @@ def test_scheduler_dies_with_a_clock_that_is_ahead(lab):
     scheduler.leave()
 
 
-@fires("ControlPlaneLeaderMissing", 0, "has changed hands 4 times", "critical", resolves_within=0)
+@fires("ControlPlaneLeaderMissing", 0, "critical", reason="has changed hands 4 times", resolves_within=0)
 def test_leader_keeps_changing(lab):
     scheduler = Leader(lab)
     scheduler.hand_over(4)

@@ -13,7 +13,7 @@ from detector.observations.facts import (
     Reference,
     ReplicaSet,
 )
-from tests.scenario import MINUTE, Scenario
+from tests.scenario import MINUTE, Scenario, gist_of
 
 REFUSED = "dial tcp 10.0.0.7:8080: connect: connection refused"
 HTTP = Probe("liveness", "http", 8080)
@@ -63,9 +63,14 @@ def test_why_a_liveness_probe_kills(probes, failure, life, mechanism):
     lab.event(pod, "Unhealthy", f"Liveness probe failed: {failure}", container="main")
     lab.event(pod, "Killing", "Container main failed liveness probe, will be restarted", False, "main", times=4)
     lab.wait(1)
-    crashing, killed = (alert.annotations["summary"] for alert in lab.firing())
-    assert (mechanism or f"a probe has it killed: Liveness probe failed: {failure}") in crashing
-    assert (mechanism or "failed liveness probe, will be restarted") in killed
+    crashing, killed = lab.finding("PodCrashLooping"), lab.finding("PodKilledRepeatedly")
+    assert failure in killed.quote
+    if mechanism:
+        assert mechanism in crashing.reason
+        assert mechanism in killed.reason
+    else:
+        assert (crashing.reason, gist_of(crashing)) == ("", f"Liveness probe failed: {failure}")
+        assert (killed.reason, gist_of(killed)) == ("", "Container main failed liveness probe, will be restarted")
 
 
 @pytest.mark.parametrize(("code", "is_blamed"), [(143, True), (1, False)])
@@ -74,7 +79,7 @@ def test_an_exit_code_stands_in_for_a_lost_killing_event(code, is_blamed):
     pod = crashed(lab, owner_with(lab, probes=(Probe("liveness", "grpc", 8080, 1, 1),)), Exit(code, "Error"))
     lab.event(pod, "Unhealthy", "Liveness probe failed: timeout", container="main")
     lab.wait(1)
-    assert ("before it has had time to start" in lab.firing()[0].annotations["summary"]) == is_blamed
+    assert ("before it has had time to start" in lab.finding("PodCrashLooping").reason) == is_blamed
 
 
 def test_a_probe_that_killed_long_ago_is_not_blamed_for_a_crash():
@@ -86,7 +91,7 @@ def test_a_probe_that_killed_long_ago_is_not_blamed_for_a_crash():
     end = Exit(1, "Error", "", lab.now - 2, lab.now)
     lab.change(pod, containers=(Container("main", "", "waiting", False, 4, None, "CrashLoopBackOff", "", end),))
     lab.wait(1)
-    assert lab.firing("PodCrashLooping")[0].annotations["summary"].endswith("(last exit 1, Error)")
+    assert lab.finding("PodCrashLooping").reason.endswith("(last exit 1, Error)")
 
 
 @pytest.mark.parametrize(
@@ -94,7 +99,7 @@ def test_a_probe_that_killed_long_ago_is_not_blamed_for_a_crash():
     [
         (9090, REFUSED, "the readiness probe asks port 9090; the container declares 8080"),
         (8080, "failed to connect service", "which the liveness probe finds open: probably the wrong protocol"),
-        (8080, REFUSED, "connection refused"),
+        (8080, REFUSED, None),
     ],
 )
 def test_why_a_readiness_probe_fails(port, failure, mechanism):
@@ -104,9 +109,13 @@ def test_why_a_readiness_probe_fails(port, failure, mechanism):
     lab.wait(
         6 * MINUTE, 10, lambda: lab.event(pod, "Unhealthy", f"Readiness probe failed: {failure}", container="main")
     )
-    (alert,) = lab.firing()
-    assert alert.annotations["summary"].endswith(mechanism)
-    assert failure in alert.annotations["description"]
+    assert len(lab.firing()) == 1
+    finding = lab.finding("ProbeFailing")
+    assert failure in finding.quote
+    if mechanism:
+        assert finding.reason.endswith(mechanism)
+    else:
+        assert (finding.reason, gist_of(finding)) == ("", finding.quote)
 
 
 @pytest.mark.parametrize(("limits", "said"), [({"memory": "64Mi"}, "limit is 64Mi"), ({}, "no memory limit")])
@@ -114,7 +123,8 @@ def test_an_oom_kill_is_put_beside_the_limit(limits, said):
     lab = Scenario()
     crashed(lab, owner_with(lab, limits=limits), Exit(137, "OOMKilled", "", lab.now - 9, lab.now))
     lab.wait(1)
-    assert [said in alert.annotations["summary"] for alert in lab.firing()] == [True, True]
+    assert said in lab.finding("ContainerOOMKilled").reason
+    assert said in lab.finding("PodCrashLooping").reason
 
 
 def test_a_limit_too_low_for_the_sandbox_is_named():
@@ -122,7 +132,9 @@ def test_a_limit_too_low_for_the_sandbox_is_named():
     pod = lab.waiting_pod(owner=owner_with(lab, limits={"memory": "1Mi"}))
     error = "failed to create task: " * 12 + "unable to start container process: container init was OOM-killed"
     lab.wait(6 * MINUTE, 20, lambda: lab.event(pod, "FailedCreatePodSandBox", error))
-    assert "sandbox: container init was OOM-killed; its memory limit is 1Mi" in lab.firing()[0].annotations["summary"]
+    finding = lab.finding("PodSandboxFailing")
+    assert (finding.quote, finding.gist) == (error, "container init was OOM-killed")
+    assert "limit is 1Mi" in finding.reason
 
 
 def test_a_crash_loop_quotes_the_termination_message_and_the_end_of_the_log():
@@ -131,10 +143,19 @@ def test_a_crash_loop_quotes_the_termination_message_and_the_end_of_the_log():
     log = "".join(f"loading module {number}\n" for number in range(200)) + "panic: migration 17 failed\n"
     lab.say(LogTail(pod.name, "shop", "main", log))
     lab.wait(MINUTE)
-    said = lab.firing()[0].annotations
-    assert "it ended with: no such table: carts" in said["summary"]
-    assert "loading module 199 | panic: migration 17 failed" in said["description"]
-    assert "loading module 1 " not in said["description"]
+    finding = lab.finding("PodCrashLooping")
+    assert gist_of(finding) == "no such table: carts"
+    assert finding.remark.endswith("loading module 199 | panic: migration 17 failed")
+    assert "loading module 1 " not in finding.remark
+
+
+def test_a_log_that_is_also_the_termination_message_is_quoted_once():
+    lab, log = Scenario(), "starting\npanic: migration 17 failed\n"
+    pod = crashed(lab, owner_with(lab), Exit(1, "Error", log, lab.now - 2, lab.now))
+    lab.say(LogTail(pod.name, "shop", "main", log))
+    lab.wait(MINUTE)
+    finding = lab.finding("PodCrashLooping")
+    assert (finding.quote, finding.remark) == (log, "")
 
 
 @pytest.mark.parametrize(
@@ -146,7 +167,7 @@ def test_a_crash_loop_quotes_the_termination_message_and_the_end_of_the_log():
         ("2 node(s) didn't match Pod's node affinity/selector", {"node_selector": {"disk": "nvme"}}, "no node matches"),
         ("1 node(s) didn't match Pod's node affinity/selector", {"node_selector": {"disk": "ssd"}}, "is disk=ssd"),
         ("2 node(s) were unschedulable", {}, "every node is cordoned"),
-        ("1 node(s) were unschedulable, 1 node(s) had untolerated taint", {}, "untolerated taint"),
+        ("1 node(s) were unschedulable, 1 node(s) had untolerated taint", {}, ""),
     ],
 )
 def test_why_no_node_takes_a_pod(refusal, spec, said):
@@ -155,14 +176,16 @@ def test_why_no_node_takes_a_pod(refusal, spec, said):
     unscheduled = lab.condition("PodScheduled", False, "Unschedulable", f"0/2 nodes are available: {refusal}.")
     lab.pod(owner=owner_with(lab, **spec), node="", phase="Pending", ready=None, containers=(), unscheduled=unscheduled)
     lab.wait(3 * MINUTE)
-    assert lab.firing()[0].annotations["summary"].endswith(said)
+    finding = lab.finding("PodUnschedulable")
+    assert refusal in gist_of(finding)
+    assert finding.reason.endswith(said) if said else not finding.reason
 
 
 def test_an_exit_code_is_put_in_words():
     lab = Scenario()
     crashed(lab, owner_with(lab), Exit(139, "Error", "", lab.now - 2, lab.now))
     lab.wait(1)
-    assert lab.firing()[0].annotations["summary"].endswith("(last exit 139, Error); that is a segmentation fault")
+    assert lab.finding("PodCrashLooping").reason.endswith("(last exit 139, Error); that is a segmentation fault")
 
 
 def test_what_wraps_an_error_or_trails_it_is_left_out():
@@ -173,7 +196,5 @@ def test_what_wraps_an_error_or_trails_it_is_left_out():
     error = f'rpc error: code = Unknown desc = failed to setup network for sandbox "{"f" * 64}": no addresses'
     lab.event(lab.waiting_pod(name="b"), "FailedCreatePodSandBox", error)
     lab.wait(6 * MINUTE)
-    assert [alert.annotations["summary"] for alert in lab.firing()] == [
-        "Pod shop/b cannot get a sandbox: no addresses",
-        "Pod shop/a cannot be scheduled: 0/2 nodes are available: 2 Too many pods",
-    ]
+    assert gist_of(lab.finding("PodSandboxFailing")) == "no addresses"
+    assert gist_of(lab.finding("PodUnschedulable")) == "0/2 nodes are available: 2 Too many pods"

@@ -19,7 +19,9 @@ from tests.engine.rules.stories import fires, quiet
 from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE, Scenario, names, settings_of
 
 
-@fires("ServiceWithoutEndpoints", 120, "selector app=wbe matches no pod; those of Deployment shop/web have app=web")
+@fires(
+    "ServiceWithoutEndpoints", 120, reason="selector app=wbe matches no pod; those of Deployment shop/web have app=web"
+)
 def test_selector_is_mistyped(lab):
     web = Served(lab)
     lab.wait(HOUR)
@@ -35,19 +37,19 @@ def test_the_cause_is_kept_while_the_endpoints_catch_up():
     lab.wait(5 * MINUTE)
     lab.change(web.service, selector={"app": "web"})
     lab.wait(5)
-    assert "selector" in lab.firing()[0].annotations["summary"]
+    assert "selector" in lab.finding("ServiceWithoutEndpoints").reason
     lab.wait(MINUTE)
-    assert "are ready, but are not listed" in lab.firing()[0].annotations["summary"]
+    assert "are ready, but are not listed" in lab.finding("ServiceWithoutEndpoints").reason
 
 
-@fires("ServiceWithoutEndpoints", 119, "does not match the pods of Deployment shop/web")
+@fires("ServiceWithoutEndpoints", 119, reason="does not match the pods of Deployment shop/web")
 def test_selector_never_matched_the_workload_of_its_name(lab):
     web = Served(lab, selector={"app": "web", "tier": "front"})
     yield
     web.edit(selector={"app": "web"})
 
 
-@fires("ServiceWithoutEndpoints", 120, "port 80: its pods have no port named htp")
+@fires("ServiceWithoutEndpoints", 120, problem="port 80", reason="its pods have no port named htp")
 def test_port_name_is_mistyped(lab):
     web = Served(lab, ports=(ServicePort(80, "web", "http"),))
     web.edit(ports=(ServicePort(80, "htp", "http"),))
@@ -55,7 +57,7 @@ def test_port_name_is_mistyped(lab):
     web.edit(ports=(HTTP,))
 
 
-@fires("ServiceWithoutEndpoints", 120, "none of its 2 pods is ready")
+@fires("ServiceWithoutEndpoints", 120, reason="none of its 2 pods is ready")
 def test_pods_stop_being_ready_though_they_are_published(lab):
     web = Served(lab, publishes_not_ready=True)
     web.set_ready(False)
@@ -63,7 +65,7 @@ def test_pods_stop_being_ready_though_they_are_published(lab):
     web.set_ready(True)
 
 
-@fires("ServiceWithoutEndpoints", 120, "Deployment shop/web has no pod")
+@fires("ServiceWithoutEndpoints", 120, reason="Deployment shop/web has no pod")
 def test_pods_are_not_replaced(lab):
     web = Served(lab)
     web.stop_pods()
@@ -71,7 +73,7 @@ def test_pods_are_not_replaced(lab):
     web.scale(0)
 
 
-@fires("ServiceWithoutEndpoints", 120, "its selector app=api matches no pod")
+@fires("ServiceWithoutEndpoints", 120, reason="its selector app=api matches no pod")
 def test_an_ingress_starts_to_use_an_empty_service(lab):
     see_every_kind(lab)
     lab.say(Service("web", "shop", "uid", LONG_AGO, selector={"app": "api"}, ports=(HTTP,)))
@@ -95,9 +97,8 @@ def test_scaled_to_zero_behind_an_ingress(lab):
     ingress(lab)
     web.scale(0)
     lab.wait(HOUR)
-    assert hints(lab, "ServiceWithoutEndpoints") == [
-        "Service shop/web has no ready endpoint: Deployment shop/web is scaled to zero"
-    ]
+    ((key, hint),) = hints(lab, "ServiceWithoutEndpoints").items()
+    assert (key, hint.reason) == ("Service/shop/web", "Deployment shop/web is scaled to zero")
     web.deployment = lab.change(web.deployment, desired=2)
     lab.wait(MINUTE)
     web.start_pods()
@@ -136,7 +137,7 @@ def test_endpoints_are_out_of_sight(lab):
     web.edit(selector={"app": "web"})
 
 
-@fires("IngressBackendMissing", 120, "Service shop/web, which does not exist")
+@fires("IngressBackendMissing", 120, problem="Service shop/web, which does not exist", suspects=["Service/shop/web"])
 def test_backend_is_deleted(lab):
     web = Served(lab)
     ingress(lab)
@@ -146,7 +147,12 @@ def test_backend_is_deleted(lab):
     lab.change(web.service, uid="another")
 
 
-@fires("IngressBackendMissing", 120, "port 8080 of Service shop/web, which has only 80 (http)")
+@fires(
+    "IngressBackendMissing",
+    120,
+    problem="port 8080 of Service shop/web, which has only 80 (http)",
+    suspects=["Service/shop/web"],
+)
 def test_ingress_names_the_target_port(lab):
     Served(lab)
     ingress(lab, Backend("web", 8080))
@@ -186,7 +192,7 @@ def load_balancer(lab, **fields):
     return lab.say(Service("edge", "shop", "uid-edge", lab.now, type="LoadBalancer", selector={}, **fields))
 
 
-@fires("LoadBalancerPending", 600, "has no load balancer address: could not find any suitable subnets")
+@fires("LoadBalancerPending", 600, problem="has no load balancer address", gist="could not find any suitable subnets")
 def test_provider_refuses(lab):
     service = load_balancer(lab, has_address=False)
     error = "Error syncing load balancer: failed to ensure load balancer: could not find any suitable subnets"
@@ -220,7 +226,7 @@ def test_a_failing_sync_is_reported_once(has_address, is_seen, expected):
     assert names(lab.ever()) == [expected]
 
 
-@fires("ServicePortMismatch", 120, "it sends port 80 to 8008, but its pods declare 8080")
+@fires("ServicePortMismatch", 120, reason="it sends port 80 to 8008, but its pods declare 8080")
 def test_target_port_is_edited(lab):
     web = Served(lab)
     web.edit(ports=(ServicePort(80, 8008),))
@@ -228,7 +234,7 @@ def test_target_port_is_edited(lab):
     web.edit(ports=(HTTP,))
 
 
-@fires("ServicePortMismatch", 120, "it sends UDP to port 8080, which is TCP")
+@fires("ServicePortMismatch", 120, reason="it sends UDP to port 8080, which is TCP")
 def test_protocol_is_edited_and_left_for_a_day(lab):
     web = Served(lab)
     web.edit(ports=(ServicePort(80, 8080, protocol="UDP"),))
@@ -242,7 +248,7 @@ def test_a_port_that_was_never_declared(lab):
     Served(lab, ports=(ServicePort(80, 3000),))
     silent = Served(lab, "api", declared=())
     silent.edit(ports=(ServicePort(80, 3000),))
-    assert [hint.split()[1] for hint in hints(lab, "ServicePortMismatch")] == ["shop/web"]
+    assert list(hints(lab, "ServicePortMismatch")) == ["Service/shop/web"]
 
 
 def calling(host, port=80, name="API_ADDR"):
@@ -252,7 +258,8 @@ def calling(host, port=80, name="API_ADDR"):
 @fires(
     "DependencyMissing",
     120,
-    "API_ADDR has paymnets:80, but Service shop/paymnets does not exist; Service payments does",
+    reason="API_ADDR has paymnets:80, but Service shop/paymnets does not exist; Service payments does",
+    suspects=["Service/shop/paymnets"],
 )
 def test_an_address_is_mistyped(lab):
     Served(lab, "payments")
@@ -263,7 +270,7 @@ def test_an_address_is_mistyped(lab):
     web.set_variables(optional, calling("payments"))
 
 
-@fires("DependencyMissing", 120, "Service bank/payments has only port 8443")
+@fires("DependencyMissing", 120, reason="Service bank/payments has only port 8443", suspects=["Service/bank/payments"])
 def test_a_called_port_is_edited_away_and_left_for_a_day(lab):
     payments = Served(lab, "payments", "bank")
     Served(lab, variables=(calling("payments.bank.svc.cluster.local"),))
@@ -290,8 +297,9 @@ def test_what_no_edit_broke_is_a_hint_and_a_near_miss_comes_first(lab):
     Served(lab, variables=(calling("assistant"), calling("search"), calling("redis-cart-old")))
     lab.delete(retired.service)
     lab.wait(1)
-    (hint,) = hints(lab, "DependencyMissing")
-    assert hint.endswith("Service shop/redis-cart-old does not exist; Service redis-cart does")
+    (hint,) = hints(lab, "DependencyMissing").values()
+    assert [suspect.key for suspect in hint.suspects] == ["Service/shop/redis-cart-old"]
+    assert hint.reason.endswith("does not exist; Service redis-cart does")
 
 
 def test_what_served_it_is_remembered_across_a_restart():

@@ -15,7 +15,7 @@ from tests.engine.rules.stories import fires, quiet
 from tests.scenario import HOUR, MINUTE, Scenario, names
 
 
-@fires("EvictionStorm", 0, "5 pods", resolves_within=17 * MINUTE)
+@fires("EvictionStorm", 0, problem="5 pods", resolves_within=17 * MINUTE)
 def test_kubelet_evicts_many(lab):
     for number in range(5):
         pod = lab.pod(f"app-{number}")
@@ -32,21 +32,21 @@ def test_drain(lab):
         lab.delete(lab.terminate(lab.pod(f"app-{number}"), disruption=eviction))
 
 
-@fires("NodeNotReady", 60, "node-b")
+@fires("NodeNotReady", 60, about="Node//node-b")
 def test_kubelet_dies(lab):
     lab.node("node-b", ready=False)
     yield
     lab.node("node-b")
 
 
-@fires("NodeNotReady", 900, "node-b")
+@fires("NodeNotReady", 900, about="Node//node-b")
 def test_cordoned_node_never_returns(lab):
     lab.node("node-b", ready=False, cordoned=True)
     yield
     lab.node("node-b")
 
 
-@fires("NodeNotReady", 60, "node-b", "critical")
+@fires("NodeNotReady", 60, "critical", about="Node//node-b")
 def test_control_plane_node_dies(lab):
     lab.node("node-b", ready=False, labels={"node-role.kubernetes.io/control-plane": ""})
     yield
@@ -77,7 +77,7 @@ def blink(lab, times, **fields):
     lab.node("node-b", **fields)
 
 
-@fires("NodeFlapping", 0, "3 times", resolves_within=HOUR)
+@fires("NodeFlapping", 0, problem="3 times", resolves_within=HOUR)
 def test_kubelet_comes_and_goes(lab):
     blink(lab, 3)
     yield
@@ -88,7 +88,7 @@ def test_reboots_while_cordoned(lab):
     blink(lab, 4, cordoned=True)
 
 
-@fires("NodeDrainStuck", 1200, "quorum")
+@fires("NodeDrainStuck", 1200, reason="quorum")
 def test_budget_blocks_a_drain(lab):
     lab.say(PodDisruptionBudget("quorum", "shop", "uid-b", selector=(Requirement("app", "In", ("db",)),), allowed=0))
     stuck, other = lab.pod("db-0", labels={"app": "db"}), lab.pod("web")
@@ -104,7 +104,7 @@ def test_only_cordoned(lab):
     lab.node("node-a", cordoned=True)
 
 
-@fires("NodeUnderPressure", 0, "isk")
+@fires("NodeUnderPressure", 0, problem="disk")
 def test_disk_fills(lab):
     lab.node("node-b", more=[lab.condition("DiskPressure", True)])
     yield
@@ -116,7 +116,7 @@ def test_pressure_is_unknown(lab):
     lab.node("node-b", more=[lab.condition("DiskPressure", "Unknown")])
 
 
-@fires("ImageGCFailing", 0, "freed 0", resolves_within=20 * MINUTE)
+@fires("ImageGCFailing", 0, gist="freed 0", resolves_within=20 * MINUTE)
 def test_garbage_collection_frees_nothing(lab):
     node = lab.node("node-b")
 
@@ -138,7 +138,7 @@ def protected_pod(lab, allowed=0):
     return lab.pod("db-0", labels={"app": "db"})
 
 
-@fires("NodeDrainStuck", 1200, "quorum")
+@fires("NodeDrainStuck", 1200, reason="quorum")
 def test_karpenter_drains_without_a_cordon(lab):
     stuck, _ = protected_pod(lab), lab.pod("web")
     node = lab.node("node-a", taints=(Taint("karpenter.sh/disrupted", "NoSchedule"),))
@@ -155,7 +155,7 @@ def test_karpenter_changes_its_mind(lab):
     lab.node("node-a")
 
 
-@fires("NodeDrainStuck", 1200, "quorum")
+@fires("NodeDrainStuck", 1200, reason="quorum")
 def test_budget_refuses_every_eviction(lab):
     protected_pod(lab)
     lab.pod("agent", owner=Reference("DaemonSet", "agent"))
@@ -199,14 +199,14 @@ def test_graceful_shutdown_and_a_slow_boot(lab):
     lab.node("node-b")
 
 
-@fires("NodeNotReady", 860, "node-b")
+@fires("NodeNotReady", 860, about="Node//node-b")
 def test_graceful_shutdown_and_no_return(lab):
     shut_down(lab)
     yield
     lab.node("node-b")
 
 
-@fires("NodeNotReady", 60, "node-b")
+@fires("NodeNotReady", 60, about="Node//node-b")
 def test_crash_long_after_a_graceful_shutdown(lab):
     shut_down(lab)
     lab.node("node-b")
@@ -245,14 +245,14 @@ def test_planned_churn_buys_no_quiet_once_a_service_has_all_its_endpoints_on_the
     assert len(lab.firing("NodeNotReady")) == alerts
 
 
-@fires("NodeUnderPressure", 0, "victim process: java", resolves_within=16 * MINUTE)
+@fires("NodeUnderPressure", 0, gist="victim process: java", resolves_within=16 * MINUTE)
 def test_kernel_runs_out_of_memory_before_the_kubelet_notices(lab):
     node = lab.node("node-b", more=[lab.condition("MemoryPressure", False)])
     lab.event(node, "SystemOOM", "System OOM encountered, victim process: java, pid: 4242")
     yield
 
 
-@fires("EvictionStorm", 0, "EmptyDir", resolves_within=17 * MINUTE, events_only=True)
+@fires("EvictionStorm", 0, gist="EmptyDir", resolves_within=17 * MINUTE, events_only=True)
 def test_pods_outgrow_their_empty_dirs(lab):
     for number in range(5):
         lab.event(lab.pod(f"app-{number}"), "Evicted", 'Usage of EmptyDir volume "cache" exceeds the limit "1Gi". ')
@@ -271,7 +271,7 @@ def test_kernel_kills_a_container_for_its_own_limit(lab):
     lab.event(node, "OOMKilling", "Memory cgroup out of memory: Killed process 4242 (java)")
 
 
-@fires("NodeNotReady", 300, "node-b")
+@fires("NodeNotReady", 300, about="Node//node-b")
 def test_interruptible_node_is_never_removed(lab):
     node = lab.node("node-b", ready=False, labels={"cluster.x-k8s.io/interruptible": ""})
     yield

@@ -12,7 +12,7 @@ from tests.engine.rules.stories import fires, quiet
 from tests.scenario import HOUR, MINUTE, Scenario
 
 
-@fires("ClusterOperatorUnavailable", 300, "no routers", "critical")
+@fires("ClusterOperatorUnavailable", 300, "critical", gist="no routers")
 def test_operator_is_down(lab):
     lab.operator("ingress", available=False, message="no routers")
     yield
@@ -26,7 +26,7 @@ def test_operator_blips(lab):
     lab.operator("ingress")
 
 
-@fires("ClusterOperatorDegraded", 600, "one member")
+@fires("ClusterOperatorDegraded", 600, gist="one member")
 def test_operator_is_degraded(lab):
     lab.operator("etcd", degraded=True, message="one member is unhealthy")
     yield
@@ -48,13 +48,13 @@ def flap(lab, condition):
         lab.operator("dns", **{condition: turn % 2 == 1})
 
 
-@fires("ClusterOperatorFlapping", 0, "4 times", resolves_within=32 * MINUTE)
+@fires("ClusterOperatorFlapping", 0, reason="4 times", resolves_within=32 * MINUTE)
 def test_operator_flaps(lab):
     flap(lab, "degraded")
     yield
 
 
-@fires("ClusterOperatorFlapping", 0, "4 times", resolves_within=32 * MINUTE)
+@fires("ClusterOperatorFlapping", 0, reason="4 times", resolves_within=32 * MINUTE)
 def test_operator_flaps_in_its_events(lab):
     lab.operator("dns")
     for before, after in (("True", "False"), ("False", "True")) * 2:
@@ -75,7 +75,7 @@ def test_flips_in_the_install(lab):
     flap(lab, "degraded")
 
 
-@fires("ClusterOperatorsUnstable", 0, "5 operators", "critical")
+@fires("ClusterOperatorsUnstable", 0, "critical", problem="5 operators")
 def test_five_operators_are_down(lab):
     for name in "abcde":
         lab.operator(name, available=False)
@@ -93,7 +93,7 @@ def test_start_of_an_install(lab):
         lab.operator(name)
 
 
-@fires("ClusterVersionStalled", 600, "etcd")
+@fires("ClusterVersionStalled", 600, problem="etcd", suspects=["ClusterOperator//etcd"])
 def test_upgrade_is_failing(lab):
     lab.version(lab.condition("Failing", True, "", "Cluster operator etcd is degraded"), upgrading_since=lab.now)
     yield
@@ -110,7 +110,7 @@ def test_slow_upgrade_that_advances(lab):
     lab.version()
 
 
-@fires("MachineConfigPoolDegraded", 600, "node-b")
+@fires("MachineConfigPoolDegraded", 600, gist="node-b", suspects=["Node//node-b", "ClusterOperator//machine-config"])
 def test_pool_is_degraded(lab):
     why = lab.condition("NodeDegraded", True, "", 'Node node-b is reporting: "unexpected on-disk state"')
     pool = lab.say(MachineConfigPool("worker", "", "uid-p", conditions=(lab.condition("Degraded", True), why)))
@@ -123,7 +123,9 @@ def test_pool_is_updating(lab):
     lab.say(MachineConfigPool("worker", "", "uid-p", conditions=(lab.condition("Updating", True),)))
 
 
-@fires("ClusterVersionStalled", 600, "has not accepted the release that it was asked to go to: Precondition")
+@fires(
+    "ClusterVersionStalled", 600, problem="has not accepted the release that it was asked to go to", gist="Precondition"
+)
 def test_release_is_refused(lab):
     lab.version(lab.condition("ReleaseAccepted", False, "PreconditionChecks", "Precondition Upgradeable failed"))
     yield
@@ -143,7 +145,7 @@ def waiting_on(lab, operator):
     lab.version(lab.condition("Progressing", True, "", text), upgrading_since=lab.now)
 
 
-@fires("ClusterVersionStalled", HOUR, "waiting for network")
+@fires("ClusterVersionStalled", HOUR, problem="waiting for network", suspects=["ClusterOperator//network"])
 def test_upgrade_waits_on_an_operator_for_good(lab):
     waiting_on(lab, "network")
     yield
@@ -172,4 +174,7 @@ def test_an_operators_later_lines_are_kept():
     lab = Scenario()
     lab.operator("ingress", available=False, message="The router is unavailable. " * 12 + "\nGot 0 worker nodes")
     lab.wait(6 * MINUTE)
-    assert "Got 0 worker nodes" in lab.firing()[0].annotations["description"]
+    finding = lab.finding("ClusterOperatorUnavailable")
+    assert "Got 0 worker nodes" in finding.quote
+    assert "Got 0 worker nodes" not in finding.gist
+    assert not finding.summary_suffices

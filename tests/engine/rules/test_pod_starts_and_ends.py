@@ -14,7 +14,7 @@ def behind(lab, name, **fields):
     return lab.pod(phase="Pending", ready=False, containers=(init, WAITING))
 
 
-@fires("PodStuckStarting", 600, "waits behind sidecar proxy, which is running but fails its startup probe: ")
+@fires("PodStuckStarting", 600, intro="sidecar proxy, which is running but fails", gist="Startup probe failed")
 def test_sidecar_never_passes_its_startup_probe(lab):
     pod = behind(lab, "proxy", sidecar=True)
     yield lambda: lab.event(pod, "Unhealthy", "Startup probe failed: statuscode: 503", container="proxy")
@@ -28,7 +28,7 @@ def test_sidecar_takes_minutes_to_start(lab):
     lab.mend(pod)
 
 
-@fires("ProbeFailing", 900, "container proxy running but not ready")
+@fires("ProbeFailing", 900, problem="container proxy running but not ready")
 def test_sidecar_keeps_a_running_pod_unready(lab):
     proxy = Container("proxy", "", "running", False, 0, lab.now, init=True, sidecar=True)
     pod = lab.pod(ready=False, containers=(proxy, Container("main", "", "running", True, 0, lab.now)))
@@ -36,14 +36,14 @@ def test_sidecar_keeps_a_running_pod_unready(lab):
     lab.mend(pod)
 
 
-@fires("PodStuckStarting", HOUR, "init container wait-for-db is still running")
+@fires("PodStuckStarting", HOUR, reason="init container wait-for-db is still running")
 def test_init_container_never_ends(lab):
     pod = behind(lab, "wait-for-db")
     yield
     lab.mend(pod)
 
 
-@fires("PodStuckStarting", HOUR, 'its pull has not ended: Pulling image "app:1"')
+@fires("PodStuckStarting", HOUR, problem="its pull has not ended", gist='Pulling image "app:1"')
 def test_pull_hangs(lab):
     pod = lab.waiting_pod()
     lab.event(pod, "Pulling", 'Pulling image "app:1"', False, "main")
@@ -61,7 +61,7 @@ def test_long_pull_ends(lab):
     lab.mend(pod)
 
 
-@fires("PodStuckStarting", 600, "with the warning SomethingNew: it did not work")
+@fires("PodStuckStarting", 600, problem="with the warning SomethingNew", gist="it did not work")
 def test_an_unknown_warning_is_the_only_clue(lab):
     pod = lab.waiting_pod()
     lab.event(pod, "SomethingNew", "it did not work")
@@ -69,7 +69,13 @@ def test_an_unknown_warning_is_the_only_clue(lab):
     lab.mend(pod)
 
 
-@fires("PodSandboxFailing", 300, "cannot get its devices: driver gpu.example.com is not registered")
+@fires(
+    "PodSandboxFailing",
+    300,
+    problem="cannot get its devices",
+    gist="driver gpu.example.com is not registered",
+    suspects=["Node//node-a"],
+)
 def test_devices_cannot_be_prepared(lab):
     pod = lab.waiting_pod()
     yield lambda: lab.event(pod, "FailedPrepareDynamicResources", "driver gpu.example.com is not registered")
@@ -83,7 +89,12 @@ def test_device_driver_comes_late(lab):
     lab.mend(pod)
 
 
-@fires("ImagePullFailing", 120, "its pull secret registry-login cannot be found")
+@fires(
+    "ImagePullFailing",
+    120,
+    reason="its pull secret registry-login cannot be found",
+    suspects=["Registry//registry.example.com"],
+)
 def test_pull_is_refused_for_want_of_its_secret(lab):
     pod = lab.waiting_pod("ErrImagePull", "failed to authorize: 401 Unauthorized")
     lab.event(pod, "FailedToRetrieveImagePullSecret", "Unable to retrieve some image pull secrets (registry-login);")
@@ -124,14 +135,14 @@ def ask_for_deletion_again(lab, pod, grace):
     return lab.change(pod, deleting=pod.deleting - pod.grace + grace, grace=grace)
 
 
-@fires("PodStuckTerminating", 150, "finalizer")
+@fires("PodStuckTerminating", 150, problem="finalizer")
 def test_grace_period_is_shortened(lab):
     pod = ask_for_deletion_again(lab, lab.terminate(lab.pod(), 2 * HOUR, finalizers=("example.com/detach",)), 90)
     yield
     lab.delete(pod)
 
 
-@fires("PodStuckTerminating", 150, "finalizer")
+@fires("PodStuckTerminating", 150, problem="finalizer")
 def test_deletion_is_forced_within_a_long_grace_period(lab):
     pod = ask_for_deletion_again(lab, lab.terminate(lab.pod(), 2 * HOUR, finalizers=("example.com/detach",)), 0)
     yield

@@ -11,7 +11,7 @@ from tests.engine.rules.stories import fires, quiet
 from tests.scenario import HOUR, LONG_AGO, MINUTE, Scenario, names
 
 
-@fires("PodStuckTerminating", 150, "finalizer example.com/detach")
+@fires("PodStuckTerminating", 150, problem="finalizer example.com/detach")
 def test_finalizer_never_removed(lab):
     pod = lab.terminate(lab.pod(), finalizers=("example.com/detach",))
     yield
@@ -23,7 +23,7 @@ def test_long_grace_period(lab):
     lab.terminate(lab.pod(), grace=2 * HOUR)
 
 
-@fires("PodKilledRepeatedly", 40, "killed", resolves_within=15 * MINUTE)
+@fires("PodKilledRepeatedly", 40, problem="killed", resolves_within=15 * MINUTE)
 def test_liveness_kills(lab):
     pod = lab.pod()
 
@@ -50,7 +50,7 @@ def crash(lab, pod, restarts, reason="Error", init=False):
     return lab.change(pod, ready=False, containers=(container,))
 
 
-@fires("PodCrashLooping", 0, "container main", resolves_within=10 * MINUTE)
+@fires("PodCrashLooping", 0, reason="container main", resolves_within=10 * MINUTE)
 def test_init_container_crashes(lab):
     pod = lab.waiting_pod()
     for restarts in (1, 2, 3):
@@ -66,7 +66,7 @@ def test_restarts_long_ago(lab):
     lab.pod(created=LONG_AGO, containers=(Container("main", "", "running", True, 40, LONG_AGO + 20, exit=end),))
 
 
-@fires("ContainerOOMKilled", 0, "OOM", resolves_within=17 * MINUTE)
+@fires("ContainerOOMKilled", 0, reason="OOM", resolves_within=17 * MINUTE)
 def test_out_of_memory(lab):
     end = Exit(137, "OOMKilled", "", lab.now - 99, lab.now)
     lab.pod(containers=(Container("main", "", "running", True, 1, lab.now, exit=end),))
@@ -79,7 +79,7 @@ def test_exit_137_for_another_reason(lab):
     lab.pod(containers=(Container("main", "", "running", True, 1, lab.now, exit=end),))
 
 
-@fires("ContainerStartFailing", 120, "settings")
+@fires("ContainerStartFailing", 120, reason="settings", suspects=["ConfigMap/shop/settings"])
 def test_config_map_missing(lab):
     pod = lab.waiting_pod("CreateContainerConfigError", 'configmap "settings" not found')
     yield
@@ -93,7 +93,7 @@ def test_config_map_comes_late(lab):
     lab.mend(pod)
 
 
-@fires("ImagePullFailing", 120, "registry.example.com/app:1")
+@fires("ImagePullFailing", 120, problem="registry.example.com/app:1", suspects=["Image//registry.example.com/app:1"])
 def test_image_cannot_be_pulled(lab):
     pod = lab.waiting_pod("ErrImagePull", "manifest unknown")
     reasons = iter(["ErrImagePull", "ImagePullBackOff"] * 99)  # one failure, though it alternates
@@ -106,7 +106,7 @@ def test_slow_pull(lab):
     lab.event(lab.waiting_pod(), "Pulling", 'Pulling image "registry.example.com/app:1"', False, "main")
 
 
-@fires("PodUnschedulable", 120, "Insufficient cpu")
+@fires("PodUnschedulable", 120, gist="Insufficient cpu")
 def test_no_node_fits(lab):
     refusal = lab.condition("PodScheduled", False, "Unschedulable", "0/2 nodes are available: 2 Insufficient cpu.")
     pod = lab.pod(node="", phase="Pending", ready=None, scheduled=None, containers=(), unscheduled=refusal)
@@ -114,7 +114,7 @@ def test_no_node_fits(lab):
     lab.mend(pod)
 
 
-@fires("PodUnschedulable", 600, "Insufficient cpu")
+@fires("PodUnschedulable", 600, gist="Insufficient cpu")
 def test_autoscaler_brings_no_node(lab):
     refusal = lab.condition("PodScheduled", False, "Unschedulable", "0/2 nodes are available: 2 Insufficient cpu.")
     pod = lab.pod(node="", phase="Pending", ready=None, scheduled=None, containers=(), unscheduled=refusal)
@@ -123,7 +123,7 @@ def test_autoscaler_brings_no_node(lab):
     lab.mend(pod)
 
 
-@fires("PodUnschedulable", 120, "has not looked at it")
+@fires("PodUnschedulable", 120, problem="has not looked at it", suspects=["Scheduler//kube-scheduler"])
 def test_scheduler_is_down(lab):
     pod = lab.pod(node="", phase="Pending", ready=None, scheduled=None, containers=())
     yield
@@ -135,7 +135,7 @@ def test_scheduling_gate(lab):
     lab.pod(node="", phase="Pending", ready=None, scheduled=None, containers=(), gated=True)
 
 
-@fires("VolumeMountFailing", 300, "Secret tls not found")
+@fires("VolumeMountFailing", 300, reason="Secret tls not found", suspects=["Secret/shop/tls"])
 def test_secret_missing(lab):
     pod = lab.waiting_pod()
     yield lambda: lab.event(pod, "FailedMount", 'MountVolume.SetUp failed for volume "v" : secret "tls" not found')
@@ -149,7 +149,7 @@ def test_secret_comes_late(lab):
     lab.mend(pod)
 
 
-@fires("PodSandboxFailing", 300, "no addresses")
+@fires("PodSandboxFailing", 300, gist="no addresses", suspects=["Node//node-a"])
 def test_network_plugin_fails(lab):
     pod = lab.waiting_pod()
     yield lambda: lab.event(pod, "FailedCreatePodSandBox", "Failed to create pod sandbox: no addresses left")
@@ -164,7 +164,7 @@ def test_sandbox_retry_works(lab):
     lab.mend(pod)
 
 
-@fires("PodStuckStarting", 600, "node-a")
+@fires("PodStuckStarting", 600, problem="node-a")
 def test_nothing_says_why(lab):
     pod = lab.waiting_pod()
     yield
@@ -181,7 +181,7 @@ def test_init_container_at_work(lab):
     )
 
 
-@fires("ProbeFailing", 300, "statuscode: 503")
+@fires("ProbeFailing", 300, gist="statuscode: 503")
 def test_readiness_never_passes(lab):
     pod = lab.pod(ready=False, containers=(Container("main", "", "running", False, 0, lab.now),))
     yield lambda: lab.event(pod, "Unhealthy", "Readiness probe failed: statuscode: 503", container="main")
@@ -196,7 +196,7 @@ def test_probes_fail_in_shutdown(lab):
     lab.wait(600, 10, lambda: lab.event(pod, "Unhealthy", "Readiness probe failed: refused", container="main"))
 
 
-@fires("CriticalPodEvicted", 0, "preempted", "critical", resolves_within=17 * MINUTE)
+@fires("CriticalPodEvicted", 0, "critical", problem="preempted", resolves_within=17 * MINUTE)
 def test_critical_pod_preempted(lab):
     pod = lab.pod(priority_class="system-cluster-critical")
     lab.event(pod, "Preempting", "Preempted in order to admit critical pod")
@@ -217,7 +217,7 @@ def recreate_mirror(lab, manifests):
     return pod
 
 
-@fires("StaticPodChurning", 0, "re-created 4 times", "critical", resolves_within=32 * MINUTE)
+@fires("StaticPodChurning", 0, "critical", problem="re-created 4 times", resolves_within=32 * MINUTE)
 def test_mirror_recreated(lab):
     recreate_mirror(lab, "aaaa")
     lab.pod("etcd-node-a", "kube-system", manifest_hash="a")

@@ -1,5 +1,6 @@
 """Faults and harmless twins of the rules on what is deleted, refused or pushed out, and on nodes that cannot join."""
 
+from detector.engine.base.keys import namespace_of
 from detector.observations.facts import (
     CertificateSigningRequest,
     Container,
@@ -36,14 +37,14 @@ def delete(lab, objects):
         lab.delete(each)
 
 
-@fires("WorkloadsRemoved", 60, "5 workloads deleted, in shop", "critical")
+@fires("WorkloadsRemoved", 60, "critical", problem="5 workloads deleted, in shop")
 def test_old_workloads_are_pruned(lab):
     delete(lab, workloads(lab))
     yield
     workloads(lab, age=0)
 
 
-@fires("WorkloadsRemoved", 60, "5 workloads scaled to zero by kubectl, in bank, shop", "critical")
+@fires("WorkloadsRemoved", 60, "critical", problem="5 workloads scaled to zero by kubectl, in bank, shop")
 def test_workloads_of_several_namespaces_are_scaled_to_zero(lab):
     deployments = workloads(lab, age=2 * DAY, namespaces=("shop", "bank"))
     scale(lab, deployments, 0)
@@ -51,7 +52,7 @@ def test_workloads_of_several_namespaces_are_scaled_to_zero(lab):
     scale(lab, deployments, 1)
 
 
-@fires("WorkloadsRemoved", 60, "Deployment kube-system/app-0 was deleted", "critical")
+@fires("WorkloadsRemoved", 60, "critical", about="Deployment/kube-system/app-0", problem="was deleted")
 def test_a_system_workload_is_deleted_and_stays_away(lab):
     delete(lab, workloads(lab, 1, namespaces=("kube-system",)))
     yield
@@ -76,7 +77,8 @@ def test_a_second_wave_lasts_its_own_hour():
     for namespace in ("shop", "bank"):
         delete(lab, workloads(lab, namespaces=(namespace,)))
         lab.wait(50 * MINUTE)
-    assert [alert.annotations["summary"].split()[-1] for alert in lab.firing()] == ["bank"]
+    assert len(lab.firing()) == 1
+    assert {namespace_of(key) for key in lab.finding("WorkloadsRemoved").objects} == {"bank"}
 
 
 @quiet("WorkloadsRemoved")
@@ -143,7 +145,7 @@ def nodes(lab, count, **fields):
     return made
 
 
-@fires("NodesRemoved", 0, "3 of its 9 nodes deleted", "critical")
+@fires("NodesRemoved", 0, "critical", problem="3 of its 9 nodes deleted")
 def test_a_third_of_the_nodes_are_deleted(lab):
     delete(lab, nodes(lab, 7)[:3])
     yield
@@ -153,7 +155,7 @@ def test_a_third_of_the_nodes_are_deleted(lab):
         lab.node(f"new-{number}", created=lab.now)
 
 
-@fires("NodesRemoved", 30 * MINUTE, "has lost control-plane node cp-0", "critical")
+@fires("NodesRemoved", 30 * MINUTE, "critical", problem="has lost control-plane node cp-0")
 def test_a_control_plane_node_is_not_replaced(lab):
     lab.delete(nodes(lab, 3, labels=CONTROL_PLANE, created=lab.now - 5 * MINUTE)[0])
     yield
@@ -180,7 +182,7 @@ def request(lab, name, signer="kubernetes.io/kubelet-serving", **fields):
     return lab.say(CertificateSigningRequest(name, "", lab.uid(), lab.now, signer=signer, node="node-a", **fields))
 
 
-@fires("NodeCertificatePending", 600, "Node node-a: CertificateSigningRequest csr-0 (one of")
+@fires("NodeCertificatePending", 600, about="Node//node-a", on="CertificateSigningRequest//csr-0")
 def test_a_node_asks_again_and_again_until_the_latest_is_approved(lab):
     began = lab.now
     yield lambda: request(lab, f"csr-{lab.now - began:.0f}")
@@ -203,7 +205,11 @@ def refuse(lab, name, reason="OutOfcpu", **fields):
 
 
 @fires(
-    "PodRejected", 0, "5 or more that kubelets have refused or lost within 10m: OutOfcpu", resolves_within=17 * MINUTE
+    "PodRejected",
+    0,
+    problem="5 or more that kubelets have refused or lost within 10m",
+    gist="OutOfcpu",
+    resolves_within=17 * MINUTE,
 )
 def test_refused_pods_are_deleted_as_fast_as_they_are_made(lab):
     for _ in range(5):
@@ -212,14 +218,14 @@ def test_refused_pods_are_deleted_as_fast_as_they_are_made(lab):
     yield
 
 
-@fires("PodRejected", 0, "NodeAffinity", resolves_within=17 * MINUTE, events_only=True)
+@fires("PodRejected", 0, gist="NodeAffinity", resolves_within=17 * MINUTE, events_only=True)
 def test_refusals_by_events_alone(lab):
     for letter in "bcdfg":
         lab.event(Reference("Pod", f"web-5d8f7b69c4-xxxx{letter}", "shop"), "NodeAffinity", "Predicate failed")
     yield
 
 
-@fires("PodRejected", 60, "was refused by its kubelet, and nothing has replaced it")
+@fires("PodRejected", 60, problem="was refused by its kubelet, and nothing has replaced it")
 def test_a_bare_pod_is_refused(lab):
     pod = refuse(lab, "tool")
     yield
@@ -231,7 +237,7 @@ def lose(lab, pod):
     return lab.change(pod, ready=False, ready_changed=lab.now, containers=(lost,))
 
 
-@fires("PodRejected", 300, "was lost by its kubelet")
+@fires("PodRejected", 300, problem="was lost by its kubelet")
 def test_a_pod_does_not_come_back_from_a_reboot(lab):
     _, owner = lab.deployment(ready=1)
     pod = lose(lab, lab.pod(owner=owner))
@@ -276,7 +282,7 @@ def preempt(lab, count, preemptors, **victim):
         lab.wait(MINUTE if number < count - 1 else 0)
 
 
-@fires("PreemptionStorm", 0, "Deployment shop/batch has preempted 5 pods", resolves_within=17 * MINUTE)
+@fires("PreemptionStorm", 0, about="Deployment/shop/batch", problem="preempted 5 pods", resolves_within=17 * MINUTE)
 def test_a_workload_pushes_others_out(lab):
     preempt(lab, 5, lab.deployment("batch")[1], created=LONG_AGO)
     assert lab.engine.model.get("Pod/shop/victim-4").signal("preempted-by").related == "Deployment/shop/batch"

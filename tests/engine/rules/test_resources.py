@@ -9,7 +9,7 @@ from tests.engine.rules.stories import fires, quiet
 from tests.scenario import MINUTE, Scenario
 
 
-@fires("WarningEventRepeating", 600, "rate limit", resolves_within=12 * MINUTE)
+@fires("WarningEventRepeating", 600, intro="rate limit", suspects=["CloudAPI//rate-limit"], resolves_within=12 * MINUTE)
 def test_cloud_throttles(lab):
     service = Reference("Service", "web", "shop")
     yield lambda: lab.event(service, "SyncLoadBalancerFailed", "Throttling: Rate exceeded")
@@ -35,6 +35,8 @@ def test_only_a_clouds_own_rate_limit_is_called_that(messages, incidents):
         20,
         lambda: [lab.event(thing, "Failed", text) for thing, text in zip(things, messages, strict=True)],
     )
-    alerts = lab.firing("WarningEventRepeating")
-    assert ["cloud provider" in alert.annotations["summary"] for alert in alerts] == [incidents == 1] * 2
+    assert len(lab.firing("WarningEventRepeating")) == 2
+    for finding in lab.findings("WarningEventRepeating").values():
+        assert [suspect.key for suspect in finding.suspects] == ["CloudAPI//rate-limit"] * (incidents == 1)
+        assert bool(finding.intro) == (incidents == 1)
     assert len(lab.incidents()) == incidents

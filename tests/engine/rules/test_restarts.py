@@ -29,7 +29,7 @@ def test_three_crashes_at_the_start_and_then_well(lab):
     restart(lab, lab.pod(), 3)
 
 
-@fires("PodCrashLooping", 0, "restarted 4 times")
+@fires("PodCrashLooping", 0, reason="restarted 4 times")
 def test_a_fourth_crash(lab):
     restart(lab, lab.pod(), 4)
     yield
@@ -48,7 +48,7 @@ def test_a_bare_pod_whose_command_ends_well(lab):
     restart(lab, lab.pod(), 12, code=0)
 
 
-@fires("PodCrashLooping", 0, "it ends without an error, but is meant to keep running")
+@fires("PodCrashLooping", 0, reason="it ends without an error, but is meant to keep running")
 def test_a_deployments_container_ends_well_again_and_again(lab):
     restart(lab, lab.pod(owner=lab.deployment()[1]), 4, code=0)
     yield
@@ -62,7 +62,7 @@ def test_restarts_for_resizes(lab):
     )
 
 
-@fires("PodCrashLooping", 0, "restarted")
+@fires("PodCrashLooping", 0, reason="restarted")
 def test_crashes_after_a_resize(lab):
     pod = lab.pod()
     pod = restart(lab, pod, 1, 143, lambda: lab.event(pod, "Killing", "Container main resize requires restart", False))
@@ -81,7 +81,7 @@ def test_a_job_retries_within_its_limit(lab):
     lab.change(restart(lab, pod_of_a_job(lab, 10), 9), phase="Succeeded", ready=False)
 
 
-@fires("PodCrashLooping", 0, "restarted")
+@fires("PodCrashLooping", 0, reason="restarted")
 def test_a_job_retries_without_end(lab):
     restart(lab, pod_of_a_job(lab, 2**31 - 1), 226)  # just over an hour
     yield
@@ -133,7 +133,7 @@ def evict(lab, pod):
     lab.delete(lab.terminate(pod, disruption=lab.condition("DisruptionTarget", True, "EvictionByEvictionAPI")))
 
 
-@fires("PodKilledRepeatedly", 0, "pods evicted, and then their replacements", resolves_within=25 * MINUTE)
+@fires("PodKilledRepeatedly", 0, problem="pods evicted, and then their replacements", resolves_within=25 * MINUTE)
 def test_a_descheduler_evicts_what_the_scheduler_puts_back(lab):
     _, owner = lab.deployment()
     for number in range(4):
@@ -143,7 +143,7 @@ def test_a_descheduler_evicts_what_the_scheduler_puts_back(lab):
     yield
 
 
-@fires("PodKilledRepeatedly", 0, "sigs.k8s.io/descheduler", resolves_within=25 * MINUTE, events_only=True)
+@fires("PodKilledRepeatedly", 0, gist="sigs.k8s.io/descheduler", resolves_within=25 * MINUTE, events_only=True)
 def test_a_deschedulers_events_alone_show_its_cycle(lab):
     for suffix in ("bcdfg", "hjklm", "npqrs", "tvwxz"):
         lab.wait(2 * MINUTE)

@@ -24,7 +24,7 @@ def job(lab, name, **fields):
     return lab.say(Job(name, "shop", lab.uid(), owner=Reference("CronJob", "report"), **fields))
 
 
-@fires("CronJobMissed", 7 * MINUTE - 1, "Job report-1 is still running")
+@fires("CronJobMissed", 7 * MINUTE - 1, reason="Job report-1 is still running", suspects=["Job/shop/report-1"])
 def test_a_run_hangs(lab):
     job(lab, "report-0", started=START - 120, completed=START - 100)
     job(lab, "report-1", started=START)
@@ -33,14 +33,14 @@ def test_a_run_hangs(lab):
     lab.change(hung, suspended=True)
 
 
-@fires("CronJobMissed", 20 * MINUTE, "ResourceQuota jobs refuses")
+@fires("CronJobMissed", 20 * MINUTE, reason="ResourceQuota jobs refuses", suspects=["ResourceQuota/shop/jobs"])
 def test_runs_are_refused(lab):
     refused = cron_job(lab, "*/10 * * * *")
     yield lambda: lab.event(refused, "FailedCreate", "Error creating job: exceeded quota: jobs, used: count/jobs=9")
     lab.change(refused, last_scheduled=START + 20 * MINUTE)
 
 
-@fires("CronJobMissed", DAY + HOUR - 1, "has missed its runs since 2027-01-16T08:00:00Z")
+@fires("CronJobMissed", DAY + HOUR - 1, problem="has missed its runs since 2027-01-16T08:00:00Z")
 def test_a_daily_run_is_an_hour_late(lab):
     late = cron_job(lab, "0 9 * * *", time_zone="Europe/Berlin")
     yield
@@ -113,7 +113,7 @@ def autoscaler(lab, *conditions, **fields):
 NO_METRICS = "failed to get cpu utilization: missing request for cpu"
 
 
-@fires("AutoscalerFailing", 600, f"cannot scale: {NO_METRICS}")
+@fires("AutoscalerFailing", 600, problem="cannot scale", gist=NO_METRICS)
 def test_no_metrics_after_a_long_time_at_zero(lab):
     autoscaler(lab, Condition("ScalingActive", "False", LONG_AGO, "ScalingDisabled"))
     lab.wait(HOUR)
@@ -123,7 +123,7 @@ def test_no_metrics_after_a_long_time_at_zero(lab):
     autoscaler(lab, lab.condition("ScalingActive", True))
 
 
-@fires("AutoscalerFailing", 600, NO_METRICS, resolves_within=8 * MINUTE, events_only=True)
+@fires("AutoscalerFailing", 600, gist=NO_METRICS, resolves_within=8 * MINUTE, events_only=True)
 def test_no_metrics_by_events_alone(lab):
     yield lambda: lab.event(Reference("HorizontalPodAutoscaler", "web", "shop"), "FailedGetResourceMetric", NO_METRICS)
 
@@ -142,7 +142,7 @@ def test_target_at_zero(lab):
     autoscaler(lab, lab.condition("ScalingActive", False, "FailedGetResourceMetric"))
 
 
-@fires("AutoscalerAtLimit", 900, "holds Deployment web at its maximum of 6 replicas")
+@fires("AutoscalerAtLimit", 900, problem="holds Deployment web at its maximum of 6 replicas")
 def test_from_its_minimum_straight_to_its_maximum(lab):
     autoscaler(lab, Condition("ScalingLimited", "True", LONG_AGO, "TooFewReplicas"))
     lab.wait(HOUR)
@@ -151,7 +151,7 @@ def test_from_its_minimum_straight_to_its_maximum(lab):
     autoscaler(lab, lab.condition("ScalingLimited", False))
 
 
-@fires("AutoscalerAtLimit", 900, "wants more")
+@fires("AutoscalerAtLimit", 900, problem="wants more")
 def test_only_an_event_says_when_it_reached_its_maximum(lab):
     described = autoscaler(lab, Condition("ScalingLimited", "True", None, "TooManyReplicas"))
     lab.event(described, "SuccessfulRescale", "New size: 6", warning=False)

@@ -24,7 +24,12 @@ def resource(lab, state=State.HEALTHY, of="Widget", since=None, single_run=False
     return lab.say(CustomResource("one", "shop", "uid", LONG_AGO, of=of, group="example.com", health=health, **fields))
 
 
-@fires("NamespaceStuckTerminating", 600, "the API metrics.k8s.io/v1beta1 does not answer")
+@fires(
+    "NamespaceStuckTerminating",
+    600,
+    reason="the API metrics.k8s.io/v1beta1 does not answer",
+    suspects=["APIService//v1beta1.metrics.k8s.io"],
+)
 def test_discovery_holds_a_namespace(lab):
     message = "Discovery failed for some groups, 1 failing: server APIs: metrics.k8s.io/v1beta1: stale GroupVersion"
     namespace = deleted_namespace(lab, lab.condition("NamespaceDeletionDiscoveryFailure", True, message=message))
@@ -32,7 +37,12 @@ def test_discovery_holds_a_namespace(lab):
     lab.delete(namespace)
 
 
-@fires("NamespaceStuckTerminating", 600, "Widget shop/one is held by finalizer example.com/clean-up")
+@fires(
+    "NamespaceStuckTerminating",
+    600,
+    reason="Widget shop/one is held by finalizer example.com/clean-up",
+    suspects=["Widget.example.com/shop/one"],
+)
 def test_a_finalizer_holds_a_namespace(lab):
     namespace = deleted_namespace(lab)
     resource(lab, deleting=lab.now, finalizers=("example.com/clean-up",))
@@ -55,7 +65,7 @@ def deleted_claim(lab):
     return lab.say(PersistentVolumeClaim("data", "shop", "uid", LONG_AGO, **fields))
 
 
-@fires("ResourceStuckTerminating", 600, "finalizer kubernetes.io/pvc-protection waits for pod app to be deleted")
+@fires("ResourceStuckTerminating", 600, reason="finalizer kubernetes.io/pvc-protection waits for pod app to be deleted")
 def test_a_claim_in_use_is_deleted(lab):
     lab.pod(claims=("data",))
     claim = deleted_claim(lab)
@@ -63,14 +73,14 @@ def test_a_claim_in_use_is_deleted(lab):
     lab.delete(claim)
 
 
-@fires("ResourceStuckTerminating", 600, "finalizer example.com/hold waits for its controller")
+@fires("ResourceStuckTerminating", 600, reason="finalizer example.com/hold waits for its controller")
 def test_a_healthy_deployment_is_held(lab):
     deployment, _ = lab.deployment(deleting=lab.now, finalizers=("example.com/hold",))
     yield
     lab.delete(deployment)
 
 
-@fires("ResourceStuckTerminating", 600, "Machine shop/one is stuck terminating")
+@fires("ResourceStuckTerminating", 600, about="Machine.example.com/shop/one", problem="stuck terminating")
 def test_a_drained_machine_is_not_deleted(lab):
     machine = resource(lab, of="Machine", deleting=lab.now, conditions=(lab.condition("Drained", True),))
     yield
@@ -89,7 +99,13 @@ def test_a_node_and_its_claim_are_draining(lab):
     lab.delete(claim)
 
 
-@fires("ResourceNotReady", 600, "Widget shop/one is not ready (Ready=False, Broken): the disk is full")
+@fires(
+    "ResourceNotReady",
+    600,
+    about="Widget.example.com/shop/one",
+    problem="not ready (Ready=False, Broken)",
+    gist="the disk is full",
+)
 def test_a_resource_fails_and_keeps_moving_its_time(lab):
     resource(lab, owner=Reference("WidgetSet", "all", group="example.com"))
     lab.wait(HOUR)
@@ -97,7 +113,7 @@ def test_a_resource_fails_and_keeps_moving_its_time(lab):
     resource(lab)
 
 
-@fires("ResourceNotReady", 600, "the disk is full")
+@fires("ResourceNotReady", 600, gist="the disk is full")
 def test_a_resource_fails_between_retries(lab):
     def retry():
         resource(lab, State.PROGRESSING if (lab.now - began) % 100 >= 60 else State.FAILING, since=lab.now)
@@ -107,7 +123,7 @@ def test_a_resource_fails_between_retries(lab):
     resource(lab)
 
 
-@fires("ResourceNotReady", 600, "HostAlreadyClaimed")
+@fires("ResourceNotReady", 600, problem="HostAlreadyClaimed")
 def test_no_router_admits_a_route(lab):
     refused = lab.condition("Admitted", False, "HostAlreadyClaimed")
     route = lab.say(Route("front", "shop", "uid", LONG_AGO, admissions=(refused,)))
@@ -115,7 +131,7 @@ def test_no_router_admits_a_route(lab):
     lab.change(route, admissions=(refused, Condition("Admitted", "True")))
 
 
-@fires("ResourceNotReady", 600, "Backup shop/one", resolves_within=6 * MINUTE)
+@fires("ResourceNotReady", 600, about="Backup.example.com/shop/one", resolves_within=6 * MINUTE)
 def test_a_run_fails_and_its_record_stays(lab):
     resource(lab, State.FAILING, "Backup", lab.now, single_run=True)
     yield
@@ -148,7 +164,8 @@ def quota(lab, hard, used):
 @quiet("QuotaExhausted")
 def test_a_full_quota_is_a_hint_and_a_ban_is_none(lab):
     quota(lab, {"cpu": "1.5", "services": "0", "pods": "10"}, {"cpu": "1500m", "services": "0", "pods": "9"})
-    assert hints(lab, "QuotaExhausted") == ["ResourceQuota shop/limits is full: it has cpu at 1500m of 1.5"]
+    ((key, hint),) = hints(lab, "QuotaExhausted").items()
+    assert (key, hint.problem, hint.reason) == ("ResourceQuota/shop/limits", "is full", "it has cpu at 1500m of 1.5")
 
 
 def test_a_storage_quota_is_a_hint_while_a_claim_is_missing():
@@ -158,7 +175,8 @@ def test_a_storage_quota_is_a_hint_while_a_claim_is_missing():
     assert not hints(lab, "QuotaExhausted")
     lab.waiting_pod(node="", claims=("data",))
     lab.wait(1)
-    assert "PersistentVolumeClaim data does not exist" in hints(lab, "QuotaExhausted")[0]
+    (hint,) = hints(lab, "QuotaExhausted").values()
+    assert "PersistentVolumeClaim data does not exist" in hint.problem
     lab.say(PersistentVolumeClaim("data", "shop", "uid", lab.now, phase="Bound"))
     lab.wait(1)
     assert not hints(lab, "QuotaExhausted")

@@ -21,42 +21,49 @@ def claim(lab, **fields):
     return lab.say(PersistentVolumeClaim("data", "shop", "uid", LONG_AGO, **usual | fields))
 
 
-@fires("VolumeFailed", 30, "has failed: no deleter")
+@fires("VolumeFailed", 30, problem="has failed", gist="no deleter")
 def test_volume_cannot_be_reclaimed(lab):
     failed = volume(lab, "Failed", message="no deleter")
     yield
     lab.delete(failed)
 
 
-@fires("VolumeFailed", 300, "cannot be deleted: it has snapshots")
+@fires("VolumeFailed", 300, problem="cannot be deleted", gist="it has snapshots")
 def test_driver_cannot_delete(lab):
     released = volume(lab, "Released", reclaim_policy="Delete")
     yield lambda: lab.event(released, "VolumeFailedDelete", "it has snapshots")
     lab.delete(released)
 
 
-@fires("VolumeFailed", 300, "PersistentVolume data: VolumeAttachment csi-1f cannot attach it to node node-a: attempt")
+@fires(
+    "VolumeFailed",
+    300,
+    about="PersistentVolume//data",
+    on="VolumeAttachment//csi-1f",
+    problem="attach it to node node-a",
+    gist="attempt",
+)
 def test_attachment_keeps_failing(lab):
     first = attachment(lab, attach_error="attempt 1")
     yield lambda: lab.change(first, attach_error=f"attempt {lab.now}")
     lab.change(first, attached=True, attach_error="")
 
 
-@fires("VolumeFailed", 600, "driver disks.example.com has not answered")
+@fires("VolumeFailed", 600, reason="driver disks.example.com has not answered")
 def test_attachment_is_never_answered(lab):
     waiting = attachment(lab)
     yield
     lab.delete(waiting)
 
 
-@fires("VolumeFailed", 300, "cannot be resized: over the quota")
+@fires("VolumeFailed", 300, problem="cannot be resized", gist="over the quota")
 def test_resize_keeps_failing(lab):
     claim(lab, conditions=(lab.condition("ControllerResizeError", True, message="over the quota"),))
     yield
     claim(lab, capacity="20Gi")
 
 
-@fires("VolumeFailed", 300, "cannot be resized: too soon")
+@fires("VolumeFailed", 300, problem="cannot be resized", gist="too soon")
 def test_resize_fails_in_events_alone(lab):
     growing = claim(lab)
     yield lambda: lab.event(growing, "VolumeResizeFailed", "too soon")

@@ -15,7 +15,7 @@ from tests.engine.rules.stories import fires, quiet
 from tests.scenario import HOUR, LONG_AGO, MINUTE, Scenario, names
 
 
-@fires("PodCreationFailing", 300, "ResourceQuota compute")
+@fires("PodCreationFailing", 300, reason="ResourceQuota compute", suspects=["ResourceQuota/shop/compute"])
 def test_quota_is_used_up(lab):
     db = lab.say(StatefulSet("db", "shop", "uid-db", LONG_AGO, desired=3, current=2, ready=2, updated=2))
     yield lambda: lab.event(db, "FailedCreate", 'pods "db-2" is forbidden: exceeded quota: compute, requested: pods=1')
@@ -30,14 +30,14 @@ def test_service_account_comes_late(lab):
     lab.change(db, current=1, ready=1, updated=1)
 
 
-@fires("WorkloadUnavailable", 300, "0 of 2")
+@fires("WorkloadUnavailable", 300, reason="0 of 2")
 def test_no_replica_is_ready(lab):
     deployment, _ = lab.deployment(ready=0, conditions=(lab.condition("Available", False),))
     yield
     lab.change(deployment, ready=2, conditions=(lab.condition("Available", True),))
 
 
-@fires("WorkloadUnavailable", 300, "0 of 2", "critical")
+@fires("WorkloadUnavailable", 300, "critical", reason="0 of 2")
 def test_system_daemon_set_is_down(lab):
     agent = lab.say(DaemonSet("agent", "kube-system", "uid-ds", LONG_AGO, desired=2, current=2, ready=2, updated=2))
     lab.change(agent, ready=0)
@@ -50,7 +50,7 @@ def test_scaled_to_zero(lab):
     lab.deployment(desired=0, ready=0, conditions=(lab.condition("Available", False),))
 
 
-@fires("RolloutStalled", 0, "progress deadline")
+@fires("RolloutStalled", 0, problem="progress deadline")
 def test_progress_deadline_passes(lab):
     deployment, _ = lab.deployment(conditions=(lab.condition("Progressing", False, "ProgressDeadlineExceeded"),))
     yield
@@ -62,7 +62,7 @@ def stateful_rollout(lab, **fields):
     return db, lab.change(db, updated=1, ready=2)
 
 
-@fires("RolloutStalled", 600, "1 of 3")
+@fires("RolloutStalled", 600, problem="1 of 3")
 def test_stateful_set_stands_still(lab):
     done, _ = stateful_rollout(lab)
     yield
@@ -90,7 +90,7 @@ def new_revision(lab, generation):
     )
 
 
-@fires("UnexpectedRollout", 0, "revision", resolves_within=17 * MINUTE)
+@fires("UnexpectedRollout", 0, problem="revision", resolves_within=17 * MINUTE)
 def test_upgrade_defaults_a_field(lab):
     new_revision(lab, generation=1)
     yield
@@ -106,7 +106,7 @@ def run_job(lab, name, outcome):
     return lab.say(Job(name, "shop", lab.uid(), lab.now, owner=Reference("CronJob", "report"), conditions=conditions))
 
 
-@fires("JobFailed", 0, "backoff limit")
+@fires("JobFailed", 0, gist="backoff limit")
 def test_job_fails_until_a_later_run_succeeds(lab):
     run_job(lab, "report-1", "Failed")
     yield
@@ -124,7 +124,7 @@ def daemon_set_without_status(lab):
     return lab.say(DaemonSet("agent", "shop", "uid-ds", lab.now, desired=0, current=0, ready=0, updated=0))
 
 
-@fires("PodCreationFailing", 300, "violates PodSecurity")
+@fires("PodCreationFailing", 300, gist="violates PodSecurity")
 def test_every_pod_of_a_daemon_set_is_refused(lab):
     agent = daemon_set_without_status(lab)
     yield lambda: lab.event(agent, "FailedCreate", 'pods "agent-" is forbidden: violates PodSecurity "restricted"')
@@ -148,7 +148,7 @@ def test_each_wording_of_a_quotas_refusal_is_known(refusal, said):
     lab = Scenario()
     agent = daemon_set_without_status(lab)
     lab.wait(6 * MINUTE, 20, lambda: lab.event(agent, "FailedCreate", f"Error creating: {refusal}"))
-    assert said in lab.firing("PodCreationFailing")[0].annotations["summary"]
+    assert said in lab.finding("PodCreationFailing").reason
 
 
 @pytest.mark.parametrize("reason", ["PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded", "Suspended"])
@@ -159,7 +159,7 @@ def test_each_event_of_a_failed_job_is_known(reason):
     assert names(lab.firing()) == ["JobFailed"] * (reason != "Suspended")
 
 
-@fires("JobFailed", 0, "backoff limit")
+@fires("JobFailed", 0, gist="backoff limit")
 def test_the_good_run_is_deleted_at_once(lab):
     failed = run_job(lab, "report-1", "Failed")
     yield
@@ -168,7 +168,7 @@ def test_the_good_run_is_deleted_at_once(lab):
     lab.change(failed, labels={"looked-at": "again"})
 
 
-@fires("JobFailed", 0, "backoff limit")
+@fires("JobFailed", 0, gist="backoff limit")
 def test_only_the_cron_job_tells_of_the_good_run(lab):
     cron_job = lab.say(CronJob("report", "shop", "uid-cron", lab.now, suspended=True, last_succeeded=lab.now - HOUR))
     run_job(lab, "report-1", "Failed")
