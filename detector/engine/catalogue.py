@@ -43,7 +43,7 @@ def rules_with(settings: Settings) -> list[Rule]:
 
 
 def check_rule_names(settings: Settings) -> Iterator[str]:
-    """What the settings say about alerts that do not exist, or that have no such setting."""
+    """Yields an error for each setting on an alert that does not exist, or that has no such setting."""
     taken = {BLIND.name}  # delivery raises it, so no rule can take its place
     for index, own in enumerate(settings.custom_rules):
         if own.name in taken:

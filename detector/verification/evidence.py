@@ -55,14 +55,20 @@ class Evidence(NamedTuple):
 
 
 def impatient(settings: Settings) -> Settings:
-    """What decides who is paged has no say in whether a release works."""
+    """Returns the settings with short waits, and without the user's tuning.
+
+    What decides who is paged has no say in whether a release works.
+    """
     return structs.replace(
         settings, rules=CONCLUSIVE, overrides=(), ignore=(), custom_rules=(), stock_alerts=(), shadow=False
     )
 
 
 def evidence_on(engine: Engine, rollout: Rollout, startup: float, began: float) -> list[Evidence]:
-    """`startup` is the least that a container is given to become ready, and `began` when the verification did."""
+    """Returns the findings that bear on the rollout, the conclusive ones first.
+
+    `startup` is the least that a container is given to become ready, and `began` when the verification did.
+    """
     found = []
     for key, pod in _objects(rollout):
         for name, case in engine.cases.of(key).items():
@@ -90,7 +96,10 @@ def _bears_on(rollout: Rollout, key: Key, alertname: str) -> bool:
 
 
 def _was_over(pod: Pod, finding: Finding, began: float) -> bool:
-    """A finding stands for a while after a crash. A pod that had recovered before we came has failed no rollout."""
+    """Whether the pod had recovered before the verification began.
+
+    A finding stands for a while after a crash. A pod that had recovered before we came has failed no rollout.
+    """
     ends = (container.exit.finished or 0 for container in pod.containers if container.exit and container.restarts)
     return bool(pod.ready) and max((finding.since or 0, *ends)) < began
 
@@ -112,13 +121,16 @@ def _may_pass(
 
 
 def _has_its_claims(cluster: Cluster, pod: Pod) -> bool:
-    """A claim that does not exist will not be bound by waiting."""
+    """Whether the pod names claims, and they all exist. A claim that does not exist will not be bound by waiting."""
     keys = [key_of(PersistentVolumeClaim.kind, pod.namespace, name) for name in pod.claims]
     return bool(keys) and not any(map(cluster.is_missing, keys))
 
 
 def _start_allowance(rollout: Rollout, container: str, startup: float) -> float:
-    """A readiness probe fails while any program starts, so a failure proves something only after a fair time."""
+    """Returns how long the container may take to become ready.
+
+    A readiness probe fails while any program starts, so a failure proves something only after a fair time.
+    """
     spec = rollout.template.container(container) if rollout.template else None
     probes = (probe for probe in (spec.probes if spec else ()) if probe.role != "liveness")
     declared = sum(probe.initial_delay + probe.period * probe.failure_threshold for probe in probes)
@@ -126,7 +138,7 @@ def _start_allowance(rollout: Rollout, container: str, startup: float) -> float:
 
 
 def _earlier_start(rollout: Rollout) -> float:
-    """How long the pods that are being replaced took to become ready.
+    """Returns how long the pods that are being replaced took to become ready.
 
     The quickest one tells, since a pod that has been unready in between seems to have taken until then.
     """

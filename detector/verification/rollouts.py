@@ -43,7 +43,7 @@ class Rollout(NamedTuple):
 
     @property
     def has_ended(self) -> bool:
-        """It ran to its end, so there is nothing that could stay ready."""
+        """Whether the target ran to its end, so that there is nothing that could stay ready."""
         return self.is_complete and (isinstance(self.target, Job) or _has_succeeded(self.target))
 
 
@@ -98,7 +98,10 @@ def _of_latest_revision(cluster: Cluster, key: Key, workload: Workload, pods: li
 
 
 def _progress(workload: Workload, pods: tuple[Pod, ...]) -> tuple[str, bool]:
-    """As `kubectl rollout status` has it, and the pods themselves must agree: a status can be seconds behind."""
+    """Returns the progress in words, and whether the rollout is complete.
+
+    That is as `kubectl rollout status` has it, and the pods themselves must agree: a status can be seconds behind.
+    """
     desired, updated, ready = workload.desired or 0, workload.updated or 0, workload.ready or 0
     to_update = max(0, desired - workload.partition) if isinstance(workload, StatefulSet) else desired
     if workload.strategy != "OnDelete" and updated < to_update:

@@ -1,4 +1,4 @@
-"""Judges some rollouts on a stream of observations. Like the engine, it has no I/O and no clock."""
+"""Evaluates some rollouts on a stream of observations. Like the engine, it has no I/O and no clock."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -69,7 +69,10 @@ class Verifier:
         return self._engine.watch_status.unseen
 
     def standings(self) -> list[Standing]:
-        """Empty until the namespace has been listed. Raises DetectorError if there is nothing that it can verify."""
+        """Returns each workload's standing, or none until the namespace has been listed.
+
+        Raises DetectorError if there is nothing to verify.
+        """
         status = self._engine.watch_status
         if not self._keys:
             if status.heard is None or status.paused:
@@ -111,7 +114,7 @@ class Verifier:
         evidence = evidence_on(self._engine, rollout, self._request.startup, self._began)
         if evidence and evidence[0].is_conclusive:
             self._engine.finish()  # or the incident of a large workload could be some seconds behind
-            failure = self._told(Standing(subject, "failed", rollout.progress), evidence[0])
+            failure = self._explained(Standing(subject, "failed", rollout.progress), evidence[0])
             return structs.replace(failure, undo=failure.undo or self._way_back(key))
         if dead_end := _dead_end(rollout):
             return Standing(subject, "failed", rollout.progress, *dead_end)
@@ -119,7 +122,7 @@ class Verifier:
         if not rollout.is_complete or any(each.alertname == "ProbeFailing" for each in evidence):
             self._calm.pop(key, None)
             standing = Standing(subject, "waiting", rollout.progress)
-            return self._told(standing, evidence[0]) if evidence else standing
+            return self._explained(standing, evidence[0]) if evidence else standing
         if self._engine.now < self._proven_at(rollout):
             return Standing(subject, "waiting", f"{rollout.progress}; watching that it stays so")
         return Standing(subject, "ready", rollout.progress)
@@ -132,7 +135,10 @@ class Verifier:
         )
 
     def _proven_at(self, rollout: Rollout) -> float:
-        """When a complete rollout will have stayed so for long enough. A restart or a new pod starts that anew."""
+        """Returns when a complete rollout will have stayed so for long enough.
+
+        A restart or a new pod starts that anew.
+        """
         restarts = frozenset((pod.uid, sum(each.restarts or 0 for each in pod.containers)) for pod in rollout.pods)
         before = self._calm.get(rollout.key)
         if before is None or before[0] != restarts:
@@ -141,8 +147,8 @@ class Verifier:
             return before[1]
         return max((before[1] + self._request.stable, *_first_liveness_verdicts(rollout)))
 
-    def _told(self, standing: Standing, evidence: Evidence) -> Standing:
-        """The finding says what is wrong with this revision. Its incident says why, and what changed."""
+    def _explained(self, standing: Standing, evidence: Evidence) -> Standing:
+        """Returns the standing with what is wrong, from the finding, and why and what changed, from its incident."""
         finding = evidence.finding
         describe = words.kubectl("describe", _reference(evidence.key), namespace=self._request.namespace)
         standing = structs.replace(
@@ -176,7 +182,7 @@ def _kinds_for(key: Key) -> tuple[str, ...]:
 
 
 def _is_released(workload: Workload) -> bool:
-    """A CronJob's runs inherit its labels, but are no part of a release."""
+    """Whether the workload is part of a release. A CronJob's runs inherit its labels, but are no part of a release."""
     return workload.deleting is None and not (isinstance(workload, Job) and workload.owner is not None)
 
 
@@ -186,7 +192,7 @@ def _reference(key: Key) -> str:
 
 
 def _dead_end(rollout: Rollout) -> tuple[str, str] | None:
-    """A reason and a summary, for what is no fault in the cluster but will never become ready."""
+    """Returns a reason and a summary, for what is no fault in the cluster but will never become ready."""
     target, name = rollout.target, title(rollout.key)
     if isinstance(target, Deployment) and target.paused and target.observed_generation == target.generation:
         if (target.updated or 0) < (target.desired or 0):
@@ -197,7 +203,7 @@ def _dead_end(rollout: Rollout) -> tuple[str, str] | None:
 
 
 def _first_liveness_verdicts(rollout: Rollout) -> Iterable[float]:
-    """When each liveness probe will have run twice. Until then, a pod with a wrong one looks perfectly well."""
+    """Yields when each liveness probe will have run twice. Until then, a pod with a wrong one looks perfectly well."""
     for pod in rollout.pods:
         for container in pod.containers:
             spec = rollout.template.container(container.name) if rollout.template else None

@@ -41,7 +41,7 @@ async def verify(settings: Settings, request: Request, timeout: float, progress:
     async def take(observations: list[Observation]) -> None:
         verifier.observe(observations)
 
-    async def judge() -> None:
+    async def evaluate() -> None:
         nonlocal standings
         while True:
             standings = verifier.standings()
@@ -54,7 +54,7 @@ async def verify(settings: Settings, request: Request, timeout: float, progress:
         verifier = Verifier(watcher.cluster, structs.replace(settings, kubernetes=kubernetes), request)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout):
-                await first_of(watcher.run(take), judge())
+                await first_of(watcher.run(take), evaluate())
     if not standings:
         raise DetectorError(f"the API server did not list namespace {request.namespace} in time")
     warnings: tuple[str, ...] = ()

@@ -42,7 +42,7 @@ def listed(names: Iterable[str], most: int = 3) -> str:
 
 
 def brief(text: str, most: int = 200) -> str:
-    """One line of at most this length. It is cut between words, unless one word fills most of it."""
+    """Returns one line of at most this length. It is cut between words, unless one word fills most of it."""
     line = " ".join(text[: 4 * most + 1000].split())
     if len(line) <= most:
         return line
@@ -52,7 +52,7 @@ def brief(text: str, most: int = 200) -> str:
 
 
 def sentence(text: str) -> str:
-    """With a full stop. The first letter is left alone, as it may be part of a name."""
+    """Returns the text with a full stop. The first letter is left alone, as it may be part of a name."""
     text = text.strip().rstrip(",;:")
     return text if not text or text.endswith((".", "!", "?")) else f"{text}."
 
@@ -69,13 +69,16 @@ def because(statement: str, why: str) -> str:
 
 
 def kubectl(*arguments: str, namespace: str = "", program: str = "kubectl") -> str:
-    """A command that is safe to paste, whatever the cluster calls its objects."""
+    """Returns a command that is safe to paste, whatever the cluster calls its objects."""
     scope = ("-n", namespace) if namespace else ()
     return _UNPRINTABLE.sub("?", shlex.join((program, *map(_harmless, (*scope, *arguments)))))
 
 
 def _harmless(argument: str) -> str:
-    """An Event can be about any name at all. No real object has one that starts with a dash, or is this long."""
+    """Returns the argument so that it cannot be taken for an option, and cut to length.
+
+    An Event can be about any name at all. No real object has one that starts with a dash, or is this long.
+    """
     if argument.startswith("-") and not _OUR_OPTIONS.fullmatch(argument):
         argument = f"?{argument[1:]}"
     return argument[:_LONGEST_ARGUMENT]

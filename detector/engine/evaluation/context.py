@@ -47,18 +47,20 @@ class RuleContext:
         return self.cluster.node_of(self.object)
 
     def owners(self) -> list[ObjectState]:
-        """The nearest first. They are for wording a finding: a change to them does not run the rule again.
+        """Returns the object's owners, the nearest first.
+
+        They are for wording a finding: a change to them does not run the rule again.
 
         Otherwise each step of a workload's status would run the rules on all of its failing pods.
         """
         return [known for key in self.cluster.lineage(self.key)[1:] if (known := self.cluster.objects.get(key))]
 
     def limits_for(self, event_reason: str) -> Limits:
-        """Users can tune a rule for the events of one reason."""
+        """Returns the rule's limits for the events of one reason, which users can tune apart."""
         return self.policy.limits(self.alertname, self.key, event_reason)
 
     def waive_wait(self) -> None:
-        """The cluster has done the waiting itself, so the finding fires however recently its trouble began."""
+        """Lets the finding fire however recently its trouble began, because the cluster has done the waiting itself."""
         self.limits = replace(self.limits, after=0.0)
 
     def again(self, time: float) -> None:
@@ -76,7 +78,7 @@ class RuleContext:
         self.remembered[mark] = time
 
     def shared(self, question: Callable[Concatenate[Cluster, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
-        """`question(cluster, ...)`, worked out once for all the objects that ask it at this moment.
+        """Returns `question(cluster, ...)`, worked out once for all the objects that ask it at this moment.
 
         Without this, a thousand Jobs that each look through their thousand siblings would cost a million steps.
         """
@@ -112,24 +114,27 @@ class RuleContext:
 
     @property
     def last_change(self) -> float | None:
-        """When the object changed after its first sight. A condition keeps its time if only its reason changes."""
+        """Returns when the object changed after its first sight.
+
+        A condition keeps its time if only its reason changes.
+        """
         changed = self.object.changed
         return changed if changed is not None and changed > self.object.first_seen else None
 
     @property
     def noticed(self) -> float | None:
-        """The present time, or None at the first look at a file, whose trouble may be of any age."""
+        """Returns the present time, or None at the first look at a file, whose trouble may be of any age."""
         is_a_file = self.cluster.watch_status.heard is None
         return None if is_a_file and self.now <= self.object.first_seen + _FIRST_LOOK else self.now
 
     def ongoing(self, signal: Signal | None, *recoveries: str) -> Signal | None:
-        """The signal, unless it has lapsed or one of these has followed it."""
+        """Returns the signal, unless it has lapsed or one of these has followed it."""
         if signal is None or self.now >= signal.until:
             return None
         return signal if signal.last > self.object.last(*recoveries) else None
 
     def excused_until(self, since: float | None, nodes: Iterable[str]) -> float:
-        """Until when the planned absence of one of these nodes accounts for trouble that began at `since`."""
+        """Returns until when the planned absence of one of these nodes accounts for trouble that began at `since`."""
         start = self.object.first_seen if since is None else since
         excuses = {node: planned_maintenance.quiet_until(self.cluster, node, start) for node in nodes}
         running = [node for node, until in excuses.items() if until > self.now]

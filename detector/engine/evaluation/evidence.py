@@ -13,7 +13,7 @@ S = TypeVar("S", bound=Object)
 
 
 class Evidence(NamedTuple):
-    """The times are those of `Finding`."""
+    """What an object's state or events show of some trouble. The times are those of `Finding`."""
 
     message: str  # the cluster's own words
     since: float | None
@@ -59,14 +59,17 @@ def evidence(
     in_state: Callable[[RuleContext, S], Evidence | None],
     in_events: Callable[[RuleContext], Evidence | None],
 ) -> Evidence | None:
-    """The state decides, since events are throttled, lost and never taken back. Without it, they are all there is."""
+    """Returns the evidence in the object's state or, where that is unknown, in its events.
+
+    The state decides, since events are throttled, lost and never taken back.
+    """
     if isinstance(context.state, kind):
         return in_state(context, context.state)
     return in_events(context)
 
 
 def of_signal(signal: Signal, part: str = "") -> Evidence:
-    """Events prove trouble up to the last of them, and their silence ends it."""
+    """Returns a signal as evidence. Events prove trouble up to the last of them, and their silence ends it."""
     return Evidence(signal.message, signal.began, signal.reason, part, proved=signal.last, until=signal.until)
 
 

@@ -4,7 +4,7 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model import planned_maintenance
-from detector.engine.rules._memory import Memory, keep, recall
+from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.engine.rules.control_plane._upgrades import was_control_plane_patched, was_upgrading
 from detector.observations.facts import RENEWALS_APART, Lease
 from detector.observations.kinds import LEADER_LEASES
@@ -63,7 +63,10 @@ def _leaderless(context: RuleContext, lease: Lease) -> Finding | None:
 
 
 def _last_renewal(context: RuleContext, by_its_holder: float) -> float:
-    """By our own clock, as the holder's may be wrong. A file has only the holder's."""
+    """Returns when the Lease was last renewed, by our own clock, as the holder's may be wrong.
+
+    A file has only the holder's.
+    """
     known = context.object
     if context.cluster.watch_status.heard is not None:
         return (known.changed or known.first_seen) + RENEWALS_APART
@@ -73,7 +76,7 @@ def _last_renewal(context: RuleContext, by_its_holder: float) -> float:
 
 
 def _is_leftover(context: RuleContext, lease: Lease, renewed: float) -> bool:
-    """OpenShift's scheduler has moved its Lease to another namespace."""
+    """Whether nothing uses the Lease any more. OpenShift's scheduler has moved its Lease to another namespace."""
     if renewed < context.object.first_seen - _UNUSED:
         return True
     namesakes = (other for other in context.cluster.all(Lease) if other.name == lease.name)
@@ -81,15 +84,15 @@ def _is_leftover(context: RuleContext, lease: Lease, renewed: float) -> bool:
 
 
 def _handovers(context: RuleContext, lease: Lease) -> list[float]:
-    """When it last changed hands, the latest first."""
-    terms = {int(number): time for number, time in recall(context, Memory.TERM).items()}
+    """Returns the times at which the Lease last changed hands, the latest first."""
+    terms = {int(number): time for number, time in read_marks(context, MarkFamily.TERM).items()}
     if not terms or lease.transitions < max(terms):
         terms = {lease.transitions: context.now - max(_BEFORE_WE_LOOKED, context.limits.window)}
     oldest_kept = lease.transitions - context.limits.count + 1
     for number in range(max(max(terms) + 1, oldest_kept), lease.transitions + 1):
         terms[number] = context.now
     terms = {number: time for number, time in terms.items() if number >= oldest_kept}
-    keep(context, Memory.TERM, {str(number): time for number, time in terms.items()})
+    replace_marks(context, MarkFamily.TERM, {str(number): time for number, time in terms.items()})
     return sorted(terms.values(), reverse=True)
 
 

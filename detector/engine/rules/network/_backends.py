@@ -41,7 +41,10 @@ def _is_missing(cluster: Cluster, sender: Sender, backend: Backend) -> bool:
 
 
 def _may_be_unseen_port(cluster: Cluster, sender: Sender, backend: Backend, service: Service) -> bool:
-    """A table shows neither names nor targets; and only the endpoints know the number of a target that is a name."""
+    """Whether the backend may mean a port that the input does not show.
+
+    A table shows neither names nor targets; and only the endpoints know the number of a target that is a name.
+    """
     if service.partial and all(port.target is None for port in service.ports):
         return isinstance(sender, Route) or isinstance(backend.port, str)
     if not isinstance(sender, Route) or isinstance(backend.port, str):

@@ -36,7 +36,10 @@ def selector_text(selector: Mapping[str, str]) -> str:
 
 
 def is_ready(endpoint: Endpoint) -> bool:
-    """`publishNotReadyAddresses` forces `ready`, but `serving` still follows the pod."""
+    """Whether the endpoint's pod is ready.
+
+    `publishNotReadyAddresses` forces `ready`, but `serving` still follows the pod.
+    """
     return endpoint.ready and endpoint.serving
 
 
@@ -55,7 +58,10 @@ class Endpoints(NamedTuple):
 
 
 def endpoints_of(context: RuleContext, service: Service) -> Endpoints | None:
-    """None where the input does not show them. A dump with pods but no slices shows them too."""
+    """Returns the Service's endpoints, or None where the input does not show them.
+
+    Pods without slices show them too.
+    """
     cluster = context.cluster
     slices = slices_of(cluster, service)
     if slices:
@@ -79,7 +85,10 @@ def _from_slices(service: Service, slices: list[EndpointSlice]) -> Endpoints:
 
 
 def _carries(endpoints: EndpointSlice, port: ServicePort) -> bool:
-    """Only a target that is a name can fail to resolve. Its port is then dropped from the slice."""
+    """Whether the slice has this port.
+
+    Only a target that is a name can fail to resolve. Its port is then dropped from the slice.
+    """
     if not isinstance(port.target, str):
         return True
     if endpoints.partial and not any(each.name for each in endpoints.ports):  # a table shows no names
@@ -107,7 +116,7 @@ def declared_ports(pod: Pod) -> list[Port]:
 
 
 def selected_pods(context: RuleContext, service: Service) -> list[Pod]:
-    """Those that have not ended."""
+    """Returns the pods that the Service selects, and that have not ended."""
     if not service.selector:
         return []
     return context.shared(_select_pods, service.namespace, tuple(sorted(service.selector.items())))
@@ -119,7 +128,7 @@ def _select_pods(cluster: Cluster, namespace: str, selector: tuple[tuple[str, st
 
 
 def selected_workloads(cluster: Cluster, service: Service) -> list[Workload]:
-    """Those whose pods the selector would match, whether or not they have any."""
+    """Returns the workloads whose pods the selector would match, whether or not they have any."""
     if not service.selector:
         return []
     labels = [targets.label_key(service.namespace, *label) for label in sorted(service.selector.items())]
@@ -137,7 +146,7 @@ def selected_workloads(cluster: Cluster, service: Service) -> list[Workload]:
 
 
 def has_no_ready_endpoint(context: RuleContext, key: Key) -> str:
-    """Completes "Service ... ", if calls to it are known to go unanswered."""
+    """Returns words that complete "Service ...", if calls to it are known to go unanswered."""
     if context.cluster.is_missing(key):
         return "does not exist"
     service = context.cluster.state(key, Service)
@@ -148,5 +157,5 @@ def has_no_ready_endpoint(context: RuleContext, key: Key) -> str:
 
 
 def lost_readiness(pods: list[Pod]) -> float | None:
-    """When the last of these pods stopped being ready, or was made."""
+    """Returns when the last of these pods stopped being ready, or was made."""
     return max(filter(None, (pod.ready_changed or pod.created for pod in pods)), default=None)

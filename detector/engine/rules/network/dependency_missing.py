@@ -13,7 +13,7 @@ from detector.engine.base.keys import Key, name_of, namespace_key, namespace_of,
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.targets import services_named
-from detector.engine.rules._memory import Memory, keep, recall
+from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.engine.rules.network._edits import is_fresh
 from detector.observations import facts
 from detector.observations.facts import Address, ContainerSpec, CronJob, Namespace, PodTemplate, Service, Workload
@@ -28,7 +28,7 @@ _LOOKED_AT = ""  # remembered beside the addresses, so that a workload with none
 
 
 class _History(StrEnum):
-    """Of an address in the settings. The values are stored."""
+    """The history of an address in the settings. The values are stored."""
 
     INHERITED = "inherited"  # it was there when the workload was first seen, and has never led anywhere
     ADDED = "added"  # by an edit since, and has never led anywhere
@@ -104,7 +104,7 @@ def _calls(template: PodTemplate) -> Iterator[_Call]:
 
 
 def _setting(name: str, container: ContainerSpec) -> str:
-    """The port of a host may come from a second variable."""
+    """Returns how to name the variable, with the second one that gives its port, if there is one."""
     of_port = port_variable(name)
     beside = (each.name for each in container.variables if each.name.upper() == of_port and not each.source)
     second = next(beside, "") if of_port else ""
@@ -112,10 +112,10 @@ def _setting(name: str, container: ContainerSpec) -> str:
 
 
 def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list[_Fault]:
-    """Also notes the history of each address."""
-    before = recall(context, Memory.ADDRESS)
+    """Returns the addresses in the template that lead nowhere, and notes the history of each address."""
+    before = read_marks(context, MarkFamily.ADDRESS)
     after = {_LOOKED_AT: before.get(_LOOKED_AT, context.now)}
-    faults, alike = [], recall(context, Memory.RESEMBLES)
+    faults, alike = [], read_marks(context, MarkFamily.RESEMBLES)
     for call in list(_calls(template))[:_MOST_ADDRESSES]:
         key = _service_meant(context.cluster, call.address.host, namespace)
         if key is None:
@@ -125,7 +125,7 @@ def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list
         service = context.cluster.state(key, Service)
         if service is None:
             if context.cluster.is_missing(key):  # one that was deleted is no edit, and is a root if its users fail
-                resembles = _recalled(alike, key)
+                resembles = _noted_near_miss(alike, key)
                 if resembles is None:
                     resembles = _near_miss(context, key)
                 faults.append(_Fault(call, key, None, history is _History.ADDED, resembles))
@@ -136,14 +136,17 @@ def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list
             history = _History.FOUND
         name = f"{history} {call.target}"
         after[name] = before.get(name, context.now)
-    keep(context, Memory.ADDRESS, after)
+    replace_marks(context, MarkFamily.ADDRESS, after)
     compared = (f"{fault.key} {fault.resembles}" for fault in faults if fault.service is None)
-    keep(context, Memory.RESEMBLES, {pair: alike.get(pair, context.now) for pair in compared})
+    replace_marks(context, MarkFamily.RESEMBLES, {pair: alike.get(pair, context.now) for pair in compared})
     return faults
 
 
-def _recalled(alike: Iterable[str], missing: Key) -> str | None:
-    """A name is compared with the others once. Else each change of any Service would run the rule again."""
+def _noted_near_miss(alike: Iterable[str], missing: Key) -> str | None:
+    """Returns the near miss that was noted for this Service, or None if it has not been compared yet.
+
+    A name is compared with the others once. Else each change of any Service would run the rule again.
+    """
     pairs = (pair.rpartition(" ") for pair in alike)
     return next((resembles for key, _, resembles in pairs if key == missing), None)
 
@@ -152,12 +155,12 @@ def _take_as_meant(context: RuleContext, faults: list[_Fault]) -> None:
     for fault in faults:
         for history in _History:
             time = context.now if history is _History.INHERITED else None
-            context.remember(f"{Memory.ADDRESS}:{history} {fault.call.target}", time)
+            context.remember(f"{MarkFamily.ADDRESS}:{history} {fault.call.target}", time)
     context.again(context.now + 1)
 
 
 def _service_meant(cluster: Cluster, host: str, namespace: str) -> Key | None:
-    """None if the host may be something else."""
+    """Returns the key of the Service that the host names, or None if the host may be something else."""
     if _is_ip_address(host):
         return None
     candidates = services_named(host, namespace)
@@ -174,7 +177,10 @@ def _service_meant(cluster: Cluster, host: str, namespace: str) -> Key | None:
 
 
 def _is_in_this_cluster(cluster: Cluster, labels: list[str]) -> bool:
-    """`svc.clusterset.local` and the like name the Services of other clusters."""
+    """Whether a host with these labels names a Service of this cluster.
+
+    `svc.clusterset.local` and the like name the Services of other clusters.
+    """
     if len(labels) == 1:
         return cluster.state(node_key(labels[0]), facts.Node) is None
     return labels[labels.index("svc", 2) + 1 :] in ([], ["cluster"], ["cluster", "local"], ["cluster", "local", ""])
@@ -189,14 +195,17 @@ def _is_ip_address(host: str) -> bool:
 
 
 def _lacks_port(service: Service, address: Address) -> bool:
-    """The name of a headless Service leads straight to its pods, on any port."""
+    """Whether the Service lacks the address's port.
+
+    The name of a headless Service leads straight to its pods, on any port.
+    """
     if address.port is None or service.headless or service.type == "ExternalName" or not service.ports:
         return False
     return all(port.port != address.port for port in service.ports)
 
 
 def _near_miss(context: RuleContext, missing: Key) -> str:
-    """The name of a Service that may have been meant. A slip leaves a name's start or its end as it was."""
+    """Returns the name of a Service that may have been meant. A slip leaves a name's start or its end as it was."""
     name = name_of(missing)
     forwards, backwards = context.shared(_service_names, namespace_of(missing))
     candidates = [*_neighbours(forwards, name), *(each[::-1] for each in _neighbours(backwards, name[::-1]))]
@@ -206,7 +215,7 @@ def _near_miss(context: RuleContext, missing: Key) -> str:
 
 
 def _service_names(cluster: Cluster, namespace: str) -> tuple[list[str], list[str]]:
-    """In the order of the alphabet; and each written backwards, likewise."""
+    """Returns the names of the namespace's Services, sorted, and the same names written backwards, sorted."""
     keys = cluster.graph.keys(Service.kind, namespace)
     names = [name_of(key) for key in keys] if len(keys) <= _MOST_COMPARED else []
     return sorted(names), sorted(name[::-1] for name in names)

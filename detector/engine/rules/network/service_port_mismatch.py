@@ -4,7 +4,7 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, state_rule
-from detector.engine.rules._memory import Memory, keep, recall
+from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.engine.rules.network import _services
 from detector.engine.rules.network._edits import is_fresh
 from detector.observations.facts import EndpointSlice, Pod, Port, Service, ServicePort
@@ -32,19 +32,19 @@ def check(context: RuleContext, service: Service) -> Finding | None:
         return None
     port = next((port for port in service.ports if _is_undeclared(service, port, declared)), None)
     if port is None:
-        if not recall(context, Memory.PORTS_DECLARED):
-            keep(context, Memory.PORTS_DECLARED, {_WAS_IN_ORDER: context.now})
+        if not read_marks(context, MarkFamily.PORTS_DECLARED):
+            replace_marks(context, MarkFamily.PORTS_DECLARED, {_WAS_IN_ORDER: context.now})
         return None
     since = context.onset(seen=context.noticed)
-    is_alert = bool(recall(context, Memory.PORTS_DECLARED)) and is_fresh(context, since)
+    is_alert = bool(read_marks(context, MarkFamily.PORTS_DECLARED)) and is_fresh(context, since)
     if not is_alert:
-        keep(context, Memory.PORTS_DECLARED, {})
+        replace_marks(context, MarkFamily.PORTS_DECLARED, {})
     problem, reason = _mismatch(port, declared)
     return Finding(problem, since, reason=reason, hint=not is_alert, subject=context.key)
 
 
 def _declared(context: RuleContext, service: Service) -> list[Port]:
-    """By its pods, which also have the ports of injected sidecars; or else by its workloads."""
+    """Returns the ports that the Service's pods declare, injected sidecars included, or else those of its workloads."""
     ports = [port for pod in _some_pods(context, service) for port in _services.declared_ports(pod)]
     if not ports:
         templates = (workload.template for workload in _services.selected_workloads(context.cluster, service))
@@ -63,7 +63,10 @@ def _some_pods(context: RuleContext, service: Service) -> list[Pod]:
 
 
 def _is_undeclared(service: Service, port: ServicePort, declared: list[Port]) -> bool:
-    """A name that does not resolve leaves the port with no endpoint, which is another alert."""
+    """Whether no pod declares the port's target number and protocol.
+
+    A name that does not resolve leaves the port with no endpoint, which is another alert.
+    """
     if isinstance(port.target, str) or (port.target is None and service.partial):
         return False
     return not any((each.number, each.protocol) == (port.target or port.port, port.protocol) for each in declared)

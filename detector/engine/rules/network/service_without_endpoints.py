@@ -6,7 +6,7 @@ from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_k
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import BACKEND, SERVED_BY
-from detector.engine.rules._memory import Memory, keep, recall
+from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.engine.rules.network import _services
 from detector.engine.rules.network._backends import SENDERS, Sender, means, service_key
 from detector.engine.rules.network._services import LONG_RUNNING, Endpoints, key_of_state, selector_text
@@ -53,23 +53,28 @@ def _should_have_endpoints(context: RuleContext, service: Service) -> bool:
 
 
 def _remember_serving(context: RuleContext, service: Service, endpoints: Endpoints) -> None:
-    """A workload stays remembered while any pod of it is listed, since pods stop being ready one by one."""
-    before, ready = recall(context, Memory.SERVED_BY), set(endpoints.ready_pods)
+    """Notes which workloads and ports serve the Service.
+
+    A workload stays remembered while any pod of it is listed, since pods stop being ready one by one.
+    """
+    before, ready = read_marks(context, MarkFamily.SERVED_BY), set(endpoints.ready_pods)
     serving: dict[Key, float] = {}
     for name in _one_pod_of_each_prefix(endpoints):
         workload = _workload_of(context.cluster, key_of("Pod", service.namespace, name))
         if name in ready or workload in before:
             serving[workload] = before.get(workload, context.now)
-    keep(context, Memory.SERVED_BY, serving)
-    keep(context, Memory.RETIRED, {})
+    replace_marks(context, MarkFamily.SERVED_BY, serving)
+    replace_marks(context, MarkFamily.RETIRED, {})
 
-    ports = recall(context, Memory.SERVED_PORT)
+    ports = read_marks(context, MarkFamily.SERVED_PORT)
     served = [port for port in service.ports if port not in endpoints.unserved or str(port.port) in ports]
-    keep(context, Memory.SERVED_PORT, {str(port.port): ports.get(str(port.port), context.now) for port in served})
+    replace_marks(
+        context, MarkFamily.SERVED_PORT, {str(port.port): ports.get(str(port.port), context.now) for port in served}
+    )
 
 
 def _one_pod_of_each_prefix(endpoints: Endpoints) -> list[str]:
-    """Pods of one controller differ only after the last dash. Ready ones are preferred."""
+    """Returns one pod of each controller, a ready one if possible. Their names differ only after the last dash."""
     by_prefix: dict[str, str] = {}
     for name in (*endpoints.ready_pods, *endpoints.pods):
         by_prefix.setdefault(name.rpartition("-")[0] or name, name)
@@ -77,7 +82,7 @@ def _one_pod_of_each_prefix(endpoints: Endpoints) -> list[str]:
 
 
 def _workload_of(cluster: Cluster, pod: Key) -> Key:
-    """The highest owner that says how many pods it wants, or else the pod."""
+    """Returns the highest owner that says how many pods it wants, or else the pod."""
     return next((key for key in reversed(cluster.lineage(pod)) if kind_of(key) in _COUNT_THEIR_PODS), pod)
 
 
@@ -93,8 +98,11 @@ def _wants_pods(cluster: Cluster, key: Key) -> bool:
 
 
 def _unserved_port(context: RuleContext, service: Service, endpoints: Endpoints) -> Finding:
-    """Charts often list a port that is switched off, so one that never had an endpoint matters only if it is used."""
-    served = recall(context, Memory.SERVED_PORT)
+    """Returns the finding on a port that has no endpoint.
+
+    Charts often list a port that is switched off, so one that never had an endpoint matters only if it is used.
+    """
+    served = read_marks(context, MarkFamily.SERVED_PORT)
     port = next((port for port in endpoints.unserved if str(port.port) in served), None)
     users = _users(context, service, endpoints.unserved)
     is_hint = port is None and not users
@@ -115,7 +123,7 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
     if namespace is not None and namespace.deleting is not None:
         return None
     pods = [pod for pod in _pods_behind(context, service, endpoints) if not pod.terminating]
-    if context.previous is not None and _is_being_mended(context, pods):
+    if context.previous is not None and _is_recovering(context, pods):
         return context.previous
     selected = [key_of_state(workload) for workload in _services.selected_workloads(cluster, service)]
     served_by, retired = _sort_out_retired(context)
@@ -152,24 +160,24 @@ def _pods_behind(context: RuleContext, service: Service, endpoints: Endpoints) -
     return [pod for pod in listed if pod]
 
 
-def _is_being_mended(context: RuleContext, pods: list[Pod]) -> bool:
-    """The endpoints follow a mended selector or pod a moment later. That moment is no new fault."""
+def _is_recovering(context: RuleContext, pods: list[Pod]) -> bool:
+    """Whether a selector or pod has only just recovered. The endpoints follow a moment later, which is no new fault."""
     times = [pod.ready_changed or 0.0 for pod in pods if pod.ready]
     return bool(times) and context.is_before(max(*times, context.object.changed or 0.0) + _TO_FOLLOW)
 
 
 def _sort_out_retired(context: RuleContext) -> tuple[list[Key], list[Key]]:
-    """Of the workloads that served it, those that still want pods, and those that have stopped wanting them."""
-    served_by, retired = recall(context, Memory.SERVED_BY), recall(context, Memory.RETIRED)
+    """Returns the workloads that served the Service and still want pods, and those that have stopped wanting them."""
+    served_by, retired = read_marks(context, MarkFamily.SERVED_BY), read_marks(context, MarkFamily.RETIRED)
     for key in [key for key in served_by if not _wants_pods(context.cluster, key)]:
         retired[key] = served_by.pop(key)
-    keep(context, Memory.SERVED_BY, served_by)
-    keep(context, Memory.RETIRED, retired)
+    replace_marks(context, MarkFamily.SERVED_BY, served_by)
+    replace_marks(context, MarkFamily.RETIRED, retired)
     return sorted(served_by), sorted(retired)
 
 
 def _fault_of_pods(service: Service, pods: list[Pod], endpoints: Endpoints) -> tuple[str, float | None]:
-    """What is wrong, and since when."""
+    """Returns what is wrong with the Service's pods, and since when."""
     ready = next((pod for pod in pods if pod.ready), None)
     if ready is None:
         count = len(pods) or len(endpoints.pods)
@@ -209,7 +217,7 @@ def _ready_namesake(context: RuleContext, service: Service) -> Key | None:
 
 
 def _owners_of_ready_pods(cluster: Cluster, namespace: str) -> dict[str, Key]:
-    """By name, for an input that has pods but not their workloads."""
+    """Returns the owners of ready pods by name, for an input that has pods but not their workloads."""
     owners = (cluster.top_owner(key_of_state(pod)) for pod in cluster.all(Pod, namespace) if pod.ready)
     return {name_of(owner): owner for owner in owners}
 
@@ -229,7 +237,7 @@ def _fault_of_selector(cluster: Cluster, service: Service, meant: Key | None) ->
 
 
 def _users(context: RuleContext, service: Service, ports: list[facts.ServicePort]) -> list[Key]:
-    """What sends traffic to one of these ports; or to the Service at all, if they are all that it has."""
+    """Returns what sends traffic to one of these ports; or to the Service at all, if they are all that it has."""
     cluster, users = context.cluster, []
     is_whole = len(ports) == len(service.ports)
     for kind in SENDERS:

@@ -44,7 +44,10 @@ def check(context: RuleContext, request: CertificateSigningRequest) -> Finding |
 
 
 def _needless_before(cluster: Cluster, node: str, signer: str) -> float:
-    """A kubelet that waits asks anew every quarter of an hour, and an administrator may approve only the latest."""
+    """Returns the time before which the node's requests no longer matter.
+
+    A kubelet that waits asks anew every quarter of an hour, and an administrator may approve only the latest.
+    """
     requests = cluster.sources(CertificateSigningRequest, REQUESTED_FOR, node_key(node))
     approved = [each.created or 0.0 for each in requests if each.signer == signer and each.when("Approved")]
     deleted = [row.time for row in cluster.changes(node_key(node)) if row.type == ChangeType.DELETED]

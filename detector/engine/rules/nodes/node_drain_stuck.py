@@ -52,7 +52,7 @@ def check(context: RuleContext, node: Node) -> Finding | None:
 
 
 def _drain_began(context: RuleContext, node: Node, leaving: float) -> float | None:
-    """None if nothing shows that the node is more than cordoned."""
+    """Returns when the drain began, or None if nothing shows that the node is more than cordoned."""
     known = context.object
     if (marked := known.mark(Mark.DRAINING)) is not None:
         return marked

@@ -38,7 +38,10 @@ def check(context: RuleContext) -> Finding | None:
 
 
 def _reported_losses(context: RuleContext) -> list[float]:
-    """Those from before the node's state was first seen. The kubelet and the node controller may both report one."""
+    """Returns the losses of Ready from before the node's state was first seen.
+
+    The kubelet and the node controller may both report one.
+    """
     known, start = context.object, context.now - context.limits.window
     reported, recovered = known.signal(SignalName.WENT_NOT_READY), known.signal(SignalName.WENT_READY)
     if reported is None or known.signal(SignalName.CORDONED):
@@ -50,7 +53,7 @@ def _reported_losses(context: RuleContext) -> list[float]:
 
 
 def _times(signal: Signal | None, start: float) -> list[float]:
-    """The latest first."""
+    """Returns the signal's times since `start`, the latest first."""
     if signal is None:
         return []
     return [signal.nth_latest(n + 1) for n in range(min(signal.count(start), _MOST_DATED))]

@@ -59,7 +59,7 @@ def _in_state(context: RuleContext, node: Node) -> Evidence | None:
 
 
 def _joining_until(context: RuleContext, node: Node, since: float | None) -> float:
-    """Zero for a node that has been Ready."""
+    """Returns until when a new node may take to join, or zero for a node that has been Ready."""
     if node.created is None or context.object.mark(Mark.JOINED) is not None:
         return 0.0
     has_been_ready = since is not None and since >= node.created + _FIRST_STATUS
@@ -85,7 +85,7 @@ def _failed_together(context: RuleContext, since: float | None, zone: str | None
 
 
 def _unplanned_failures(cluster: Cluster) -> list[tuple[float | None, str]]:
-    """The time and the zone of each node that is not ready, and is neither new nor meant to be away."""
+    """Returns the time and the zone of each node that is not ready, and is neither new nor meant to be away."""
     failures = []
     for key in sorted(cluster.subset(NOT_READY_NODES)):
         node = cluster.state(key, Node)

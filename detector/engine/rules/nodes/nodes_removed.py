@@ -68,7 +68,7 @@ def _fullest_window(rows: list[ChangeRow], window: float) -> list[ChangeRow]:
 
 
 def _nodes_at(cluster: Cluster, time: float, deletions: list[ChangeRow]) -> int:
-    """How many there were just before."""
+    """Returns how many nodes there were just before that time."""
     remaining = [node for node in cluster.all(Node) if (node.created or 0.0) < time]
     deleted = [row for row in deletions if row.time >= time > (row.created or 0.0)]
     return len(remaining) + len(deleted)

@@ -19,7 +19,7 @@ def unavailable(cluster: Cluster) -> list[ClusterOperator]:
 
 
 def suspects(context: RuleContext, message: str) -> tuple[Suspect, ...]:
-    """The failing nodes that its message names."""
+    """Returns the failing nodes that an operator's message names."""
     named = {node_key(word.rstrip(".")) for word in re.findall(r"[\w.-]+", message)}
     return tuple(Suspect(node, "names") for node in sorted(named & context.cluster.subset(NOT_READY_NODES)))
 
@@ -56,10 +56,13 @@ class OperatorCondition:
 
 
 def _settled_at(context: RuleContext, operator: ClusterOperator, undated: Condition) -> float:
-    """A row dates only Available. If that changed seconds ago, nothing shows that the rest has lasted."""
+    """Returns the time before which an undated condition must not fire.
+
+    A row dates only Available. If that changed seconds ago, nothing shows that the rest has lasted.
+    """
     available = operator.condition("Available")
     if undated.since is not None or available is None or available.since is None:
         return 0.0
     # The row of an operator that is unavailable has that condition's message, so another is from a fuller source.
-    is_told_elsewhere = available.status == "False" and undated.message not in ("", available.message)
-    return 0.0 if is_told_elsewhere else available.since + context.limits.after
+    has_another_source = available.status == "False" and undated.message not in ("", available.message)
+    return 0.0 if has_another_source else available.since + context.limits.after

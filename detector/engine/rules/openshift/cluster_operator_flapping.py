@@ -58,6 +58,6 @@ def _flips(context: RuleContext, name: SignalName, installed: float) -> list[_Fl
 
 
 def _install_by_age(context: RuleContext) -> float:
-    """With no ClusterVersion, an operator's own age shows which of the old events are from the install."""
+    """Returns when the install probably ended, by the operator's own age, for an input with no ClusterVersion."""
     created = context.state.created if context.state else None
     return created + _USUAL_INSTALL if created else 0.0

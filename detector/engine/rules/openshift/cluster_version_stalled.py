@@ -35,7 +35,7 @@ def check(context: RuleContext, version: ClusterVersion) -> Finding | None:
 
 
 def _refused(version: ClusterVersion) -> Finding | None:
-    """The upgrade never begins, so nothing else shows it."""
+    """Finds a release that was not accepted. The upgrade never begins, so nothing else shows it."""
     refusal = version.when("ReleaseAccepted", "False")
     if refusal is None:
         return None
@@ -72,7 +72,7 @@ def _stalled(context: RuleContext, version: ClusterVersion) -> Finding | None:
 def _deadlines_of_upgrade(
     context: RuleContext, version: ClusterVersion, progressing: Condition, waiting: list[str]
 ) -> list[float]:
-    """The times from which the upgrade counts as stalled. Zero stands for one that is unknown, and past."""
+    """Returns the times from which the upgrade counts as stalled. Zero stands for one that is unknown, and past."""
     deadlines = []
     latest = version.history[0] if version.history else None
     began = latest.started if latest and latest.started and not latest.completed else progressing.since
@@ -96,7 +96,7 @@ def _waits_for(context: RuleContext, message: str) -> list[str]:
 
 
 def _last_progress(context: RuleContext, is_on_nodes: bool) -> float:
-    """What was seen to advance or, before the first sight, what the objects' own timestamps show."""
+    """Returns when the upgrade was last seen to advance or, failing that, what the objects' own timestamps show."""
     if advanced := context.object.mark(Mark.ADVANCED):
         return advanced
     cluster = context.cluster

@@ -17,13 +17,13 @@ def before_restart(number: int) -> float:
 
 
 def spent_on(restarts: int) -> float:
-    """How long a container is in back-off over so many restarts that each have one."""
+    """Returns how long a container is in back-off over so many restarts that each have one."""
     growing = min(restarts, RESTARTS_BEFORE_LONGEST - 1)
     return _FIRST * (2.0**growing - 1) + _LONGEST * (restarts - growing)
 
 
 def crashes_in_a_row(message: str) -> float | None:
-    """As the back-off in a container's message shows them. Infinity once it has stopped growing."""
+    """Returns the number of crashes that the back-off in a message shows, or infinity once it has stopped growing."""
     match = _IN_MESSAGE.search(message)
     if match is None:
         return None

@@ -12,7 +12,7 @@ _LONGEST_TAIL = 700  # characters: the rest of a description must still fit in a
 
 
 def _spec(context: RuleContext, name: str) -> ContainerSpec | None:
-    """Where a row or an event names no container, the pod's only one."""
+    """Returns the container's spec or, where a row or an event names no container, that of the pod's only one."""
     spec = template(context)
     if spec is None:
         return None
@@ -23,7 +23,7 @@ def _spec(context: RuleContext, name: str) -> ContainerSpec | None:
 
 
 def failing_probe(context: RuleContext, name: str, message: str) -> str:
-    """`message` is the kubelet's, and starts with the probe's role."""
+    """Returns a clause on why a probe fails, if known. `message` is the kubelet's, and starts with the probe's role."""
     role = message.partition(" ")[0].lower()
     if role not in ("liveness", "readiness", "startup"):
         return ""
@@ -33,7 +33,7 @@ def failing_probe(context: RuleContext, name: str, message: str) -> str:
 
 
 def misdirected_probe(context: RuleContext, name: str) -> str:
-    """What the spec alone shows of a probe that keeps the container from being ready."""
+    """Returns what the spec alone shows of a probe that keeps the container from being ready."""
     spec, pod = _spec(context, name), template(context)
     if spec is None or pod is None:
         return ""
@@ -42,7 +42,7 @@ def misdirected_probe(context: RuleContext, name: str) -> str:
 
 
 def fatal_probe_message(context: RuleContext, name: str) -> str:
-    """What the liveness or startup probe last said, if one of them has lately had the container killed."""
+    """Returns what the liveness or startup probe last said, if one of them has lately had the container killed."""
     known = context.object
     kill = context.ongoing(known.signal_for(SignalName.KILLED, name))
     failure = known.signal_for(SignalName.LIVENESS_PROBE_FAILED, name)

@@ -9,7 +9,7 @@ from detector.engine.model import planned_maintenance
 from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import Container, Pod, PodTemplate, Workload
 
-# A container that kept dying is believed once it has run for this long, and for half as long again as it last did.
+# A container that kept dying has recovered once it has run this long, and half as long again as it last did.
 STABLE = 4 * MINUTE
 _LONGEST_PROBATION = 30 * MINUTE  # one that had run for days need not do so again
 _UNNAMED = "unknown"  # what the readers call an object whose name was cut off
@@ -23,12 +23,12 @@ def has_ended(pod: Pod) -> bool:
 
 
 def is_over(pod: Pod | None) -> bool:
-    """It has ended or is being deleted, so nothing is expected of its containers."""
+    """Whether the pod has ended or is being deleted, so that nothing is expected of its containers."""
     return pod is not None and (pod.terminating or has_ended(pod))
 
 
 def has_not_started(pod: Pod) -> bool:
-    """None of its containers is at work."""
+    """Whether the pod should run, and none of its containers is at work."""
     if is_over(pod) or pod.ready:
         return False
     return not any(map(_has_started, pod.containers))
@@ -45,14 +45,14 @@ def placed_at(pod: Pod) -> float | None:
 
 
 def container(context: RuleContext, name: str) -> Container | None:
-    """Where an event or a table row names no container, the one in most trouble."""
+    """Returns the named container or, where an event or a table row names none, the one in most trouble."""
     containers = context.pod.containers if context.pod else ()
     candidates = [each for each in containers if not name or each.name in (name, "")]
     return max(candidates, key=lambda each: (not each.ready, each.restarts or 0), default=None)
 
 
 def template(context: RuleContext) -> PodTemplate | None:
-    """The pod's own spec, or else that of its nearest owner."""
+    """Returns the pod's own spec, or else that of its nearest owner."""
     if context.pod and context.pod.template:
         return context.pod.template
     for owner in context.owners():
@@ -70,7 +70,7 @@ def on_node(node: str | None) -> str:
 
 
 def stable_at(container: Container) -> float | None:
-    """When a container that kept dying will have run long enough to be believed. None if it is not running."""
+    """Returns when a container that kept dying will have run long enough to count as recovered, if it is running."""
     if container.state != "running":
         return None
     end = container.exit
@@ -87,7 +87,7 @@ def logs(context: RuleContext, container: str, *flags: str) -> str:
 
 
 def node_excuse(context: RuleContext, since: float | None) -> float:
-    """Until when the planned absence of the pod's node accounts for its trouble."""
+    """Returns until when the planned absence of the pod's node accounts for its trouble."""
     if not planned_maintenance.is_absent(context.cluster, context.node):
         return 0.0
     return context.excused_until(since, [context.node])

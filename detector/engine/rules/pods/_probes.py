@@ -26,7 +26,7 @@ _USUAL_GRACE = 30.0  # a container that is still starting may not heed SIGTERM, 
 def diagnosis(
     role: str, message: str, spec: ContainerSpec | None, template: PodTemplate | None, container: Container | None
 ) -> str:
-    """A clause on why the probe of this role fails in the container. Empty if nothing shows why."""
+    """Returns a clause on why the probe of this role fails in the container, or "" if nothing shows why."""
     for answer, mistake in _WRONG_ANSWERS:
         if answer.search(message):
             return f"the {role} probe {mistake}: the wrong protocol"
@@ -62,7 +62,7 @@ def wrong_port(probe: Probe, spec: ContainerSpec, template: PodTemplate) -> str:
 
 
 def _wrong_protocol(probe: Probe, spec: ContainerSpec, message: str, container: Container | None) -> str:
-    """Another probe of the same port shows what the port speaks."""
+    """Returns a clause if another probe of the same port shows that the port speaks a different protocol."""
     number = _number(probe, spec)
     others = [other for other in spec.probes if other.type != probe.type and _number(other, spec) == number]
     if probe.type not in _SPOKEN or not others:
@@ -82,7 +82,10 @@ def _wrong_protocol(probe: Probe, spec: ContainerSpec, message: str, container: 
 
 
 def _unanswered(probe: Probe, spec: ContainerSpec, message: str) -> str:
-    """With no other kind of probe to compare it with, a wrong protocol looks like a server that is down."""
+    """Returns a clause on a probe that gets no answer.
+
+    With no other kind of probe to compare it with, a wrong protocol looks like a server that is down.
+    """
     number = _number(probe, spec)
     if number is None or probe.type not in _SPOKEN or "connection refused" in message:
         return ""

@@ -17,7 +17,7 @@ _BINARY_UNITS = (("Gi", 2**30), ("Mi", 2**20))
 
 
 class _Nodes(NamedTuple):
-    """Empty unless every node is known."""
+    """What the cluster's nodes offer. It is empty unless every node is known."""
 
     largest: dict[str, Decimal]  # the most that one node has of each resource
     labels: list[dict[str, str]]
@@ -33,7 +33,7 @@ def _nodes(cluster: Cluster) -> _Nodes:
 
 
 def diagnosis(context: RuleContext, message: str) -> str:
-    """A clause to follow the scheduler's message, or nothing."""
+    """Returns a clause to follow the scheduler's message, or nothing."""
     if _ALL_CORDONED.search(message):
         return "every node is cordoned"
     template = _pods.template(context)
@@ -60,7 +60,10 @@ def _shortage(resource: str, template: PodTemplate, nodes: _Nodes) -> str:
 
 
 def _requested(resource: str, template: PodTemplate) -> Decimal:
-    """Init containers run one at a time, before the others. A limit stands in for a request that is left out."""
+    """Returns how much of the resource the pod needs.
+
+    Init containers run one at a time, before the others. A limit stands in for a request that is left out.
+    """
     together = largest_init = Decimal(0)
     for container in template.containers:
         amount = quantity((container.limits | container.requests).get(resource, "0")) or Decimal(0)

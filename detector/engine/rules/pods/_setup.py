@@ -10,7 +10,7 @@ _LATER_STEPS = (*CONTAINER_STEPS, SignalName.PULL_FAILED, SignalName.START_FAILE
 
 
 def failing_step(context: RuleContext, step: SignalName, *next_steps: SignalName) -> Evidence | None:
-    """The step's failure, unless the kubelet has got further since."""
+    """Returns the step's failure, unless the kubelet has got further since."""
     in_events = Repeating((step,), ended_by=(*next_steps, *_LATER_STEPS), counts_from=SignalName.SCHEDULED)
 
     def in_state(context: RuleContext, pod: Pod) -> Evidence | None:
@@ -25,7 +25,10 @@ def failing_step(context: RuleContext, step: SignalName, *next_steps: SignalName
 
 
 def _began(context: RuleContext, step: SignalName, failure: Evidence) -> float | None:
-    """A pod that is watched was seen to get this far only when the events began."""
+    """Returns when the step began to fail.
+
+    A pod that is watched was seen to get this far only when the events began.
+    """
     signal = context.object.signal(step)
     return signal.began if signal and context.object.changed is not None else failure.since
 

@@ -65,7 +65,10 @@ def _cannot_start(container: Container) -> bool:
 
 
 def _never_ran(container: Container) -> bool:
-    """Between two attempts it waits in CrashLoopBackOff, like a container that did run."""
+    """Whether the container's last attempt failed before it ran.
+
+    Between two attempts it waits in CrashLoopBackOff, like a container that did run.
+    """
     if container.state == "running" or container.exit is None:
         return False
     return container.exit.reason in _START_ERRORS

@@ -86,7 +86,7 @@ def _mechanism(context: RuleContext, name: str, crashing: Container | None) -> t
 
 
 def _in_events(context: RuleContext) -> Evidence | None:
-    """The count of BackOff is not that of restarts, but its length tells."""
+    """Finds a crash loop by how long BackOff events have gone on, since their count is not that of restarts."""
     needed = min(_back_off.spent_on(context.limits.count), context.limits.window)
     for name, signal in context.object.signals_of(SignalName.BACK_OFF):
         if context.ongoing(signal) and not _was_resized(context, name, signal.last):
@@ -108,7 +108,7 @@ def _loop(context: RuleContext, pod: Pod, container: Container) -> Evidence | No
     back_off = context.ongoing(context.object.signal_for(SignalName.BACK_OFF, container.name))
     by_age = _age_shows_a_loop(context, pod, container)
     is_known = bool(back_off or context.previous or by_age)
-    until = _believed_at(context, pod, container)
+    until = _recovered_at(context, pod, container)
     if not _is_in_a_loop(context, container, until, is_known) or _is_meant(context, pod, container):
         return None
 
@@ -157,7 +157,10 @@ def _was_resized(context: RuleContext, name: str, ended: float | None) -> bool:
 
 
 def _is_one_off(context: RuleContext, container: Container) -> bool:
-    """`kubectl run` restarts a command that has done its work, unless it is told not to."""
+    """Whether the container is a bare pod's one-off command.
+
+    `kubectl run` restarts a command that has done its work, unless it is told not to.
+    """
     if context.cluster.owner(context.key) or context.cluster.is_static(context.key, context.object):
         return False
     if context.pod and context.pod.partial:  # it may have an owner all the same
@@ -166,7 +169,7 @@ def _is_one_off(context: RuleContext, container: Container) -> bool:
 
 
 def _retrying_until(context: RuleContext, pod: Pod, container: Container) -> float:
-    """A Job's restarts are its retries. If they run out, JobFailed says so."""
+    """Returns until when a pod's restarts count as its Job's retries. If they run out, JobFailed says so."""
     if pod.restart_policy != "OnFailure" or pod.owner is None or pod.owner.kind != Job.kind:
         return 0.0
     job = context.cluster.state(key_of(Job.kind, pod.namespace, pod.owner.name), Job)
@@ -210,8 +213,8 @@ def _age_shows_a_loop(context: RuleContext, pod: Pod, container: Container) -> b
     return (last_crash - pod.created) / restarts <= limits.window / limits.count
 
 
-def _believed_at(context: RuleContext, pod: Pod, container: Container) -> float | None:
-    """When a container that is running will have done so for long enough."""
+def _recovered_at(context: RuleContext, pod: Pod, container: Container) -> float | None:
+    """Returns when a container that is running will have done so for long enough."""
     if container.state != "running" or not pod.partial or container.name:
         return stable_at(container)
     # A row gives the time of the last crash, if any. The container started a back-off later.
@@ -220,7 +223,7 @@ def _believed_at(context: RuleContext, pod: Pod, container: Container) -> float 
 
 
 def _onset(context: RuleContext, pod: Pod, container: Container, back_off: Signal | None, by_age: bool) -> float | None:
-    """The last crash is not the first: hundreds of restarts have not taken 25 seconds."""
+    """Returns when the loop began. The last crash is not the first: hundreds of restarts have not taken 25 seconds."""
     if context.previous and context.previous.since is None:
         return None
     if by_age:

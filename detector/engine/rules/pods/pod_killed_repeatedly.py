@@ -70,7 +70,7 @@ def _killed(context: RuleContext, name: str, kills: Signal) -> Finding | None:
 
 
 def _over_at(context: RuleContext, name: str, kills: Signal, count: int) -> float:
-    """Once the container stays up. Without its state, once the next kill is overdue."""
+    """Returns when the trouble is over: once the container stays up or, without its state, once a kill is overdue."""
     victim = container(context, name)
     if victim is not None and victim.state != "running":
         return kills.last + max(context.limits.window, _RESTARTING)

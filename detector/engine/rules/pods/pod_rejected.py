@@ -9,7 +9,7 @@ from detector.engine.model.cluster import Cluster
 from detector.engine.model.object_state import Signal
 from detector.engine.model.pod_losses import is_lost, is_refusal
 from detector.engine.model.signal_names import Mark, SignalName
-from detector.engine.rules._memory import Memory, keep, recall
+from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.observations.facts import Pod, Workload
 
 _TO_REPLACE = MINUTE  # a controller replaces a failed pod within seconds
@@ -45,7 +45,10 @@ def check(context: RuleContext) -> Finding | None:
 
 
 def _one_of_many(context: RuleContext, rejected: float) -> Finding | None:
-    """A controller can have thousands refused. One that is counted reads no more, or each would run again for each."""
+    """Finds a pod that is one of many refused ones.
+
+    A controller can have thousands refused. One that is counted reads no more, or each would run again for each.
+    """
     previous, window = context.previous, context.limits.window
     if previous is not None and previous.happened is not None and context.now < previous.happened + NOTICE:
         return previous
@@ -64,17 +67,23 @@ def _one_of_many(context: RuleContext, rejected: float) -> Finding | None:
 
 
 def _counts(context: RuleContext) -> list[Signal]:
-    """A snapshot may show a pod before its owners, so the count can be on any of them."""
+    """Returns the counts of refused pods that the pod's owners hold.
+
+    A snapshot may show a pod before its owners, so the count can be on any of them.
+    """
     owners = (context.cluster.get(key) for key in context.cluster.lineage(context.key)[1:])
     return [signal for owner in owners if owner and (signal := owner.signal(SignalName.PODS_REJECTED))]
 
 
 def _failed_and_unreplaced(context: RuleContext, pod: Pod, rejected: float) -> Finding | None:
-    """A pod that was replaced stays so, whatever becomes of its successor."""
-    if recall(context, Memory.REPLACED):
+    """Finds a refused pod that nothing has replaced.
+
+    A pod that was replaced stays so, whatever becomes of its successor.
+    """
+    if read_marks(context, MarkFamily.REPLACED):
         return None
     if any(signal.last > rejected for signal in _counts(context)) or not _is_missed(context, pod):
-        keep(context, Memory.REPLACED, {"": context.now})
+        replace_marks(context, MarkFamily.REPLACED, {"": context.now})
         return None
     return _unreplaced(context, pod, rejected, _TO_REPLACE)
 
@@ -87,7 +96,10 @@ def _unreplaced(context: RuleContext, pod: Pod, since: float | None, wait: float
 
 
 def _is_missed(context: RuleContext, pod: Pod) -> bool:
-    """A Job or an operator decides for itself what a failed pod means."""
+    """Whether the pod's loss leaves something short.
+
+    A Job or an operator decides for itself what a failed pod means.
+    """
     cluster = context.cluster
     lineage = cluster.lineage(context.key)
     if len(lineage) == 1:

@@ -34,7 +34,7 @@ def pods_awaited(cluster: Cluster, key: Key, state: Object) -> list[Pod]:
 
 
 def held_by(state: Object, pods: list[Pod]) -> str:
-    """Such as "finalizer X waits for ...". `pods` are those that it waits for."""
+    """Returns a clause such as "finalizer X waits for ...". `pods` are the pods that the object waits for."""
     if not state.finalizers:
         return ""
     finalizer = next((each for each in state.finalizers if each in (CLAIM_IN_USE, FOREGROUND)), state.finalizers[0])
@@ -47,7 +47,7 @@ def held_by(state: Object, pods: list[Pod]) -> str:
 
 
 def end_of_grace(pods: list[Pod]) -> float:
-    """Until when these pods may take to stop. Zero if one of them has not been asked to."""
+    """Returns until when these pods may take to stop, or zero if one of them has not been asked to."""
     if any(pod.deleting is None for pod in pods):
         return 0.0
     return max((pod.deleting or 0.0 for pod in pods), default=0.0)

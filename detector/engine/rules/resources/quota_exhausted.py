@@ -42,7 +42,10 @@ def _usage(quota: ResourceQuota, resource: str) -> str:
 
 
 def _refused_claim(context: RuleContext, quota: ResourceQuota) -> str:
-    """A claim that is too large is refused while the quota is far from full, and leaves no trace but its absence."""
+    """Returns the problem if the quota may have refused a claim, or else "".
+
+    A claim that is too large is refused while the quota is far from full, and leaves no trace but its absence.
+    """
     limits = [_usage(quota, resource) for resource in sorted(quota.hard) if resource.endswith(_LIMITS_CLAIMS)]
     if not limits:
         return ""
@@ -53,7 +56,7 @@ def _refused_claim(context: RuleContext, quota: ResourceQuota) -> str:
 
 
 def _missing_claims(cluster: Cluster) -> dict[str, str]:
-    """One for each namespace where a pod waits for one."""
+    """Returns, by namespace, one claim that a pod waits for and that does not exist."""
     missing: dict[str, str] = {}
     for key in sorted(cluster.subset(UNPLACED_WITH_CLAIMS)):
         pod = cluster.state(key, Pod)

@@ -55,7 +55,7 @@ def check(context: RuleContext, resource: CustomResource | Route) -> Finding | N
 
 
 def _admission(route: Route) -> Health | None:
-    """One router may refuse a Route that another admits."""
+    """Returns a failing health if every router refuses the Route. One router may refuse a Route that another admits."""
     if not route.admissions or any(admission.status != "False" for admission in route.admissions):
         return None
     refusal = route.admissions[0]
@@ -63,7 +63,10 @@ def _admission(route: Route) -> Health | None:
 
 
 def _while_retrying(context: RuleContext) -> Finding | None:
-    """Else a resource that fails, tries again and fails would never have failed for long enough."""
+    """Returns the previous finding while the controller tries again.
+
+    Without it, a resource that fails, tries again and fails would never have failed for long enough.
+    """
     previous = context.previous
     if previous is None:
         return None

@@ -6,7 +6,7 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model import planned_maintenance
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import NODE
-from detector.engine.rules._memory import Memory, keep, recall
+from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.engine.rules.resources import _finalizers
 from detector.observations.facts import CustomResource, Namespace, Node, Object, Pod
 
@@ -25,12 +25,12 @@ def check(context: RuleContext) -> Finding | None:
     if state is None or state.deleting is None or isinstance(state, Pod | Namespace):
         return None
     if _is_draining(context, state):
-        keep(context, Memory.DRAIN, {"began": state.deleting})
+        replace_marks(context, MarkFamily.DRAIN, {"began": state.deleting})
         return None
     since = state.deleting
-    if drain := recall(context, Memory.DRAIN):  # the rest of the clean-up could not begin before it ended
+    if drain := read_marks(context, MarkFamily.DRAIN):  # the rest of the clean-up could not begin before it ended
         since = drain.get("ended", context.now)
-        keep(context, Memory.DRAIN, {"ended": since})
+        replace_marks(context, MarkFamily.DRAIN, {"ended": since})
     pods = _finalizers.pods_awaited(context.cluster, context.key, state)
     grace = _finalizers.end_of_grace(pods)
     return Finding(
@@ -56,7 +56,7 @@ def _is_draining(context: RuleContext, state: Object) -> bool:
 
 
 def _has_pods_to_drain(cluster: Cluster, node: Node) -> bool:
-    """An input with no pods cannot show that the drain is over."""
+    """Whether the node may still have pods to drain. An input with no pods cannot show that the drain is over."""
     if not cluster.can_see(Pod) and not cluster.graph.namespaces.of(Pod.kind):
         return True
     for pod in cluster.sources(Pod, NODE, node_key(node.name)):

@@ -54,7 +54,10 @@ def _is_repeating(context: RuleContext, reason: str, signal: Signal) -> bool:
 
 
 def _is_another_rules(context: RuleContext, reason: str) -> bool:
-    """A rule on a kind that the role need not grant owns its Warnings only where it can see the object."""
+    """Whether another rule covers the Warnings of this reason.
+
+    A rule on a kind that the role need not grant owns its Warnings only where it can see the object.
+    """
     state, kind = context.state, kind_of(context.key)
     if state is None or context.cluster.watch_status.is_unwatched(kind):
         return False

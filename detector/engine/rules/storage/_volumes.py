@@ -14,7 +14,7 @@ class Nearest(NamedTuple):
 
 
 def nearest_volume(cluster: Cluster, claim: PersistentVolumeClaim) -> Nearest | None:
-    """None if no volume is known, or none is near enough to have been meant."""
+    """Returns how the nearest volume differs from the claim, or None if none is near enough to have been meant."""
     volumes = [volume for volume in cluster.all(PersistentVolume) if claim.volume in ("", volume.name)]
     compared = [(list(_differences(claim, volume)), volume) for volume in volumes]
     # Of two that differ as little, a free one was more likely meant.

@@ -64,12 +64,18 @@ def _is_held_up_by(claim: PersistentVolumeClaim, pod: Pod) -> bool:
 
 
 def _waiting_since(pod: Pod) -> float:
-    """The news of a pod's node may come a moment before that of its claim's volume, however long it had waited."""
+    """Returns since when the pod has waited for its claim.
+
+    The news of a pod's node may come a moment before that of its claim's volume, however long it had waited.
+    """
     return (pod.scheduled if pod.node else None) or pod.created or 0.0
 
 
 def _bypassed_scheduler(claim: PersistentVolumeClaim, consumers: list[Pod]) -> str:
-    """The scheduler gives a pod its node only once its claims are bound."""
+    """Returns a clause if the claim's pods have their nodes without the scheduler.
+
+    The scheduler gives a pod its node only once its claims are bound.
+    """
     if not consumers or claim.selected_node or not all(pod.node for pod in consumers):
         return ""
     return f"pod {consumers[0].name} sets nodeName, so the scheduler, which starts the binding, never sees it"

@@ -61,7 +61,10 @@ def _resize(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | Non
 
 
 def _attachment(context: RuleContext, attachment: VolumeAttachment) -> Finding | None:
-    """An error holds only the latest attempt, so its time is not the onset."""
+    """Finds a volume that cannot be attached or detached.
+
+    An error holds only the latest attempt, so its time is not the onset.
+    """
     if attachment.detach_error:
         problem, error, stated = (
             f"cannot detach it from node {attachment.node}",

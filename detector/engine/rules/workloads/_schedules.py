@@ -29,7 +29,7 @@ _SAMPLE_START, _SAMPLE_END, _MOST_RUNS = 1_700_000_000.0, 1_740_000_000.0, 11_00
 
 
 def next_two_runs(cron_job: CronJob, after: float, *, in_utc: bool) -> tuple[float, float] | None:
-    """The latest that they can be due. None for a schedule that never comes, or that cannot be read.
+    """Returns the latest times at which the next two runs can be due, or None for a schedule that gives none.
 
     A CronJob with no zone of its own runs in the controller manager's. `in_utc` says whether that is taken to be UTC.
     """
@@ -51,7 +51,7 @@ def is_due_in_utc(cron_job: CronJob, time: float) -> bool:
 
 
 def _parts(cron_job: CronJob) -> tuple[str, str]:
-    """Its schedule as cron would have it, and the name of its zone."""
+    """Returns the CronJob's schedule as cron would have it, and the name of its zone."""
     schedule, zone_name = cron_job.schedule.strip(), cron_job.time_zone
     if zoned := _ZONE_IN_SCHEDULE.fullmatch(schedule):
         zone_name, schedule = zoned[1], zoned[2]
@@ -67,7 +67,7 @@ def _zone(name: str) -> tzinfo | None:
 
 
 def _runs(schedule: str, zone: tzinfo, after: float) -> Iterator[float]:
-    """As the controller has them: a time that the change to summer time skips has no run."""
+    """Yields the times of the runs as the controller has them: a time that summer time skips has no run."""
     if len(schedule.split()) != 5:
         return
     try:
@@ -84,7 +84,7 @@ def _runs(schedule: str, zone: tzinfo, after: float) -> Iterator[float]:
 
 @functools.lru_cache(maxsize=4096)
 def _longest_gaps(schedule: str) -> tuple[float, float] | None:
-    """From a run to the next, and to the one after that, in any zone and on any date."""
+    """Returns the longest time from a run to the next, and to the one after that, in any zone and on any date."""
     runs: list[float] = []
     for time in islice(_runs(schedule, UTC, _SAMPLE_START), _MOST_RUNS):
         runs.append(time)

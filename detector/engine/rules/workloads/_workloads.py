@@ -19,7 +19,7 @@ def unready_pods(context: RuleContext) -> list[Pod]:
 
 
 def displaced_from(context: RuleContext, since: float | None) -> list[str]:
-    """The node that the workload lost a pod from, if that was when this trouble began."""
+    """Returns the node that the workload lost a pod from, if that was when this trouble began."""
     workload = (context.object, *context.owners())[-1]
     signal = workload.signal(SignalName.DISPLACED)
     if signal is None or since is None:
@@ -30,7 +30,7 @@ def displaced_from(context: RuleContext, since: float | None) -> list[str]:
 
 
 def blame_nodes(context: RuleContext, since: float | None, pods: list[Pod]) -> tuple[tuple[Suspect, ...], float]:
-    """The node that the workload has just lost pods from, and until when a planned absence excuses that."""
+    """Returns the node that the workload has just lost pods from, and until when a planned absence excuses that."""
     left = displaced_from(context, since)
     homes = [node for pod in pods if (node := pod.node or pod.pinned_to)]
     waited_for = [pod.pinned_to for pod in pods if pod.pinned_to]

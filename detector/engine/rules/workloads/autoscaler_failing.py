@@ -37,7 +37,7 @@ def check(context: RuleContext) -> Finding | None:
 
 
 def _by_condition(context: RuleContext, failed: Condition, errors: Signal | None) -> Finding:
-    """A pasted condition may have no time or no message. Then the events give them."""
+    """Returns the finding for a failed condition. Events give the time or the message where a pasted one has none."""
     if errors is None:
         return _finding(context, failed.message or failed.reason, context.onset(failed.since, seen=context.last_change))
     return _finding(
@@ -71,7 +71,10 @@ def _is_at_zero(context: RuleContext, autoscaler: HorizontalPodAutoscaler) -> bo
 
 
 def _has_recovered(autoscaler: HorizontalPodAutoscaler, errors: Signal) -> bool:
-    """With several metrics it stays active while one of them fails, so only a later change of state proves it."""
+    """Whether the autoscaler's state shows that its errors are over.
+
+    With several metrics it stays active while one of them fails, so only a later change of state proves it.
+    """
     if autoscaler.when("ScalingActive") is None:
         return False
     changes = (condition.since for condition in autoscaler.conditions if condition.type != "ScalingLimited")

@@ -6,7 +6,7 @@ from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.relations import OWNER
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules._memory import Memory, keep, recall
+from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.engine.rules._messages import find_culprit
 from detector.engine.rules.workloads._schedules import is_due_in_utc, next_two_runs
 from detector.observations.facts import CronJob, Job
@@ -56,36 +56,38 @@ def check(context: RuleContext, cron_job: CronJob) -> Finding | None:
 
 
 def _in_force_since(context: RuleContext, cron_job: CronJob) -> float:
-    """When it was seen to be resumed, or given another schedule. Runs before then were not due."""
+    """Returns when the CronJob was seen to be resumed, or given another schedule. Runs before then were not due."""
     schedule = f"{cron_job.suspended} {cron_job.time_zone} {cron_job.schedule}"[:_LONGEST_SCHEDULE]
-    before = recall(context, Memory.SCHEDULE)
+    before = read_marks(context, MarkFamily.SCHEDULE)
     at_first_sight = min(cron_job.created or context.now, cron_job.last_scheduled or context.now)
     since = before.get(schedule, context.now if before else at_first_sight)
-    keep(context, Memory.SCHEDULE, {schedule: since})
+    replace_marks(context, MarkFamily.SCHEDULE, {schedule: since})
     return since
 
 
 def _runs_in_utc(context: RuleContext, cron_job: CronJob, in_force: float) -> bool:
     """Whether it has run, and never at a time that its schedule would not give in UTC."""
     last = cron_job.last_scheduled
-    if last is None or recall(context, Memory.OTHER_ZONE):
+    if last is None or read_marks(context, MarkFamily.OTHER_ZONE):
         return False
     if is_due_in_utc(cron_job, last):
         return True
     if last >= in_force:  # else it was by an earlier schedule
-        keep(context, Memory.OTHER_ZONE, {"": last})
+        replace_marks(context, MarkFamily.OTHER_ZONE, {"": last})
     return False
 
 
 def _longest_run(context: RuleContext, cron_job: CronJob) -> float:
-    """In seconds. History limits delete Jobs, so the longest that was seen to succeed is remembered."""
-    run = recall(context, Memory.LONGEST_RUN)
+    """Returns the seconds that the longest successful run took. It is remembered, since history limits delete Jobs."""
+    run = read_marks(context, MarkFamily.LONGEST_RUN)
     longest = run["end"] - run["start"] if run else 0.0
     if cron_job.active or not cron_job.last_scheduled or not cron_job.last_succeeded:
         return longest
     latest = cron_job.last_succeeded - cron_job.last_scheduled
     if latest > longest:
-        keep(context, Memory.LONGEST_RUN, {"start": cron_job.last_scheduled, "end": cron_job.last_succeeded})
+        replace_marks(
+            context, MarkFamily.LONGEST_RUN, {"start": cron_job.last_scheduled, "end": cron_job.last_succeeded}
+        )
     return max(longest, latest)
 
 

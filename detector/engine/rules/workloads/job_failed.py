@@ -64,7 +64,7 @@ def _has_succeeded_since(context: RuleContext, job: Job, failed: float) -> bool:
 
 
 def _last_success(cluster: Cluster, cron_job: Key) -> float:
-    """Of a run that may be gone."""
+    """Returns when the CronJob last succeeded, even if that run is gone."""
     known = cluster.get(cron_job)
     if known is None:
         return 0.0
@@ -77,6 +77,6 @@ def _newest_good_run(cluster: Cluster, cron_job: Key) -> float:
 
 
 def _newest_good_hooks(cluster: Cluster, namespace: str) -> dict[str, float]:
-    """When it was created, by release."""
+    """Returns, by Helm release, when its newest successful hook was created."""
     hooks = [job for job in cluster.all(Job, namespace) if job.helm_hook and job.when("Complete")]
     return {release_of(job): job.created or 0.0 for job in sorted(hooks, key=lambda job: job.created or 0.0)}

@@ -42,7 +42,10 @@ def _is_unexpected(context: RuleContext, workload: Workload, time: float) -> boo
 
 
 def _has_same_template_generation(context: RuleContext) -> bool:
-    """A DaemonSet's revisions record it, so this shows even in a snapshot. A rollback re-numbers an old revision."""
+    """Whether the two latest revisions are of one generation of the template.
+
+    A DaemonSet's revisions record it, so this shows even in a snapshot. A rollback re-numbers an old revision.
+    """
     revisions = sorted(context.cluster.owned(context.key, ControllerRevision), key=lambda each: each.revision)
     if len(revisions) < 2:
         return False

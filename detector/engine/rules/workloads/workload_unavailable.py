@@ -33,7 +33,10 @@ def check(context: RuleContext, workload: Workload) -> Finding | None:
 
 
 def _short_of_pods(context: RuleContext, workload: Workload) -> Finding | None:
-    """Where pods are shown, their own alerts tell of this. A row alone may be of a rollout, so it never fires."""
+    """Returns a hint for a pasted row with too few ready pods.
+
+    Where pods are shown, their own alerts tell of this. A row alone may be of a rollout, so it never fires.
+    """
     if not workload.partial or workload.deleting or workload.ready is None or workload.desired is None:
         return None
     if workload.ready >= workload.desired or context.cluster.owned(context.key, Pod):
@@ -43,7 +46,7 @@ def _short_of_pods(context: RuleContext, workload: Workload) -> Finding | None:
 
 
 def _available(workload: Workload) -> Condition | None:
-    """A Deployment says so itself, which honours maxUnavailable. The other kinds have no such condition."""
+    """Returns a Deployment's Available condition, which honours maxUnavailable. The other kinds have none."""
     return workload.condition("Available") if isinstance(workload, Deployment) else None
 
 
@@ -63,7 +66,7 @@ def _onset(context: RuleContext, workload: Workload, pods: list[Pod]) -> float |
 
 
 def _onset_by_pods(context: RuleContext, pods: list[Pod]) -> float | None:
-    """It has been so no longer than its pods have been unready."""
+    """Returns the onset that the pods show: a workload has been down no longer than they have been unready."""
     ages = [pod.ready_changed or (pod.created if pod.phase == "Pending" else None) for pod in pods]
     if ages and all(ages):
         return max(filter(None, ages))

@@ -45,7 +45,7 @@ _AUTOSCALERS = ("autoscal", "downscaler", "keda", "kube-controller-manager", "ku
     window=5 * MINUTE,
 )
 def check(context: RuleContext) -> Finding | None:
-    """New trouble must notify, so the latest wave that is worth an alert speaks."""
+    """Finds the latest wave of removals that is worth an alert, since new trouble must notify."""
     removals = _removals(context, context.now - _TAKEN_AS_MEANT - context.limits.window)
     for wave in reversed(_waves(removals, context.limits.window)):
         if finding := _many(context, wave) or _vital(context, wave):
@@ -111,7 +111,7 @@ def _many(context: RuleContext, removals: list[ChangeRow]) -> Finding | None:
 
 
 def _removals(context: RuleContext, since: float) -> list[ChangeRow]:
-    """The latest of each workload that is still away, and that nothing accounts for. The oldest first."""
+    """Returns the latest unexplained removal of each workload that is still away, the oldest first."""
     cluster = context.cluster
     rows = [row for row in cluster.changes_of_type(ChangeType.SCALED, since) if row.new == "0"]
     rows += [row for row in cluster.changes_of_type(ChangeType.DELETED, since) if not _was_dormant(row)]
@@ -144,7 +144,10 @@ def _is_routine(cluster: Cluster, row: ChangeRow) -> bool:
 
 
 def _is_autoscaled(cluster: Cluster, scaling: ChangeRow) -> bool:
-    """A plain HorizontalPodAutoscaler never scales to zero. One that has an owner, such as KEDA, shows what does."""
+    """Whether an autoscaler scaled the workload to zero.
+
+    A plain HorizontalPodAutoscaler never scales to zero. One that has an owner, such as KEDA, shows what does.
+    """
     if any(name in scaling.writer.lower() for name in _AUTOSCALERS):
         return True
     autoscalers = cluster.sources(HorizontalPodAutoscaler, SCALES, scaling.key)
@@ -166,7 +169,7 @@ def _is_back(cluster: Cluster, row: ChangeRow) -> bool:
 
 
 def _burst(removals: list[ChangeRow], count: int, window: float, namespaces: int) -> list[ChangeRow]:
-    """Those from the start of the first window that holds enough of them, in enough namespaces."""
+    """Returns the removals from the start of the first window that holds enough of them, in enough namespaces."""
     spread: Counter[str] = Counter()
     start = 0
     for end, row in enumerate(removals):

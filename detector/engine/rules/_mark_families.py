@@ -6,7 +6,7 @@ from enum import StrEnum
 from detector.engine.evaluation.rule import RuleContext
 
 
-class Memory(StrEnum):
+class MarkFamily(StrEnum):
     """A family of marks, each with a name and a time. The values are stored in checkpoints, and never change."""
 
     SERVED_BY = "served-by"  # the workloads that have given a Service a ready endpoint
@@ -23,15 +23,15 @@ class Memory(StrEnum):
     TERM = "term"  # of a Lease's holders, by its count of transitions
 
 
-def recall(context: RuleContext, family: Memory) -> dict[str, float]:
+def read_marks(context: RuleContext, family: MarkFamily) -> dict[str, float]:
     prefix = f"{family}:"
     marks = context.object.marks or {}
     return {name.removeprefix(prefix): time for name, time in marks.items() if name.startswith(prefix)}
 
 
-def keep(context: RuleContext, family: Memory, times: Mapping[str, float]) -> None:
-    """Replaces all that is remembered under this family."""
-    for name in recall(context, family).keys() - times.keys():
+def replace_marks(context: RuleContext, family: MarkFamily, times: Mapping[str, float]) -> None:
+    """Replaces all the object's marks of this family."""
+    for name in read_marks(context, family).keys() - times.keys():
         context.remember(f"{family}:{name}", None)
     for name, time in times.items():
         context.remember(f"{family}:{name}", time)
