@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from detector.config.loading import load
+from detector.engine.base.keys import subject_of
 from detector.engine.engine import Engine
 from detector.observations.facts import (
     ClusterOperator,
@@ -178,6 +179,13 @@ class Scenario:
         """Returns the one finding of that rule, whose alert must be firing."""
         assert self.firing(alertname), f"firing: {names(self.firing())}"
         (finding,) = self.findings(alertname).values()
+        return finding
+
+    def leading_finding(self, alert):
+        """Returns the finding that an open alert speaks of. The alert keeps it while it waits to resolve."""
+        wanted = alert.labels["alertname"], alert.subject
+        states = self.engine.pipeline.alerts.index.alerts.values()
+        (finding,) = (state.finding for state in states if (state.name, subject_of(state.subject)) == wanted)
         return finding
 
     def ever(self, alertname=None):

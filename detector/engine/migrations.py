@@ -26,7 +26,7 @@ from detector.observations.credentials import masked
 
 Row = dict[str, Any]
 
-_REBUILT_TABLES = ("alerts", "incidents", "closed", "incidents-at-worst", "cases", "series")
+_REBUILT_TABLES = ("alerts", "incidents", "closed", "incidents-at-worst", "cases", "series", "rate-peaks")
 _RENAMED_TABLES = {"views-of-later-kinds": "views"}
 
 
@@ -94,6 +94,7 @@ def _converted_tables(old: Tables) -> dict[str, Mapping[str, Any]]:
         "closed": {number: [time, _told(row)] for number, (time, row) in old.open("closed", list).rows.items()},
         "incidents-at-worst": {id: _told(row) for id, row in old.open("incidents-at-worst", dict).rows.items()},
         "cases": {key: _cases(cases) for key, cases in old.open("cases", dict).rows.items()},
+        "rate-peaks": {key: _with_finding(peak) for key, peak in old.open("rate-peaks", dict).rows.items()},
         "rates": {key: _series(series) for key, series in old.open("series", _OldSeries).rows.items()},
     }
 
@@ -133,12 +134,16 @@ def _parts_of_why(why: str, quote: str) -> Row:
     return {"gist": "", "reason": why}
 
 
+def _with_finding(old: Row) -> Row:
+    return old | {"finding": _finding(old["finding"])}
+
+
 def _cases(cases: Row) -> Row:
     return {name: _case(case) for name, case in cases.items()}
 
 
 def _case(old: Row) -> Row:
-    case = old | {"finding": _finding(old["finding"])}
+    case = _with_finding(old)
     if found := (old.get("spell") or {}).get("found"):
         case["spell"] = old["spell"] | {"found": _finding(found)}
     return case

@@ -33,9 +33,9 @@ def test_a_service_that_is_down_most_of_the_time_is_one_alert_from_its_first_spe
     flap(web, down, up, 30)
     (alert,) = lab.ever()
     assert alert.ends_at is None
-    assert alert.annotations["summary"] == (
-        "Service shop/web has no ready endpoint, on and off but most of the time: none of its 2 pods is ready"
-    )
+    assert (alert.labels["alertname"], alert.labels["name"]) == (DOWN, "web")
+    assert lab.leading_finding(alert).recurs == "itself"
+    assert "2 pods" in lab.leading_finding(alert).reason
     assert words.moment(began) <= alert.annotations["since"] <= words.moment(began + 2)
     lab.wait(4 * MINUTE)
     assert (lab.firing(), len(lab.ever())) == ([], 1)
@@ -53,7 +53,9 @@ def test_trouble_that_no_longer_comes_and_goes_is_not_said_to():
     web.set_ready(False)
     lab.wait(7 * MINUTE)
     (alert,) = lab.ever(DOWN)
-    assert alert.annotations["summary"] == "Service shop/web has no ready endpoint: none of its 2 pods is ready"
+    assert alert.labels["name"] == "web"
+    assert not lab.leading_finding(alert).recurs
+    assert "2 pods" in lab.leading_finding(alert).reason
 
 
 def test_it_holds_for_any_rule_that_waits():
@@ -135,7 +137,7 @@ def test_runs_that_are_each_replaced_before_they_start_are_one_alert(trouble, se
         run(lab, trouble, seconds)
     (alert,) = lab.ever()
     assert (alert.labels["alertname"], alert.labels["name"], alert.ends_at) == (alertname, "backup", None)
-    assert ", like those before it" in alert.annotations["summary"]
+    assert lab.leading_finding(alert).recurs == "inherited"
     assert alert.annotations["since"] == words.moment(began)
     run(lab, trouble, 5, starts=True)
     lab.wait(3 * MINUTE)
