@@ -37,7 +37,7 @@ class PostError(Exception):
         self.status = status
 
 
-class Endpoint(NamedTuple):
+class PeerAddress(NamedTuple):
     url: str
     address: str | None = None  # one of the addresses of the URL's host
 
@@ -45,7 +45,7 @@ class Endpoint(NamedTuple):
         return str(URL(self.url).with_host(self.address)) if self.address else self.url
 
 
-async def discover(url: str) -> set[Endpoint]:
+async def discover(url: str) -> set[PeerAddress]:
     """Resolves the URL to its peers.
 
     They share no alerts, so each address of a headless Service needs its own posts.
@@ -55,7 +55,7 @@ async def discover(url: str) -> set[Endpoint]:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
         raise PostError(f"cannot resolve {host}: {getattr(error, 'strerror', error)}") from None
-    return {Endpoint(url, str(address[0])) for *_, address in found}
+    return {PeerAddress(url, str(address[0])) for *_, address in found}
 
 
 def new_session() -> aiohttp.ClientSession:
@@ -66,7 +66,7 @@ def new_session() -> aiohttp.ClientSession:
 
 
 class Client:
-    def __init__(self, endpoint: Endpoint, credentials: Credentials, session: aiohttp.ClientSession) -> None:
+    def __init__(self, endpoint: PeerAddress, credentials: Credentials, session: aiohttp.ClientSession) -> None:
         self._credentials, self._session = credentials, session
         base = URL(endpoint.url)  # perhaps pasted from a browser, or from a curl command
         named = base.with_path(base.path.rstrip("/").removesuffix(_API) + _API)

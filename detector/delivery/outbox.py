@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from detector.config.alertmanager import AlertmanagerSettings
 from detector.delivery import metrics
-from detector.delivery.client import Endpoint, PostError, discover
+from detector.delivery.client import PeerAddress, PostError, discover
 from detector.delivery.credentials import Credentials
 from detector.delivery.notices import Identity, Notice
 from detector.delivery.peer import Peer
@@ -26,7 +26,7 @@ class Outbox:
         self._credentials = Credentials(settings)
         self.firing: dict[Identity, Notice] = {}
         # Until a URL's peers are discovered, a peer that never runs keeps what they will need.
-        self._peers = {Endpoint(url): self._peer(Endpoint(url)) for url in settings.urls}
+        self._peers = {PeerAddress(url): self._peer(PeerAddress(url)) for url in settings.urls}
 
     @property
     def queued(self) -> int:
@@ -55,11 +55,11 @@ class Outbox:
             for endpoint, peer in self._peers.items():
                 tasks.create_task(self._follow_dns(endpoint.url) if self._settings.discover_peers else peer.run())
 
-    def _peer(self, endpoint: Endpoint) -> Peer:
+    def _peer(self, endpoint: PeerAddress) -> Peer:
         return Peer(endpoint, self._credentials, self.firing, self._resend, self._before_post)
 
     async def _follow_dns(self, url: str) -> None:
-        running: dict[Endpoint, asyncio.Task[None]] = {}
+        running: dict[PeerAddress, asyncio.Task[None]] = {}
         problem = ProblemLog(log, "cannot find Alertmanager's peers", url=url)
         async with asyncio.TaskGroup() as tasks:
             while True:
@@ -80,9 +80,9 @@ class Outbox:
                         del self._peers[endpoint]
                 await asyncio.sleep(REDISCOVER if running else _REDISCOVER_WITHOUT_PEERS)
 
-    def _add_peers(self, url: str, endpoints: set[Endpoint]) -> dict[Endpoint, Peer]:
+    def _add_peers(self, url: str, endpoints: set[PeerAddress]) -> dict[PeerAddress, Peer]:
         added = {endpoint: self._peer(endpoint) for endpoint in endpoints}
-        if stand_in := self._peers.pop(Endpoint(url), None):
+        if stand_in := self._peers.pop(PeerAddress(url), None):
             for peer in added.values():
                 peer.inherit(stand_in)
         self._peers.update(added)

@@ -12,7 +12,7 @@ from asyncio_throttle import Throttler
 
 from detector.backoff import Backoff
 from detector.delivery import metrics
-from detector.delivery.client import Client, Endpoint, PostError, new_session
+from detector.delivery.client import Client, PeerAddress, PostError, new_session
 from detector.delivery.credentials import Credentials
 from detector.delivery.notices import LIFETIME, Identity, Notice
 from detector.logs import ProblemLog
@@ -33,7 +33,7 @@ class Peer:
 
     def __init__(
         self,
-        endpoint: Endpoint,
+        endpoint: PeerAddress,
         credentials: Credentials,
         firing: Mapping[Identity, Notice],
         resend: float,

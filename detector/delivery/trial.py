@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from detector.config.settings import Settings
 from detector.config.values import MINUTE
-from detector.delivery.client import Client, Endpoint, PostError, discover, new_session
+from detector.delivery.client import Client, PeerAddress, PostError, discover, new_session
 from detector.delivery.credentials import Credentials
 from detector.delivery.notices import Notice
 from detector.delivery.own_alerts import own_alert
@@ -36,7 +36,7 @@ async def send_test_alerts(
         notices.append(Notice.of(alert, settings, now, LIFETIME))
     credentials = Credentials(settings.alertmanager)
 
-    async def post(endpoint: Endpoint) -> tuple[str, str]:
+    async def post(endpoint: PeerAddress) -> tuple[str, str]:
         try:
             await Client(endpoint, credentials, session).post(notices)
         except PostError as error:
@@ -46,7 +46,7 @@ async def send_test_alerts(
     async with new_session() as session:
         for url in settings.alertmanager.urls:
             try:
-                endpoints = await discover(url) if settings.alertmanager.discover_peers else {Endpoint(url)}
+                endpoints = await discover(url) if settings.alertmanager.discover_peers else {PeerAddress(url)}
             except PostError as error:
                 yield url, str(error)
                 continue

@@ -12,7 +12,7 @@ from detector.config.rules import CustomRule
 from detector.config.values import DAY
 from detector.observations.facts import APIServerHealth, Heartbeat, Listed, LogTail, ReplicaSet
 from detector.tasks import task_group
-from detector.watch import sight
+from detector.watch import coverage
 from detector.watch.connection import ApiError, Connection
 from detector.watch.custom_kinds import CustomKinds
 from detector.watch.decoding import Seen
@@ -48,8 +48,8 @@ class WatchSession:
         self._log_tails = LogTails(api, self._publish_log_tail) if settings.log_tails else None
         self._built_in = [self._follower(target) for target in built_in_targets(settings)]
         self._custom = CustomKinds(Discovery(api, settings), self._follower, tuning.most_custom_kinds)
-        self._sight: sight.Sight | None = None  # None when it is out of date
-        self._sight_made_from: object = None
+        self._coverage: coverage.Coverage | None = None  # None when it is out of date
+        self._coverage_made_from: object = None
         self._health: APIServerHealth | None = None
         self._cluster_uid = ""
         self._keeps_old_templates = False
@@ -71,7 +71,7 @@ class WatchSession:
                     await asyncio.sleep(self._settings.relist)
                     await self._relist(tasks)
         finally:
-            sight.export(sight.Sight((), {}, {}))
+            coverage.export(coverage.Coverage((), {}, {}))
 
     async def list_once(self) -> None:
         self._keeps_old_templates = True
@@ -174,22 +174,22 @@ class WatchSession:
             "CustomResource": self._custom.problem,
             "LogTail": self._log_tails.problem if self._log_tails else "",
         }
-        if self._sight is None or (behind, other_problems) != self._sight_made_from:
+        if self._coverage is None or (behind, other_problems) != self._coverage_made_from:
             problems = {name: problem for name, problem in other_problems.items() if problem}
-            self._sight = sight.sight_of(self._followers(), problems, behind=behind)
-            self._sight_made_from = behind, other_problems
-            sight.export(self._sight)
+            self._coverage = coverage.coverage_of(self._followers(), problems, behind=behind)
+            self._coverage_made_from = behind, other_problems
+            coverage.export(self._coverage)
         namespaces = self._settings.namespaces
         mid_list = self._has_announced_list and (self.starting or self._relisting)
         self._has_announced_list = True
         return Heartbeat(
-            self._sight.sees,
-            self._sight.unseen,
+            self._coverage.sees,
+            self._coverage.unseen,
             self.starting,
             self._cluster_uid,
             self._probe.server_version,
             relisting=self._relisting,
-            unseen_optional=self._sight.unseen_optional,
+            unseen_optional=self._coverage.unseen_optional,
             namespaces=namespaces.only,
             included=namespaces.include,
             excluded=namespaces.exclude,
@@ -224,7 +224,7 @@ class WatchSession:
             await self._publisher.publish([(marker, False)])
 
     def coverage_changed(self) -> None:
-        self._sight = None
+        self._coverage = None
         self._publisher.hurry()
 
     def throttled(self) -> None:

@@ -1,5 +1,6 @@
 """A real Alertmanager, and a webhook that records what it is told."""
 
+import contextlib
 import json
 import subprocess
 import threading
@@ -32,9 +33,10 @@ class Webhook:
             def do_POST(self):
                 payload = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 notifications.append({**payload, "path": self.path})
-                self.send_response(200)
-                self.end_headers()
-                self.wfile.write(b"ok")  # as Slack does
+                with contextlib.suppress(ConnectionError):  # the test may end, and kill Alertmanager, at once
+                    self.send_response(200)
+                    self.end_headers()
+                    self.wfile.write(b"ok")  # as Slack does
 
             def log_message(self, *_):
                 pass

@@ -99,8 +99,8 @@ async def test_the_first_releases_role_is_told_what_it_lacks_and_that_pages_no_o
         assert stream.heartbeat.unseen == {}
         assert stream.heartbeat.unseen_optional["CronJob"] == "forbidden: grant list and watch on cronjobs.batch"
         assert not {"Route", "ConfigMap"} & {*stream.heartbeat.sees, *stream.heartbeat.unseen_optional}
-        assert {sample.value for sample in metrics.IN_SIGHT.collect()[0].samples} == {1}
-        assert {sample.value for sample in metrics.OPTIONAL_IN_SIGHT.collect()[0].samples} == {0}
+        assert {sample.value for sample in metrics.WATCHED.collect()[0].samples} == {1}
+        assert {sample.value for sample in metrics.OPTIONAL_WATCHED.collect()[0].samples} == {0}
         apiserver.patch(role, rules=[{"apiGroups": ["*"], "resources": ["*"], **READ}])
         await stream.until(lambda: not stream.heartbeat.unseen_optional)
     assert "CronJob" in stream.heartbeat.sees
