@@ -26,6 +26,6 @@ EVENTS = [None, Signal([(15.0, 15.0, 1)])]
 )
 def test_the_onset_follows_from_what_is_known(previous, known, since):
     engine, key = Scenario().engine, "Node//node-a"
-    context = RuleContext(engine.model, engine.policy, key, engine.model.objects.get(key), {})
+    context = RuleContext(engine.model, engine.policy, key, engine.model.objects.get(key))
     context.previous = previous
     assert context.onset(**known) == since
