@@ -14,6 +14,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _keep_state_out_of_the_home_directory(tmp_path_factory):
+    """A watcher, in this process or in one that a test starts, writes the secret of its digests there."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _let_the_engine_log():
     """`analyze` silences it for the rest of a process."""

@@ -109,3 +109,9 @@ def test_no_event_carries_a_service_accounts_uid(field):
     [(sent, _)] = Disclosure(KubernetesSettings(), ()).allowed([(event, False)])
     assert b"detector" in wire.encode(sent)
     assert UID.encode() not in wire.encode(sent)
+
+
+def test_the_tests_keep_their_secret_out_of_the_home_directory(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    use_lasting_secret()
+    assert list(tmp_path.iterdir()) == []
