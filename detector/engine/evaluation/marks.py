@@ -19,6 +19,7 @@ IGNORE, CRITICAL, EXPECTED = (f"{ANNOTATION_PREFIX}{name}" for name in ("ignore"
 _ENTRY = re.compile(r"([\w.-]+) *= *(\d{1,12})(?: +until +(\d{4}-\d\d-\d\d))?", re.ASCII)
 _LONGEST_VALUE = 4096  # of an annotation; what follows is not read
 _LONGEST_WORD = 80  # that is quoted or compared; a key's name has at most 63 characters
+_LEAST_LIKENESS = 0.65  # by difflib's default of 0.6, `note` is a mistyped `ignore`
 _MOST_MISTAKES = 5  # of one object
 _MEANT_AS_TRUE = ("*", "1", "all", "always", "enabled", "on", "y", "yes")
 _MEANT_AS_FALSE = ("0", "disabled", "n", "never", "no", "none", "off")
@@ -151,7 +152,7 @@ def _meant(written: str, alerts: tuple[str, ...]) -> str:
 @functools.lru_cache(maxsize=1024)
 def _nearest(word: str, known: tuple[str, ...]) -> str:
     spellings = {each.lower(): each for each in known}
-    return next((spellings[each] for each in get_close_matches(word.lower(), spellings, n=1)), "")
+    return next((spellings[each] for each in get_close_matches(word.lower(), spellings, 1, _LEAST_LIKENESS)), "")
 
 
 def _quoted(text: str) -> str:

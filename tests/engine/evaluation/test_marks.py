@@ -28,6 +28,7 @@ def annotated(lab, **annotations):
         ("ignroe", "true", "unknown key", "event-detector/ignore"),
         ("Ignore", "true", "unknown key", "event-detector/ignore"),
         ("owner", "me", "unknown key", ""),
+        ("note", "me", "unknown key", ""),
         ("critical", "yes", "not a switch", "true"),
         ("critical", "no", "not a switch", "false"),
         ("expected.EventRateAnomly", "Synced=4", "unknown key", "event-detector/expected.EventRateAnomaly"),
