@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from detector.observations.escapes import unescaped_parts
 from detector.observations.secret_names import NAME_HINTS, Secrecy, looks_secret, opens_an_error, secrecy_of
 
 MASK = "***"
@@ -39,7 +40,7 @@ def masked_output(text: str) -> str:
 def _masked(text: str, *, is_output: bool) -> str:
     plain = result = COLOUR.sub("", text) if "\x1b" in text else text  # a colour can part a name from its value
     for _ in range(_MOST_PASSES):
-        spans = [*_credentials(result), *(_suspect_words(result) if is_output else ())]
+        spans = [*_credentials(result), *_escaped_credentials(result), *(_suspect_words(result) if is_output else ())]
         before, result = result, _replace(result, spans)
         if result == before:
             break
@@ -58,6 +59,11 @@ def _replace(text: str, spans: list[_Span]) -> str:
     return "".join([*pieces, text[position:]])
 
 
+def _escaped_credentials(text: str) -> Iterator[_Span]:
+    for part in unescaped_parts(text):
+        yield from ((part.origins[start], part.origins[end]) for start, end in _credentials(part.text))
+
+
 def _credentials(text: str) -> Iterator[_Span]:
     """Finds every form. Most texts have none, and looking for a form's hints costs far less than its pattern."""
     hints = set(filter(text.lower().__contains__, _HINTS))
@@ -69,8 +75,13 @@ def _credentials(text: str) -> Iterator[_Span]:
         yield from _private_keys(text)
     if "basic " in hints:
         yield from (found.span(1) for found in _BASIC.finditer(text) if _encodes_a_login(found[1]))
+    if "?" in hints:
+        yield from (found.span(1) for found in _LONG_PARAMETER.finditer(text) if _is_mixed(found[1]))
+    if "secret" in hints and _KIND_SECRET.search(text):
+        yield from (found.span(1) for found in _DATA.finditer(text))
     if not hints.isdisjoint(NAME_HINTS):
         yield from _named_values(text)
+        yield from _refused_values(text)
     for own_hints, pattern in _SELF_EVIDENT:
         if not hints.isdisjoint(own_hints):
             yield from (found.span(1) for found in pattern.finditer(text))
@@ -179,18 +190,24 @@ _LINK = re.compile(
     rf"""
       (?P<listed> (?:{_Q})? ,? \s{{1,40}}+ (?:{_Q})? value (?:{_Q})? \s?[:=]\s?     # a variable in a pod's spec
                 | (?:{_Q})? , (?:{_Q})? value (?:{_Q})? : )
-    | (?P<assigned> (?:{_Q})? (?: [ ]{{1,3}}(?:=>|:=|==?)[ ]{{0,3}} | =>[ ]? | :?= | %3D )
-                  | {_Q} [ ]? : [ ]? (?={_Q}) | {_Q} : (?=\d)                        # JSON
+    | (?P<assigned> (?:{_Q})? \]? (?: [ ]{{1,3}}(?:=>|:=|==?)[ ]{{0,3}} | =>[ ]? | :?= )
+                  | {_Q} [ ]? : [ ]? (?: \[ | \[\]string\{{ )? (?={_Q})             # JSON; headers have lists
+                  | {_Q} : (?=\d)
+                  | (?:{_Q}>>)? (?: , | [ ]=>[ ] ) << (?={_Q})                      # Erlang
                   | : [ ] [|>][+-]? \n [ ]{{1,40}}                                  # a block in YAML
-                  | : [ ] invalid [ ] value : [ ] (?={_Q}) )                        # the API server's validation
+                  | \]? : [ ] invalid [ ] value : [ ] (?={_Q}) )                    # the API server's validation
     | (?P<element> > )
     | (?P<paired> {_Q} (?: ,[ ]? | [ ] ) (?={_Q}) )
-    | (?P<colon> (?:{_Q})? : (?!//) [ \t]{{0,40}}+ )
+    | (?P<colon> : \[ (?=\w)                                                        # a header in a Go map
+               | (?:{_Q})? : (?!//) [ \t]{{0,40}}+ )
     | (?P<spaced> [ ] (?: is [ ] )? )
     """,
     _FLAGS | re.VERBOSE,
 )
 _SCHEME = re.compile(r"(?:\[|\[?(?:bearer|basic|token|digest|negotiate|ntlm|apikey|bot) )?", _FLAGS)
+_OTHER_SCHEME = re.compile(r"[A-Za-z][A-Za-z-]{1,30}+ ")
+_LOGIN = re.compile(r"\w{1,64}+[:/](\S+)")
+_FOLDER = re.compile(r"(?:/[a-z][a-z._-]*+)*+/?")
 _NAMESPACED_NAME = re.compile(r"[a-z][a-z0-9-]*/[a-z][a-z0-9.-]*")  # as controllers log a Secret
 _ELEMENT_TEXT = re.compile(r"[^<\n]*")
 _COOKIES = re.compile(r"[^\s;\"]*(?:; ?[^\s;\"=]++=[^\s;\"]*)*")
@@ -225,8 +242,19 @@ def _value_of(name: re.Match[str], link: re.Match[str]) -> _Span:
         return _value_at(text, start, _QUERY_VALUE)
     if lowered.endswith("cookie"):
         return _value_at(text, start, _COOKIES)
-    if lowered.endswith("authorization") and (scheme := _SCHEME.match(text, start)):
+    if lowered.endswith("authorization"):
+        return _authorization_at(text, start)
+    return _value_at(text, start)
+
+
+def _authorization_at(text: str, start: int) -> _Span:
+    """Returns the credential after a well-known scheme. Any other scheme is included, since it may be the secret."""
+    if (scheme := _SCHEME.match(text, start)) and scheme[0]:
         return _value_at(text, scheme.end())
+    if scheme := _OTHER_SCHEME.match(text, start):
+        token_start, token_end = _value_at(text, scheme.end())
+        if looks_secret(text[token_start:token_end]):
+            return start, token_end
     return _value_at(text, start)
 
 
@@ -242,9 +270,15 @@ def _is_credential(name: re.Match[str], secrecy: Secrecy, link: re.Match[str], s
     if value in ("", "true", "false", "null", "nil", "<nil>"):
         return False
     if how == "assigned" and _is_in_query(name):
-        return True
+        return secrecy is not Secrecy.DOUBTFUL or not _NAMESPACED_NAME.fullmatch(value)
     if secrecy is Secrecy.DOUBTFUL:
-        return how != "spaced" and looks_secret(value, shortest=16)
+        if how == "spaced" and not is_option:
+            return False
+        if name[0].lower().endswith("auth") and (login := _LOGIN.fullmatch(value)) and looks_secret(login[1]):
+            return True
+        return looks_secret(value, shortest=16) or _encodes_a_login(value)
+    if name[0] == "PWD" and _FOLDER.fullmatch(value):
+        return False  # the shell's, and not ODBC's
     if how == "element":
         return text.endswith("<", 0, name.start()) and text.startswith("</", span[1])
     if how in ("assigned", "listed"):
@@ -256,7 +290,7 @@ def _is_credential(name: re.Match[str], secrecy: Secrecy, link: re.Match[str], s
             return not value.startswith("-") and not opens_an_error(text, span[0])
         if secrecy is Secrecy.PASSWORD:
             return is_quoted or looks_secret(value)
-        return name[0].lower().endswith(("token", "key")) and looks_secret(value, shortest=12)
+        return name[0].lower().endswith(("token", "key")) and looks_secret(value, shortest=8 if is_quoted else 12)
     return _is_credential_after_colon(name, secrecy, span, is_quoted=is_quoted)
 
 
@@ -288,8 +322,27 @@ def _names_a_setting(name: re.Match[str], secrecy: Secrecy) -> bool:
     return _STARTS_A_SETTING.search(text, max(0, name.start() - 42), name.start()) is not None
 
 
+# A value that a parser of settings refuses, and quotes before its name or in a later clause.
+
+_REFUSALS = [
+    re.compile(pattern, _FLAGS)
+    for pattern in (
+        r"invalid value (?P<value>\S.{0,200}?) for (?:[a-z]{1,20} )?[\\\"']{0,8}(?P<name>[\w.-]{1,100})",
+        r"assigning (?P<name>\w{1,100}) to \w{1,100}: converting (?P<value>'.{1,200}?') to ",
+    )
+]
+
+
+def _refused_values(text: str) -> Iterator[_Span]:
+    for pattern in _REFUSALS:
+        for found in pattern.finditer(text):
+            if secrecy_of(found["name"].rstrip(".")) in (Secrecy.PASSWORD, Secrecy.SECRET):
+                yield _value_at(text, found.start("value"))
+
+
 # Forms that need no name. Each has its hints, and a pattern whose first group is the credential.
 
+_NO_PORT = r"""(?![$<{]|tcp:|\d++[\s\\"'])([^\s"'\\]{1,200}+)"""  # nor a placeholder, nor a Service's variable
 _SELF_EVIDENT = [
     (hints.split("|"), re.compile(pattern, re.ASCII))
     for hints, pattern in (
@@ -315,13 +368,28 @@ _SELF_EVIDENT = [
         ("webhook", r"(?:discord(?:app)?\.com/api/webhooks|office\.com/webhook\w{0,2})/([\w/@-]+)"),
         ("/bot", r"/bot(\d{5,16}:[\w-]{20,})"),
         ("jdbc:oracle", r"jdbc:oracle:\w{1,10}:[^\s/@]{1,64}/(\S{1,200})@"),
+        ("&p=", r"""[?&]u=[^\s&]{1,64}+&p=([^\s&"]+)"""),
+        # A URL parser takes a password with a / or # in it for a port, and quotes it without the @.
+        ("invalid port", rf"""://[^\s/:@"]{{0,64}}+:{_NO_PORT}\\{{0,7}}": invalid port"""),
+        (
+            "invalid port|port could",
+            rf"""(?:invalid port \\{{0,7}}":|Port could not be cast to [a-z ]{{1,20}}'){_NO_PORT}""",
+        ),
         # The content of a Secret, as an error about a patch quotes it.
         ("stringdata", r"""stringData\\{0,7}"?: ?(?:\{|map\[)([^}\]\n]+)"""),
     )
 ]
+_KIND_SECRET = re.compile(r"\b[Kk]ind\W{1,20}Secret\b")
+_DATA = re.compile(r"""\bdata\\{0,7}"?: ?(?:\{|map\[)([^}\]\n]+)""")
+_LONG_PARAMETER = re.compile(r"[?&][\w.-]{1,64}+=([\w+-]{24,}+(?:=|%3D){0,2})(?![\w%./])", re.ASCII)
 _BASIC = re.compile(r"\bbasic ([a-z0-9+/]{4,}+={0,2})", _FLAGS)
 _PRIVATE_KEY = re.compile(r"-----(BEGIN|END) [A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----")
 _BASE64_AND_LINE_ENDS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\r\n"
+
+
+def _is_mixed(word: str) -> bool:
+    """Returns whether a word has digits and both cases, as a key has, and a digest or an object's name has not."""
+    return all(any(map(is_of_sort, word)) for is_of_sort in (str.isdigit, str.isupper, str.islower))
 
 
 def _encodes_a_login(word: str) -> bool:
@@ -367,13 +435,21 @@ _PROGRAMS = (
     _program("mongo|sshpass|cqlsh|rabbitmqadmin|login ", rf"{_BEFORE}-p{_GAP}"),
     _program("sqlcmd|mosquitto_", rf"{_BEFORE}-P{_GAP}"),
     _program("ldapsearch|ldapwhoami", rf"{_BEFORE}-w{_GAP}"),
+    _program("curl", r""" -[a-zA-Z]{1,8}u ["']?[^\s:]{0,64}:"""),
+    _program("smbclient|rpcclient", r""" (?:-U ?|--user[ =])["']?[^\s%]{1,64}%"""),
+    _program("rabbitmqctl", r" (?:add_user|authenticate_user|change_password) \S{1,64} "),
+    _program("mc alias set|mc config host add", r" https?://\S{1,200} \S{1,64} "),
+    _program("iscsiadm", r"password(?:_in)? (?:-v|--value)[ =]"),
+    _program("unknown command", r"""(?i:auth)['`], with args beginning with: """),
     _program("sqlplus", r" \w{1,64}/"),
-    _Program(["-u"], re.compile(r"""(?<![\w-])(?:-u|--(?:proxy-)?user)[ =]["']?[^\s:]{0,64}:""")),
+    _Program(["-u"], re.compile(r"""(?<![\w-])(?:-u|--(?:proxy-)?user)(?:[ =]|["'], ?)["']?[^\s:]{0,64}:""")),
+    _Program(["-u "], re.compile(r" -u [a-zA-Z]\S{0,64} -p (?!-|\d++\b)")),  # in any program; a number is a port
     _Program(["identified "], re.compile(r"identified (?:with \w{1,40} )?by (?=\\?[\"'])", _FLAGS)),
 )
 
 _HINTS = (
     "@",
+    "?",
     "private key",
     "basic ",
     *NAME_HINTS,

@@ -15,7 +15,10 @@ class Secrecy(Enum):
 NAME_HINTS = ("pass", "pw", "secret", "token", "cred", "key", "auth", "sig", "session", "cookie", "jwt")
 
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_KINDS_OF_KEY = "api|access|secret|private|account|license|licence|master|encryption|signing|client|auth|app|routing"
+_KINDS_OF_KEY = (
+    "api|access|secret|private|account|license|licence|master|encryption|signing|client|auth|app|routing"
+    "|subscription|integration|shared|unseal"
+)
 _ENDINGS = (
     (Secrecy.PASSWORD, re.compile(r"(?:password|passwd|pass ?phrase|(?:\b|db|require|store|key)pass|pwd|\bpw)$")),
     (
@@ -29,7 +32,8 @@ _ENDINGS = (
 )
 # A name such as PASSWORD_FILE says where a credential is, or how it is used.
 _ABOUT_A_CREDENTIAL = re.compile(
-    r"(?:name|names|namespace|ref|file|path|dir|url|uri|endpoint|host|port|type|ttl|expiry|length|enabled|arn|version)"
+    r"(?:name|names|namespace|ref|file|path|dir|url|uri|endpoint|host|port|type|ttl|expiry|length|enabled|arn|version"
+    r"|count|limit|size|timeout|lifetime|seconds|policy|mode|method|format|provider|issuer|audience)"
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OBJECT_OR_ADDRESS = re.compile(r"[a-z0-9]*+(?:[./:_-]++[a-z0-9]++)++/?|[a-z+]++://.*|/.*|\d++[a-zA-Z]{1,2}")

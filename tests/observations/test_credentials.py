@@ -36,6 +36,13 @@ FORMS = [
     "docker login -u robot -p § registry.example.com",
     "+ curl -u admin:§ http://api",
     "sqlplus scott/§",
+    "Command ['curl', '-u', 'admin:§', 'http://api'] failed",
+    "curl -fsSu admin:§ http://api",
+    "smbclient -L files -U backup%§",
+    "rabbitmqctl change_password app §",
+    "mc alias set store https://store:9000 admin §",
+    "iscsiadm -m node -n node.session.auth.password -v §",
+    "ERR unknown command `auth`, with args beginning with: `§`",
     # Settings
     'psql: connection "host=db user=app password=§" failed',
     "PGPASSWORD=§ psql -c 'select 1'",
@@ -62,6 +69,7 @@ FORMS = [
     "password: |\n  §",
     "login failed with password: §",
     "config {User:app Password:§ Port:80}",
+    '[{password,<<"§">>}]',
     "map[password:§ user:app]",
     '{"name":"DB_PASSWORD","value":"§"}',
     "- name: API_TOKEN\n  value: §",
@@ -78,7 +86,25 @@ FORMS = [
     "https://maps.example.com/api?key=§",
     "https://shop.blob.example.com/a?sv=2024&sig=§",
     "https://s3.example.com/a?X-Amz-Signature=§&X-Amz-Expires=60",
+    "http://metrics:8086/write?u=app&p=§&db=shop",
+    "map[Accept:[*/*] X-Auth-Token:[§]]",
+    "map[Authorization:[Bearer §]]",
+    'http.Header{"X-Api-Key":[]string{"§"}}',
+    '{"Authorization": ["§"]}',
+    # Refused by a parser
+    'invalid value "§" for flag -token: parse error',
+    "Invalid value § for configuration ssl.key.password",
+    "assigning DB_PASSWORD to Password: converting '§' to type int",
+    # Subscripts
+    "Array ( [password] => § )",
+    "settings['api_key'] = '§'",
+    'data[password]: Invalid value: "§": too short',
+    # Escaped
     "next=%2Flogin%3Fpassword%3D§",
+    "/login?next=amqp%3A%2F%2Fapp%3A§%40mq&page=2",
+    "state=%7B%22token%22%3A%22§%22%7D",
+    "<p>{&quot;password&quot;:&quot;§&quot;}</p>",
+    "\\u003cpassword\\u003e§\\u003c/password\\u003e",
 ]
 
 HARMLESS = [
@@ -130,6 +156,15 @@ HARMLESS = [
     "KeyError: 'DATABASE_URL'",
     'File "/usr/lib/python3.11/site-packages/urllib3/connectionpool.py", line 715, in urlopen',
     "org.springframework.beans.factory.UnsatisfiedDependencyException: no bean",
+    "token_count=5120 PASSWORD_POLICY=strict PWD=/srv/app",
+    "GET http://store:8500/v1/kv?key=shop/config&ref=" + "0a1b" * 5,
+    "cannot reach postgres://db:5432/shop?user=jo%40example.com&options=a%3Db",
+    'parse "http://db:$(PORT)": invalid port ":$(PORT)" after host',
+    'parse "http://db:tcp://192.0.2.7:80": invalid port ":tcp:" after host',
+    'cannot patch {"kind":"ConfigMap","data":{"mode":"fast"}}: secret "a" not found',
+    "failed to fetch token: [first error, second error]",
+    'invalid value "ten" for flag -token-ttl: parse error',
+    "serve -u app -p 8080 with AUTH=oidc/google",
     "basic validation failed for http://api:8080/health",
 ]
 
@@ -158,6 +193,20 @@ def test_a_credential_is_masked_and_nothing_else(form, secret):
         ("Cookie: theme=dark; id=hunter2 was refused", "Cookie: *** was refused"),
         ("sent Basic " + base64.b64encode(b"app:hunter2").decode(), "sent Basic ***"),
         ("refused Bearer hunter2hunter2", "refused Bearer ***"),
+        ("Authorization: Acme 9fK2xq7Lm was refused", "Authorization: *** was refused"),
+        ("token '9fK2xq7Lm' has expired", "token '***' has expired"),
+        ("join --upload-key " + "0a1b" * 8, "join --upload-key ***"),
+        ("sent Shop-Subscription-Key: 9fK2xq7Lm", "sent Shop-Subscription-Key: ***"),
+        ('{"auth":"' + base64.b64encode(b"ci:pw").decode() + '"}', '{"auth":"***"}'),
+        ("https://shop.example.com/run?code=" + "aB3_" * 8 + "==&n=1", "https://shop.example.com/run?code=***&n=1"),
+        ('{"data":{"url":"aHVudGVyMg=="},"kind":"Secret"}', '{"data":{***},"kind":"Secret"}'),
+        (
+            'parse "pg://app:hun": invalid port ":hun" after host',
+            'parse "pg://app:***": invalid port ":***" after host',
+        ),
+        ("Port could not be cast to integer value as 'hun'", "Port could not be cast to integer value as '***'"),
+        ("graph-shell -u app -p 2hunter ping", "graph-shell -u app -p *** ping"),
+        ("GRAPH_AUTH=admin/hunter2 is invalid", "GRAPH_AUTH=*** is invalid"),
         ("invalid token: 9fK2xq7Lm", "invalid token: ***"),
         ("login with password hunter2 failed", "login with password *** failed"),
         ("\x1b[31mpassword\x1b[0m=hunter2", "password=***"),
@@ -201,6 +250,7 @@ def test_no_secret_survives_among_other_messages(parts, joint, secret):
 
 
 PIECES = ["password", "token", "key", "Cookie", "Bearer ", "mysql -p", "pg://", "a", "B2", "***", "db:1", "\n", " "]
+PIECES += ["%3D", "%22", "&quot;", "Authorization: ", "[", "]"]
 
 
 @settings(max_examples=300)

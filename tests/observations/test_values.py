@@ -50,6 +50,8 @@ def test_hosts_and_ports_are_found(name, value, expected):
         ("BASIC_AUTH", "admin:1234"),
         ("BASIC_AUTH", "admin:8080"),
         ("CONN", "word:1234"),
+        ("DB_PW", "summer:8080"),
+        ("DOOR_PIN", "jo:9090"),
         ("CONN", "jo.doe:48213"),
         ("POSTGRES", "postgres:2024"),
         ("GUESTS", "ann:1111,bob:2222"),
