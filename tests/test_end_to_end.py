@@ -45,7 +45,7 @@ def test_watch_and_detect_through_kafka(apiserver, kafka, alertmanager, webhook,
     hold_a_pod_and_flap_an_operator(apiserver, webhook, "ingress")
 
     assert consumer.metric("detector_observations_total", cluster="lab") > 0
-    assert watcher.metric("detector_watch_in_sight") >= len(REQUIRED)
+    watcher.wait_until(lambda: watcher.metric("detector_watch_in_sight") >= len(REQUIRED), "every required kind")
     assert (watcher.stop(), consumer.stop()) == (0, 0)
     assert "Traceback" not in watcher.stderr + consumer.stderr
 

@@ -12,7 +12,6 @@ Change = tuple[Fact, bool]  # and whether it was deleted
 Emit = Callable[[list[Observation]], Awaitable[None]]
 
 _LARGEST_BATCH = 1000
-_HELD_UP = 3.0  # a heartbeat this late shows a freeze or a full queue; the watches then get as long to catch up
 _PAST_THE_TICK = 0.002  # timers are rounded to milliseconds
 
 
@@ -20,10 +19,17 @@ class Publisher:
     """Batches observations. `describe` makes a heartbeat, given whether the watcher is behind."""
 
     def __init__(
-        self, clock: Clock, cluster: str, interval: float, describe: Callable[[bool], Heartbeat], emit: Emit
+        self,
+        clock: Clock,
+        cluster: str,
+        interval: float,
+        describe: Callable[[bool], Heartbeat],
+        emit: Emit,
+        held_up: float,
     ) -> None:
         self._clock, self._cluster, self._interval = clock, cluster, interval
         self._describe, self._emit = describe, emit
+        self._held_up = held_up
         self._run = ""
         self._batch: list[Observation] = []
         self._emitting = asyncio.Lock()  # batches leave in order
@@ -77,13 +83,13 @@ class Publisher:
         self._last_heartbeat = self._behind_until = 0.0
 
     def _is_held_up(self) -> bool:
-        return 0 < self._last_heartbeat < self._clock.elapsed() - self._interval - _HELD_UP
+        return 0 < self._last_heartbeat < self._clock.elapsed() - self._interval - self._held_up
 
     def _add_heartbeat(self) -> None:
         elapsed = self._clock.elapsed()
         if self._is_held_up():
-            self._behind_until = elapsed + _HELD_UP
-            asyncio.get_running_loop().call_later(_HELD_UP, self.hurry)
+            self._behind_until = elapsed + self._held_up
+            asyncio.get_running_loop().call_later(self._held_up, self.hurry)
         self._last_heartbeat = elapsed
         heartbeat = self._describe(elapsed < self._behind_until)
         if self._clock.has_stepped:

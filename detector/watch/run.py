@@ -43,7 +43,7 @@ class WatchSession:
     ) -> None:
         self._api, self._settings, self._tuning = api, settings, tuning
         self._disclosure = Disclosure(settings, rules)
-        self._publisher = Publisher(api.clock, cluster, settings.heartbeat, self._heartbeat, emit)
+        self._publisher = Publisher(api.clock, cluster, settings.heartbeat, self._heartbeat, emit, tuning.held_up)
         self._probe = ApiServerProbe(api, tuning)
         self._log_tails = LogTails(api, self._publish_log_tail) if settings.log_tails else None
         self._built_in = [self._follower(target) for target in built_in_targets(settings)]

@@ -17,6 +17,7 @@ class Tuning(NamedTuple):
 
     # Watches. Silence is normal, so only a watch that fails to end on time shows that its connection is dead.
     shortest_watch: int = 30  # for the kinds that show trouble first
+    held_up: float = 3.0  # a heartbeat this late shows a freeze or a full queue; watches get as long to catch up
 
     # Discovery
     discovery_interval: float = 30.0

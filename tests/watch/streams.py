@@ -16,6 +16,7 @@ HURRIED = Tuning(
     denied_retry=0.3,
     forbidden_retry=0.5,
     log_pause=0.05,
+    held_up=60,  # the tests block the loop that they share with the watcher
 )
 
 

@@ -6,6 +6,7 @@ import contextlib
 from detector.observations.facts import TICK, Heartbeat, Pod
 from detector.watch.clock import Clock
 from detector.watch.publisher import Publisher
+from detector.watch.tuning import DEFAULT_TUNING
 from tests.watch.streams import Stream
 
 
@@ -16,7 +17,10 @@ async def publishing(clock):
     async def keep(batch):
         batches.append(batch)
 
-    publisher = Publisher(clock, "lab", 20, lambda behind: Heartbeat(unseen={"Pod": "behind"} if behind else {}), keep)
+    def describe(behind):
+        return Heartbeat(unseen={"Pod": "behind"} if behind else {})
+
+    publisher = Publisher(clock, "lab", 20, describe, keep, DEFAULT_TUNING.held_up)
     publisher.begin_run()
     beating = asyncio.create_task(publisher.beat())
     try:
