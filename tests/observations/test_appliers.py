@@ -5,7 +5,7 @@ import pytest
 
 from detector.observations.facts.core import Applier, Tool
 from detector.observations.kubernetes.custom import custom_resource
-from detector.observations.kubernetes.workloads import DeploymentShape
+from detector.observations.kubernetes.workloads import DeploymentSchema
 
 CHART = {"app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/instance": "store"}
 RELEASE = {"meta.helm.sh/release-name": "store", "meta.helm.sh/release-namespace": "shop"}
@@ -28,7 +28,7 @@ TRACKED = {"argocd.argoproj.io/tracking-id": "team_front:apps/Deployment:shop/we
 )
 def test_the_outermost_tool_is_the_applier(metadata, applier):
     manifest = {"kind": "Deployment", "metadata": {"name": "web", "labels": CHART, **metadata}}
-    assert msgspec.convert(manifest, DeploymentShape).fact().applier == applier
+    assert msgspec.convert(manifest, DeploymentSchema).fact().applier == applier
 
 
 @pytest.mark.parametrize(

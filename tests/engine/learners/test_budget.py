@@ -6,7 +6,7 @@ import statistics
 import pytest
 
 from detector.engine.base.tables import Tables
-from detector.engine.learners.budget import Budget
+from detector.engine.learners.budget import FalseAlertBudget
 from detector.engine.learners.models import Moments, reached
 from tests.scenario import HOUR
 
@@ -15,7 +15,7 @@ WEEK = 168
 
 def false_alerts_a_week(per_week, *excesses):
     """For learners whose ratios have Pareto tails, over 20 weeks that follow four."""
-    chance, budget = random.Random(1), Budget(Tables(), per_week)
+    chance, budget = random.Random(1), FalseAlertBudget(Tables(), per_week)
     accounts = [budget.open(str(index), least=1.1) for index in range(len(excesses))]
     alerts = [0] * len(accounts)
     for hour in range(1, 24 * WEEK):
@@ -41,7 +41,7 @@ def test_what_a_quiet_learner_does_not_need_goes_to_the_others():
 
 
 def test_anomalies_far_beyond_the_threshold_do_not_raise_it():
-    budget = Budget(Tables(), 1)
+    budget = FalseAlertBudget(Tables(), 1)
     account = budget.open("test", least=1.5)
     for hour in range(1, WEEK):
         budget.move_to(hour * HOUR)
@@ -51,7 +51,7 @@ def test_anomalies_far_beyond_the_threshold_do_not_raise_it():
 
 @pytest.mark.parametrize("ratios", [(2, 10), (10, 2)])
 def test_the_edge_of_an_anomaly_in_the_next_hour_is_no_near_miss(ratios):
-    budget = Budget(Tables(), 1)
+    budget = FalseAlertBudget(Tables(), 1)
     account = budget.open("test", least=1.5)
     for hour in range(1, 2 * WEEK):
         budget.move_to(hour * HOUR)
