@@ -29,5 +29,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _SERVICE_FIXTURES.intersection(item.fixturenames):
             item.add_marker("services")
-    long_files = {item.path for item in items if item.get_closest_marker("services") or item.get_closest_marker("slow")}
-    items.sort(key=lambda item: (_file_of(item.nodeid) not in _SPLIT_FILES, item.path not in long_files))
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    service_files = {item.path for item in items if item.get_closest_marker("services")}
+
+    def turn(item):
+        if item.path in slow_files:  # they keep a core busy while the first tests of services wait
+            return 0
+        if _file_of(item.nodeid) in _SPLIT_FILES:
+            return 1
+        return 2 if item.path in service_files else 3
+
+    items.sort(key=turn)
