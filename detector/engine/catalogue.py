@@ -12,6 +12,7 @@ from detector.engine.base.findings import AlertType
 from detector.engine.evaluation.custom import custom_rule
 from detector.engine.evaluation.rule import Rule
 from detector.engine.learners.dispatch import LEARNED
+from detector.engine.rules._named import with_named_suspects
 
 
 def _rules_by_area() -> dict[str, list[Rule]]:
@@ -39,7 +40,8 @@ ALERT_TYPES = {row.name: row for row in (*(rule.type for rule in RULES), BLIND, 
 
 def rules_with(settings: Settings) -> list[Rule]:
     own = {declared.name: custom_rule(declared) for declared in settings.custom_rules}
-    return [*(rule for rule in RULES if rule.type.name not in own), *own.values()]
+    built_in = (rule for rule in RULES if rule.type.name not in own)
+    return [with_named_suspects(rule) for rule in (*built_in, *own.values())]
 
 
 def check_rule_names(settings: Settings) -> Iterator[str]:

@@ -4,7 +4,7 @@ Where a value could be read in two ways, and one of them would let part of a pas
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import structs
 
@@ -51,6 +51,10 @@ _URL_START = re.compile(
 )
 _URL_END = re.compile(r"""[\s;"')\]]""")
 _OPTION = re.compile(r"[;,&][^;,&=]*=")  # as in sqlserver://db:1433;password=...
+_COMMAND_OPTION = re.compile(r"--?([a-z][\w.-]{0,80})(?:=(.*))?", re.IGNORECASE | re.ASCII | re.DOTALL)
+_SHELL_OPTION = re.compile(r"-[a-z]{0,4}c")  # what follows is a script, as in `sh -ec`
+_OPTION_FOR_A_HOST = re.compile(r".[_.-]host$", re.IGNORECASE)
+_OWN_ADDRESS_NAME = re.compile(r"listen|bind|advertis|public|external|virtual|allow", re.IGNORECASE)
 
 
 def variable(workload: str, name: str, value: str) -> Variable:
@@ -97,6 +101,42 @@ def addresses_in_variable(name: str, value: str) -> tuple[Address, ...]:
     if _NO_ADDRESS_NAME.search(name):
         return ()
     return tuple(filter(_is_plainly_a_server, addresses))
+
+
+def addresses_in_command(words: Sequence[str]) -> tuple[Address, ...]:
+    """Returns the addresses in a container's command and arguments: its URLs, and the likes of `--db=db:5432`."""
+    found = [address for word in words if "://" in word for address in addresses_in_urls(word)]
+    plain = list(_words_of_scripts(words))
+    for previous, word in zip(["", *plain], plain, strict=False):
+        if "://" not in word and len(found) < _MOST_ADDRESSES:
+            found += _addresses_in_argument(previous, word)
+    return tuple(dict.fromkeys(found))
+
+
+def _words_of_scripts(words: Sequence[str]) -> Iterator[str]:
+    """Yields the words, with a shell's script split up. What it has in quotes may be a password, so there it ends."""
+    for previous, word in zip(["", *words], words, strict=False):
+        if _SHELL_OPTION.fullmatch(previous) and len(word) <= _LONGEST_SEARCHED:
+            yield from (each.rstrip(";") for each in re.split(r"""["'\\]""", word, maxsplit=1)[0].split())
+        else:
+            yield word
+
+
+def _addresses_in_argument(previous: str, word: str) -> list[Address]:
+    """Reads an argument as a variable that is named by its option, or else by the word before it."""
+    if option := _COMMAND_OPTION.fullmatch(word):
+        name, value = option[1], option[2] or ""
+    elif option_before := _COMMAND_OPTION.fullmatch(previous):
+        name, value = option_before[1], word
+    else:
+        name, value = previous, word
+    is_a_letter = len(name) == 1  # `-u` and `-p` do not say what they are for
+    if is_a_letter or _NO_ADDRESS_NAME.search(name) or _OWN_ADDRESS_NAME.search(name):
+        return []
+    # A bare word is a host only in the likes of `--db-host=db`. After `--server` it may be anything.
+    is_a_host = option is not None and _OPTION_FOR_A_HOST.search(name) is not None
+    addresses = addresses_in_variable(name, value)
+    return [each for each in addresses if is_a_host or each.port or _CLUSTER_HOST.search(each.host)]
 
 
 def _is_plainly_a_server(address: Address) -> bool:

@@ -119,6 +119,10 @@ class Cluster:
         entries = (index.kind_entry(kind, namespace) for kind in self.graph.namespaces)
         return sorted(key for entry in entries for key in self._members(entry))
 
+    def keys_of_kind(self, kind: str, namespace: str) -> list[Key]:
+        """Returns the keys of a namespace's objects of one kind, which is named as keys name it."""
+        return sorted(self._members(index.kind_entry(kind, namespace)))
+
     def sources(self, kind: type[S], relation: Relation, target: Key) -> list[S]:
         """Returns the objects of a kind that name the target: `sources(Pod, NODE, key)` are the pods on a node."""
         return self._states(self.source_keys(kind, relation, target), kind)

@@ -21,7 +21,12 @@ _POD: dict[str, Row] = {
     "Pulling": SignalName.PULLING,
     "Pulled": SignalName.PULLED,
     "Started": SignalName.STARTED,
-    "FailedScheduling": SignalName.UNSCHEDULABLE,
+    "FailedScheduling": (
+        ("^Failed to schedule pod, ", SignalName.NO_SCALE_UP),  # Karpenter
+        (_OTHERWISE, SignalName.UNSCHEDULABLE),
+    ),
+    "NotTriggerScaleUp": SignalName.NO_SCALE_UP,  # the cluster autoscaler
+    "FailedScaleUp": SignalName.NO_SCALE_UP,
     "TriggeredScaleUp": SignalName.SCALING_UP,  # the cluster autoscaler
     "Nominated": SignalName.SCALING_UP,  # Karpenter
     "Killing": (

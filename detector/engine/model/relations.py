@@ -20,6 +20,7 @@ CALLS = Relation("calls", _WITH_TEMPLATES, targets.called_services)
 CONFIG_MAP = Relation("config-map", _WITH_TEMPLATES, targets.config_maps)
 IMAGE = Relation("image", _WITH_TEMPLATES, targets.images)
 REQUESTED_FOR = Relation("requested-for", (facts.CertificateSigningRequest,), targets.requested_for)
+IP_ADDRESS = Relation("ip-address", (facts.Service, facts.EndpointSlice), targets.ip_addresses)
 # Finds the workloads that a selector is meant for, also while they have no pod.
 POD_LABEL = Relation("pod-label", _WITH_TEMPLATES, targets.pod_labels)
 
@@ -37,6 +38,7 @@ RELATIONS = (
     CONFIG_MAP,
     IMAGE,
     REQUESTED_FOR,
+    IP_ADDRESS,
     POD_LABEL,
 )
 

@@ -14,6 +14,7 @@ class SignalName(StrEnum):
     # What keeps a pod from starting.
     UNSCHEDULABLE = "unschedulable"
     SCALING_UP = "scaling-up"  # an autoscaler is adding a node for it
+    NO_SCALE_UP = "no-scale-up"  # an autoscaler will not, or could not
     MOUNT_FAILED = "mount-failed"
     SANDBOX_FAILED = "sandbox-failed"
     DEVICES_FAILED = "devices-failed"

@@ -1,5 +1,7 @@
 """For each relation, the keys that one object names."""
 
+import ipaddress
+
 from detector.engine.base.keys import Key, key_of, node_key, reference_key
 from detector.observations import facts
 from detector.observations.facts import Address, Object, Pod, PodTemplate
@@ -74,6 +76,25 @@ def images(workload: HasTemplate) -> list[Key]:
 
 def config_maps(workload: HasTemplate) -> list[Key]:
     return [key_of("ConfigMap", workload.namespace, name) for name in (workload.template or _NO_TEMPLATE).config_maps]
+
+
+def ip_key(address: str) -> Key:
+    return key_of("IP", "", address)
+
+
+def ip_addresses(owner: facts.Service | facts.EndpointSlice) -> list[Key]:
+    """Returns a Service's cluster IP, or the addresses of a slice's endpoints. Those of pods are not known."""
+    if isinstance(owner, facts.Service):
+        return [ip_key(owner.cluster_ip)] if owner.cluster_ip and not owner.headless else []
+    return [ip_key(endpoint.address) for endpoint in owner.endpoints if endpoint.address]
+
+
+def is_ip_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return False
+    return True
 
 
 def addresses(workload: HasTemplate) -> list[Address]:

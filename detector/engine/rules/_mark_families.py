@@ -14,12 +14,14 @@ class MarkFamily(StrEnum):
     RETIRED = "retired"  # the workloads that served it, and then wanted no more pods
     PORTS_DECLARED = "ports-declared"  # a Service's target ports were those of its pods
     ADDRESS = "address"  # those in a workload's settings, each after a word for its history
+    COMMANDS = "commands"  # the digests of a workload's
     RESEMBLES = "resembles"  # each missing Service that it names, with the one that may have been meant
     SCHEDULE = "schedule"  # a CronJob's, since it came into force
     OTHER_ZONE = "other-zone"  # it has run at a time that is not due in UTC
     LONGEST_RUN = "longest-run"  # its start and end
     DRAIN = "drain"  # of a node that is being deleted
     REPLACED = "replaced"  # a pod that its kubelet refused
+    NODE_POOL = "node-pool"  # the one that a pod without a node belongs in
     TERM = "term"  # of a Lease's holders, by its count of transitions
 
 

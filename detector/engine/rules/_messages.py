@@ -16,13 +16,14 @@ _KINDS = {
     "configmap": "ConfigMap",
     "serviceaccount": "ServiceAccount",
     "persistentvolumeclaim": "PersistentVolumeClaim",
+    "runtimeclass": "RuntimeClass",
 }
-_MISSING = re.compile(rf"\b({'|'.join(_KINDS)})s? {_NAME} not found", re.IGNORECASE)
+_MISSING = re.compile(rf"\b({'|'.join(_KINDS)})(?:e?s)?(?:\.node\.k8s\.io)? {_NAME} not found", re.IGNORECASE)
 _MISSING_KEY = re.compile(rf"couldn't find key (\S+) in (Secret|ConfigMap) {_NAME}")
 _QUOTA = re.compile(r"(?:exceeded|failed) quota: ([\w.-]+)")
 _QUOTA_NOT_COUNTED = re.compile(r"status unknown for quota: ([\w.-]+)")
 _NO_QUOTA = re.compile(r"insufficient quota to (?:consume|match these scopes): ")
-_WEBHOOK = re.compile(rf"(?:failed calling|admission) webhook {_NAME}")
+WEBHOOK = re.compile(rf"(?:failed calling|admission) webhook {_NAME}")
 _HANDLER = re.compile(rf"(?:no runtime for|[Rr]untime ?[Hh]andler|RuntimeClass) {_NAME}")
 _RUNTIME_DOWN = re.compile(
     r"(?:containerd|crio|docker|cri-dockerd)\.sock|container runtime is down|PLEG is not healthy"
@@ -98,11 +99,12 @@ def _missing_object(message: str, namespace: str) -> Culprit | None:
         kind, name, what = match[2], match[3], f"has no key {match[1]}"
     else:
         return None
-    return Culprit(f"{kind} {name} {what}", (Suspect(key_of(kind, namespace, name), "needs", "shared"),))
+    key = key_of(kind, "" if kind == "RuntimeClass" else namespace, name)
+    return Culprit(f"{kind} {name} {what}", (Suspect(key, "needs", "shared"),))
 
 
 def _webhook(message: str) -> Culprit | None:
-    match = _WEBHOOK.search(message)
+    match = WEBHOOK.search(message)
     if match is None:
         return None
     webhook = Suspect(key_of("AdmissionWebhook", "", match[1]), "is refused by", "shared")

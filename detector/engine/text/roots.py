@@ -25,22 +25,31 @@ _FAULTS = {
     Basis.SHARED_WORKLOAD: "seems to bring down the nodes that it runs on",
     Basis.MANY_OPERATORS: "has many operators failing at once",
 }
-_IS_MISSING = "is missing, or lacks what several workloads need from it"
+_IS_MISSING = "is missing, or lacks what its users need from it"
 _FAULTS_OF_THE_NAMED = {
     "AdmissionWebhook": "refuses the pods of several workloads",
     "CloudAPI": "is turning requests away",
     "ConfigMap": _IS_MISSING,
     "Image": "cannot be pulled for several workloads",
+    "LimitRange": "refuses the pods of several workloads",
+    "MutatingAdmissionPolicy": "refuses the requests of several workloads",
+    "Namespace": "enforces a Pod Security level that several workloads do not meet",
     "Node": "cannot start the pods of several workloads",
+    "NodeGroup": "cannot add the nodes that pods wait for",
+    "NodePool.karpenter.sh": "cannot add the nodes that pods wait for",
     "PersistentVolumeClaim": "cannot be used by several workloads",
+    "PriorityClass": "is missing",
+    "Provisioner.karpenter.sh": "cannot add the nodes that pods wait for",
     "Registry": "fails the image pulls of several workloads",
     "ResourceQuota": "refuses new pods",
     "Runtime": "is not set up on the nodes that need it",
+    "RuntimeClass": "is missing",
     "Scheduler": "is not scheduling pods",
     "Secret": _IS_MISSING,
     "Service": "is missing, or lacks the port that its users ask for",
     "ServiceAccount": _IS_MISSING,
     "StorageClass": "does not give several claims their volumes",
+    "ValidatingAdmissionPolicy": "refuses the requests of several workloads",
     "Zone": "has lost several nodes at once",
 }
 _GROUNDS = {

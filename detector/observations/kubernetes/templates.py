@@ -174,7 +174,6 @@ class _Container(BriefContainerPart, frozen=True):
     def spec(self, workload: str, *, init: bool) -> ContainerSpec:
         probes = zip(_PROBE_ROLES, (self.liveness_probe, self.readiness_probe, self.startup_probe), strict=True)
         words = (*(self.command or ()), *(self.args or ()))
-        addresses = [address for word in words if "://" in word for address in values.addresses_in_urls(word)]
         return ContainerSpec(
             self.name[:NAME_LIMIT],
             self.image[:IMAGE_LIMIT],
@@ -188,7 +187,7 @@ class _Container(BriefContainerPart, frozen=True):
             tuple([source for part in self.env_from or () if (source := part.source())]),
             tuple([mount.name for mount in self.volume_mounts or () if not mount.name.startswith(_TOKEN_VOLUME)]),
             digests.digest(workload, self.name, "\0".join(words)) if words else None,
-            tuple(dict.fromkeys(addresses)),
+            values.addresses_in_command(words),
         )
 
 

@@ -1,6 +1,7 @@
 """Faults and harmless twins of the rules and hints on Services, and on what sends traffic to them."""
 
 import pytest
+from msgspec.structs import replace
 
 from detector.engine.engine import Engine
 from detector.observations.facts import (
@@ -278,6 +279,29 @@ def test_a_called_port_is_edited_away_and_left_for_a_day(lab):
     yield
     lab.wait(DAY)
     assert hints(lab, "DependencyMissing")
+
+
+def set_command(lab, web, digest, *addresses):
+    template = web.deployment.template
+    container = replace(template.containers[0], command=digest, addresses=addresses)
+    lab.change(web.deployment, template=replace(template, containers=(container,)))
+    lab.wait(1)
+
+
+@fires("DependencyMissing", 120, reason="the command of container main has bd:5432", suspects=["Service/shop/bd"])
+def test_an_argument_is_mistyped(lab):
+    web = Served(lab)
+    set_command(lab, web, 1)
+    set_command(lab, web, 2, Address("bd", 5432))
+    yield
+    set_command(lab, web, 1)
+
+
+@quiet("DependencyMissing")
+def test_a_newer_watcher_finds_an_address_in_an_old_command(lab):
+    web = Served(lab)
+    set_command(lab, web, 1)
+    set_command(lab, web, 1, Address("bd", 5432))
 
 
 @quiet("DependencyMissing")

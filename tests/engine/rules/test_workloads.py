@@ -124,7 +124,7 @@ def daemon_set_without_status(lab):
     return lab.say(DaemonSet("agent", "shop", "uid-ds", lab.now, desired=0, current=0, ready=0, updated=0))
 
 
-@fires("PodCreationFailing", 300, gist="violates PodSecurity")
+@fires("PodCreationFailing", 300, gist="violates PodSecurity", suspects=["Namespace//shop"])
 def test_every_pod_of_a_daemon_set_is_refused(lab):
     agent = daemon_set_without_status(lab)
     yield lambda: lab.event(agent, "FailedCreate", 'pods "agent-" is forbidden: violates PodSecurity "restricted"')

@@ -1,5 +1,4 @@
 import difflib
-import ipaddress
 from bisect import bisect
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
@@ -12,7 +11,7 @@ from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import Key, name_of, namespace_key, namespace_of, node_key, title
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.cluster import Cluster
-from detector.engine.model.targets import services_named
+from detector.engine.model.targets import is_ip_address, services_named
 from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.engine.rules.network._edits import is_fresh
 from detector.observations import facts
@@ -38,6 +37,7 @@ class _History(StrEnum):
 class _Call(NamedTuple):
     setting: str
     address: Address
+    is_in_command: bool = False
 
     @property
     def target(self) -> str:
@@ -100,7 +100,8 @@ def _calls(template: PodTemplate) -> Iterator[_Call]:
     for container in template.containers:
         for variable in container.variables:
             yield from (_Call(_setting(variable.name, container), address) for address in variable.addresses)
-        yield from (_Call(f"the command of container {container.name}", address) for address in container.addresses)
+        command = f"the command of container {container.name}"
+        yield from (_Call(command, address, is_in_command=True) for address in container.addresses)
 
 
 def _setting(name: str, container: ContainerSpec) -> str:
@@ -115,13 +116,15 @@ def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list
     """Returns the addresses in the template that lead nowhere, and notes the history of each address."""
     before = read_marks(context, MarkFamily.ADDRESS)
     after = {_LOOKED_AT: before.get(_LOOKED_AT, context.now)}
+    has_new_command = _note_commands(context, template)
     faults, alike = [], read_marks(context, MarkFamily.RESEMBLES)
     for call in list(_calls(template))[:_MOST_ADDRESSES]:
         key = _service_meant(context.cluster, call.address.host, namespace)
         if key is None:
             continue
         history = next((each for each in _History if f"{each} {call.target}" in before), None)
-        history = history or (_History.ADDED if before else _History.INHERITED)
+        is_added = bool(before) and (has_new_command or not call.is_in_command)
+        history = history or (_History.ADDED if is_added else _History.INHERITED)
         service = context.cluster.state(key, Service)
         if service is None:
             if context.cluster.is_missing(key):  # one that was deleted is no edit, and is a root if its users fail
@@ -140,6 +143,17 @@ def _faults(context: RuleContext, template: PodTemplate, namespace: str) -> list
     compared = (f"{fault.key} {fault.resembles}" for fault in faults if fault.service is None)
     replace_marks(context, MarkFamily.RESEMBLES, {pair: alike.get(pair, context.now) for pair in compared})
     return faults
+
+
+def _note_commands(context: RuleContext, template: PodTemplate) -> bool:
+    """Notes the digests of the commands, and returns whether they may have been edited since the last look.
+
+    A newer watcher may find an address in a command that has not changed.
+    """
+    digests = " ".join(str(each.command) for each in template.containers if each.command is not None)
+    before = read_marks(context, MarkFamily.COMMANDS)
+    replace_marks(context, MarkFamily.COMMANDS, {digests: before.get(digests, context.now)})
+    return not digests or (bool(before) and digests not in before)
 
 
 def _noted_near_miss(alike: Iterable[str], missing: Key) -> str | None:
@@ -161,7 +175,7 @@ def _take_as_meant(context: RuleContext, faults: list[_Fault]) -> None:
 
 def _service_meant(cluster: Cluster, host: str, namespace: str) -> Key | None:
     """Returns the key of the Service that the host names, or None if the host may be something else."""
-    if _is_ip_address(host):
+    if is_ip_address(host):
         return None
     candidates = services_named(host, namespace)
     for key in candidates:
@@ -184,14 +198,6 @@ def _is_in_this_cluster(cluster: Cluster, labels: list[str]) -> bool:
     if len(labels) == 1:
         return cluster.state(node_key(labels[0]), facts.Node) is None
     return labels[labels.index("svc", 2) + 1 :] in ([], ["cluster"], ["cluster", "local"], ["cluster", "local", ""])
-
-
-def _is_ip_address(host: str) -> bool:
-    try:
-        ipaddress.ip_address(host.strip("[]"))
-    except ValueError:
-        return False
-    return True
 
 
 def _lacks_port(service: Service, address: Address) -> bool:

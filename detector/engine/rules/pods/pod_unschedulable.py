@@ -10,7 +10,7 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.relations import NOT_READY_NODES
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules._messages import find_culprit, first_sentence
-from detector.engine.rules.pods import _scheduling
+from detector.engine.rules.pods import _node_pools, _scheduling
 from detector.engine.rules.pods._pods import CONTAINER_STEPS, is_over, its_claims
 from detector.engine.rules.workloads._workloads import blame_nodes
 from detector.observations.facts import Condition, Pod
@@ -19,9 +19,11 @@ _SCALE_UP = 10 * MINUTE  # for an autoscaler's node to boot and join
 _SCHEDULER_LAG = 10.0  # until then a pod is not even pending
 _MOST_LOST_NODES = 10  # enough to find the incident that they are in
 _PLACED = (SignalName.SCHEDULED, *CONTAINER_STEPS)
+_REFUSALS = (SignalName.UNSCHEDULABLE, SignalName.NO_SCALE_UP)
 # The scheduler writes a repeating event only every half hour.
-_IN_EVENTS = Repeating((SignalName.UNSCHEDULABLE,), ended_by=_PLACED, lapse=36 * MINUTE)
+_IN_EVENTS = Repeating(_REFUSALS, ended_by=_PLACED, lapse=36 * MINUTE)
 _LOST_NODES = re.compile(r"node\.kubernetes\.io/(unreachable|not-ready|\w+-pressure)|were not ready")
+_NO_NODE_HELPS = re.compile("PersistentVolumeClaim", re.IGNORECASE)  # it is unbound or missing
 _VOLUMES = re.compile("PersistentVolumeClaim|volume")
 
 
@@ -39,7 +41,7 @@ def check(context: RuleContext) -> Finding | None:
     if waiting is None:
         return None
     pod = context.pod
-    if pod is None or pod.unscheduled or context.object.signal(SignalName.UNSCHEDULABLE):
+    if pod is None or pod.unscheduled or any(map(context.object.signal, _REFUSALS)):
         return _refused(context, waiting)
     return _overlooked(context, pod, waiting)
 
@@ -47,7 +49,7 @@ def check(context: RuleContext) -> Finding | None:
 def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
     if pod.gated or is_over(pod) or _has_a_node(context, pod):
         return None
-    signal = context.object.signal(SignalName.UNSCHEDULABLE)
+    signal = next(filter(None, map(context.object.signal, _REFUSALS)), None)
     reported = of_signal(signal) if signal else Evidence("", None)
     refusal = pod.unscheduled or Condition("PodScheduled", "Unknown")
     since = context.object.mark(Mark.UNGATED) or refusal.since or pod.created or reported.since
@@ -85,13 +87,16 @@ def _refused(context: RuleContext, refusal: Evidence) -> Finding:
         nodes = tuple(Suspect(key, "would fit on") for key in lost)
     if _VOLUMES.search(why):
         suspects += its_claims(context)
+    pools = _node_pools.Pools((), "") if _NO_NODE_HELPS.search(why) else _node_pools.pools_of(context)
     if refusal.since is not None and context.object.signal(SignalName.SCALING_UP):
         excused = max(excused, refusal.since + _SCALE_UP)
 
     finding = refusal._replace(message=why).finding(
-        "cannot be scheduled", excused_until=excused, suspects=nodes + suspects
+        "cannot be scheduled", excused_until=excused, suspects=nodes + suspects + pools.suspects
     )
     finding, previous = culprit.explain(finding), context.previous
+    if pools.remark and not (why and why in pools.remark):  # the quote may be the autoscaler's already
+        finding.remark, finding.summary_suffices = pools.remark, False
     if previous and why and previous.quote == why:
         # The scheduler says what it said before. Reading the nodes again would run this for every pod when one changes.
         finding.reason, finding.gist = previous.reason, previous.gist
