@@ -1,16 +1,21 @@
 """Turns any Kubernetes object, as decoded JSON or YAML, into its fact."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from detector.observations import kinds
-from detector.observations.facts import Event, Object, PodTemplate, State
+from detector.observations.facts import ConfigMap, Event, Object, PodTemplate, Spec, State, Tracked, Workload
 from detector.observations.kubernetes.custom import custom_resource
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, group_in
 from detector.observations.kubernetes.network import EndpointsSchema
+from detector.observations.kubernetes.specs import spec_of
 from detector.observations.kubernetes.templates import SpecPart
+from detector.observations.kubernetes.tracked import TrackedSchema, addresses_in
 from detector.observations.masking import excerpt
+from detector.observations.tracked_kinds import CUSTOM
+
+_SPECS_REMEMBERED = 1024  # more workloads than change their status at once
 
 
 def fact_of(kind: str, content: dict[str, Any], group: str | None = None) -> Event | State:
@@ -23,11 +28,58 @@ def fact_of(kind: str, content: dict[str, Any], group: str | None = None) -> Eve
     if group is None:
         group = group_in(str(content.get("apiVersion") or ""))
     if row := kinds.find(kind, group):
+        if row.is_only_tracked:
+            return _tracked(row, content)
         fact: Event | State = convert(content, row.decoder).fact()
+        if isinstance(fact, Object):
+            _add_spec(fact, row, content)
         return fact
     if kind == "Endpoints" and not group:
         return convert(content, EndpointsSchema).fact()
-    return custom_resource(kind, group, content)
+    resource = custom_resource(kind, group, content)
+    resource.spec = spec_of(kinds.kind_part(resource), content, CUSTOM)
+    return resource
+
+
+def _tracked(row: kinds.Kind, content: dict[str, Any]) -> Tracked:
+    schema = convert(content, TrackedSchema)
+    fact = schema.fact(row.name)
+    if row.metadata_only:
+        fact.writer = schema.metadata.writer_of_data()
+    else:
+        _add_spec(fact, row, content)
+    return fact
+
+
+def _add_spec(fact: Object, row: kinds.Kind, content: dict[str, Any]) -> None:
+    if row.tracking is not None:
+        fact.spec = spec_of(row.name, content, row.tracking)
+    if isinstance(fact, ConfigMap):
+        fact.addresses = addresses_in(content)
+
+
+class Specs:
+    """Completes the facts that a strict schema has made, which know nothing of tracked fields.
+
+    A workload's status changes far more often than its spec, so its spec is read once for each generation.
+    """
+
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[int, Spec | None]] = {}  # by UID
+
+    def add(self, fact: Event | State, content: Callable[[], dict[str, Any]]) -> None:
+        row = kinds.BY_NAME[fact.kind]
+        if row.tracking is None or isinstance(fact, Event):
+            return
+        if not isinstance(fact, Workload) or not fact.uid or fact.generation is None:
+            _add_spec(fact, row, content())
+            return
+        generation, fact.spec = self._latest.get(fact.uid, (None, None))
+        if generation != fact.generation:
+            _add_spec(fact, row, content())
+            if len(self._latest) >= _SPECS_REMEMBERED:
+                self._latest.clear()
+            self._latest[fact.uid] = fact.generation, fact.spec
 
 
 def template_of(spec: dict[str, Any], workload: str) -> PodTemplate:

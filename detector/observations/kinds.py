@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from detector.observations import facts
-from detector.observations.facts import CustomResource, Event, Object, Reference
+from detector.observations.facts import CustomResource, Event, Object, Reference, Tracked
 from detector.observations.kubernetes import (
     certificates,
     control_plane,
@@ -21,6 +21,8 @@ from detector.observations.kubernetes import (
     storage,
     workloads,
 )
+from detector.observations.tracked_kinds import ALSO_TRACKED, ONLY_TRACKED, TrackedKind
+from detector.observations.tracking import Tracking
 
 
 class Proof(Enum):
@@ -36,13 +38,15 @@ class Kind(NamedTuple):
     group: str
     plural: str
     fact: type[Object] | type[Event]
-    decoder: Any  # the schema of its JSON, whose `fact()` gives the fact
+    decoder: Any  # the schema of its JSON, whose `fact()` gives the fact; None for a kind that is only tracked
     short_names: tuple[str, ...] = ()
     version: str = "v1"
     namespaced: bool = True
     required: bool = False  # being unable to see it, where the cluster serves it, is worth a page
     always_served: bool = True  # by every cluster that is supported, so discovery need not be asked
     opt_in: bool = False  # it can hold secrets, so it is not watched until asked for
+    metadata_only: bool = False  # the API server is asked for nothing else of it
+    tracking: Tracking | None = None  # what is kept of it so that an edit shows
     only: tuple[tuple[str, str], ...] = ()  # the namespaces and names of the objects to watch, if not all
     # How files are read.
     proof: Proof = Proof.METADATA
@@ -53,6 +57,11 @@ class Kind(NamedTuple):
     def is_custom(self) -> bool:
         """Returns whether this is a row that discovery made for a custom kind."""
         return self.fact is CustomResource
+
+    @property
+    def is_only_tracked(self) -> bool:
+        """Returns whether no rule reads the kind, and it is followed for its changes alone."""
+        return self.fact is Tracked
 
     @property
     def qualified(self) -> str:
@@ -78,7 +87,24 @@ class Kind(NamedTuple):
 
 def _kind(fact: type[Object] | type[Event], decoder: Any, resource: str, *short_names: str, **traits: Any) -> Kind:
     plural, _, group = resource.partition(".")
-    return Kind(fact.kind, group, plural, fact, decoder, short_names, **traits)
+    return Kind(fact.kind, group, plural, fact, decoder, short_names, tracking=ALSO_TRACKED.get(fact.kind), **traits)
+
+
+def _only_tracked(row: TrackedKind) -> Kind:
+    plural, _, group = row.resource.partition(".")
+    return Kind(
+        row.name,
+        group,
+        plural,
+        Tracked,
+        None,
+        row.short_names,
+        namespaced=row.namespaced,
+        always_served=row.always_served,
+        opt_in=row.holds_secrets,
+        metadata_only=row.holds_secrets,
+        tracking=row.tracking,
+    )
 
 
 # Traits that several rows share.
@@ -163,7 +189,8 @@ KINDS = (
     _kind(
         facts.Lease, control_plane.LeaseSchema, "leases.coordination.k8s.io", only=LEADER_LEASES, proof=Proof.NOTHING
     ),
-    _kind(facts.ConfigMap, namespaces.ConfigMapSchema, "configmaps", "cm", opt_in=True, proof=Proof.NOTHING),
+    _kind(facts.ConfigMap, namespaces.ConfigMapSchema, "configmaps", "cm", proof=Proof.NOTHING),
+    *map(_only_tracked, ONLY_TRACKED),
     _kind(facts.Event, events.EventSchema, "events", "ev", **_CORE),
 )
 
@@ -205,4 +232,4 @@ def kind_part(of: Reference | Object) -> str:
         return qualified(of.kind, of.group)
     if isinstance(of, CustomResource):
         return qualified(of.of, of.group)
-    return of.kind
+    return of.of if isinstance(of, Tracked) else of.kind

@@ -31,7 +31,6 @@ ENDPOINTS = KindName("Endpoints")
 # Popular kinds outside the table, for their spelling and their group: `Kind.group`, then their short names.
 _POPULAR = (
     "ReplicationController rc",
-    "ServiceAccount sa",
     "ComponentStatus cs",
     "Certificate.cert-manager.io cert certs",
     "CertificateRequest.cert-manager.io cr crs",

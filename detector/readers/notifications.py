@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from detector.observations import kinds
-from detector.observations.facts import LATEST_TIME, Listed, Observation, Pod
+from detector.observations.decoding import Specs
+from detector.observations.facts import LATEST_TIME, Listed, Observation, Pod, Tracked
 from detector.observations.kubernetes.pods import BriefPodSchema, PodSchema, needs_own_template
 
 # A watch opens with an ADDED for every object that exists. They arrive well within this many seconds.
@@ -27,7 +28,8 @@ class Notifications:
 
     def __init__(self) -> None:
         schemas = [BriefPodSchema if kind.decoder is PodSchema else kind.decoder for kind in kinds.KINDS]
-        self._decode = _decoder(functools.reduce(operator.or_, schemas))
+        self._decode = _decoder(functools.reduce(operator.or_, filter(None, schemas)))
+        self._specs = Specs()
         self._decode_pod = _decoder(PodSchema)
 
     def decode(self, line: bytes) -> tuple[Observation, str]:
@@ -42,6 +44,7 @@ class Notifications:
         fact = content.fact()
         if type(fact) is Pod and needs_own_template(fact):
             fact = self._decode_pod(line).object.fact()
+        self._specs.add(fact, lambda: msgspec.json.decode(line)["object"])
         return Observation(time, fact, received.type == "DELETED", received.cluster), received.type
 
 
@@ -54,23 +57,25 @@ class Coverage:
 
     def __init__(self) -> None:
         self._opens_with_a_list: dict[str, bool] = {}  # by cluster
-        self._seen: set[tuple[str, type]] = set()
+        self._seen: set[tuple[str, str]] = set()
         self._opening: list[Observation] = []  # markers, with the time at which they are due
 
     def markers_before(self, observation: Observation, type_of_change: str) -> list[Observation]:
         due: list[Observation] = []
         while self._opening and self._opening[0].time <= observation.time:
             due.append(self._opening.pop(0))
-        if (observation.cluster, type(observation.fact)) not in self._seen:
-            self._note_first(observation, type_of_change)
+        fact = observation.fact
+        kind = fact.of if type(fact) is Tracked else fact.kind
+        if (observation.cluster, kind) not in self._seen:
+            self._note_first(observation, kind, type_of_change)
         return due
 
-    def _note_first(self, observation: Observation, type_of_change: str) -> None:
+    def _note_first(self, observation: Observation, kind: str, type_of_change: str) -> None:
         fact, cluster = observation.fact, observation.cluster
-        self._seen.add((cluster, type(fact)))
+        self._seen.add((cluster, kind))
         created = getattr(fact, "created", None) or observation.time
         is_listed = type_of_change == "ADDED" and created < observation.time - _OPENING
         if not self._opens_with_a_list.setdefault(cluster, is_listed) or type_of_change != "ADDED":
             return
-        if (row := kinds.find(fact.kind)) and row.absence_matters:
-            self._opening.append(Observation(observation.time + _OPENING, Listed(fact.kind, 0), cluster=cluster))
+        if (row := kinds.find(kind)) and row.absence_matters:
+            self._opening.append(Observation(observation.time + _OPENING, Listed(kind, 0), cluster=cluster))

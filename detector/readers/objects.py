@@ -151,7 +151,7 @@ class Objects:
         context.add(fact, deleted=deleted)
         for stamp in _stamps(content, fact.kind):
             context.snapshot.taken_after(moment_of(stamp))
-        return None if isinstance(fact, CustomResource) else _Place(fact.kind, fact.namespace)
+        return None if isinstance(fact, CustomResource) else _Place(kinds.kind_part(fact), fact.namespace)
 
     def _kind_of(self, content: dict[str, Any], of_list: KindName) -> KindName:
         """Returns an object's kind by the surest sign: its own word, its list, fields, file or command."""
@@ -189,9 +189,9 @@ def _kind_by_fields(content: dict[str, Any]) -> KindName:
 def is_worth_evaluating(kind: KindName, content: dict[str, Any], *, may_lack_status: bool = False) -> bool:
     """Returns whether a rule could read an object whose kind is outside the table.
 
-    Kubernetes' own, such as Secrets, have no group with a dot or have no status.
+    Kubernetes' own, such as PodTemplates, have no group with a dot or have no status.
     """
-    if not kind.group or kind.kind == "CustomResourceDefinition":
+    if not kind.group:
         return False
     has_backends = kind.kind.endswith("Route")
     is_being_deleted = "deletionTimestamp" in _part(content, "metadata")

@@ -7,9 +7,8 @@ from typing import Any
 import msgspec
 
 from detector.observations import kinds
-from detector.observations.decoding import add_status_fields, fact_of
+from detector.observations.decoding import Specs, add_status_fields, fact_of
 from detector.observations.facts import Event, Object, Pod, State
-from detector.observations.kubernetes.namespaces import ConfigMapSchema
 from detector.observations.kubernetes.pods import (
     BriefPodSchema,
     PodSchema,
@@ -50,10 +49,6 @@ class _Failure(msgspec.Struct):
     details: _Details | None = None
 
 
-class _ConfigMapMetadata(ConfigMapSchema, tag="PartialObjectMetadata", frozen=True):
-    pass
-
-
 @functools.cache
 def _decoder_of(schema: Any) -> Callable[[bytes | msgspec.Raw], Any]:
     return msgspec.json.Decoder(schema).decode
@@ -71,8 +66,9 @@ class Decoder:
         self._kind, self._group = kind, group
         self._status_fields, self._termination_messages = status_fields, termination_messages
         self._schema = None
-        if row := kinds.find(kind, group):
-            self._schema = _decoder_of({"Pod": BriefPodSchema, "ConfigMap": _ConfigMapMetadata}.get(kind, row.decoder))
+        if (row := kinds.find(kind, group)) and row.decoder:
+            self._schema = _decoder_of(BriefPodSchema if kind == "Pod" else row.decoder)
+        self._specs = Specs()
         self._unfinished: list[bytes] = []  # the pieces of a line
         self.version = ""
         self.failure: ApiError | None = None  # sent within a watch, after what `notifications` has returned
@@ -138,6 +134,7 @@ class Decoder:
         fact = schema.fact()
         if isinstance(fact, Pod) and needs_own_template(fact):
             fact = _decoder_of(PodSchema)(document).fact()
+        self._specs.add(fact, lambda: _decode(document, dict[str, Any]))
         return fact, schema.metadata.resource_version
 
     def _leniently(self, document: msgspec.Raw) -> tuple[Event | State, str]:

@@ -8,7 +8,7 @@ from detector.observations.kinds import KINDS, Kind
 
 # OLM copies each of these, a large object, into every namespace.
 _LABEL_SELECTORS = {"ClusterServiceVersion.operators.coreos.com": "!olm.copiedFrom"}
-# With no plain JSON to fall back on, the server sends no ConfigMap's data.
+# With no plain JSON to fall back on, the server sends no Secret's data.
 _METADATA_ONLY = "application/json;as={};g=meta.k8s.io;v=v1"
 
 
@@ -32,7 +32,7 @@ class Target(NamedTuple):
         return {}
 
     def accept(self, *, listing: bool) -> str:
-        if self.kind.qualified != "ConfigMap":
+        if not self.kind.metadata_only:
             return "application/json"
         return _METADATA_ONLY.format("PartialObjectMetadataList" if listing else "PartialObjectMetadata")
 
@@ -46,7 +46,7 @@ class Target(NamedTuple):
 
 def built_in_targets(settings: KubernetesSettings) -> list[Target]:
     asked_for = {"Route": settings.routes, "ConfigMap": settings.config_maps}
-    kinds = [kind for kind in KINDS if not kind.opt_in or asked_for[kind.name]]
+    kinds = [kind for kind in KINDS if not kind.opt_in or asked_for.get(kind.name)]
     return [target for kind in kinds for target in targets_of(kind, settings.namespaces.only)]
 
 

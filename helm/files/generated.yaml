@@ -33,5 +33,22 @@ kinds:
   namespaced: true
   optIn: false
   resource: leases
-- {group: '', namespaced: true, optIn: true, resource: configmaps}
+- {group: '', namespaced: true, optIn: false, resource: configmaps}
+- {group: '', namespaced: true, optIn: true, resource: secrets}
+- {group: '', namespaced: true, optIn: false, resource: serviceaccounts}
+- {group: rbac.authorization.k8s.io, namespaced: true, optIn: false, resource: rolebindings}
+- {group: rbac.authorization.k8s.io, namespaced: false, optIn: false, resource: clusterrolebindings}
+- {group: rbac.authorization.k8s.io, namespaced: true, optIn: false, resource: roles}
+- {group: rbac.authorization.k8s.io, namespaced: false, optIn: false, resource: clusterroles}
+- {group: networking.k8s.io, namespaced: true, optIn: false, resource: networkpolicies}
+- {group: '', namespaced: true, optIn: false, resource: limitranges}
+- {group: scheduling.k8s.io, namespaced: false, optIn: false, resource: priorityclasses}
+- {group: node.k8s.io, namespaced: false, optIn: false, resource: runtimeclasses}
+- {group: networking.k8s.io, namespaced: false, optIn: false, resource: ingressclasses}
+- {group: storage.k8s.io, namespaced: false, optIn: false, resource: csidrivers}
+- {group: admissionregistration.k8s.io, namespaced: false, optIn: false, resource: validatingadmissionpolicies}
+- {group: admissionregistration.k8s.io, namespaced: false, optIn: false, resource: validatingadmissionpolicybindings}
+- {group: admissionregistration.k8s.io, namespaced: false, optIn: false, resource: mutatingadmissionpolicies}
+- {group: admissionregistration.k8s.io, namespaced: false, optIn: false, resource: mutatingadmissionpolicybindings}
+- {group: apiextensions.k8s.io, namespaced: false, optIn: false, resource: customresourcedefinitions}
 - {group: '', namespaced: true, optIn: false, resource: events}

@@ -96,10 +96,8 @@ def test_a_folder_or_its_archive(dump, packing):
     result = report(path)
     assert firing(path) == BOTH
     assert result["asOf"].startswith("2026-03-02T09:31:00")
-    assert all(part in result["read"][0] for part in ("1 Node,", "1 Node.storage.example.com", "1 Event"))
-    assert all(
-        reason in str(result["skipped"]) for reason in ("logs are not read", "not text", "no rule reads: Secret")
-    )
+    assert all(part in result["read"][0] for part in ("1 Node,", "1 Node.storage.example.com", "1 Event", "1 Secret"))
+    assert all(reason in str(result["skipped"]) for reason in ("logs are not read", "not text"))
 
 
 def test_events_about_a_pod_that_a_full_listing_lacks_are_history(dump):

@@ -23,6 +23,7 @@ from detector.observations.facts.pods import *
 from detector.observations.facts.storage import *
 from detector.observations.facts.stream import *
 from detector.observations.facts.templates import *
+from detector.observations.facts.tracked import *
 from detector.observations.facts.workloads import *
 from detector.observations.masking import mask
 

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import ClassVar
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 ANNOTATION_PREFIX = "event-detector/"
 LATEST_TIME = 2.0**33  # in the year 2242; keeps every later date calculation in range
@@ -78,6 +79,42 @@ class Applier(Value, frozen=True):
     namespace: str = ""
 
 
+class Match(Value, frozen=True):
+    """Which objects a policy is for. An empty selector admits all."""
+
+    selector: tuple[Requirement, ...] = ()
+    namespaces: tuple[Requirement, ...] = ()
+    resources: tuple[str, ...] = ()  # plurals or "*", for a policy on requests
+
+
+class Scope(Value, frozen=True):
+    """What an object names, and what it applies to."""
+
+    names: tuple[Reference, ...] = ()
+    accounts: tuple[str, ...] = ()  # "namespace/name", where either may be "*"
+    matches: tuple[Match, ...] = ()
+    defines: str = ""  # `Kind.group`
+    is_default: bool = False  # it applies to whatever names no other of its kind
+    node_labels: tuple[str, ...] = ()  # the keys that its pods' affinity and spread depend on
+    tolerates: tuple[str, ...] = ()  # "key=value:effect", where each may be "*"
+
+
+class Spec(Value, frozen=True):
+    """A bounded map of an object's fields, from which an edit shows. `tracked_kinds.py` chooses them.
+
+    A field's name is a word, its aspect, and then perhaps which entry it is: "policyTypes", "key app.yaml".
+    """
+
+    shown: dict[str, str] = {}
+    digests: dict[str, int | None] = {}  # None where digests are turned off
+    key_id: str = ""  # names the key of its digests
+    scope: Scope = Scope()
+    written: Write | None = None  # the last write to these fields, other than by Kubernetes' own controllers
+
+    def without_values(self) -> "Spec":
+        return replace(self, digests=dict.fromkeys(self.digests), key_id="")
+
+
 class Tagged(Plain, tag_field="kind", tag=True):
     kind: ClassVar[str]
 
@@ -118,6 +155,8 @@ class Object(Tagged):
     finalizers: tuple[str, ...] = ()  # only while it is being deleted
     writer: Write | None = None  # who last wrote anything but its status; not kept for pods that have an owner
     applier: Applier | None = None  # not kept for an object that has a controller
+    change_cause: str = ""  # the annotation kubernetes.io/change-cause
+    spec: Spec | None = None  # None where it is unknown, or its kind is not tracked
     status_fields: dict[str, str] | None = None  # those that users' rules name, by path, such as "status.phase"
     # From a table row or a fragment, so a missing owner, selector, finalizer or condition proves nothing.
     partial: bool = field(default=False, name="sketchy")

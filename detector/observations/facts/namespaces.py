@@ -1,6 +1,7 @@
 """Namespaces, and the quotas and settings in them."""
 
 from detector.observations.facts.core import Conditioned, Object
+from detector.observations.facts.templates import Address
 
 
 class Namespace(Conditioned):
@@ -13,4 +14,6 @@ class ResourceQuota(Object):
 
 
 class ConfigMap(Object):
-    """A ConfigMap's metadata. `writer` is who last wrote its data, so a change of `writer` is an edit."""
+    """A ConfigMap without its values. `writer` is who last wrote its data, and `spec` has a digest for each key."""
+
+    addresses: dict[str, tuple[Address, ...]] = {}  # by key, of the keys that have any

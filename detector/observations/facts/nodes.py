@@ -25,6 +25,7 @@ class Taint(Plain):
     key: str
     effect: str = ""
     added: float | None = None
+    value: str = ""
 
 
 class Node(Conditioned):

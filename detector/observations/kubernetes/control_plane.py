@@ -1,4 +1,4 @@
-"""APIServices, admission webhooks and Leases. A webhook's URL can hold a token, and is never decoded."""
+"""APIServices, admission webhooks and Leases. A webhook's URL can hold a token, and is not decoded here."""
 
 from datetime import datetime
 

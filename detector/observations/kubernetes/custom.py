@@ -1,4 +1,4 @@
-"""Custom resources. Their specs can hold anything, so only conditions, a verdict, backends and a revision are kept."""
+"""Custom resources: their conditions, a verdict, backends and a revision. `specs.py` reduces their specs."""
 
 from typing import Any
 

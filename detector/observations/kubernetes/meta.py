@@ -1,5 +1,6 @@
 """The parts that all Kubernetes objects share, and the limits on what is taken from them."""
 
+import re
 from datetime import UTC, datetime
 
 from msgspec import Struct, field
@@ -13,6 +14,10 @@ MESSAGE_LIMIT = 4096
 NAME_LIMIT = 320  # an object's name has at most 253 characters, and an Event's adds a suffix to that
 _LARGEST_COUNT = 2**31 - 1  # the API's counts are int32
 _HOSTNAME = "kubernetes.io/hostname"
+LOCK = "control-plane.alpha.kubernetes.io/leader"  # an annotation that a leader rewrites every few seconds
+_LONGEST_CAUSE = 300
+# `--record` stores a whole command line, whose options and patches can hold any value. This is the part before those.
+_RECORDED_COMMAND = re.compile(r"(?:\S*[/\\])?(?:kubectl|oc)(?:\.exe)?(?= )(?: \w[\w./-]*(?= |$))*")
 
 Quantity = str | int | float  # YAML reads a bare one as a number
 # The leading fields of every `Object`, in order.
@@ -28,6 +33,7 @@ Identity = tuple[
     tuple[str, ...],
     Write | None,
     Applier | None,
+    str,
 ]
 
 
@@ -177,7 +183,15 @@ class BriefMetadata(Part, frozen=True):
             self.finalizers if deleting and self.finalizers else (),
             self.writer(),
             self.applier(),
+            self.change_cause(),
         )
+
+    def change_cause(self) -> str:
+        if not (cause := self.annotation("kubernetes.io/change-cause")):
+            return ""
+        cause = excerpt(cause.strip(), _LONGEST_CAUSE)
+        command = _RECORDED_COMMAND.match(cause)
+        return command[0] if command else cause
 
 
 class Metadata(BriefMetadata, frozen=True):
@@ -195,6 +209,9 @@ class Metadata(BriefMetadata, frozen=True):
             return None
         managers = (entry.manager for entry in self.managed_fields or ())
         return applier_of(self.labels or {}, self.annotations or {}, managers)
+
+    def writer_of_data(self) -> Write | None:
+        return last_write([entry for entry in self.managed_fields or () if entry.owns.data or entry.owns.binary_data])
 
     def manager_of(self, spec_field: str) -> str:
         """Returns the field manager that owns one of the fields of `_OwnedSpec`."""

@@ -1,7 +1,7 @@
 """Namespaces, quotas, and the metadata of ConfigMaps."""
 
 from detector.observations.facts import ConfigMap, Namespace, ResourceQuota
-from detector.observations.kubernetes.meta import Part, Quantity, Schema, Status, last_write, quantities
+from detector.observations.kubernetes.meta import LOCK, Part, Quantity, Schema, Status, quantities
 
 
 class _NamespaceStatus(Status, frozen=True):
@@ -34,6 +34,6 @@ class QuotaSchema(Schema, tag="ResourceQuota", frozen=True):
 class ConfigMapSchema(Schema, tag="ConfigMap", frozen=True):
     def fact(self) -> ConfigMap:
         config_map = ConfigMap(*self.metadata.identity())
-        entries = self.metadata.managed_fields or ()
-        config_map.writer = last_write([entry for entry in entries if entry.owns.data or entry.owns.binary_data])
+        is_lock = bool(self.metadata.annotation(LOCK))
+        config_map.writer = None if is_lock else self.metadata.writer_of_data()
         return config_map

@@ -21,8 +21,12 @@ def machine_config_state(annotations: dict[str, str]) -> tuple[bool, str]:
 
 class _Taint(Part, frozen=True):
     key: str = ""
+    value: str = ""
     effect: str = ""
     time_added: datetime | None = None
+
+    def taint(self) -> Taint:
+        return Taint(self.key, self.effect, seconds(self.time_added), self.value)
 
 
 class _NodeSpec(Part, frozen=True):
@@ -53,7 +57,7 @@ class NodeSchema(Schema, tag="Node", frozen=True):
             *self.metadata.identity(),
             conditions=self.status.all_conditions(),
             cordoned=self.spec.unschedulable,
-            taints=tuple(Taint(taint.key, taint.effect, seconds(taint.time_added)) for taint in self.spec.taints or ()),
+            taints=tuple(taint.taint() for taint in self.spec.taints or ()),
             version=info.kubelet_version,
             updating=updating,
             update_error=update_error,

@@ -1,4 +1,4 @@
-"""Claims, volumes, classes and attachments. Their free-form options can hold secrets, and are never decoded."""
+"""Claims, volumes, classes and attachments. Their free-form options can hold secrets, and are not decoded here."""
 
 from datetime import datetime
 

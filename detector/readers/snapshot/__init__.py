@@ -19,6 +19,7 @@ from detector.observations.facts import (
     Pod,
     Reference,
     State,
+    Tracked,
 )
 from detector.readers.snapshot import inferences
 from detector.readers.snapshot.ages import dated, is_relative, newest
@@ -235,7 +236,7 @@ class Snapshot:
 
 
 def _own_kind(state: State) -> str:
-    if isinstance(state, CustomResource):
+    if isinstance(state, CustomResource | Tracked):
         return state.of
     return "Endpoints" if isinstance(state, EndpointSlice) and state.legacy else state.kind
 

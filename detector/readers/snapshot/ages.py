@@ -32,7 +32,7 @@ def dated(part: S, now: float) -> S:
     changes: dict[str, Any] = {}
     for name in part.__struct_fields__:
         value = getattr(part, name)
-        if not value or name == "template":  # which is large, and has no times
+        if not value or name in ("template", "spec"):  # which are large, and have no ages
             continue
         if name in _TIME_FIELDS:
             changes[name] = max(1.0, now + value) if is_relative(value) else value

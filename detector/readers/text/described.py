@@ -64,6 +64,7 @@ def _state_of_document(kind: KindName, document: dict[str, Any], about: Referenc
     if isinstance(state, Event):
         return None
     state.name, state.namespace = about.name, about.namespace
+    state.spec = None  # a description spells its fields in other ways
     state.uid = ""  # two descriptions of it are pieces, and not a watch
     return state
 

@@ -119,6 +119,8 @@ def new_state(kind: KindName, name: str, namespace: str) -> State:
     row = kinds.BY_NAME[kind.kind]
     fact: Any = row.fact
     state: State = fact(name, namespace if row.namespaced else "")
+    if isinstance(state, facts.Tracked):
+        state.of = row.name
     return state
 
 

@@ -163,7 +163,7 @@ class Table:
         if self._missed:
             context.not_understood.append(self._what_was_missed())
         elif self._command.is_complete and self._headings and not self._is_cut:
-            for kind, namespace in {(state.kind, state.namespace) for state in self._states}:
+            for kind, namespace in {(kinds.kind_part(state), state.namespace) for state in self._states}:
                 if is_worth_listing(KindName(kind)):
                     context.snapshot.listed(kind, "" if self._command.all_namespaces else namespace)
 
