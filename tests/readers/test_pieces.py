@@ -65,7 +65,7 @@ NOT_UNDERSTOOD = {
     "$ kubectl get widgets\nNAME   COLOUR   AGE\na      red      9d": "no column tells the health of a Widget",
     "NAME   COLOUR   AGE\na      red      9d": "the table NAME COLOUR AGE",
     "mixer   0/1   CrashLoopBa\n": 'could not read "mixer" in the table NAME READY',
-    "$ kubectl describe podtemplate key\nName: key\nNamespace: bakery\nType: Opaque": "the description of Podtemplate key",
+    "$ kubectl describe flowschema key\nName: key\nNamespace: bakery": "the description of Flowschema key",
     "Name: thing\nNamespace: bakery\nColour: red": "the description of thing",
     "$ kubectl logs till\npanic: no change": "the output of `kubectl logs`",
     "$ kubectl get nodes\nError from server (Forbidden): nodes is forbidden": "`kubectl get nodes` failed",
