@@ -55,6 +55,10 @@ _COMMAND_OPTION = re.compile(r"--?([a-z][\w.-]{0,80})(?:=(.*))?", re.IGNORECASE 
 _SHELL_OPTION = re.compile(r"-[a-z]{0,4}c")  # what follows is a script, as in `sh -ec`
 _OPTION_FOR_A_HOST = re.compile(r".[_.-]host$", re.IGNORECASE)
 _OWN_ADDRESS_NAME = re.compile(r"listen|bind|advertis|public|external|virtual|allow", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\.\w{1,12}$|file$", re.IGNORECASE)  # app.yaml, Caddyfile
+_LONGEST_FILE = 65536
+# A line of YAML, JSON, TOML, a properties file or a proxy's configuration.
+_SETTING = re.compile(r"""(?:- |export )?["']?([\w.-]{1,80})["']?(\s{0,40}[:=]\s{0,40}|\s{1,40})(.+)""", re.ASCII)
 
 
 def variable(workload: str, name: str, value: str) -> Variable:
@@ -86,6 +90,34 @@ def with_its_port(host: Variable, settings: Mapping[str, str]) -> Variable:
 def addresses_in_variable(name: str, value: str) -> tuple[Address, ...]:
     if _SECRET_NAME.search(name):
         return ()
+    if "\n" in value and _FILE_NAME.search(name):
+        return _addresses_in_file(value)
+    return _addresses_in_value(name, value)
+
+
+def _addresses_in_file(text: str) -> tuple[Address, ...]:
+    """Reads each line of a file of settings as a variable."""
+    if len(text) > _LONGEST_FILE:
+        return ()
+    lines = (line.strip() for line in text.splitlines())
+    found = (address for line in lines if not line.startswith(("#", "//", ";")) for address in _addresses_in_line(line))
+    return tuple(dict.fromkeys(found))[:_MOST_ADDRESSES]
+
+
+def _addresses_in_line(line: str) -> tuple[Address, ...]:
+    setting = _SETTING.fullmatch(line)
+    if setting is None or setting[3].startswith("//"):  # a URL by itself
+        return addresses_in_urls(line)
+    name, value = setting[1], setting[3].rstrip(",;").strip("\"'")
+    is_assigned = not setting[2].isspace()  # else `server foo` may be prose
+    is_upstream = name.endswith("_pass") and not is_assigned  # nginx's `proxy_pass`
+    if _SECRET_NAME.search(name) and not (is_upstream and "://" in value):
+        return ()
+    addresses = _addresses_in_value(name, value)
+    return tuple(each for each in addresses if is_assigned or each.port)
+
+
+def _addresses_in_value(name: str, value: str) -> tuple[Address, ...]:
     if "://" in value:
         return addresses_in_urls(value)
     if len(value) > _LONGEST_SEARCHED:

@@ -13,10 +13,10 @@ from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, kind_of, node_key
 from detector.engine.causes.timing import LONG_AGO
-from detector.engine.model import relations, targets
+from detector.engine.model import dependencies, relations
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.relation import Relation
-from detector.observations.facts import Job, Pod
+from detector.observations.facts import Pod
 
 OF_A_CLIENT = 2 * HOUR  # one that has run well for longer without what it calls now fails for a reason of its own
 
@@ -65,8 +65,8 @@ def _node_by_other_means(known: ObjectState) -> list[Key]:
     return [node_key(node)] if node else []
 
 
-def _called_by_pod_or_job(known: ObjectState) -> list[Key]:
-    return targets.called_services(known.state) if isinstance(known.state, Pod | Job) else []
+def _called_services(index: AlertIndex, key: Key) -> list[Key]:
+    return dependencies.called_services(index.cluster, key)
 
 
 _SERVICE_FAILS = (Mode.NO_ENDPOINTS, Mode.WRONG_PORT, Mode.REMOVED)
@@ -121,7 +121,7 @@ LINKS = (
         needs_outage=True,
     ),
     Link(
-        _along(relations.CALLS, _called_by_pod_or_job),
+        _called_services,
         "calls",
         explains=dict.fromkeys(_SERVICE_FAILS, effects.CLIENT_FAILS)
         | {Mode.REMOVED: effects.CLIENT_FAILS | {Mode.MISSING_DEPENDENCY}},

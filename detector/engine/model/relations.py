@@ -16,7 +16,6 @@ SLICE = Relation("slice", (facts.EndpointSlice,), targets.service_of_slice)
 BACKEND = Relation("backend", (facts.Ingress, facts.Route, facts.CustomResource), targets.backends)
 SERVED_BY = Relation("served-by", (facts.WebhookConfiguration, facts.APIService), targets.serving)
 SCALES = Relation("scales", (facts.HorizontalPodAutoscaler,), targets.scaled)
-CALLS = Relation("calls", _WITH_TEMPLATES, targets.called_services)
 CONFIG_MAP = Relation("config-map", _WITH_TEMPLATES, targets.config_maps)
 IMAGE = Relation("image", _WITH_TEMPLATES, targets.images)
 REQUESTED_FOR = Relation("requested-for", (facts.CertificateSigningRequest,), targets.requested_for)
@@ -34,7 +33,6 @@ RELATIONS = (
     BACKEND,
     SERVED_BY,
     SCALES,
-    CALLS,
     CONFIG_MAP,
     IMAGE,
     REQUESTED_FOR,

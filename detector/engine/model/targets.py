@@ -4,7 +4,7 @@ import ipaddress
 
 from detector.engine.base.keys import Key, key_of, node_key, reference_key
 from detector.observations import facts
-from detector.observations.facts import Address, Object, Pod, PodTemplate
+from detector.observations.facts import Object, Pod, PodTemplate
 
 HasTemplate = facts.Workload | facts.CronJob | Pod
 _NO_TEMPLATE = PodTemplate()
@@ -95,20 +95,6 @@ def is_ip_address(host: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def addresses(workload: HasTemplate) -> list[Address]:
-    found: list[Address] = []
-    for container in (workload.template or _NO_TEMPLATE).containers:
-        found += container.addresses
-        for variable in container.variables:
-            found += variable.addresses
-    return found
-
-
-def called_services(workload: HasTemplate) -> list[Key]:
-    keys = (key for address in addresses(workload) for key in services_named(address.host, workload.namespace))
-    return list(dict.fromkeys(keys))
 
 
 def services_named(host: str, namespace: str) -> list[Key]:

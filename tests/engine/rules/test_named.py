@@ -15,6 +15,9 @@ from detector.observations.facts import (
     Reference,
     Service,
     ServicePort,
+    Tracked,
+    ValidatingWebhookConfiguration,
+    Webhook,
 )
 from tests.scenario import LONG_AGO, MINUTE, Scenario
 
@@ -102,6 +105,25 @@ def test_a_policy_is_the_root_of_several_workloads_but_not_of_one():
         lab.deployment(name, conditions=(lab.condition("ReplicaFailure", True, "FailedCreate", message),))
     lab.wait(6 * MINUTE)
     assert [incident.root.name for incident in lab.incidents()] == ["owners"]
+
+
+@pytest.mark.parametrize(("deleted", "root"), [("gold", "gold"), ("silver", "web")])
+def test_what_is_missing_is_the_root_of_one_workload_if_it_was_deleted(deleted, root):
+    lab = Scenario()
+    lab.delete(lab.say(Tracked(deleted, "", lab.uid(), LONG_AGO, of="PriorityClass")))
+    lab.wait(MINUTE)
+    refuse(lab, FORBIDDEN + "no PriorityClass with name gold was found")
+    assert suspects(lab, "PodCreationFailing") == {"PriorityClass//gold": "always" if root == "gold" else "shared"}
+    assert [incident.root.name for incident in lab.incidents()] == [root]
+
+
+def test_a_webhook_is_suspected_with_the_object_that_configures_it():
+    lab = Scenario()
+    for name in ("checks", "others"):
+        lab.say(ValidatingWebhookConfiguration(name, "", lab.uid(), LONG_AGO, webhooks=(Webhook(f"{name}.x.io"),)))
+    refuse(lab, 'Error creating: admission webhook "checks.x.io" denied the request: no owner')
+    expected = ["AdmissionWebhook//checks.x.io", "ValidatingWebhookConfiguration//checks"]
+    assert list(suspects(lab, "PodCreationFailing")) == expected
 
 
 @pytest.mark.parametrize("where", ["last_words", "log"])
