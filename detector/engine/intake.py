@@ -7,8 +7,8 @@ from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.reads import settings_of
 from detector.engine.learners.dispatch import Learners
 from detector.engine.model import forgetting
-from detector.engine.model.change_log import ChangeRow, ChangeType
-from detector.engine.model.changes import changes_in
+from detector.engine.model.change_log import ChangeRow, ChangeType, circle_entry
+from detector.engine.model.changes import changes_in, note_change_cause
 from detector.engine.model.cluster import Cluster, change_entry, listed_entry
 from detector.engine.model.events import EventFolder, key_about
 from detector.engine.model.signal_names import SignalName
@@ -79,6 +79,8 @@ class Intake:
             if type(state) is not Pod:
                 for row in changes_in(cluster, key, before, state, deleted):
                     self._log(row)
+                if not deleted:
+                    note_change_cause(cluster, key, before, state)
         except Exception:  # its state is known, and the rules must still evaluate that
             self._failures.note("changes", key)
         self.changed(key)
@@ -121,6 +123,8 @@ class Intake:
         self._cluster.change_log.add(row)
         self._publish(row.key)
         self._publish(change_entry(row.type))
+        for audience in row.applied_to:
+            self._publish(circle_entry(audience.circle, audience.name))
 
     def sweep(self) -> None:
         now = self._cluster.now

@@ -55,6 +55,9 @@ class Change(Struct, frozen=True):
     new: str = ""
     writer: str = ""  # the field manager, such as "helm"
     undo: str = ""  # a command that writes
+    release: str = ""  # that the object is part of, such as "Helm release shop/web"
+    cause: str = ""  # its kubernetes.io/change-cause
+    rival: str = ""  # the writer with whom `writer` keeps undoing each other
 
 
 class Incident(Struct, frozen=True):

@@ -9,11 +9,11 @@ from detector.observations.kubernetes.custom import custom_resource
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, group_in
 from detector.observations.kubernetes.network import EndpointsSchema
-from detector.observations.kubernetes.specs import spec_of
 from detector.observations.kubernetes.templates import SpecPart
 from detector.observations.kubernetes.tracked import TrackedSchema, addresses_in
 from detector.observations.masking import excerpt
 from detector.observations.tracked_kinds import CUSTOM
+from detector.observations.tracked_specs import spec_of
 
 _SPECS_REMEMBERED = 1024  # more workloads than change their status at once
 

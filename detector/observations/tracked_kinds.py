@@ -61,10 +61,14 @@ _WORKLOAD = Tracking(
     pod_spec="spec.template.spec",
     by_aspect=_BY_ASPECT_OF_A_POD,
 )
-_ROLE = Tracking(summarize=access.permissions, can_cause=Harm.MISBEHAVES | Harm.REFUSED, typically=Harm.MISBEHAVES)
+_ROLE = Tracking(
+    summarize=access.permissions,
+    can_cause=Harm.MISBEHAVES,
+    typically=Harm.MISBEHAVES,
+    grants=(access.PERMISSION, access.ACCOUNT),
+)
 _BINDING = _ROLE._replace(
     summarize=access.bound_accounts,
-    digest=("subjects",),
     names=(Names("", "roleRef"),),
     applies_to=Reach.ACCOUNTS,
     scope="subjects.*",
@@ -227,16 +231,14 @@ ONLY_TRACKED = (
             digest=("spec.versions.*.schema", "spec.versions.*.subresources", "spec.conversion"),
             applies_to=Reach.INSTANCES,
             typically=Harm.MISBEHAVES,
-            needs_restart=True,
         ),
         ("crd", "crds"),
     ),
 )
 
 ALSO_TRACKED = {
-    "Namespace": Tracking(
-        digest=(_ANNOTATIONS,), typically=Harm.REFUSED, stance=Stance.EITHER, needs_restart=True
-    ),  # its fact has its labels
+    # Its fact has its labels.
+    "Namespace": Tracking(digest=(_ANNOTATIONS,), typically=Harm.REFUSED, needs_restart=True),
     "Deployment": _WORKLOAD,
     "StatefulSet": _WORKLOAD,
     "DaemonSet": _WORKLOAD,
@@ -256,7 +258,6 @@ ALSO_TRACKED = {
         can_cause=Harm.HOLDS_DRAIN | Harm.DISPLACED,
         typically=Harm.HOLDS_DRAIN,
         stance=Stance.RESTRICTS,
-        needs_restart=True,
     ),
     "Service": Tracking(
         show=(

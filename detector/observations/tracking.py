@@ -72,4 +72,5 @@ class Tracking(NamedTuple):
     typically: Harm = Harm.NONE
     by_aspect: Mapping[str, Harm] = {}  # in place of `typically`
     stance: Stance = Stance.PROVIDES
+    grants: tuple[str, ...] = ()  # the aspects of which one more takes nothing away
     needs_restart: bool = False  # a change may do nothing until a pod is next made or started

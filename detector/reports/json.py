@@ -102,6 +102,9 @@ def _change(change: Change) -> dict[str, object]:
         "new": change.new,
         "writer": change.writer,
         "undo": change.undo,
+        "release": change.release,
+        "changeCause": change.cause,
+        "rival": change.rival,
     }
 
 

@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from detector.config.values import HOUR, MINUTE
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
-from detector.engine.base import effects, words
+from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, key_of, kind_of, node_key
 from detector.engine.causes.links import CONFIG_MAP
-from detector.engine.model import differences
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
-from detector.engine.model.signal_names import SignalName
-from detector.observations.facts import ClusterVersion, Node, ReplicaSet
+from detector.engine.model.past_changes import rows_of as rows_of
+from detector.observations.facts import ClusterVersion, Node
 
 LOOK_BACK = HOUR
 _CLOCKS_DIFFER = MINUTE  # so a change may seem to come just after its effect
@@ -83,32 +82,6 @@ def _can_matter(row: ChangeRow, modes: set[Mode], is_root: bool, end: float) -> 
     if row.type == ChangeType.CORDONED and is_root:
         return Mode.DRAIN_STUCK in modes
     return True
-
-
-def rows_of(cluster: Cluster, key: Key) -> list[ChangeRow]:
-    """Returns an object's changes, the oldest first, with what it shows of the time before it was watched."""
-    rows, known = cluster.change_log.of(key), cluster.objects.get(key)
-    more: list[ChangeRow] = []
-    if not any(row.type == ChangeType.ROLLOUT for row in rows):
-        more = _rollout_by_replica_sets(cluster, key)
-        if not more and known is not None and (revision := known.signal(SignalName.REVISION)):
-            more = [ChangeRow(revision.last, key, ChangeType.ROLLOUT, new=revision.message)]
-    if known is not None and kind_of(key) == "Node" and (reboot := known.signal(SignalName.CHANGE)):
-        more.append(ChangeRow(reboot.last, key, ChangeType.REBOOTED))
-    return sorted([*rows, *more], key=lambda row: row.time) if more else rows
-
-
-def _rollout_by_replica_sets(cluster: Cluster, key: Key) -> list[ChangeRow]:
-    if kind_of(key) != "Deployment":
-        return []
-    revisions = sorted(cluster.owned(key, ReplicaSet), key=lambda each: (each.revision or 0, each.created or 0.0))
-    if len(revisions) < 2 or revisions[-1].created is None:
-        return []
-    before, after = revisions[-2:]
-    return [
-        ChangeRow(after.created or 0.0, key, each.type, each.field, words.brief(each.old), words.brief(each.new))
-        for each in differences.between_templates(before.template, after.template)
-    ]
 
 
 def _upgrade_under_way(cluster: Cluster, start: float, end: float) -> list[ChangeRow]:

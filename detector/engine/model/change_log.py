@@ -1,6 +1,7 @@
 """The table of changes: what was done to objects, by whom and when."""
 
 from bisect import bisect_left, insort
+from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import Any
@@ -9,8 +10,10 @@ from msgspec import Struct
 
 from detector.config.values import DAY
 from detector.engine.base.clock import Time
-from detector.engine.base.keys import Key
+from detector.engine.base.index import Index
+from detector.engine.base.keys import Key, namespace_key, namespace_of
 from detector.engine.base.tables import Table, Tables
+from detector.observations.facts import Applier, Match
 
 CONTROL_PLANE = "control-plane"  # `old`, in the deletion of such a node
 KEPT_FOR = 8 * DAY  # so that a weekly habit shows
@@ -32,6 +35,37 @@ class ChangeType(StrEnum):
     REBOOTED = "reboot"
 
 
+_OF_EXISTENCE = (ChangeType.CREATED, ChangeType.DELETED)
+
+
+class Circle(StrEnum):
+    """A sort of set that a change can apply to, and what names one such set. The values are stored."""
+
+    ACCOUNT = "account"  # the pods that run as "namespace/name", where either may be "*"
+    USERS = "users"  # likewise, as users of a custom kind
+    TARGET = "target"  # one object, by key
+    SELECTED = "selected"  # the pods of a namespace that a selector admits
+    NAMESPACE = "namespace"
+    REQUESTS = "requests"  # whatever asks the API server for a resource
+    KIND = "kind"
+    DEFAULT = "default"  # whatever names no class of this kind
+    NODE_LABEL = "node-label"  # the pods that are placed by "key", or by "key=value"
+    NODES = "nodes"  # the pods that could run on the changed node
+
+
+class Audience(Struct, frozen=True, gc=False, omit_defaults=True):
+    """One set of objects that a change applied to."""
+
+    circle: Circle
+    name: str = ""
+    match: Match = Match()
+    by_way_of: Key = ""  # a binding
+
+
+def circle_entry(circle: Circle, name: str) -> str:
+    return f"|circle|{circle}|{name}"
+
+
 class ChangeRow(Struct, gc=False, omit_defaults=True):
     time: Time
     key: Key
@@ -44,6 +78,26 @@ class ChangeRow(Struct, gc=False, omit_defaults=True):
     owner: Key = ""  # of the object, which a deletion takes with it
     labels: dict[str, str] = {}  # of a deleted workload's pods, by which a Service had selected them
     planned: bool = False  # a deleted node had been cordoned, tainted for removal, or was a spot node
+    aspect: str = ""  # the field as the kind's row calls it: "image", "key", "label"
+    part: str = ""  # which one of those: a variable's name, a label's key
+    digests: tuple[int | None, int | None] = (None, None)  # of the old and the new value
+    applied_to: tuple[Audience, ...] = ()  # before or after the change, besides the objects that name this one
+    applier: Applier | None = None
+    cause: str = ""  # its kubernetes.io/change-cause
+    rival: str = ""  # the writer with whom this one keeps undoing each other
+
+    def concerns_the_same(self, other: "ChangeRow") -> bool:
+        """Returns whether two rows of one object are of the same field, or both of its existence."""
+        if self.type in _OF_EXISTENCE:
+            return other.type in _OF_EXISTENCE
+        return (self.type, self.field) == (other.type, other.field)
+
+    def undoes(self, earlier: "ChangeRow") -> bool:
+        """Returns whether this row is known to have put back what an earlier one of its field had changed."""
+        if self.type in _OF_EXISTENCE:
+            return self.type != earlier.type
+        was = earlier.old, earlier.digests[0]
+        return was != ("", None) and was == (self.new, self.digests[1])
 
 
 _Rows: Any = list[ChangeRow]
@@ -57,10 +111,16 @@ class ChangeLog:
         self._index()
 
     def _index(self) -> None:
-        """Builds the index by type anew. A row that has been dropped stays in it until then."""
+        """Builds the indexes anew. A row that has been dropped stays in them until then."""
+        self._by_circle = Index()  # the keys of changed objects
         self._by_type: dict[ChangeType, list[ChangeRow]] = {type: [] for type in ChangeType}
         for row in sorted(self, key=in_order):
             self._by_type[row.type].append(row)
+            self._index_circles(row)
+
+    def _index_circles(self, row: ChangeRow) -> None:
+        for audience in row.applied_to:
+            self._by_circle.add(circle_entry(audience.circle, audience.name), row.key)
 
     def __iter__(self) -> Iterator[ChangeRow]:
         return (row for rows in self._table.rows.values() for row in rows)
@@ -74,8 +134,17 @@ class ChangeLog:
             rows.remove(_least_telling(rows))
         self._table.put(row.key, rows)
         insort(self._by_type[row.type], row, key=in_order)
+        self._index_circles(row)
         if len(self._table.rows) > _MOST_OBJECTS and not self._whole:
-            self._drop_stalest(_MOST_OBJECTS // 10)
+            self._make_room(_MOST_OBJECTS // 10)
+
+    def add_cause(self, key: Key, cause: str, since: float) -> None:
+        """Gives a change cause to the object's last write, if that was since then and has none."""
+        rows = self.of(key)
+        for row in rows:
+            if row.time == rows[-1].time and row.time >= since and not row.cause:
+                row.cause = cause
+                self._table.touch(key)
 
     def of(self, key: Key) -> list[ChangeRow]:
         """Returns the object's changes, the oldest first."""
@@ -87,6 +156,12 @@ class ChangeLog:
         recent = rows[bisect_left(rows, since, key=lambda row: row.time) :]
         return [row for row in recent if any(row is kept for kept in reversed(self.of(row.key)))]
 
+    def for_circle(self, circle: Circle, name: str, only: Key = "") -> Iterator[tuple[ChangeRow, Audience]]:
+        """Yields the rows that applied to a circle, by object. `only` keeps to one object's."""
+        for key in [only] if only else sorted(self._by_circle.of(circle_entry(circle, name))):
+            for row in self.of(key):
+                yield from ((row, each) for each in row.applied_to if each.circle is circle and each.name == name)
+
     def trim(self, now: float) -> list[Key]:
         """Returns the objects whose rows have gone."""
         if self._whole:
@@ -97,10 +172,25 @@ class ChangeLog:
         self._index()
         return stale
 
-    def _drop_stalest(self, count: int) -> None:
-        for key in sorted(self._table.rows, key=lambda key: in_order(self.of(key)[-1]))[:count]:
+    def _make_room(self, count: int) -> None:
+        """Drops what has come and gone, and then the stalest objects of the namespaces that have the most."""
+        newest_first = sorted(self._table.rows, key=lambda key: in_order(self.of(key)[-1]), reverse=True)
+        in_namespace: Counter[str] = Counter()
+        claims = []
+        for place, key in enumerate(newest_first):
+            in_namespace[namespace_of(key)] += 1
+            is_transient = self._was_transient(key)
+            claims.append((is_transient, 0 if is_transient else in_namespace[namespace_of(key)], place, key))
+        for *_, key in sorted(claims)[-count:]:
             self._table.drop(key)
         self._index()
+
+    def _was_transient(self, key: Key) -> bool:
+        """Returns whether the object, or its namespace, was deleted within a day of being made."""
+        for rows in (self.of(key), self.of(namespace_key(namespace_of(key)))):
+            if rows and rows[-1].type == ChangeType.DELETED and rows[-1].time - (rows[-1].created or -DAY) < DAY:
+                return True
+        return False
 
 
 def in_order(row: ChangeRow) -> tuple[float, Key]:
@@ -108,6 +198,9 @@ def in_order(row: ChangeRow) -> tuple[float, Key]:
 
 
 def _least_telling(rows: list[ChangeRow]) -> ChangeRow:
-    """Returns the oldest ordinary scaling, of which there can be hundreds a day, else the oldest row."""
-    ordinary = (row for row in rows[:-1] if row.type == ChangeType.SCALED and "0" not in (row.old, row.new))
-    return next(ordinary, rows[0])
+    """Returns the oldest ordinary scaling, of which a day can have hundreds, else the busiest field's oldest row."""
+    for row in rows[:-1]:
+        if row.type == ChangeType.SCALED and "0" not in (row.old, row.new):
+            return row
+    changes = Counter((row.type, row.field) for row in rows)
+    return max(rows, key=lambda row: changes[row.type, row.field])

@@ -13,7 +13,7 @@ from detector.engine.base.history import History
 from detector.engine.base.keys import Key, key_of, kind_of, node_key, subject_of
 from detector.engine.base.tables import Tables
 from detector.engine.model import graph as index
-from detector.engine.model.change_log import ChangeLog, ChangeRow, ChangeType
+from detector.engine.model.change_log import Audience, ChangeLog, ChangeRow, ChangeType, Circle, circle_entry
 from detector.engine.model.graph import Graph
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.owners import owner_by_name
@@ -155,6 +155,11 @@ class Cluster:
         rows = self.change_log.of_type(type, since)
         self.tracker.note_size(len(rows))
         return rows
+
+    def changes_for(self, circle: Circle, name: str, only: Key = "") -> list[tuple[ChangeRow, Audience]]:
+        """Returns the changes that applied to a circle. `only` keeps to one object's."""
+        self.tracker.note(circle_entry(circle, name))
+        return list(self.change_log.for_circle(circle, name, only))
 
     @property
     def version(self) -> ClusterVersion | None:

@@ -22,6 +22,10 @@ REQUESTED_FOR = Relation("requested-for", (facts.CertificateSigningRequest,), ta
 IP_ADDRESS = Relation("ip-address", (facts.Service, facts.EndpointSlice), targets.ip_addresses)
 # Finds the workloads that a selector is meant for, also while they have no pod.
 POD_LABEL = Relation("pod-label", _WITH_TEMPLATES, targets.pod_labels)
+# These three find what a change applies to.
+USES = Relation("uses", _WITH_TEMPLATES, targets.used_by_pods)
+NAMES = Relation("names", (facts.Tracked,), targets.named)
+GRANTS_TO = Relation("grants-to", (facts.Tracked,), targets.accounts)
 
 RELATIONS = (
     OWNER,
@@ -38,6 +42,9 @@ RELATIONS = (
     REQUESTED_FOR,
     IP_ADDRESS,
     POD_LABEL,
+    USES,
+    NAMES,
+    GRANTS_TO,
 )
 
 

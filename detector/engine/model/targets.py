@@ -56,6 +56,34 @@ def requested_for(request: facts.CertificateSigningRequest) -> list[Key]:
     return [node_key(request.node)] if request.node else []
 
 
+def named(state: Object) -> list[Key]:
+    return [reference_key(each, state.namespace) for each in state.spec.scope.names] if state.spec else []
+
+
+def accounts(binding: Object) -> list[Key]:
+    return [f"ServiceAccount/{account}" for account in binding.spec.scope.accounts] if binding.spec else []
+
+
+def used(template: PodTemplate, namespace: str) -> list[Key]:
+    """Returns the objects that a pod template names."""
+    keys = [key_of("ServiceAccount", namespace, template.service_account or "default")]
+    keys += [key_of("ConfigMap", namespace, name) for name in template.config_maps]
+    keys += [key_of("Secret", namespace, name) for name in template.secrets]
+    keys += [key_of("PersistentVolumeClaim", namespace, name) for name in template.claims]
+    return [*keys, key_of("PriorityClass", "", template.priority_class)] if template.priority_class else keys
+
+
+def node_label_key(label: str) -> Key:
+    return key_of("NodeLabel", "", label)
+
+
+def used_by_pods(workload: HasTemplate) -> list[Key]:
+    if workload.template is None:
+        return []
+    labels = [node_label_key(f"{key}={value}") for key, value in workload.template.node_selector.items()]
+    return [*used(workload.template, workload.namespace), *labels]
+
+
 def label_key(namespace: str, label: str, value: str) -> Key:
     return key_of("Label", namespace, f"{label}={value}")
 

@@ -5,12 +5,32 @@ from collections.abc import Sequence
 from detector.engine.base import words
 from detector.engine.base.keys import kind_of, subject_of, title
 from detector.engine.model.change_log import ChangeRow, ChangeType
-from detector.engine.model.differences import NONE
+from detector.engine.model.fields import NONE
 from detector.engine.output import Change
+from detector.observations.facts import Applier, Tool
+
+_RELEASES = {
+    Tool.HELM: "Helm release",
+    Tool.ARGO_CD: "Argo CD Application",
+    Tool.FLUX: "Flux Kustomization",
+    Tool.FLUX_HELM: "Flux HelmRelease",
+}
 
 
 def as_change(row: ChangeRow) -> Change:
-    return Change(row.time, subject_of(row.key), row.type.value, _text(row), row.field, row.old, row.new, row.writer)
+    return Change(
+        row.time,
+        subject_of(row.key),
+        row.type.value,
+        _text(row),
+        row.field,
+        row.old,
+        row.new,
+        row.writer,
+        release=_release(row.applier),
+        cause=row.cause,
+        rival=row.rival,
+    )
 
 
 def in_words(changes: Sequence[ChangeRow], began: float | None) -> str:
@@ -27,7 +47,26 @@ def _when(time: float, began: float | None) -> str:
 
 def _text(row: ChangeRow) -> str:
     by = f" by {row.writer}" if row.writer else ""
-    return f"{title(row.key)}{_what(row)}{by}."
+    return f"{title(row.key)}{_what(row)}{by}{_background(row)}."
+
+
+def _background(row: ChangeRow) -> str:
+    """Returns a change's rival, release and cause, in brackets. The release need not be what wrote it."""
+    notes = []
+    if row.rival:
+        notes.append(f"{row.writer} and {row.rival} keep undoing each other")
+    if release := _release(row.applier):
+        notes.append(f"part of {release}")
+    if row.cause:
+        notes.append(f'change cause: "{words.brief(row.cause)}"')
+    return f" ({'; '.join(notes)})" if notes else ""
+
+
+def _release(applier: Applier | None) -> str:
+    if applier is None or applier.tool not in _RELEASES:
+        return ""
+    name = f"{applier.namespace}/{applier.name}" if applier.namespace else applier.name
+    return f"{_RELEASES[applier.tool]} {name}"
 
 
 def _what(row: ChangeRow) -> str:

@@ -7,6 +7,7 @@ from detector.observations.kubernetes.paths import maps_at, text_at, texts_at
 from detector.observations.tracking import Content
 
 PERMISSION = "permission"  # the aspect of a role's fields
+ACCOUNT = "account"  # and of a binding's
 ANY = "*"
 _MOST_IN_A_RULE = 64  # of its groups, and of its resources: each pair of them is a field
 _AS_A_USER = "system:serviceaccount:"
@@ -30,7 +31,7 @@ def permissions(role: Content) -> dict[str, str]:
 
 def bound_accounts(binding: Content) -> dict[str, str]:
     accounts = accounts_among(maps_at(binding, "subjects.*"), text_at(binding, "metadata.namespace"))
-    return {f"account {account}": "" for account in accounts}
+    return {f"{ACCOUNT} {account}": "" for account in accounts}
 
 
 def accounts_among(subjects: Iterable[Content], namespace: str) -> tuple[str, ...]:

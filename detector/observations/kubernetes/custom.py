@@ -1,4 +1,4 @@
-"""Custom resources: their conditions, a verdict, backends and a revision. `specs.py` reduces their specs."""
+"""Custom resources: their conditions, a verdict, backends and a revision. Their specs are read apart."""
 
 from typing import Any
 

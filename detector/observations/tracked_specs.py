@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from detector.observations import digests
 from detector.observations.facts import Spec, Write
-from detector.observations.kubernetes import paths, scopes
+from detector.observations.kubernetes import paths
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import LOCK, NAME_LIMIT, ManagedFields, last_write
 from detector.observations.secret_names import secrecy_of
 from detector.observations.tracked_kinds import CUSTOM, POD_FIELDS_DIGESTED, POD_FIELDS_SHOWN
+from detector.observations.tracked_scopes import is_default, scope_of
 from detector.observations.tracking import Content, Tracking
 
 OTHER_FIELDS = "other fields"  # stands for all that are over the limit
@@ -52,7 +53,7 @@ def spec_of(kind: str, content: Content, tracking: Tracking) -> Spec:
         shown,
         dict(digested),
         digests.key_id() if digested else "",
-        scopes.scope_of(kind, content, tracking),
+        scope_of(kind, content, tracking),
         _last_write(content, tracking),
     )
 
@@ -63,7 +64,7 @@ def _fields(content: Content, tracking: Tracking) -> Iterator[_Field]:
     yield from _at_paths(content, tracking.show, tracking.digest)
     if tracking.summarize:
         yield from (_Field(name, text, True) for name, text in tracking.summarize(content).items())
-    if scopes.is_default(content, tracking) and tracking.default_if not in tracking.show:
+    if is_default(content, tracking) and tracking.default_if not in tracking.show:
         yield _Field("default", True, True)
 
 
