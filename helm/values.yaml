@@ -97,12 +97,18 @@ links:
 # Nodes and the control plane are then out of sight. By default the whole cluster is watched.
 namespaces: []
 
-# What can hold secrets is not read until you ask. docs/watching.md says what leaves the watcher.
+# By default the role reads what Kubernetes' own `view` role may, and policy objects such as RBAC's. Whatever else can
+# hold secrets is not read until you ask. docs/watching.md says what leaves the watcher.
 read:
+  # The kinds that are followed only so that an edit can be named as a cause: ConfigMaps, ServiceAccounts, RBAC,
+  # NetworkPolicies, admission policies, CRDs and the like.
+  changes: true
+  # ConfigMaps alone; auto is as `changes`. Of their data only key names, keyed digests, hosts and ports leave the watcher.
+  configMaps: auto
+  # Secrets' metadata, to name a rotation as a cause. Only that is asked for, but the right to it covers their data.
+  secretMetadata: false
   # OpenShift's Routes, to find one whose Service is missing. A Route can hold its private key.
   routes: false
-  # ConfigMaps, to name an edit as a cause. Only their metadata is asked for, but the right to it covers their content.
-  configMaps: false
   # The last lines of a crashed container's log, with credentials masked. A log can hold anything.
   podLogs: false
   # What a container wrote as it ended. It needs no further right, but may be the end of its log.

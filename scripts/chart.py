@@ -17,6 +17,7 @@ from detector.config.rules import ConditionStatus
 from detector.config.settings import Settings
 from detector.config.values import Address, Duration, Scalar, Section, Url
 from detector.observations.kinds import KINDS
+from detector.watch.targets import switch_of
 
 ROOT = Path(__file__).parents[1]
 CHART = ROOT / "helm"
@@ -87,7 +88,9 @@ class ConfigSchema:
 
 def role_rows():
     for kind in KINDS:
-        row = {"group": kind.group, "resource": kind.plural, "namespaced": kind.namespaced, "optIn": kind.opt_in}
+        row = {"group": kind.group, "resource": kind.plural, "namespaced": kind.namespaced}
+        if switch := switch_of(kind):
+            row["switch"] = switch
         if kind.only:
             row["names"] = sorted({name for _, name in kind.only})
         yield row

@@ -40,14 +40,16 @@ class KubernetesSettings(Section, frozen=True):
     kubeconfig: str | None = None
     context: str | None = None
     namespaces: Namespaces = Namespaces()
-    requests_per_second: Annotated[int, Meta(ge=1)] = 50  # as kubectl; a start takes about 70 requests
+    requests_per_second: Annotated[int, Meta(ge=1)] = 50  # as kubectl; a start takes about 100 requests
     heartbeat: Duration = Duration(5)  # while nothing changes
     relist: Duration = Duration(HOUR)
     lease: Lease = Lease()
     custom_resources: tuple[str, ...] = ()  # API groups; with none, all that the role allows
     routes: bool = False  # the right to list Routes is the right to read their private keys
-    config_maps: bool = False  # their metadata alone
-    template_values: bool = True  # the digests and addresses taken from pod templates
+    changes: bool = True  # the kinds that are followed only so that an edit can be named as a cause
+    config_maps: bool | None = None  # by default as `changes`
+    secret_metadata: bool = False  # the right to list it is the right to read Secrets' data
+    template_values: bool = True  # the digests and addresses taken from pod templates and ConfigMaps
     termination_messages: bool = False
     log_tails: bool = False
 

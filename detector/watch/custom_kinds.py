@@ -28,7 +28,7 @@ class CustomKinds:
         return self._problems.reason
 
     async def discover(self, built_in: list[Follower]) -> list[Follower]:
-        """Returns followers for the new custom kinds, and wakes any existing follower whose kind has appeared."""
+        """Returns followers for the new custom kinds, and wakes any whose kind has appeared or been granted."""
         try:
             served, targets = await self._discovery.find()
         except ApiError as error:
@@ -37,6 +37,7 @@ class CustomKinds:
         for follower in (*built_in, *self._followers.values()):
             if not follower.served and follower.kind.resource in served:
                 follower.wake()
+        await self._wake_the_granted([*built_in, *self._followers.values()])
         unknown = []
         for target in targets:
             if known := self._followers.get(_key(target)):
@@ -44,6 +45,15 @@ class CustomKinds:
             else:
                 unknown.append(target)
         return self._add(unknown)
+
+    async def _wake_the_granted(self, followers: list[Follower]) -> None:
+        try:
+            for follower in followers:
+                is_waiting = follower.forbidden and not follower.kind.required
+                if is_waiting and await self._discovery.allows(follower.target):
+                    follower.wake()
+        except ApiError as error:  # each tries again by itself, only later
+            log.debug("cannot ask what the role allows", extra={"reason": str(error)})
 
     def _add(self, targets: list[Target]) -> list[Follower]:
         room = max(0, self._most - sum(follower.served for follower in self._followers.values()))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from detector.config.kubernetes import KubernetesSettings
 from detector.config.rules import CustomRule
-from detector.observations.facts import CronJob, Event, Heartbeat, Namespace, Pod, State, Workload
+from detector.observations.facts import ConfigMap, CronJob, Event, Heartbeat, Namespace, Object, Pod, State, Workload
 from detector.observations.kinds import Kind
 from detector.watch.decoding import Decoder, Seen
 
@@ -36,8 +36,8 @@ class Disclosure:
         for fact, _ in changes:
             if isinstance(fact, Event):
                 _drop_uids_of_service_accounts(fact)
-            elif not self._settings.template_values and isinstance(fact, Pod | Workload | CronJob) and fact.template:
-                fact.template = fact.template.without_values()
+            elif not self._settings.template_values and isinstance(fact, Object):
+                _drop_digests_and_addresses(fact)
         return changes
 
     def _is_watched(self, fact: Event | State) -> bool:
@@ -46,6 +46,15 @@ class Disclosure:
         else:
             namespace = fact.name if isinstance(fact, Namespace) else fact.namespace
         return not namespace or self._covers(namespace)
+
+
+def _drop_digests_and_addresses(fact: Object) -> None:
+    if fact.spec:
+        fact.spec = fact.spec.without_values()
+    if isinstance(fact, ConfigMap):
+        fact.addresses = {}
+    if isinstance(fact, Pod | Workload | CronJob) and fact.template:
+        fact.template = fact.template.without_values()
 
 
 def _drop_uids_of_service_accounts(event: Event) -> None:

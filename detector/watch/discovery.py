@@ -1,4 +1,4 @@
-"""Finds the custom kinds that the cluster serves, and those of them that the role allows."""
+"""Finds the kinds that the cluster serves, and those of them that the role allows."""
 
 import logging
 import re
@@ -36,6 +36,7 @@ _NOT_CUSTOM = frozenset(
         *(f"{name}.openshift.io" for name in ("template", "user")),
     ]
 )
+_GROUPS_OF_SOME_CLUSTERS = frozenset(kind.group for kind in kinds.KINDS if not kind.always_served)
 
 
 class _ResponseKind(Part, frozen=True):
@@ -81,9 +82,10 @@ class _RbacRule(Part, frozen=True):
     resources: tuple[str, ...] | None = None
     resource_names: tuple[str, ...] | None = None
 
-    def allows(self, verb: str, kind: Kind) -> bool:
-        if self.resource_names:
+    def allows(self, verb: str, target: Target) -> bool:
+        if self.resource_names and target.name not in self.resource_names:
             return False
+        kind = target.kind
         asked = ((verb, self.verbs), (kind.group, self.api_groups), (kind.plural, self.resources))
         return all(wanted in (given or ()) or "*" in (given or ()) for wanted, given in asked)
 
@@ -93,9 +95,9 @@ class _Rights(Part, frozen=True):
 
     resource_rules: tuple[_RbacRule, ...] | None = None
 
-    def allow(self, kind: Kind) -> bool:
+    def allow(self, target: Target) -> bool:
         rules = self.resource_rules or ()
-        return all(any(rule.allows(verb, kind) for rule in rules) for verb in ("list", "watch"))
+        return all(any(rule.allows(verb, target) for rule in rules) for verb in ("list", "watch"))
 
 
 class _Review(Part, frozen=True):
@@ -113,9 +115,11 @@ class Discovery:
         self._api, self._settings = api, settings
         self._etag = ""
         self._served: list[Kind] = []
+        self._known_rights: dict[str, _Rights] = {}  # by namespace, since `find` last began
 
     async def find(self) -> tuple[set[str], list[Target]]:
         """Returns the resources that are served, and the custom ones to follow."""
+        self._known_rights.clear()
         served = await self._served_kinds()
         custom = [kind for kind in served if _is_custom(kind)]
         if named := self._settings.custom_resources:
@@ -127,12 +131,16 @@ class Discovery:
             targets += [Target(kind, namespace) for kind in await self._worth_asking_for(in_reach, namespace)]
         return {kind.resource for kind in served}, targets
 
+    async def allows(self, target: Target) -> bool:
+        """Returns whether the role allows a target."""
+        return (await self._rights(target.namespace)).allow(target)
+
     async def _worth_asking_for(self, custom: list[Kind], namespace: str) -> list[Kind]:
         """Returns the kinds that the role allows, and those of the configured groups, whose refusal is reported."""
         if not custom:
             return []
-        rights = await self._rights(namespace or self._api.access.namespace)
-        allowed = [kind for kind in custom if rights.allow(kind)]
+        rights = await self._rights(namespace)
+        allowed = [kind for kind in custom if rights.allow(Target(kind))]
         refused_groups = set(self._settings.custom_resources) - {kind.group for kind in allowed}
         return allowed + [kind for kind in custom if kind.group in refused_groups]
 
@@ -154,14 +162,16 @@ class Discovery:
 
     async def _rights(self, namespace: str) -> _Rights:
         """Asks what the role allows. Every user may ask, and it spares the audit log a refusal for each kind."""
+        if namespace in self._known_rights:
+            return self._known_rights[namespace]
         review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectRulesReview"}
-        body = {**review, "spec": {"namespace": namespace}}
+        body = {**review, "spec": {"namespace": namespace or self._api.access.namespace}}
         async with self._api.open(_RULES_REVIEW, method="POST", body=body, deadline=15) as response:
-            rights: _Rights = _decode(await response.read(), _Review).status
-            return rights
+            self._known_rights[namespace] = _decode(await response.read(), _Review).status
+        return self._known_rights[namespace]
 
     async def _with_resources(self, group: _ApiGroup) -> _ApiGroup:
-        if "." not in group.name or group.name in _NOT_CUSTOM - {"route.openshift.io"}:
+        if "." not in group.name or group.name in _NOT_CUSTOM - _GROUPS_OF_SOME_CLUSTERS:
             return _ApiGroup()
         versions = []
         for version in group.versions or ():
@@ -171,6 +181,39 @@ class Discovery:
             except ApiError as error:  # one broken APIService must not hide the other groups
                 log.debug("cannot discover a group", extra={"group": group.name, "reason": str(error)})
         return _ApiGroup(tuple(versions), Named(group.name))
+
+
+async def as_served(api: Connection, kind: Kind) -> Kind | None:
+    """Returns a built-in kind in a version that the cluster serves, or None if it serves none.
+
+    A list cannot tell: RBAC forbids even a kind that does not exist. Only a tracked kind may be of another version than
+    its row's, since no rule depends on its fields.
+    """
+    if kind.always_served or await _serves(api, kind):
+        return kind
+    if not kind.is_only_tracked:
+        return None
+    for offered in (await _look_up(api, f"/apis/{kind.group}", _ApiGroup)).versions or ():
+        other = kind._replace(version=offered.version)
+        if other.version != kind.version and _PATH_SEGMENT.fullmatch(other.version) and await _serves(api, other):
+            return other
+    return None
+
+
+async def _serves(api: Connection, kind: Kind) -> bool:
+    resources = (await _look_up(api, kind.api, _ApiVersion)).resources or ()
+    return any(resource.name == kind.plural for resource in resources)
+
+
+async def _look_up(api: Connection, path: str, type: Any) -> Any:
+    """Returns a document of discovery, which is empty if the server has none at that path."""
+    try:
+        async with api.open(path, deadline=15) as response:
+            return _decode(await response.read(), type)
+    except ApiError as error:
+        if error.status == 404:
+            return type()
+        raise
 
 
 def _watchable(group: _ApiGroup) -> Iterator[Kind]:

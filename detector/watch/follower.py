@@ -16,8 +16,10 @@ from detector.observations.kinds import Kind
 from detector.watch import metrics
 from detector.watch.connection import ApiError, Connection
 from detector.watch.decoding import Decoder, Seen
+from detector.watch.discovery import as_served
 from detector.watch.gathering import gathered
 from detector.watch.repeats import Repeats
+from detector.watch.rewrites import Rewrites
 from detector.watch.targets import Target
 from detector.watch.tuning import Tuning
 
@@ -26,6 +28,8 @@ log = logging.getLogger(__name__)
 # Objects to a page. Each page is whole in memory, and all kinds are listed at once.
 SMALL_PAGE = 200
 CUSTOM_PAGE = 50  # they can be of any size
+BULKY_PAGE = 20  # dashboards and schemas of a megabyte each come by the dozen
+_BULKY = ("ConfigMap", "CustomResourceDefinition")
 # The longest watch is below the four minutes after which some load balancers drop a silent connection.
 REQUIRED_WATCH_SECONDS = 90
 OPTIONAL_WATCH_SECONDS = 170
@@ -50,6 +54,7 @@ class Follower:
         self.target, self._api, self._decoder, self._listener = target, api, decoder, listener
         self._tuning = tuning
         self._repeats = Repeats()
+        self._rewrites = Rewrites(tuning)
         self._observations = metrics.OBSERVATIONS.labels(self.kind.qualified)
         self._problems = ProblemLog(log, "a kind is not watched", logging.WARNING, kind=self.kind.qualified)
         self._listing = asyncio.Lock()
@@ -61,6 +66,7 @@ class Follower:
         self._denials = 0  # answers in a row that the kind is not served
         self.problem = _LISTING  # why the kind is not watched, if it is
         self.served = True
+        self.forbidden = False
         self.started = asyncio.Event()  # the first list has ended, or failed
         self._list_began: tuple[float, float] | None = None  # the clock's `now` and `set_back`
 
@@ -85,7 +91,7 @@ class Follower:
             self._response.close()
 
     def wake(self) -> None:
-        """Ends the wait for a kind that was not served."""
+        """Ends the wait for a kind that was not served, or was forbidden."""
         self._woken.set()
 
     async def run(self) -> None:
@@ -94,7 +100,7 @@ class Follower:
             began = time.monotonic()
             try:
                 if self._needs_list and not await self.list_all():
-                    await self._wait_to_be_served()
+                    await self._rest(self._tuning.denied_retry if self._denials < 2 else self._tuning.unserved_retry)
                     continue
                 await self._watch()
                 backoff.reset()
@@ -106,11 +112,19 @@ class Follower:
                     backoff.reset()
                 if error.status != 410:  # routine on a quiet watch, and cured by the next list
                     self._problems.report(self.problem)
-                await backoff.wait(at_least=self._least_wait(error))
+                if self.forbidden and not self.kind.required:
+                    await self._rest(self._tuning.forbidden_retry)
+                else:
+                    await backoff.wait(at_least=_least_wait(error))
+
+    async def send_held(self) -> None:
+        """Sends the states of rewritten objects that have been held back for long enough."""
+        await self._send(self._rewrites.due())
 
     def failed(self, error: ApiError) -> None:
         self._count(error)
-        self._set_problem(f"forbidden: grant {self.target.grant}" if error.status == 403 else str(error))
+        self.forbidden = error.status == 403
+        self._set_problem(f"forbidden: grant {self.target.grant}" if self.forbidden else str(error))
         if error.status in (404, 410) or "too large resource version" in str(error).lower():
             self._needs_list = True
         self._note_started()
@@ -119,8 +133,9 @@ class Follower:
         """Lists the kind, so that a watch can start. Returns False if the cluster does not serve it."""
         async with self._listing:
             began = self._api.clock.now(), self._api.clock.set_back
+            self._rewrites.forget()  # what was held is older than this list
             try:
-                if not await self._is_served():
+                if not await self._find_version():
                     await self._denied(began)
                     return False
                 if not self.kind.always_served:
@@ -161,7 +176,7 @@ class Follower:
                 self.reconnect(self.problem or str(failure))
                 return
             problems.report(str(failure))
-            await backoff.wait(at_least=self._least_wait(failure))
+            await backoff.wait(at_least=_least_wait(failure))
 
     async def _list(self, began: tuple[float, float]) -> str:
         """Publishes every page of a list, and returns its resourceVersion."""
@@ -184,17 +199,12 @@ class Follower:
         metrics.LISTS.labels(self.kind.qualified).inc()
         return version
 
-    async def _is_served(self) -> bool:
-        """Whether discovery names the kind. A list cannot tell: RBAC forbids even a kind that does not exist."""
-        if self.kind.always_served:
-            return True
-        try:
-            resources = (await self._api.json(self.kind.api, deadline=15)).get("resources") or ()
-        except ApiError as error:
-            if error.status == 404:
-                return False
-            raise
-        return any(resource.get("name") == self.kind.plural for resource in resources)
+    async def _find_version(self) -> bool:
+        """Turns to a version in which the cluster serves the kind. Returns False if there is none."""
+        kind = await as_served(self._api, self.kind)
+        if kind is not None:
+            self.target = self.target._replace(kind=kind)
+        return kind is not None
 
     async def _denied(self, began: tuple[float, float]) -> None:
         """Counts an answer that the kind is not served.
@@ -209,10 +219,11 @@ class Follower:
             await self._listener.listed(self)
         self._note_started()
 
-    async def _wait_to_be_served(self) -> None:
+    async def _rest(self, seconds: float) -> None:
+        """Waits that long, or until discovery finds that another try is worth making."""
         self._woken.clear()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(self._tuning.denied_retry if self._denials < 2 else self._tuning.unserved_retry):
+            async with asyncio.timeout(seconds):
                 await self._woken.wait()
 
     async def _watch(self) -> None:
@@ -224,7 +235,7 @@ class Follower:
         async with self._api.open(self.target.path, query, accept=accept, deadline=seconds + 10) as response:
             if self._needs_list:  # a routine list has failed meanwhile
                 return
-            self._response = response
+            self._response, self.forbidden = response, False
             if self.problem:
                 self._set_problem(_CATCHING_UP)
                 asyncio.get_running_loop().call_later(_CATCH_UP, self._caught_up)
@@ -244,6 +255,9 @@ class Follower:
             return
         self._observations.inc(len(changes))
         news = self._repeats.news(changes)
+        await self._send(self._rewrites.passing(news) if self._may_hold_back() else news)
+
+    async def _send(self, news: list[Seen]) -> None:
         if self._newer_than_list is not None:
             self._newer_than_list.update((fact.namespace, fact.name) for fact, _ in news)
         if news:
@@ -271,10 +285,9 @@ class Follower:
     def _backoff(self) -> Backoff:
         return Backoff(_FIRST_RETRY, _LAST_RETRY if self.kind.required else _LAST_OPTIONAL_RETRY)
 
-    def _least_wait(self, error: ApiError) -> float:
-        if error.status == 403 and not self.kind.required:
-            return self._tuning.forbidden_retry
-        return min(error.retry_after, _LONGEST_RETRY_AFTER)
+    def _may_hold_back(self) -> bool:
+        """Returns whether the kind is followed for its edits alone, so that no alert waits for its latest state."""
+        return self.kind.is_only_tracked or self.kind.qualified == "ConfigMap"
 
     def _least_gathering(self) -> float:
         """Returns the least time between reads. A Lease changes every two seconds: most of a quiet cluster's work."""
@@ -283,6 +296,8 @@ class Follower:
     def _page_size(self) -> int:
         if self.kind.qualified in ("Pod", "Event"):
             return self._tuning.page
+        if self.kind.qualified in _BULKY:
+            return BULKY_PAGE
         return CUSTOM_PAGE if self.kind.is_custom else SMALL_PAGE
 
     def _watch_seconds(self) -> int:
@@ -291,3 +306,7 @@ class Follower:
         if self.kind.qualified in ("Pod", "Node", "Event"):
             seconds = self._tuning.shortest_watch
         return random.randint(seconds, seconds * 4 // 3)
+
+
+def _least_wait(error: ApiError) -> float:
+    return min(error.retry_after, _LONGEST_RETRY_AFTER)

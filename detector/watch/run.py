@@ -26,6 +26,7 @@ from detector.watch.targets import Target, built_in_targets
 from detector.watch.tuning import Tuning
 
 _SNAPSHOT_LOG_TAILS = 10
+_LOOKS_IN_A_PAUSE = 6  # so that a held state leaves soon after its object is left alone
 _OLD_REVISION = DAY  # a ReplicaSet that has been at zero this long explains no trouble
 
 _Lister = Callable[[Follower], Coroutine[Any, Any, None]]
@@ -63,6 +64,7 @@ class WatchSession:
             async with task_group() as tasks:
                 tasks.create_task(self._publisher.beat())
                 tasks.create_task(self._keep_probing())
+                tasks.create_task(self._keep_sending_held())
                 if self._log_tails:
                     tasks.create_task(self._log_tails.run(self._tuning.log_pause))
                 await self._start(tasks)
@@ -144,6 +146,12 @@ class WatchSession:
             await _one_by_one(start, await self._custom.discover(self._built_in))
             discovered.set()
             await asyncio.sleep(self._tuning.discovery_interval)
+
+    async def _keep_sending_held(self) -> None:
+        while True:
+            await asyncio.sleep(self._tuning.rewrite_pause / _LOOKS_IN_A_PAUSE)
+            for follower in self._built_in:
+                await follower.send_held()
 
     async def _keep_probing(self) -> None:
         while True:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from detector.config.kubernetes import KubernetesSettings
 from detector.observations.kinds import KINDS, Kind
 
+_OWN_SWITCHES = {"ConfigMap": "configMaps", "Secret": "secretMetadata", "Route": "routes"}
 # OLM copies each of these, a large object, into every namespace.
 _LABEL_SELECTORS = {"ClusterServiceVersion.operators.coreos.com": "!olm.copiedFrom"}
 # With no plain JSON to fall back on, the server sends no Secret's data.
@@ -44,9 +45,20 @@ class Target(NamedTuple):
         return f"list and watch on {self.kind.resource}{named}{place}"
 
 
+def switch_of(kind: Kind) -> str:
+    """Returns the setting that turns a kind on and off, if there is one. The chart's value has the same name."""
+    return _OWN_SWITCHES.get(kind.name, "changes" if kind.is_only_tracked else "")
+
+
 def built_in_targets(settings: KubernetesSettings) -> list[Target]:
-    asked_for = {"Route": settings.routes, "ConfigMap": settings.config_maps}
-    kinds = [kind for kind in KINDS if not kind.opt_in or asked_for.get(kind.name)]
+    is_on = {
+        "": True,
+        "changes": settings.changes,
+        "configMaps": settings.changes if settings.config_maps is None else settings.config_maps,
+        "secretMetadata": settings.secret_metadata,
+        "routes": settings.routes,
+    }
+    kinds = [kind for kind in KINDS if is_on[switch_of(kind)]]
     return [target for kind in kinds for target in targets_of(kind, settings.namespaces.only)]
 
 

@@ -13,11 +13,16 @@ class Tuning(NamedTuple):
     # Lists
     page: int = 500  # objects, for pods and events, which are the most numerous. Each page is whole in memory
     optional_timeout: float = 5.0  # how long a full list waits for the optional kinds, once it has the required ones
-    forbidden_retry: float = 60.0  # for an optional kind: each refusal is a line in the audit log
+    # For an optional kind: each refusal is a line in the audit log. Discovery ends this wait once the role allows it.
+    forbidden_retry: float = 300.0
 
     # Watches. Silence is normal, so only a watch that fails to end on time shows that its connection is dead.
     shortest_watch: int = 30  # for the kinds that show trouble first
     held_up: float = 3.0  # a heartbeat this late shows a freeze or a full queue; watches get as long to catch up
+
+    # An object that keeps being rewritten
+    rewrite_pause: float = 30.0  # with no write for this long it is left alone. A lock is renewed every 2 to 15 s
+    longest_hold: float = 600.0  # between two of its records
 
     # Discovery
     discovery_interval: float = 30.0

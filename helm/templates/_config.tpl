@@ -124,11 +124,8 @@ lease: {enabled: true, name: {{ include "detector.name" $root }}, namespace: {{ 
 {{- with $root.Values.namespaces }}
 namespaces: {only: {{ toJson . }}}
 {{- end }}
-{{- $settings := dict "routes" "routes" "configMaps" "configMaps" "podLogs" "logTails" "terminationMessages" "terminationMessages" }}
-{{- range $switch, $on := $root.Values.read }}
-{{- if $on }}
-{{ get $settings $switch }}: true
-{{- end }}
+{{- range $switch, $on := include "detector.read" $root | fromYaml }}
+{{ eq $switch "podLogs" | ternary "logTails" $switch }}: {{ $on }}
 {{- end }}
 {{- end }}
 

@@ -4,14 +4,14 @@ administers a namespace may pass on.
 */}}
 {{- define "detector.rules" -}}
 {{- $wholeCluster := not .Values.namespaces }}
-{{- $asked := dict "routes" .Values.read.routes "configmaps" .Values.read.configMaps }}
+{{- $read := include "detector.read" . | fromYaml }}
 {{- $groups := dict }}
 {{- range (.Files.Get "files/generated.yaml" | fromYaml).kinds }}
 {{- if .names }}
 {{- if $wholeCluster }}
 - {verbs: [list, watch], apiGroups: [{{ quote .group }}], resources: [{{ .resource }}], resourceNames: {{ toJson .names }}}
 {{- end }}
-{{- else if and (or $wholeCluster .namespaced) (or (not .optIn) (get $asked .resource)) }}
+{{- else if and (or $wholeCluster .namespaced) (or (not .switch) (get $read .switch)) }}
 {{- $_ := set $groups .group (append (get $groups .group | default list) .resource) }}
 {{- end }}
 {{- end }}
@@ -37,6 +37,21 @@ administers a namespace may pass on.
 - {verbs: [get], apiGroups: [""], resources: [namespaces], resourceNames: [kube-system]}
 - {verbs: [get], nonResourceURLs: [/readyz]}
 {{- end }}
+{{- end }}
+
+{{/* The switches under `read`, each as true or false. What `config` turns off is not granted either. */}}
+{{- define "detector.read" -}}
+{{- $read := deepCopy (.Values.read | default dict) }}
+{{- $settings := (.Values.config | default dict).kubernetes | default dict }}
+{{- range $switch := list "changes" "configMaps" }}
+{{- $on := get $read $switch }}
+{{- if eq (toString $on) "auto" }}
+{{- $on = $read.changes }}
+{{- end }}
+{{- $turnedOff := has (get $settings $switch | toString | lower) (list "false" "0") }}
+{{- $_ := set $read $switch (and (not (empty $on)) (not $turnedOff)) }}
+{{- end }}
+{{- toYaml $read }}
 {{- end }}
 
 {{/* Takes resources by their API group. */}}
