@@ -85,7 +85,7 @@ def test_the_charts_account_and_configuration_miss_no_permission(cluster, kafka,
     cluster.install_openshift()
     namespace = restricted_namespace(cluster, command)
     values = {
-        "read": {"configMaps": True},
+        "read": {"secretMetadata": True},
         "customResources": {"strimzi": True},
         "shadow": True,
         "login": {"view": False},
@@ -99,7 +99,8 @@ def test_the_charts_account_and_configuration_miss_no_permission(cluster, kafka,
 
     detector = start_detector(command, "--kubeconfig", kubeconfig_of(cluster, namespace, account), config=config)
     served = [kind for kind in KINDS if kind.always_served and not kind.required]
-    run_without_complaint(detector, len(REQUIRED), len([*served, "Kafka", "KafkaUser"]))
+    policies = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
+    run_without_complaint(detector, len(REQUIRED), len([*served, *policies, "Kafka", "KafkaUser"]))
 
 
 def test_leases_can_be_read_by_name_only(cluster):

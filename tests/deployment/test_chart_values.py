@@ -17,6 +17,7 @@ from detector.config.loading import load
 from detector.engine.catalogue import check_rule_names
 from detector.errors import DetectorError
 from detector.observations.kinds import KINDS
+from detector.watch.targets import built_in_targets
 from tests.deployment.chart import (
     CHART,
     HOOKS,
@@ -229,7 +230,7 @@ def test_the_role_reads_what_is_watched_and_nothing_else():
     ("switch", "setting", "grant"),
     [
         ("routes", "routes", {("route.openshift.io", "routes"): ["list", "watch"]}),
-        ("configMaps", "config_maps", {("", "configmaps"): ["list", "watch"]}),
+        ("secretMetadata", "secret_metadata", {("", "secrets"): ["list", "watch"]}),
         ("podLogs", "log_tails", {("", "pods/log"): ["get"]}),
         ("terminationMessages", "termination_messages", {}),
     ],
@@ -238,6 +239,25 @@ def test_what_can_hold_secrets_takes_one_switch_for_its_right_and_its_setting(sw
     values = {**NO_CUSTOM_RESOURCES, "read": {switch: True}}
     assert granted(values) == ALWAYS | grant
     assert getattr(settings_of(**configs(render({**SHADOW, **values}))["detector"]).kubernetes, setting) is True
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"read": {"configMaps": False}},
+        {"read": {"configMaps": None}},
+        {"read": None},
+        {"read": {"changes": False}},
+        {"config": {"kubernetes": {"configMaps": False}}},
+        {"config": {"kubernetes": {"configMaps": "False"}}},
+        {"config": {"kubernetes": {"changes": 0}}},
+    ],
+    ids=str,
+)
+def test_config_maps_that_are_turned_off_in_any_way_are_neither_granted_nor_watched(values):
+    assert ("", "configmaps") not in granted(values)
+    settings = settings_of(**configs(render({**SHADOW, **values}))["detector"])
+    assert "ConfigMap" not in {target.kind.name for target in built_in_targets(settings.kubernetes)}
 
 
 def test_each_well_known_group_has_a_switch_that_the_notes_name_and_more_can_be_added():

@@ -17,6 +17,7 @@ class Meddler:
         self._apiserver, self._session = apiserver, session
         self._held = {}
         self.kubeconfig = None
+        self.token = apiserver.token  # with which requests are passed on
         self.skew = 0  # of the server's clock
         self.delay = 0
         self.throttles = ""  # the path that is answered with 429
@@ -36,7 +37,7 @@ class Meddler:
         if request.path == self.throttles:
             return web.Response(status=429, text="Too many requests, please try again later.")
         headers = {name: request.headers[name] for name in ("Accept", "If-None-Match") if name in request.headers}
-        headers |= {"Authorization": f"Bearer {self._apiserver.token}", "Content-Type": "application/json"}
+        headers |= {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         if self.hides_aggregated_discovery and request.path == "/apis":
             headers["Accept"] = "application/json"
         url, body = self._apiserver.url + request.path_qs, await request.read()

@@ -6,6 +6,7 @@ import contextlib
 from detector.observations.facts import Heartbeat
 from detector.watch.tuning import Tuning
 from detector.watch.watcher import connect
+from tests.deployment.chart import configs, of_kind, render
 from tests.scenario import settings_of
 
 READ = {"verbs": ["list", "watch"]}
@@ -38,6 +39,15 @@ class Stream(list):
         async with asyncio.timeout(90):
             while not condition():
                 await asyncio.sleep(0.05)
+
+
+def installed(apiserver, **values):
+    """A kubeconfig with the chart's role, and the chart's settings under `kubernetes`."""
+    resources = render({"shadow": True, **values})
+    (role,) = of_kind(resources, "ClusterRole").values()
+    *_, token = apiserver.create_account(role["rules"])
+    (config,) = configs(resources).values()
+    return apiserver.write_kubeconfig({"token": token}), config.get("kubernetes", {})
 
 
 def _connect(kubeconfig, rules, tuning, more):

@@ -98,7 +98,7 @@ async def test_the_first_releases_role_is_told_what_it_lacks_and_that_pages_no_o
         await stream.until(lambda: "forbidden" in stream.heartbeat.unseen_optional["Service"])
         assert stream.heartbeat.unseen == {}
         assert stream.heartbeat.unseen_optional["CronJob"] == "forbidden: grant list and watch on cronjobs.batch"
-        assert not {"Route", "ConfigMap"} & {*stream.heartbeat.sees, *stream.heartbeat.unseen_optional}
+        assert not {"Route", "Secret"} & {*stream.heartbeat.sees, *stream.heartbeat.unseen_optional}
         assert {sample.value for sample in metrics.WATCHED.collect()[0].samples} == {1}
         assert {sample.value for sample in metrics.OPTIONAL_WATCHED.collect()[0].samples} == {0}
         apiserver.patch(role, rules=[{"apiGroups": ["*"], "resources": ["*"], **READ}])

@@ -10,29 +10,19 @@ import pytest
 from detector.observations import digests, kinds, wire
 from detector.observations.facts import CustomResource, Listed, LogTail
 from detector.watch.digest_secret import lasting_secret
-from tests.deployment.chart import configs, of_kind, render
 from tests.observations import samples
 from tests.services.apiserver import manifest, timestamp
 from tests.watch.kubelet import serving_logs
 from tests.watch.meddler import meddling
-from tests.watch.streams import HURRIED, snapshot, watching
+from tests.watch.streams import HURRIED, installed, snapshot, watching
 
 pytestmark = pytest.mark.services
 
 SWITCHES = "argoCD argoRollouts certManager cloudNativePG externalSecrets flux gatewayAPI kubeVirt olm"
 EVERYTHING = {
-    "read": dict.fromkeys(("routes", "configMaps", "podLogs", "terminationMessages"), True),
+    "read": dict.fromkeys(("routes", "secretMetadata", "podLogs", "terminationMessages"), True),
     "customResources": dict.fromkeys((*SWITCHES.split(), "openshiftMachines", "strimzi"), True),
 }
-
-
-def installed(apiserver, **values):
-    """A kubeconfig with the chart's role, and the chart's settings under `kubernetes`."""
-    resources = render({"shadow": True, **values})
-    (role,) = of_kind(resources, "ClusterRole").values()
-    *_, token = apiserver.create_account(role["rules"])
-    (config,) = configs(resources).values()
-    return apiserver.write_kubeconfig({"token": token}), config.get("kubernetes", {})
 
 
 @pytest.fixture(scope="module")
@@ -75,12 +65,13 @@ async def test_with_everything_switched_on_every_kind_is_sent_and_no_secret(clus
     assert {marker.kind for marker in markers} == {"Listed"}
 
 
-async def test_by_default_nothing_that_can_hold_a_secret_is_read_or_missed(cluster):
+async def test_by_default_no_opt_in_kind_is_read_or_missed(cluster):
     kubeconfig, settings = installed(cluster)
     stream = await snapshot(kubeconfig, **settings)
     assert (stream.heartbeat.unseen, stream.heartbeat.unseen_optional) == ({}, {})
     assert stream.names("Service")
-    assert (stream.names("Route"), stream.names("ConfigMap"), custom_kinds(stream)) == ([], [], set())
+    assert {"Route", "Secret"}.isdisjoint(stream.heartbeat.sees)
+    assert custom_kinds(stream) == set()
 
 
 async def test_a_group_that_is_named_but_forbidden_is_reported(cluster):
@@ -110,17 +101,12 @@ async def test_a_kind_installed_after_the_start_is_followed_until_it_is_removed(
         await stream.until(lambda: "Gizmo.later.io" not in (*stream.heartbeat.sees, *stream.heartbeat.unseen_optional))
 
 
-async def test_an_administrator_reads_no_secret_and_no_config_maps_data_even_from_an_old_server(cluster):
+async def test_an_administrator_reads_no_secret_even_from_an_old_server(cluster):
     async with meddling(cluster) as meddler:
         meddler.hides_aggregated_discovery = True
-        async with watching(meddler.kubeconfig, configMaps=True) as stream:
-            cluster.create(manifest("ConfigMap", "watched", "shop", data={"key": "only-in-a-config-map"}))
-            await stream.until(lambda: "watched" in stream.names("ConfigMap"))
-        assert "watched" in (await snapshot(meddler.kubeconfig, configMaps=True)).names("ConfigMap")
-    assert stream.named("ConfigMap", "watched")[0].writer.manager
-    assert b"only-in-a-config-map" not in meddler.transferred
+        stream = await snapshot(meddler.kubeconfig)
     assert "Certificate.cert-manager.io" in custom_kinds(stream)
-    assert not {"secrets", "routes", "roles", "flowschemas"} & {path.rpartition("/")[2] for path in meddler.requests}
+    assert not {"secrets", "routes", "flowschemas"} & {path.rpartition("/")[2] for path in meddler.requests}
 
 
 async def test_too_many_custom_kinds_are_reported_and_not_all_watched(cluster):
