@@ -41,7 +41,7 @@ administers a namespace may pass on.
 
 {{/* The switches under `read`, each as true or false. What `config` turns off is not granted either. */}}
 {{- define "detector.read" -}}
-{{- $read := deepCopy (.Values.read | default dict) }}
+{{- $read := deepCopy .Values.read }}
 {{- $settings := (.Values.config | default dict).kubernetes | default dict }}
 {{- range $switch := list "changes" "configMaps" }}
 {{- $on := get $read $switch }}

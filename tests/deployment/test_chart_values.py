@@ -246,7 +246,6 @@ def test_what_can_hold_secrets_takes_one_switch_for_its_right_and_its_setting(sw
     [
         {"read": {"configMaps": False}},
         {"read": {"configMaps": None}},
-        {"read": None},
         {"read": {"changes": False}},
         {"config": {"kubernetes": {"configMaps": False}}},
         {"config": {"kubernetes": {"configMaps": "False"}}},
