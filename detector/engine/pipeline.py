@@ -33,7 +33,7 @@ class Pipeline:
         self.diagnoses = diagnoses = Diagnoses(alerts.index, tables, failures)
         self._grouping = grouping = Grouping(diagnoses, tables)
         self._incidents = incidents = Incidents(diagnoses, grouping, tables, failures, keep_history)
-        self._escalation = Escalation(alerts, cases, grouping, incidents, tables, failures)
+        self._escalation = Escalation(alerts, cases, diagnoses, grouping, incidents, tables, failures)
         self.publisher = Publisher(alerts, diagnoses, grouping, incidents, tables, failures, keep_history)
 
     @property

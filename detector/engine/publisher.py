@@ -88,7 +88,8 @@ class Publisher:
     def end(self, state: AlertState) -> None:
         if (sent := self._sent.get(state.key)) is not None:
             self._sent.drop(state.key)
-            self._resolve(sent)
+            has_started_anew = state.key in self._alerts.index.alerts
+            self._resolve(alert_text.outlasting(sent) if has_started_anew else sent)
 
     def replace(self, state: AlertState, successor: AlertState) -> None:
         """Has what was sent for one alert go on as another's."""

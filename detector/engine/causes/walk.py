@@ -160,6 +160,8 @@ class _Walk:
         found = [diagnosis for targets in targets_by_pod if (diagnosis := diagnoses[targets])]
         if not found or 2 * len(found) < len(targets_by_pod):  # one pod of ten on a bad node is chance
             return None
+        if self._mode in effects.GENERIC:  # what took its last pod brought it down
+            return max(found, key=lambda diagnosis: diagnosis.cause.began)
         return found[0]
 
     def _at_any(self, targets: list[Key], link: Link, path: _Path) -> Diagnosis | None:

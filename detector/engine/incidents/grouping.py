@@ -92,12 +92,15 @@ class Grouping:
             return
         if not alert.is_sent:  # it was not sent with the others, and need not stay with them
             return
+        if old and old.cause.is_inferred and not diagnosis.chain:
+            incident.fellow_roots = (*incident.fellow_roots, alert.key)
         if old and old.cause.id in incident.causes and diagnosis.reaches_root_of(old, alert.key):
             if self._index.is_learned(alert):  # an early sign can be days older than the outage
                 incident.began = max(incident.began, diagnosis.cause.began)
             self._reroot(incident, alert, keep=incident.causes)
         elif self._has_lost_its_root(incident):
-            if old and _was_seen_elsewhere(old) and root != incident.root:
+            is_known_root = root == incident.root or diagnosis.cause.id in incident.fellow_roots
+            if old and _was_seen_elsewhere(old) and not is_known_root:
                 self._outlasting |= self.members.of(incident.key)
             else:
                 self._reroot(incident, alert, keep=())

@@ -16,6 +16,7 @@ class Growth(StrEnum):
     DOWN = "down"
     MORE_SEVERE = "more-severe"
     SPREAD = "spread"
+    MOSTLY_DOWN = "mostly-down"
 
 
 class Worsening(Struct, frozen=True, gc=False):
@@ -36,6 +37,7 @@ class OpenIncident(Struct, gc=False, omit_defaults=True):
     # From grouping:
     causes: tuple[str, ...] = ()  # the ids of the causes that lead here, the root's last
     root_ended: Time | None = None
+    fellow_roots: tuple[str, ...] = ()  # alerts that became roots when the cause inferred from them lapsed
     merged: tuple[str, ...] = ()  # other ids that its alerts have been sent with
     merged_away: bool = False  # its alerts are now another's
     worsening: Worsening | None = None  # the latest, for which it took its id

@@ -61,6 +61,12 @@ def superseded(sent: Alert, successor: Alert) -> Alert:
     return replace(sent, annotations=sent.annotations | {"impact": goes_on})
 
 
+def outlasting(sent: Alert) -> Alert:
+    """Returns the alert that was sent, with word that only its cause has ended."""
+    goes_on = "This is not over: it has outlasted its cause, and goes on in another incident."
+    return replace(sent, annotations=sent.annotations | {"impact": goes_on})
+
+
 def _description(alert: AlertState) -> str:
     age = "The age of this state is unknown." if alert.since is None else ""
     sentences = words.sentence(roots.problem(alert)), findings.reason(alert.finding, in_full=True), age

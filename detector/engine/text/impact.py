@@ -27,6 +27,8 @@ def _worsened(worsening: Worsening) -> str:
         what = f"{title(worsening.subject)} went down altogether"
     elif worsening.growth is Growth.MORE_SEVERE:
         what = f"the trouble of {title(worsening.subject)} became more severe"
+    elif worsening.growth is Growth.MOSTLY_DOWN:
+        what = f"{title(worsening.subject)} lost most of its pods"
     elif worsening.subject:
         what = f"the failures of {title(worsening.subject)} went {figures}"
     else:

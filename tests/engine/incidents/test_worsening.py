@@ -9,7 +9,17 @@ from msgspec.structs import replace
 
 from detector.delivery import Delivery
 from detector.engine.engine import Engine
-from detector.observations.facts import Condition, Container, Exit, Heartbeat, Job, Reference
+from detector.observations.facts import (
+    Condition,
+    Container,
+    CustomResource,
+    Exit,
+    Heartbeat,
+    Job,
+    Reference,
+    ReplicaSet,
+    StatefulSet,
+)
 from tests.engine.incidents.faults import App, crashing, ids, one
 from tests.scenario import HOUR, MINUTE, Scenario, settings_of
 from tests.services.programs import wait_until
@@ -38,6 +48,14 @@ class Wide(App):
         for number in numbers:
             self.lab.delete(old := self.pods[number])
             self.pods[number] = self.lab.pod(f"{old.name}-new", old.namespace, owner=old.owner, labels=old.labels)
+        self._count()
+
+    def scale_up(self, more):
+        """Adds pods that are ready at once."""
+        first = self.pods[0]
+        names = [f"{first.name}-added-{n}" for n in range(more)]
+        self.pods += [self.lab.pod(name, first.namespace, owner=first.owner, labels=first.labels) for name in names]
+        self.deployment = self.lab.change(self.deployment, desired=len(self.pods), current=len(self.pods))
         self._count()
 
 
@@ -134,13 +152,211 @@ def test_an_outage_that_returns_after_a_long_partial_recovery_is_news_again():
     assert one(lab, "PodCrashLooping").labels["incident"] not in silenced
 
 
-def test_a_loss_that_creeps_is_news_each_time_it_doubles():
+def test_a_loss_that_creeps_is_news_each_time_it_doubles_and_when_it_passes_half():
     lab = Scenario()
     app = Wide(lab, 20)
     for number in range(13):
         app.lose([number])
         lab.wait(20 * MINUTE)
-    assert [alert.affected for alert in lab.ever("PodCrashLooping")] == [3, 6, 12, 13]
+    assert [alert.affected for alert in lab.ever("PodCrashLooping")] == [3, 6, 11, 13]
+
+
+def renewed_for_spreading(lab, namespace="shop"):
+    app = Wide(lab, 8, namespace=namespace)
+    app.lose([0])
+    lab.wait(HOUR)
+    app.lose([1, 2])
+    lab.wait(5 * MINUTE)
+    assert len(all_ids(lab)) == 2
+    return app
+
+
+@pytest.mark.parametrize(("namespace", "severity"), [("shop", "warning"), ("kube-system", "critical")])
+def test_an_outage_soon_after_a_new_id_takes_one_more(namespace, severity):
+    lab = Scenario()
+    app = renewed_for_spreading(lab, namespace)
+    silenced = all_ids(lab)
+    restore(lab)
+    app.lose(range(3, 8))
+    lab.wait(2 * MINUTE)
+    alert = one(lab, "PodCrashLooping")
+    assert alert.labels["severity"] == severity
+    assert f"Deployment {namespace}/web went down altogether" in alert.annotations["impact"]
+    lab.wait(HOUR)
+    assert all_ids(lab) - silenced == {alert.labels["incident"]}
+
+
+def test_a_new_id_takes_in_further_spread():
+    lab = Scenario()
+    renewed_for_spreading(lab).lose(range(3, 7))
+    lab.wait(HOUR)
+    assert len(all_ids(lab)) == 2
+
+
+def test_the_id_of_an_outage_takes_in_the_clients_that_follow():
+    lab = Scenario()
+    database, clients = App(lab, "db"), [App(lab, f"client{n}", calls="db") for n in range(3)]
+    database.crash(only=0)
+    lab.wait(HOUR)
+    for app in (database, *clients):
+        app.crash()
+        lab.wait(4 * MINUTE)
+    lab.wait(HOUR)
+    assert len(all_ids(lab)) == 2
+    assert ids(lab, name="client2") == ids(lab, name="db")
+
+
+def operated(lab, namespace, through):
+    """Returns two pods of a custom resource, which owns them itself or `through` a workload."""
+    owner = Reference("Broker", "queue", group="example.com")
+    lab.say(CustomResource("queue", namespace, lab.uid(), of="Broker", group="example.com"))
+    if through is StatefulSet:
+        lab.pod("exporter", namespace, owner=owner)
+    if through is not None:
+        lab.say(through("queue", namespace, lab.uid(), owner=owner))
+        owner = Reference(through.kind, "queue")
+    return [lab.pod(f"queue-{n}", namespace, owner=owner) for n in range(2)]
+
+
+def crash(lab, pod):
+    return lab.change(pod, ready=False, ready_changed=lab.now, containers=(crashing(lab),))
+
+
+@pytest.mark.parametrize("through", [None, ReplicaSet, StatefulSet])
+@pytest.mark.parametrize(("namespace", "severity"), [("shop", "warning"), ("kube-system", "critical")])
+def test_the_loss_of_the_last_pod_is_news_whatever_owns_it(through, namespace, severity):
+    lab = Scenario()
+    for pod in operated(lab, namespace, through):
+        crash(lab, pod)
+        lab.wait(HOUR)
+    first, last = sorted(lab.ever("PodCrashLooping"), key=lambda alert: alert.starts_at)
+    assert (first.labels["severity"], last.labels["severity"]) == ("warning", severity)
+    assert first.labels["incident"] != last.labels["incident"]
+    assert f"Broker {namespace}/queue went down altogether" in last.annotations["impact"]
+
+
+def test_one_pasted_pod_shows_no_outage_of_its_owner():
+    lab = Scenario(events_only=True)
+    owner = Reference("Broker", "queue", group="example.com")
+    lab.say(lab.pod("queue-0", "kube-system", owner=owner, ready=False, containers=(crashing(lab),)))
+    lab.wait(10 * MINUTE)
+    assert one(lab, "PodCrashLooping").labels["severity"] == "warning"
+
+
+def test_the_loss_of_the_majority_is_news():
+    lab = Scenario()
+    app = Wide(lab, 3)
+    app.lose([0])
+    lab.wait(HOUR)
+    app.lose([1])
+    lab.wait(HOUR)
+    assert len(all_ids(lab)) == 2
+    assert "Deployment shop/web lost most of its pods" in one(lab, "PodCrashLooping").annotations["impact"]
+
+
+def test_a_majority_that_is_lost_for_minutes_now_and_then_is_no_news():
+    lab = Scenario()
+    app = Wide(lab, 3)
+    app.lose([0])
+    for _ in range(3):
+        lab.wait(30 * MINUTE)
+        app.lose([1])
+        lab.wait(3 * MINUTE)
+        app.replace_pods([1])
+    assert len(all_ids(lab)) == 1
+
+
+def test_added_pods_that_fail_like_the_others_are_no_worsening_and_hide_none():
+    lab = Scenario()
+    app = Wide(lab, 6)
+    app.lose([0])
+    lab.wait(HOUR)
+    app.scale_up(6)
+    lab.wait(MINUTE)
+    app.lose(range(6, 12))
+    lab.wait(HOUR)
+    assert len(all_ids(lab)) == 1
+
+    app.lose([1, 2])
+    lab.wait(3 * MINUTE)
+    assert "went from 1 to 9" in one(lab, "PodCrashLooping").annotations["impact"]
+
+
+def test_added_pods_that_have_served_count_like_the_others():
+    lab = Scenario()
+    app = Wide(lab, 6)
+    app.lose([0])
+    lab.wait(HOUR)
+    app.scale_up(6)
+    lab.wait(5 * MINUTE)
+    app.lose(range(6, 9))
+    lab.wait(3 * MINUTE)
+    assert len(all_ids(lab)) == 2
+
+
+def test_the_earlier_figure_counts_the_failing_pods_of_a_stalled_rollout():
+    lab = Scenario()
+    app = Wide(lab, 10)
+    app.lose([0, 1])
+    stalled = lab.condition("Progressing", False, "ProgressDeadlineExceeded")
+    conditions = (*app.deployment.conditions, stalled)
+    app.deployment = lab.change(app.deployment, ready=9, updated=2, conditions=conditions)  # one is a surge pod
+    lab.wait(HOUR)
+    assert lab.firing("RolloutStalled")
+    app.lose([2, 3, 4])
+    lab.wait(3 * MINUTE)
+    assert "went from 2 to 5" in one(lab, "PodCrashLooping").annotations["impact"]
+
+
+def lose_node_under(lab, app, number, **fields):
+    pod = app.pods[number]
+    lab.node(pod.node, ready=False, **fields)
+    app.pods[number] = lab.terminate(pod, ready=False, ready_changed=lab.now)
+    app._count()
+
+
+def test_an_outage_is_told_once_by_the_node_that_took_the_last_pod():
+    lab = Scenario()
+    database = App(lab, "db", nodes=("node-a", "node-b"))
+    lose_node_under(lab, database, 0)
+    lab.wait(HOUR)
+    lose_node_under(lab, database, 1)
+    lab.wait(20 * MINUTE)
+    assert len(all_ids(lab)) == len(lab.ever("NodeNotReady")) == 2
+    second = one(lab, "NodeNotReady", "node-b")
+    assert one(lab, "WorkloadUnavailable").labels["incident"] == second.labels["incident"]
+    assert "workload db" in second.annotations["impact"]
+
+
+def test_the_nodes_of_a_zone_that_return_one_by_one_page_no_one():
+    lab = Scenario()
+    app = Wide(lab, 3)
+    for number in range(3):
+        lab.node(f"node-{number}", **ZONE)
+        app.pods[number] = lab.change(app.pods[number], node=f"node-{number}")
+    for number in range(3):
+        lose_node_under(lab, app, number, **ZONE)
+        lab.wait(20)
+    for number in range(3):
+        lab.wait(30 * MINUTE)
+        lab.node(f"node-{number}", **ZONE)
+        app.replace_pods([number])
+    lab.wait(30 * MINUTE)
+    assert len(all_ids(lab)) == 1
+    assert not lab.firing()
+
+
+def test_a_symptom_that_outlasts_its_cause_does_not_end_as_if_it_were_over():
+    lab = Scenario()
+    database, client = App(lab, "db"), App(lab, "api", calls="db")
+    database.cannot_pull()
+    client.crash()
+    lab.wait(20 * MINUTE)
+    database.mend()
+    lab.wait(30 * MINUTE)
+    impacts = {alert.labels["alertname"]: alert.annotations["impact"] for alert in lab.engine.resolved()}
+    assert "This is not over" in impacts["PodCrashLooping"]
+    assert "This is not over" not in impacts["ImagePullFailing"]
 
 
 def one_more_pod(lab, app):
