@@ -29,7 +29,7 @@ _COMPLAINTS: dict[Problem, str] = {
     "unknown key": "the detector has no such annotation",
     "unknown alert": '{written} is neither "true" nor the name of an alert',
     "not a switch": '{written} is neither "true" nor "false"',
-    "unreadable entry": "{written} is neither TOPIC=SIZE nor TOPIC=SIZE until YYYY-MM-DD",
+    "unreadable entry": "{written} is neither NAME=SIZE nor NAME=SIZE until YYYY-MM-DD",
 }
 
 

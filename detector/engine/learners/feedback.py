@@ -99,7 +99,7 @@ def said_of(cluster: Cluster, key: str, alert: AlertType) -> Iterator[str]:
     """Yields a sentence for each entry of the object's annotation, to show how it was understood."""
     for text, entry in entries(annotations_of(cluster, key).get(EXPECTED + alert.name, "")):
         if entry is None:
-            yield f'The feedback "{words.brief(text)}" cannot be read: write TOPIC=SIZE or TOPIC=SIZE until YYYY-MM-DD.'
+            yield f'The feedback "{words.brief(text)}" cannot be read: write NAME=SIZE or NAME=SIZE until YYYY-MM-DD.'
         elif cluster.now >= entry.ends:
             yield f'The feedback "{entry}" has run out.'
         else:
