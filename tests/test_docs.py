@@ -14,7 +14,8 @@ DOCS = ROOT / "docs"
 
 
 def test_the_alert_tables_are_the_catalogues():
-    assert runpy.run_path(ROOT / "scripts" / "alert_tables.py")["page"]() == (DOCS / "alerts.md").read_text()
+    page = runpy.run_path(ROOT / "scripts" / "alert_tables.py")["page"]()
+    assert page == (DOCS / "alerts.md").read_text(), "docs/alerts.md is stale: run scripts/alert_tables.py"
 
 
 def manual():

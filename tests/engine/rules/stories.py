@@ -67,7 +67,10 @@ def quiet(alertname, but=(), **scenario):
             lab = Scenario(**scenario)
             twin(lab)
             lab.wait(45 * MINUTE)
-            assert set(names(lab.ever())) == set(but), [alert.annotations["summary"] for alert in lab.ever()]
+            fired = {alert.labels["alertname"]: alert.annotations["summary"] for alert in lab.ever()}
+            unexpected = {name: summary for name, summary in fired.items() if name not in but}
+            assert not unexpected, f"@quiet allows no alert that is not in but=[...], and these fired: {unexpected}"
+            assert fired.keys() == set(but), f"these are in but=[...], and did not fire: {set(but) - fired.keys()}"
 
         return test
 
