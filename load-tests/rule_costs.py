@@ -61,6 +61,12 @@ def requests_of_one_node(lab, size):
     lab.wait(11 * MINUTE)
 
 
+def nodes_that_fail_one_by_one(lab, size):
+    for number in range(size):
+        lab.node(f"node-{number}", ready=False)
+        lab.wait(18 * SIZE / size)
+
+
 STORIES = (
     services_on_the_same_pods,
     services_with_pods_of_their_own,
@@ -68,6 +74,7 @@ STORIES = (
     pods_refused_in_a_loop,
     workloads_deleted_one_by_one,
     requests_of_one_node,
+    nodes_that_fail_one_by_one,
 )
 
 

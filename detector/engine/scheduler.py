@@ -36,7 +36,7 @@ def on_a_tick(time: float) -> float:
 class Scheduler:
     def __init__(self, tables: Tables, status: WatchStatus) -> None:
         self.agenda = tables.open("agenda", Agenda).one(Agenda())
-        self.throttle = Throttle(tables, "topic")
+        self.throttle = Throttle(tables, "topic", backs_off=False)
         self.due = 0.0  # nothing needs doing before this
         self._status = status
 

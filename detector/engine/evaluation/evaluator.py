@@ -55,7 +55,7 @@ class Evaluator:
         self.reads = RuleDependents(tables)
         self.timers = Timers(tables, "object-timers")
         self._case_of, self.recurrence = case_of, recurrence
-        self._throttle = Throttle(tables, "object")
+        self._throttle = Throttle(tables, "object", backs_off=False)
         self._parked = tables.open("parked", bool)  # objects on which a rule was paused
 
     def _for_kind(self, kind: str) -> list[Rule]:
