@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from detector.engine import migrations
+from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.alerts.store import RETRY, AlertNews, AlertStore
 from detector.engine.base.failures import Failures
 from detector.engine.base.findings import AlertType
@@ -53,6 +54,8 @@ class Pipeline:
             if outlasting := self._grouping.take_outlasting():  # their trouble is not the one that people know of
                 self.alerts.start_anew(outlasting, news)
                 self._group(news, cooldown_deadline)
+            if self._fire_waiting_roots(news):
+                self._group(news, cooldown_deadline)
             self._escalation.update(news)
             if news.resent:  # what has got worse may explain more than it did
                 self._group(news, cooldown_deadline)
@@ -75,6 +78,26 @@ class Pipeline:
             self.alerts.timers.no_later_than(key, deadline)
         self._grouping.update(news, revised)
         news.updated |= revised.keys()
+
+    def _fire_waiting_roots(self, news: AlertNews) -> bool:
+        """Has a root's alert sent with its first symptom, which proves that it matters. Returns whether any is."""
+        roots = {root.key: root for key in news.firing for root in self._untold_root_of(key)}
+        waiting = [root for root in roots.values() if self.alerts.is_only_waiting(root)]
+        for root in waiting:
+            self.alerts.fire_early(root, news)
+        return bool(waiting)
+
+    def _untold_root_of(self, key: str) -> list[AlertState]:
+        """Returns the alerts on the last object of a symptom's chain, unless that object's owner has been told."""
+        index = self.alerts.index
+        symptom = index.alerts[key]
+        if symptom.shadow or index.is_learned(symptom):  # neither pages anyone
+            return []
+        way = [index.alerts[each] for each in self.diagnoses.of(symptom).cause.path if each in index.alerts]
+        on_root = [alert for alert in way if alert.subject == way[-1].subject]
+        if any(alert.subject == symptom.subject or alert.fired is not None for alert in on_root):
+            return []
+        return [alert for alert in on_root if alert.serious and not alert.hint][-1:]
 
     def _publish(self, news: AlertNews, cooldown_deadline: float) -> None:
         to_publish = set(news.updated)

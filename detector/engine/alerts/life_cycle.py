@@ -1,6 +1,7 @@
 """The one life cycle of an alert: pending, firing, held, resolved."""
 
 import math
+from bisect import bisect_left
 
 from msgspec import Struct, field
 
@@ -29,7 +30,7 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     objects: tuple[Key, ...] = ()  # at most MOST_OBJECTS
     affected: int = 1
     pods: int = 0
-    nodes: tuple[str, ...] = ()  # likewise
+    nodes: tuple[str, ...] = ()  # of all its failing pods, in order
     images: tuple[Key, ...] = ()  # of its subject's template
     suspects: tuple[Suspect, ...] = ()
     ready_to_fire: bool = field(default=False, name="ripe")
@@ -61,9 +62,14 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     def may_turn_critical(self) -> bool:
         return self.is_sent and self.severity != "critical" and not self.severity_is_set
 
+    @property
+    def is_excused(self) -> bool:
+        """Whether more than its wait holds it back, as planned work does."""
+        return self.fired is None and not self.ready_to_fire and self.finding.not_before > self.opened
+
     def fails_on(self, node: str) -> bool:
-        """Whether it has a failing pod there. An alert on more nodes than it can name is taken to fail on all."""
-        return node in self.nodes or len(self.nodes) == MOST_OBJECTS
+        position = bisect_left(self.nodes, node)
+        return self.nodes[position : position + 1] == (node,)
 
 
 def step(alert: AlertState, has_cases: bool, now: float, hold: float) -> float | None:

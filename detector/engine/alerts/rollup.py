@@ -27,7 +27,7 @@ def rolled_up(
     objects = list(dict.fromkeys([lead, *cases, *(key for each in findings for key in each.objects)]))
     pods = [key for key in objects if key.startswith("Pod/")]
     all_nodes = {cluster.node_of(known) for known in map(cluster.objects.get, pods) if known} - {""}
-    nodes = tuple(sorted(all_nodes)[:MOST_OBJECTS])
+    nodes = tuple(sorted(all_nodes))
     is_about_others = bool(finding.objects) and len(objects) > 1
     alert = replace(
         alert,

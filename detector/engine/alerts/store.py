@@ -54,7 +54,7 @@ class AlertStore:
         removed = {alert.name: AlertType(name=alert.name, fires="") for alert in alerts.rows.values()}
         self.index = AlertIndex(cluster, alerts.rows, removed | dict(types))
         self.timers = Timers(tables, "alert-timers")
-        self._throttle = Throttle(tables, "alert")
+        self._throttle = Throttle(tables, "alert", backs_off=False)
 
     @property
     def due(self) -> float:
@@ -177,6 +177,23 @@ class AlertStore:
         for keys in (news.updated, news.firing, news.resent):
             keys.add(alert.key)
 
+    def is_only_waiting(self, alert: AlertState) -> bool:
+        """Whether nothing but the usual wait keeps a pending alert from firing."""
+        if alert.fired is not None or alert.hint:
+            return False
+        usual = self.index.types[alert.name].after or 0.0
+        for key, case in self._cases.of_alert(alert.key).items():
+            wait = self._policy.limits(alert.name, key, case.finding.event_reason).after
+            if case.finding.not_before <= self._cluster.now and wait <= usual:
+                return True
+        return False
+
+    def fire_early(self, alert: AlertState, news: AlertNews) -> None:
+        alert.fired = self._cluster.now
+        self._alerts.touch(alert.key)
+        news.updated.add(alert.key)
+        news.firing.add(alert.key)
+
     def lead_with_new_cases(self, alert: AlertState, earliest: float, latest: float, news: AlertNews) -> None:
         """Has the alert tell of the cases that began after `earliest`. If none did, it got worse at `latest`."""
         cases = self._cases.of_alert(alert.key)
@@ -205,4 +222,5 @@ class AlertStore:
 
 def _as_a_cause(alert: AlertState) -> tuple[object, ...]:
     """Returns all of the alert that a diagnosis, its own or another's, depends on."""
-    return alert.since, alert.serious, alert.is_outage, alert.suspects, alert.nodes, alert.images, alert.weak
+    weight = alert.serious, alert.weak, alert.is_outage, alert.is_excused
+    return alert.since, weight, alert.suspects, alert.nodes, alert.images

@@ -59,7 +59,7 @@ def test_claim_is_lost(lab):
     lab.delete(lost)
 
 
-@fires("ClaimPending", 300, problem="is not bound")
+@fires("ClaimPending", 120, problem="is not bound")  # it is sent with the alert on its consumer
 def test_wait_counts_from_the_first_consumer(lab):
     storage_class(lab, "kubernetes.io/no-provisioner", binding_mode="WaitForFirstConsumer")
     pending = claim(lab)
