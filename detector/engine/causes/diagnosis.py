@@ -20,17 +20,20 @@ class Basis(StrEnum):
     SHARED_IMAGE = "shared-image"
     SHARED_TRAIT = "shared-trait"  # of failing nodes
     SHARED_WORKLOAD = "shared-workload"  # on failing nodes
+    MANY_NODES = "many-nodes"  # they fail together, and share nothing that is known
     MANY_OPERATORS = "many-operators"
     UNKNOWN = "unknown"  # the stored state does not say
 
 
 _SEEN_ON_THE_ROOT = (Basis.ALERT, Basis.DELETED, Basis.SCALED_TO_ZERO)
+_OF_FAILING_NODES = (Basis.SHARED_TRAIT, Basis.SHARED_WORKLOAD, Basis.MANY_NODES)
 
 
 class TraitType(StrEnum):
     """What failing nodes can have in common. The values are stored."""
 
     MESSAGE = "message"  # of the kubelet
+    ZONE = "zone"
     NODE_GROUP = "node group"
     IMAGE = "image"
     KERNEL = "kernel"
@@ -62,6 +65,11 @@ class Diagnosis(Struct, frozen=True, gc=False):
     chain: tuple[Suspect, ...]  # the other objects on the way, the root last
     cause: Cause
 
+    @staticmethod
+    def at(root: Key, phrase: str, cause: Cause) -> "Diagnosis":
+        """Returns a diagnosis whose root is one step away."""
+        return Diagnosis((Suspect(root, phrase),), cause)
+
     def after(self, key: Key, phrase: str) -> "Diagnosis":
         """Returns the same diagnosis, reached by one more step."""
         return Diagnosis((Suspect(key, phrase), *self.chain), self.cause)
@@ -74,4 +82,6 @@ class Diagnosis(Struct, frozen=True, gc=False):
         """Whether this passes through the root of an earlier diagnosis of the same alert."""
         if earlier.cause.id in (alert_key, self.cause.id, *self.cause.path):
             return True
+        if self.cause.basis in _OF_FAILING_NODES and earlier.cause.basis in _OF_FAILING_NODES:
+            return True  # it is the same outage, though each further node can change what they all share
         return any(step.key == earlier.cause.id for step in self.chain)  # a root with no alert is known by its own key

@@ -19,6 +19,7 @@ from detector.observations.facts import Pod, Requirement, Service
 _WORKLOADS = (facts.Deployment, facts.StatefulSet, facts.DaemonSet)
 _WEBHOOK_CONFIGURATIONS = (facts.ValidatingWebhookConfiguration, facts.MutatingWebhookConfiguration)
 _CONTROL_PLANE_NAMESPACES = ("kube-system", "openshift-kube-scheduler", "openshift-kube-controller-manager")
+_NEEDED_BY: dict[Role, tuple[Role, ...]] = {Role.DNS: (Role.NETWORK_PLUGIN,), Role.NETWORK_PLUGIN: ()}
 # Which API an autoscaler reads each type of metric from.
 _METRICS_APIS = {
     "Resource": "metrics.k8s.io",
@@ -129,7 +130,21 @@ def _api_server(index: AlertIndex, key: Key) -> list[Key]:
     return index.subjects_with(Mode.API_SERVER_FAILING)
 
 
+def _can_need(index: AlertIndex, key: Key, role: Role) -> bool:
+    """Whether a pod can depend on the workloads in this role. What they need in order to run cannot."""
+    cluster = index.cluster
+    known, workload = cluster.objects.get(key), cluster.top_owner(key)
+    if known is not None and cluster.is_static(key, known):  # the control plane runs before any of them
+        return False
+    own = role_of(workload)
+    if own is Role.DNS and role is Role.DNS:  # a node's cache asks the cluster's servers, and they do not ask it
+        return kind_of(workload) == facts.DaemonSet.kind
+    return own not in _NEEDED_BY[role]
+
+
 def _cluster_dns(index: AlertIndex, key: Key) -> list[Key]:
+    if not _can_need(index, key, Role.DNS):
+        return []
     return [*index.subjects_in_role(Role.DNS), *index.shared(_removed_in_role, Role.DNS)]
 
 
@@ -145,7 +160,7 @@ def _removed_in_role(index: AlertIndex, role: Role) -> list[Key]:
 def _network_plugins(index: AlertIndex, key: Key) -> Iterator[Key]:
     """Yields the network plugins that fail on this node, or on this pod's node."""
     known = index.cluster.objects.get(key)
-    if known is None:
+    if known is None or not _can_need(index, key, Role.NETWORK_PLUGIN):
         return
     node = index.cluster.node_of(known)
     if isinstance(known.state, facts.Node):

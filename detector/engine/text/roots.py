@@ -23,6 +23,7 @@ _FAULTS = {
     Basis.SHARED_IMAGE: "breaks the workloads that run it",
     Basis.SHARED_TRAIT: "has several failing nodes",
     Basis.SHARED_WORKLOAD: "seems to bring down the nodes that it runs on",
+    Basis.MANY_NODES: "has several failing nodes",
     Basis.MANY_OPERATORS: "has many operators failing at once",
 }
 _IS_MISSING = "is missing, or lacks what its users need from it"
@@ -53,6 +54,7 @@ _FAULTS_OF_THE_NAMED = {
     "Zone": "has lost several nodes at once",
 }
 _GROUNDS = {
+    Basis.MANY_NODES: "They are grouped because each began to fail soon after another. No common cause is known",
     Basis.SHARED_NODE: "Their pods of the same revision are well on other nodes",
     Basis.SHARED_IMAGE: "They began to fail after taking it, and most of its users fail",
     Basis.SHARED_WORKLOAD: (

@@ -102,11 +102,12 @@ def test_a_learned_alert_joins_the_rule_alert_that_explains_it():
     ("zones", "expected"),
     [
         ("aaa", ["Zone/a"]),
-        ("aa", ["Node/node-0", "Node/node-1"]),
-        ("abc", ["Node/node-0", "Node/node-1", "Node/node-2"]),
+        ("aa", ["Zone/a"]),
+        ("ab", ["Node/node-0", "Node/node-1"]),
+        ("abc", ["NodeGroup/not-ready"]),
     ],
 )
-def test_three_nodes_of_one_zone_that_fail_together_have_the_zone_as_their_root(zones, expected):
+def test_nodes_of_one_zone_that_fail_together_have_the_zone_as_their_root(zones, expected):
     lab = Scenario()
     for ready in (True, False):
         for number, zone in enumerate(zones * 2):  # each failing node has a twin that stays well

@@ -4,11 +4,15 @@ import pytest
 from msgspec.structs import replace
 
 from detector.engine.causes import common_factors
-from detector.observations.facts import Container, Exit, Reference
-from tests.engine.incidents.faults import App, alert_state, crashing, ids, kubelet_reports, one, roots
+from detector.observations.facts import Container, ContainerSpec, Exit, Reference
+from tests.engine.incidents.faults import App, alert_state, crashing, kubelet_reports, one, roots
 from tests.scenario import HOUR, MINUTE, Scenario
 
 POOL = "cloud.google.com/gke-nodepool"
+
+
+def with_nothing_shared(failing):
+    return ["NodeGroup/not-ready"] if failing >= 3 else [f"Node/node-{each}" for each in range(failing)]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +73,7 @@ def test_failing_nodes_are_grouped_by_what_the_healthy_ones_lack(trait, failing,
     for number in range(failing + well):
         lab.node(f"node-{number}", ready=number >= failing, **trait)
     lab.wait(3 * MINUTE)
-    assert roots(lab) == (["NodeGroup/gpu"] if is_the_groups else [f"Node/node-{each}" for each in range(failing)])
+    assert roots(lab) == (["NodeGroup/gpu"] if is_the_groups else with_nothing_shared(failing))
 
 
 def test_a_kernel_that_every_node_has_explains_nothing():
@@ -107,7 +111,7 @@ def test_a_workload_that_was_on_each_node_as_it_died_is_the_root(on_nodes, faili
     for number in range(failing):
         lab.node(f"node-{number}", ready=False)
         lab.wait(4 * MINUTE)
-    assert roots(lab) == (["Deployment/hog"] if is_the_workloads else [f"Node/node-{each}" for each in range(failing)])
+    assert roots(lab) == (["Deployment/hog"] if is_the_workloads else with_nothing_shared(failing))
 
 
 def test_a_workload_is_not_picked_from_two_that_were_both_there():
@@ -117,8 +121,7 @@ def test_a_workload_is_not_picked_from_two_that_were_both_there():
         lab.pod(f"other-{number}", owner=owner, node=f"node-{number}")
         lab.node(f"node-{number}", ready=False)
     lab.wait(2 * MINUTE)
-    assert len(ids(lab)) == 3
-    assert one(lab, "NodeNotReady", "node-0").annotations["root"] == "Node node-0"
+    assert roots(lab) == with_nothing_shared(3)
 
 
 @pytest.mark.parametrize("factor", ["node", "group", "workload"])
@@ -197,7 +200,7 @@ def test_a_daemon_set_is_not_blamed_for_being_on_its_nodes():
         lab.pod(f"driver-{number}", owner=Reference("DaemonSet", "driver"), node=f"node-{number}")
         lab.node(f"node-{number}", ready=False)
     lab.wait(2 * MINUTE)
-    assert len(roots(lab)) == 3
+    assert roots(lab) == with_nothing_shared(3)
 
 
 def test_an_image_is_not_the_root_of_what_began_before_it_was_taken_or_cannot_come_from_it():
@@ -269,12 +272,12 @@ def test_a_node_is_the_root_of_like_failures_whose_peers_are_ready(ways, is_peer
     assert (roots(lab) == ["Node/node-b"]) == is_the_nodes
 
 
-def test_a_node_that_is_known_from_events_alone_is_in_no_group():
+def test_a_node_that_is_known_from_events_alone_shares_no_trait():
     lab = Scenario(events_only=True, rules={"NodeNotReady": {"after": "0s"}})
     for name in ("a", "b", "c"):
         lab.event(Reference("Node", name), "NodeNotReady", warning=False)
     lab.wait(2 * MINUTE)
-    assert (len(roots(lab)), lab.engine.errors()) == (3, {})
+    assert roots(lab) == with_nothing_shared(3)
 
 
 def test_a_trait_that_is_unknown_is_not_shared():
@@ -313,3 +316,80 @@ def test_a_workload_that_has_long_run_an_image_is_not_put_down_to_it():
 def test_a_workload_counts_from_its_first_alert():
     alerts = [alert_state(name, "Deployment/shop/web", opened) for name, opened in (("A", 2.0), ("B", 1.0), ("C", 3.0))]
     assert common_factors._first_onsets(alerts) == {"Deployment/shop/web": 1.0}
+
+
+def ends(lab, code=1, message="", name="main"):
+    return replace(crashing(lab), name=name, exit=Exit(code, "Error", message, lab.now - 1, lab.now))
+
+
+DIFFERENT_ENDS = [
+    ([(1, "")] * 3, True),
+    ([(1, f"cannot load library from /app/{number}") for number in range(3)], True),
+    ([(1, ""), (2, ""), (139, "")], False),
+    ([(1, "database password is wrong"), (1, "unknown flag given here"), (1, "no space left on device")], False),
+]
+
+
+@pytest.mark.parametrize(("endings", "is_shared"), DIFFERENT_ENDS)
+@pytest.mark.parametrize("root", ["Image/proxy:2", "Node/node-b"])
+def test_workloads_that_crash_for_different_reasons_have_no_common_factor(root, endings, is_shared):
+    lab = Scenario()
+    for number, ending in enumerate(endings):
+        app = App(lab, f"web-{number}", nodes=("node-b", "node-a"))
+        if root.startswith("Image"):
+            app.release(image="proxy:2")
+        app.fail(ends(lab, *ending), only=0)
+    lab.wait(MINUTE)
+    assert roots(lab) == ([root] if is_shared else [f"Deployment/web-{number}" for number in range(3)])
+
+
+def test_an_image_is_not_the_root_of_a_workload_that_fails_in_another_mode():
+    lab = Scenario()
+    apps = [App(lab, name) for name in ("a", "b", "odd")]
+    for app in apps:
+        app.release(image="proxy:2")
+    apps[0].crash()
+    apps[1].crash()
+    apps[2].fail(Container("main", "", "waiting", False, 0, None, "CreateContainerConfigError"))
+    lab.wait(3 * MINUTE)
+    assert roots(lab) == ["Deployment/odd", "Image/proxy:2"]
+
+
+@pytest.mark.parametrize(
+    ("failing", "expected"), [("proxy", ["Image/proxy:2"]), ("main", ["Deployment/a", "Deployment/b"])]
+)
+def test_a_sidecar_is_not_blamed_for_a_container_that_has_a_new_image_of_its_own(failing, expected):
+    lab = Scenario()
+    for name in ("a", "b"):
+        app = App(lab, name)
+        containers = (ContainerSpec("main", f"{name}:2"), ContainerSpec("proxy", "proxy:2"))
+        template = replace(app.deployment.template, containers=containers)
+        app.deployment = lab.change(app.deployment, uid=lab.uid(), created=lab.now, template=template)
+        app.fail(ends(lab, name=failing))
+    lab.wait(MINUTE)
+    assert roots(lab) == expected
+
+
+@pytest.mark.parametrize(("released_before", "is_the_nodes"), [(MINUTE, False), (HOUR, True)])
+def test_a_node_is_not_blamed_for_workloads_that_each_have_a_fresh_release(released_before, is_the_nodes):
+    lab = Scenario()
+    apps = [App(lab, f"web-{number}", nodes=("node-b", "node-a")) for number in range(3)]
+    for app in apps:
+        app.release(image=f"{app.name}:2")
+    lab.wait(released_before)
+    for app in apps:
+        app.crash(only=0)
+    lab.wait(MINUTE)
+    assert roots(lab) == (["Node/node-b"] if is_the_nodes else [f"Deployment/{app.name}" for app in apps])
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet"])
+@pytest.mark.parametrize(("peers_revision", "is_the_nodes"), [("new", True), ("old", False)])
+def test_pods_of_an_old_revision_do_not_put_a_node_at_fault(kind, peers_revision, is_the_nodes):
+    lab = Scenario()
+    for name in "abc":
+        owner, label = Reference(kind, name), "controller-revision-hash"
+        lab.pod(f"{name}-0", owner=owner, labels={label: peers_revision})
+        lab.pod(f"{name}-1", owner=owner, labels={label: "new"}, node="node-b", ready=False, containers=(ends(lab),))
+    lab.wait(MINUTE)
+    assert roots(lab) == (["Node/node-b"] if is_the_nodes else [f"{kind}/{name}" for name in "abc"])

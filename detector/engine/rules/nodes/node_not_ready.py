@@ -2,8 +2,7 @@ from itertools import islice
 
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.findings import Finding, Suspect
-from detector.engine.base.keys import key_of
+from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence, evidence
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model import planned_maintenance
@@ -16,7 +15,6 @@ _JOINING = 20 * MINUTE  # a large image of the network plugin, or a GPU's driver
 _FIRST_STATUS = 3 * MINUTE  # a condition that is set this soon after the node's creation is its first
 _MANY, _AT_ONCE = 3, 10 * MINUTE  # two nodes may fail together by chance
 _REPORT_STANDS = HOUR  # the event is written once; after its time to live, the recovery's may be gone as well
-_ZONE = "topology.kubernetes.io/zone"
 
 
 @rule(
@@ -32,12 +30,12 @@ def check(context: RuleContext) -> Finding | None:
     loss = evidence(context, Node, _in_state, _in_events)
     if loss is None:
         return None
-    is_one_of_many = _failed_together(context, loss.since)
+    # Once it is known to be one of many, each further node need not have it evaluated again.
+    was_one_of_many = context.previous is not None and context.previous.critical and context.was_ready_to_fire
     return loss.finding(
         "is not ready",
         excused_until=context.excused_until(loss.since, [context.subject.name]),
-        critical=is_one_of_many,
-        suspects=_its_zone(context, loss.since) if is_one_of_many else (),
+        critical=was_one_of_many or _failed_together(context, loss.since),
     )
 
 
@@ -66,26 +64,14 @@ def _joining_until(context: RuleContext, node: Node, since: float | None) -> flo
     return 0.0 if has_been_ready else node.created + _JOINING
 
 
-def _its_zone(context: RuleContext, since: float | None) -> tuple[Suspect, ...]:
-    labels = context.state.labels if context.state else None
-    zone = labels.get(_ZONE) if labels else None
-    if not zone or not _failed_together(context, since, zone):
-        return ()
-    return (Suspect(key_of("Zone", "", zone), "failed with other nodes of", "always"),)
-
-
-def _failed_together(context: RuleContext, since: float | None, zone: str | None = None) -> bool:
+def _failed_together(context: RuleContext, since: float | None) -> bool:
     failures = context.shared(_unplanned_failures)
-    near = (
-        failed
-        for failed, its_zone in failures
-        if zone in (None, its_zone) and (since is None or failed is None or abs(failed - since) <= _AT_ONCE)
-    )
+    near = (failed for failed in failures if since is None or failed is None or abs(failed - since) <= _AT_ONCE)
     return len(list(islice(near, _MANY))) == _MANY
 
 
-def _unplanned_failures(cluster: Cluster) -> list[tuple[float | None, str]]:
-    """Returns the time and the zone of each node that is not ready, and is neither new nor meant to be away."""
+def _unplanned_failures(cluster: Cluster) -> list[float | None]:
+    """Returns when each node failed that is not ready, and is neither new nor meant to be away."""
     failures = []
     for key in sorted(cluster.subset(NOT_READY_NODES)):
         node = cluster.state(key, Node)
@@ -94,5 +80,5 @@ def _unplanned_failures(cluster: Cluster) -> list[tuple[float | None, str]]:
             continue
         is_joining = ready.since is not None and ready.since < (node.created or 0) + _FIRST_STATUS
         if not is_joining and not planned_maintenance.quiet_until(cluster, node.name, cluster.now):
-            failures.append((ready.since, (node.labels or {}).get(_ZONE, "")))
+            failures.append(ready.since)
     return failures
