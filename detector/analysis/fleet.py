@@ -35,6 +35,15 @@ class Fleet:
             engine.evaluator.lapsed = {}
         self.play(observations)
 
+    def play_listing(self, observations: Iterable[Observation], cluster: str) -> None:
+        """Plays a watcher's one list, to be judged as a file is.
+
+        Its heartbeat says what is covered. No more will follow, so no rule may count a wait from its first sight.
+        """
+        self.play(observations)
+        for engine in self._engines_of(cluster or self._default_cluster()):
+            engine.watch_status.heard = None
+
     def status_paths(self, kind: str) -> list[str]:
         """Returns the fields of a qualified kind's status that users' rules name."""
         name, _, group = kind.partition(".")

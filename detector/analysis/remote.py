@@ -15,7 +15,7 @@ from detector.config.values import HOUR
 from detector.engine.base import words
 from detector.errors import DetectorError
 from detector.observations import wire
-from detector.observations.facts import Heartbeat, Listed, Observation
+from detector.observations.facts import Fact, Heartbeat, Lease, Listed, Observation
 
 
 async def play_live(fleet: Fleet, settings: Settings, namespaces: tuple[str, ...]) -> InputSummary:
@@ -32,14 +32,22 @@ async def play_live(fleet: Fleet, settings: Settings, namespaces: tuple[str, ...
     skipped = _by_reason(heartbeat.unseen | heartbeat.unseen_optional)
     if not heartbeat.sees:
         raise DetectorError("\n".join(["nothing could be listed:", *skipped]))
-    facts = [each.fact for each in observations if not isinstance(each.fact, Heartbeat)]
+    facts = [_as_of(last.time, each) for each in observations if not isinstance(each.fact, Heartbeat)]
     # As one moment, and evaluated on whatever could be listed.
     moment = [replace(heartbeat, unseen={}), *facts]
-    fleet.play(Observation(last.time, fact, cluster=last.cluster) for fact in moment)
+    fleet.play_listing((Observation(last.time, fact, cluster=last.cluster) for fact in moment), last.cluster)
     count = sum(not isinstance(fact, Listed) for fact in facts)
     if only := kubernetes.namespaces.only:
         skipped.append(f"nodes, and all else outside {words.listed(only)}, were not asked for")
     return InputSummary([f"cluster {last.cluster}: {count:,} objects and events"], skipped)
+
+
+def _as_of(time: float, observation: Observation) -> Fact:
+    """Returns the fact for that later time. Lists can take minutes, which makes no Lease staler."""
+    fact = observation.fact
+    if isinstance(fact, Lease) and fact.renewed:
+        return replace(fact, renewed=fact.renewed + max(0.0, time - observation.time))
+    return fact
 
 
 def _by_reason(unseen: dict[str, str]) -> list[str]:

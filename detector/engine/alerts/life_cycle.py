@@ -27,6 +27,7 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     example: Key = ""  # the object of that finding, if it is not the subject
     cases: int = 1
     since: Time | None = None
+    latest_onset: Time | None = None  # where `since` is only the earliest that it can have begun
     objects: tuple[Key, ...] = ()  # at most MOST_OBJECTS
     affected: int = 1
     pods: int = 0

@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from detector.config.rules import Severity
 from detector.config.settings import label_name
+from detector.engine.alerts.latest_onset import latest_onset
 from detector.engine.alerts.life_cycle import MOST_OBJECTS, AlertState
+from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import NOT_YET, AlertType, Finding, Suspect
 from detector.engine.base.keys import Key
 from detector.engine.evaluation.cases import Case
@@ -29,12 +31,15 @@ def rolled_up(
     all_nodes = {cluster.node_of(known) for known in map(cluster.objects.get, pods) if known} - {""}
     nodes = tuple(sorted(all_nodes))
     is_about_others = bool(finding.objects) and len(objects) > 1
+    since = _since(alert, findings)
+    is_new_loop = row.failure_mode is FailureMode.CRASHING and alert.fired is None
     alert = replace(
         alert,
         finding=replace(finding, objects=(), suspects=()),  # those of all the cases are summed up below
         example="" if lead in (alert.subject, cluster.key) else lead,  # a rule on the cluster chooses its subject
         cases=len(cases),
-        since=_since(alert, findings),
+        since=since,
+        latest_onset=latest_onset(cluster, pods, since) if is_new_loop else alert.latest_onset,
         objects=tuple(objects[:MOST_OBJECTS]),
         affected=len(objects) - 1 if is_about_others else len(objects),
         pods=len(pods),

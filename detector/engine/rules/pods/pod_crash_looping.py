@@ -5,9 +5,9 @@ from detector.engine.base.findings import NOT_YET, Finding
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.evidence import Evidence, evidence, of_signal
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model import restart_delays
 from detector.engine.model.object_state import Signal
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules.pods import _back_off
 from detector.engine.rules.pods._mechanisms import (
     failing_probe,
     fatal_probe_message,
@@ -87,7 +87,7 @@ def _mechanism(context: RuleContext, name: str, crashing: Container | None) -> t
 
 def _in_events(context: RuleContext) -> Evidence | None:
     """Finds a crash loop by how long BackOff events have gone on, since their count is not that of restarts."""
-    needed = min(_back_off.spent_on(context.limits.count), context.limits.window)
+    needed = min(restart_delays.spent_on(context.limits.count), context.limits.window)
     for name, signal in context.object.signals_of(SignalName.BACK_OFF):
         if context.ongoing(signal) and not _was_resized(context, name, signal.last):
             is_long_enough = signal.last - signal.began >= needed
@@ -187,7 +187,7 @@ def _recent_restarts(context: RuleContext, pod: Pod, container: Container, back_
         return total
     restarted = context.object.signal(SignalName.RESTARTED.of(container.name))
     seen = restarted.count(start) if restarted else 0
-    if (in_a_row := _back_off.crashes_in_a_row(container.message)) is not None:
+    if (in_a_row := restart_delays.crashes_in_a_row(container.message)) is not None:
         return min(total, max(seen, in_a_row))
     if context.object.changed is not None:
         return min(total, seen)
@@ -207,7 +207,7 @@ def _age_shows_a_loop(context: RuleContext, pod: Pod, container: Container) -> b
         return False
     last_crash = _last_crash(container)
     if last_crash is None:  # as in the table of an old kubectl, where a few restarts may all be from the start
-        if restarts <= _back_off.RESTARTS_BEFORE_LONGEST:
+        if restarts <= restart_delays.RESTARTS_BEFORE_LONGEST:
             return False
         last_crash = context.object.first_seen
     return (last_crash - pod.created) / restarts <= limits.window / limits.count
@@ -219,7 +219,7 @@ def _recovered_at(context: RuleContext, pod: Pod, container: Container) -> float
         return stable_at(container)
     # A row gives the time of the last crash, if any. The container started a back-off later.
     crashed = _last_crash(container) or context.object.first_seen
-    return crashed + _back_off.before_restart(container.restarts or 0) + STABLE
+    return crashed + restart_delays.before_restart(container.restarts or 0) + STABLE
 
 
 def _onset(context: RuleContext, pod: Pod, container: Container, back_off: Signal | None, by_age: bool) -> float | None:
@@ -235,7 +235,7 @@ def _onset(context: RuleContext, pod: Pod, container: Container, back_off: Signa
         return since
     if (container.restarts or 0) <= context.limits.count:
         return since
-    is_too_late = since > context.now - _back_off.spent_on(
-        min(container.restarts or 0, _back_off.RESTARTS_BEFORE_LONGEST) - 1
+    is_too_late = since > context.now - restart_delays.spent_on(
+        min(container.restarts or 0, restart_delays.RESTARTS_BEFORE_LONGEST) - 1
     )
     return None if is_too_late and context.previous is None else since
