@@ -67,9 +67,7 @@ class App:
         """With no probe, a container is ready while it runs, so each crash moves the time of every condition."""
         end = {"exitCode": 1, "reason": "Error", "startedAt": ago(last_crash + 2), "finishedAt": ago(last_crash)}
         waiting = {"reason": "CrashLoopBackOff", "message": "back-off 5m0s restarting failed container"}
-        self._report(
-            False, last_crash, restartCount=6, state={"waiting": waiting}, lastState={"terminated": end}
-        )
+        self._report(False, last_crash, restartCount=6, state={"waiting": waiting}, lastState={"terminated": end})
 
     def lose_selector(self):
         self.server.patch(self.service, spec={"selector": {"app": "other"}})
@@ -106,7 +104,8 @@ def test_a_dead_database_is_one_incident_however_it_is_looked_at(apiserver, star
     databases = {name: App(apiserver, apiserver.create_namespace(name), "db") for name in DEATHS}
     clients = [App(apiserver, namespace, name, calls="db") for namespace in DEATHS for name in CLIENTS]
     # The API server makes every object seconds old, which is too young for any wait to have been served.
-    config = {"cluster": "lab", "kubernetes": {"heartbeat": "500ms"}, "rules": {"ServiceWithoutEndpoints": {"after": "0s"}}}
+    rules = {"ServiceWithoutEndpoints": {"after": "0s"}}
+    config = {"cluster": "lab", "kubernetes": {"heartbeat": "500ms"}, "rules": rules}
     (config_file := tmp_path / "config.json").write_text(json.dumps(config))
     service = start_detector("run", "--kubeconfig", apiserver.kubeconfig, config=config).ready()
     for namespace, die in DEATHS.items():
@@ -126,16 +125,6 @@ def test_a_dead_database_is_one_incident_however_it_is_looked_at(apiserver, star
         "dump": report(dump(apiserver, tmp_path / "dump.json"), "--config", config_file),
     }
     found = {(way, death): roots_in(told["incidents"], death) for way, told in answers.items() for death in DEATHS}
-        for i in t["incidents"]:
-            print(
-                "X",
-                w,
-                i["root"]["namespace"],
-                i["root"]["name"],
-                i["firing"],
-                i["pending"],
-                i["hints"],
-                i["summary"][:60],
     assert found == {(way, death): ["Service/db" if death == "selector" else "Deployment/db"] for way, death in found}
 
 
