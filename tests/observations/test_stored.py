@@ -1,8 +1,10 @@
-"""The golden file of the records that the first release did not have. It is never edited."""
+"""The golden files of the records that the first release did not have. They are never edited."""
 
 import json
 import re
 from typing import get_args
+
+import pytest
 
 from detector.observations import facts, kinds, wire
 from tests.scenario import DATA, ROOT
@@ -10,8 +12,9 @@ from tests.scenario import DATA, ROOT
 GOLDEN = DATA / "golden"
 
 
-def test_records_of_the_later_kinds_open_whole():
-    lines = (GOLDEN / "records-v1-later-kinds.jsonl").read_bytes().splitlines()
+@pytest.mark.parametrize("name", ["records-v1-later-kinds.jsonl", "records-v1-tracked.jsonl"])
+def test_records_of_the_later_kinds_open_whole(name):
+    lines = (GOLDEN / name).read_bytes().splitlines()
     for line in lines:
         assert json.loads(wire.encode(wire.decode(line)))["fact"].items() >= json.loads(line)["fact"].items()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from detector.engine.base import words
 from detector.engine.base.keys import kind_of, subject_of, title
 from detector.engine.model.change_log import ChangeRow, ChangeType
-from detector.engine.model.fields import NONE
+from detector.engine.model.fields import NONE, TAINT
 from detector.engine.output import Change
 from detector.observations.facts import Applier, Tool
 
@@ -93,6 +93,8 @@ def _what(row: ChangeRow) -> str:
 
 
 def _edit(row: ChangeRow) -> str:
+    if row.old == NONE and row.aspect == TAINT:
+        return f": {row.field} ({row.new}) was added"
     if row.old == NONE:
         return f": {row.field} was set to {row.new}" if row.new else f": {row.field} was added"
     if row.new == NONE:

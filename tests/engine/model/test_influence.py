@@ -142,6 +142,7 @@ def test_a_taint_bears_on_those_that_could_run_there_and_do_not_tolerate_it(worl
     world.edit(world.put(FAST_NODE), {"spec": {"taints": [{"key": "team", "value": "ml", "effect": "NoExecute"}]}})
     assert [(each.tie, each.needs_restart) for each in world.bearing()] == [(Tie.SELECTOR, False)]
     assert [each.tie for each in world.bearing(BYSTANDER)] == [Tie.CONVENTION]
+    assert world.engine.changes()[0].text == "Node node-c: taint team (NoExecute) was added by kubectl-edit."
     assert world.bearing(tolerant) == world.bearing(elsewhere) == []
 
 
