@@ -146,7 +146,9 @@ def _wave_of(index: AlertIndex, failures: Sequence[_Failure]) -> _Wave:
     """Returns the wave. Nodes that are back count too, or the last few to recover would seem to share a cause."""
     began, nodes = failures[0].began, [each.node for each in failures]
     traits = [trait for trait in _traits_of(nodes[0]) if _all_have(nodes, trait)]
-    back = [node for node in index.shared(_all_nodes) if _has_recovered(index, node, began)] if traits else []
+    failing = {node.name for node in nodes if node}
+    others = (node for node in index.shared(_all_nodes) if node.name not in failing) if traits else ()
+    back = [node for node in others if _has_recovered(index, node, began)]
     return _Wave(began, [trait for trait in traits if trait.type is TraitType.MESSAGE or _all_have(back, trait)])
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from itertools import islice
 
 from detector.config.values import HOUR, MINUTE
@@ -65,20 +66,28 @@ def _joining_until(context: RuleContext, node: Node, since: float | None) -> flo
 
 
 def _failed_together(context: RuleContext, since: float | None) -> bool:
-    failures = context.shared(_unplanned_failures)
+    # In a large outage the latest few settle it for a node that has just failed, without a look at the others' plans.
+    return any(_many_are_near(context.shared(_unplanned_failures, most), since) for most in (_MANY, None))
+
+
+def _many_are_near(failures: list[float | None], since: float | None) -> bool:
     near = (failed for failed in failures if since is None or failed is None or abs(failed - since) <= _AT_ONCE)
     return len(list(islice(near, _MANY))) == _MANY
 
 
-def _unplanned_failures(cluster: Cluster) -> list[float | None]:
-    """Returns when each node failed that is not ready, and is neither new nor meant to be away."""
-    failures = []
-    for key in sorted(cluster.subset(NOT_READY_NODES)):
+def _unplanned_failures(cluster: Cluster, most: int | None) -> list[float | None]:
+    """Returns when nodes failed that are not meant to be away, the latest first."""
+    failures = sorted(_failures(cluster), key=lambda each: (-(each[0] or 0.0), each[1]))
+    unplanned = (since for since, name in failures if not planned_maintenance.quiet_until(cluster, name, cluster.now))
+    return list(islice(unplanned, most))
+
+
+def _failures(cluster: Cluster) -> Iterator[tuple[float | None, str]]:
+    """Yields the time and the name of each node that is not ready, and is not new."""
+    for key in cluster.subset(NOT_READY_NODES):
         node = cluster.state(key, Node)
         ready = node.condition("Ready") if node else None
         if node is None or ready is None:
             continue
-        is_joining = ready.since is not None and ready.since < (node.created or 0) + _FIRST_STATUS
-        if not is_joining and not planned_maintenance.quiet_until(cluster, node.name, cluster.now):
-            failures.append(ready.since)
-    return failures
+        if ready.since is None or ready.since >= (node.created or 0) + _FIRST_STATUS:
+            yield ready.since, node.name
