@@ -107,12 +107,14 @@ class Follower:
                 self._problems.clear()
                 await asyncio.sleep(began + 1 - time.monotonic())  # a proxy may end every watch at once
             except ApiError as error:
+                was_allowed = self._list_began is not None and not self.forbidden
                 self.failed(error)
                 if time.monotonic() - began > _LAST_RETRY:
                     backoff.reset()
                 if error.status != 410:  # routine on a quiet watch, and cured by the next list
                     self._problems.report(self.problem)
-                if self.forbidden and not self.kind.required:
+                # An API server that has just started may refuse what it allowed, so one refusal is not believed.
+                if self.forbidden and not self.kind.required and not was_allowed:
                     await self._rest(self._tuning.forbidden_retry)
                 else:
                     await backoff.wait(at_least=_least_wait(error))
