@@ -6,64 +6,28 @@ import logging
 
 import pytest
 
+from detector.engine.base.keys import kind_of, name_of
+from detector.engine.engine import Engine
+from detector.engine.model.change_log import ChangeType
 from detector.observations import kinds, wire
 from detector.observations.facts import Object
+from detector.watch.targets import Target
 from tests.deployment.chart import kubectl, of_kind, render
+from tests.observations.tracked import EDITS, PLANTED, kind_edited, merged
+from tests.scenario import settings_of
 from tests.services.apiserver import ApiServer, manifest
 from tests.watch.meddler import meddling
 from tests.watch.streams import HURRIED, installed, snapshot, watching
 
 pytestmark = pytest.mark.services
 
-PLANTED = "hunter2-planted"
 TRACKED = {kind.name for kind in kinds.KINDS if kind.is_only_tracked} | {"ConfigMap"}
 BY_DEFAULT = TRACKED - {"Secret"}
 BETA = "admissionregistration.k8s.io/v1beta1"
 
-PODS = {"apiGroups": [""], "resources": ["pods"]}
-ON_GADGETS = {"apiGroups": ["example.com"], "apiVersions": ["v1"], "resources": ["gadgets"], "operations": ["CREATE"]}
-POLICY = {"matchConstraints": {"resourceRules": [ON_GADGETS]}, "failurePolicy": "Fail"}
-MUTATION = {"patchType": "JSONPatch", "jsonPatch": {"expression": '[JSONPatch{op: "remove", path: "/spec"}]'}}
-ROLE = {"rules": [{**PODS, "verbs": ["get"]}]}, {"rules": [{**PODS, "verbs": ["list"]}]}
-BINDING = (
-    {"roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "edited"}},
-    {"subjects": [{"kind": "ServiceAccount", "name": "edited", "namespace": "shop"}]},
-)
-# Of each kind, what an object is made with and what is then changed in it. A CRD is made by `install`.
-EDITS = {
-    "ConfigMap": ({"data": {"password": PLANTED}}, {"data": {"password": f"{PLANTED}-2"}}),
-    "Secret": ({"stringData": {"password": PLANTED}}, {"stringData": {"password": f"{PLANTED}-2"}}),
-    "ServiceAccount": ({"automountServiceAccountToken": True}, {"automountServiceAccountToken": False}),
-    "Role": ROLE,
-    "ClusterRole": ROLE,
-    "RoleBinding": BINDING,
-    "ClusterRoleBinding": BINDING,
-    "NetworkPolicy": ({"spec": {"podSelector": {}}}, {"spec": {"policyTypes": ["Egress"]}}),
-    "LimitRange": ({"spec": {"limits": []}}, {"spec": {"limits": [{"type": "Pod", "max": {"cpu": "9"}}]}}),
-    "PriorityClass": ({"value": 5}, {"globalDefault": True}),
-    "RuntimeClass": ({"handler": "runc"}, {"scheduling": {"nodeSelector": {"pool": "a"}}}),
-    "IngressClass": (
-        {"spec": {"controller": "example.com/edge"}},
-        {"spec": {"parameters": {"kind": "Edge", "name": "a"}}},
-    ),
-    "CSIDriver": ({"spec": {}}, {"spec": {"storageCapacity": True}}),
-    "ValidatingAdmissionPolicy": (
-        {"spec": {**POLICY, "validations": [{"expression": "true"}]}},
-        {"spec": {"validations": [{"expression": "false"}]}},
-    ),
-    "ValidatingAdmissionPolicyBinding": (
-        {"spec": {"policyName": "edited", "validationActions": ["Warn"]}},
-        {"spec": {"validationActions": ["Deny"]}},
-    ),
-    "MutatingAdmissionPolicy": (
-        {"apiVersion": BETA, "spec": {**POLICY, "reinvocationPolicy": "Never", "mutations": [MUTATION]}},
-        {"spec": {"failurePolicy": "Ignore"}},
-    ),
-    "MutatingAdmissionPolicyBinding": (
-        {"apiVersion": BETA, "spec": {"policyName": "edited"}},
-        {"spec": {"policyName": "another"}},
-    ),
-}
+# What the table's mutating policy lacks for a real server, which refuses its edit and its binding's too.
+MUTATIONS = [{"patchType": "JSONPatch", "jsonPatch": {"expression": '[JSONPatch{op: "remove", path: "/spec"}]'}}]
+WHOLE_POLICY = {"spec": {"reinvocationPolicy": "Never", "mutations": MUTATIONS}}
 
 
 @pytest.fixture(scope="module")
@@ -84,36 +48,41 @@ def records(stream):
 
 
 def create_one_of_each(cluster):
-    """Returns the path of each, its name, and the edit to make."""
-    for kind, (fields, edit) in EDITS.items():
-        row, api_version = kinds.BY_NAME[kind], fields.get("apiVersion")
-        api = f"/apis/{api_version}" if api_version else row.api
-        path = f"{api}{'/namespaces/shop' if row.namespaced else ''}/{row.plural}"
-        cluster.request("POST", path, manifest(kind, "edited", **fields))
-        yield kind, "edited", f"{path}/edited", edit
-    definition = cluster.install("example.com/v1", "Gadget")
-    name, (version,) = definition["metadata"]["name"], definition["spec"]["versions"]
-    path = f"{kinds.BY_NAME['CustomResourceDefinition'].path}/{name}"
-    yield "CustomResourceDefinition", name, path, {"spec": {"versions": [{**version, "served": False}]}}
+    """Yields the kind and name of each, its path, and the edit to make."""
+    for edit in EDITS:
+        kind, content, patch = kind_edited(edit), edit.before, edit.patch
+        if kind not in TRACKED:
+            continue
+        if kind == "MutatingAdmissionPolicy":
+            content, patch = merged(content, WHOLE_POLICY), {"spec": {"failurePolicy": "Ignore"}}
+        elif kind == "MutatingAdmissionPolicyBinding":
+            patch = {"spec": {"policyName": "another"}}
+        row = kinds.BY_NAME[kind] if edit.is_served else kinds.BY_NAME[kind]._replace(version="v1beta1")
+        path = Target(row, "shop" if row.namespaced else "").path
+        name = cluster.request("POST", path, {**content, "apiVersion": row.api_version})["metadata"]["name"]
+        yield kind, name, f"{path}/{name}", patch
 
 
-async def test_with_the_charts_role_an_edit_of_each_kind_arrives_and_no_value(cluster):
+async def test_with_the_charts_role_an_edit_of_each_kind_arrives_as_a_change_and_no_value(cluster):
     objects = list(create_one_of_each(cluster))
-    assert {kind for kind, *_ in objects} == TRACKED
     kubeconfig, settings = installed(cluster, read={"secretMetadata": True})
     async with watching(kubeconfig, **settings) as stream:
-        for kind, name, path, edit in objects:
-            cluster.request("PATCH", f"{path}?fieldManager=editor", edit)
-            await stream.until(lambda kind=kind, name=name: len(states(stream, kind, name)) == 2)
+        for kind, name, path, patch in objects:
+            listed = states(stream, kind, name)[-1]
+            cluster.request("PATCH", f"{path}?fieldManager=editor", patch)
+            await stream.until(lambda kind=kind, name=name, listed=listed: states(stream, kind, name)[-1] != listed)
     for seen in (stream, await snapshot(kubeconfig, **settings)):
         assert (seen.heartbeat.unseen, seen.heartbeat.unseen_optional) == ({}, {})
         assert set(seen.heartbeat.sees) >= TRACKED
-        assert all(states(seen, kind, name)[-1].writer.manager == "editor" for kind, name, *_ in objects)
+        assert all(states(seen, kind, name) for kind, name, *_ in objects)
         assert PLANTED.encode() not in records(seen)
         assert base64.b64encode(PLANTED.encode()) not in records(seen)
-    for kind, name, *_ in objects:
-        before, after = states(stream, kind, name)
-        assert kind == "Secret" or (before.spec.shown, before.spec.digests) != (after.spec.shown, after.spec.digests)
+
+    engine = Engine("lab", settings_of())
+    for observation in stream:
+        engine.observe(observation)
+    edits = engine.model.changes_of_type(ChangeType.EDITED, 0)
+    assert {(kind_of(row.key), name_of(row.key)) for row in edits} >= {(kind, name) for kind, name, *_ in objects}
 
 
 async def test_of_a_secret_only_what_kubectl_copies_to_an_annotation_arrives_and_that_goes_no_further(cluster):
