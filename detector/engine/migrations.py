@@ -237,6 +237,7 @@ def _incident(id: str, old: Row, root_alerts: Mapping[Key, Row]) -> Row:
         "primary_alert": old.get("speaker", ""),
         "impact": _impact(old.get("impact")),
         "changes": list(map(_change_row, old.get("changes", ()))),
+        "blamed": len(old.get("changes", ())),  # as people have been told
     }
 
 

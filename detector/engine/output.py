@@ -58,6 +58,15 @@ class Change(Struct, frozen=True):
     release: str = ""  # that the object is part of, such as "Helm release shop/web"
     cause: str = ""  # its kubernetes.io/change-cause
     rival: str = ""  # the writer with whom `writer` keeps undoing each other
+    blamed: bool = False  # else it is only of about the right time and place
+
+
+class PossibleCause(Struct, frozen=True):
+    subject: Subject
+    text: str  # a whole sentence
+    change: Change | None  # where that is what would be at fault
+    points: float  # of its evidence; they only order the causes of one incident
+    evidence: tuple[str, ...]  # whole sentences: what speaks for it, and then what speaks against
 
 
 class Incident(Struct, frozen=True):
@@ -80,10 +89,14 @@ class Incident(Struct, frozen=True):
     runbook_url: str
     namespaces: tuple[str, ...]
     chain: tuple[Step, ...] = ()  # the longest one
-    changes: tuple[Change, ...] = ()  # those that may have caused it, the likeliest first
-    undo: str = ""  # a command that writes, and takes the likeliest change back
+    changes: tuple[Change, ...] = ()  # the blamed first, and then others of about that time
+    undo: str = ""  # a command that writes, and takes the blamed change back
     merged: tuple[str, ...] = ()  # the ids of incidents that turned out to be this one; their alerts keep those ids
     hints: int = 0  # an incident of hints alone has no firing or pending alert
+    confident: bool = False  # the first of `causes` is the cause; else each is only possible
+    certainty: str = ""  # that in sentences, with the evidence
+    causes: tuple[PossibleCause, ...] = ()  # at most three, the likeliest first
+    ruled_out: tuple[str, ...] = ()  # whole sentences
 
 
 class Transition(Struct, frozen=True, gc=False):

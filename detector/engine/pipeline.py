@@ -77,7 +77,10 @@ class Pipeline:
         for key, deadline in deadlines.items():
             self.alerts.timers.no_later_than(key, deadline)
         self._grouping.update(news, revised)
-        news.updated |= revised.keys()
+        reassessed, self.diagnoses.reassessed = self.diagnoses.reassessed, set()
+        for key in reassessed:
+            self._grouping.touch(self.alerts.index.alerts[key])
+        news.updated |= {*revised, *reassessed}
 
     def _fire_waiting_roots(self, news: AlertNews) -> bool:
         """Has a root's alert sent with its first symptom, which proves that it matters. Returns whether any is."""

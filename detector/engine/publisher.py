@@ -146,7 +146,7 @@ class Publisher:
 
     def _annotations(self, state: AlertState, incident: OpenIncident, undo_commands: dict[str, str]) -> dict[str, str]:
         if incident.key not in undo_commands:
-            steps = whole.of_incident(self._diagnoses, incident)
+            steps = whole.of_incident(self._diagnoses, incident, self._grouping.alerts_of(incident))
             undo_commands[incident.key] = shared_parts.undo_command(self._cluster, steps)
         root = self._root_text(incident)
         return alert_text.annotations_of(self._diagnoses, state, incident, root, undo_commands[incident.key])

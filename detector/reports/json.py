@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from detector.engine.output import Alert, Change, Incident, Step
+from detector.engine.output import Alert, Change, Incident, PossibleCause, Step
 from detector.reports.report import ClusterReport, Report
 from detector.reports.wording import runbook
 
@@ -74,6 +74,10 @@ def _incident(incident: Incident) -> dict[str, object]:
         "hints": incident.hints,
         "summary": incident.summary,
         "probableCause": incident.probable_cause,
+        "confident": incident.confident,
+        "certainty": incident.certainty,
+        "causes": [_possible_cause(cause) for cause in incident.causes],
+        "ruledOut": incident.ruled_out,
         "chain": [_step(step) for step in incident.chain],
         "evidence": incident.evidence,
         "impact": incident.impact,
@@ -105,6 +109,17 @@ def _change(change: Change) -> dict[str, object]:
         "release": change.release,
         "changeCause": change.cause,
         "rival": change.rival,
+        "blamed": change.blamed,
+    }
+
+
+def _possible_cause(cause: PossibleCause) -> dict[str, object]:
+    return {
+        "subject": cause.subject,
+        "text": cause.text,
+        "change": _change(cause.change) if cause.change else None,
+        "points": cause.points,
+        "evidence": cause.evidence,
     }
 
 

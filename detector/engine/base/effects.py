@@ -23,5 +23,12 @@ CLIENT_FAILS = frozenset(
 )
 # These only say that something is wrong with an object. Its other alerts say why.
 GENERIC = frozenset({Mode.UNAVAILABLE, Mode.RUN_FAILED, Mode.RUNS_MISSED, Mode.NOT_READY})
+# These do not tell whether the fault is in the object that shows them.
+MOSTLY_SYMPTOMS = (
+    CLIENT_FAILS
+    | GENERIC
+    | {Mode.PODS_REFUSED, Mode.UNSCHEDULABLE, Mode.NO_VOLUME, Mode.NO_SANDBOX, Mode.CANNOT_START, Mode.DISPLACED}
+    | {Mode.NO_ENDPOINTS, Mode.OTHER}
+)
 # These show nothing that could harm another object.
 NEVER_A_CAUSE = frozenset({Mode.OTHER, Mode.DRAIN_STUCK})

@@ -13,13 +13,12 @@ from detector.engine.base.clock import Time
 from detector.engine.base.dependencies import Dependents
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.failures import Failures
-from detector.engine.base.index import Index
 from detector.engine.base.keys import Key
 from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
-from detector.engine.causes.common_factors import common_factor
+from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnosis import Cause, Diagnosis
-from detector.engine.causes.walk import find_cause
+from detector.engine.causes.ranking import Verdict, judge
 
 _LONGEST_PATH = 12  # alerts; real ones have five at most
 _MOST_ROUNDS = _LONGEST_PATH  # each carries a change one alert further out
@@ -45,11 +44,10 @@ class Diagnoses:
     def __init__(self, index: AlertIndex, tables: Tables, failures: Failures) -> None:
         self.index, self._alerts, self._failures = index, index.alerts, failures
         self._rows = tables.open("diagnoses", _Row)  # by alert
+        self._assessments = tables.open("assessments", Assessment)  # likewise
+        self.reassessed: set[str] = set()  # since the caller last emptied it
         self.dependents = Dependents(tables, "diagnosis-reads")
         self.throttle = Throttle(tables, "cause")
-        self._by_root = Index()
-        for key, alert in self._alerts.items():
-            self._by_root.add(self.root_of(alert), key)
         # Within one update:
         self._waiting: set[str] = set()
         self._orphaned: set[str] = set()
@@ -61,19 +59,20 @@ class Diagnoses:
         """Returns the alert's diagnosis. Until it has one, the alert is its own cause."""
         return self._stored(alert.key) or Diagnosis((), Cause(alert.key, alert.began))
 
+    def assessment_of(self, alert: AlertState) -> Assessment | None:
+        """Returns the reasons for the alert's diagnosis. One that an earlier release stored has none."""
+        return self._assessments.get(alert.key)
+
     def root_of(self, alert: AlertState) -> Key:
         return self.of(alert).root(alert.subject)
-
-    def alerts_rooted_at(self, root: Key) -> list[AlertState]:
-        return [self._alerts[key] for key in sorted(self._by_root.of(root))]
 
     def _stored(self, key: str) -> Diagnosis | None:
         row = self._rows.get(key)
         return row.diagnosis if row else None
 
     def forget(self, alert: AlertState) -> None:
-        self._by_root.remove(self.root_of(alert), alert.key)
         self._rows.drop(alert.key)
+        self._assessments.drop(alert.key)
         self.dependents.replace(alert.key, frozenset())
         if alert.fired is None:
             self._passed.add(alert.key)
@@ -136,13 +135,25 @@ class Diagnoses:
         self._under_way.append(key)
         with self.index.tracker.recording() as reads:
             try:
-                found = find_cause(self.index, alert, self._of_next_alert) or common_factor(self.index, alert)
+                verdict = judge(self.index, alert, self._of_next_alert, self._stored(key) if alert.is_sent else None)
             except Exception:
                 self._failures.note("causes", key)
-                found = None
+                verdict = Verdict(Diagnosis((), Cause(key, alert.began)), Assessment())
         self._under_way.pop()
-        self._adopt(alert, found or Diagnosis((), Cause(key, alert.began)))
+        earlier = self.of(alert)
+        self._adopt(alert, verdict.diagnosis)
+        if self.of(alert) == verdict.diagnosis:
+            self._assess(alert, verdict.assessment, has_new_cause=earlier.cause.id != verdict.diagnosis.cause.id)
         self.dependents.replace(key, reads.dependencies)
+
+    def _assess(self, alert: AlertState, assessment: Assessment, has_new_cause: bool) -> None:
+        """Stores the reasons. Those of a clear cause stand as they were sent, for the evidence goes as time passes."""
+        earlier = self.assessment_of(alert)
+        has_been_told = earlier is not None and earlier.is_clear and alert.is_sent and not has_new_cause
+        if has_been_told or assessment == earlier:
+            return
+        self._assessments.put(alert.key, assessment)
+        self.reassessed.add(alert.key)
 
     def _of_next_alert(self, other: AlertState) -> Diagnosis | None:
         """Returns the diagnosis of an alert on the way, or None if the way would lead in a circle or without end."""
@@ -150,9 +161,9 @@ class Diagnoses:
             return None
         self._settle(other)
         diagnosis = self.of(other)
-        if any(key in self._under_way for key in (other.key, *diagnosis.cause.path)):
-            return None
-        return diagnosis
+        if other.key in self._under_way and not diagnosis.cause.path and not diagnosis.chain:
+            return None  # it may yet choose the alert that is asking
+        return None if self._under_way[-1] in (other.key, *diagnosis.cause.path) else diagnosis
 
     def _adopt(self, alert: AlertState, found: Diagnosis) -> None:
         """Stores the diagnosis, unless the symptom may still be recovering from a cause that is over."""
@@ -165,9 +176,7 @@ class Diagnoses:
             if now < self._gives_up_cause_at(alert):
                 return
         if row != _Row(found):
-            self._by_root.remove(self.root_of(alert), alert.key)
             self._rows.put(alert.key, _Row(found))
-            self._by_root.add(self.root_of(alert), alert.key)
 
     def _has_lost_its_cause(self, alert: AlertState, found: Diagnosis, old: Diagnosis) -> bool:
         if found.reaches_root_of(old, alert.key):

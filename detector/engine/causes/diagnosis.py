@@ -13,6 +13,7 @@ class Basis(StrEnum):
     """What shows that a root is at fault. The values are stored."""
 
     ALERT = "alert"  # it has one of its own
+    CHANGED = "changed"
     DELETED = "deleted"
     SCALED_TO_ZERO = "scaled-to-zero"
     NAMED = "named"  # by the errors of its victims
@@ -25,7 +26,7 @@ class Basis(StrEnum):
     UNKNOWN = "unknown"  # the stored state does not say
 
 
-_SEEN_ON_THE_ROOT = (Basis.ALERT, Basis.DELETED, Basis.SCALED_TO_ZERO)
+_SEEN_ON_THE_ROOT = (Basis.ALERT, Basis.CHANGED, Basis.DELETED, Basis.SCALED_TO_ZERO)
 _OF_FAILING_NODES = (Basis.SHARED_TRAIT, Basis.SHARED_WORKLOAD, Basis.MANY_NODES)
 
 
@@ -45,6 +46,13 @@ class Trait(Struct, frozen=True, gc=False):
     value: str
 
 
+class Write(Struct, frozen=True, gc=False):
+    """Names the rows of one write in the table of changes."""
+
+    key: Key
+    time: Time
+
+
 class Cause(Struct, frozen=True, gc=False, omit_defaults=True):
     """The fault at the root of an alert."""
 
@@ -54,6 +62,7 @@ class Cause(Struct, frozen=True, gc=False, omit_defaults=True):
     basis: Basis = Basis.ALERT
     trait: Trait | None = None  # with SHARED_TRAIT
     error: tuple[str, ...] = ()  # with NAMED: the plain words of the message that names it
+    write: Write | None = None  # that changed or removed the root
 
     @property
     def is_inferred(self) -> bool:

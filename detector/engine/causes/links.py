@@ -14,6 +14,7 @@ from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, kind_of, node_key
 from detector.engine.causes.timing import LONG_AGO
 from detector.engine.model import dependencies, relations
+from detector.engine.model.influence import Tie
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.relation import Relation
 from detector.observations.facts import Pod
@@ -35,6 +36,8 @@ class Link:
     reach: float = LONG_AGO  # how long after the target's failure began the source's may begin
     through_healthy: bool = False  # it is followed from a source that has no alert of its own, too
     needs_outage: bool = False  # a workload is blamed only if none of its pods serves
+    tie: Tie = Tie.FIELD
+    is_needed: bool = True  # else the source may do without the target, so its failure is only likely to be the cause
 
     @cached_property
     def effects(self) -> frozenset[Mode]:
@@ -91,7 +94,6 @@ NODE = Link(
 )
 CONFIG_MAP = Link(_along(relations.CONFIG_MAP), "reads", explains={Mode.REMOVED: {Mode.NO_VOLUME, Mode.CANNOT_START}})
 
-# A cause is looked for in this order.
 LINKS = (
     NODE,
     Link(_along(relations.CLAIM), "needs", explains=dict.fromkeys(_CLAIM_FAILS, _WITHOUT_ITS_VOLUME)),
@@ -126,6 +128,7 @@ LINKS = (
         explains=dict.fromkeys(_SERVICE_FAILS, effects.CLIENT_FAILS)
         | {Mode.REMOVED: effects.CLIENT_FAILS | {Mode.MISSING_DEPENDENCY}},
         reach=OF_A_CLIENT,
+        is_needed=False,
     ),
     CONFIG_MAP,
 )

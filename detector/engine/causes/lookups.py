@@ -9,6 +9,7 @@ from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_o
 from detector.engine.causes.links import OF_A_CLIENT, Link
 from detector.engine.causes.timing import LONG_AGO
 from detector.engine.model.change_log import ChangeType
+from detector.engine.model.influence import Tie
 from detector.engine.model.relations import POD_LABEL
 from detector.engine.model.roles import Role, role_of
 from detector.engine.model.signal_names import SignalName
@@ -252,6 +253,7 @@ LINKS = (
                 Mode.UNBOUND,
             }
         },
+        tie=Tie.CONVENTION,
     ),
     Link(
         _network_plugins,
@@ -259,6 +261,7 @@ LINKS = (
         kinds=("Pod", "Node"),
         explains=dict.fromkeys((*_PLUGIN_FAILS, Mode.REMOVED), _WITHOUT_NETWORK),
         reach=OF_A_CLIENT,
+        tie=Tie.CONVENTION,
     ),
     Link(
         _cluster_dns,
@@ -267,5 +270,6 @@ LINKS = (
         explains=dict.fromkeys(_REMOVED_OR_FAILING, effects.CLIENT_FAILS),
         reach=OF_A_CLIENT,
         needs_outage=True,
+        tie=Tie.CONVENTION,
     ),
 )

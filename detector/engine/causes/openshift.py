@@ -9,6 +9,7 @@ from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, name_of, namespace_of
 from detector.engine.causes.links import Link
 from detector.engine.model import planned_maintenance
+from detector.engine.model.influence import Tie
 from detector.engine.model.operators import NEEDS, dependants, most_needed_first, operator_key
 from detector.observations.facts import ClusterOperator
 
@@ -97,5 +98,6 @@ LINKS = (
         kinds=("Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "Pod"),
         explains={Mode.OPERATOR_FAILING: effects.WORKLOAD_FAILS | {Mode.RUN_FAILED, Mode.OTHER}},
         reach=30 * MINUTE,
+        tie=Tie.CONVENTION,
     ),
 )

@@ -7,7 +7,7 @@ from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Suspect
 from detector.engine.base.keys import Key, kind_of, name_of, namespace_of
-from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis
+from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Write
 from detector.engine.causes.timing import AT_ONCE, LONG_AGO, TOGETHER, Onset
 from detector.engine.learners.wordings import Wording, are_alike, wording_of
 from detector.engine.model.change_log import ChangeRow, ChangeType
@@ -38,7 +38,8 @@ def removal(index: AlertIndex, key: Key) -> Removal | None:
         found = cluster.objects.rows[key].first_seen
         return Removal(Onset(key, FailureMode.REMOVED, None, found), Cause(key, found, basis=basis), [])
     alerts = [alert for alert in index.alerts_with(FailureMode.REMOVED) if _was_part_of(alert, row)]
-    return Removal(Onset(key, FailureMode.REMOVED, row.time, row.time), Cause(key, row.time, basis=basis), alerts)
+    cause = Cause(key, row.time, basis=basis, write=Write(key, row.time))
+    return Removal(Onset(key, FailureMode.REMOVED, row.time, row.time), cause, alerts)
 
 
 def _last(rows: list[ChangeRow], type: ChangeType) -> ChangeRow | None:

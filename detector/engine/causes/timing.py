@@ -9,18 +9,16 @@ from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
-from detector.engine.model.change_log import ChangeType
 from detector.observations.facts import Node
 
 LONG_AGO = DAY  # a failure this old is no explanation for a new one
 NOTICING = MINUTE  # a node's grace period, 50 s, is the longest that most troubles take to show in their object
-_OWN_PODS = 15.0  # a workload and its pods come by different watches, and their times are in whole seconds
+OWN_PODS = 15.0  # a workload and its pods come by different watches, and their times are in whole seconds
 _NOTICING_RUNTIME = 4 * MINUTE  # a kubelet bears with a hung runtime for 3 minutes before it says that it is not ready
 _BACK_OFF_CYCLE = 6 * MINUTE  # a state that comes and goes was found late in its cycle, and its true start is unknown
 AT_ONCE = 10 * MINUTE
 TOGETHER = HOUR  # two failures that share a thing, but began further apart than this, share it by chance
 _HINT_REACH = HOUR  # what has been so for longer with no harm is probably meant
-_OWN_CHANGE = 5 * MINUTE  # trouble that follows a release this closely is first of all that release's
 
 _COMES_AND_GOES = effects.UNWELL | {Mode.UNAVAILABLE, Mode.NO_ENDPOINTS, Mode.NOT_ANSWERING}
 # Operators smooth their conditions over many minutes, and a table shows only the last change of any of them.
@@ -66,7 +64,7 @@ def is_too_new_to_explain(index: AlertIndex, cause: Onset, effect: AlertState) -
     began = cause.noticed if cause.since is None else cause.since
     if index.failure_mode(effect) is Mode.RUN_FAILED and effect.since is not None:  # that run is over
         return cause.since is not None and cause.since > effect.since
-    noticing = _OWN_PODS if cause.subject == effect.subject else _delay_of_noticing(index, cause)
+    noticing = OWN_PODS if cause.subject == effect.subject else _delay_of_noticing(index, cause)
     if effect.fired is not None and began > max(effect.fired, effect.began + noticing):
         return True
     if cause.since is None or effect.since is None:
@@ -90,16 +88,3 @@ def _uncertainty(index: AlertIndex, cause: Onset, effect: AlertState) -> float:
     if cause.mode in _COMES_AND_GOES and cause.noticed <= effect.opened:
         return _BACK_OFF_CYCLE
     return 0.0
-
-
-def came_with_own_release(index: AlertIndex, cause: Onset, effect: AlertState) -> bool:
-    """Whether the effect's own workload was changed just before it began, and the cause was long there, or not yet."""
-    if effect.since is None or index.failure_mode(effect) not in effects.UNWELL | {Mode.UNAVAILABLE}:
-        return False
-    began = cause.noticed if cause.since is None else cause.since
-    rollouts = (row.time for row in index.cluster.change_log.of(effect.subject) if row.type == ChangeType.ROLLOUT)
-    releases = [time for time in rollouts if effect.since - _OWN_CHANGE <= time <= effect.since + NOTICING]
-    if not releases:
-        return False
-    came_later = cause.subject != effect.subject and began > effect.since + _OWN_PODS
-    return came_later or releases[-1] >= (cause.worsened or began) + _OWN_CHANGE

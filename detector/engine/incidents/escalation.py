@@ -18,7 +18,7 @@ from detector.engine.base.tables import Tables
 from detector.engine.base.timers import Timers
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.evaluation.cases import Cases
-from detector.engine.incidents import extent, recent_changes, scale_ups
+from detector.engine.incidents import extent, scale_ups
 from detector.engine.incidents.extent import Extent
 from detector.engine.incidents.grouping import SETTLING, Grouping
 from detector.engine.incidents.incidents import Incidents
@@ -195,7 +195,7 @@ class Escalation:
         worsening = Worsening(excess.growth, excess.subject, failing, excess.failing_before, time, incident.id)
         self._grouping.renew(incident, worsening)
         members = self._incidents.members(incident)
-        incident.changes = recent_changes.changes_before(self._index, incident.root, members, time) or incident.changes
+        incident.inquiry, incident.blamed = None, 0  # what made it worse is a new question
         for alert in members:
             is_worse_off = alert.subject in excess.worse_off
             is_news = is_worse_off or alert.key == incident.primary_alert

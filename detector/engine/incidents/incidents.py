@@ -9,8 +9,9 @@ from detector.engine.base.failures import Failures
 from detector.engine.base.keys import subject_of
 from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
+from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnoses import Diagnoses
-from detector.engine.incidents import headline, recent_changes
+from detector.engine.incidents import certainty, headline, recent_changes
 from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.headline import Headline, OfRootWithoutAlert
 from detector.engine.incidents.history import IncidentHistory
@@ -99,7 +100,7 @@ class Incidents:
 
     def review(self, incident: OpenIncident, members: list[AlertState], has_new_root: bool) -> Review:
         """Brings the incident's title, impact and changes up to date."""
-        before, earlier_primary_alert = (incident.changes, incident.recurs), incident.primary_alert
+        before, earlier_primary_alert = (incident.inquiry, incident.changes, incident.recurs), incident.primary_alert
         firing = [member for member in members if member.fired is not None]
         weightiest = self._weightiest(members)
         is_new = has_new_root or not incident.fired
@@ -111,15 +112,27 @@ class Incidents:
         is_at_its_worst = self._measure(incident, weightiest)
         if is_new:
             incident.since = min((each.since for each in weightiest if each.since is not None), default=None)
-        if is_new or not incident.changes:  # once found they are kept, as the evidence for them expires
-            incident.changes = recent_changes.changes_before(self._index, incident.root, members, incident.since)
+        self._explain(incident, members, is_new)
         if is_new and firing:
             incident.recurs, incident.last_time = self.history.like(subject_of(incident.root), incident.alertname)
             incident.fired = True
         incident.is_reviewed = True
 
-        has_news = before != (incident.changes, incident.recurs)
+        has_news = before != (incident.inquiry, incident.changes, incident.recurs)
         return Review(incident, members, title, has_news, is_at_its_worst, earlier_primary_alert)
+
+    def _explain(self, incident: OpenIncident, members: list[AlertState], is_new: bool) -> None:
+        """Updates the search for its cause, and its changes. Once found those are kept, as their evidence expires."""
+        earlier, inquiry = incident.inquiry, certainty.inquiry_of(self._diagnoses, incident, members)
+        if inquiry is not None and (is_new or earlier is None or not earlier.assessment.blamed):
+            incident.inquiry = inquiry
+        assessment = incident.inquiry.assessment if incident.inquiry else Assessment()
+        may_know_more = earlier is None or not incident.changes or assessment.blamed
+        if is_new or (may_know_more and not incident.blamed):
+            began = incident.worsening.time if incident.worsening else incident.since
+            changes, blamed = recent_changes.of_incident(self._index, assessment, incident.root, members, began)
+            if changes or is_new:
+                incident.changes, incident.blamed = changes, blamed
 
     def _measure(self, incident: OpenIncident, alerts: list[AlertState]) -> bool:
         """Updates the incident's impact, and returns whether that is now at its worst."""

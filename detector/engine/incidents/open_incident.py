@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from detector.engine.base.clock import Time
 from detector.engine.base.keys import Key
+from detector.engine.causes.assessment import Assessment
 from detector.engine.model.change_log import ChangeRow
 from detector.engine.paging.impact import Impact
 
@@ -28,6 +29,17 @@ class Worsening(Struct, frozen=True, gc=False):
     earlier_id: str
 
 
+class Inquiry(Struct, frozen=True, gc=False):
+    """The search for an incident's cause, as made from the alert that is nearest to its root."""
+
+    subject: Key
+    alertname: str
+    assessment: Assessment
+    is_sure: bool
+    is_onset_known: bool
+    victims: int  # other objects whose trouble leads to the root
+
+
 class OpenIncident(Struct, gc=False, omit_defaults=True):
     key: str  # its first id, under which every table has it
     id: str  # the one that alerts are sent with now
@@ -48,6 +60,8 @@ class OpenIncident(Struct, gc=False, omit_defaults=True):
     alertname: str = ""  # of the alert that gives it its title; empty if its root has none
     primary_alert: str = ""  # the key of the one to show for all
     impact: Impact | None = None  # at its worst
-    changes: tuple[ChangeRow, ...] = ()  # that may have caused it, the likeliest first
+    inquiry: Inquiry | None = None
+    changes: tuple[ChangeRow, ...] = ()  # the blamed first, and then others of about that time, the likeliest first
+    blamed: int = 0  # how many of those are
     recurs: int = 0  # earlier incidents with this cause
     last_time: float | None = None  # and when the latest of them closed

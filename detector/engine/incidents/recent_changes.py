@@ -8,6 +8,8 @@ from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, key_of, kind_of, node_key
+from detector.engine.causes.assessment import Assessment
+from detector.engine.causes.diagnosis import Write
 from detector.engine.causes.links import CONFIG_MAP
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
@@ -23,7 +25,25 @@ NEEDS_ROOM = frozenset({Mode.UNSCHEDULABLE, Mode.PODS_REFUSED, Mode.PREEMPTING})
 _OF_THE_PLATFORM = effects.CANNOT_RUN | {Mode.OTHER, Mode.NO_LEADER, Mode.API_SERVER_FAILING, Mode.NOT_ANSWERING}
 
 
-def changes_before(
+def of_incident(
+    index: AlertIndex, assessment: Assessment, root: Key, alerts: Sequence[AlertState], began: float | None
+) -> tuple[tuple[ChangeRow, ...], int]:
+    """Returns the blamed changes, the possible ones and then others nearby; and how many are blamed."""
+    cluster = index.cluster
+    blamed = [row for write in assessment.blamed for row in rows_of_write(cluster, write)][:_MOST]
+    possible = [row for each in assessment.ranked if each.write for row in rows_of_write(cluster, each.write)]
+    rows = list(blamed)
+    for row in (*possible, *_changes_before(index, root, alerts, began)):
+        if row not in rows:
+            rows.append(row)
+    return tuple(rows[: max(_MOST, len(blamed) + 1)]), len(blamed)
+
+
+def rows_of_write(cluster: Cluster, write: Write) -> list[ChangeRow]:
+    return [row for row in rows_of(cluster, write.key) if row.time == write.time]
+
+
+def _changes_before(
     index: AlertIndex, root: Key, alerts: Sequence[AlertState], began: float | None
 ) -> tuple[ChangeRow, ...]:
     """Returns the changes to the root, then to what it reads, to its first symptoms, and to the cluster."""

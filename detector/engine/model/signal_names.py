@@ -114,6 +114,7 @@ class Mark(StrEnum):
     ASKED = "asked"  # a workload's spec was changed
     ADVANCED = "advanced"  # a rollout or an upgrade took a step
     DOWN = "down"  # a workload has no ready pod
+    WELL_POD_MADE = "well-pod-made"  # when the newest of a workload's pods was, of those that served long and are gone
     CORDONED = "cordoned"
     DRAINING = "draining"  # an autoscaler has marked a node for removal, or it is being deleted
     SHUT_DOWN = "shut-down"  # its kubelet announced that, and it has not been Ready since

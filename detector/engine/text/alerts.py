@@ -12,7 +12,7 @@ from detector.engine.evaluation import marks
 from detector.engine.incidents import headline
 from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.output import Alert
-from detector.engine.text import commands, findings, impact, roots, shared_parts
+from detector.engine.text import certainty, commands, findings, impact, roots, shared_parts
 from detector.engine.text.labels import LONGEST_LABEL, links
 from detector.engine.text.roots import RootText
 
@@ -41,6 +41,9 @@ def annotations_of(
     if mistyped := _mistyped(diagnoses.index, alert):
         for name in ("description", "probable_cause"):  # a notification shows one or the other
             annotations[name] = f"{annotations[name]} {mistyped}".strip()
+    if incident.inquiry is not None and own_headline is None:
+        annotations["confidence"] = "clear" if incident.inquiry.is_sure else "unsure"
+        annotations["certainty"] = certainty.in_words(cluster, incident.inquiry)
     if is_primary:
         annotations["is_root"] = "true"
     annotations = {name: shared_parts.bounded(text) for name, text in annotations.items()}

@@ -36,11 +36,11 @@ def for_alert(alert: AlertState) -> str:
     return alert.finding.next_step or describe(alert.example or alert.subject)
 
 
-def for_root_without_alert(cluster: Cluster, root: Key, symptom: AlertState) -> str:
+def for_root_without_alert(cluster: Cluster, root: Key, symptom: AlertState, was_changed: bool) -> str:
     kind = kind_of(root)
     if kind in _COMMANDS:
         return _COMMANDS[kind](subject_of(root))
-    if kind in _DESCRIBED and not cluster.is_missing(root):
+    if (kind in _DESCRIBED or was_changed) and not cluster.is_missing(root):
         return describe(root)
     return for_alert(symptom)
 

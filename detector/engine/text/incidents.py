@@ -13,7 +13,7 @@ from detector.engine.incidents.incidents import severity_of
 from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.incidents.undo import whole, writes
 from detector.engine.output import Change, Incident, Step
-from detector.engine.text import commands, impact, roots, shared_parts
+from detector.engine.text import certainty, commands, impact, roots, shared_parts
 from detector.engine.text.changes import as_change
 from detector.engine.text.labels import links
 from detector.engine.text.roots import RootText
@@ -49,9 +49,13 @@ def as_incident(
         namespaces=tuple(sorted({subject_of(member.subject).namespace for member in members} - {""})),
         chain=_longest_chain(diagnoses, incident, members),
         changes=_changes(diagnoses, incident),
-        undo=shared_parts.undo_command(cluster, whole.of_incident(diagnoses, incident)),
+        undo=shared_parts.undo_command(cluster, whole.of_incident(diagnoses, incident, members)),
         merged=incident.merged,
         hints=len(members) - len(alerts),
+        confident=incident.inquiry is not None and incident.inquiry.is_sure,
+        certainty=shared_parts.bounded(certainty.in_words(cluster, incident.inquiry)),
+        causes=certainty.possible_causes(cluster, incident.inquiry),
+        ruled_out=certainty.ruled_out(incident.inquiry),
     )
 
 
@@ -59,9 +63,11 @@ def _changes(diagnoses: Diagnoses, incident: OpenIncident) -> tuple[Change, ...]
     index = diagnoses.index
     return tuple(
         replace(
-            as_change(row), undo=shared_parts.undo_command(index.cluster, writes.of_write(index, row.key, row.time))
+            as_change(row),
+            undo=shared_parts.undo_command(index.cluster, writes.of_write(index, row.key, row.time)),
+            blamed=number < incident.blamed,
         )
-        for row in incident.changes
+        for number, row in enumerate(incident.changes)
     )
 
 

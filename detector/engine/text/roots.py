@@ -14,8 +14,9 @@ _LONGEST_TITLE = 1000
 _LONGEST_TRAIT = 4000  # a kubelet's message can list every one of its checks
 _NO_REASON = "The cluster gives no reason."
 
-# These complete "<the root> ...".
 _FAULTS = {
+    Basis.ALERT: "is failing",
+    Basis.CHANGED: "was changed",
     Basis.DELETED: "was deleted",
     Basis.SCALED_TO_ZERO: "is scaled to zero",
     Basis.NAMED: "is what several objects fail on",
@@ -87,19 +88,27 @@ def _of_alert(alert: AlertState, cause: str) -> RootText:
 
 def _of_root_without_alert(diagnoses: Diagnoses, symptom: AlertState) -> RootText:
     root, cause = diagnoses.root_of(symptom), diagnoses.of(symptom).cause
-    heading = words.brief(f"{title(root)} {_fault(root, cause)}", _LONGEST_TITLE)
+    heading = words.brief(_heading(root, cause, symptom), _LONGEST_TITLE)
     # A symptom's reason is the root's only where its error names the root. A client's exit code is not.
     is_named = any(suspect.key == root for suspect in symptom.suspects)
     effect = findings.reason(symptom.finding) if is_named else words.sentence(summary(symptom))
     reasons = (words.sentence(_grounds(cause)), effect, words.sentence(problem(symptom)))
     why = next((text for text in reasons if text and heading not in text), _NO_REASON)
-    return RootText(heading, why, commands.for_root_without_alert(diagnoses.index.cluster, root, symptom))
+    command = commands.for_root_without_alert(diagnoses.index.cluster, root, symptom, cause.basis is Basis.CHANGED)
+    return RootText(heading, why, command)
 
 
-def _fault(root: Key, cause: Cause) -> str:
+def _heading(root: Key, cause: Cause, symptom: AlertState) -> str:
+    if cause.basis is Basis.CHANGED:  # that alone would not read as trouble
+        return f"A change to {title(root)} broke {title(symptom.subject)}"
+    return f"{title(root)} {fault(root, cause)}"
+
+
+def fault(root: Key, cause: Cause) -> str:
+    """Returns what completes "<the root> ..."."""
     if cause.basis is Basis.NAMED and kind_of(root) in _FAULTS_OF_THE_NAMED:
         return _FAULTS_OF_THE_NAMED[kind_of(root)]
-    return _FAULTS[cause.basis]
+    return _FAULTS.get(cause.basis, _FAULTS[Basis.ALERT])
 
 
 def _grounds(cause: Cause) -> str:

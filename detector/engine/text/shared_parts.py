@@ -25,9 +25,12 @@ def recent_change(cluster: Cluster, incident: OpenIncident) -> str:
         before = "No earlier incident with this cause is known."
     else:
         before = f"Seen {words.counted(incident.recurs, 'time')} before, last at {words.moment(incident.last_time)}."
-    revert = reverts.revert_for(cluster, incident.changes[0]) if incident.changes else None
+    revert = reverts.revert_for(cluster, incident.changes[0]) if incident.blamed else None
     way_back = undo_words.revert_sentence(revert) if revert else ""
-    return " ".join(filter(None, (changes.in_words(incident.changes, incident.since), way_back, before)))
+    blamed, others = incident.changes[: incident.blamed], incident.changes[incident.blamed :]
+    said = changes.in_words(blamed, incident.since) if blamed or not others else ""
+    beside = f"Not known to be the cause: {changes.in_words(others, incident.since)}" if others else ""
+    return " ".join(filter(None, (said, way_back, beside, before)))
 
 
 def undo_command(cluster: Cluster, steps: Steps) -> str:

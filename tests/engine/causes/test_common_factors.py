@@ -309,7 +309,11 @@ def test_a_workload_that_has_long_run_an_image_is_not_put_down_to_it():
     lab.wait(MINUTE)
     assert roots(lab) == ["Deployment/veteran", "Image/proxy:2"]
     diagnoses = lab.engine.pipeline.diagnoses
-    began = {diagnoses.of(alert).cause.began for alert in diagnoses.alerts_rooted_at("Image//proxy:2")}
+    began = {
+        diagnoses.of(alert).cause.began
+        for alert in diagnoses.index.alerts.values()
+        if diagnoses.root_of(alert) == "Image//proxy:2"
+    }
     assert began == {first.pods[0].ready_changed}
 
 

@@ -6,7 +6,6 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.causes import timing
 from detector.engine.causes.timing import Onset
-from detector.engine.model.change_log import ChangeRow, ChangeType
 from tests.engine.incidents.faults import alert_state
 from tests.scenario import DAY, HOUR, MINUTE, Scenario
 
@@ -85,27 +84,3 @@ def test_too_old(index, onset, alert, reach, is_too_old):
 )
 def test_too_new(index, onset, alert, is_too_new):
     assert timing.is_too_new_to_explain(index, onset, alert) == is_too_new
-
-
-@pytest.mark.parametrize(
-    ("released_before", "type", "onset", "alert", "is_its_own"),
-    [
-        (10, ChangeType.ROLLOUT, cause(HOUR), effect("PodCrashLooping"), True),
-        (-30, ChangeType.ROLLOUT, cause(HOUR), effect("PodCrashLooping"), True),
-        (-90, ChangeType.ROLLOUT, cause(HOUR), effect("PodCrashLooping"), False),
-        (6 * MINUTE, ChangeType.ROLLOUT, cause(HOUR), effect("PodCrashLooping"), False),
-        (10, ChangeType.ROLLOUT, cause(-50), effect("PodCrashLooping"), True),
-        (10, ChangeType.ROLLOUT, cause(-10), effect("PodCrashLooping"), False),
-        (10, ChangeType.ROLLOUT, cause(-50, subject=WEB), effect("WorkloadUnavailable"), False),
-        (10, ChangeType.SCALED, cause(HOUR), effect("PodCrashLooping"), False),
-        (10, ChangeType.ROLLOUT, cause(MINUTE), effect("PodCrashLooping"), False),
-        (10, ChangeType.ROLLOUT, cause(HOUR, noticed=NOON), effect("PodCrashLooping"), True),
-        (10, ChangeType.ROLLOUT, cause(HOUR, since=None), effect("PodCrashLooping"), True),
-        (10, ChangeType.ROLLOUT, cause(HOUR), effect("PodCrashLooping", since=None), False),
-        (10, ChangeType.ROLLOUT, cause(HOUR), effect("PodCreationFailing"), False),
-    ],
-)
-def test_own_release(index, released_before, type, onset, alert, is_its_own):
-    index.cluster.change_log.add(ChangeRow(NOON - DAY, WEB, ChangeType.CREATED))
-    index.cluster.change_log.add(ChangeRow(NOON - released_before, WEB, type))
-    assert timing.came_with_own_release(index, onset, alert) == is_its_own

@@ -162,7 +162,7 @@ def test_an_alert_on_the_way_is_traced_first_and_its_reads_are_its_own(desk):
     client, _ = desk.add("PodCrashLooping", WEB, ago=10, blames=[DB]), desk.add("ProbeFailing", DB, blames=[NODE])
     desk.add("NodeNotReady", NODE)
     desk.trace()
-    assert (desk.root(client), desk.diagnoses.dependents.of(client.key)) == (NODE, (f"on|{DB}",))
+    assert (desk.root(client), desk.diagnoses.dependents.of(client.key)) == (NODE, (f"on|{DB}", f"on|{WEB}"))
 
 
 def test_an_alert_is_not_traced_again_for_what_it_no_longer_reads(desk):
@@ -184,7 +184,7 @@ def test_many_readers_of_a_set_are_throttled_but_those_of_a_roots_own_alert_neve
 
 
 def test_a_trace_that_fails_is_counted(desk, monkeypatch):
-    monkeypatch.setattr(diagnoses, "common_factor", None)
+    monkeypatch.setattr(diagnoses, "judge", None)
     monkeypatch.setattr(Failures, "note", lambda self, step, key: self.counts.update([step]))
     alert = desk.add("PodCrashLooping", WEB)
     desk.trace()

@@ -20,19 +20,20 @@ from detector.observations.facts import (
 )
 
 
-def of_incident(diagnoses: Diagnoses, incident: OpenIncident) -> Steps:
-    """Returns the steps that take the likeliest change back, on every object that it broke."""
-    if not incident.changes:
+def of_incident(diagnoses: Diagnoses, incident: OpenIncident, members: Iterable[AlertState]) -> Steps:
+    """Returns the steps that take the blamed change back, on every object that it broke."""
+    if not incident.blamed:
         return ()
     index, first = diagnoses.index, incident.changes[0]
-    if first.key == incident.root or kind_of(first.key) == "ConfigMap":
-        beside = _of_rollouts_beside(diagnoses, incident.root, first.time)
-        return joined(chain([of_write(index, first.key, first.time)], beside))
-    if first.type == ChangeType.CORDONED:
+    victims = [alert for alert in members if not alert.hint and diagnoses.root_of(alert) == incident.root]
+    if first.type == ChangeType.CORDONED and any(alert.subject != first.key for alert in victims):
         cordons = _cordons_until(index.cluster, first.time, incident.since)
         return joined(uncordon(index.cluster, row) for row in cordons)
+    if first.key == incident.root or kind_of(first.key) == "ConfigMap":
+        beside = _of_rollouts_beside(index.cluster, {alert.subject for alert in victims} - {incident.root}, first.time)
+        return joined(chain([of_write(index, first.key, first.time)], beside))
     # The root is only what the broken objects share, such as an image. Each has a change of its own.
-    return joined(_of_last_write(index, alert) for alert in _nearest_to(diagnoses, incident.root))
+    return joined(_of_last_write(index, alert) for alert in _nearest(diagnoses, victims))
 
 
 def _cordons_until(cluster: Cluster, time: float, began: float | None) -> Iterable[ChangeRow]:
@@ -42,10 +43,9 @@ def _cordons_until(cluster: Cluster, time: float, began: float | None) -> Iterab
     return [row for key, row in latest.items() if (node := cluster.state(key, Node)) and node.cordoned]
 
 
-def _of_rollouts_beside(diagnoses: Diagnoses, root: Key, time: float) -> Iterator[Steps]:
+def _of_rollouts_beside(cluster: Cluster, victims: set[Key], time: float) -> Iterator[Steps]:
     """Yields the way back of each other broken workload that was rolled out together with the root."""
-    cluster = diagnoses.index.cluster
-    for key in sorted({alert.subject for alert in _alerts_rooted_at(diagnoses, root)} - {root}):
+    for key in sorted(victims):
         rows = (row for row in recent_changes.rows_of(cluster, key) if row.type == ChangeType.ROLLOUT)
         if times := [row.time for row in rows if abs(row.time - time) <= SAME_ACT and not is_restart(row)]:
             yield of_rollout(cluster, key, times[0])
@@ -56,14 +56,10 @@ def _of_last_write(index: AlertIndex, alert: AlertState) -> Steps:
     return of_write(index, alert.subject, rows[0].time) if rows else ()
 
 
-def _nearest_to(diagnoses: Diagnoses, root: Key) -> list[AlertState]:
+def _nearest(diagnoses: Diagnoses, victims: list[AlertState]) -> list[AlertState]:
     """Returns the first alert on each object that the root breaks directly. The other alerts follow from these."""
     first: dict[Key, AlertState] = {}
-    for alert in sorted(_alerts_rooted_at(diagnoses, root), key=lambda each: (each.began, each.key)):
+    for alert in sorted(victims, key=lambda each: (each.began, each.key)):
         if len(diagnoses.of(alert).chain) <= 1:
             first.setdefault(alert.subject, alert)
     return [first[key] for key in sorted(first)]
-
-
-def _alerts_rooted_at(diagnoses: Diagnoses, root: Key) -> list[AlertState]:
-    return [alert for alert in diagnoses.alerts_rooted_at(root) if not alert.hint]

@@ -8,6 +8,7 @@ from detector.engine.model.transitions.update import Update
 from detector.observations.facts import Condition, Pod
 
 _SAME_OCCASION = MINUTE  # a pod's state and its event tell of one thing within this time, and a sweep of evictions ends
+_SERVED_WELL = 10 * MINUTE  # a setting that breaks a program has done so by then
 _LONGEST_CYCLE = HOUR  # a replacement that is evicted later than this had found its place
 
 
@@ -21,10 +22,22 @@ def note(update: Update, before: Pod | None, pod: Pod) -> None:
 
     is_ending = pod.terminating or update.known.gone is not None
     was_ending = before is not None and before.terminating
+    if is_ending and not was_ending and before is not None:
+        _note_good_service(update, before)
     if is_ending and not was_ending and pod.node:
         if planned_maintenance.is_absent_or_leaving(update.cluster, pod.node):
             _note_displacement(update, pod.node, update.known.seen)
     pod_losses.note_state(update.cluster, update.key, update.known, before is not None, update.changed)
+
+
+def _note_good_service(update: Update, pod: Pod) -> None:
+    """Notes on the workload of a pod that goes that it served well, which clears the changes made before it."""
+    if not pod.ready or pod.created is None or update.known.seen - (pod.ready_changed or pod.created) < _SERVED_WELL:
+        return
+    owner = update.cluster.top_owner(update.key)
+    known = update.cluster.objects.get(owner)
+    if owner != update.key and known is not None and pod.created > (known.mark(Mark.WELL_POD_MADE) or 0.0):
+        update.cluster.edit(owner).set_mark(Mark.WELL_POD_MADE, pod.created)
 
 
 def _note_restarts(update: Update, before: Pod, pod: Pod) -> None:

@@ -6,7 +6,6 @@ from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.relations import NODE
 from detector.engine.model.signal_names import Mark, SignalName
-from detector.engine.rules.pods._pods import has_ended
 from detector.engine.rules.workloads._workloads import keys_of
 from detector.observations.facts import DaemonSet, Node, Pod, PodDisruptionBudget
 
@@ -67,7 +66,7 @@ def _drain_began(context: RuleContext, node: Node, leaving: float) -> float | No
 
 
 def _must_leave(pod: Pod) -> bool:
-    if pod.manifest_hash or has_ended(pod):
+    if pod.manifest_hash or pod.has_ended:
         return False
     return pod.owner is None or pod.owner.kind not in (DaemonSet.kind, Node.kind)
 

@@ -18,13 +18,9 @@ _UNNAMED = "unknown"  # what the readers call an object whose name was cut off
 CONTAINER_STEPS = (SignalName.PULLING, SignalName.PULLED, SignalName.STARTED)
 
 
-def has_ended(pod: Pod) -> bool:
-    return pod.phase in ("Succeeded", "Failed")
-
-
 def is_over(pod: Pod | None) -> bool:
     """Whether the pod has ended or is being deleted, so that nothing is expected of its containers."""
-    return pod is not None and (pod.terminating or has_ended(pod))
+    return pod is not None and (pod.terminating or pod.has_ended)
 
 
 def has_not_started(pod: Pod) -> bool:

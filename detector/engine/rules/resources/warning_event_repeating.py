@@ -8,7 +8,6 @@ from detector.engine.model import event_reasons
 from detector.engine.model.object_state import Signal
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import find_culprit
-from detector.engine.rules.pods._pods import has_ended
 from detector.observations.facts import Event
 
 
@@ -23,7 +22,7 @@ from detector.observations.facts import Event
 )
 def check(context: RuleContext) -> Finding | None:
     pod = context.pod
-    if not context.object.signals or (pod and has_ended(pod) and not pod.terminating):
+    if not context.object.signals or (pod and pod.has_ended and not pod.terminating):
         return None
     warnings = context.object.signals_of(SignalName.WARNING)
     repeating = [(reason, signal) for reason, signal in warnings if _is_repeating(context, reason, signal)]

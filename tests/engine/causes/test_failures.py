@@ -87,7 +87,7 @@ def test_a_crash_that_comes_with_its_own_release_is_not_put_down_to_an_old_failu
     lab = Scenario()
     database, client = App(lab, "db"), App(lab, "api", calls="db")
     database.crash()
-    lab.wait(HOUR)
+    lab.wait(20 * MINUTE)
     if released:
         client.release(image="api:2")
     client.crash()

@@ -1,0 +1,65 @@
+"""Something that may be the cause of an alert, and the way from the alert to it."""
+
+from collections.abc import Set
+from enum import Enum, auto
+from typing import NamedTuple
+
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Suspect
+from detector.engine.base.keys import Key
+from detector.engine.causes.diagnosis import Diagnosis
+from detector.engine.causes.links import Link
+from detector.engine.causes.timing import LONG_AGO
+from detector.engine.model.influence import Influence, Tie
+
+
+class Offer(Enum):
+    """What an object offers as a cause."""
+
+    FAILURE = auto()  # an alert of its own, or its removal
+    HINT = auto()  # or an alert that only says the same again
+    SUSPICION = auto()  # it has no alert, but errors name it
+    COMMON_FACTOR = auto()  # it has no alert, but those that fail share it and those that are well do not
+    CHANGE = auto()
+
+
+class Way(NamedTuple):
+    """The steps from an alert's subject to another object, and what their links allow."""
+
+    steps: tuple[Suspect, ...] = ()
+    tie: Tie = Tie.SAME  # the loosest of its links'
+    reach: float = LONG_AGO  # the shortest of its links'
+    is_needed: bool = True  # the subject cannot work without what is at its end
+    is_named: bool = False  # its first step is to a suspect, which the rule has read in the evidence
+
+    def on(self, key: Key, link: Link) -> "Way":
+        """Returns the way that goes one step further."""
+        return Way(
+            (*self.steps, Suspect(key, link.phrase)),
+            max(self.tie, link.tie, key=list(Tie).index),
+            min(self.reach, link.reach),
+            self.is_needed and link.is_needed,
+            self.is_named,
+        )
+
+    def then(self, diagnosis: Diagnosis) -> Diagnosis:
+        """Returns the diagnosis that leads along this way, and goes on as the other does."""
+        return Diagnosis((*self.steps, *diagnosis.chain), diagnosis.cause)
+
+
+class Candidate(NamedTuple):
+    offer: Offer
+    diagnosis: Diagnosis  # that the alert would have
+    way: Way  # to the object that offers it, whose own cause may lie further on
+    began: float | None  # its failure, or the change; None if that is unknown
+    influence: Influence | None = None  # of a change
+    bears_on: Key = ""  # the object that a change acts on: the subject, or one that it depends on
+    modes: Set[FailureMode] = frozenset()  # the effects on that object by which a change would explain the alert
+
+    @property
+    def is_inferred(self) -> bool:
+        return self.offer in (Offer.SUSPICION, Offer.COMMON_FACTOR)
+
+    @property
+    def is_own_change(self) -> bool:
+        return self.offer is Offer.CHANGE and not self.way.steps

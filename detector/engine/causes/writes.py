@@ -1,0 +1,90 @@
+"""Gathers the changes that can explain an alert: those that bear on its subject, or on what that depends on."""
+
+from collections.abc import Iterator, Mapping, Set
+from itertools import islice
+
+from detector.config.values import HOUR, MINUTE
+from detector.engine.alerts.alert_index import AlertIndex
+from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.keys import Key
+from detector.engine.causes import exposure
+from detector.engine.causes.assessment import Impossibility, RuledOut
+from detector.engine.causes.candidate import Candidate, Offer, Way
+from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Write
+from detector.engine.causes.failures import Visit
+from detector.engine.causes.links import Link
+from detector.engine.model.change_log import ChangeRow, ChangeType
+from detector.engine.model.influence import Influence, Tie, bearing_on
+
+_CLOCKS_DIFFER = MINUTE  # so a change may seem to come just after its effect
+_WORTH_A_MENTION = HOUR  # nobody would suspect an older change that has been ruled out
+_RECOVERY = 20 * MINUTE  # above the longest back-off
+_MOST_VISITS = 20
+
+
+class WriteSearch:
+    """One search. It also leaves behind what it has ruled out."""
+
+    def __init__(self, index: AlertIndex, alert: AlertState) -> None:
+        self._index, self._cluster, self._alert = index, index.cluster, alert
+        self._onset = exposure.onset(alert)
+        self.ruled_out: list[RuledOut] = []
+
+    def gather(self, visits: Mapping[Key, Visit]) -> list[Candidate]:
+        mode = self._index.failure_mode(self._alert)
+        found = list(self._bearing_on(self._alert.subject, Way(), {mode}))
+        for key, visit in islice(visits.items(), _MOST_VISITS):
+            # What bears on a dependency can break that, or come between it and its clients.
+            found += self._bearing_on(key, visit.way, {mode, *visit.modes})
+        return found
+
+    def _bearing_on(self, key: Key, way: Way, modes: Set[FailureMode]) -> Iterator[Candidate]:
+        for influence in self._index.shared(_influences, key):
+            row = influence.rows[0]
+            if way.steps and row.key == self._alert.subject:  # it is among the subject's own
+                continue
+            reason = self._impossibility(influence, modes, is_on_subject=not way.steps)
+            if reason is None:
+                to_it = self._way_to(influence, way)
+                yield Candidate(Offer.CHANGE, self._diagnosis(row, to_it), to_it, row.time, influence, key, modes)
+            elif not way.steps and abs(self._onset - row.time) <= _WORTH_A_MENTION:
+                self.ruled_out.append(RuledOut(row.key, reason, Write(row.key, row.time)))
+
+    def _way_to(self, influence: Influence, way: Way) -> Way:
+        if influence.tie is Tie.SAME:
+            return way
+        return way.on(influence.rows[0].key, Link(phrase=influence.phrase, explains={}, tie=influence.tie))
+
+    def _diagnosis(self, row: ChangeRow, way: Way) -> Diagnosis:
+        alert = self._alert
+        if not way.steps:
+            return Diagnosis((), Cause(alert.key, alert.began))
+        basis = Basis.DELETED if row.type == ChangeType.DELETED else Basis.CHANGED
+        return Diagnosis(way.steps, Cause(way.steps[-1].key, alert.began, basis=basis, write=Write(row.key, row.time)))
+
+    def _impossibility(
+        self, influence: Influence, modes: Set[FailureMode], is_on_subject: bool
+    ) -> Impossibility | None:
+        row = influence.rows[0]
+        if row.time > self._onset + _CLOCKS_DIFFER:
+            return Impossibility.TOO_LATE
+        if influence.can_cause.isdisjoint(modes):
+            return Impossibility.OTHER_EFFECTS
+        if self._was_undone_in_time(influence):
+            return Impossibility.UNDONE
+        if is_on_subject and row.type == ChangeType.ROLLOUT and self._fails_only_in_older_pods(row.time):
+            return Impossibility.NOT_REACHED
+        return None
+
+    def _was_undone_in_time(self, influence: Influence) -> bool:
+        """Whether it was taken back before the trouble began, or so long ago that its victims would have recovered."""
+        return influence.undone is not None and influence.undone < max(self._onset, self._cluster.now - _RECOVERY)
+
+    def _fails_only_in_older_pods(self, time: float) -> bool:
+        pods = exposure.failing_pods(self._cluster, self._alert)
+        return bool(pods) and all(pod.created is not None and not exposure.is_made_after(pod, time) for pod in pods)
+
+
+def _influences(index: AlertIndex, key: Key) -> list[Influence]:
+    return bearing_on(index.cluster, key)

@@ -1,0 +1,120 @@
+"""Words how sure a cause is: the possible causes with their evidence, and what was ruled out."""
+
+from detector.engine.base import words
+from detector.engine.base.keys import subject_of, title
+from detector.engine.causes.assessment import Evidence, Ground, Impossibility, Possibility, RuledOut
+from detector.engine.causes.diagnosis import Write
+from detector.engine.causes.evidence import OWN_FAULT
+from detector.engine.incidents import recent_changes
+from detector.engine.incidents.open_incident import Inquiry
+from detector.engine.model.cluster import Cluster
+from detector.engine.output import Change, PossibleCause
+from detector.engine.text import roots
+from detector.engine.text.changes import as_change
+
+_MOST_SHOWN = 3
+_IMPOSSIBLE = {
+    Impossibility.TOO_OLD: "it had been failing for too long before",
+    Impossibility.TOO_LATE: "it came after the trouble began",
+    Impossibility.OTHER_EFFECTS: "such a change does not have this effect",
+    Impossibility.STILL_SERVES: "it still has a pod that serves",
+    Impossibility.FEW_PODS: "most of the failing pods have nothing to do with it",
+    Impossibility.NOT_REACHED: "the failing pods are older than it",
+    Impossibility.UNDONE: "it had been taken back",
+}
+
+
+def possible_causes(cluster: Cluster, inquiry: Inquiry | None) -> tuple[PossibleCause, ...]:
+    """Returns the cause and up to two alternatives or, where none is clear, the likeliest three."""
+    if inquiry is None:
+        return ()
+    assessment = inquiry.assessment
+    causes = [_as_cause(cluster, inquiry, each) for each in assessment.ranked]
+    if not assessment.is_clear and all(each.diagnosis.chain for each in assessment.ranked):
+        causes = sorted([_own_fault(inquiry), *causes], key=lambda cause: -cause.points)
+    return tuple(causes[:_MOST_SHOWN])
+
+
+def in_words(cluster: Cluster, inquiry: Inquiry | None) -> str:
+    """Returns the sentences that say how sure the cause is, and what else it may be."""
+    causes = possible_causes(cluster, inquiry)
+    if inquiry is None or not causes:
+        return ""
+    first, *others = causes
+    if inquiry.is_sure:
+        less_likely = f"Less likely: {'; '.join(map(_clause, others))}." if others else ""
+        return " ".join(filter(None, ("The cause is clear.", *first.evidence, less_likely)))
+    if not inquiry.assessment.ranked:
+        return f"Not sure of the cause: no change or other failure that is known explains {title(inquiry.subject)}."
+    numbered = (f"({n}) {cause.text} {' '.join(cause.evidence)}" for n, cause in enumerate(causes, start=1))
+    return f"Not sure of the cause. It may be: {' '.join(numbered)}"
+
+
+def ruled_out(inquiry: Inquiry | None) -> tuple[str, ...]:
+    return tuple(map(_ruled_out, inquiry.assessment.ruled_out)) if inquiry else ()
+
+
+def _ruled_out(each: RuledOut) -> str:
+    what = f"The change to {title(each.key)} at {words.moment(each.write.time)}" if each.write else title(each.key)
+    return f"{what}: {_IMPOSSIBLE[each.reason]}."
+
+
+def _clause(cause: PossibleCause) -> str:
+    return cause.text.removesuffix(".")
+
+
+def _own_fault(inquiry: Inquiry) -> PossibleCause:
+    evidence = [f"It has the alert {inquiry.alertname}, and nothing else is known to have caused that."]
+    if inquiry.victims:
+        evidence.append(f"The trouble of {words.counted(inquiry.victims, 'other object')} leads to it.")
+    text = f"{title(inquiry.subject)} has a fault of its own."
+    return PossibleCause(subject_of(inquiry.subject), text, None, OWN_FAULT, tuple(evidence))
+
+
+def _as_cause(cluster: Cluster, inquiry: Inquiry, possibility: Possibility) -> PossibleCause:
+    diagnosis = possibility.diagnosis
+    root, change = diagnosis.root(inquiry.subject), _change(cluster, possibility.write)
+    text = change.text if change else f"{title(root)} {roots.fault(root, diagnosis.cause)}."
+    weightiest = sorted(possibility.evidence, key=lambda each: (each.points < 0, -abs(each.points)))
+    sentences = (_sentence(each, inquiry, possibility) for each in weightiest)
+    return PossibleCause(subject_of(root), text, change, round(possibility.points, 1), tuple(filter(None, sentences)))
+
+
+def _change(cluster: Cluster, write: Write | None) -> Change | None:
+    rows = recent_changes.rows_of_write(cluster, write) if write else []
+    return as_change(rows[0]) if rows else None
+
+
+def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) -> str:
+    """Returns one piece of evidence as a sentence, or nothing where the cause's own text has said it."""
+    victim, amount = title(inquiry.subject), evidence.amount
+    match evidence.ground:
+        case Ground.NAMED:
+            return f"The evidence on {victim} points to {title(evidence.key)}."
+        case Ground.TIED:
+            return roots.way_to_root(victim, possibility.diagnosis)
+        case Ground.JUST_BEFORE if amount >= 1:
+            return f"That was {words.lasting(amount)} before the trouble of {victim} {_onset(inquiry)}."
+        case Ground.JUST_BEFORE:
+            return f"That was at about the time when the trouble of {victim} {_onset(inquiry)}."
+        case Ground.FIRST_EXPOSURE:
+            return f"The trouble came with new pods {words.lasting(amount)} later. None is known to have run with it."
+        case Ground.FITS:
+            return "Such a change often has this effect."
+        case Ground.OTHERS_FAIL:
+            return f"It bears on {words.counted(int(amount), 'other workload')} with the same trouble."
+        case Ground.UNTOUCHED_ARE_WELL:
+            return "Pods from before the change are ready, and none from after it is."
+        case Ground.OTHERS_ARE_WELL:
+            return f"But it bears on {words.counted(int(amount), 'other workload')} with no trouble."
+        case Ground.RAN_WELL:
+            return f"But {victim} had no known trouble with it for {words.lasting(amount)}."
+        case Ground.ROUTINE:
+            return f"But the same writer has changed that field {words.counted(int(amount), 'time')} before."
+        case Ground.STILL_SERVES:
+            return f"But {title(evidence.key)} still has ready pods."
+    return ""
+
+
+def _onset(inquiry: Inquiry) -> str:
+    return "began" if inquiry.is_onset_known else "was seen"
