@@ -21,6 +21,8 @@ class Ground(StrEnum):
     FIRST_EXPOSURE = "first-exposure"  # of a pod that was made `amount` seconds after the change
     CAME_LAST = "came-last"
     FITS = "fits"
+    UNTYPICAL = "untypical"
+    OTHER_IS_NAMED = "other-is-named"
     OTHERS_FAIL = "others-fail"  # `amount` of those that it touches
     OTHERS_ARE_WELL = "others-are-well"  # likewise
     UNTOUCHED_ARE_WELL = "untouched-are-well"  # `amount` pods from before the change
@@ -55,6 +57,7 @@ class Impossibility(StrEnum):
     STILL_SERVES = "still-serves"
     FEW_PODS = "few-pods"
     NOT_REACHED = "not-reached"
+    CHANGES_NOTHING = "changes-nothing"
     UNDONE = "undone"
 
 

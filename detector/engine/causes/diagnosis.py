@@ -17,6 +17,7 @@ class Basis(StrEnum):
     DELETED = "deleted"
     SCALED_TO_ZERO = "scaled-to-zero"
     NAMED = "named"  # by the errors of its victims
+    MENTIONED = "mentioned"  # by the error of one alone, which makes it a possible cause and never the root
     SHARED_NODE = "shared-node"
     SHARED_IMAGE = "shared-image"
     SHARED_TRAIT = "shared-trait"  # of failing nodes

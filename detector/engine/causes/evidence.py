@@ -32,14 +32,16 @@ _OFFERS = {
     Offer.FAILURE: Evidence(Ground.FAILING, 5.0),
     Offer.HINT: Evidence(Ground.SUSPICIOUS, 3.0),
     Offer.SUSPICION: Evidence(Ground.SHARED, 1.0),
-    Offer.COMMON_FACTOR: Evidence(Ground.SHARED, 6.0),
+    Offer.MENTION: Evidence(Ground.SHARED, 0.0),
+    Offer.COMMON_FACTOR: Evidence(Ground.SHARED, 8.0),  # it has passed tests of timing and contrast of its own
 }
 _NEEDED = 4.0
 _TIMING = 3.0  # within a minute, falling to none in an hour
 _UNSURE_TIMING = 2.0  # the most where the onset is unknown, or nothing shows that the change has taken effect
 _DELAYED_TIMING = 2.5  # the most for an old change, as every first pod since meets all of those at once
 _CAME_LAST = 3.0
-_FITS = 1.5
+_FITS = 1.5  # and as much against, if it does not
+_OTHER_IS_NAMED = -3.0
 _CONTRAST = 3.0
 _WEIGHT_OF_THE_WELL = 1 / 3  # a broad change harms only those that need what it takes away
 _MOST_COMPARED = 20
@@ -172,7 +174,7 @@ def _reached_it_just_before(case: Case, influence: Influence) -> Iterator[Eviden
     alert = case.alert
     written, reached = influence.rows[0].time, exposure.exposure(case.index, alert, influence)
     gap, delay = exposure.onset(alert) - reached.time, reached.time - written
-    if alert.since is None or (influence.needs_restart and not reached.is_by_new_pod):
+    if alert.since is None or (exposure.needs_new_pod(influence) and not reached.is_by_new_pod):
         yield Evidence(Ground.JUST_BEFORE, _UNSURE_TIMING * _closeness(gap), gap)
     elif delay <= NOTICING:
         yield Evidence(Ground.JUST_BEFORE, _TIMING * _closeness(gap), gap + delay)
@@ -193,8 +195,15 @@ def _ran_well_with_it(case: Case, influence: Influence) -> Iterator[Evidence]:
 
 
 def _fits(case: Case, influence: Influence) -> Iterator[Evidence]:
-    if not influence.fits.isdisjoint(case.candidate.modes):
-        yield Evidence(Ground.FITS, _FITS)
+    is_untypical = influence.fits.isdisjoint(case.candidate.modes)
+    yield Evidence(Ground.UNTYPICAL, -_FITS) if is_untypical else Evidence(Ground.FITS, _FITS)
+
+
+def _other_is_named(case: Case, influence: Influence) -> Iterator[Evidence]:
+    """The error says what is at fault, and it is not this. The subject's own change may have led it there."""
+    named = [each for each in case.others if each.offer in (Offer.SUSPICION, Offer.MENTION)]
+    if named and not case.candidate.is_own_change and not any(_named(case)):
+        yield Evidence(Ground.OTHER_IS_NAMED, _OTHER_IS_NAMED, key=named[0].way.steps[0].key)
 
 
 def _contrast(case: Case, influence: Influence) -> Iterator[Evidence]:
@@ -203,11 +212,12 @@ def _contrast(case: Case, influence: Influence) -> Iterator[Evidence]:
     if case.candidate.bears_on != alert.subject:
         return
     ways = effects.UNWELL if case.mode in effects.UNWELL else {case.mode}
+    acts_at_once = not exposure.exposure(index, alert, influence).is_by_new_pod
     written, failing, well = influence.rows[0].time, 0, 0
     for key in [each for each in touched_by(index.cluster, influence) if each != alert.subject][:_MOST_COMPARED]:
         alerts = [each for each in index.alerts_on(key) if not each.hint]
         failing += any(index.failure_mode(each) in ways and each.began >= written - NOTICING for each in alerts)
-        well += not alerts and _has_met(index, key, influence)
+        well += not alerts and (acts_at_once or _has_ready_pod_since(index, key, written))
     balance, weight = failing - _WEIGHT_OF_THE_WELL * well, failing + _WEIGHT_OF_THE_WELL * well
     points = _CONTRAST * balance / (weight + 0.5)  # so that one alone counts for less than many
     yield (
@@ -215,10 +225,7 @@ def _contrast(case: Case, influence: Influence) -> Iterator[Evidence]:
     )
 
 
-def _has_met(index: AlertIndex, workload: Key, influence: Influence) -> bool:
-    if not influence.needs_restart:
-        return True
-    written = influence.rows[0].time
+def _has_ready_pod_since(index: AlertIndex, workload: Key, written: float) -> bool:
     return any(pod.ready and exposure.is_made_after(pod, written) for pod in index.cluster.owned(workload, Pod))
 
 
@@ -256,6 +263,7 @@ _FOR_A_FAILURE = (_offered, _needed, _began_just_before, _was_borne, _came_last)
 _FOR_A_CHANGE = (
     _reached_it_just_before,
     _fits,
+    _other_is_named,
     _contrast,
     _older_pods_are_well,
     _ran_well_with_it,

@@ -6,6 +6,7 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
+from detector.engine.model.change_log import ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.influence import Influence
 from detector.engine.model.signal_names import Mark
@@ -26,9 +27,7 @@ def onset(alert: AlertState) -> float:
 
 def exposure(index: AlertIndex, alert: AlertState, influence: Influence) -> Exposure:
     cluster, written = index.cluster, influence.rows[0].time
-    if not influence.needs_restart:
-        return Exposure(written)
-    if was_well_with(cluster, alert.subject, written):
+    if not needs_new_pod(influence) or was_well_with(cluster, alert.subject, written):
         return Exposure(written)
     if index.failure_mode(alert) is Mode.PODS_REFUSED:  # the pod that it reached was never made
         return Exposure(max(written, onset(alert)), is_by_new_pod=True)
@@ -38,6 +37,10 @@ def exposure(index: AlertIndex, alert: AlertState, influence: Influence) -> Expo
         return Exposure(written)
     # Pods that failed and have been replaced since are no longer there to ask.
     return Exposure(max(written, min(onset(alert), *made)), is_by_new_pod=True)
+
+
+def needs_new_pod(influence: Influence) -> bool:
+    return influence.needs_restart or any(row.type == ChangeType.ROLLOUT for row in influence.rows)
 
 
 def failing_pods(cluster: Cluster, alert: AlertState) -> list[Pod]:

@@ -47,7 +47,7 @@ class FailureSearch:
 
     def gather(self) -> list[Candidate]:
         found = [*self._named(), *self._on_own_subject(hints=False)]
-        if not found:
+        if all(each.offer is Offer.MENTION for each in found):
             found += self._later_rule_alert()
         for link in _LINKS:
             found += self._along(link)
@@ -131,6 +131,9 @@ class FailureSearch:
                 yield from failures
             elif diagnosis := roots_without_alerts.suspected(self._index, self._alert, suspect):
                 yield Candidate(Offer.SUSPICION, way.then(diagnosis), way, None)
+            elif suspect.when == "shared":
+                mentioned = Diagnosis((), Cause(suspect.key, self._alert.began, basis=Basis.MENTIONED))
+                yield Candidate(Offer.MENTION, way.then(mentioned), way, None)
 
     # Along the links.
 

@@ -15,7 +15,6 @@ from detector.engine.causes.failures import DiagnosisOf, FailureSearch
 from detector.engine.causes.writes import WriteSearch
 from detector.engine.model.change_log import ChangeRow
 from detector.engine.model.influence import Tie
-from detector.observations.facts import Object
 
 _ENOUGH = 5.0  # for a winner; the best of timing and a loose tie stay below it
 _MARGIN = 2.0  # over its nearest rival
@@ -55,13 +54,13 @@ def judge(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf, known
     scored.sort(key=lambda each: (-each.points, -(each.row.time if each.row else 0.0)))
     contenders = [each for each in scored if not any(_goes_deeper(other, each) for other in scored)]
 
-    winner = _clear_winner(index, contenders) or _incumbent(contenders, known)
+    winner = _clear_winner(contenders) or _incumbent(contenders, known)
     chosen = winner if winner and not winner.candidate.is_own_change else _own_alert(contenders)
     diagnosis = chosen.candidate.diagnosis if chosen else Diagnosis((), Cause(alert.key, alert.began))
 
-    shown = _distinct(index, [winner, *contenders] if winner else contenders)
+    shown = _distinct([winner, *contenders] if winner else contenders)
     possibilities = (Possibility(each.candidate.diagnosis, each.evidence, each.write) for each in shown)
-    blamed = _blamed(index, winner, scored) if winner else ()
+    blamed = _blamed(winner, scored) if winner else ()
     in_the_running = {each.root for each in scored if each.row is None}
     reasons = dict.fromkeys(each for each in ruled_out if each.write or each.key not in in_the_running)
     return Verdict(diagnosis, Assessment(tuple(possibilities), bool(winner), blamed, tuple(reasons)[:_MOST_RULED_OUT]))
@@ -70,7 +69,7 @@ def judge(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf, known
 def _gather(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf) -> tuple[list[Candidate], list[RuledOut]]:
     failures, writes = FailureSearch(index, alert, diagnosis_of), WriteSearch(index, alert)
     candidates = failures.gather()
-    if not candidates and (shared := common_factor(index, alert)):
+    if all(each.offer is Offer.MENTION for each in candidates) and (shared := common_factor(index, alert)):
         candidates.append(Candidate(Offer.COMMON_FACTOR, shared, Way(shared.chain, Tie.FIELD), None))
     # An alert that follows from another on its subject leaves the changes to that one, which knows more.
     follows_own_alert = any(is_sufficient(each) and not each.way.steps for each in candidates)
@@ -87,10 +86,12 @@ def _scored(case: Case) -> _Scored:
 
 def _goes_deeper(one: _Scored, other: _Scored) -> bool:
     """Whether the two tell one story, and the first tells more of it."""
-    if one.points < _ENOUGH or one is other:
+    if one.points < _ENOUGH or one is other or one.candidate.offer is Offer.MENTION:
         return False
     if other.candidate.is_own_change:  # it may be what brought the workload to the fault that it shares with others
         return one.candidate.is_inferred
+    if other.candidate.offer is Offer.MENTION:
+        return one.has(Ground.NAMED) or one.row is None
     if other.candidate.offer is Offer.SUSPICION and one.row is not None:  # the same error names both
         return one.has(Ground.NAMED) and not one.candidate.is_own_change and one.root != other.root
     on_its_way = [step.key for step in one.candidate.diagnosis.chain]
@@ -99,13 +100,15 @@ def _goes_deeper(one: _Scored, other: _Scored) -> bool:
     return other.root in on_its_way[:-1] and one.row is None and other.root != one.root
 
 
-def _clear_winner(index: AlertIndex, contenders: list[_Scored]) -> _Scored | None:
+def _clear_winner(contenders: list[_Scored]) -> _Scored | None:
     if not contenders or contenders[0].points < _ENOUGH:
         return None
     first = contenders[0]
+    if first.candidate.offer is Offer.MENTION:
+        return None
     if is_sufficient(first.candidate) or first.candidate.is_inferred:
         return first
-    rivals = (each for each in contenders[1:] if not _is_same_cause(index, first, each))
+    rivals = (each for each in contenders[1:] if not _is_same_cause(first, each))
     return first if all(first.points - rival.points >= _MARGIN for rival in rivals) else None
 
 
@@ -113,18 +116,19 @@ def _incumbent(contenders: list[_Scored], known: Diagnosis | None) -> _Scored | 
     """Returns the cause that people know of. It stands until another clearly wins, or it is ruled out."""
     if known is None or not known.chain:
         return None
-    return next((each for each in contenders if each.candidate.diagnosis.cause.id == known.cause.id), None)
+    standing = (each for each in contenders if each.candidate.offer is not Offer.MENTION)
+    return next((each for each in standing if each.candidate.diagnosis.cause.id == known.cause.id), None)
 
 
 def _own_alert(contenders: list[_Scored]) -> _Scored | None:
     return next((each for each in contenders if not each.candidate.way.steps and each.row is None), None)
 
 
-def _is_same_cause(index: AlertIndex, one: _Scored, other: _Scored) -> bool:
-    return one.root == other.root or _is_same_act(index, one.row, other.row)
+def _is_same_cause(one: _Scored, other: _Scored) -> bool:
+    return one.root == other.root or _is_same_act(one.row, other.row)
 
 
-def _is_same_act(index: AlertIndex, one: ChangeRow | None, other: ChangeRow | None) -> bool:
+def _is_same_act(one: ChangeRow | None, other: ChangeRow | None) -> bool:
     """Whether one release made both writes, or one command did the same to both objects."""
     if one is None or other is None or abs(one.time - other.time) > _SAME_ACT:
         return False
@@ -135,26 +139,25 @@ def _is_same_act(index: AlertIndex, one: ChangeRow | None, other: ChangeRow | No
         other.writer,
     ):
         return True
-    first, second = (index.cluster.state(row.key, Object) for row in (one, other))
-    return first is not None and second is not None and first.applier is not None and first.applier == second.applier
+    return one.applier is not None and one.applier == other.applier
 
 
-def _distinct(index: AlertIndex, ranked: list[_Scored]) -> list[_Scored]:
+def _distinct(ranked: list[_Scored]) -> list[_Scored]:
     shown: list[_Scored] = []
     for each in ranked:
         if each.points >= _WORTH_SHOWING or not shown:
-            if len(shown) < _MOST_SHOWN and not any(_is_same_cause(index, each, other) for other in shown):
+            if len(shown) < _MOST_SHOWN and not any(_is_same_cause(each, other) for other in shown):
                 shown.append(each)
     return [each for each in shown if each.points >= _WORTH_SHOWING]
 
 
-def _blamed(index: AlertIndex, winner: _Scored, scored: list[_Scored]) -> tuple[Write, ...]:
+def _blamed(winner: _Scored, scored: list[_Scored]) -> tuple[Write, ...]:
     """Returns the change that is at fault, and the others of the same act."""
     changes = [each for each in scored if each.row is not None and each.points >= _WORTH_SHOWING]
     first = winner if winner.write else next((each for each in changes if _brought_about(each, winner)), None)
     if first is None:
         return ()
-    writes = (each.write for each in (first, *changes) if each is first or _is_same_act(index, first.row, each.row))
+    writes = (each.write for each in (first, *changes) if each is first or _is_same_act(first.row, each.row))
     return tuple(dict.fromkeys(write for write in writes if write))
 
 

@@ -44,6 +44,8 @@ class WriteSearch:
             row = influence.rows[0]
             if way.steps and row.key == self._alert.subject:  # it is among the subject's own
                 continue
+            if all(map(self._was_replaced, influence.rows)):  # the later write stands for both
+                continue
             reason = self._impossibility(influence, modes, is_on_subject=not way.steps)
             if reason is None:
                 to_it = self._way_to(influence, way)
@@ -69,6 +71,8 @@ class WriteSearch:
         row = influence.rows[0]
         if row.time > self._onset + _CLOCKS_DIFFER:
             return Impossibility.TOO_LATE
+        if all(each.is_restart for each in influence.rows):
+            return Impossibility.CHANGES_NOTHING
         if influence.can_cause.isdisjoint(modes):
             return Impossibility.OTHER_EFFECTS
         if self._was_undone_in_time(influence):
@@ -76,6 +80,10 @@ class WriteSearch:
         if is_on_subject and row.type == ChangeType.ROLLOUT and self._fails_only_in_older_pods(row.time):
             return Impossibility.NOT_REACHED
         return None
+
+    def _was_replaced(self, row: ChangeRow) -> bool:
+        later = (each for each in self._cluster.change_log.of(row.key) if row.time < each.time < self._onset)
+        return bool(row.field) and any(each.concerns_the_same(row) for each in later)
 
     def _was_undone_in_time(self, influence: Influence) -> bool:
         """Whether it was taken back before the trouble began, or so long ago that its victims would have recovered."""

@@ -86,6 +86,10 @@ class ChangeRow(Struct, gc=False, omit_defaults=True):
     cause: str = ""  # its kubernetes.io/change-cause
     rival: str = ""  # the writer with whom this one keeps undoing each other
 
+    @property
+    def is_restart(self) -> bool:
+        return self.type == ChangeType.ROLLOUT and not self.field and not self.new
+
     def concerns_the_same(self, other: "ChangeRow") -> bool:
         """Returns whether two rows of one object are of the same field, or both of its existence."""
         if self.type in _OF_EXISTENCE:

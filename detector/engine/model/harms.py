@@ -76,4 +76,6 @@ def _is_benign(row: ChangeRow, tracking: Tracking) -> bool:
         return tracking.stance is Stance.RESTRICTS
     if row.aspect == fields.TAINT:
         return row.new == fields.NONE
-    return row.old == fields.NONE and row.aspect in tracking.grants
+    if row.aspect not in tracking.grants:
+        return False
+    return row.old == fields.NONE or set(row.old.split(", ")) < set(row.new.split(", "))

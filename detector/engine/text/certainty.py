@@ -20,6 +20,7 @@ _IMPOSSIBLE = {
     Impossibility.STILL_SERVES: "it still has a pod that serves",
     Impossibility.FEW_PODS: "most of the failing pods have nothing to do with it",
     Impossibility.NOT_REACHED: "the failing pods are older than it",
+    Impossibility.CHANGES_NOTHING: "a restart changes no setting",
     Impossibility.UNDONE: "it had been taken back",
 }
 
@@ -101,6 +102,10 @@ def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) ->
             return f"The trouble came with new pods {words.lasting(amount)} later. None is known to have run with it."
         case Ground.FITS:
             return "Such a change often has this effect."
+        case Ground.UNTYPICAL:
+            return "But such a change seldom has this effect."
+        case Ground.OTHER_IS_NAMED:
+            return f"But the error names {title(evidence.key)}."
         case Ground.OTHERS_FAIL:
             return f"It bears on {words.counted(int(amount), 'other workload')} with the same trouble."
         case Ground.UNTOUCHED_ARE_WELL:

@@ -20,6 +20,7 @@ _FAULTS = {
     Basis.DELETED: "was deleted",
     Basis.SCALED_TO_ZERO: "is scaled to zero",
     Basis.NAMED: "is what several objects fail on",
+    Basis.MENTIONED: "is what the error names",
     Basis.SHARED_NODE: "is where several workloads fail",
     Basis.SHARED_IMAGE: "breaks the workloads that run it",
     Basis.SHARED_TRAIT: "has several failing nodes",

@@ -14,7 +14,6 @@ from detector.engine.incidents.undo.writers import (
     is_by_hand,
     is_by_helm,
     is_by_pipeline,
-    is_restart,
 )
 from detector.engine.model.change_log import ChangeType
 from detector.engine.model.cluster import Cluster
@@ -95,7 +94,7 @@ def _is_over(current: Revision, target: Revision, time: float, now: float) -> bo
 
 def _writers_since(cluster: Cluster, key: Key, workload: Workload, later: Sequence[Revision], since: float) -> set[str]:
     """Returns who made the later revisions. An empty name stands for a writer who is unknown."""
-    rows = (row for row in cluster.change_log.of(key) if row.type == ChangeType.ROLLOUT and not is_restart(row))
+    rows = (row for row in cluster.change_log.of(key) if row.type == ChangeType.ROLLOUT and not row.is_restart)
     if writers := {row.writer for row in rows if row.time >= since - ROUNDING}:
         return writers
     write = workload.writer

@@ -11,7 +11,7 @@ from detector.engine.incidents import recent_changes
 from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.incidents.undo.rollouts import of_rollout
 from detector.engine.incidents.undo.steps import Steps, joined
-from detector.engine.incidents.undo.writers import SAME_ACT, is_restart
+from detector.engine.incidents.undo.writers import SAME_ACT
 from detector.engine.incidents.undo.writes import of_write, uncordon
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
@@ -47,7 +47,7 @@ def _of_rollouts_beside(cluster: Cluster, victims: set[Key], time: float) -> Ite
     """Yields the way back of each other broken workload that was rolled out together with the root."""
     for key in sorted(victims):
         rows = (row for row in recent_changes.rows_of(cluster, key) if row.type == ChangeType.ROLLOUT)
-        if times := [row.time for row in rows if abs(row.time - time) <= SAME_ACT and not is_restart(row)]:
+        if times := [row.time for row in rows if abs(row.time - time) <= SAME_ACT and not row.is_restart]:
             yield of_rollout(cluster, key, times[0])
 
 

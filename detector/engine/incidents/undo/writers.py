@@ -1,7 +1,6 @@
 """Tells whose change it was, and so whose way back applies."""
 
 from detector.config.values import MINUTE
-from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.observations.facts import (
     Node,
     Object,
@@ -13,10 +12,6 @@ SAME_ACT = MINUTE  # between a write and the revision that it makes, or two writ
 _PEOPLES_TOOLS = ("kubectl", "oc", "k9s")  # any other field manager may be a controller, which would write again
 # What controllers are called by convention. Helm is none, but an old one leaves no name of its release to roll back.
 _CONTROLLERS = ("controller", "operator", "manager", "agent", "updater", "helm")
-
-
-def is_restart(row: ChangeRow) -> bool:
-    return row.type == ChangeType.ROLLOUT and not row.field and not row.new
 
 
 def helms_time(state: Object, seen: float) -> float:

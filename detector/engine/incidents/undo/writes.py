@@ -12,7 +12,6 @@ from detector.engine.incidents.undo.writers import (
     helms_time,
     is_by_hand,
     is_by_helm,
-    is_restart,
 )
 from detector.engine.model import planned_maintenance
 from detector.engine.model.change_log import ChangeRow, ChangeType
@@ -37,7 +36,7 @@ def of_write(index: AlertIndex, key: Key, time: float) -> Steps:
     cluster = index.cluster
     state = cluster.state(key, Object)
     rows = [row for row in recent_changes.rows_of(cluster, key) if abs(row.time - time) < ROUNDING]
-    rows = [row for row in rows if not is_restart(row)]
+    rows = [row for row in rows if not row.is_restart]
     if state is None or not rows or has_operator(state):
         return ()
     if not all(_is_worth_undoing(index, row) for row in rows):
