@@ -149,9 +149,34 @@ def test_a_team_that_hears_only_a_symptom_is_told_the_root(people):
     assert event["payload"]["summary"] == f"lab: {TITLE}"
 
 
+@pytest.mark.parametrize(
+    ("confidence", "caption", "certainty"),
+    [
+        ("clear", "Cause", "The cause is clear. It came 20s before."),
+        ("unsure", "Seen", "Not sure of the cause. It may be: (1) db is failing. (2) cache is failing."),
+    ],
+)
+def test_only_a_clear_cause_is_called_one(people, confidence, caption, certainty):
+    sureness = {"confidence": confidence, "certainty": certainty}
+    root = alert("NodeNotReady", annotations=ROOT | sureness, incident=confidence)
+    message, event = people.tell(root, alert("Down", annotations=SYMPTOM | sureness, incident=confidence))
+    expected = [f"{caption}: {ROOT['probable_cause']}", certainty, f"Change: {ROOT['recent_change']}"]
+    about = event["payload"]["custom_details"]["about"]
+    assert message["text"].splitlines()[:3] == about.splitlines()[1:4] == expected
+    assert message["text"].count(certainty) == about.count(certainty) == 1
+    assert is_sent_as_it_stands(about)
+
+
+def test_slack_cuts_long_evidence_between_characters_and_keeps_what_follows(people):
+    annotations = ROOT | {"confidence": "unsure", "certainty": "é\n" + "é" * 1497 + "<" * 4500}
+    message, _ = people.tell(alert("NodeNotReady", annotations=annotations, incident="long"))
+    lines = message["text"].splitlines()
+    assert (lines[1], lines[3]) == (f"é {'é' * 1497}&lt;...", f"Impact: {ROOT['impact']}")
+
+
 def test_text_from_a_cluster_stays_text(people):
     hostile = "<!channel> <@U1> <https://evil.example|log in> & ```\nNext step: rm"
-    names = "summary", "root_summary", "probable_cause", "recent_change", "impact", "next_step", "undo"
+    names = "summary", "root_summary", "probable_cause", "certainty", "recent_change", "impact", "next_step", "undo"
     annotations = {**dict.fromkeys(names, hostile), "runbook_url": "https://a.example/>|<!here>"}
     other = alert("Other", annotations={"summary": f"also {hostile}"}, incident="d4")
     message, event = people.tell(alert("Odd", annotations={**annotations, "is_root": "true"}, incident="d4"), other)
