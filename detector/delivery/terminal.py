@@ -11,7 +11,6 @@ from detector.text import escaped
 
 _COLOURS = {"critical": "red", "warning": "yellow", "info": "blue"}
 _DETAILS = {
-    "probable_cause": "cause",
     "impact": "impact",
     "recent_change": "change",
     "next_step": "next",
@@ -51,6 +50,7 @@ def _heading(alert: Alert) -> str:
 
 def _details(alert: Alert) -> Iterator[str]:
     yield f"    {escaped(alert.annotations.get('summary', ''))}"
-    for key, caption in _DETAILS.items():
+    reason = "seen" if alert.annotations.get("confidence") == "unsure" else "cause"
+    for key, caption in {"probable_cause": reason, "certainty": "why", **_DETAILS}.items():
         if text := alert.annotations.get(key):
             yield f"    {click.style(f'{caption}:'.ljust(7), dim=True)} {escaped(text)}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from detector.engine.explanation.model import ExplainResponse, Explanation
+from detector.reports import certainty
 from detector.reports.terminal import entry
 from detector.reports.untrusted import safe
 from detector.reports.wording import title
@@ -15,7 +16,7 @@ _COLOURS = {"firing": "red", "pending": "yellow", "held": "red"}
 def sections(explanation: Explanation) -> list[tuple[str, Sequence[str]]]:
     """Returns the sections that are plain lines, with those that may be the answer first.
 
-    Troubles and baselines are drawn apart.
+    Troubles, causes and baselines are drawn apart.
     """
     warm_up = [f"{name} is {done:.0%} warmed up, and cannot fire yet." for name, done in explanation.warm_up.items()]
     checked = [f"These found nothing: {', '.join(explanation.checked)}."] if explanation.checked else []
@@ -47,6 +48,9 @@ def _lines(explanation: Explanation) -> Iterator[str]:
         since = f" (since {trouble.since})" if trouble.since else ""
         lines = [f"{trouble.alertname}: {trouble.summary}{since}", *trouble.why]
         yield from ("", *entry(trouble.state.upper(), lines, _COLOURS.get(trouble.state, "blue")))
+    for search in explanation.why:
+        yield from ("", *entry("WHY", [f"{search.problem} (incident {search.incident})"], "blue"))
+        yield from certainty.in_terminal(certainty.sections(search))
     yield ""
     for caption, section in sections(explanation):
         yield from entry(caption, section)

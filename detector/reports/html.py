@@ -19,7 +19,7 @@ from detector.config.values import DAY
 from detector.engine.base.words import counted, quoting_in_context
 from detector.engine.explanation.model import ExplainResponse
 from detector.engine.output import Subject
-from detector.reports import explanation, wording
+from detector.reports import certainty, explanation, wording
 from detector.reports.page import filters, runbooks
 from detector.reports.page.plot import Drawing
 from detector.reports.page.timeline import Axis, LaneGroup
@@ -128,6 +128,7 @@ def _environment() -> Environment:
         SEVERITIES=SEVERITIES,
         STATES=STATES,
         alert_text=filters.alert_text,
+        certainty=certainty,
         clock=wording.clock,
         counted=counted,
         description_of=filters.description_of,

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import click
 
 from detector.engine.base.words import counted
-from detector.reports import terminal, wording
+from detector.engine.output import Incident
+from detector.reports import certainty, terminal, wording
 from detector.reports.report import IncidentCase, Report
 from detector.reports.terminal import command, entry
 from detector.reports.untrusted import safe
@@ -74,7 +75,7 @@ def _in_full(case: IncidentCase, report: Report) -> Iterator[str]:
     caption = incident.severity if case.state == "firing" else case.state
     yield from entry(caption.upper(), [incident.summary], _COLOURS.get(incident.severity), bold=True)
     yield from entry("", [f"{_context(case, report)}, {wording.members(case)}"])
-    yield from entry("Cause", filter(None, [wording.cause_beyond_heading(incident)]))
+    yield from _cause(incident)
     if len(incident.chain) > 1:
         yield from entry("Chain", wording.chain(incident))
     yield from entry("Impact", filter(None, [incident.impact]))
@@ -83,6 +84,12 @@ def _in_full(case: IncidentCase, report: Report) -> Iterator[str]:
     yield from command("Next", incident.next_step)
     yield from command("Undo", incident.undo, remark="  # this changes the cluster")
     yield from command("Runbook", wording.runbook(incident.runbook_url))
+
+
+def _cause(incident: Incident) -> Iterator[str]:
+    account = certainty.account_of(incident)
+    reason = certainty.Claim(wording.cause_beyond_heading(incident), account.evidence)
+    return certainty.in_terminal([certainty.Section(account.reason_caption, [reason]), *account.sections])
 
 
 def _context(case: IncidentCase, report: Report) -> str:
@@ -103,7 +110,7 @@ def _evidence(case: IncidentCase) -> list[str]:
 
 
 def _changes(case: IncidentCase) -> list[str]:
-    """Returns the incident's changes in words, the likeliest cause first."""
+    """Returns the incident's changes in words, those that are blamed first."""
     told = case.incident.recent_change
     others = [change.text for change in case.incident.changes[1:_CHANGES] if change.text.rstrip(".") not in told]
     return [told, *others] if told else others

@@ -7,13 +7,14 @@ from itertools import islice
 from detector.engine.base import words
 from detector.engine.base.keys import Key, kind_of, subject_of, title
 from detector.engine.engine import Engine
-from detector.engine.explanation import knowledge, lookup, planned
-from detector.engine.explanation.model import Explanation, Question, Trouble
+from detector.engine.explanation import causes, knowledge, lookup, planned
+from detector.engine.explanation.model import CauseSearch, Explanation, Question, Trouble
 from detector.engine.explanation.troubles import Examination
 
 _MOST_MATCHES = 5  # of a name that is in many namespaces
 _MOST_OBJECTS = 5000  # the engine detects nothing while it explains, and this many take it under a second
 _MOST_TROUBLES = 30
+_MOST_SEARCHES = 5  # for a cause; each takes up to a screenful
 _MOST_LINES = 5  # of each list that is only background
 
 _EFFECTS = {"ignored": "ignores", "disabled": "switches off", "shadow": "shows but does not send", "delayed": "delays"}
@@ -33,7 +34,7 @@ def explain(engines: Iterable[Engine], question: Question) -> list[Explanation]:
 
 def most_telling(explanations: Sequence[Explanation]) -> tuple[Explanation, ...]:
     """Returns the explanations worth showing. In a fleet, clusters that lack the object are shown only if all do."""
-    chosen = [each for each in explanations if each.found] or explanations
+    chosen = [each for each in explanations if each.found or each.why] or explanations
     return tuple(sorted(chosen, key=lambda each: each.cluster))
 
 
@@ -56,6 +57,10 @@ def _explain(engine: Engine, key: Key, matches: int) -> Explanation:
     if matches > _MOST_MATCHES:
         known.append(f"{matches} objects have this name, and {_MOST_MATCHES} are shown. Give a namespace to choose.")
     subjects = {subject_of(each) for each in (*family, cluster.top_owner(key))}
+    why = list(islice(causes.searches(engine, subjects, troubles[:_MOST_TROUBLES]), _MOST_SEARCHES + 1))
+    if len(why) > _MOST_SEARCHES:
+        known.append(f"The causes of only {_MOST_SEARCHES} troubles are shown. Ask about one object for its own.")
+    answer = _answer_for_root(why[0]) if why and not troubles else _answer(troubles, is_blind=bool(blindness))
     changes = [change for change in engine.changes() if change.subject in subjects]
     earlier = [alert for alert in engine.resolved() if alert.subject in subjects]
     mistakes = [mistake.text for mistake in engine.policy.mistakes(key, *family)[:_MOST_LINES]]
@@ -64,9 +69,10 @@ def _explain(engine: Engine, key: Key, matches: int) -> Explanation:
         as_of=words.moment(engine.now),
         subject=subject_of(key),
         found=True,
-        answer=" ".join([_answer(troubles, is_blind=bool(blindness)), *mistakes[:1]]),
+        answer=" ".join([answer, *mistakes[:1]]),
         known=tuple(known),
         troubles=tuple(troubles[:_MOST_TROUBLES]),
+        why=tuple(why[:_MOST_SEARCHES]),
         blindness=tuple(blindness),
         planned=tuple(islice(planned.churn(cluster, family), _MOST_LINES)),
         settings=(*mistakes, *_settings(engine, key, [*examination.rules, *engine.warm_up()])),
@@ -87,15 +93,24 @@ def _explain_absence(engine: Engine, question: Question) -> Explanation:
     known = list(knowledge.absence(cluster, key))
     if similar := lookup.near_misses(cluster, question):
         known.append(f"These are known: {words.listed(similar)}.")
+    # A root need not be an object that is there: it may be a Secret that is missing, or a Service that was deleted.
+    roots = {each.root for each in engine.incidents() if lookup.is_named(each.root, question)}
+    why = tuple(islice(causes.searches(engine, roots, ()), _MOST_SEARCHES))
     return Explanation(
         cluster=engine.cluster,
         as_of=words.moment(engine.now),
         subject=subject_of(key),
         found=False,
-        answer=f"Nothing is known of {title(key)}.",
+        answer=_answer_for_root(why[0]) if why else f"Nothing is known of {title(key)}.",
         known=tuple(known),
+        why=why,
         blindness=tuple(knowledge.blindness(cluster, ("Event", kind_of(key)))),
     )
+
+
+def _answer_for_root(search: CauseSearch) -> str:
+    leads = "leads" if search.confident else "may lead"
+    return f"It has no alert of its own, but the trouble of incident {search.incident} {leads} to it."
 
 
 def _answer(troubles: Sequence[Trouble], *, is_blind: bool) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of, title
 from detector.engine.explanation.model import Question
 from detector.engine.model.cluster import Cluster
+from detector.engine.output import Subject
 from detector.observations import kinds
 
 _MOST_NAMES_COMPARED = 5000  # difflib takes some tens of microseconds for each
@@ -22,6 +23,11 @@ def keys_named(cluster: Cluster, question: Question) -> list[Key]:
         return [key] if is_known else []
     suffix = f"/{question.name}"
     return sorted(key for key in cluster.objects.rows if key.endswith(suffix) and _is_of_kind_asked(key, question))
+
+
+def is_named(subject: Subject, question: Question) -> bool:
+    kind = f"{subject.kind}.{subject.group}" if subject.group else subject.kind
+    return subject.name == question.name and _is_of_kind_asked(key_of(kind, subject.namespace, subject.name), question)
 
 
 def presumed_key(question: Question) -> Key:

@@ -40,6 +40,25 @@ class Trouble(Struct, frozen=True, rename="camel"):
     incident: str = ""
 
 
+class Considered(Struct, frozen=True):
+    """Something that is, or may be, a cause."""
+
+    subject: Subject
+    text: str  # a whole sentence
+    evidence: tuple[str, ...]  # whole sentences: what speaks for it, and then what speaks against
+
+
+class CauseSearch(Struct, frozen=True, rename="camel"):
+    """Why one victim of an incident is in trouble, or why its root is."""
+
+    subject: Subject
+    incident: str
+    problem: str  # in whole sentences
+    confident: bool  # the first of `causes` is the cause; else each is only possible
+    causes: tuple[Considered, ...]  # at most three, the likeliest first
+    ruled_out: tuple[str, ...]
+
+
 class Explanation(Struct, frozen=True, rename="camel"):
     """The answer for one object. All text in here may come from a cluster, and is untrusted."""
 
@@ -50,6 +69,7 @@ class Explanation(Struct, frozen=True, rename="camel"):
     answer: str  # all of it in one sentence, and then the first mistyped annotation if there is one
     known: tuple[str, ...] = ()
     troubles: tuple[Trouble, ...] = ()
+    why: tuple[CauseSearch, ...] = ()
     blindness: tuple[str, ...] = ()
     planned: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()  # and annotations, that would hold an alert back if there were one

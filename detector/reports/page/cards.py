@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable, Iterable
 from urllib.parse import quote
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from detector.engine.base.words import in_context
 from detector.engine.learned import Plot
-from detector.engine.output import Alert, Incident, Step, Subject
+from detector.engine.output import Alert, Change, Incident, Step, Subject
 from detector.reports.page.filters import Filters
 from detector.reports.report import ClusterReport, IncidentCase, ids_of, plot_key, trouble_began
 
@@ -23,6 +23,7 @@ class Card(Struct, frozen=True):
     chain: tuple[Step, ...]
     next_step: str
     undo: str
+    suspected: list[Change]  # possible causes that can be taken back, should one prove to be the cause
     silence_url: str
     is_shadow: bool  # none of its alerts is sent
     alerts: list[Alert]  # those that are shown
@@ -50,6 +51,7 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
         chain=incident.chain or (Step(incident.root, "", root_alerts[0].labels["alertname"] if root_alerts else ""),),
         next_step=in_context(incident.next_step, cluster.context),
         undo=in_context(incident.undo, cluster.context),
+        suspected=_suspected(incident, cluster.context),
         silence_url=silence_url(cluster.alertmanager, incident) if can_silence else "",
         is_shadow=case.state == "firing" and all(alert.shadow for alert in case.firing),
         alerts=matching[shown],
@@ -64,6 +66,14 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
 def _mechanism(incident: Incident) -> str:
     """Returns whatever the card's title has not already said of the cause."""
     return incident.probable_cause.removeprefix(incident.summary).lstrip(". ")
+
+
+def _suspected(incident: Incident, context: str) -> list[Change]:
+    if incident.confident:
+        return []
+    possible = {cause.change.text for cause in incident.causes if cause.change}
+    changes = (change for change in incident.changes if change.undo and change.text in possible)
+    return [structs.replace(change, undo=in_context(change.undo, context)) for change in changes]
 
 
 def matching_alerts(alerts: Iterable[Alert], filters: Filters) -> list[Alert]:

@@ -90,7 +90,8 @@ def subject_text(cluster: str, subject: Subject) -> str:
 
 
 def incident_text(incident: Incident) -> str:
-    subjects = (incident.root, *(step.subject for step in incident.chain))
+    on_the_way = (step.subject for step in incident.chain)
+    subjects = dict.fromkeys((incident.root, *on_the_way, *(cause.subject for cause in incident.causes)))
     names = (subject_text(incident.cluster, subject) for subject in subjects)
     changes = (change.text for change in incident.changes)
     return " ".join((*ids_of(incident), *names, incident.summary, incident.probable_cause, *changes)).lower()

@@ -156,9 +156,10 @@ def _change_bar(change: Change) -> _Placed:
 def _histories(cluster: ClusterReport, cards: Sequence[Card]) -> dict[Subject, list[Lane]]:
     """Returns what has happened to each object, apart from its alerts."""
     # An incident may know of a change from before the cluster was watched.
-    blamed = (change for card in cards if card.incident.cluster == cluster.name for change in card.incident.changes)
-    changes = dict.fromkeys((*cluster.changes, *blamed))
-    bars = (*map(_change_bar, changes), *_moment_bars(cluster.timeline, changes), *_state_bars(cluster.timeline))
+    shown = (change for card in cards if card.incident.cluster == cluster.name for change in card.incident.changes)
+    changes = (*cluster.changes, *shown)
+    change_bars = dict.fromkeys(map(_change_bar, changes))  # an incident's copy of a change says more, but draws alike
+    bars = (*change_bars, *_moment_bars(cluster.timeline, changes), *_state_bars(cluster.timeline))
     lanes: defaultdict[Subject, list[Lane]] = defaultdict(list)
     for lane in _lanes(cluster.name, bars):
         lanes[lane.subject].append(lane)

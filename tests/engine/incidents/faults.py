@@ -104,3 +104,18 @@ class App(Served):
 
 def template(**container):
     return PodTemplate((ContainerSpec(**{"name": "main", "image": "app:1", **container}),))
+
+
+def crash_after_two_dependencies(lab, seconds_apart):
+    """`api` calls `cache` and `db`. They crash in that order, and then `api` does."""
+    db, cache, api = App(lab, "db"), App(lab, "cache"), App(lab, "api")
+    variables = (*calling("db"), Variable("CACHE_URL", 2, addresses=(Address("cache", 80),)))
+    api.deployment = lab.change(api.deployment, uid=lab.uid(), template=template(image="api:1", variables=variables))
+    lab.wait(7200)
+    cache.crash()
+    lab.wait(seconds_apart)
+    db.crash()
+    lab.wait(20)
+    api.crash()
+    lab.wait(360)
+    return lab
