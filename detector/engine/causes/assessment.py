@@ -11,7 +11,8 @@ from detector.engine.causes.diagnosis import Diagnosis, Write
 class Ground(StrEnum):
     """The sorts of evidence. The values are stored."""
 
-    NAMED = "named"
+    NAMED = "named"  # in the error or the log
+    SUSPECTED = "suspected"  # by the rule, from what it has read
     TIED = "tied"
     FAILING = "failing"
     SUSPICIOUS = "suspicious"

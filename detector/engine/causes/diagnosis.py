@@ -13,6 +13,7 @@ class Basis(StrEnum):
     """What shows that a root is at fault. The values are stored."""
 
     ALERT = "alert"  # it has one of its own
+    CREATED = "created"
     CHANGED = "changed"
     DELETED = "deleted"
     SCALED_TO_ZERO = "scaled-to-zero"
@@ -27,7 +28,7 @@ class Basis(StrEnum):
     UNKNOWN = "unknown"  # the stored state does not say
 
 
-_SEEN_ON_THE_ROOT = (Basis.ALERT, Basis.CHANGED, Basis.DELETED, Basis.SCALED_TO_ZERO)
+_SEEN_ON_THE_ROOT = (Basis.ALERT, Basis.CREATED, Basis.CHANGED, Basis.DELETED, Basis.SCALED_TO_ZERO)
 _OF_FAILING_NODES = (Basis.SHARED_TRAIT, Basis.SHARED_WORKLOAD, Basis.MANY_NODES)
 
 

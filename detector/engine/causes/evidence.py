@@ -83,8 +83,10 @@ def _named(case: Case) -> Iterator[Evidence]:
     """The error, or the log that was read, names it or the way to it."""
     candidate, subject = case.candidate, case.alert.subject
     steps, influence = candidate.way.steps, candidate.influence
-    if candidate.way.is_named and (influence is None or len(steps) == 1):
-        yield Evidence(Ground.NAMED, _NAMED, key=steps[0].key)
+    # That an error names an object says little of a change to it which has other effects.
+    is_change_to_suspect = influence is not None and len(steps) == 1 and _is_typical(candidate, influence)
+    if candidate.way.is_named and (influence is None or is_change_to_suspect):
+        yield Evidence(Ground.SUSPECTED, _NAMED, key=steps[0].key)
         return
     # Any message may have the subject's own name or namespace in it.
     names = {name_of(step.key): step.key for step in (steps[-1:] if influence else steps)}
@@ -146,7 +148,8 @@ def _began_just_before(case: Case) -> Iterator[Evidence]:
     gap = onset - began
     # One that seems to have come second may only have been noticed late.
     points = _TIMING * _closeness(gap) if gap >= -OWN_PODS else _TIMING / 3
-    yield Evidence(Ground.JUST_BEFORE, points, gap)
+    steps = case.candidate.way.steps
+    yield Evidence(Ground.JUST_BEFORE, points, gap, steps[-1].key if steps else case.alert.subject)
 
 
 def _was_borne(case: Case) -> Iterator[Evidence]:
@@ -195,8 +198,11 @@ def _ran_well_with_it(case: Case, influence: Influence) -> Iterator[Evidence]:
 
 
 def _fits(case: Case, influence: Influence) -> Iterator[Evidence]:
-    is_untypical = influence.fits.isdisjoint(case.candidate.modes)
-    yield Evidence(Ground.UNTYPICAL, -_FITS) if is_untypical else Evidence(Ground.FITS, _FITS)
+    yield Evidence(Ground.FITS, _FITS) if _is_typical(case.candidate, influence) else Evidence(Ground.UNTYPICAL, -_FITS)
+
+
+def _is_typical(candidate: Candidate, influence: Influence) -> bool:
+    return not influence.fits.isdisjoint(candidate.modes)
 
 
 def _other_is_named(case: Case, influence: Influence) -> Iterator[Evidence]:

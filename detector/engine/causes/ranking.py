@@ -18,7 +18,7 @@ from detector.engine.model.influence import Tie
 
 _ENOUGH = 5.0  # for a winner; the best of timing and a loose tie stay below it
 _MARGIN = 2.0  # over its nearest rival
-_WORTH_SHOWING = 3.0
+_WORTH_SHOWING = 4.0  # more than "it has simply broken"
 _MOST_SHOWN = 3
 _MOST_RULED_OUT = 5
 _SAME_ACT = MINUTE  # between the writes of one release, or of one command
@@ -43,8 +43,9 @@ class _Scored(NamedTuple):
     def write(self) -> Write | None:
         return Write(self.row.key, self.row.time) if self.row else self.candidate.diagnosis.cause.write
 
-    def has(self, ground: Ground) -> bool:
-        return any(each.ground is ground for each in self.evidence)
+    @property
+    def is_named(self) -> bool:
+        return any(each.ground in (Ground.NAMED, Ground.SUSPECTED) for each in self.evidence)
 
 
 def judge(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf, known: Diagnosis | None) -> Verdict:
@@ -58,12 +59,14 @@ def judge(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf, known
     chosen = winner if winner and not winner.candidate.is_own_change else _own_alert(contenders)
     diagnosis = chosen.candidate.diagnosis if chosen else Diagnosis((), Cause(alert.key, alert.began))
 
-    shown = _distinct([winner, *contenders] if winner else contenders)
+    shown = _distinct(winner, contenders)
     possibilities = (Possibility(each.candidate.diagnosis, each.evidence, each.write) for each in shown)
     blamed = _blamed(winner, scored) if winner else ()
     in_the_running = {each.root for each in scored if each.row is None}
     reasons = dict.fromkeys(each for each in ruled_out if each.write or each.key not in in_the_running)
-    return Verdict(diagnosis, Assessment(tuple(possibilities), bool(winner), blamed, tuple(reasons)[:_MOST_RULED_OUT]))
+    return Verdict(
+        diagnosis, Assessment(tuple(possibilities), winner is not None, blamed, tuple(reasons)[:_MOST_RULED_OUT])
+    )
 
 
 def _gather(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf) -> tuple[list[Candidate], list[RuledOut]]:
@@ -91,9 +94,9 @@ def _goes_deeper(one: _Scored, other: _Scored) -> bool:
     if other.candidate.is_own_change:  # it may be what brought the workload to the fault that it shares with others
         return one.candidate.is_inferred
     if other.candidate.offer is Offer.MENTION:
-        return one.has(Ground.NAMED) or one.row is None
+        return one.is_named or one.row is None
     if other.candidate.offer is Offer.SUSPICION and one.row is not None:  # the same error names both
-        return one.has(Ground.NAMED) and not one.candidate.is_own_change and one.root != other.root
+        return one.is_named and not one.candidate.is_own_change and one.root != other.root
     on_its_way = [step.key for step in one.candidate.diagnosis.chain]
     if other.row is not None and one.row is None:  # an object's trouble is the news, and its change the reason
         return other.root in on_its_way
@@ -142,13 +145,14 @@ def _is_same_act(one: ChangeRow | None, other: ChangeRow | None) -> bool:
     return one.applier is not None and one.applier == other.applier
 
 
-def _distinct(ranked: list[_Scored]) -> list[_Scored]:
+def _distinct(winner: _Scored | None, contenders: list[_Scored]) -> list[_Scored]:
+    """Returns the first few that are worth showing, each cause once."""
     shown: list[_Scored] = []
-    for each in ranked:
-        if each.points >= _WORTH_SHOWING or not shown:
-            if len(shown) < _MOST_SHOWN and not any(_is_same_cause(each, other) for other in shown):
-                shown.append(each)
-    return [each for each in shown if each.points >= _WORTH_SHOWING]
+    for each in (winner, *contenders) if winner else contenders:
+        is_worth_it = each.points >= _WORTH_SHOWING or each is winner
+        if is_worth_it and not any(_is_same_cause(each, other) for other in shown):
+            shown.append(each)
+    return shown[:_MOST_SHOWN]
 
 
 def _blamed(winner: _Scored, scored: list[_Scored]) -> tuple[Write, ...]:

@@ -44,7 +44,7 @@ class WriteSearch:
             row = influence.rows[0]
             if way.steps and row.key == self._alert.subject:  # it is among the subject's own
                 continue
-            if all(map(self._was_replaced, influence.rows)):  # the later write stands for both
+            if all(map(self._is_moot, influence.rows)):
                 continue
             reason = self._impossibility(influence, modes, is_on_subject=not way.steps)
             if reason is None:
@@ -62,8 +62,8 @@ class WriteSearch:
         alert = self._alert
         if not way.steps:
             return Diagnosis((), Cause(alert.key, alert.began))
-        basis = Basis.DELETED if row.type == ChangeType.DELETED else Basis.CHANGED
-        return Diagnosis(way.steps, Cause(way.steps[-1].key, alert.began, basis=basis, write=Write(row.key, row.time)))
+        cause = Cause(way.steps[-1].key, alert.began, basis=_basis(row), write=Write(row.key, row.time))
+        return Diagnosis(way.steps, cause)
 
     def _impossibility(
         self, influence: Influence, modes: Set[FailureMode], is_on_subject: bool
@@ -81,9 +81,12 @@ class WriteSearch:
             return Impossibility.NOT_REACHED
         return None
 
-    def _was_replaced(self, row: ChangeRow) -> bool:
-        later = (each for each in self._cluster.change_log.of(row.key) if row.time < each.time < self._onset)
-        return bool(row.field) and any(each.concerns_the_same(row) for each in later)
+    def _is_moot(self, row: ChangeRow) -> bool:
+        """Whether a later write stands for it, or it is a step in a removal that was meant."""
+        later = [each for each in self._cluster.change_log.of(row.key) if each.time > row.time]
+        if row.planned or any(each.type == ChangeType.DELETED for each in later):
+            return True
+        return bool(row.field) and any(each.concerns_the_same(row) for each in later if each.time < self._onset)
 
     def _was_undone_in_time(self, influence: Influence) -> bool:
         """Whether it was taken back before the trouble began, or so long ago that its victims would have recovered."""
@@ -92,6 +95,12 @@ class WriteSearch:
     def _fails_only_in_older_pods(self, time: float) -> bool:
         pods = exposure.failing_pods(self._cluster, self._alert)
         return bool(pods) and all(pod.created is not None and not exposure.is_made_after(pod, time) for pod in pods)
+
+
+def _basis(row: ChangeRow) -> Basis:
+    if row.type == ChangeType.SCALED and row.new == "0":
+        return Basis.SCALED_TO_ZERO
+    return {ChangeType.DELETED: Basis.DELETED, ChangeType.CREATED: Basis.CREATED}.get(row.type, Basis.CHANGED)
 
 
 def _influences(index: AlertIndex, key: Key) -> list[Influence]:

@@ -15,9 +15,8 @@ def inquiry_of(diagnoses: Diagnoses, incident: OpenIncident, members: Sequence[A
     assessment = diagnoses.assessment_of(alert) if alert else None
     if alert is None or assessment is None:
         return None
-    victims = {each.subject for each in members if diagnoses.root_of(each) == incident.root} - {incident.root}
-    is_sure = assessment.is_clear or _stands_alone(diagnoses, alert, assessment, has_victims=bool(victims))
-    return Inquiry(alert.subject, alert.name, assessment, is_sure, alert.since is not None, len(victims))
+    is_sure = assessment.is_clear or _stands_alone(diagnoses, alert, assessment)
+    return Inquiry(alert.subject, alert.name, assessment, is_sure, alert.since is not None)
 
 
 def _nearest_to_root(diagnoses: Diagnoses, incident: OpenIncident, members: Sequence[AlertState]) -> AlertState | None:
@@ -31,10 +30,10 @@ def _nearest_to_root(diagnoses: Diagnoses, incident: OpenIncident, members: Sequ
     return min(direct, key=lambda each: (diagnoses.of(each).cause.write is None, each.began), default=None)
 
 
-def _stands_alone(diagnoses: Diagnoses, alert: AlertState, assessment: Assessment, has_victims: bool) -> bool:
+def _stands_alone(diagnoses: Diagnoses, alert: AlertState, assessment: Assessment) -> bool:
     """Whether an alert for which no cause was found is one in itself, as a dead node's is and a crash is not."""
     if alert.hint or diagnoses.index.is_learned(alert):
         return False
     if any(each.diagnosis.chain for each in assessment.ranked):
         return False
-    return has_victims or diagnoses.index.failure_mode(alert) not in effects.MOSTLY_SYMPTOMS
+    return diagnoses.index.failure_mode(alert) not in effects.MOSTLY_SYMPTOMS

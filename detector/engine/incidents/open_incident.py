@@ -37,7 +37,6 @@ class Inquiry(Struct, frozen=True, gc=False):
     assessment: Assessment
     is_sure: bool
     is_onset_known: bool
-    victims: int  # other objects whose trouble leads to the root
 
 
 class OpenIncident(Struct, gc=False, omit_defaults=True):

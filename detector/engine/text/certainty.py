@@ -44,10 +44,10 @@ def in_words(cluster: Cluster, inquiry: Inquiry | None) -> str:
     first, *others = causes
     if inquiry.is_sure:
         less_likely = f"Less likely: {'; '.join(map(_clause, others))}." if others else ""
-        return " ".join(filter(None, ("The cause is clear.", *first.evidence, less_likely)))
+        return " ".join(filter(None, ("The cause is clear.", *(first.evidence or [first.text]), less_likely)))
     if not inquiry.assessment.ranked:
         return f"Not sure of the cause: no change or other failure that is known explains {title(inquiry.subject)}."
-    numbered = (f"({n}) {cause.text} {' '.join(cause.evidence)}" for n, cause in enumerate(causes, start=1))
+    numbered = (" ".join((f"({n})", cause.text, *cause.evidence)) for n, cause in enumerate(causes, start=1))
     return f"Not sure of the cause. It may be: {' '.join(numbered)}"
 
 
@@ -65,11 +65,10 @@ def _clause(cause: PossibleCause) -> str:
 
 
 def _own_fault(inquiry: Inquiry) -> PossibleCause:
-    evidence = [f"It has the alert {inquiry.alertname}, and nothing else is known to have caused that."]
-    if inquiry.victims:
-        evidence.append(f"The trouble of {words.counted(inquiry.victims, 'other object')} leads to it.")
-    text = f"{title(inquiry.subject)} has a fault of its own."
-    return PossibleCause(subject_of(inquiry.subject), text, None, OWN_FAULT, tuple(evidence))
+    who = title(inquiry.subject)
+    if inquiry.is_sure:
+        return PossibleCause(subject_of(inquiry.subject), f"The trouble starts at {who}.", None, OWN_FAULT, ())
+    return PossibleCause(subject_of(inquiry.subject), f"{who} may have a fault of its own.", None, OWN_FAULT, ())
 
 
 def _as_cause(cluster: Cluster, inquiry: Inquiry, possibility: Possibility) -> PossibleCause:
@@ -89,17 +88,27 @@ def _change(cluster: Cluster, write: Write | None) -> Change | None:
 def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) -> str:
     """Returns one piece of evidence as a sentence, or nothing where the cause's own text has said it."""
     victim, amount = title(inquiry.subject), evidence.amount
+    came = (
+        f"The change to {title(possibility.write.key)} came"
+        if possibility.write
+        else f"The failure of {title(evidence.key)} began"
+    )
+    onset = f"the trouble of {victim} {'began' if inquiry.is_onset_known else 'was seen'}"
     match evidence.ground:
+        case Ground.NAMED if possibility.write:
+            return "The error names what was changed."
         case Ground.NAMED:
-            return f"The evidence on {victim} points to {title(evidence.key)}."
+            return f"The error names {title(evidence.key)}."
+        case Ground.SUSPECTED:
+            return f"What the cluster reports of {victim} points to {title(evidence.key)}."
         case Ground.TIED:
             return roots.way_to_root(victim, possibility.diagnosis)
         case Ground.JUST_BEFORE if amount >= 1:
-            return f"That was {words.lasting(amount)} before the trouble of {victim} {_onset(inquiry)}."
+            return f"{came} {words.lasting(amount)} before {onset}."
         case Ground.JUST_BEFORE:
-            return f"That was at about the time when the trouble of {victim} {_onset(inquiry)}."
+            return f"{came} at about the time when {onset}."
         case Ground.FIRST_EXPOSURE:
-            return f"The trouble came with new pods {words.lasting(amount)} later. None is known to have run with it."
+            return f"{came} {words.lasting(amount)} earlier, and the trouble came with the first new pods."
         case Ground.FITS:
             return "Such a change often has this effect."
         case Ground.UNTYPICAL:
@@ -113,13 +122,9 @@ def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) ->
         case Ground.OTHERS_ARE_WELL:
             return f"But it bears on {words.counted(int(amount), 'other workload')} with no trouble."
         case Ground.RAN_WELL:
-            return f"But {victim} had no known trouble with it for {words.lasting(amount)}."
+            return f"But {words.lasting(amount)} passed before {onset}."
         case Ground.ROUTINE:
             return f"But the same writer has changed that field {words.counted(int(amount), 'time')} before."
         case Ground.STILL_SERVES:
             return f"But {title(evidence.key)} still has ready pods."
     return ""
-
-
-def _onset(inquiry: Inquiry) -> str:
-    return "began" if inquiry.is_onset_known else "was seen"

@@ -16,6 +16,7 @@ _NO_REASON = "The cluster gives no reason."
 
 _FAULTS = {
     Basis.ALERT: "is failing",
+    Basis.CREATED: "was created",
     Basis.CHANGED: "was changed",
     Basis.DELETED: "was deleted",
     Basis.SCALED_TO_ZERO: "is scaled to zero",
@@ -28,6 +29,7 @@ _FAULTS = {
     Basis.MANY_NODES: "has several failing nodes",
     Basis.MANY_OPERATORS: "has many operators failing at once",
 }
+_WRITES = {Basis.CREATED: "The new", Basis.CHANGED: "A change to"}
 _IS_MISSING = "is missing, or lacks what its users need from it"
 _FAULTS_OF_THE_NAMED = {
     "AdmissionWebhook": "refuses the pods of several workloads",
@@ -95,13 +97,13 @@ def _of_root_without_alert(diagnoses: Diagnoses, symptom: AlertState) -> RootTex
     effect = findings.reason(symptom.finding) if is_named else words.sentence(summary(symptom))
     reasons = (words.sentence(_grounds(cause)), effect, words.sentence(problem(symptom)))
     why = next((text for text in reasons if text and heading not in text), _NO_REASON)
-    command = commands.for_root_without_alert(diagnoses.index.cluster, root, symptom, cause.basis is Basis.CHANGED)
+    command = commands.for_root_without_alert(diagnoses.index.cluster, root, symptom, cause.basis in _WRITES)
     return RootText(heading, why, command)
 
 
 def _heading(root: Key, cause: Cause, symptom: AlertState) -> str:
-    if cause.basis is Basis.CHANGED:  # that alone would not read as trouble
-        return f"A change to {title(root)} broke {title(symptom.subject)}"
+    if cause.basis in _WRITES:  # that alone would not read as trouble
+        return f"{_WRITES[cause.basis]} {title(root)} broke {title(symptom.subject)}"
     return f"{title(root)} {fault(root, cause)}"
 
 

@@ -22,7 +22,7 @@ def context(cluster: Cluster) -> str:
 
 def recent_change(cluster: Cluster, incident: OpenIncident) -> str:
     if incident.last_time is None:
-        before = "No earlier incident with this cause is known."
+        before = "No earlier incident like it is known."
     else:
         before = f"Seen {words.counted(incident.recurs, 'time')} before, last at {words.moment(incident.last_time)}."
     revert = reverts.revert_for(cluster, incident.changes[0]) if incident.blamed else None
