@@ -64,9 +64,8 @@ def judge(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf, known
     blamed = _blamed(winner, scored) if winner else ()
     in_the_running = {each.root for each in scored if each.row is None}
     reasons = dict.fromkeys(each for each in ruled_out if each.write or each.key not in in_the_running)
-    return Verdict(
-        diagnosis, Assessment(tuple(possibilities), winner is not None, blamed, tuple(reasons)[:_MOST_RULED_OUT])
-    )
+    assessment = Assessment(tuple(possibilities), winner is not None, blamed, tuple(reasons)[:_MOST_RULED_OUT])
+    return Verdict(diagnosis, assessment)
 
 
 def _gather(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf) -> tuple[list[Candidate], list[RuledOut]]:

@@ -55,11 +55,9 @@ def _of_victim(diagnoses: Diagnoses, alert: AlertState, incident: Incident) -> C
         return None
     inquiry = Inquiry(
         subject=alert.subject,
-        alertname=alert.name,
         assessment=assessment,
         is_sure=assessment.is_clear,
         is_onset_known=alert.since is not None,
-        victims=0,
     )
     return CauseSearch(
         subject=subject_of(alert.subject),

@@ -16,7 +16,7 @@ def inquiry_of(diagnoses: Diagnoses, incident: OpenIncident, members: Sequence[A
     if alert is None or assessment is None:
         return None
     is_sure = assessment.is_clear or _stands_alone(diagnoses, alert, assessment)
-    return Inquiry(alert.subject, alert.name, assessment, is_sure, alert.since is not None)
+    return Inquiry(alert.subject, assessment, is_sure, alert.since is not None)
 
 
 def _nearest_to_root(diagnoses: Diagnoses, incident: OpenIncident, members: Sequence[AlertState]) -> AlertState | None:

@@ -33,7 +33,6 @@ class Inquiry(Struct, frozen=True, gc=False):
     """The search for an incident's cause, as made from the alert that is nearest to its root."""
 
     subject: Key
-    alertname: str
     assessment: Assessment
     is_sure: bool
     is_onset_known: bool

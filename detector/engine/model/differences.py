@@ -122,7 +122,8 @@ def between_templates(before: PodTemplate | None, after: PodTemplate | None) -> 
 def _between_containers(before: ContainerSpec, after: ContainerSpec) -> Iterator[Difference]:
     if before.image != after.image:
         yield Difference("image", before.image, after.image, aspect="image")
-    if (before.command, before.addresses) != (after.command, after.addresses):
+    # Without digests its addresses are all that shows. With them, a newer watcher may find more in the same command.
+    if before.command != after.command or (after.command is None and before.addresses != after.addresses):
         yield Difference("command", aspect="command", digests=(before.command, after.command))
     old, new = ({variable.name: variable for variable in each.variables} for each in (before, after))
     for name in sorted(old.keys() | new.keys()):

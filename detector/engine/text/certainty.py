@@ -88,11 +88,8 @@ def _change(cluster: Cluster, write: Write | None) -> Change | None:
 def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) -> str:
     """Returns one piece of evidence as a sentence, or nothing where the cause's own text has said it."""
     victim, amount = title(inquiry.subject), evidence.amount
-    came = (
-        f"The change to {title(possibility.write.key)} came"
-        if possibility.write
-        else f"The failure of {title(evidence.key)} began"
-    )
+    what = title(possibility.write.key if possibility.write else evidence.key or inquiry.subject)
+    came = f"The change to {what} came" if possibility.write else f"The failure of {what} began"
     onset = f"the trouble of {victim} {'began' if inquiry.is_onset_known else 'was seen'}"
     match evidence.ground:
         case Ground.NAMED if possibility.write:
