@@ -69,6 +69,14 @@ class App:
         waiting = {"reason": "CrashLoopBackOff", "message": "back-off 5m0s restarting failed container"}
         self._report(False, last_crash, restartCount=6, state={"waiting": waiting}, lastState={"terminated": end})
 
+    def hang(self):
+        self._report(False, 8 * MINUTE, restartCount=0, state={"running": {"startedAt": ago(PLACED)}})
+
+    def lose_pod(self):
+        self._report(False, 8 * MINUTE, restartCount=0)
+        self.server.delete(self.pod)
+        self.server.patch(self.slice, endpoints=[])
+
     def lose_selector(self):
         self.server.patch(self.service, spec={"selector": {"app": "other"}})
         self.server.patch(self.slice, endpoints=[])
@@ -85,6 +93,8 @@ DEATHS = {
     "crash": lambda database: database.crash(last_crash=20),
     "scaled": App.scale_to_zero,
     "selector": App.lose_selector,
+    "hang": App.hang,
+    "lost": App.lose_pod,
 }
 
 

@@ -137,6 +137,9 @@ def _can_need(index: AlertIndex, key: Key, role: Role) -> bool:
     known, workload = cluster.objects.get(key), cluster.top_owner(key)
     if known is not None and cluster.is_static(key, known):  # the control plane runs before any of them
         return False
+    pod = cluster.state(key, Pod)
+    if pod is not None and (pod.bypasses_cluster_dns if role is Role.DNS else pod.host_network):
+        return False
     own = role_of(workload)
     if own is Role.DNS and role is Role.DNS:  # a node's cache asks the cluster's servers, and they do not ask it
         return kind_of(workload) == facts.DaemonSet.kind

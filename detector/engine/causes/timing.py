@@ -69,7 +69,7 @@ def is_too_new_to_explain(index: AlertIndex, cause: Onset, effect: AlertState) -
         return True
     if cause.since is None or effect.since is None:
         return False
-    return cause.since > effect.since + max(noticing, _uncertainty(index, cause, effect))
+    return cause.since > (effect.latest_onset or effect.since) + max(noticing, _uncertainty(index, cause, effect))
 
 
 def _delay_of_noticing(index: AlertIndex, cause: Onset) -> float:

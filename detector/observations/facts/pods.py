@@ -61,6 +61,8 @@ class Pod(Object):
     edits: int = 0  # of its spec, as by a resize; counted by Kubernetes 1.34 and later
     # Its own spec. The watcher leaves it out where a workload's template says the same, until a container restarts.
     template: PodTemplate | None = None
+    host_network: bool = False
+    bypasses_cluster_dns: bool = False  # it asks its node's resolver
 
     @property
     def has_ended(self) -> bool:

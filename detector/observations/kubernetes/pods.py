@@ -157,7 +157,10 @@ def add_termination_messages(pod: Pod, content: dict[str, Any]) -> None:
 
 def _add_spec(pod: Pod, spec: BriefSpecPart) -> None:
     pod.node, pod.priority_class = spec.node_name[:NAME_LIMIT], spec.priority_class_name[:NAME_LIMIT]
-    pod.priority = spec.priority or 0
+    pod.priority, pod.host_network = spec.priority or 0, spec.host_network
+    # On the host's network, ClusterFirst falls back to Default.
+    falls_back = spec.host_network and spec.dns_policy in ("", "ClusterFirst")
+    pod.bypasses_cluster_dns = falls_back or spec.dns_policy == "Default"
     if spec.restart_policy != "Always":
         pod.restart_policy = spec.restart_policy
     for volume in spec.volumes or ():

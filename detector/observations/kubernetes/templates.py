@@ -234,6 +234,8 @@ class BriefSpecPart(Part, frozen=True):
     """The fields of a pod's spec that every pod's fact needs."""
 
     node_name: str = ""
+    host_network: bool = False
+    dns_policy: str = ""
     priority: int | None = None
     priority_class_name: str = ""
     restart_policy: str = "Always"

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.engine.incidents.faults import App, crashing
+from tests.engine.incidents.faults import App, crashing, roots
 from tests.scenario import MINUTE, Scenario
 
 
@@ -26,3 +26,18 @@ def test_a_loop_that_was_seen_to_begin_has_one_onset():
     App(lab).crash()
     lab.wait(1)
     assert latest_onset(lab) is None
+
+
+@pytest.mark.parametrize(("restarts", "expected"), [(6, ["Deployment/db"]), (12, ["Deployment/api", "Deployment/db"])])
+def test_a_dependency_explains_a_found_loop_unless_that_has_too_many_restarts(restarts, expected):
+    lab = Scenario()
+    database, client = App(lab, "db"), App(lab, "api", calls="db")
+    placed, died = lab.now - 55 * MINUTE, lab.now - 8 * MINUTE
+    down = replace(lab.condition("Available", False), since=died)
+    lab.change(database.deployment, ready=0, conditions=(down,))
+    container = replace(crashing(lab), restarts=restarts)
+    lab.pod(
+        "api-found", owner=client.pods[0].owner, ready=False, containers=(container,), created=placed, scheduled=placed
+    )
+    lab.wait(1)
+    assert roots(lab) == expected

@@ -1,8 +1,10 @@
 """What the cluster's DNS and its network plugin can explain."""
 
+import msgspec
 import pytest
 
 from detector.observations.facts import Reference
+from detector.observations.kubernetes.pods import BriefPodSchema
 from tests.engine.incidents.faults import App, crashing, one, roots
 from tests.scenario import MINUTE, Scenario
 
@@ -45,3 +47,26 @@ def test_the_network_plugin_explains_dns():
     dns.crash()
     lab.wait(MINUTE)
     assert roots(lab) == ["DaemonSet/cilium"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "needs"),
+    [
+        ({}, {"cilium", "coredns"}),
+        ({"hostNetwork": True, "dnsPolicy": "ClusterFirst"}, set()),
+        ({"hostNetwork": True, "dnsPolicy": "ClusterFirstWithHostNet"}, {"coredns"}),
+        ({"dnsPolicy": "Default"}, {"cilium"}),
+    ],
+)
+@pytest.mark.parametrize("failing", ["cilium", "coredns"])
+def test_a_pod_is_the_victim_only_of_what_its_spec_has_it_use(failing, spec, needs):
+    lab = Scenario()
+    if failing == "cilium":
+        crash_plugin(lab, ["node-a"])
+    else:
+        App(lab, "coredns", "kube-system").crash()
+    decoded = msgspec.convert({"kind": "Pod", "metadata": {"name": "app"}, "spec": spec}, BriefPodSchema).fact()
+    network = {"host_network": decoded.host_network, "bypasses_cluster_dns": decoded.bypasses_cluster_dns}
+    lab.pod(ready=False, containers=(crashing(lab),), **network)
+    lab.wait(MINUTE)
+    assert ("Pod/app" not in roots(lab)) == (failing in needs)
