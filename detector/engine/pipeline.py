@@ -36,11 +36,14 @@ class Pipeline:
         self._incidents = incidents = Incidents(diagnoses, grouping, tables, failures, keep_history)
         self._escalation = Escalation(alerts, cases, diagnoses, grouping, incidents, tables, failures)
         self.publisher = Publisher(alerts, diagnoses, grouping, incidents, tables, failures, keep_history)
+        self._failed: float | None = None  # when the last run did, if it did
 
     @property
     def due(self) -> float:
         cooldowns = self.diagnoses.throttle.cooldowns, self._incidents.throttle.cooldowns
-        return min(self.alerts.due, self._escalation.timers.due, *(each.due for each in cooldowns))
+        due = min(self.alerts.due, self._escalation.timers.due, *(each.due for each in cooldowns))
+        # What a failed run left due would else be tried again and again at one moment, and time would stand still.
+        return due if self._failed is None or self._failed > self._cluster.now else max(due, self._failed + RETRY)
 
     def run(self, changed: Mapping[str, bool], cooldown_deadline: float) -> None:
         """Runs the stages. `changed` has the alerts whose cases have changed, and whether those went by lapsing."""
@@ -61,7 +64,9 @@ class Pipeline:
                 self._group(news, cooldown_deadline)
             self._publish(news, cooldown_deadline)
             self._failures.succeeded("grouping")
+            self._failed = None
         except Exception:
+            self._failed = self._cluster.now
             self._failures.note("grouping")
             for key in {*changed, *news.updated}:
                 self.alerts.timers.no_later_than(key, self._cluster.now + RETRY)

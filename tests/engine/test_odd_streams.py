@@ -101,7 +101,7 @@ def broken(*_, **__):
     ("place", "name", "step"),
     [
         (intake, "changes_in", "changes"),
-        (diagnoses, "common_factor", "causes"),
+        (diagnoses, "judge", "causes"),
         (Incidents, "review", "incidents"),
         (Publisher, "describe", "incidents"),
         (Escalation, "_check", "escalation"),

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from detector import engine_thread
-from detector.engine.alerts.store import AlertStore
+from detector.engine.alerts.store import RETRY, AlertStore
 from detector.engine.engine import Engine
 from detector.observations.facts import Heartbeat
 from tests.service.rig import WAIT
@@ -73,7 +73,7 @@ async def test_an_engine_that_keeps_raising_is_named(rig, monkeypatch, method):
 async def test_an_engine_that_swallows_the_failure_of_every_alert_is_named(rig, monkeypatch):
     monkeypatch.setattr(AlertStore, "update", broken)
     rig.fail_node("node-a")
-    await rig.wait(WAIT + 6)
+    await rig.wait(WAIT + 3 * int(RETRY))  # past several retries, at none of which it may spin
     assert_mute(rig, "out of order")
 
 

@@ -166,7 +166,6 @@ async def test_a_missing_grant_is_asked_for_once_and_logged_once_until_it_is_giv
         ({"configMaps": False}, BY_DEFAULT - {"ConfigMap"}),
         ({"changes": False, "configMaps": True}, {"ConfigMap"}),
     ],
-    ids=str,
 )
 async def test_what_the_chart_does_not_grant_is_not_missed(cluster, read, followed):
     kubeconfig, settings = installed(cluster, read=read)

@@ -17,7 +17,7 @@ class Offer(Enum):
     """What an object offers as a cause."""
 
     FAILURE = auto()  # an alert of its own, or its removal
-    HINT = auto()  # or an alert that only says the same again
+    HINT = auto()  # on the subject itself; or an alert that only says the same again
     SUSPICION = auto()  # it has no alert, but errors name it
     MENTION = auto()  # likewise, but only this alert's, so the mistake may as well be in its subject
     COMMON_FACTOR = auto()  # it has no alert, but those that fail share it and those that are well do not

@@ -238,7 +238,9 @@ class FailureSearch:
         for cause in causes:
             if diagnosis := self._through(cause):
                 began = cause.worsened or cause.happened or cause.since
-                yield Candidate(Offer.HINT if cause.hint else Offer.FAILURE, way.then(diagnosis), way, began)
+                # On another object a hint is a fact, such as that a Service has no endpoints, though it may be meant.
+                offer = Offer.HINT if cause.hint and not way.steps else Offer.FAILURE
+                yield Candidate(offer, way.then(diagnosis), way, began)
                 return
 
     def _through(self, cause: AlertState) -> Diagnosis | None:

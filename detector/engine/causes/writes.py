@@ -83,10 +83,11 @@ class WriteSearch:
 
     def _is_moot(self, row: ChangeRow) -> bool:
         """Whether a later write stands for it, or it is a step in a removal that was meant."""
-        later = [each for each in self._cluster.change_log.of(row.key) if each.time > row.time]
+        later = [each for each in self._cluster.change_log.of(row.key) if each.time >= row.time and each is not row]
         if row.planned or any(each.type == ChangeType.DELETED for each in later):
             return True
-        return bool(row.field) and any(each.concerns_the_same(row) for each in later if each.time < self._onset)
+        rewrites = (each for each in later if each.concerns_the_same(row))
+        return bool(row.field) and any(row.time < each.time < self._onset for each in rewrites)
 
     def _was_undone_in_time(self, influence: Influence) -> bool:
         """Whether it was taken back before the trouble began, or so long ago that its victims would have recovered."""

@@ -149,6 +149,8 @@ def _names(cluster: Cluster, subject: Subject, rows: tuple[ChangeRow, ...]) -> t
 def _names_in(row: ChangeRow, subject: Subject) -> Iterator[str]:
     if row.aspect in _NAMED_IN_ERRORS:
         yield _NAMED_OTHERWISE.get(row.part, row.part)
+    elif row.type == ChangeType.CORDONED:
+        yield "unschedulable"  # as the scheduler calls such nodes
     elif row.aspect == "image":
         yield row.new
     elif row.aspect == PERMISSION and row.old != fields.NONE:

@@ -1,5 +1,7 @@
 """Words how sure a cause is: the possible causes with their evidence, and what was ruled out."""
 
+from msgspec.structs import replace
+
 from detector.engine.base import words
 from detector.engine.base.keys import subject_of, title
 from detector.engine.causes.assessment import Evidence, Ground, Impossibility, Possibility, RuledOut
@@ -13,6 +15,7 @@ from detector.engine.text import roots
 from detector.engine.text.changes import as_change
 
 _MOST_SHOWN = 3
+_LONGEST = 2500  # three causes with their evidence, and names of the usual length
 _IMPOSSIBLE = {
     Impossibility.TOO_OLD: "it had been failing for too long before",
     Impossibility.TOO_LATE: "it came after the trouble began",
@@ -38,6 +41,11 @@ def possible_causes(cluster: Cluster, inquiry: Inquiry | None) -> tuple[Possible
 
 def in_words(cluster: Cluster, inquiry: Inquiry | None) -> str:
     """Returns the sentences that say how sure the cause is, and what else it may be."""
+    text = _in_full(cluster, inquiry)
+    return text if len(text) <= _LONGEST else words.brief(text, _LONGEST)
+
+
+def _in_full(cluster: Cluster, inquiry: Inquiry | None) -> str:
     causes = possible_causes(cluster, inquiry)
     if inquiry is None or not causes:
         return ""
@@ -73,16 +81,16 @@ def _own_fault(inquiry: Inquiry) -> PossibleCause:
 
 def _as_cause(cluster: Cluster, inquiry: Inquiry, possibility: Possibility) -> PossibleCause:
     diagnosis = possibility.diagnosis
-    root, change = diagnosis.root(inquiry.subject), _change(cluster, possibility.write)
+    root, change = diagnosis.root(inquiry.subject), _change(cluster, inquiry, possibility.write)
     text = change.text if change else f"{title(root)} {roots.fault(root, diagnosis.cause)}."
     weightiest = sorted(possibility.evidence, key=lambda each: (each.points < 0, -abs(each.points)))
     sentences = (_sentence(each, inquiry, possibility) for each in weightiest)
     return PossibleCause(subject_of(root), text, change, round(possibility.points, 1), tuple(filter(None, sentences)))
 
 
-def _change(cluster: Cluster, write: Write | None) -> Change | None:
+def _change(cluster: Cluster, inquiry: Inquiry, write: Write | None) -> Change | None:
     rows = recent_changes.rows_of_write(cluster, write) if write else []
-    return as_change(rows[0]) if rows else None
+    return replace(as_change(rows[0]), blamed=write in inquiry.assessment.blamed) if rows else None
 
 
 def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) -> str:

@@ -53,7 +53,7 @@ def as_incident(
         merged=incident.merged,
         hints=len(members) - len(alerts),
         confident=incident.inquiry is not None and incident.inquiry.is_sure,
-        certainty=shared_parts.bounded(certainty.in_words(cluster, incident.inquiry)),
+        certainty=certainty.in_words(cluster, incident.inquiry),
         causes=certainty.possible_causes(cluster, incident.inquiry),
         ruled_out=certainty.ruled_out(incident.inquiry),
     )

@@ -107,6 +107,11 @@ class _OwnedFields(Part, frozen=True):
     status: Part | None = field(default=None, name="f:status")
     data: Part | None = field(default=None, name="f:data")
     binary_data: Part | None = field(default=None, name="f:binaryData")
+    string_data: Part | None = field(default=None, name="f:stringData")  # of a Secret that was applied server-side
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.data or self.binary_data or self.string_data)
 
 
 class ManagedFields(Part, frozen=True):
@@ -211,7 +216,7 @@ class Metadata(BriefMetadata, frozen=True):
         return applier_of(self.labels or {}, self.annotations or {}, managers)
 
     def writer_of_data(self) -> Write | None:
-        return last_write([entry for entry in self.managed_fields or () if entry.owns.data or entry.owns.binary_data])
+        return last_write([entry for entry in self.managed_fields or () if entry.owns.has_data])
 
     def manager_of(self, spec_field: str) -> str:
         """Returns the field manager that owns one of the fields of `_OwnedSpec`."""

@@ -104,7 +104,8 @@ def test_three_readers_that_crash_after_an_edit_are_one_incident_on_the_edit():
     assert [incident_of(engine, reader).id for reader in scene.victims] == [incident.id] * 3
     assert incident.root == subject_of(settings)
     assert incident.confident
-    assert incident.causes[0].change == incident.changes[0]
+    assert incident.causes[0].text == incident.changes[0].text
+    assert incident.changes[0].blamed
     assert incident.changes[0].writer == "kubectl-edit"
 
 

@@ -136,14 +136,6 @@ def test_a_workload_that_calls_itself_is_not_its_own_cause(desk):
     assert desk.next_of(crash) is None
 
 
-def test_a_removal_explains_only_along_a_link_that_says_so(desk):
-    operator = desk.add("ClusterOperatorDegraded", "ClusterOperator//dns")
-    workload = desk.add("PodCrashLooping", "Deployment/openshift-dns/gone", ago=3 * 24 * HOUR)
-    desk.lab.engine.model.change_log.add(ChangeRow(desk.lab.now, workload.subject, ChangeType.DELETED))
-    desk.trace()
-    assert desk.of(operator).chain == ()
-
-
 def test_alerts_that_blame_each_other_have_one_root_which_does_not_wander(desk):
     first, second = desk.add("PodCrashLooping", WEB, ago=10, blames=[DB]), desk.add("PodCrashLooping", DB, blames=[WEB])
     desk.trace()

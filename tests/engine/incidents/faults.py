@@ -44,8 +44,8 @@ def strand(lab, name, node):
     )
 
 
-def crashing(lab, image="app:1", reason="Error"):
-    end = Exit(3, reason, started=lab.now - 1, finished=lab.now)
+def crashing(lab, image="app:1", reason="Error", message=""):
+    end = Exit(3, reason, message=message, started=lab.now - 1, finished=lab.now)
     return Container("main", image, "waiting", False, 6, None, "CrashLoopBackOff", "back-off 5m0s", end)
 
 
@@ -73,6 +73,7 @@ class App(Served):
         template = self.deployment.template
         template = replace(template, containers=(replace(template.containers[0], **container),))
         self.deployment = self.lab.change(self.deployment, template=template, writer=Write(writer, self.lab.now))
+        self.pods = [self.lab.change(pod, created=self.lab.now) for pod in self.pods]  # as if they had been replaced
 
     def fail(self, container=None, only=None, **fields):
         lab = self.lab

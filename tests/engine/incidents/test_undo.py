@@ -235,7 +235,7 @@ def test_a_broken_client_is_covered_if_it_was_rolled_out_with_the_root(minutes_b
     client.release("api:2", is_well=True)
     lab.wait(minutes_before * MINUTE)
     database.scale(0)
-    lab.change(client.pod, ready=False, containers=(crashing(lab),))
+    lab.change(client.pod, ready=False, containers=(crashing(lab, message="dial tcp db:80: connection refused"),))
     scale = "kubectl -n shop scale deployment/db --replicas=2"
     assert undo_of(lab) == (f"{scale} && {back_to(1, 'deployment/api')}" if is_covered else scale)
 
