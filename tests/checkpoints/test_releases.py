@@ -29,6 +29,7 @@ from tests.service.rig import Memory
 from tests.topic import Topic
 
 RELEASES = ("1a94c0a", "cbdb577")
+STATES = (*RELEASES, "state-2")
 SETTINGS = settings_of(copyLabels=["team"])
 # An open incident's other sentences are put together when they are asked for, in today's words.
 STORED_OF_AN_OPEN_INCIDENT = ("id", "root", "opened", "closed", "firing", "pending", "severity", "merged")
@@ -112,7 +113,7 @@ async def saved_again(release, directory):
 
 WAYS = [
     (release, way)
-    for release in RELEASES
+    for release in STATES
     for way in (from_chunks, from_directory, from_journal, from_export, saved_again)
     if (release, way) != ("1a94c0a", from_export)
 ]
@@ -221,7 +222,7 @@ async def test_the_rest_of_the_stream_pages_nothing_anew_resolves_all_and_finds_
 
 
 @pytest.mark.services
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", STATES)
 def test_a_state_topic_is_read_from_a_real_broker(kafka, release):
     topic = Topic(kafka, partitions=1)
     for record in topic_records(release):
