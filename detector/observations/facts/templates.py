@@ -48,7 +48,7 @@ class ContainerSpec(Value, frozen=True):
     variables_from: tuple[str, ...] = ()  # "ConfigMap/NAME" or "Secret/NAME"
     mounts: tuple[str, ...] = ()  # names of volumes
     command: int | None = None  # the digest of its command and arguments
-    addresses: tuple[Address, ...] = ()  # of the URLs in those
+    addresses: tuple[Address, ...] = ()  # the hosts and ports in those
 
     def probe(self, role: str) -> Probe | None:
         return next((probe for probe in self.probes if probe.role == role), None)
