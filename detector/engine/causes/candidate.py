@@ -62,5 +62,15 @@ class Candidate(NamedTuple):
         return self.offer in (Offer.SUSPICION, Offer.COMMON_FACTOR)
 
     @property
+    def is_typical(self) -> bool:
+        """Whether it is a change of the sort that often has this effect."""
+        return self.influence is not None and not self.influence.fits.isdisjoint(self.modes)
+
+    @property
+    def is_sufficient(self) -> bool:
+        """Whether it is sure to have had this effect, whatever else is wrong too."""
+        return self.offer is Offer.FAILURE and self.way.is_needed
+
+    @property
     def is_own_change(self) -> bool:
         return self.offer is Offer.CHANGE and not self.way.steps

@@ -43,7 +43,7 @@ _CAME_LAST = 3.0
 _FITS = 1.5  # and as much against, if it does not
 _OTHER_IS_NAMED = -3.0
 _CONTRAST = 3.0
-_WEIGHT_OF_THE_WELL = 1 / 3  # a broad change harms only those that need what it takes away
+_WEIGHT_OF_THE_WELL = 1 / 3  # beside others that fail: a broad change harms only those that need what it takes away
 _MOST_COMPARED = 20
 _RAN_WELL = -3.0  # for two hours; probes and retries can hide a fault for the first five minutes
 _STARTED_WELL = -1.0  # a bad setting mostly shows at the start
@@ -84,7 +84,7 @@ def _named(case: Case) -> Iterator[Evidence]:
     candidate, subject = case.candidate, case.alert.subject
     steps, influence = candidate.way.steps, candidate.influence
     # That an error names an object says little of a change to it which has other effects.
-    is_change_to_suspect = influence is not None and len(steps) == 1 and _is_typical(candidate, influence)
+    is_change_to_suspect = len(steps) == 1 and candidate.is_typical
     if candidate.way.is_named and (influence is None or is_change_to_suspect):
         yield Evidence(Ground.SUSPECTED, _NAMED, key=steps[0].key)
         return
@@ -131,13 +131,8 @@ def _offered(case: Case) -> Iterator[Evidence]:
     yield _OFFERS[case.candidate.offer]
 
 
-def is_sufficient(candidate: Candidate) -> bool:
-    """Whether it is sure to have had this effect, whatever else is wrong too."""
-    return candidate.offer is Offer.FAILURE and candidate.way.is_needed
-
-
 def _needed(case: Case) -> Iterator[Evidence]:
-    if is_sufficient(case.candidate):
+    if case.candidate.is_sufficient:
         yield Evidence(Ground.NEEDED, _NEEDED)
 
 
@@ -164,8 +159,8 @@ def _was_borne(case: Case) -> Iterator[Evidence]:
 
 def _came_last(case: Case) -> Iterator[Evidence]:
     """Its pods may be both crashing and on a dead node. What began last is what brought it down."""
-    failures = [each for each in case.others if is_sufficient(each)]
-    if case.mode in effects.GENERIC and len(failures) > 1 and is_sufficient(case.candidate):
+    failures = [each for each in case.others if each.is_sufficient]
+    if case.mode in effects.GENERIC and len(failures) > 1 and case.candidate.is_sufficient:
         if case.candidate.diagnosis.cause.began >= max(each.diagnosis.cause.began for each in failures):
             yield Evidence(Ground.CAME_LAST, _CAME_LAST)
 
@@ -198,11 +193,7 @@ def _ran_well_with_it(case: Case, influence: Influence) -> Iterator[Evidence]:
 
 
 def _fits(case: Case, influence: Influence) -> Iterator[Evidence]:
-    yield Evidence(Ground.FITS, _FITS) if _is_typical(case.candidate, influence) else Evidence(Ground.UNTYPICAL, -_FITS)
-
-
-def _is_typical(candidate: Candidate, influence: Influence) -> bool:
-    return not influence.fits.isdisjoint(candidate.modes)
+    yield Evidence(Ground.FITS, _FITS) if case.candidate.is_typical else Evidence(Ground.UNTYPICAL, -_FITS)
 
 
 def _other_is_named(case: Case, influence: Influence) -> Iterator[Evidence]:
@@ -220,15 +211,23 @@ def _contrast(case: Case, influence: Influence) -> Iterator[Evidence]:
     ways = effects.UNWELL if case.mode in effects.UNWELL else {case.mode}
     acts_at_once = not exposure.exposure(index, alert, influence).is_by_new_pod
     written, failing, well = influence.rows[0].time, 0, 0
-    for key in [each for each in touched_by(index.cluster, influence) if each != alert.subject][:_MOST_COMPARED]:
+    for key in [each for each in _touched(index, influence) if each != alert.subject][:_MOST_COMPARED]:
         alerts = [each for each in index.alerts_on(key) if not each.hint]
         failing += any(index.failure_mode(each) in ways and each.began >= written - NOTICING for each in alerts)
         well += not alerts and (acts_at_once or _has_ready_pod_since(index, key, written))
-    balance, weight = failing - _WEIGHT_OF_THE_WELL * well, failing + _WEIGHT_OF_THE_WELL * well
-    points = _CONTRAST * balance / (weight + 0.5)  # so that one alone counts for less than many
+    against = _WEIGHT_OF_THE_WELL * well if failing else well
+    points = _CONTRAST * (failing - against) / (failing + against + 0.5)  # so that one alone counts for less than many
     yield (
         Evidence(Ground.OTHERS_FAIL, points, failing) if points > 0 else Evidence(Ground.OTHERS_ARE_WELL, points, well)
     )
+
+
+def _touched(index: AlertIndex, influence: Influence) -> list[Key]:
+    """Returns the workloads that it touches, worked out once for all of its victims."""
+    row = influence.rows[0]
+    question = touched_by, row.key, row.time, influence.tie
+    touched: list[Key] = index.tracker.shared(question, lambda: touched_by(index.cluster, influence)).value
+    return touched
 
 
 def _has_ready_pod_since(index: AlertIndex, workload: Key, written: float) -> bool:

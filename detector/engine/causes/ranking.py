@@ -10,7 +10,7 @@ from detector.engine.causes.assessment import Assessment, Evidence, Ground, Poss
 from detector.engine.causes.candidate import Candidate, Offer, Way
 from detector.engine.causes.common_factors import common_factor
 from detector.engine.causes.diagnosis import Cause, Diagnosis, Write
-from detector.engine.causes.evidence import Case, evidence_for, is_sufficient
+from detector.engine.causes.evidence import Case, evidence_for
 from detector.engine.causes.failures import DiagnosisOf, FailureSearch
 from detector.engine.causes.writes import WriteSearch
 from detector.engine.model.change_log import ChangeRow
@@ -71,10 +71,11 @@ def judge(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf, known
 def _gather(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf) -> tuple[list[Candidate], list[RuledOut]]:
     failures, writes = FailureSearch(index, alert, diagnosis_of), WriteSearch(index, alert)
     candidates = failures.gather()
-    if all(each.offer is Offer.MENTION for each in candidates) and (shared := common_factor(index, alert)):
+    is_explained = any(each.is_sufficient or each.is_inferred or each.offer is Offer.HINT for each in candidates)
+    if not is_explained and (shared := common_factor(index, alert)):
         candidates.append(Candidate(Offer.COMMON_FACTOR, shared, Way(shared.chain, Tie.FIELD), None))
     # An alert that follows from another on its subject leaves the changes to that one, which knows more.
-    follows_own_alert = any(is_sufficient(each) and not each.way.steps for each in candidates)
+    follows_own_alert = any(each.is_sufficient and not each.way.steps for each in candidates)
     if not follows_own_alert and not index.is_learned(alert):
         candidates += writes.gather(failures.visits)
     return candidates, failures.ruled_out + writes.ruled_out
@@ -108,9 +109,11 @@ def _clear_winner(contenders: list[_Scored]) -> _Scored | None:
     first = contenders[0]
     if first.candidate.offer is Offer.MENTION:
         return None
-    if is_sufficient(first.candidate) or first.candidate.is_inferred:
+    if first.candidate.is_sufficient or first.candidate.offer is Offer.SUSPICION:
         return first
-    rivals = (each for each in contenders[1:] if not _is_same_cause(first, each))
+    rivals = [each for each in contenders[1:] if not _is_same_cause(first, each)]
+    if first.candidate.offer is Offer.COMMON_FACTOR:  # what several share is not undone by what happened near one
+        rivals = [each for each in rivals if each.row is None]
     return first if all(first.points - rival.points >= _MARGIN for rival in rivals) else None
 
 
@@ -134,14 +137,12 @@ def _is_same_act(one: ChangeRow | None, other: ChangeRow | None) -> bool:
     """Whether one release made both writes, or one command did the same to both objects."""
     if one is None or other is None or abs(one.time - other.time) > _SAME_ACT:
         return False
-    if (kind_of(one.key), one.type, one.field, one.writer) == (
-        kind_of(other.key),
-        other.type,
-        other.field,
-        other.writer,
-    ):
-        return True
-    return one.applier is not None and one.applier == other.applier
+    is_one_release = one.applier is not None and one.applier == other.applier
+    return is_one_release or _gesture(one) == _gesture(other)
+
+
+def _gesture(row: ChangeRow) -> tuple[str, ...]:
+    return kind_of(row.key), row.type, row.field, row.writer
 
 
 def _distinct(winner: _Scored | None, contenders: list[_Scored]) -> list[_Scored]:

@@ -21,6 +21,7 @@ _CLOCKS_DIFFER = MINUTE  # so a change may seem to come just after its effect
 _WORTH_A_MENTION = HOUR  # nobody would suspect an older change that has been ruled out
 _RECOVERY = 20 * MINUTE  # above the longest back-off
 _MOST_VISITS = 20
+_MOST_WRITES = 24  # scoring one looks at all that it touches, and an upgrade cordons every node
 
 
 class WriteSearch:
@@ -37,7 +38,8 @@ class WriteSearch:
         for key, visit in islice(visits.items(), _MOST_VISITS):
             # What bears on a dependency can break that, or come between it and its clients.
             found += self._bearing_on(key, visit.way, {mode, *visit.modes})
-        return found
+        found.sort(key=lambda each: (not each.is_typical, len(each.way.steps), -(each.began or 0.0)))
+        return found[:_MOST_WRITES]
 
     def _bearing_on(self, key: Key, way: Way, modes: Set[FailureMode]) -> Iterator[Candidate]:
         for influence in self._index.shared(_influences, key):
