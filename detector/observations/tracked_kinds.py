@@ -305,6 +305,7 @@ ALSO_TRACKED = {
         applies_to=Reach.TARGET,
         can_cause=Harm.NOT_SCALED | _RESOURCES | Harm.MISBEHAVES,
         typically=Harm.NOT_SCALED,
+        by_aspect=dict.fromkeys(("minReplicas", "maximum"), Harm.NOT_SCALED | Harm.REFUSED | Harm.UNPLACED),
         stance=Stance.EITHER,
     ),
     "APIService": Tracking(show=("spec.insecureSkipTLSVerify",), digest=("spec.caBundle",), typically=Harm.UNROUTED),
@@ -323,6 +324,7 @@ ALSO_TRACKED = {
         digest=("data.*", "binaryData.*"),
         can_cause=_AT_START | Harm.OUT_OF_MEMORY,
         typically=_AT_START,
+        grants=("key",),
         needs_restart=True,
     ),
 }

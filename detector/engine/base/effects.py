@@ -28,7 +28,7 @@ MOSTLY_SYMPTOMS = (
     CLIENT_FAILS
     | GENERIC
     | {Mode.PODS_REFUSED, Mode.UNSCHEDULABLE, Mode.NO_VOLUME, Mode.NO_SANDBOX, Mode.CANNOT_START, Mode.DISPLACED}
-    | {Mode.NO_ENDPOINTS, Mode.OTHER}
+    | {Mode.OUT_OF_MEMORY, Mode.NO_ENDPOINTS, Mode.OTHER}
 )
 # These show nothing that could harm another object.
 NEVER_A_CAUSE = frozenset({Mode.OTHER, Mode.DRAIN_STUCK})

@@ -13,6 +13,7 @@ class Ground(StrEnum):
 
     NAMED = "named"  # in the error or the log
     SUSPECTED = "suspected"  # by the rule, from what it has read
+    IN_THE_PODS = "in-the-pods"  # they have the value that it set
     TIED = "tied"
     FAILING = "failing"
     SUSPICIOUS = "suspicious"
@@ -27,6 +28,8 @@ class Ground(StrEnum):
     OTHERS_FAIL = "others-fail"  # `amount` of those that it touches
     OTHERS_ARE_WELL = "others-are-well"  # likewise
     UNTOUCHED_ARE_WELL = "untouched-are-well"  # `amount` pods from before the change
+    OTHER_CLIENTS_FAIL = "other-clients-fail"  # `amount` of them
+    STRANGERS_FAIL = "strangers-fail"  # `amount` workloads that it does not touch
     RAN_WELL = "ran-well"  # for `amount` seconds
     ROUTINE = "routine"  # `amount` such changes
     STILL_SERVES = "still-serves"

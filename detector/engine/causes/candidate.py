@@ -1,9 +1,12 @@
 """Something that may be the cause of an alert, and the way from the alert to it."""
 
-from collections.abc import Set
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from detector.engine.alerts.alert_index import AlertIndex
+from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Suspect
 from detector.engine.base.keys import Key
@@ -32,6 +35,7 @@ class Way(NamedTuple):
     reach: float = LONG_AGO  # the shortest of its links'
     is_needed: bool = True  # the subject cannot work without what is at its end
     is_named: bool = False  # its first step is to a suspect, which the rule has read in the evidence
+    symptoms: tuple[str, ...] = ()  # of its first link
 
     def on(self, key: Key, link: Link) -> "Way":
         """Returns the way that goes one step further."""
@@ -41,6 +45,7 @@ class Way(NamedTuple):
             min(self.reach, link.reach),
             self.is_needed and link.is_needed,
             self.is_named,
+            self.symptoms if self.steps else link.symptoms,
         )
 
     def then(self, diagnosis: Diagnosis) -> Diagnosis:
@@ -74,3 +79,18 @@ class Candidate(NamedTuple):
     @property
     def is_own_change(self) -> bool:
         return self.offer is Offer.CHANGE and not self.way.steps
+
+
+@dataclass(frozen=True)
+class Case:
+    """A candidate as the rows of evidence see it."""
+
+    index: AlertIndex
+    alert: AlertState
+    candidate: Candidate
+    others: Sequence[Candidate]
+    root_of: Callable[[AlertState], Key]  # another alert's, as far as that is known yet
+
+    @property
+    def mode(self) -> FailureMode:
+        return self.index.failure_mode(self.alert)

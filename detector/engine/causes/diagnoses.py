@@ -135,7 +135,9 @@ class Diagnoses:
         self._under_way.append(key)
         with self.index.tracker.recording() as reads:
             try:
-                verdict = judge(self.index, alert, self._of_next_alert, self._stored(key) if alert.is_sent else None)
+                verdict = judge(
+                    self.index, alert, self._of_next_alert, self.root_of, self._stored(key) if alert.is_sent else None
+                )
             except Exception:
                 self._failures.note("causes", key)
                 verdict = Verdict(Diagnosis((), Cause(key, alert.began)), Assessment())

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
+from detector.engine.causes.candidate import Case
 from detector.engine.model.change_log import ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.influence import Influence
@@ -25,11 +25,13 @@ def onset(alert: AlertState) -> float:
     return alert.worsened or alert.began
 
 
-def exposure(index: AlertIndex, alert: AlertState, influence: Influence) -> Exposure:
-    cluster, written = index.cluster, influence.rows[0].time
+def exposure(case: Case, influence: Influence) -> Exposure:
+    cluster, alert, written = case.index.cluster, case.alert, influence.rows[0].time
+    if case.candidate.bears_on != alert.subject:  # the failing pods are not those that it acts on
+        return Exposure(written)
     if not needs_new_pod(influence) or was_well_with(cluster, alert.subject, written):
         return Exposure(written)
-    if index.failure_mode(alert) is Mode.PODS_REFUSED:  # the pod that it reached was never made
+    if case.mode is Mode.PODS_REFUSED:  # the pod that it reached was never made
         return Exposure(max(written, onset(alert)), is_by_new_pod=True)
     pods = failing_pods(cluster, alert)
     made = [pod.created for pod in pods if pod.created is not None and is_made_after(pod, written)]
@@ -49,6 +51,10 @@ def failing_pods(cluster: Cluster, alert: AlertState) -> list[Pod]:
 
 def is_made_after(pod: Pod, time: float) -> bool:
     return pod.created is not None and pod.created >= time - ROUNDING
+
+
+def has_restarted_since(pod: Pod, time: float) -> bool:
+    return any(each.restarts and (each.exit is None or (each.exit.finished or time) >= time) for each in pod.containers)
 
 
 def was_well_with(cluster: Cluster, workload: Key, written: float) -> bool:

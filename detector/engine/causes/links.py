@@ -37,6 +37,7 @@ class Link:
     through_healthy: bool = False  # it is followed from a source that has no alert of its own, too
     needs_outage: bool = False  # a workload is blamed only if none of its pods serves
     tie: Tie = Tie.FIELD
+    symptoms: tuple[str, ...] = ()  # words by which a source's error tells that the target has let it down
     is_needed: bool = True  # else the source may do without the target, so its failure is only likely to be the cause
 
     @cached_property

@@ -21,6 +21,7 @@ _WORKLOADS = (facts.Deployment, facts.StatefulSet, facts.DaemonSet)
 _WEBHOOK_CONFIGURATIONS = (facts.ValidatingWebhookConfiguration, facts.MutatingWebhookConfiguration)
 _CONTROL_PLANE_NAMESPACES = ("kube-system", "openshift-kube-scheduler", "openshift-kube-controller-manager")
 _NEEDED_BY: dict[Role, tuple[Role, ...]] = {Role.DNS: (Role.NETWORK_PLUGIN,), Role.NETWORK_PLUGIN: ()}
+_DNS_NAMESPACES = ("kube-system", "openshift-dns")
 # Which API an autoscaler reads each type of metric from.
 _METRICS_APIS = {
     "Resource": "metrics.k8s.io",
@@ -149,7 +150,15 @@ def _can_need(index: AlertIndex, key: Key, role: Role) -> bool:
 def _cluster_dns(index: AlertIndex, key: Key) -> list[Key]:
     if not _can_need(index, key, Role.DNS):
         return []
-    return [*index.subjects_in_role(Role.DNS), *index.shared(_removed_in_role, Role.DNS)]
+    failing, removed = index.subjects_in_role(Role.DNS), index.shared(_removed_in_role, Role.DNS)
+    return list(dict.fromkeys((*failing, *removed, *index.shared(_dns_servers))))
+
+
+def _dns_servers(index: AlertIndex) -> list[Key]:
+    """Returns the healthy ones too. A server that has loaded a wrong configuration stays ready."""
+    kinds = facts.Deployment.kind, facts.DaemonSet.kind
+    keys = (key for home in _DNS_NAMESPACES for kind in kinds for key in index.cluster.keys_of_kind(kind, home))
+    return [key for key in keys if role_of(key) is Role.DNS]
 
 
 def _removed_in_role(index: AlertIndex, role: Role) -> list[Key]:
@@ -274,5 +283,6 @@ LINKS = (
         reach=OF_A_CLIENT,
         needs_outage=True,
         tie=Tie.CONVENTION,
+        symptoms=("no such host", "name resolution", "Name or service not known", "EAI_AGAIN", "UnknownHostException"),
     ),
 )

@@ -1,5 +1,6 @@
 """Finds an alert's cause: gathers the candidates, scores them, and decides only for a clear winner."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from detector.config.values import MINUTE
@@ -7,10 +8,10 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.keys import Key, kind_of, name_of
 from detector.engine.causes.assessment import Assessment, Evidence, Ground, Possibility, RuledOut
-from detector.engine.causes.candidate import Candidate, Offer, Way
+from detector.engine.causes.candidate import Candidate, Case, Offer, Way
 from detector.engine.causes.common_factors import common_factor
 from detector.engine.causes.diagnosis import Cause, Diagnosis, Write
-from detector.engine.causes.evidence import Case, evidence_for
+from detector.engine.causes.evidence import evidence_for
 from detector.engine.causes.failures import DiagnosisOf, FailureSearch
 from detector.engine.causes.writes import WriteSearch
 from detector.engine.model.change_log import ChangeRow
@@ -45,13 +46,19 @@ class _Scored(NamedTuple):
 
     @property
     def is_named(self) -> bool:
-        return any(each.ground in (Ground.NAMED, Ground.SUSPECTED) for each in self.evidence)
+        return any(each.ground in (Ground.NAMED, Ground.SUSPECTED, Ground.IN_THE_PODS) for each in self.evidence)
 
 
-def judge(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf, known: Diagnosis | None) -> Verdict:
+def judge(
+    index: AlertIndex,
+    alert: AlertState,
+    diagnosis_of: DiagnosisOf,
+    root_of: Callable[[AlertState], Key],
+    known: Diagnosis | None,
+) -> Verdict:
     """Returns the alert's diagnosis and the reasons for it. `known` is what people have been told, if anything."""
     candidates, ruled_out = _gather(index, alert, diagnosis_of)
-    scored = [_scored(Case(index, alert, candidate, candidates)) for candidate in candidates]
+    scored = [_scored(Case(index, alert, candidate, candidates, root_of)) for candidate in candidates]
     scored.sort(key=lambda each: (-each.points, -(each.row.time if each.row else 0.0)))
     contenders = [each for each in scored if not any(_goes_deeper(other, each) for other in scored)]
 
@@ -149,6 +156,8 @@ def _distinct(winner: _Scored | None, contenders: list[_Scored]) -> list[_Scored
     """Returns the first few that are worth showing, each cause once."""
     shown: list[_Scored] = []
     for each in (winner, *contenders) if winner else contenders:
+        if winner is not None and each.candidate.offer is Offer.MENTION:  # the winner says why the error names it
+            continue
         is_worth_it = each.points >= _WORTH_SHOWING or each is winner
         if is_worth_it and not any(_is_same_cause(each, other) for other in shown):
             shown.append(each)

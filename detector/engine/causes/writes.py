@@ -14,12 +14,17 @@ from detector.engine.causes.candidate import Candidate, Offer, Way
 from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Write
 from detector.engine.causes.failures import Visit
 from detector.engine.causes.links import Link
+from detector.engine.model import dependencies
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.influence import Influence, Tie, bearing_on
+from detector.engine.model.relations import SCALES
+from detector.observations.facts import HorizontalPodAutoscaler
 
 _CLOCKS_DIFFER = MINUTE  # so a change may seem to come just after its effect
 _WORTH_A_MENTION = HOUR  # nobody would suspect an older change that has been ruled out
 _RECOVERY = 20 * MINUTE  # above the longest back-off
+_SECOND_THOUGHTS = 15 * MINUTE  # a value that stood for longer may have been the mend of the one before
+_AUTOSCALER_ACTS = MINUTE  # it looks every 15 s
 _MOST_VISITS = 20
 _MOST_WRITES = 24  # scoring one looks at all that it touches, and an upgrade cordons every node
 
@@ -79,25 +84,47 @@ class WriteSearch:
             return Impossibility.OTHER_EFFECTS
         if self._was_undone_in_time(influence):
             return Impossibility.UNDONE
-        if is_on_subject and row.type == ChangeType.ROLLOUT and self._fails_only_in_older_pods(row.time):
+        if is_on_subject and self._has_not_reached_the_failing_pods(row):
             return Impossibility.NOT_REACHED
         return None
 
     def _is_moot(self, row: ChangeRow) -> bool:
-        """Whether a later write stands for it, or it is a step in a removal that was meant."""
+        """Whether another write stands for it, or it is a step in a removal that was meant."""
+        if row.type == ChangeType.SCALED and self._follows_edit_of_autoscaler(row):
+            return True
         later = [each for each in self._cluster.change_log.of(row.key) if each.time >= row.time and each is not row]
         if row.planned or any(each.type == ChangeType.DELETED for each in later):
             return True
         rewrites = (each for each in later if each.concerns_the_same(row))
         return bool(row.field) and any(row.time < each.time < self._onset for each in rewrites)
 
+    def _follows_edit_of_autoscaler(self, row: ChangeRow) -> bool:
+        autoscalers = self._cluster.source_keys(HorizontalPodAutoscaler, SCALES, row.key)
+        edits = (each for key in autoscalers for each in self._cluster.change_log.of(key))
+        return any(0 <= row.time - each.time <= _AUTOSCALER_ACTS for each in edits if each.type == ChangeType.EDITED)
+
     def _was_undone_in_time(self, influence: Influence) -> bool:
         """Whether it was taken back before the trouble began, or so long ago that its victims would have recovered."""
-        return influence.undone is not None and influence.undone < max(self._onset, self._cluster.now - _RECOVERY)
+        if influence.undone is not None:
+            return influence.undone < max(self._onset, self._cluster.now - _RECOVERY)
+        return influence.needs_restart and not influence.rival and all(map(self._only_takes_back, influence.rows))
 
-    def _fails_only_in_older_pods(self, time: float) -> bool:
+    def _only_takes_back(self, row: ChangeRow) -> bool:
+        """Whether it restores what the pods have run with all along, as none has served with the value between."""
+        earlier = [each for each in self._cluster.change_log.of(row.key) if each.time < row.time]
+        last = next((each for each in reversed(earlier) if each.concerns_the_same(row)), None)
+        if last is None or not row.undoes(last) or row.time - last.time > _SECOND_THOUGHTS:
+            return False
+        return not exposure.was_well_with(self._cluster, self._alert.subject, last.time)
+
+    def _has_not_reached_the_failing_pods(self, row: ChangeRow) -> bool:
         pods = exposure.failing_pods(self._cluster, self._alert)
-        return bool(pods) and all(pod.created is not None and not exposure.is_made_after(pod, time) for pod in pods)
+        if not pods or any(pod.created is None or exposure.is_made_after(pod, row.time) for pod in pods):
+            return False
+        if row.type == ChangeType.ROLLOUT:
+            return True
+        has_restarted = any(exposure.has_restarted_since(pod, row.time) for pod in pods)
+        return not has_restarted and dependencies.is_read_as_variables(self._cluster, self._alert.subject, row.key)
 
 
 def _basis(row: ChangeRow) -> Basis:

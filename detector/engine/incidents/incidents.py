@@ -133,6 +133,7 @@ class Incidents:
             changes, blamed = recent_changes.of_incident(self._index, assessment, incident.root, members, began)
             if changes or is_new:
                 incident.changes, incident.blamed = changes, blamed
+        incident.changes = tuple(recent_changes.with_rival(self._cluster, row) for row in incident.changes)
 
     def _measure(self, incident: OpenIncident, alerts: list[AlertState]) -> bool:
         """Updates the incident's impact, and returns whether that is now at its worst."""

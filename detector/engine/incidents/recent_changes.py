@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from detector.config.values import HOUR, MINUTE
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
@@ -37,6 +39,13 @@ def of_incident(
         if row not in rows:
             rows.append(row)
     return tuple(rows[: max(_MOST, len(blamed) + 1)]), len(blamed)
+
+
+def with_rival(cluster: Cluster, row: ChangeRow) -> ChangeRow:
+    """Returns the row with the writer that has since kept undoing it, which no one could know at the first write."""
+    later = (each for each in cluster.change_log.of(row.key) if each.time > row.time and each.concerns_the_same(row))
+    rival = next((each.rival for each in later if each.rival and each.writer == row.writer), "")
+    return replace(row, rival=rival) if rival and not row.rival else row
 
 
 def rows_of_write(cluster: Cluster, write: Write) -> list[ChangeRow]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from detector.engine.base.keys import Key, key_of, namespace_of
+from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of
 from detector.engine.model import addresses
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.signal_names import SignalName
@@ -21,6 +21,15 @@ def called_services(cluster: Cluster, key: Key) -> list[Key]:
         hosts += [host for _, tail in tails for host in addresses.hosts_in(tail.message)]
     hosts = list(dict.fromkeys(hosts))[:_MOST_HOSTS]
     return list(dict.fromkeys(key for host in hosts for key in addresses.services_at(cluster, host, namespace)))
+
+
+def is_read_as_variables(cluster: Cluster, reader: Key, key: Key) -> bool:
+    """Returns whether an object's values reach the reader's containers as variables, which is only as they start."""
+    template, whole = _template(cluster, reader), f"{kind_of(key)}/{name_of(key)}"
+    containers = template.containers if template else ()
+    sources = (variable.source for container in containers for variable in container.variables)
+    is_read_by_key = any(source.startswith(f"{whole}/") for source in sources)
+    return is_read_by_key or any(whole in container.variables_from for container in containers)
 
 
 def _template(cluster: Cluster, key: Key) -> PodTemplate | None:

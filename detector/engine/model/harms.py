@@ -28,6 +28,7 @@ _VAGUE = effects.GENERIC | {Mode.OTHER}  # any harm can show as one of these
 _GONE = frozenset({Mode.REMOVED, Mode.NO_ENDPOINTS, Mode.UNAVAILABLE})
 _RESTARTING = frozenset({Mode.NODE_DOWN, Mode.NODE_FLAPPING, Mode.OPERATOR_FAILING, Mode.UPGRADE_FAILING})
 _TYPICAL_OF_ITSELF = {
+    ChangeType.CREATED: _ALL - {Mode.OTHER, Mode.DISPLACED, Mode.STUCK_TERMINATING},  # it has never worked
     ChangeType.DELETED: _GONE,
     ChangeType.DELETING: frozenset({Mode.STUCK_TERMINATING}),
     ChangeType.CORDONED: frozenset({Mode.DRAIN_STUCK}),
@@ -64,7 +65,7 @@ def fits(row: ChangeRow, tracking: Tracking, *, is_own: bool) -> frozenset[Mode]
         return frozenset()
     typical = _modes(tracking.by_aspect.get(row.aspect, tracking.typically))
     if is_own and row.type == ChangeType.EDITED and "." in row.key.partition("/")[0]:
-        return typical | {Mode.NOT_READY}  # a custom resource says so itself
+        return typical | {Mode.NOT_READY, *effects.WORKLOAD_FAILS}  # a custom resource's spec is what its pods run with
     return typical
 
 
@@ -78,4 +79,5 @@ def _is_benign(row: ChangeRow, tracking: Tracking) -> bool:
         return row.new == fields.NONE
     if row.aspect not in tracking.grants:
         return False
-    return row.old == fields.NONE or set(row.old.split(", ")) < set(row.new.split(", "))
+    is_widened = bool(row.old) and set(row.old.split(", ")) < set(row.new.split(", "))
+    return row.old == fields.NONE or is_widened

@@ -22,7 +22,7 @@ _IMPOSSIBLE = {
     Impossibility.OTHER_EFFECTS: "such a change does not have this effect",
     Impossibility.STILL_SERVES: "it still has a pod that serves",
     Impossibility.FEW_PODS: "most of the failing pods have nothing to do with it",
-    Impossibility.NOT_REACHED: "the failing pods are older than it",
+    Impossibility.NOT_REACHED: "the failing pods are older, and have not read it",
     Impossibility.CHANGES_NOTHING: "a restart changes no setting",
     Impossibility.UNDONE: "it had been taken back",
 }
@@ -100,12 +100,14 @@ def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) ->
     came = f"The change to {what} came" if possibility.write else f"The failure of {what} began"
     onset = f"the trouble of {victim} {'began' if inquiry.is_onset_known else 'was seen'}"
     match evidence.ground:
-        case Ground.NAMED if possibility.write:
+        case Ground.NAMED if possibility.write and evidence.key == possibility.write.key:
             return "The error names what was changed."
         case Ground.NAMED:
-            return f"The error names {title(evidence.key)}."
+            return f"The error points to {title(evidence.key)}."
         case Ground.SUSPECTED:
             return f"What the cluster reports of {victim} points to {title(evidence.key)}."
+        case Ground.IN_THE_PODS:
+            return "The failing pods have the new value, which their template does not ask for."
         case Ground.TIED:
             return roots.way_to_root(victim, possibility.diagnosis)
         case Ground.JUST_BEFORE if amount >= 1:
@@ -119,11 +121,15 @@ def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) ->
         case Ground.UNTYPICAL:
             return "But such a change seldom has this effect."
         case Ground.OTHER_IS_NAMED:
-            return f"But the error names {title(evidence.key)}."
+            return f"But the evidence points to {title(evidence.key)}."
         case Ground.OTHERS_FAIL:
             return f"It bears on {words.counted(int(amount), 'other workload')} with the same trouble."
         case Ground.UNTOUCHED_ARE_WELL:
-            return "Pods from before the change are ready, and none from after it is."
+            return "Pods from before the change stayed ready, while those from after it failed."
+        case Ground.OTHER_CLIENTS_FAIL:
+            return f"{words.counted(int(amount), 'other client')} of {title(evidence.key)} began to fail with it."
+        case Ground.STRANGERS_FAIL:
+            return f"But {words.counted(int(amount), 'workload')} that it does not touch began to fail then too."
         case Ground.OTHERS_ARE_WELL:
             return f"But it bears on {words.counted(int(amount), 'other workload')} with no trouble."
         case Ground.RAN_WELL:

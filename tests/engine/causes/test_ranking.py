@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from detector.engine.causes import evidence, ranking
+from detector.engine.causes import contrasts, evidence, naming, ranking
 from detector.observations.kinds import KINDS
 from tests.engine.incidents.faults import App, ids, roots
 from tests.scenario import HOUR, MINUTE, Scenario
@@ -16,7 +16,7 @@ def incident_on(lab, name):
     return incident
 
 
-@pytest.mark.parametrize("module", [evidence, ranking])
+@pytest.mark.parametrize("module", [contrasts, evidence, naming, ranking])
 def test_the_ranking_names_no_kind(module):
     strings = set(re.findall(r'"(\w+)[/"]', Path(module.__file__).read_text()))
     assert strings.isdisjoint(kind.name for kind in KINDS)
