@@ -18,9 +18,9 @@ _PROGRESS_DEADLINE = 600
 class App:
     """Has at most three replicas, so that a rolling update surges by one pod and lets none be unavailable."""
 
-    def __init__(self, cluster: "Cluster", namespace: str, replicas: int = 1, image: str = "") -> None:
+    def __init__(self, cluster: "Cluster", namespace: str, replicas: int = 1, image: str = "", name: str = "") -> None:
         self.cluster, self.api = cluster, cluster.api
-        self.namespace, self.name = namespace, cluster.api.word()
+        self.namespace, self.name = namespace, name or cluster.api.word()
         self.writer = cluster.random.choice(["helm", "helm", "argocd-controller", "kubectl-client-side-apply"])
         self.pods: list[Pod] = []  # all that there have been
         self.replica_sets: list[Json] = []

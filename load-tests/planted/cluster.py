@@ -47,17 +47,17 @@ class Cluster:
         self.nodes.append(self.api.write(node, "kubelet"))
         return node
 
-    def namespace(self) -> Json:
-        name = self.api.word()
+    def namespace(self, name: str = "") -> Json:
+        name = name or self.api.word()
         labels = {"kubernetes.io/metadata.name": name}
         namespace = manifest("Namespace", "", name, {"labels": labels}, status={"phase": "Active"})
         self.api.write(namespace, "kubectl-create")
         self.api.write(manifest("ServiceAccount", name, "default"))
         return namespace
 
-    def app(self, namespace: Json, replicas: int = 1, image: str = "") -> App:
+    def app(self, namespace: Json, replicas: int = 1, image: str = "", name: str = "") -> App:
         """Returns a new app. Its template may be edited until the cluster is recorded, which installs it."""
-        app = App(self, name_of(namespace), replicas, image)
+        app = App(self, name_of(namespace), replicas, image, name)
         app.pod_spec["nodeSelector"] = {POOL_LABEL: self.pool}
         self.apps.append(app)
         return app

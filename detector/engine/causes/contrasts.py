@@ -88,7 +88,8 @@ def other_clients_fail(case: Case, influence: Influence) -> Iterator[Evidence]:
 def _other_failing_clients(case: Case) -> set[Key]:
     """Returns those that began to fail with the subject, and have no other known cause."""
     steps = case.candidate.way.steps
-    unexplained = (each for each in _failing_with(case) if case.root_of(each) in (each.subject, steps[-1].key))
+    as_clients = (each for each in _failing_with(case) if case.index.failure_mode(each) in effects.CLIENT_FAILS)
+    unexplained = (each for each in as_clients if case.root_of(each) in (each.subject, steps[-1].key))
     return {each.subject for each in unexplained if _depends_on(case.index, each, steps[0].key)}
 
 

@@ -149,6 +149,8 @@ def _names(cluster: Cluster, subject: Subject, rows: tuple[ChangeRow, ...]) -> t
 def _names_in(row: ChangeRow, subject: Subject) -> Iterator[str]:
     if row.aspect in _NAMED_IN_ERRORS:
         yield _NAMED_OTHERWISE.get(row.part, row.part)
+        if len(row.part) < _SHORTEST_NAME:
+            yield f"{row.aspect} {row.part}"  # as in "couldn't find key url"
     elif row.type == ChangeType.CORDONED:
         yield "unschedulable"  # as the scheduler calls such nodes
     elif row.aspect == "image":
