@@ -76,6 +76,22 @@ def test_a_release_that_crashes_while_its_dependency_is_down_has_both_as_possibl
     assert outage.evidence
 
 
+def test_a_close_call_groups_nothing_blames_nothing_and_offers_no_undo():
+    cluster = Cluster(seed=1)
+    shop = cluster.namespace()
+    api, cache, db = (cluster.app(shop) for _ in range(3))
+    for seconds, dependency in ((-90, cache), (-30, db)):
+        api.call(dependency)
+        crash(cluster, seconds, dependency)
+    crash(cluster, 0, api)
+
+    incident = incident_of(replay(cluster.record()), api)
+
+    assert is_of(incident.root, api)
+    assert (incident.confident, incident.undo) == (False, "")
+    assert [cause.subject for cause in incident.causes[:2]] == [subject_of(app.deployment) for app in (db, cache)]
+
+
 def test_a_healthy_release_while_its_dependency_is_down_is_not_blamed():
     engine, api, db = release_during_an_outage(None)
 
