@@ -97,8 +97,8 @@ links:
 # Nodes and the control plane are then out of sight. By default the whole cluster is watched.
 namespaces: []
 
-# By default the role reads what Kubernetes' own `view` role may, and policy objects such as RBAC's. Whatever else can
-# hold secrets is not read until you ask. docs/watching.md says what leaves the watcher.
+# By default the role reads what Kubernetes' own `view` role may, and policy objects such as RBAC's. Secrets, Routes
+# and logs are not read until you ask. docs/watching.md says what leaves the watcher.
 read:
   # The kinds that are followed only so that an edit can be named as a cause: ConfigMaps, ServiceAccounts, RBAC,
   # NetworkPolicies, admission policies, CRDs and the like.

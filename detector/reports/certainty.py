@@ -8,6 +8,7 @@ from detector.engine.output import Incident
 from detector.reports.terminal import entry
 
 _DOUBT = "The cause is not clear. It may be:"
+_NONE_FOUND = "No change or other failure was found that explains it."
 
 
 class Claim(NamedTuple):
@@ -46,6 +47,8 @@ def sections(search: Incident | CauseSearch) -> list[Section]:
     if search.confident:
         alternatives = [Claim(f"Less likely: {claim.text}", claim.evidence) for claim in claims[1:]]
         every = [Section("Cause", claims[:1]), Section("Others", alternatives)]
+    elif len(claims) == 1 and not claims[0].evidence:  # all that is left is that it has simply broken
+        every = [Section("Not sure", [Claim(_NONE_FOUND)])]
     else:
         numbered = [Claim(f"({number}) {claim.text}", claim.evidence) for number, claim in enumerate(claims, start=1)]
         every = [Section("Not sure", [Claim(_DOUBT), *numbered] if claims else [])]

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import gzip
 import io
+import itertools
 import json
 import shutil
 import time
@@ -56,8 +57,10 @@ def test_from_sqlite_to_kafka_and_back(apiserver, kafka, alertmanager, webhook, 
     common["alertmanager"] = {"urls": [alertmanager.url]}
     on_kafka, file = {**common, "kafka": kafka.section()}, tmp_path / "export"
 
+    pressures = itertools.cycle(["DiskPressure", "MemoryPressure"])  # three alike would be one incident
+
     def new_trouble(name):
-        pressure = {"type": "DiskPressure", "status": "True", "lastTransitionTime": timestamp()}
+        pressure = {"type": next(pressures), "status": "True", "lastTransitionTime": timestamp()}
         node = apiserver.create(manifest("Node", name, status={"conditions": [pressure]}))
         webhook.wait_for("firing", name=name)
         return node

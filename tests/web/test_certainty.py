@@ -115,7 +115,7 @@ def test_text_from_a_cluster_stays_text(card_of):
 def test_a_search_finds_a_possible_cause_and_the_page_of_explain_lists_it(serve, page):
     site = serve(crash_after_two_dependencies(cluster(), 1))
     page.goto(f"{site.url}/?q=deployment/cache")
-    expect(page.locator(".incident", has_text="Not sure")).to_contain_text("Deployment shop/api")
+    expect(page.locator(".incident", has_text="Deployment shop/api:")).to_contain_text("Not sure")
     page.goto(f"{site.url}/explain?object=deploy/api")
     expect(page.locator(".why dt").first).to_have_text("Not sure")
     expect(page.locator(".why dd").first).to_contain_text("Deployment shop/cache is failing")

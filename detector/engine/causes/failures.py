@@ -165,8 +165,10 @@ class FailureSearch:
         if own := list(self._failure_of(target, link, way, modes)) or list(self._removal_of(target, way, modes)):
             yield from own
             return
-        self.visits.setdefault(target, Visit(way, modes))
-        if self._mode is FailureMode.MISSING_DEPENDENCY:  # no failure behind a Service makes an address lead nowhere
+        is_wrong_address = self._mode is FailureMode.MISSING_DEPENDENCY
+        if way.is_named or not is_wrong_address:
+            self.visits.setdefault(target, Visit(way, modes))
+        if is_wrong_address:  # no failure behind a Service makes an address lead nowhere
             return
         for onward in _THROUGH_HEALTHY:
             yield from self._at_each(onward.follow(self._index, target), onward, way)

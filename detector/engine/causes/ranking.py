@@ -13,8 +13,9 @@ from detector.engine.causes.common_factors import common_factor
 from detector.engine.causes.diagnosis import Cause, Diagnosis, Write
 from detector.engine.causes.evidence import evidence_for
 from detector.engine.causes.failures import DiagnosisOf, FailureSearch
+from detector.engine.causes.timing import TOGETHER
 from detector.engine.causes.writes import WriteSearch
-from detector.engine.model.change_log import ChangeRow
+from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.influence import Tie
 
 _ENOUGH = 5.0  # for a winner; the best of timing and a loose tie stay below it
@@ -78,14 +79,22 @@ def judge(
 def _gather(index: AlertIndex, alert: AlertState, diagnosis_of: DiagnosisOf) -> tuple[list[Candidate], list[RuledOut]]:
     failures, writes = FailureSearch(index, alert, diagnosis_of), WriteSearch(index, alert)
     candidates = failures.gather()
-    is_explained = any(each.is_sufficient or each.is_inferred or each.offer is Offer.HINT for each in candidates)
-    if not is_explained and (shared := common_factor(index, alert)):
+    if not any(_explains_away_a_common_factor(each, alert) for each in candidates) and (
+        shared := common_factor(index, alert)
+    ):
         candidates.append(Candidate(Offer.COMMON_FACTOR, shared, Way(shared.chain, Tie.FIELD), None))
     # An alert that follows from another on its subject leaves the changes to that one, which knows more.
     follows_own_alert = any(each.is_sufficient and not each.way.steps for each in candidates)
     if not follows_own_alert and not index.is_learned(alert):
         candidates += writes.gather(failures.visits)
     return candidates, failures.ruled_out + writes.ruled_out
+
+
+def _explains_away_a_common_factor(candidate: Candidate, alert: AlertState) -> bool:
+    """Whether it is reason enough. Clients of dead databases share their image too, and it is innocent."""
+    if candidate.offer is Offer.MENTION:
+        return False
+    return candidate.is_sufficient or candidate.began is None or alert.began - candidate.began <= TOGETHER
 
 
 def _scored(case: Case) -> _Scored:
@@ -99,7 +108,8 @@ def _goes_deeper(one: _Scored, other: _Scored) -> bool:
     if one.points < _ENOUGH or one is other or one.candidate.offer is Offer.MENTION:
         return False
     if other.candidate.is_own_change:  # it may be what brought the workload to the fault that it shares with others
-        return one.candidate.is_inferred
+        is_only_new = other.row is not None and other.row.type == ChangeType.CREATED  # it would have met any failure
+        return one.candidate.is_inferred or (is_only_new and one.candidate.offer is Offer.FAILURE)
     if other.candidate.offer is Offer.MENTION:
         return one.is_named or one.row is None
     if other.candidate.offer is Offer.SUSPICION and one.row is not None:  # the same error names both

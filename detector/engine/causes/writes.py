@@ -51,6 +51,8 @@ class WriteSearch:
             row = influence.rows[0]
             if way.steps and row.key == self._alert.subject:  # it is among the subject's own
                 continue
+            if way.steps and influence.tie is Tie.SAME and row.type == ChangeType.CREATED:  # its clients lost nothing
+                continue
             if all(map(self._is_moot, influence.rows)):
                 continue
             reason = self._impossibility(influence, modes, is_on_subject=not way.steps)

@@ -54,7 +54,7 @@ def _in_full(cluster: Cluster, inquiry: Inquiry | None) -> str:
         less_likely = f"Less likely: {'; '.join(map(_clause, others))}." if others else ""
         return " ".join(filter(None, ("The cause is clear.", *(first.evidence or [first.text]), less_likely)))
     if not inquiry.assessment.ranked:
-        return f"Not sure of the cause: no change or other failure that is known explains {title(inquiry.subject)}."
+        return f"Not sure of the cause: no change or other failure was found that explains {title(inquiry.subject)}."
     numbered = (" ".join((f"({n})", cause.text, *cause.evidence)) for n, cause in enumerate(causes, start=1))
     return f"Not sure of the cause. It may be: {' '.join(numbered)}"
 
