@@ -164,6 +164,7 @@ ONLY_TRACKED = (
             typically=_RESOURCES,
             stance=Stance.EITHER,  # a quota refuses the pods that no longer get its defaults
             needs_restart=True,
+            only_at_admission=True,
         ),
         ("limits",),
         namespaced=True,

@@ -74,3 +74,4 @@ class Tracking(NamedTuple):
     stance: Stance = Stance.PROVIDES
     grants: tuple[str, ...] = ()  # the aspects of which one more takes nothing away
     needs_restart: bool = False  # a change may do nothing until a pod is next made or started
+    only_at_admission: bool = False  # it never reaches a pod that exists, not even as its containers restart

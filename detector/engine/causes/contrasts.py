@@ -88,9 +88,13 @@ def other_clients_fail(case: Case, influence: Influence) -> Iterator[Evidence]:
 def _other_failing_clients(case: Case) -> set[Key]:
     """Returns those that began to fail with the subject, and have no other known cause."""
     steps = case.candidate.way.steps
-    as_clients = (each for each in _failing_with(case) if case.index.failure_mode(each) in effects.CLIENT_FAILS)
+    as_clients = (each for each in _failing_with(case) if _fails_as_a_client(case.index, each.subject))
     unexplained = (each for each in as_clients if case.root_of(each) in (each.subject, steps[-1].key))
     return {each.subject for each in unexplained if _depends_on(case.index, each, steps[0].key)}
+
+
+def _fails_as_a_client(index: AlertIndex, subject: Key) -> bool:
+    return all(index.failure_mode(alert) is not FailureMode.OUT_OF_MEMORY for alert in index.alerts_on(subject))
 
 
 def _contrast(in_favour: float, against: float) -> float:

@@ -22,8 +22,9 @@ def named(case: Case) -> Iterator[Evidence]:
     """The error, or the log that was read, names it or the way to it."""
     candidate, influence, steps = case.candidate, case.candidate.influence, case.candidate.way.steps
     # That an error names an object says little of a change to it which has other effects.
-    is_change_to_suspect = len(steps) == 1 and candidate.is_typical
-    if candidate.way.is_named and (influence is None or is_change_to_suspect):
+    is_to_a_suspect = len(steps) == 1 and any(suspect.key == steps[0].key for suspect in case.alert.suspects)
+    is_suspected = is_to_a_suspect and candidate.is_typical if influence else candidate.way.is_named
+    if is_suspected:
         yield Evidence(Ground.SUSPECTED, _NAMED, key=steps[0].key)
     elif influence is not None and candidate.is_typical and _has_given_the_pods_a_value(case, influence):
         yield Evidence(Ground.IN_THE_PODS, _NAMED)

@@ -60,7 +60,7 @@ def judge(
     """Returns the alert's diagnosis and the reasons for it. `known` is what people have been told, if anything."""
     candidates, ruled_out = _gather(index, alert, diagnosis_of)
     scored = [_scored(Case(index, alert, candidate, candidates, root_of)) for candidate in candidates]
-    scored.sort(key=lambda each: (-each.points, -(each.row.time if each.row else 0.0)))
+    scored.sort(key=_order)
     contenders = [each for each in scored if not any(_goes_deeper(other, each) for other in scored)]
 
     winner = _clear_winner(contenders) or _incumbent(contenders, known)
@@ -101,6 +101,12 @@ def _scored(case: Case) -> _Scored:
     evidence = evidence_for(case)
     root = case.candidate.diagnosis.root(case.alert.subject)
     return _Scored(case.candidate, evidence, sum(each.points for each in evidence), root)
+
+
+def _order(scored: _Scored) -> tuple[float, float, float]:
+    """Orders by points. Of equal changes the latest comes first, and then that to the oldest object."""
+    row = scored.row
+    return -scored.points, -row.time if row else 0.0, (row.created or 0.0) if row else 0.0
 
 
 def _goes_deeper(one: _Scored, other: _Scored) -> bool:

@@ -15,6 +15,7 @@ from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Write
 from detector.engine.causes.failures import Visit
 from detector.engine.causes.links import Link
 from detector.engine.model import dependencies
+from detector.engine.model.audiences import tracking_of
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.influence import Influence, Tie, bearing_on
 from detector.engine.model.relations import SCALES
@@ -123,7 +124,7 @@ class WriteSearch:
         pods = exposure.failing_pods(self._cluster, self._alert)
         if not pods or any(pod.created is None or exposure.is_made_after(pod, row.time) for pod in pods):
             return False
-        if row.type == ChangeType.ROLLOUT:
+        if row.type == ChangeType.ROLLOUT or tracking_of(row.key).only_at_admission:
             return True
         has_restarted = any(exposure.has_restarted_since(pod, row.time) for pod in pods)
         return not has_restarted and dependencies.is_read_as_variables(self._cluster, self._alert.subject, row.key)

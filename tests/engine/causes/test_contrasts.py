@@ -147,3 +147,21 @@ def test_an_autoscalers_edit_is_blamed_and_not_the_scaling_that_follows_from_it(
     scene.plan(0, "is scaled", scale)
 
     assert blamed(incident_of_victim(scene)) == [subject_of(autoscaler)]
+
+
+def test_a_default_limit_is_not_blamed_for_pods_that_were_made_before_it():
+    scene = Scene(seed=1)
+    spec = {"limits": [{"type": "Container", "default": {"memory": "1Gi"}}]}
+    limits = scene.create("LimitRange", scene.victim.namespace, spec=spec)
+
+    def lower():
+        limits["spec"]["limits"][0]["default"]["memory"] = "512Mi"
+        scene.api.write(limits, "kubectl-edit")
+
+    scene.plan(-20, "is lowered", lower)
+    for app in (scene.victim, scene.neighbour):
+        fail(scene, app, Failure("memory"))
+
+    incident = incident_of_victim(scene)
+    assert blamed(incident) == []
+    assert any(name_of(limits) in reason for reason in incident.ruled_out)
