@@ -27,7 +27,7 @@ _STILL_SERVES = -3.0
 
 
 def others_that_it_touches(case: Case, influence: Influence) -> Iterator[Evidence]:
-    """They fail in the same way, or are well."""
+    """Counts for it if they fail in the same way, and against it if they are well."""
     index, alert = case.index, case.alert
     if case.candidate.bears_on != alert.subject:
         return
@@ -46,7 +46,7 @@ def others_that_it_touches(case: Case, influence: Influence) -> Iterator[Evidenc
 
 
 def older_pods_are_well(case: Case, influence: Influence) -> Iterator[Evidence]:
-    """Only the pods that were made after it fail."""
+    """Counts for it if only the pods that were made after it fail."""
     if not exposure.exposure(case, influence).is_by_new_pod:
         return
     ready = [pod for pod in case.index.cluster.owned(case.alert.subject, Pod) if pod.ready and not pod.terminating]
@@ -55,7 +55,7 @@ def older_pods_are_well(case: Case, influence: Influence) -> Iterator[Evidence]:
 
 
 def strangers_fail_too(case: Case, influence: Influence) -> Iterator[Evidence]:
-    """The subject had run well with it, and then failed together with others that it cannot have reached."""
+    """Counts against it if the subject ran well with it, and then failed with others that it cannot have reached."""
     index, alert = case.index, case.alert
     has_run_well = exposure.onset(alert) - exposure.exposure(case, influence).time > NOTICING
     if case.candidate.bears_on != alert.subject or not has_run_well:
@@ -67,7 +67,7 @@ def strangers_fail_too(case: Case, influence: Influence) -> Iterator[Evidence]:
 
 
 def dependency_still_serves(case: Case, influence: Influence) -> Iterator[Evidence]:
-    """It would act inside a dependency's pods, and those look as well as ever. A policy acts on the way to them."""
+    """Counts against a change inside a dependency's pods, if those look well. A policy acts on the way to them."""
     key, acts_inside = case.candidate.bears_on, influence.needs_restart or influence.tie is Tie.SAME
     if key == case.alert.subject or not acts_inside:
         return
@@ -78,7 +78,7 @@ def dependency_still_serves(case: Case, influence: Influence) -> Iterator[Eviden
 
 
 def other_clients_fail(case: Case, influence: Influence) -> Iterator[Evidence]:
-    """It acts on a dependency, whose other clients began to fail at the same time."""
+    """Counts for a change to a dependency whose other clients began to fail at the same time."""
     if case.candidate.bears_on == case.alert.subject:
         return
     clients = len(_other_failing_clients(case))

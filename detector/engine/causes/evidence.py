@@ -94,7 +94,7 @@ def _began_just_before(case: Case) -> Iterator[Evidence]:
 
 
 def _was_borne(case: Case) -> Iterator[Evidence]:
-    """The subject did without it for a long time."""
+    """Counts against it if the subject did without it for a long time."""
     began, onset = case.candidate.began, case.alert.since
     if began is None or onset is None or case.candidate.way.is_needed or not case.candidate.way.steps:
         return
@@ -104,7 +104,7 @@ def _was_borne(case: Case) -> Iterator[Evidence]:
 
 
 def _came_last(case: Case) -> Iterator[Evidence]:
-    """Its pods may be both crashing and on a dead node. What began last is what brought it down."""
+    """Favours what began last, which is what brought down a workload that both crashes and has a dead node."""
     failures = [each for each in case.others if each.is_sufficient]
     if case.mode in effects.GENERIC and len(failures) > 1 and case.candidate.is_sufficient:
         if case.candidate.diagnosis.cause.began >= max(each.diagnosis.cause.began for each in failures):
@@ -143,7 +143,7 @@ def _fits(case: Case, influence: Influence) -> Iterator[Evidence]:
 
 
 def _routine(case: Case, influence: Influence) -> Iterator[Evidence]:
-    """This writer often makes such a change, with no harm. That does not hold for releases, each of which is new."""
+    """Counts against a change that its writer often makes with no harm. No release is such, as each is new."""
     row = influence.rows[0]
     if row.type == ChangeType.ROLLOUT:
         return

@@ -19,7 +19,7 @@ _OTHER_IS_NAMED = -3.0
 
 
 def named(case: Case) -> Iterator[Evidence]:
-    """The error, or the log that was read, names it or the way to it."""
+    """Counts for it if the error, or the log that was read, names it or the way to it."""
     candidate, influence, steps = case.candidate, case.candidate.influence, case.candidate.way.steps
     # That an error names an object says little of a change to it which has other effects.
     is_to_a_suspect = len(steps) == 1 and any(suspect.key == steps[0].key for suspect in case.alert.suspects)
@@ -33,7 +33,7 @@ def named(case: Case) -> Iterator[Evidence]:
 
 
 def other_is_named(case: Case, influence: Influence) -> Iterator[Evidence]:
-    """The error says what is at fault, and it is not this."""
+    """Counts against it if the error says that something else is at fault."""
     if any(named(case)):
         return
     for other in case.others:
