@@ -32,3 +32,8 @@ MOSTLY_SYMPTOMS = (
 )
 # These show nothing that could harm another object.
 NEVER_A_CAUSE = frozenset({Mode.OTHER, Mode.DRAIN_STUCK})
+
+
+def ways_like(mode: Mode) -> frozenset[Mode]:
+    """Returns the failure modes that count as the same. One fault can make one program crash and another hang."""
+    return UNWELL if mode in UNWELL else frozenset({mode})

@@ -7,6 +7,8 @@ from msgspec import Struct
 from detector.engine.base.keys import Key
 from detector.engine.causes.diagnosis import Diagnosis, Write
 
+MOST_SHOWN = 3  # possible causes: the likeliest, and two alternatives
+
 
 class Ground(StrEnum):
     """The sorts of evidence. The values are stored."""

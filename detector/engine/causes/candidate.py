@@ -13,7 +13,7 @@ from detector.engine.base.keys import Key
 from detector.engine.causes.diagnosis import Diagnosis
 from detector.engine.causes.links import Link
 from detector.engine.causes.timing import LONG_AGO
-from detector.engine.model.influence import Influence, Tie
+from detector.engine.model.influence import LOOSENESS, Influence, Tie
 
 
 class Offer(Enum):
@@ -41,7 +41,7 @@ class Way(NamedTuple):
         """Returns the way that goes one step further."""
         return Way(
             (*self.steps, Suspect(key, link.phrase)),
-            max(self.tie, link.tie, key=list(Tie).index),
+            max(self.tie, link.tie, key=LOOSENESS.__getitem__),
             min(self.reach, link.reach),
             self.is_needed and link.is_needed,
             self.is_named,

@@ -59,8 +59,7 @@ def _node(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
 
 def _failing_only_on(index: AlertIndex, node: str, mode: Mode) -> dict[Key, float]:
     """Returns the workloads that fail there alike, with no reason of their own, each with its onset."""
-    # One fault can make one program crash and another hang.
-    ways = effects.UNWELL if mode in effects.UNWELL else {mode}
+    ways = effects.ways_like(mode)
     alerts = [each for each in index.alerts_only_on(node) if index.failure_mode(each) in ways]
     alerts = [each for each in alerts if _is_well_elsewhere(index, each, node) and not _follows_a_release(index, each)]
     return _first_onsets(manners.most_alike(index, alerts, lambda one, other: not manners.contradict(one, other)))

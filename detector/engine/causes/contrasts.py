@@ -1,7 +1,7 @@
 """The evidence in comparisons: what a change touches should fail, and what it does not touch should be well."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from itertools import islice
 
 from detector.engine.alerts.alert_index import AlertIndex
@@ -31,7 +31,7 @@ def others_that_it_touches(case: Case, influence: Influence) -> Iterator[Evidenc
     index, alert = case.index, case.alert
     if case.candidate.bears_on != alert.subject:
         return
-    ways, written = _ways_like(case.mode), influence.rows[0].time
+    ways, written = effects.ways_like(case.mode), influence.rows[0].time
     acts_at_once = not exposure.exposure(case, influence).is_by_new_pod
     failing = well = 0
     for key in [each for each in _touched(index, influence) if each != alert.subject][:_MOST_COMPARED]:
@@ -100,11 +100,6 @@ def _fails_as_a_client(index: AlertIndex, subject: Key) -> bool:
 def _contrast(in_favour: float, against: float) -> float:
     """Returns points that grow with the share in favour. One alone counts for less than many."""
     return _CONTRAST * (in_favour - against) / (in_favour + against + 0.5)
-
-
-def _ways_like(mode: FailureMode) -> Set[FailureMode]:
-    """Returns the failure modes that count as the same. One fault can make one program crash and another hang."""
-    return effects.UNWELL if mode in effects.UNWELL else {mode}
 
 
 def _failing_with(case: Case) -> list[AlertState]:

@@ -6,13 +6,12 @@ from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
 from detector.engine.causes.candidate import Case
+from detector.engine.causes.timing import ROUNDING
 from detector.engine.model.change_log import ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.influence import Influence
 from detector.engine.model.signal_names import Mark
 from detector.observations.facts import Pod
-
-ROUNDING = 2.0  # a pod's creation is in whole seconds by the API server's clock, and a change's time is when we saw it
 
 
 class Exposure(NamedTuple):

@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from detector.config.values import MINUTE
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.keys import Key, kind_of, name_of
-from detector.engine.causes.assessment import Assessment, Evidence, Ground, Possibility, RuledOut
+from detector.engine.causes.assessment import MOST_SHOWN, Assessment, Evidence, Ground, Possibility, RuledOut
 from detector.engine.causes.candidate import Candidate, Case, Offer, Way
 from detector.engine.causes.common_factors import common_factor
 from detector.engine.causes.diagnosis import Cause, Diagnosis, Write
 from detector.engine.causes.evidence import evidence_for
 from detector.engine.causes.failures import DiagnosisOf, FailureSearch
-from detector.engine.causes.timing import TOGETHER
+from detector.engine.causes.timing import SAME_ACT, TOGETHER
 from detector.engine.causes.writes import WriteSearch
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.influence import Tie
@@ -21,9 +20,7 @@ from detector.engine.model.influence import Tie
 _ENOUGH = 5.0  # for a winner; the best of timing and a loose tie stay below it
 _MARGIN = 2.0  # over its nearest rival
 _WORTH_SHOWING = 4.0  # more than "it has simply broken"
-_MOST_SHOWN = 3
 _MOST_RULED_OUT = 5
-_SAME_ACT = MINUTE  # between the writes of one release, or of one command
 
 
 class Verdict(NamedTuple):
@@ -111,27 +108,49 @@ def _order(scored: _Scored) -> tuple[float, float, float]:
 
 def _goes_deeper(one: _Scored, other: _Scored) -> bool:
     """Whether the two tell one story, and the first tells more of it."""
-    if one.points < _ENOUGH or one is other or one.candidate.offer is Offer.MENTION:
+    if one is other or not _can_win(one):
         return False
-    if other.candidate.is_own_change:  # it may be what brought the workload to the fault that it shares with others
-        is_only_new = other.row is not None and other.row.type == ChangeType.CREATED  # it would have met any failure
-        return one.candidate.is_inferred or (is_only_new and one.candidate.offer is Offer.FAILURE)
+    if other.candidate.is_own_change:
+        return _makes_own_change_incidental(one, other)
+    if one.row is None:
+        return _fault_goes_deeper(one, other)
+    return _change_goes_deeper(one, other)
+
+
+def _can_win(scored: _Scored) -> bool:
+    return scored.points >= _ENOUGH and scored.candidate.offer is not Offer.MENTION
+
+
+def _makes_own_change_incidental(one: _Scored, change: _Scored) -> bool:
+    """Whether the subject's own change only brought it to a fault that was there for anyone."""
+    if one.candidate.is_inferred:
+        return True
+    is_only_new = change.row is not None and change.row.type == ChangeType.CREATED  # it would have met any failure
+    return is_only_new and one.candidate.offer is Offer.FAILURE
+
+
+def _fault_goes_deeper(fault: _Scored, other: _Scored) -> bool:
     if other.candidate.offer is Offer.MENTION:
-        return one.is_named or one.row is None
-    if other.candidate.offer is Offer.SUSPICION and one.row is not None:  # the same error names both
-        return one.is_named and not one.candidate.is_own_change and one.root != other.root
-    on_its_way = [step.key for step in one.candidate.diagnosis.chain]
-    if other.row is not None and one.row is None:  # an object's trouble is the news, and its change the reason
+        return True
+    on_its_way = [step.key for step in fault.candidate.diagnosis.chain]
+    if other.row is not None:  # an object's trouble is the news, and its change the reason
         return other.root in on_its_way
-    return other.root in on_its_way[:-1] and one.row is None and other.root != one.root
+    return other.root != fault.root and other.root in on_its_way
+
+
+def _change_goes_deeper(change: _Scored, other: _Scored) -> bool:
+    """Whether the error that names the other candidate names the change too, which then says why."""
+    if not change.is_named:
+        return False
+    if other.candidate.offer is Offer.SUSPICION:
+        return not change.candidate.is_own_change and change.root != other.root
+    return other.candidate.offer is Offer.MENTION
 
 
 def _clear_winner(contenders: list[_Scored]) -> _Scored | None:
-    if not contenders or contenders[0].points < _ENOUGH:
+    if not contenders or not _can_win(contenders[0]):
         return None
     first = contenders[0]
-    if first.candidate.offer is Offer.MENTION:
-        return None
     if first.candidate.is_sufficient or first.candidate.offer is Offer.SUSPICION:
         return first
     rivals = [each for each in contenders[1:] if not _is_same_cause(first, each)]
@@ -158,7 +177,7 @@ def _is_same_cause(one: _Scored, other: _Scored) -> bool:
 
 def _is_same_act(one: ChangeRow | None, other: ChangeRow | None) -> bool:
     """Whether one release made both writes, or one command did the same to both objects."""
-    if one is None or other is None or abs(one.time - other.time) > _SAME_ACT:
+    if one is None or other is None or abs(one.time - other.time) > SAME_ACT:
         return False
     is_one_release = one.applier is not None and one.applier == other.applier
     return is_one_release or _gesture(one) == _gesture(other)
@@ -177,7 +196,7 @@ def _distinct(winner: _Scored | None, contenders: list[_Scored]) -> list[_Scored
         is_worth_it = each.points >= _WORTH_SHOWING or each is winner
         if is_worth_it and not any(_is_same_cause(each, other) for other in shown):
             shown.append(each)
-    return shown[:_MOST_SHOWN]
+    return shown[:MOST_SHOWN]
 
 
 def _blamed(winner: _Scored, scored: list[_Scored]) -> tuple[Write, ...]:

@@ -18,6 +18,9 @@ _NOTICING_RUNTIME = 4 * MINUTE  # a kubelet bears with a hung runtime for 3 minu
 _BACK_OFF_CYCLE = 6 * MINUTE  # a state that comes and goes was found late in its cycle, and its true start is unknown
 AT_ONCE = 10 * MINUTE
 TOGETHER = HOUR  # two failures that share a thing, but began further apart than this, share it by chance
+ROUNDING = 2.0  # the API server's times are whole seconds, and ours follow its clock only as closely
+SAME_ACT = MINUTE  # between a write and the revision that it makes, or two writes of one release or command
+CLOCKS_DIFFER = MINUTE  # so a change may seem to come just after its effect
 _HINT_REACH = HOUR  # what has been so for longer with no harm is probably meant
 
 _COMES_AND_GOES = effects.UNWELL | {Mode.UNAVAILABLE, Mode.NO_ENDPOINTS, Mode.NOT_ANSWERING}

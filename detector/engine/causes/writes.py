@@ -14,6 +14,7 @@ from detector.engine.causes.candidate import Candidate, Offer, Way
 from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Write
 from detector.engine.causes.failures import Visit
 from detector.engine.causes.links import Link
+from detector.engine.causes.timing import CLOCKS_DIFFER
 from detector.engine.model import dependencies
 from detector.engine.model.audiences import tracking_of
 from detector.engine.model.change_log import ChangeRow, ChangeType
@@ -21,7 +22,6 @@ from detector.engine.model.influence import Influence, Tie, bearing_on
 from detector.engine.model.relations import SCALES
 from detector.observations.facts import HorizontalPodAutoscaler
 
-_CLOCKS_DIFFER = MINUTE  # so a change may seem to come just after its effect
 _WORTH_A_MENTION = HOUR  # nobody would suspect an older change that has been ruled out
 _RECOVERY = 20 * MINUTE  # above the longest back-off
 _SECOND_THOUGHTS = 15 * MINUTE  # a value that stood for longer may have been the mend of the one before
@@ -79,7 +79,7 @@ class WriteSearch:
         self, influence: Influence, modes: Set[FailureMode], is_on_subject: bool
     ) -> Impossibility | None:
         row = influence.rows[0]
-        if row.time > self._onset + _CLOCKS_DIFFER:
+        if row.time > self._onset + CLOCKS_DIFFER:
             return Impossibility.TOO_LATE
         if all(each.is_restart for each in influence.rows):
             return Impossibility.CHANGES_NOTHING

@@ -13,13 +13,13 @@ from detector.engine.base.keys import Key, key_of, kind_of, node_key
 from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnosis import Write
 from detector.engine.causes.links import CONFIG_MAP
+from detector.engine.causes.timing import CLOCKS_DIFFER
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.past_changes import rows_of as rows_of
 from detector.observations.facts import ClusterVersion, Node
 
 LOOK_BACK = HOUR
-_CLOCKS_DIFFER = MINUTE  # so a change may seem to come just after its effect
 _JUST_CREATED = 5 * MINUTE  # an object that worked for longer than this did not fail because it is new
 _MOST = 4
 _READS_SETTINGS = effects.UNWELL | effects.GENERIC | {Mode.CANNOT_START, Mode.NO_VOLUME}
@@ -70,7 +70,7 @@ def window(cluster: Cluster, began: float | None) -> tuple[float, float]:
     """Returns the earliest and the latest time of a change that may have caused trouble which began then."""
     if began is None:
         return cluster.now - LOOK_BACK, cluster.now
-    return began - LOOK_BACK, began + _CLOCKS_DIFFER
+    return began - LOOK_BACK, began + CLOCKS_DIFFER
 
 
 def last_write_before(index: AlertIndex, alert: AlertState) -> list[ChangeRow]:
@@ -104,7 +104,7 @@ def _can_matter(row: ChangeRow, modes: set[Mode], is_root: bool, end: float) -> 
     if row.type == ChangeType.CREATED:
         if modes == {Mode.STUCK_TERMINATING}:  # what cannot be deleted does not fail because it is new
             return False
-        return row.time >= end - _CLOCKS_DIFFER - _JUST_CREATED
+        return row.time >= end - CLOCKS_DIFFER - _JUST_CREATED
     if row.type == ChangeType.SCALED:
         from_or_to_zero = "0" in (row.old, row.new)
         return from_or_to_zero or bool(modes & NEEDS_ROOM) or modes == {Mode.OTHER}

@@ -22,7 +22,7 @@ from detector.observations.tracking import Harm, Reach
 _WORKLOADS: tuple[type[Object], ...] = (facts.Deployment, facts.StatefulSet, facts.DaemonSet, facts.CronJob)
 _MOST_TOUCHED = 50
 _MOST_ASKED = 200  # workloads, whether a write bears on them
-_CLOSENESS = {tie: rank for rank, tie in enumerate(Tie)}
+LOOSENESS = {tie: rank for rank, tie in enumerate(Tie)}
 _SHORTEST_NAME = 4  # a shorter one turns up in messages by chance
 _NAMED_IN_ERRORS = ("key", "env", fields.LABEL, fields.TAINT)  # the aspects whose parts are
 _NAMED_OTHERWISE = {"pod-security.kubernetes.io/enforce": "PodSecurity"}
@@ -115,7 +115,7 @@ def _reaches(row: ChangeRow, bond: Bond) -> bool:
 
 
 def _influence(cluster: Cluster, subject: Subject, found: list[_Found]) -> Influence:
-    closest = min(found, key=lambda each: _CLOSENESS[each.bond.tie])
+    closest = min(found, key=lambda each: LOOSENESS[each.bond.tie])
     tie, key = closest.bond.tie, closest.row.key
     bearing = {id(each.row): each.row for each in found if each.bond.tie is tie}
     rows, is_own = tuple(bearing.values()), tie is Tie.SAME

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from detector.engine.base import words
 from detector.engine.base.keys import subject_of, title
-from detector.engine.causes.assessment import Evidence, Ground, Impossibility, Possibility, RuledOut
+from detector.engine.causes.assessment import MOST_SHOWN, Evidence, Ground, Impossibility, Possibility, RuledOut
 from detector.engine.causes.diagnosis import Write
 from detector.engine.causes.evidence import OWN_FAULT
 from detector.engine.incidents import recent_changes
@@ -14,7 +14,6 @@ from detector.engine.output import Change, PossibleCause
 from detector.engine.text import roots
 from detector.engine.text.changes import as_change
 
-_MOST_SHOWN = 3
 _LONGEST = 2500  # three causes with their evidence, and names of the usual length
 _IMPOSSIBLE = {
     Impossibility.TOO_OLD: "it had been failing for too long before",
@@ -36,7 +35,7 @@ def possible_causes(cluster: Cluster, inquiry: Inquiry | None) -> tuple[Possible
     causes = [_as_cause(cluster, inquiry, each) for each in assessment.ranked]
     if not assessment.is_clear and all(each.diagnosis.chain for each in assessment.ranked):
         causes = sorted([_own_fault(inquiry), *causes], key=lambda cause: -cause.points)
-    return tuple(causes[:_MOST_SHOWN])
+    return tuple(causes[:MOST_SHOWN])
 
 
 def in_words(cluster: Cluster, inquiry: Inquiry | None) -> str:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from detector.config.values import MINUTE
 from detector.engine.base.keys import Key, name_of, namespace_of
-from detector.engine.incidents.undo.writers import SAME_ACT
+from detector.engine.causes.timing import SAME_ACT
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.observations.facts import (

@@ -4,17 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from detector.config.values import DAY
 from detector.engine.base.keys import Key, key_of
+from detector.engine.causes.timing import ROUNDING, SAME_ACT
 from detector.engine.incidents import recent_changes
 from detector.engine.incidents.undo.steps import DeletePod, RollBack, RollBackRelease, Step, Steps, joined
-from detector.engine.incidents.undo.writers import (
-    ROUNDING,
-    SAME_ACT,
-    has_operator,
-    helms_time,
-    is_by_hand,
-    is_by_helm,
-    is_by_pipeline,
-)
+from detector.engine.incidents.undo.writers import has_operator, helms_time, is_by_hand, is_by_helm, is_by_pipeline
 from detector.engine.model.change_log import ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.revisions import (

@@ -7,11 +7,11 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.keys import Key, kind_of
 from detector.engine.causes.diagnoses import Diagnoses
+from detector.engine.causes.timing import SAME_ACT
 from detector.engine.incidents import recent_changes
 from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.incidents.undo.rollouts import of_rollout
 from detector.engine.incidents.undo.steps import Steps, joined
-from detector.engine.incidents.undo.writers import SAME_ACT
 from detector.engine.incidents.undo.writes import of_write, uncordon
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster

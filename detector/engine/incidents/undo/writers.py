@@ -1,14 +1,12 @@
 """Tells whose change it was, and so whose way back applies."""
 
-from detector.config.values import MINUTE
+from detector.engine.causes.timing import ROUNDING, SAME_ACT
 from detector.observations.facts import (
     Node,
     Object,
 )
 from detector.observations.facts.core import Tool
 
-ROUNDING = 2.0  # the API server's times are whole seconds, and ours follow its clock only as closely
-SAME_ACT = MINUTE  # between a write and the revision that it makes, or two writes of one release
 _PEOPLES_TOOLS = ("kubectl", "oc", "k9s")  # any other field manager may be a controller, which would write again
 # What controllers are called by convention. Helm is none, but an old one leaves no name of its release to roll back.
 _CONTROLLERS = ("controller", "operator", "manager", "agent", "updater", "helm")

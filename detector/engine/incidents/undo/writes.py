@@ -3,16 +3,11 @@
 from detector.config.values import MINUTE
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.base.keys import Key
+from detector.engine.causes.timing import ROUNDING
 from detector.engine.incidents import recent_changes
 from detector.engine.incidents.undo.rollouts import of_rollout, roll_back_release
 from detector.engine.incidents.undo.steps import Scale, Select, Steps, Uncordon, joined
-from detector.engine.incidents.undo.writers import (
-    ROUNDING,
-    has_operator,
-    helms_time,
-    is_by_hand,
-    is_by_helm,
-)
+from detector.engine.incidents.undo.writers import has_operator, helms_time, is_by_hand, is_by_helm
 from detector.engine.model import planned_maintenance
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.changes import is_whole_value
