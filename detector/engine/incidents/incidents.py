@@ -123,17 +123,20 @@ class Incidents:
 
     def _explain(self, incident: OpenIncident, members: list[AlertState], is_new: bool) -> None:
         """Updates the search for its cause, and its changes. Once found those are kept, as their evidence expires."""
-        earlier, inquiry = incident.inquiry, certainty.inquiry_of(self._diagnoses, incident, members)
-        if inquiry is not None and (is_new or earlier is None or not earlier.assessment.blamed):
-            incident.inquiry = inquiry
-        assessment = incident.inquiry.assessment if incident.inquiry else Assessment()
-        may_know_more = earlier is None or not incident.changes or assessment.blamed
-        if is_new or (may_know_more and not incident.blamed):
-            began = incident.worsening.time if incident.worsening else incident.since
-            changes, blamed = recent_changes.of_incident(self._index, assessment, incident.root, members, began)
-            if changes or is_new:
-                incident.changes, incident.blamed = changes, blamed
+        earlier = incident.inquiry
+        has_blamed = earlier is not None and bool(earlier.assessment.blamed)
+        if is_new or not has_blamed:
+            incident.inquiry = certainty.inquiry_of(self._diagnoses, incident, members) or earlier
+        if is_new or _may_find_better_changes(incident, is_first_inquiry=earlier is None):
+            self._find_changes(incident, members, is_new)
         incident.changes = tuple(recent_changes.with_rival(self._cluster, row) for row in incident.changes)
+
+    def _find_changes(self, incident: OpenIncident, members: list[AlertState], is_new: bool) -> None:
+        assessment = incident.inquiry.assessment if incident.inquiry else Assessment()
+        began = incident.worsening.time if incident.worsening else incident.since
+        changes, blamed = recent_changes.of_incident(self._index, assessment, incident.root, members, began)
+        if changes or is_new:
+            incident.changes, incident.blamed = changes, blamed
 
     def _measure(self, incident: OpenIncident, alerts: list[AlertState]) -> bool:
         """Updates the incident's impact, and returns whether that is now at its worst."""
@@ -175,6 +178,14 @@ class Incidents:
                 write = known.state.writer
                 times += (known.state.created or 0.0, write.time or 0.0 if write else 0.0)
         return max(times, default=0.0)
+
+
+def _may_find_better_changes(incident: OpenIncident, is_first_inquiry: bool) -> bool:
+    if incident.blamed:
+        return False
+    if is_first_inquiry or not incident.changes:
+        return True
+    return incident.inquiry is not None and bool(incident.inquiry.assessment.blamed)
 
 
 def severity_of(members: Sequence[AlertState]) -> Severity:
