@@ -25,7 +25,7 @@ IDENTIFIERS = frozenset(
         *("node", "host", "pod", "address", "container", "source", "service", "volume", "selector", "node_selector"),
         *("claims", "config_maps", "secrets", "mounts", "variables_from", "service_account", "priority_class"),
         *("manager", "scheduler", "pinned_to", "manifest_hash", "key_id", "sees", "port", "target"),
-        *("accounts", "defines", "node_labels", "tolerates"),
+        *("accounts", "defines", "node_labels", "tolerates", "nominated_node"),
         *("requests", "limits", "allocatable", "hard", "used"),
     }
 )

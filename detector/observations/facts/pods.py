@@ -63,6 +63,11 @@ class Pod(Object):
     template: PodTemplate | None = None
     host_network: bool = False
     bypasses_cluster_dns: bool = False  # it asks its node's resolver
+    nominated_node: str = ""  # where the scheduler is making room for it, until it has a node
+    # While it is unready, its readiness gates that are not true. One that nothing has answered is "Unknown".
+    unmet_gates: tuple[Condition, ...] = ()
+    eviction_forbidden_by: str = ""  # the name of an annotation that asks autoscalers to let it run to its end
+    infeasible_resize: Condition | None = None  # PodResizePending, where its node can never grant the resize
 
     @property
     def has_ended(self) -> bool:

@@ -34,6 +34,11 @@ class Probe(Value, frozen=True):
     failure_threshold: int = 3
     digest: int | None = None  # of its path, headers or command
 
+    @property
+    def allowance(self) -> int:
+        """Returns the seconds from a container's start until the probe, if it never passes, counts as failed."""
+        return self.initial_delay + self.period * self.failure_threshold
+
 
 class ContainerSpec(Value, frozen=True):
     name: str
@@ -52,6 +57,21 @@ class ContainerSpec(Value, frozen=True):
 
     def probe(self, role: str) -> Probe | None:
         return next((probe for probe in self.probes if probe.role == role), None)
+
+    @property
+    def start_allowance(self) -> int:
+        """Returns the seconds that the container's own probes give it to become ready, or 0 if it has none.
+
+        The other probes begin once the startup probe has passed, but their delays count from the container's start.
+        """
+        startup = self.probe("startup")
+        started = startup.allowance if startup else 0
+        later = [
+            max(started, probe.initial_delay) + probe.period * probe.failure_threshold
+            for probe in self.probes
+            if probe is not startup
+        ]
+        return max(later, default=started)
 
     def without_values(self) -> "ContainerSpec":
         """Returns a copy without digests and addresses."""

@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 
-from detector.observations.facts import Container, Exit, Pod, PodDisruptionBudget
+from detector.observations.facts import Condition, Container, Exit, Pod, PodDisruptionBudget
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import (
     NAME_LIMIT,
     BriefSchema,
+    ConditionPart,
     Metadata,
     NodeSelector,
     Part,
@@ -26,6 +27,10 @@ from detector.observations.masking import RUNTIME_FAILURES, last_lines
 _TERMINATION_LINES = 20  # under FallbackToLogsOnError the message is the end of the log
 _OWNERS_WITH_TEMPLATES = frozenset({"ReplicaSet", "StatefulSet", "DaemonSet", "Job"})
 _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
+_MOST_GATES = 16  # a load balancer's controller adds one for each target group
+# Endings of the annotations by which a pod asks not to be evicted, whoever's prefix they have.
+_FORBIDS_EVICTION = ("do-not-disrupt", "do-not-evict")
+_ALLOWS_EVICTION = "safe-to-evict"
 
 
 class _Phase(Part, frozen=True):
@@ -74,6 +79,7 @@ class _PodStatus(Status, frozen=True):
     reason: str = ""
     message: str = ""
     resize: str = ""  # before Kubernetes 1.33
+    nominated_node_name: str = ""
     init_container_statuses: tuple[_ContainerStatus, ...] | None = None
     container_statuses: tuple[_ContainerStatus, ...] | None = None
 
@@ -92,11 +98,22 @@ class BriefPodSchema(BriefSchema, tag="Pod", frozen=True):
             pod.terminating, pod.grace = True, count(metadata.deletion_grace_period_seconds)
         if metadata.annotations:
             pod.manifest_hash = metadata.annotation("kubernetes.io/config.mirror")[:NAME_LIMIT]
+            pod.eviction_forbidden_by = eviction_forbidden_by(metadata.annotations)
         if metadata.generation and pod.deleting is None:  # a deletion raises the generation too
             pod.edits = count(metadata.generation - 1) or 0
         if self.spec is not None:
             _add_spec(pod, self.spec)
+            if self.spec.readiness_gates and not pod.ready:
+                pod.unmet_gates = self._unmet_gates(self.spec)
+        if not pod.node:
+            pod.nominated_node = self.status.nominated_node_name[:NAME_LIMIT]
         return pod
+
+    def _unmet_gates(self, spec: BriefSpecPart) -> tuple[Condition, ...]:
+        answers = {part.type: part for part in self.status.conditions or ()}
+        types = [gate.condition_type for gate in spec.readiness_gates or ()]
+        gates = [answers.get(type) or ConditionPart(type) for type in types]
+        return tuple([gate.condition() for gate in gates if gate.status != "True"][:_MOST_GATES])
 
     def _add_status(self, pod: Pod) -> None:
         status = self.status
@@ -106,6 +123,8 @@ class BriefPodSchema(BriefSchema, tag="Pod", frozen=True):
             containers[:0] = [part.container(True) for part in status.init_container_statuses]
         pod.containers = tuple(containers)
         pod.resizing = bool(status.resize)
+        if status.resize == "Infeasible":
+            pod.infeasible_resize = Condition("PodResizePending", "True", reason="Infeasible")
         for part in status.conditions or ():
             if part.type == "Ready":
                 pod.ready, pod.ready_changed = part.status == "True", seconds(part.last_transition_time)
@@ -118,6 +137,8 @@ class BriefPodSchema(BriefSchema, tag="Pod", frozen=True):
                 pod.disruption = part.condition()
             elif part.type in _RESIZE_CONDITIONS and part.status == "True":
                 pod.resizing = True
+                if part.reason == "Infeasible":
+                    pod.infeasible_resize = part.condition()
         if status.reason or status.message:
             pod.reason, pod.message = status.reason[:NAME_LIMIT], message_of(status.message)
 
@@ -133,6 +154,16 @@ class PodSchema(BriefPodSchema, tag="Pod", frozen=True):
         if self.spec is not None and self.spec.containers:
             pod.template = self.spec.template(workload_of(self.metadata), {}, {})
         return pod
+
+
+def eviction_forbidden_by(annotations: dict[str, str]) -> str:
+    """Returns the name of the annotation that asks for a pod not to be evicted, or "" if there is none."""
+    for name, value in annotations.items():
+        if name.endswith(_FORBIDS_EVICTION) and value.lower() != "false":
+            return name[:NAME_LIMIT]
+        if name.endswith(_ALLOWS_EVICTION) and value.lower() == "false":
+            return name[:NAME_LIMIT]
+    return ""
 
 
 def needs_own_template(pod: Pod) -> bool:

@@ -230,6 +230,10 @@ class _Volume(BriefVolumePart, frozen=True):
         return [_VariablesFrom(part.config_map, part.secret).source() for part in parts]
 
 
+class _ReadinessGate(Part, frozen=True):
+    condition_type: str = ""
+
+
 class BriefSpecPart(Part, frozen=True):
     """The fields of a pod's spec that every pod's fact needs."""
 
@@ -241,6 +245,7 @@ class BriefSpecPart(Part, frozen=True):
     restart_policy: str = "Always"
     scheduler_name: str = ""
     scheduling_gates: tuple[Part, ...] | None = None
+    readiness_gates: tuple[_ReadinessGate, ...] | None = None
     node_selector: dict[str, str] | None = None
     affinity: dict[str, Any] | None = None
     volumes: tuple[BriefVolumePart, ...] | None = None
