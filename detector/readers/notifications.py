@@ -10,11 +10,9 @@ import msgspec
 
 from detector.observations import kinds
 from detector.observations.decoding import Specs
-from detector.observations.facts import LATEST_TIME, Listed, Observation, Pod, Tracked
+from detector.observations.facts import LATEST_TIME, Observation, Pod
 from detector.observations.kubernetes.pods import BriefPodSchema, PodSchema, needs_own_template
 
-# A watch opens with an ADDED for every object that exists. They arrive well within this many seconds.
-_OPENING = 5.0
 _OWN_VERSIONS = frozenset({"", *(kind.api_version for kind in kinds.KINDS)})
 
 
@@ -46,36 +44,3 @@ class Notifications:
             fact = self._decode_pod(line).object.fact()
         self._specs.add(fact, lambda: msgspec.json.decode(line)["object"])
         return Observation(time, fact, received.type == "DELETED", received.cluster), received.type
-
-
-class Coverage:
-    """Works out which kinds a recording has whole, since raw notifications have no list markers.
-
-    A recording that was cut from a longer one has none whole. It is told by its start: it does not list old objects.
-    Only the kinds whose absence a rule asks about get a marker.
-    """
-
-    def __init__(self) -> None:
-        self._opens_with_a_list: dict[str, bool] = {}  # by cluster
-        self._seen: set[tuple[str, str]] = set()
-        self._opening: list[Observation] = []  # markers, with the time at which they are due
-
-    def markers_before(self, observation: Observation, type_of_change: str) -> list[Observation]:
-        due: list[Observation] = []
-        while self._opening and self._opening[0].time <= observation.time:
-            due.append(self._opening.pop(0))
-        fact = observation.fact
-        kind = fact.of if type(fact) is Tracked else fact.kind
-        if (observation.cluster, kind) not in self._seen:
-            self._note_first(observation, kind, type_of_change)
-        return due
-
-    def _note_first(self, observation: Observation, kind: str, type_of_change: str) -> None:
-        fact, cluster = observation.fact, observation.cluster
-        self._seen.add((cluster, kind))
-        created = getattr(fact, "created", None) or observation.time
-        is_listed = type_of_change == "ADDED" and created < observation.time - _OPENING
-        if not self._opens_with_a_list.setdefault(cluster, is_listed) or type_of_change != "ADDED":
-            return
-        if (row := kinds.find(kind)) and row.absence_matters:
-            self._opening.append(Observation(observation.time + _OPENING, Listed(kind, 0), cluster=cluster))

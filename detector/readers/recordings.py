@@ -16,10 +16,11 @@ from detector.observations.facts import Fact, Object, Observation
 from detector.observations.kubernetes.lenient import moment_of
 from detector.observations.kubernetes.meta import group_in
 from detector.readers import limits
+from detector.readers.coverage import Coverage
 from detector.readers.file_context import StatusPaths, count_other, no_status_paths
 from detector.readers.kind_names import KindName
 from detector.readers.limits import Unreadable
-from detector.readers.notifications import Coverage, Notifications
+from detector.readers.notifications import Notifications
 from detector.readers.objects import is_worth_evaluating
 from detector.readers.streams import READ_ERRORS, Stream, as_utf8, decompressed, describe_damage
 

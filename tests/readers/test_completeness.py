@@ -86,6 +86,40 @@ def test_a_raw_recording_has_a_kind_whole_only_if_it_opens_with_a_list(tmp_path)
         assert not any(isinstance(fact, Listed) for fact in recorded(tmp_path, (0, *opening), (30, "MODIFIED", old)))
 
 
+def thing(kind, name, namespace="shop", old=True):
+    created = "2026-01-01T00:00:00Z" if old else "2026-03-02T09:00:59Z"
+    metadata = {"name": name, "namespace": namespace, "uid": name, "creationTimestamp": created}
+    return {"kind": kind, "metadata": metadata}
+
+
+def lists_in(tmp_path, *changes):
+    facts = recorded(tmp_path, *changes, (59, "ADDED", thing("Event", "last", old=False)))
+    return {(fact.of, fact.namespace) for fact in facts if isinstance(fact, Listed)}
+
+
+def test_a_raw_recording_has_its_pods_and_nodes_whole_and_no_kind_that_it_lacks(tmp_path):
+    objects = thing("Job", "new", old=False), thing("Node", "a", ""), thing("Pod", "dns", "kube-system")
+    assert lists_in(tmp_path, *((0, "ADDED", each) for each in objects)) == {("Job", ""), ("Node", ""), ("Pod", "")}
+
+
+def test_a_raw_recording_of_a_few_namespaces_says_nothing_of_the_others(tmp_path):
+    opening = (0, "ADDED", thing("Node", "a", "")), (0, "ADDED", thing("Pod", "web"))
+    assert lists_in(tmp_path, *opening) == {("Node", ""), ("Pod", "shop")}
+    later = (20, "ADDED", thing("Pod", "ledger", "bank"))
+    assert lists_in(tmp_path, *opening, later) == {("Node", ""), ("Pod", "shop"), ("Pod", "bank")}
+
+
+def test_a_kind_whose_watch_begins_late_or_lists_slowly_is_whole_once_its_list_ends(tmp_path):
+    nodes = [(second, "ADDED", thing("Node", f"node-{second}", "")) for second in (20, 24, 28, 32)]
+    facts = recorded(tmp_path, (0, "MODIFIED", thing("Pod", "web")), *nodes, (40, "MODIFIED", thing("Pod", "web")))
+    assert [fact.kind for fact in facts] == ["Pod", "Node", "Node", "Node", "Node", "Listed", "Pod"]
+
+
+def test_a_kind_is_not_whole_if_an_object_changes_that_was_never_added(tmp_path):
+    opening = (0, "ADDED", thing("Node", "a", "")), (0, "ADDED", thing("Pod", "new", old=False))
+    assert lists_in(tmp_path, *opening, (1, "MODIFIED", thing("Pod", "web"))) == {("Node", "")}
+
+
 def test_a_raw_recording_tells_another_groups_kind_from_ours(tmp_path):
     knative = service("a") | {"apiVersion": "serving.knative.dev/v1"}
     assert [fact.kind for fact in recorded(tmp_path, (0, "ADDED", service("a")), (1, "ADDED", knative))] == [
