@@ -163,7 +163,7 @@ class Engine:
         self.pipeline.run(self._scheduler.take_alerts(), cooldown_deadline)
 
     def _sweep(self) -> None:
-        for sweep in (self._intake.sweep, self._learners.sweep, self.pipeline.sweep):
+        for sweep in (self._intake.sweep, self.model.baselines.sweep, self._learners.sweep, self.pipeline.sweep):
             try:
                 sweep()
             except Exception:

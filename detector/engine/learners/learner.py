@@ -1,13 +1,11 @@
 """What every learner is, and what it is given to work with."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import ClassVar
 
-from msgspec import Struct, structs
+from msgspec import structs
 
-from detector.engine.base.clock import Time
 from detector.engine.base.findings import AlertType, Finding
 from detector.engine.base.keys import namespace_key, subject_of
 from detector.engine.base.tables import Tables
@@ -25,12 +23,6 @@ LONGEST_REASON = 128  # of an event, as the newer Events API has it; the older s
 Report = Callable[[str, str, Finding], None]  # the alert's name, the key of its subject, and what was found
 
 
-class Progress(Struct):
-    began: float | None = None  # on the learners' clock
-    due: Time = math.inf  # on the cluster's
-    stepped: float = 0.0  # the sum of all steps of the cluster's clock
-
-
 class LearnerContext:
     """The cluster, the tables to keep what is learned in, the budget, and the learners' clock.
 
@@ -40,7 +32,7 @@ class LearnerContext:
 
     def __init__(self, tables: Tables, cluster: Cluster, report: Report) -> None:
         self.tables, self.cluster, self._report = tables, cluster, report
-        self.progress = tables.open("learners", Progress).one(Progress())
+        self.progress = cluster.baselines.progress
         self.budget = FalseAlertBudget(tables, cluster.settings.learning.false_alerts_per_week)
         self.plots = Plots(tables)
 

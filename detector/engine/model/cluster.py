@@ -13,6 +13,7 @@ from detector.engine.base.history import History
 from detector.engine.base.keys import Key, key_of, kind_of, node_key, subject_of
 from detector.engine.base.tables import Tables
 from detector.engine.model import graph as index
+from detector.engine.model.baselines import BaselineStore
 from detector.engine.model.change_log import Audience, ChangeLog, ChangeRow, ChangeType, Circle, circle_entry
 from detector.engine.model.graph import Graph
 from detector.engine.model.object_state import ObjectState
@@ -46,6 +47,7 @@ class Cluster:
         self.deleted = tables.open("deleted", Time)  # when, of objects of which all else has been forgotten
         self.timeline = History(tables, "timeline", Transition, keep_history)
         self.change_log = ChangeLog(tables, keep_history)
+        self.baselines = BaselineStore(tables, lambda: status.now, self.is_missing)
         self.graph = Graph()
         self.tracker = Tracker(is_single=self.objects.rows.__contains__)
         for key, known in self.objects.rows.items():
