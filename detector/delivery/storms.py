@@ -31,7 +31,13 @@ OWED_TO_EACH = 10  # more troubles than one team can work on at once
 CEILING = 10_000  # one for each namespace of the largest cluster that Kubernetes supports
 
 _URGENCY = {"critical": 0, "warning": 1}
-_NOT_OF_A_ROUTE = ("name", "node", "incident")  # these labels tell one object or occasion from the next
+_NOT_OF_A_ROUTE = (
+    "name",
+    "node",
+    "incident",
+    "root_name",
+    "fleet_cause",
+)  # they tell one object or occasion from the next
 
 
 class _Member(NamedTuple):

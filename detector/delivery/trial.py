@@ -13,7 +13,7 @@ from detector.delivery.credentials import Credentials
 from detector.delivery.notices import Notice
 from detector.delivery.own_alerts import own_alert
 from detector.engine.base.keys import key_of
-from detector.engine.text.labels import root_scope
+from detector.engine.text.labels import root_labels
 
 LIFETIME = 3 * MINUTE  # well past Alertmanager's usual group_wait
 
@@ -31,8 +31,8 @@ async def send_test_alerts(
         summary = f"A test alert {f'in namespace {namespace}' if namespace else 'with no namespace'}: nothing is wrong"
         alert = own_alert(settings, "DetectorTest", cluster, severity, summary, namespace)
         if namespace:
-            scope = {"root_scope": root_scope(key_of("Deployment", namespace, "any"))}
-            alert = replace(alert, labels={**scope, **alert.labels, **copied})
+            root = root_labels(key_of("Deployment", namespace, "detector-test"))
+            alert = replace(alert, labels={**root, **alert.labels, **copied})
         notices.append(Notice.of(alert, settings, now, LIFETIME))
     credentials = Credentials(settings.alertmanager)
 

@@ -1,5 +1,7 @@
 """What the engine tells the rest of the program. All text in here may come from a cluster, and is untrusted."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from detector.config.rules import Severity
@@ -69,6 +71,35 @@ class PossibleCause(Struct, frozen=True):
     evidence: tuple[str, ...]  # whole sentences: what speaks for it, and then what speaks against
 
 
+FleetCauseType = Literal["image", "chart", "release"]
+
+
+class FleetCause(Struct, frozen=True):
+    """An image, chart version or release that is to blame, and that other clusters may run too."""
+
+    id: str  # the same in every cluster that it breaks in this way; the value of the label `fleet_cause`
+    type: FleetCauseType
+    name: str
+
+
+class Place(Struct, frozen=True):
+    """One incident of a fleet cause."""
+
+    cluster: str
+    incident: str
+    began: float
+    closed: float | None
+
+
+class Spread(Struct, frozen=True):
+    """The clusters in which a fleet cause has fired."""
+
+    first: Place
+    places: tuple[Place, ...]  # one for each cluster, up to a bound; those that fail now come first
+    clusters: int
+    failing: int  # of those clusters
+
+
 class Incident(Struct, frozen=True):
     """Alerts with one cause. Its alerts are those whose `incident` label is its id, or one of `merged`."""
 
@@ -97,6 +128,9 @@ class Incident(Struct, frozen=True):
     certainty: str = ""  # that in sentences, with the evidence
     causes: tuple[PossibleCause, ...] = ()  # at most three, the likeliest first
     ruled_out: tuple[str, ...] = ()  # whole sentences
+    began: float | None = None  # its trouble, if that is known
+    fleet_cause: FleetCause | None = None
+    spread: Spread | None = None  # of that cause; no engine knows it, and `reports/elsewhere.py` adds it
 
 
 class Transition(Struct, frozen=True, gc=False):

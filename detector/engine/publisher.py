@@ -10,6 +10,7 @@ from detector.engine.base.failures import Failures
 from detector.engine.base.history import History
 from detector.engine.base.tables import Tables
 from detector.engine.causes.diagnoses import Diagnoses
+from detector.engine.fleet_labels import FleetLabels
 from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.incidents import Incidents, Review
 from detector.engine.incidents.open_incident import OpenIncident
@@ -37,6 +38,7 @@ class Publisher:
         self._cluster, self._failures = alerts.index.cluster, failures
         self._sent = tables.open("sent", Alert)  # as last announced, by the alert's key
         self._root_texts = tables.open("root-texts", RootText)  # by incident
+        self._fleet_labels = FleetLabels(alerts.index, grouping, self._sent.rows, tables)
         self.resolved = History(tables, "resolved", Alert, keep_history)
         self._announced: dict[tuple[object, ...], Alert] = {}
 
@@ -57,6 +59,7 @@ class Publisher:
 
     def forget(self, incident_key: str) -> None:
         self._root_texts.drop(incident_key)
+        self._fleet_labels.forget(incident_key)
 
     def _root_text(self, incident: OpenIncident) -> RootText:
         return self._root_texts.get(incident.key, RootText())
@@ -76,6 +79,8 @@ class Publisher:
         """Announces each of these alerts that fires and has something new to say."""
         states = (self._alerts.index.alerts.get(key) for key in sorted(keys))
         firing = [state for state in states if state and state.fired is not None and state.resolves is None]
+        for state in firing:
+            self._fleet_labels.note_sending(state)
         for state, alert in zip(firing, self._worded(firing), strict=True):
             sent = self._sent.get(state.key)
             if sent is not None and not state.is_sent:
@@ -132,7 +137,8 @@ class Publisher:
         if state.is_sent:
             labels = self._sent.rows[state.key].labels
         else:
-            labels = labels_of(self._cluster, state, self._diagnoses.root_of(state), incident.id if incident else "")
+            root, fleet_cause = self._diagnoses.root_of(state), self._fleet_labels.value_for(state, incident)
+            labels = labels_of(self._cluster, state, root, incident.id if incident else "", fleet_cause)
         bare = Alert(labels, {}, state.fired, None, state.shadow, state.affected)
         if incident is not None:
             try:

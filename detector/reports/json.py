@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from detector.engine.output import Alert, Change, Incident, PossibleCause, Step
+from detector.reports import elsewhere
 from detector.reports.report import ClusterReport, Report
 from detector.reports.wording import runbook
 
@@ -88,6 +89,7 @@ def _incident(incident: Incident) -> dict[str, object]:
         "undo": incident.undo,
         "runbookUrl": runbook(incident.runbook_url),
         "merged": incident.merged,
+        "fleetCause": elsewhere.as_json(incident, _time),
     }
 
 

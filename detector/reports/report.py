@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from detector.config.rules import SEVERITIES
 from detector.engine.learned import Plot
 from detector.engine.output import Alert, Change, Incident, Overview, Transition
+from detector.reports.elsewhere import with_spread
 
 if TYPE_CHECKING:
     from detector.engine.engine import Engine
@@ -77,7 +78,7 @@ class Report(Struct, frozen=True):
         return cls(
             clusters=tuple(_cluster(engine, overviews[engine.cluster]) for engine in engines),
             # A merge, not a sort: within its cluster the engine knows more about urgency than an Incident tells.
-            incidents=tuple(heapq.merge(*(engine.incidents() for engine in engines), key=_urgency)),
+            incidents=with_spread(heapq.merge(*(engine.incidents() for engine in engines), key=_urgency)),
             alerts=tuple(sorted(fired, key=lambda alert: (alert.starts_at or 0, alert.key))),
             pending=tuple(alert for engine in engines for alert in engine.pending()),
             read=tuple(read),
@@ -96,7 +97,7 @@ class Report(Struct, frozen=True):
         return structs.replace(
             self,
             clusters=tuple(sorted(first.clusters + second.clusters, key=lambda cluster: cluster.name)),
-            incidents=tuple(heapq.merge(first.incidents, second.incidents, key=_urgency)),
+            incidents=with_spread(heapq.merge(first.incidents, second.incidents, key=_urgency)),
             alerts=first.alerts + second.alerts,
             pending=first.pending + second.pending,
             hints=first.hints + second.hints,

@@ -6,7 +6,7 @@ import click
 
 from detector.engine.base.words import counted
 from detector.engine.output import Incident
-from detector.reports import certainty, terminal, wording
+from detector.reports import certainty, elsewhere, terminal, wording
 from detector.reports.report import IncidentCase, Report
 from detector.reports.terminal import command, entry
 from detector.reports.untrusted import safe
@@ -79,6 +79,7 @@ def _in_full(case: IncidentCase, report: Report) -> Iterator[str]:
     if len(incident.chain) > 1:
         yield from entry("Chain", wording.chain(incident))
     yield from entry("Impact", filter(None, [incident.impact]))
+    yield from entry("Fleet", filter(None, [elsewhere.sentence(incident)]))
     yield from entry("Evidence", (f"- {line}" for line in _evidence(case)))
     yield from entry("Change", _changes(case))
     yield from command("Next", incident.next_step)

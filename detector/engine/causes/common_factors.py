@@ -15,7 +15,7 @@ from detector.engine.causes.timing import AT_ONCE, NOTICING
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.relations import IMAGE, OWNER
 from detector.engine.model.revisions import REVISION_LABEL
-from detector.observations.facts import CronJob, Object, Pod, Workload
+from detector.observations.facts import Pod
 
 _WORKLOADS_ON_A_NODE = 3  # two unrelated failures share a node by chance, in a small cluster
 _WORKLOADS_ON_AN_IMAGE = 2
@@ -106,17 +106,8 @@ def _may_be_broken_by(index: AlertIndex, alert: AlertState, image: Key) -> bool:
 
     if not is_new(name_of(image)):
         return False
-    failing = _failing_image(index, alert)
+    failing = manners.failing_image(index, alert)
     return failing in ("", name_of(image)) or not is_new(failing)
-
-
-def _failing_image(index: AlertIndex, alert: AlertState) -> str:
-    """Returns the failing container's image as the template names it, or nothing if that is unknown."""
-    container, state = manners.failing_container(index, alert), index.cluster.state(alert.subject, Object)
-    if container is None or not isinstance(state, Pod | Workload | CronJob) or state.template is None:
-        return ""
-    spec = state.template.container(container.name)
-    return spec.image if spec else ""
 
 
 def _broken_by(index: AlertIndex, image: Key) -> tuple[float, set[Key]]:

@@ -10,7 +10,7 @@ from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import name_of, namespace_of
 from detector.engine.learners.wordings import Wording, are_alike, wording_of
 from detector.engine.model.signal_names import SignalName
-from detector.observations.facts import Container, Pod
+from detector.observations.facts import Container, CronJob, Object, Pod, Workload
 
 _MOST_COMPARED = 5  # manners, the commonest first; comparing every pair would cost the square of their number
 
@@ -28,6 +28,15 @@ def failing_container(index: AlertIndex, alert: AlertState) -> Container | None:
     pod = index.cluster.state(alert.objects[0], Pod) if alert.objects else None
     unready = [each for each in (pod.containers if pod else ()) if not each.ready]
     return max(unready, key=lambda each: (each.state != "running", each.restarts or 0), default=None)
+
+
+def failing_image(index: AlertIndex, alert: AlertState) -> str:
+    """Returns the failing container's image as the template names it, or nothing if that is unknown."""
+    container, state = failing_container(index, alert), index.cluster.state(alert.subject, Object)
+    if container is None or not isinstance(state, Pod | Workload | CronJob) or state.template is None:
+        return ""
+    spec = state.template.container(container.name)
+    return spec.image if spec else ""
 
 
 def manner_of(index: AlertIndex, alert: AlertState) -> Manner:

@@ -11,7 +11,7 @@ from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
 from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnoses import Diagnoses
-from detector.engine.incidents import certainty, headline, recent_changes
+from detector.engine.incidents import certainty, fleet_cause, headline, recent_changes
 from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.headline import Headline, OfRootWithoutAlert
 from detector.engine.incidents.history import IncidentHistory
@@ -129,6 +129,8 @@ class Incidents:
             incident.inquiry = certainty.inquiry_of(self._diagnoses, incident, members) or earlier
         if is_new or _may_find_better_changes(incident, is_first_inquiry=earlier is None):
             self._find_changes(incident, members, is_new)
+        if is_new or incident.fleet_cause is None:
+            incident.fleet_cause = fleet_cause.of_incident(self._index, incident, members)
         incident.changes = tuple(recent_changes.with_rival(self._cluster, row) for row in incident.changes)
 
     def _find_changes(self, incident: OpenIncident, members: list[AlertState], is_new: bool) -> None:

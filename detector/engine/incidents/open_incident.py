@@ -8,6 +8,7 @@ from detector.engine.base.clock import Time
 from detector.engine.base.keys import Key
 from detector.engine.causes.assessment import Assessment
 from detector.engine.model.change_log import ChangeRow
+from detector.engine.output import FleetCause
 from detector.engine.paging.impact import Impact
 
 
@@ -61,5 +62,6 @@ class OpenIncident(Struct, gc=False, omit_defaults=True):
     inquiry: Inquiry | None = None
     changes: tuple[ChangeRow, ...] = ()  # the blamed first, and then others of about that time, the likeliest first
     blamed: int = 0  # how many of those are
+    fleet_cause: FleetCause | None = None
     recurs: int = 0  # earlier incidents with this cause
     last_time: float | None = None  # and when the latest of them closed

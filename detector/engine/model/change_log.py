@@ -84,6 +84,8 @@ class ChangeRow(Struct, gc=False, omit_defaults=True):
     applied_to: tuple[Audience, ...] = ()  # before or after the change, besides the objects that name this one
     applier: Applier | None = None
     cause: str = ""  # its kubernetes.io/change-cause
+    chart: str = ""  # the chart and version that the write brought, if its labels show a new one
+    version: str = ""  # likewise, the application's version
     rival: str = ""  # the writer with whom this one keeps undoing each other
 
     @property

@@ -5,7 +5,7 @@ from itertools import pairwise
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.keys import Key, namespace_key
-from detector.engine.model import audiences, differences, fields, planned_maintenance
+from detector.engine.model import audiences, differences, fields, planned_maintenance, versions
 from detector.engine.model.change_log import CONTROL_PLANE, KEPT_FOR, ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.differences import Difference
@@ -94,6 +94,8 @@ def _edits(cluster: Cluster, key: Key, before: State, after: State) -> list[Chan
         row = row_of(difference, cluster.now, key)
         row.writer = _writer(before, after, difference, cluster.now)
         row.created, row.owner = after.created, cluster.owner(key) or ""
+        row.chart = versions.new_chart(before.labels, after.labels)
+        row.version = versions.new_version(before.labels, after.labels)
         row.rival = _rival(row, cluster.change_log.of(key))
         rows.append(row)
     return rows

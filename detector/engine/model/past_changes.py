@@ -1,7 +1,7 @@
 """Adds to an object's logged changes those that its revisions and events show of the time before it was watched."""
 
 from detector.engine.base.keys import Key, kind_of
-from detector.engine.model import differences
+from detector.engine.model import differences, versions
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.changes import row_of
 from detector.engine.model.cluster import Cluster
@@ -33,4 +33,6 @@ def _rollout_by_replica_sets(cluster: Cluster, key: Key) -> list[ChangeRow]:
     rows = [row_of(difference, after.created or 0.0, key) for difference in found]
     for row in rows:
         row.cause = after.change_cause if after.change_cause != before.change_cause else ""
+        row.chart = versions.new_chart(before.labels, after.labels)
+        row.version = versions.new_version(before.labels, after.labels)
     return rows

@@ -44,6 +44,8 @@ def annotations_of(
     if incident.inquiry is not None and own_headline is None:
         annotations["confidence"] = "clear" if incident.inquiry.is_sure else "unsure"
         annotations["certainty"] = certainty.in_words(cluster, incident.inquiry)
+    if incident.fleet_cause is not None:
+        annotations["fleet_summary"] = f"{incident.fleet_cause.type} {incident.fleet_cause.name}"
     if is_primary:
         annotations["is_root"] = "true"
     annotations = {name: shared_parts.bounded(text) for name, text in annotations.items()}

@@ -56,6 +56,8 @@ def as_incident(
         certainty=certainty.in_words(cluster, incident.inquiry),
         causes=certainty.possible_causes(cluster, incident.inquiry),
         ruled_out=certainty.ruled_out(incident.inquiry),
+        began=incident.since,
+        fleet_cause=incident.fleet_cause,
     )
 
 

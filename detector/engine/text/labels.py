@@ -9,6 +9,7 @@ from detector.engine.model.cluster import Cluster
 
 SOURCE = "event-detector"
 LONGEST_LABEL = 320  # a name and its namespace
+OF_THE_ROOT = ("root_scope", "root_kind", "root_namespace", "root_name")
 # Roots that only those who run the cluster can mend.
 _PLATFORM_KINDS = frozenset(
     {"Node", "NodeGroup", "Zone", "Cluster", "Scheduler", "Lease", "APIServerHealth", "APIService", "Runtime"}
@@ -32,7 +33,7 @@ def links(settings: Settings, alertname: str, cluster: str, namespace: str = "")
     return found
 
 
-def labels_of(cluster: Cluster, alert: AlertState, root: Key, incident_id: str) -> dict[str, str]:
+def labels_of(cluster: Cluster, alert: AlertState, root: Key, incident_id: str, fleet_cause: str) -> dict[str, str]:
     subject = subject_of(alert.subject)
     own = {
         "alertname": alert.name,
@@ -46,7 +47,7 @@ def labels_of(cluster: Cluster, alert: AlertState, root: Key, incident_id: str) 
         "incident": incident_id,
     }
     # A user's own labels of these names prevail.
-    optional = {"api_group": subject.group, "root_scope": root_scope(root)}
+    optional = {"api_group": subject.group, "fleet_cause": fleet_cause, **root_labels(root)}
     labels = {**optional, **cluster.settings.external_labels, **alert.copied, **own}
     return {name: value[:LONGEST_LABEL] for name, value in labels.items() if value}
 
@@ -57,8 +58,14 @@ def _node_of(alert: AlertState) -> str:
     return alert.nodes[0] if alert.pods == 1 and len(alert.nodes) == 1 else ""
 
 
-def root_scope(root: Key) -> str:
-    return "platform" if _is_platforms(root) else "workload"
+def root_labels(root: Key) -> dict[str, str]:
+    subject = subject_of(root)
+    return {
+        "root_scope": "platform" if _is_platforms(root) else "workload",
+        "root_kind": subject.kind,
+        "root_namespace": subject.namespace,
+        "root_name": subject.name,
+    }
 
 
 def _is_platforms(root: Key) -> bool:

@@ -8,7 +8,8 @@ from msgspec import Struct, structs
 
 from detector.engine.base.words import in_context
 from detector.engine.learned import Plot
-from detector.engine.output import Alert, Change, Incident, Step, Subject
+from detector.engine.output import Alert, Change, Incident, Place, Step, Subject
+from detector.reports import elsewhere
 from detector.reports.page.filters import Filters
 from detector.reports.report import ClusterReport, IncidentCase, ids_of, plot_key, trouble_began
 
@@ -32,6 +33,8 @@ class Card(Struct, frozen=True):
     alerts_matching: int
     plots: dict[str, Plot]  # of the learned alerts among those shown, by `plot_key`
     context: str
+    spread: str  # where else its cause is failing, in words
+    elsewhere: list[Place]
 
 
 def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: slice) -> Card:
@@ -60,6 +63,8 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
         alerts_matching=len(matching),
         plots={key: cluster.plots[key] for key in map(plot_key, matching[shown]) if key in cluster.plots},
         context=cluster.context,
+        spread=elsewhere.sentence(incident),
+        elsewhere=elsewhere.others(incident),
     )
 
 

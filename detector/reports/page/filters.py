@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from msgspec import Struct, structs
 
 from detector.engine.output import Alert, Incident, Subject
+from detector.engine.text.labels import OF_THE_ROOT
 from detector.reports.report import IncidentCase, ids_of
 
 _ANY = ("All", ".*", "$__all")  # what a Grafana link sends for a variable that is not narrowed
@@ -99,7 +100,7 @@ def incident_text(incident: Incident) -> str:
 
 def alert_text(alert: Alert) -> str:
     name = subject_text(alert.labels.get("cluster", ""), alert.subject)
-    labels = (value for label, value in alert.labels.items() if label not in ("source", "root_scope"))
+    labels = (value for label, value in alert.labels.items() if label not in ("source", *OF_THE_ROOT))
     return " ".join((name, *labels, description_of(alert), alert.annotations.get("objects", ""))).lower()
 
 
