@@ -15,6 +15,7 @@ from detector.engine.model.cluster import Cluster
 from detector.observations.facts import ANNOTATION_PREFIX, Object
 
 IGNORE, CRITICAL, EXPECTED = (f"{ANNOTATION_PREFIX}{name}" for name in ("ignore", "critical", "expected."))
+IN_A_ROW = f"{ANNOTATION_PREFIX}failures-in-a-row"
 
 _ENTRY = re.compile(r"([\w.-]+) *= *(\d{1,12})(?: +until +(\d{4}-\d\d-\d\d))?", re.ASCII)
 _LONGEST_VALUE = 4096  # of an annotation; what follows is not read
@@ -24,11 +25,12 @@ _MOST_MISTAKES = 5  # of one object
 _MEANT_AS_TRUE = ("*", "1", "all", "always", "enabled", "on", "y", "yes")
 _MEANT_AS_FALSE = ("0", "disabled", "n", "never", "no", "none", "off")
 
-Problem = Literal["unknown key", "unknown alert", "not a switch", "unreadable entry"]
+Problem = Literal["unknown key", "unknown alert", "not a switch", "not a count", "unreadable entry"]
 _COMPLAINTS: dict[Problem, str] = {
     "unknown key": "the detector has no such annotation",
     "unknown alert": '{written} is neither "true" nor the name of an alert',
     "not a switch": '{written} is neither "true" nor "false"',
+    "not a count": "{written} is not a whole number from 1 to 100",
     "unreadable entry": "{written} is neither NAME=SIZE nor NAME=SIZE until YYYY-MM-DD",
 }
 
@@ -90,6 +92,16 @@ def is_true(value: str) -> bool:
     return value.strip().lower() == "true"
 
 
+def failures_in_a_row(cluster: Cluster, key: Key) -> int | None:
+    """Returns how many of a CronJob's runs the nearest annotation lets fail in a row before it alerts."""
+    counts = (_count((state.annotations or {}).get(IN_A_ROW, "")) for _, state in holders(cluster, key))
+    return next(filter(None, counts), None)
+
+
+def _count(value: str) -> int | None:
+    return int(value.strip()) if re.fullmatch(r"[1-9][0-9]?|100", value.strip()) else None
+
+
 def holders(cluster: Cluster, key: Key) -> Iterator[tuple[Key, Object]]:
     """Yields the object, its owners and its namespace, as far as they are known."""
     for each in (*cluster.lineage(key), namespace_key(subject_of(key).namespace)):
@@ -111,7 +123,7 @@ def mistakes(cluster: Cluster, types: Mapping[str, AlertType], *keys: Key) -> li
 
 def _mistakes_of(holder: Key, annotations: Mapping[str, str], types: Mapping[str, AlertType]) -> Iterator[Mistake]:
     alerts = tuple(types)
-    names = (IGNORE, CRITICAL, *(EXPECTED + row.name for row in types.values() if row.learned))
+    names = (IGNORE, CRITICAL, IN_A_ROW, *(EXPECTED + row.name for row in types.values() if row.learned))
     count = 0
     for name, value in sorted(annotations.items()):
         for problem, written, suggestion in _problems(name, value, names, alerts):
@@ -129,6 +141,9 @@ def _problems(
         known = tuple(each.removeprefix(ANNOTATION_PREFIX) for each in names)
         nearest = _nearest(name.removeprefix(ANNOTATION_PREFIX)[:_LONGEST_WORD], known)
         yield "unknown key", name, ANNOTATION_PREFIX + nearest if nearest else ""
+    elif name == IN_A_ROW:
+        if _count(value) is None:
+            yield "not a count", value[:_LONGEST_VALUE], ""
     elif name.startswith(EXPECTED):
         yield from (("unreadable entry", text, "") for text, entry in entries(value) if entry is None)
     elif value.strip().lower() not in ("true", "false"):

@@ -43,7 +43,7 @@ class SignalName(StrEnum):
     CREATE_FAILED = "create-failed"
     JOB_FAILED = "job-failed"
     RUN_SUCCEEDED = "run-succeeded"  # on a CronJob
-    HOOK_SUCCEEDED = "hook-succeeded"  # on a namespace, for each Helm release
+    HOOK_SUCCEEDED = "hook-succeeded"  # on a namespace, for each work that hooks do
     DESCHEDULED = "descheduled"  # a pod was evicted through the API, from a node that is not being drained
     DESCHEDULED_AGAIN = "descheduled-again"  # and that pod had replaced another such
     LOG_TAIL = "log-tail"  # kept for each container

@@ -46,6 +46,8 @@ class Job(Workload):
     completed: float | None = None
     helm_hook: str = ""  # such as "pre-install,pre-upgrade"
     helm_release: str = ""
+    is_hook: bool = False  # whatever applies it runs it anew with each release
+    name_prefix: str = ""  # its generateName
 
 
 class ControllerRevision(Object):

@@ -200,6 +200,7 @@ class BriefMetadata(Part, frozen=True):
 
 
 class Metadata(BriefMetadata, frozen=True):
+    generate_name: str = ""
     managed_fields: tuple[ManagedFields, ...] | None = None
 
     def writer(self) -> Write | None:

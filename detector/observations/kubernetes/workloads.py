@@ -120,6 +120,8 @@ class JobSchema(_WorkloadSchema, tag="Job", frozen=True):
         if status := self.status:
             job.current, job.failed, job.succeeded = count(status.active), count(status.failed), count(status.succeeded)
             job.started, job.completed = seconds(status.start_time), seconds(status.completion_time)
+        job.name_prefix = metadata.generate_name[:NAME_LIMIT]
+        job.is_hook = any(name.endswith("/hook") for name in metadata.annotations or ())
         job.helm_hook = metadata.annotation("helm.sh/hook")[:NAME_LIMIT]
         if job.helm_hook:  # Helm does not mark a hook with its release, but charts label it by convention
             labels = metadata.labels or {}

@@ -96,6 +96,10 @@ def moment(text):
         ("@every 1h30m", "", "2026-03-02T10:00Z", "2026-03-02T11:30Z"),
         ("CRON_TZ=Asia/Tokyo 0 9 ? * MON", "", "2026-03-02T00:00Z", "2026-03-09T00:00Z"),
         ("30 2 * * *", "Europe/Berlin", "2026-03-28T01:30Z", "2026-03-30T00:30Z"),  # no 02:30 on the 29th
+        ("0 9 * * 1/2", "", "2026-03-06T09:00Z", "2026-03-09T09:00Z"),  # from Friday to Monday, and not Sunday
+        ("0 9 * * mon/1", "", "2026-03-07T09:00Z", "2026-03-09T09:00Z"),
+        ("0 9 */10 * 1", "", "2026-03-02T09:00Z", "2026-03-09T09:00Z"),  # either field will do
+        ("0 9 */10 * *", "", "2026-03-01T09:00Z", "2026-03-11T09:00Z"),
         ("0 0 31 2 *", "", "2026-03-02T10:00Z", None),
         ("soon", "", "2026-03-02T10:00Z", None),
     ],
@@ -103,6 +107,54 @@ def moment(text):
 def test_when_the_next_run_is_due(schedule, zone, last, due):
     runs = next_two_runs(CronJob("report", schedule=schedule, time_zone=zone), moment(last), in_utc=True)
     assert (runs and runs[0]) == (due and moment(due))
+
+
+@pytest.mark.parametrize(
+    "schedule", ["*/7 * * * *", "0 9 * * 1-5", "5,50 3,4 * * 0", "0 0 31 * *", "* 9 1 3 *", "0 12 29 2 *"]
+)
+@pytest.mark.parametrize("zone", ["UTC", "Pacific/Kiritimati", "America/Los_Angeles", "Asia/Kolkata"])
+def test_no_zone_has_a_run_later_than_one_that_is_unknown(schedule, zone):
+    for after in (START + 17.3 * DAY * step for step in range(22)):
+        real = next_two_runs(CronJob("report", schedule=schedule, time_zone=zone), after, in_utc=False)
+        for partial in (False, True):
+            latest = next_two_runs(CronJob("report", schedule=schedule, partial=partial), after, in_utc=False)
+            assert real[0] <= latest[0]
+            assert real[1] <= latest[1]
+
+
+@pytest.mark.parametrize(
+    ("schedule", "hours"), [("* * * * *", (1 / 60, 2 / 60)), ("0 9 * * 1-5", (73, 97)), ("0,30 3 * * *", (24.5, 25))]
+)
+def test_a_row_of_a_table_is_due_after_the_longest_gap(schedule, hours):
+    runs = next_two_runs(CronJob("report", schedule=schedule, partial=True), START, in_utc=True)
+    assert [(run - START) / HOUR for run in runs] == pytest.approx(hours)
+
+
+def never_run(lab, schedule):
+    see_every_kind(lab)
+    return lab.say(CronJob("new", "shop", "uid-new", lab.now, schedule=schedule))
+
+
+@fires("CronJobMissed", 2 * HOUR - 1, about="CronJob/shop/new")
+def test_a_first_run_never_comes_where_other_runs_show_the_zone(lab):
+    cron_job(lab, "0 8 * * *")
+    new = never_run(lab, "0 9 * * *")
+    yield
+    lab.delete(new)
+
+
+@fires("CronJobMissed", 2 * DAY + 14 * HOUR - 1, about="CronJob/shop/new")
+def test_a_monthly_first_run_has_not_come_in_any_zone(lab):
+    new = never_run(lab, "0 9 17 * *")
+    yield
+    lab.delete(new)
+
+
+@quiet("CronJobMissed")
+def test_a_first_run_may_be_due_in_another_zone(lab):
+    cron_job(lab, "0 3 * * *")  # it ran at 08:00 UTC
+    never_run(lab, "0 9 * * *")
+    lab.wait(5 * HOUR)
 
 
 def autoscaler(lab, *conditions, **fields):

@@ -1,7 +1,8 @@
-"""The steps of rollouts, and the runs of Jobs that succeed."""
+"""The steps of rollouts, and how the runs of Jobs end."""
 
 from detector.config.values import HOUR
 from detector.engine.base.keys import namespace_key, reference_key
+from detector.engine.model import job_runs
 from detector.engine.model.revisions import RevisionMark, evaluate_revisions, note_annotations
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.model.transitions.update import Update
@@ -62,17 +63,18 @@ def note_revision(update: Update, before: Revision | None, after: Revision) -> N
 
 
 def note_job(update: Update, before: Job | None, job: Job) -> None:
-    """Notes a Job's success on its CronJob or namespace, since the Job may be deleted at once."""
-    complete = job.when("Complete")
-    if complete is None or (before is not None and before.when("Complete")):
+    """Notes a Job's outcome on its CronJob, or a hook's success on its namespace, since the Job may soon be deleted."""
+    outcome = job.when("Complete") or job.when("Failed")
+    if outcome is None or (before is not None and before.when(outcome.type)):
         return
-    time = min(update.known.seen, complete.since or update.known.seen)
+    time, has_failed = min(update.known.seen, outcome.since or update.known.seen), outcome.type == "Failed"
     if job.owner is not None and job.owner.kind == "CronJob":
-        update.note_on(reference_key(job.owner, job.namespace), SignalName.RUN_SUCCEEDED, time)
-    elif job.helm_hook:
-        update.note_on(namespace_key(job.namespace), SignalName.HOOK_SUCCEEDED.of(release_of(job)), time)
-
-
-def release_of(hook: Job) -> str:
-    """Returns the Helm release of a hook. If the hook names none, its name without the last part stands for it."""
-    return hook.helm_release or hook.name.rpartition("-")[0] or hook.name
+        cron_job = reference_key(job.owner, job.namespace)
+        if has_failed:
+            job_runs.note_failed_run(update.cluster.edit(cron_job), job.name, time)
+            update.changed(cron_job)
+        else:
+            job_runs.forget_failed_runs(update.cluster.edit(cron_job), time)
+            update.note_on(cron_job, SignalName.RUN_SUCCEEDED, time)
+    elif (job.is_hook or job.helm_hook) and not has_failed:
+        update.note_on(namespace_key(job.namespace), SignalName.HOOK_SUCCEEDED.of(job_runs.work_of(job)), time)

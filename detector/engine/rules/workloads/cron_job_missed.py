@@ -4,11 +4,12 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, state_rule
+from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import OWNER
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.engine.rules._messages import find_culprit
-from detector.engine.rules.workloads._schedules import is_due_in_utc, next_two_runs
+from detector.engine.rules.workloads._schedules import is_due_in_utc, next_two_runs, shows_utc
 from detector.observations.facts import CronJob, Job
 
 _ONE_IS_ENOUGH = HOUR
@@ -66,15 +67,23 @@ def _in_force_since(context: RuleContext, cron_job: CronJob) -> float:
 
 
 def _runs_in_utc(context: RuleContext, cron_job: CronJob, in_force: float) -> bool:
-    """Whether it has run, and never at a time that its schedule would not give in UTC."""
+    """Whether it has only run at times that its schedule gives in UTC. Until its first run, the others tell."""
     last = cron_job.last_scheduled
-    if last is None or read_marks(context, MarkFamily.OTHER_ZONE):
+    if last is None:
+        context.again(context.now + _ONE_IS_ENOUGH)
+        with context.cluster.tracker.recording():  # not noted, or each run would evaluate all that have not run
+            return context.shared(_others_run_in_utc)
+    if read_marks(context, MarkFamily.OTHER_ZONE):
         return False
     if is_due_in_utc(cron_job, last):
         return True
     if last >= in_force:  # else it was by an earlier schedule
         replace_marks(context, MarkFamily.OTHER_ZONE, {"": last})
     return False
+
+
+def _others_run_in_utc(cluster: Cluster) -> bool:
+    return {shows_utc(each) for each in cluster.all(CronJob)} - {None} == {True}
 
 
 def _longest_run(context: RuleContext, cron_job: CronJob) -> float:

@@ -1,12 +1,13 @@
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.findings import Finding
+from detector.engine.base.findings import NOT_YET, Finding
 from detector.engine.base.keys import Key, kind_of, namespace_key
+from detector.engine.evaluation import marks
 from detector.engine.evaluation.evidence import Evidence, evidence
 from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model import job_runs
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.signal_names import Mark, SignalName
-from detector.engine.model.transitions.workloads import release_of
 from detector.observations.facts import CronJob, Job
 
 
@@ -14,8 +15,9 @@ from detector.observations.facts import CronJob, Job
     Job,
     name="JobFailed",
     failure_mode=FailureMode.RUN_FAILED,
-    fires="a Job has failed for good; it resolves when the Job is deleted",
-    quiet="a later run of the same CronJob, or a later hook of the same Helm release, that succeeded",
+    fires="a Job has failed for good, or for a CronJob {count} in a row; it resolves when the Job is deleted",
+    quiet="a later run of the same CronJob, hook or one-off Job that succeeded",
+    count=1,
     stock={"kubernetes": "KubeJobFailed"},
 )
 def check(context: RuleContext) -> Finding | None:
@@ -24,7 +26,37 @@ def check(context: RuleContext) -> Finding | None:
         return None
     job = context.subject
     logs = words.kubectl("logs", f"job/{job.name}", namespace=job.namespace)
-    return failure.finding("has failed", next_step=logs)
+    finding = failure.finding("has failed", next_step=logs)
+    cron_job = _cron_job_of(context)
+    if cron_job is not None and (wanted := _failures_wanted(context)) > 1:
+        in_a_row = _failures_in_a_row(context, cron_job)
+        finding.reason = f"{words.counted(in_a_row, 'run')} in a row failed" if in_a_row > 1 else ""
+        finding.not_before = NOT_YET if in_a_row < wanted else 0.0
+    return finding
+
+
+def _cron_job_of(context: RuleContext) -> Key | None:
+    owner = context.cluster.owner(context.key)
+    return owner if owner is not None and kind_of(owner) == CronJob.kind else None
+
+
+def _failures_wanted(context: RuleContext) -> int:
+    """Returns how many runs must fail in a row: by the nearest annotation, or else by the settings."""
+    asked = marks.failures_in_a_row(context.cluster, context.key) or context.limits.count
+    return min(asked, job_runs.MOST_FAILURES_IN_A_ROW)
+
+
+def _failures_in_a_row(context: RuleContext, cron_job: Key) -> int:
+    known = context.cluster.get(cron_job)
+    succeeded = _last_success(context.cluster, cron_job)
+    remembered = {name for name, time in job_runs.failed_runs(known).items() if time > succeeded} if known else set()
+    return len(remembered | context.shared(_failed_runs_that_exist, cron_job) | {context.subject.name})
+
+
+def _failed_runs_that_exist(cluster: Cluster, cron_job: Key) -> set[str]:
+    succeeded = max(_last_success(cluster, cron_job), _newest_good_run(cluster, cron_job))
+    runs = cluster.owned(cron_job, Job)
+    return {run.name for run in runs if (failed := run.when("Failed")) and (failed.since or 0.0) > succeeded}
 
 
 def _in_events(context: RuleContext) -> Evidence | None:
@@ -51,16 +83,16 @@ def _in_state(context: RuleContext, job: Job) -> Evidence | None:
 
 def _has_succeeded_since(context: RuleContext, job: Job, failed: float) -> bool:
     cluster, created = context.cluster, job.created or 0.0
-    owner = cluster.owner(context.key)
-    if owner is not None and kind_of(owner) == CronJob.kind:
-        return context.shared(_newest_good_run, owner) > created or _last_success(cluster, owner) > failed
-    if not job.helm_hook:
-        return False
-    release, namespace = release_of(job), cluster.get(namespace_key(job.namespace))
-    succeeded = namespace.signal(SignalName.HOOK_SUCCEEDED.of(release)) if namespace else None
+    if cron_job := _cron_job_of(context):
+        return context.shared(_newest_good_run, cron_job) > created or _last_success(cluster, cron_job) > failed
+    work = job_runs.work_of(job)
+    if not job.is_hook and not job.helm_hook:  # one that ran beside it may have had another part of the work
+        return context.shared(_newest_good_jobs, job.namespace).get(work, 0.0) > failed > 0
+    namespace = cluster.get(namespace_key(job.namespace))
+    succeeded = namespace.signal(SignalName.HOOK_SUCCEEDED.of(work)) if namespace else None
     if succeeded is not None and succeeded.last > failed:
         return True
-    return context.shared(_newest_good_hooks, job.namespace).get(release, 0.0) > created
+    return context.shared(_newest_good_jobs, job.namespace).get(work, 0.0) > created
 
 
 def _last_success(cluster: Cluster, cron_job: Key) -> float:
@@ -76,7 +108,7 @@ def _newest_good_run(cluster: Cluster, cron_job: Key) -> float:
     return max((run.created or 0.0 for run in cluster.owned(cron_job, Job) if run.when("Complete")), default=0.0)
 
 
-def _newest_good_hooks(cluster: Cluster, namespace: str) -> dict[str, float]:
-    """Returns, by Helm release, when its newest successful hook was created."""
-    hooks = [job for job in cluster.all(Job, namespace) if job.helm_hook and job.when("Complete")]
-    return {release_of(job): job.created or 0.0 for job in sorted(hooks, key=lambda job: job.created or 0.0)}
+def _newest_good_jobs(cluster: Cluster, namespace: str) -> dict[str, float]:
+    """Returns, for each work, when its newest successful Job was created."""
+    good = [job for job in cluster.all(Job, namespace) if job.when("Complete")]
+    return {job_runs.work_of(job): job.created or 0.0 for job in sorted(good, key=lambda job: job.created or 0.0)}
