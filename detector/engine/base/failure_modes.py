@@ -27,6 +27,7 @@ class FailureMode(Enum):
     NODE_DOWN = auto()
     NODE_FLAPPING = auto()
     NODE_PRESSURE = auto()
+    NODE_IMPAIRED = auto()  # it is Ready, but a part of it does not work
     DRAIN_STUCK = auto()
     NOT_ADMITTED = auto()  # its certificate is not approved
     # The network.

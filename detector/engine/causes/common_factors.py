@@ -124,5 +124,5 @@ def _broken_by(index: AlertIndex, image: Key) -> tuple[float, set[Key]]:
 _FACTORS: tuple[tuple[frozenset[Mode], Callable[[AlertIndex, AlertState], Diagnosis | None]], ...] = (
     (_FROM_AN_IMAGE, _image),
     (_ON_A_NODE, _node),
-    (frozenset({Mode.NODE_DOWN, Mode.NODE_PRESSURE}), shared_by_nodes),
+    (frozenset({Mode.NODE_DOWN, Mode.NODE_PRESSURE, Mode.NODE_IMPAIRED}), shared_by_nodes),
 )

@@ -13,6 +13,7 @@ from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, key_of, kind_of, node_key
 from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Trait, TraitType
 from detector.engine.causes.timing import AT_ONCE, TOGETHER
+from detector.engine.model import node_conditions
 from detector.engine.model.relations import NODE
 from detector.engine.model.signal_names import SignalName
 from detector.engine.model.transitions.nodes import PRESSURES
@@ -37,7 +38,7 @@ class _Way(NamedTuple):
     """How a node fails."""
 
     mode: Mode
-    pressures: tuple[str, ...]
+    pressures: tuple[str, ...]  # or, of a node that is impaired, the condition that says so
 
 
 class _Wave(NamedTuple):
@@ -92,6 +93,8 @@ def _group_of(node: Node, trait: Trait, began: float) -> Diagnosis:
 
 
 def _way_of(mode: Mode, node: Node | None) -> _Way:
+    if node and mode is Mode.NODE_IMPAIRED:
+        return _Way(mode, tuple(fault.type for fault in node_conditions.faults(node)[:1]))
     return _Way(mode, tuple(filter(node.when, PRESSURES)) if node and mode is Mode.NODE_PRESSURE else ())
 
 

@@ -13,11 +13,12 @@ from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, kind_of, node_key
 from detector.engine.causes.timing import LONG_AGO
-from detector.engine.model import dependencies, relations
+from detector.engine.model import dependencies, node_conditions, relations
 from detector.engine.model.influence import Tie
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.relation import Relation
-from detector.observations.facts import Pod
+from detector.engine.model.roles import Role, role_of
+from detector.observations.facts import Node, Pod
 
 OF_A_CLIENT = 2 * HOUR  # one that has run well for longer without what it calls now fails for a reason of its own
 
@@ -69,6 +70,22 @@ def _node_by_other_means(known: ObjectState) -> list[Key]:
     return [node_key(node)] if node else []
 
 
+def _impaired_node(index: AlertIndex, key: Key) -> list[Key]:
+    """Returns the pod's node if it is impaired. A mere change to a node is no candidate for every crash on it."""
+    for node in NODE.follow(index, key):
+        is_impaired = any(index.failure_mode(alert) is Mode.NODE_IMPAIRED for alert in index.alerts_on(node))
+        if is_impaired and not _owes_it_a_network(index, key, node):
+            return [node]
+    return []
+
+
+def _owes_it_a_network(index: AlertIndex, pod: Key, node: Key) -> bool:
+    """Returns whether the pod is the network plugin of a node without a network, and so the cause and no victim."""
+    state = index.cluster.state(node, Node)
+    is_plugin = role_of(index.cluster.top_owner(pod)) is Role.NETWORK_PLUGIN
+    return is_plugin and state is not None and node_conditions.has_no_network(state)
+
+
 def _called_services(index: AlertIndex, key: Key) -> list[Key]:
     return dependencies.called_services(index.cluster, key)
 
@@ -97,6 +114,14 @@ CONFIG_MAP = Link(_along(relations.CONFIG_MAP), "reads", explains={Mode.REMOVED:
 
 LINKS = (
     NODE,
+    # A node without its network or its disk can make a pod fail in almost any way, but its pods need not notice.
+    Link(
+        _impaired_node,
+        "has pods on",
+        explains={Mode.NODE_IMPAIRED: _ON_A_DEAD_NODE | effects.CLIENT_FAILS | {Mode.NO_IMAGE}},
+        reach=OF_A_CLIENT,
+        is_needed=False,
+    ),
     Link(_along(relations.CLAIM), "needs", explains=dict.fromkeys(_CLAIM_FAILS, _WITHOUT_ITS_VOLUME)),
     Link(
         _along(relations.VOLUME),

@@ -8,6 +8,7 @@ from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of, reference_key
 from detector.engine.causes.links import OF_A_CLIENT, Link
 from detector.engine.causes.timing import LONG_AGO
+from detector.engine.model import node_conditions
 from detector.engine.model.change_log import ChangeType
 from detector.engine.model.influence import Tie
 from detector.engine.model.relations import POD_LABEL
@@ -177,7 +178,8 @@ def _network_plugins(index: AlertIndex, key: Key) -> Iterator[Key]:
         return
     node = index.cluster.node_of(known)
     if isinstance(known.state, facts.Node):
-        if not known.state.when("Ready", "False"):  # a kubelet that has fallen silent has another trouble
+        # A kubelet that has fallen silent has another trouble.
+        if not known.state.when("Ready", "False") and not node_conditions.has_no_network(known.state):
             return
         node = known.state.name
     for plugin in index.subjects_in_role(Role.NETWORK_PLUGIN):
@@ -194,7 +196,7 @@ _PLUGIN_FAILS = (
     Mode.OUT_OF_MEMORY,
     Mode.NO_IMAGE,
 )  # none of which a dead node could have caused
-_WITHOUT_NETWORK = effects.CLIENT_FAILS | {Mode.NO_SANDBOX, Mode.NODE_DOWN}
+_WITHOUT_NETWORK = effects.CLIENT_FAILS | {Mode.NO_SANDBOX, Mode.NODE_DOWN, Mode.NODE_IMPAIRED}
 _REMOVED_OR_FAILING = (*effects.WORKLOAD_FAILS, Mode.REMOVED)
 
 LINKS = (

@@ -20,6 +20,7 @@ _DIRECT: dict[Mode, Set[Mode]] = {
     Mode.WRONG_PORT: {Mode.NO_ENDPOINTS},
     Mode.NODE_FLAPPING: {Mode.NODE_DOWN},
     Mode.NODE_PRESSURE: {Mode.NODE_DOWN},
+    Mode.NODE_IMPAIRED: {Mode.NODE_DOWN, Mode.NODE_FLAPPING, Mode.DRAIN_STUCK},
     Mode.NOT_ADMITTED: {Mode.NODE_DOWN},
     Mode.NODE_DOWN: {Mode.DRAIN_STUCK, Mode.STUCK_TERMINATING},
 }

@@ -46,7 +46,7 @@ class FastPath:
         return _NOW
 
     def _pod_spared_until(self, known: ObjectState, pod: Pod) -> float:
-        if pod.partial or pod.reason or pod.unscheduled:
+        if pod.partial or pod.reason or pod.unscheduled or pod.infeasible_resize:
             return _NOW
         is_ending = pod.terminating or known.gone is not None
         for container in pod.containers:

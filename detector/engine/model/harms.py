@@ -26,7 +26,9 @@ _MODES = {
 }
 _VAGUE = effects.GENERIC | {Mode.OTHER}  # any harm can show as one of these
 _GONE = frozenset({Mode.REMOVED, Mode.NO_ENDPOINTS, Mode.UNAVAILABLE})
-_RESTARTING = frozenset({Mode.NODE_DOWN, Mode.NODE_FLAPPING, Mode.OPERATOR_FAILING, Mode.UPGRADE_FAILING})
+_RESTARTING = frozenset(
+    {Mode.NODE_DOWN, Mode.NODE_FLAPPING, Mode.NODE_IMPAIRED, Mode.OPERATOR_FAILING, Mode.UPGRADE_FAILING}
+)
 _TYPICAL_OF_ITSELF = {
     ChangeType.CREATED: _ALL - {Mode.OTHER, Mode.DISPLACED, Mode.STUCK_TERMINATING},  # it has never worked
     ChangeType.DELETED: _GONE,

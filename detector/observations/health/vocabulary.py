@@ -52,6 +52,10 @@ def _is_negated(said: tuple[str, ...]) -> bool:
     return not _NEGATIONS.isdisjoint(said)
 
 
+def is_negated(name: str) -> bool:
+    return _is_negated(words(name))
+
+
 def predicate(condition: str) -> str:
     """Returns the part of a condition's type that says what holds, without the part that says of what.
 

@@ -4,6 +4,7 @@ from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import Mark, SignalName
+from detector.engine.rules.workloads._gates import held_by_gate
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, rollout_command, unready_pods
 from detector.observations.facts import (
     ControllerRevision,
@@ -50,6 +51,7 @@ def check(context: RuleContext, workload: Workload) -> Finding | None:
     return Finding(
         problem,
         stall.since,
+        reason=held_by_gate(pods),
         quote=stall.message,
         gist="",
         next_step=status,

@@ -1,9 +1,11 @@
 from detector.config.values import MINUTE
+from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import Mark
 from detector.engine.model.transitions.workloads import has_no_ready_pod
+from detector.engine.rules.workloads._gates import held_by_gate
 from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, unready_pods
 from detector.observations.facts import Condition, DaemonSet, Deployment, Pod, StatefulSet, Workload
 
@@ -29,6 +31,7 @@ def check(context: RuleContext, workload: Workload) -> Finding | None:
     reason = ""
     if workload.ready is not None and workload.desired is not None:
         reason = f"{workload.ready} of {workload.desired} pods are ready"
+    reason = words.clauses(reason, held_by_gate(pods))
     return Finding("is unavailable", since, reason=reason, not_before=excused, suspects=suspects, objects=keys_of(pods))
 
 
