@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from detector.observations import kinds
-from detector.observations.facts import ConfigMap, Event, Object, PodTemplate, Spec, State, Tracked, Workload
+from detector.observations.facts import ConfigMap, Event, Object, Spec, State, Tracked, Workload
 from detector.observations.kubernetes.custom import custom_resource
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, group_in
 from detector.observations.kubernetes.network import EndpointsSchema
-from detector.observations.kubernetes.templates import SpecPart
 from detector.observations.kubernetes.tracked import TrackedSchema, addresses_in
 from detector.observations.masking import excerpt
 from detector.observations.tracked_kinds import CUSTOM
@@ -80,11 +79,6 @@ class Specs:
             if len(self._latest) >= _SPECS_REMEMBERED:
                 self._latest.clear()
             self._latest[fact.uid] = fact.generation, fact.spec
-
-
-def template_of(spec: dict[str, Any], workload: str) -> PodTemplate:
-    """Returns the template of a lone pod spec. `workload` is `namespace/name`."""
-    return convert(spec, SpecPart).template(workload, {}, {})
 
 
 def add_status_fields(fact: Object, content: dict[str, Any], paths: Iterable[str]) -> None:

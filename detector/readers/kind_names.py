@@ -18,6 +18,11 @@ class KindName(NamedTuple):
         return kinds.find(self.kind, self.group) is not None or self == ENDPOINTS
 
     @property
+    def api_version(self) -> str:
+        """Returns an `apiVersion` from which the decoder takes the group. Text does not show the version."""
+        return f"{self.group}/v1" if self.group else "v1"
+
+    @property
     def is_namespaced(self) -> bool:
         if row := kinds.find(self.kind, self.group):
             return row.namespaced
@@ -105,6 +110,13 @@ def kind_named(word: str) -> KindName:
             return KindName(known.kind, group or known.group)
     singular = _singular(name) if name.islower() else name
     return KindName(singular[:1].upper() + singular[1:], group)
+
+
+def reference_in(text: str) -> dict[str, object] | None:
+    """Returns the JSON of the reference that `describe` prints as `Kind/name`."""
+    word, slash, name = text.partition(" ")[0].partition("/")
+    kind = kind_named(word)
+    return {"apiVersion": kind.api_version, "kind": kind.kind, "name": name} if slash else None
 
 
 def is_known(word: str) -> bool:

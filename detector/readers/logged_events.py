@@ -7,21 +7,24 @@ import contextlib
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from detector.observations.credentials import masked
 from detector.observations.decoding import fact_of
-from detector.observations.facts import Event, Reference
+from detector.observations.facts import Event
 from detector.observations.kubernetes.lenient import moment_of
-from detector.observations.kubernetes.meta import NAME_LIMIT, group_in, message_of
+from detector.observations.kubernetes.meta import NAME_LIMIT, group_in
 from detector.readers.documents import json_at
-from detector.readers.kind_names import kind_named
+from detector.readers.kind_names import KindName, kind_named
+from detector.readers.snapshot.ages import stamp
 
 _PAIR = re.compile(r"""(?<![\w.-])([A-Za-z_][\w.-]{0,80}+)=("(?:[^"\\]|\\.)*+"|[^\s,}"]*+)""")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?")
 _JSON_START = re.compile(r'\{\s?"')
 _IN_A_CSV_CELL = re.compile(r'[={]""\w')
+_COUNT = re.compile(r"[0-9]{1,9}")
 _NANOSECONDS = re.compile(r"\d{19}")
 # Under these keys an exporter or a store's API has its entries.
 _WRAPPERS = ("event", "body", "object", "line", "log", "message", "_source", "data", "result", "streams", "hits")
@@ -137,24 +140,31 @@ def _flat_event(fields: Mapping[str, str]) -> Event | None:
     kind = kind_named(kind_word[:NAME_LIMIT])
     if version := _field(fields, "version"):
         kind = kind._replace(group=group_in(version))
-    namespace = (namespace or _field(fields, "namespace"))[:NAME_LIMIT] if kind.is_namespaced else ""
-    count = _field(fields, "count")
-    is_counted = count.isascii() and count.isdecimal() and len(count) < 10
-    last = _time(_field(fields, "last"))
-    event = Event(
-        "",
-        namespace,
-        Reference(kind.kind, name[:NAME_LIMIT], namespace, group=kind.group),
-        reason[:NAME_LIMIT],
-        message_of(_field(fields, "message")),
-        warning=type.startswith("warn"),
-        count=max(1, int(count)) if is_counted else 1,
-        first=_time(_field(fields, "first")) or last,
-        last=last,
-        source=_field(fields, "source")[:NAME_LIMIT],
-        host=_field(fields, "host")[:NAME_LIMIT] if _field(fields, "source") == "kubelet" else "",
-    )
-    event.name = _name_of(event, is_counted=is_counted)
+    parts = {part: _field(fields, part) for part in _FIELDS} | {"name": name}
+    event = event_of(kind, namespace or parts["namespace"], parts, _time(parts["first"]), _time(parts["last"]))
+    event.name = _name_of(event, is_counted=_COUNT.fullmatch(parts["count"]) is not None)
+    return event
+
+
+def event_of(kind: KindName, namespace: str, parts: Mapping[str, str], *times: float | None) -> Event:
+    """Returns the event, as yet without a name, whose parts a row or an entry shows. `_FIELDS` has their keys."""
+    part = defaultdict(str, parts)
+    known = sorted(time for time in times if time is not None)
+    namespace = namespace if kind and kind.is_namespaced else ""
+    about = {"apiVersion": kind.api_version, "kind": kind.kind, "namespace": namespace, "name": part["name"]}
+    content = {
+        "metadata": {"namespace": namespace},
+        "involvedObject": about | {"fieldPath": part["path"]},
+        "type": "Warning" if part["type"].lower().startswith("warn") else "Normal",
+        "reason": part["reason"],
+        "message": part["message"],
+        "count": int(part["count"]) if _COUNT.fullmatch(part["count"]) else None,
+        "firstTimestamp": stamp(known[0]) if known else None,
+        "lastTimestamp": stamp(known[-1]) if known else None,
+        "source": {"component": part["source"], "host": part["host"] if part["source"] == "kubelet" else ""},
+    }
+    event = fact_of("Event", content, "")
+    assert isinstance(event, Event)
     return event
 
 

@@ -2,14 +2,13 @@
 
 import pytest
 
-from detector.observations.decoding import template_of
+from detector.observations.decoding import fact_of
 
 
 def addresses(settings):
     env = [{"name": name, "value": value} for name, value in settings.items()]
-    (container,) = template_of(
-        {"containers": [{"name": "oven", "image": "oven", "env": env}]}, "bakery/oven"
-    ).containers
+    pod = fact_of("Pod", {"spec": {"containers": [{"name": "oven", "image": "oven", "env": env}]}})
+    (container,) = pod.template.containers
     return [(address.host, address.port) for variable in container.variables for address in variable.addresses]
 
 

@@ -22,7 +22,7 @@ from detector.observations.facts import (
     Tracked,
 )
 from detector.readers.snapshot import inferences
-from detector.readers.snapshot.ages import dated, is_relative, newest
+from detector.readers.snapshot.ages import age_of, dated, is_relative, newest
 from detector.readers.snapshot.namespaces import Key, find_namespaces, is_unknown, unknown_namespace
 from detector.readers.snapshot.pieces import Detail, Entry, added_up, later_event
 
@@ -119,7 +119,7 @@ class Snapshot:
     def _date_by(self, date: float | None, age: float | None) -> None:
         """Dates the paste from one object's date of creation and its age."""
         if date and age and is_relative(age) and not is_relative(date):
-            self.taken_after(date - age)
+            self.taken_after(date + age_of(age))
 
     def settle(self) -> None:
         """Works out what no single part tells: namespaces, the spelling of kinds, owners, and the moment."""

@@ -1,30 +1,44 @@
-"""Keeps the ages in a text as seconds from the moment of the snapshot, until that moment is known."""
+"""Counts the ages in a text back from a stand-in moment, until the moment of the snapshot is known."""
 
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
+from detector.config.values import DAY
 from detector.observations.facts import CronJob, CustomResource, Job, Lease, PersistentVolume, Pod, State
 
 S = TypeVar("S", bound=Struct)
 
-_RELATIVE = 1e8  # a smaller time is relative: no cluster ran in 1973
-_JUST_NOW = 0.01  # keeps an age of zero from being falsy, which would read as unknown
+_STAND_IN = datetime(1990, 1, 1, tzinfo=UTC).timestamp()  # no cluster ran then, so no true date is near it
+_LONGEST_AGE = 18 * 365 * DAY  # the decoder takes a time in 1970 for never
+_LONGEST_AHEAD = 365 * DAY
+_ROUNDING = 0.01  # an age is rounded down, so what it counts from is a little earlier
 _TIME_FIELDS = frozenset(
     {"added", "created", "deleting", "finished", "first", "last", "last_scheduled", "scheduled", "since", "started"}
 )
 
 
 def ago(seconds: float) -> float:
-    return -seconds - _JUST_NOW
+    return _STAND_IN - min(seconds, _LONGEST_AGE) - _ROUNDING
 
 
 def ahead(seconds: float) -> float:
-    return min(seconds, _RELATIVE / 2) + 1
+    return _STAND_IN + min(seconds + 1, _LONGEST_AHEAD)
 
 
 def is_relative(moment: float) -> bool:
-    return moment < _RELATIVE
+    return moment <= _STAND_IN + _LONGEST_AHEAD
+
+
+def age_of(moment: float) -> float:
+    """Returns the age that a relative moment stands for."""
+    return _STAND_IN - moment
+
+
+def stamp(moment: float | None) -> str | None:
+    """Returns a moment as JSON has it."""
+    return None if moment is None else datetime.fromtimestamp(moment, UTC).isoformat()
 
 
 def dated(part: S, now: float) -> S:
@@ -35,7 +49,7 @@ def dated(part: S, now: float) -> S:
         if not value or name in ("template", "spec"):  # which are large, and have no ages
             continue
         if name in _TIME_FIELDS:
-            changes[name] = max(1.0, now + value) if is_relative(value) else value
+            changes[name] = max(1.0, now - age_of(value)) if is_relative(value) else value
         elif isinstance(value, Struct):
             changes[name] = dated(value, now)
         elif isinstance(value, tuple) and isinstance(value[0], Struct):

@@ -1,9 +1,9 @@
 """The output of `describe`, cut into fields and sections. It goes by keys, since indentation is often lost."""
 
 import re
+from typing import Any
 
-from detector.observations.facts import Condition
-from detector.readers.text.values import DATE, key_of, pairs, time_of
+from detector.readers.text.values import DATE, key_of, pairs, time_of, timestamp
 
 FIELD = re.compile(r"([A-Za-z][\w ()/.-]{0,59}):(?:\s+(.*))?")
 
@@ -25,7 +25,7 @@ class Description:
         self.lines: list[tuple[int, str]] = []  # each with its indentation
         self.fields: dict[str, list[str]] = {}  # every value of each key
         self.sections: dict[str, list[str]] = {}
-        self.is_whole = False  # it went on to its events, which come last
+        self.has_events = False
         self._section = ""
         self._section_indent = 0
 
@@ -63,8 +63,8 @@ class Description:
         value = next((self.fields[key][0] for key in keys if key in self.fields), "")
         return "" if value == "<none>" else value
 
-    def time(self, *keys: str) -> float | None:
-        return time_of(self.get(*keys))
+    def matching(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
+        return [found for _, line in self.lines if (found := pattern.fullmatch(line))]
 
     def pairs(self, section: str) -> dict[str, str]:
         return pairs(self.sections.get(section, ()))
@@ -80,12 +80,15 @@ class Description:
             part.add(line)
         return part
 
-    def conditions(self) -> tuple[Condition, ...]:
-        return tuple(Condition(row[1], row[2], time_of(row[4]), row[5] or "", row[6] or "") for row in self._rows())
+    def conditions(self) -> list[dict[str, Any]]:
+        return [
+            {"type": type, "status": status, "lastTransitionTime": timestamp(since), "reason": reason, "message": text}
+            for type, status, _, since, reason, text in (row.groups("") for row in self._rows())
+        ]
 
     def clock_readings(self) -> list[float | None]:
         """Returns the times that show how recent the description is, though detection has no use for them."""
-        return [self.time("RenewTime"), *(time_of(row[3]) for row in self._rows())]
+        return [time_of(self.get("RenewTime")), *(time_of(row[3]) for row in self._rows())]
 
     def _rows(self) -> list[re.Match[str]]:
         return [row for line in self.sections.get("Conditions", ()) if (row := _CONDITION.fullmatch(line))]

@@ -5,7 +5,7 @@ import re
 
 from detector.observations.credentials import masked
 from detector.observations.facts import CronJob, Event, Node, Pod, Reference, State
-from detector.readers.snapshot.ages import is_relative
+from detector.readers.snapshot.ages import age_of, is_relative
 
 _ASSIGNED = re.compile(r"Successfully assigned (?:(?P<namespace>[^\s/]+)/)?(?P<name>\S+) to ")
 _IN_POD = re.compile(r" in pod (?P<name>[a-z0-9.-]+)_(?P<namespace>[a-z0-9-]+)\(")
@@ -97,7 +97,7 @@ def _moment_by_event(state: State, event: Event) -> float | None:
         return _moment_by_pod(state, event, event.first, event.last)
     if isinstance(state, Node):
         return _moment_by_node(state, event, event.last)
-    return state.created - event.first if state.created else None
+    return state.created + age_of(event.first) if state.created else None
 
 
 def _moment_by_hung_run(cron_job: CronJob, events: list[Event]) -> float | None:
@@ -108,16 +108,16 @@ def _moment_by_hung_run(cron_job: CronJob, events: list[Event]) -> float | None:
     if cron_job.last_scheduled is None or any(event.reason == "SuccessfulCreate" for event in events):
         return None
     ages = [event.first for event in events if event.reason == "JobAlreadyActive" and event.first]
-    return cron_job.last_scheduled - min(ages) if ages and is_relative(min(ages)) else None
+    return cron_job.last_scheduled + age_of(min(ages)) if ages and is_relative(min(ages)) else None
 
 
 def _moment_by_pod(pod: Pod, event: Event, first: float, last: float) -> float | None:
     is_static = bool(pod.manifest_hash) or (pod.owner is not None and pod.owner.kind == "Node")
     if is_static:  # its events outlive its start time, but no probe fails before a container has started
         starts = [container.started for container in pod.containers if container.started and not container.restarts]
-        return min(starts) - last if starts and event.reason == "Unhealthy" else None
+        return min(starts) + age_of(last) if starts and event.reason == "Unhealthy" else None
     is_after_start = event.source == "kubelet" or event.reason == "Scheduled"
-    return pod.scheduled - first if pod.scheduled and is_after_start else None
+    return pod.scheduled + age_of(first) if pod.scheduled and is_after_start else None
 
 
 def _moment_by_node(node: Node, event: Event, last: float) -> float | None:
@@ -125,5 +125,5 @@ def _moment_by_node(node: Node, event: Event, last: float) -> float | None:
     ready = node.condition("Ready")
     if ready is None or ready.since is None or ready.status == "True":
         return None
-    is_that_change = event.reason == "NodeNotReady" and event.count == 1 and last > -_EVENT_LIFETIME
-    return ready.since - last if is_that_change else None
+    is_that_change = event.reason == "NodeNotReady" and event.count == 1 and age_of(last) < _EVENT_LIFETIME
+    return ready.since + age_of(last) if is_that_change else None

@@ -2,9 +2,9 @@
 
 import re
 
-from detector.observations.facts import Event, Reference
-from detector.observations.kubernetes.meta import message_of
+from detector.observations.facts import Event
 from detector.readers.kind_names import kind_named
+from detector.readers.logged_events import event_of
 from detector.readers.text.cells import Cells
 from detector.readers.text.values import AGE, NAME, compiled, number, time_of, word
 
@@ -12,7 +12,7 @@ _NAMESPACE = r"(?:(?P<namespace>[a-z0-9][a-z0-9-]{0,62})\s+)??"
 _SEEN = rf"(?P<last>{AGE})(?:\s+\(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"
 _OLD_SEEN = rf"(?P<last>{AGE})\s+(?P<first>{AGE})\s+(?P<count>\d{{1,9}})"
 _WHAT = r"(?P<type>Normal|Warning)\s+(?P<reason>[\w.:/-]{1,128})"
-_PART = r"(?:spec\.\w+\{(?P<container>[^}\s]{0,99})\}\s+|implicitly required container POD\s+)?"
+_PART = r"(?:(?P<path>spec\.\w+\{[^}\s]{0,99}\})\s+|implicitly required container POD\s+)?"
 _SOURCE = r"(?:\{(?P<braced>[^}]{0,400})\}|(?P<source>[a-z][\w./-]{0,252})(?:,\s(?P<host>[\w<*]\S{0,252}))?)"
 _MESSAGE = r"(?:\s+(?P<message>.*))?"
 _OBJECT = rf"(?P<kind>[A-Za-z][\w.]{{0,99}})/(?P<name>{NAME})"
@@ -34,7 +34,6 @@ _LAYOUTS: tuple[str, ...] = (
     rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+(?P<kind>[A-Z][a-z]\w+){_MESSAGE}",
 )
 _ID_SUFFIX = re.compile(r"\.[0-9a-f]{12,20}$")
-_NOBODY = Reference("", "")
 
 
 def event_in(line: str, namespace: str, *, has_source: bool) -> Event | None:
@@ -74,28 +73,10 @@ def event_in_cells(cells: Cells, namespace: str) -> Event | None:
 
 
 def _event(parts: dict[str, str], namespace: str) -> Event:
-    def part(name: str) -> str:
-        return parts.get(name, "")
-
-    about = _NOBODY
-    if part("kind"):
-        kind = kind_named(part("kind"))
-        home = (part("namespace") or namespace) if kind.is_namespaced else ""
-        about = Reference(kind.kind, _ID_SUFFIX.sub("", part("name")) or "unknown", home, group=kind.group)
-    times = sorted(moment for name in ("first", "last") if (moment := time_of(part(name))) is not None)
-    source, _, host = part("braced").partition(" ")
-    source = source or part("source")
-    return Event(
-        "",
-        about.namespace,
-        about,
-        part("reason"),
-        message_of(part("message")),
-        warning=part("type") == "Warning",
-        count=max(1, int(part("count") or 1)),
-        first=times[0] if times else None,
-        last=times[-1] if times else None,
-        container=part("container"),
-        source=source,
-        host=(host.strip() or part("host")) if source == "kubelet" else "",
-    )
+    kind = kind_named(parts.get("kind", ""))
+    name = _ID_SUFFIX.sub("", parts.get("name", "")) or ("unknown" if kind else "")
+    if braced := parts.get("braced"):
+        source, _, host = braced.partition(" ")
+        parts |= {"source": source, "host": host.strip()}
+    times = time_of(parts.get("first")), time_of(parts.get("last"))
+    return event_of(kind, parts.get("namespace") or namespace, parts | {"name": name}, *times)

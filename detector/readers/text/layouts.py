@@ -1,130 +1,14 @@
 """Finds the kind of a table's objects, and its columns when the header was not pasted."""
 
 import re
-from typing import NamedTuple
 
 from detector.readers.kind_names import KindName, is_known, kind_named
 from detector.readers.text.cells import Cells, Header
 from detector.readers.text.commands import Command
-from detector.readers.text.values import AGE, compiled, key_of
+from detector.readers.text.forms import FORMS, form_of
+from detector.readers.text.values import compiled, key_of
 
-
-class Layout(NamedTuple):
-    kind: str
-    telling: str  # sets of headings, with commas between, any one of which only this kind's table has
-    usual: str = ""  # the header that `get` prints
-    sign: str = ""  # a pattern that only this kind's rows have
-    # Where a command's word for a kind leads to this layout, whatever the telling headings say:
-    asked_as: str = ""  # the kind that it names
-    having: str = ""  # headings that the table must have
-    lacking: str = ""  # and those that it must not
-
-    def answers(self, asked: KindName, keys: set[str]) -> bool:
-        if asked.kind != self.asked_as:
-            return False
-        return keys.issuperset(self.having.split()) and keys.isdisjoint(self.lacking.split())
-
-
-_TRUTH = "(?:True|False|Unknown)"
-# In the order in which they are tried.
-_LAYOUTS = (
-    Layout("Event", "REASON OBJECT, REASON LASTSEEN, REASON TYPE MESSAGE"),
-    Layout("Pod", "RESTARTS, READY STATUS NODE"),
-    Layout(
-        "Node",
-        "STATUS ROLES, STATUS ROLE",
-        "NAME STATUS ROLES AGE VERSION",
-        rf"^\S+\s+(?:Ready|NotReady|Unknown)(?:,\w+){{0,3}}\s+(?:\S+\s+)?{AGE}\s+v\d",
-    ),
-    Layout(
-        "MachineConfigPool",
-        "MACHINECOUNT, CONFIG UPDATED UPDATING",
-        "NAME CONFIG UPDATED UPDATING DEGRADED MACHINECOUNT READYMACHINECOUNT UPDATEDMACHINECOUNT"
-        " DEGRADEDMACHINECOUNT AGE",
-        rf"\s{_TRUTH}\s+{_TRUTH}\s+{_TRUTH}(?:\s+\d+){{4}}",
-    ),
-    Layout(
-        "ClusterOperator",
-        "AVAILABLE PROGRESSING DEGRADED, AVAILABLE PROGRESSING FAILING",
-        "NAME VERSION AVAILABLE PROGRESSING DEGRADED SINCE MESSAGE",
-        rf"^\S+\s+(?:\d\S+\s+)?{_TRUTH}\s+{_TRUTH}\s+{_TRUTH}\s+{AGE}",
-    ),
-    Layout(
-        "ClusterVersion",
-        "AVAILABLE PROGRESSING SINCE",
-        "NAME VERSION AVAILABLE PROGRESSING SINCE STATUS",
-        rf"^(?:\S+/)?version\s+(?:\d\S+\s+)?{_TRUTH}\s+{_TRUTH}\s+{AGE}",
-    ),
-    Layout("Job", "COMPLETIONS", "NAME STATUS COMPLETIONS DURATION AGE"),
-    Layout(
-        "DaemonSet",
-        "NODESELECTOR, CURRENT READY UPTODATE",
-        "NAME DESIRED CURRENT READY UPTODATE AVAILABLE NODESELECTOR AGE",
-    ),
-    Layout("Deployment", "UPTODATE", "NAME READY UPTODATE AVAILABLE AGE", rf"\s\d+/\d+\s+\d+\s+\d+\s+{AGE}$"),
-    Layout("ReplicaSet", "DESIRED CURRENT READY", "NAME DESIRED CURRENT READY AGE", asked_as="ReplicationController"),
-    Layout("StatefulSet", "", "NAME READY AGE"),
-    Layout(
-        "Service",
-        "CLUSTERIP",
-        "NAME TYPE CLUSTERIP EXTERNALIP PORT(S) AGE SELECTOR",
-        r"\s(?:ClusterIP|NodePort|LoadBalancer)\s+\S+\s+\S+\s+\S+/(?:TCP|UDP|SCTP)",
-    ),
-    Layout("EndpointSlice", "ADDRESSTYPE", "NAME ADDRESSTYPE PORTS ENDPOINTS AGE"),
-    Layout("Endpoints", "ENDPOINTS", "NAME ENDPOINTS AGE"),
-    Layout("Ingress", "HOSTS ADDRESS", "NAME CLASS HOSTS ADDRESS PORTS AGE"),
-    Layout("Route", "HOST/PORT SERVICES"),
-    Layout(
-        "PersistentVolume",
-        "RECLAIMPOLICY CLAIM",
-        "NAME CAPACITY ACCESSMODES RECLAIMPOLICY STATUS CLAIM STORAGECLASS VOLUMEATTRIBUTESCLASS REASON AGE",
-        r"\sR[OW][OX]P?\s+(?:Retain|Delete|Recycle)\s+[A-Z]",
-    ),
-    Layout(
-        "PersistentVolumeClaim",
-        "STATUS VOLUME",
-        "NAME STATUS VOLUME CAPACITY ACCESSMODES STORAGECLASS VOLUMEATTRIBUTESCLASS AGE",
-        r"\s(?:Bound|Lost|Terminating)\s+\S+\s+\d\w*\s+R[OW][OX]|\sPending\s+(?:\S+\s+)?<unset>\s",
-    ),
-    Layout("StorageClass", "PROVISIONER", "NAME PROVISIONER RECLAIMPOLICY VOLUMEBINDINGMODE ALLOWVOLUMEEXPANSION AGE"),
-    Layout("VolumeAttachment", "ATTACHER", "NAME ATTACHER PV NODE ATTACHED AGE"),
-    Layout(
-        "CronJob",
-        "SCHEDULE SUSPEND",
-        "NAME SCHEDULE TIMEZONE SUSPEND ACTIVE LASTSCHEDULE AGE",
-        rf"\*\s+(?:\S+\s+){{0,3}}(?:True|False)\s+\d+\s+\S+\s+{AGE}",
-    ),
-    Layout(
-        "HorizontalPodAutoscaler",
-        "MINPODS",
-        "NAME REFERENCE TARGETS MINPODS MAXPODS REPLICAS AGE",
-        r"\s(?:Deployment|StatefulSet|Rollout)/\S+\s+(?:\S+: )?[\w<>%.]+/\d",
-    ),
-    Layout("APIService", "SERVICE AVAILABLE", "NAME SERVICE AVAILABLE AGE", rf"^v\d\w*\.\S*\s+\S+\s+{_TRUTH}\s"),
-    Layout(
-        "CertificateSigningRequest",
-        "REQUESTOR CONDITION",
-        "NAME AGE SIGNERNAME REQUESTOR REQUESTEDDURATION CONDITION",
-        rf"^\S+\s+{AGE}\s+kubernetes\.io/\S+\s+\S+\s",
-    ),
-    Layout("ResourceQuota", "REQUEST LIMIT", "NAME AGE REQUEST LIMIT"),
-    Layout("PodDisruptionBudget", "ALLOWEDDISRUPTIONS", "NAME MINAVAILABLE MAXUNAVAILABLE ALLOWEDDISRUPTIONS AGE"),
-    Layout("Lease", "HOLDER", "NAME HOLDER AGE"),
-    Layout("Namespace", "", "NAME STATUS AGE", rf"^[a-z0-9-]+\s+Active\s+{AGE}$"),
-    Layout("Certificate", "READY SECRET", "NAME READY SECRET ISSUER STATUS AGE"),
-    Layout("Application", "SYNCSTATUS HEALTHSTATUS, SYNCPOLICY HEALTH", "NAME SYNCSTATUS HEALTHSTATUS"),
-    Layout("Machine", "PHASE REGION ZONE", "NAME PHASE TYPE REGION ZONE AGE"),
-    # The Cluster API's kind has the name of OpenShift's, whose wide table has a PROVIDERID too.
-    Layout("Machine.cluster.x-k8s.io", "", asked_as="Machine", having="PROVIDERID", lacking="REGION"),
-    Layout("HelmRelease", "", "NAME AGE READY STATUS"),
-    Layout("Kustomization", "", "NAME AGE READY STATUS"),
-    Layout("Cluster.postgresql.cnpg.io", "INSTANCES PRIMARY"),
-    Layout("ExternalSecret", "STORE READY"),
-    Layout("ClusterServiceVersion", "REPLACES PHASE"),
-)
-_BY_KIND = {layout.kind: layout for layout in _LAYOUTS}
-_TELLING = [(set(keys.split()), each.kind) for each in _LAYOUTS for keys in each.telling.split(",") if keys]
-_ASKED_AS_ANOTHER = [layout for layout in _LAYOUTS if layout.asked_as]
+_TELLING = [(set(keys.split()), form.kind) for form in FORMS for keys in form.telling_headings.split(",") if keys]
 _WORKLOADS = ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")
 
 # Other words for a heading, from tools and from people who retype a table.
@@ -211,9 +95,11 @@ def kind_of_table(header: Header, command: Command) -> KindName:
     keys = set(header.keys)
     told = next((kind_named(kind) for telling, kind in _TELLING if telling <= keys), KindName())
     asked = command.kind if command.verb == "get" else KindName()
-    for layout in _ASKED_AS_ANOTHER:
-        if layout.answers(asked, keys):
-            return kind_named(layout.kind)
+    if asked.kind == "ReplicationController":
+        return KindName("ReplicaSet")
+    # The Cluster API's kind has the name of OpenShift's, whose wide table has a PROVIDERID too.
+    if asked.kind == "Machine" and "PROVIDERID" in keys and "REGION" not in keys:
+        return KindName("Machine", "cluster.x-k8s.io")
     if not told:
         return asked if _names_a_kind(command, asked) else KindName()
     if not asked:
@@ -260,14 +146,13 @@ def kind_of_row(cells: Cells) -> KindName:
 
 def kind_by_sign(line: str) -> KindName:
     """Returns the kind of a row that has neither a header nor a command above it."""
-    fitting = (layout for layout in _LAYOUTS if layout.sign and compiled(layout.sign).search(line))
-    return next((KindName(layout.kind) for layout in fitting), KindName())
+    fitting = (form for form in FORMS if form.telling_row and compiled(form.telling_row).search(line))
+    return next((KindName(form.kind) for form in fitting), KindName())
 
 
 def usual_headers(kind: KindName) -> list[Header]:
     """Returns a kind's usual header, without and with the column that `--all-namespaces` adds."""
-    layout = _BY_KIND.get(kind.kind)
-    if layout is None or not layout.usual:
+    usual = form_of(kind).header
+    if not usual:
         return []
-    headers = [Header.of(layout.usual)]
-    return [*headers, Header.of(f"NAMESPACE {layout.usual}")] if kind.is_namespaced else headers
+    return [Header.of(usual), Header.of(f"NAMESPACE {usual}")] if kind.is_namespaced else [Header.of(usual)]

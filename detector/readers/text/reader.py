@@ -19,12 +19,11 @@ from detector.readers.text import event_lists
 from detector.readers.text.cells import Header, header_in
 from detector.readers.text.cleaning import FENCE
 from detector.readers.text.commands import Command, command_in, may_be_a_command
-from detector.readers.text.described import read_description
-from detector.readers.text.described_kinds import kind_described
+from detector.readers.text.described import kind_described, read_description
 from detector.readers.text.description import FIELD, Description
 from detector.readers.text.embedded import DOCUMENT
 from detector.readers.text.layouts import with_usual_words
-from detector.readers.text.openshift import InstallerLog, state_in_summary
+from detector.readers.text.openshift_logs import InstallerLog, state_in_summary
 from detector.readers.text.table import Doubt, Table, doubts_in_words, is_worth_listing
 from detector.readers.text.values import key_of, time_of, word
 
@@ -157,7 +156,7 @@ class TextReader:
 
     def _begin_events(self, *, is_titled: bool) -> None:
         if self._description:
-            self._description.is_whole = True
+            self._description.has_events = True
         self._end_description()
         if self._events and is_titled:  # a second list, of another object
             self._end_events()

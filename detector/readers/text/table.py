@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from detector.observations import kinds
-from detector.observations.facts import Event, Pod, State, StorageClass
+from detector.observations.facts import CustomResource, Event, HorizontalPodAutoscaler, Namespace, Pod, State
 from detector.observations.masking import excerpt
 from detector.readers.file_context import FileContext
 from detector.readers.kind_names import ENDPOINTS, KindName, is_known, kind_named
@@ -14,9 +14,11 @@ from detector.readers.text import layouts
 from detector.readers.text.cells import Cells, Header
 from detector.readers.text.commands import Command
 from detector.readers.text.event_rows import event_in, event_in_cells
-from detector.readers.text.pod_rows import cells_of_bare_row, tell_incarnations
-from detector.readers.text.rows import doubt_about, state_in_row
-from detector.readers.text.values import AGE
+from detector.readers.text.forms import form_of
+from detector.readers.text.forms.custom import shows_health
+from detector.readers.text.forms.form import created_in, decoded
+from detector.readers.text.forms.pods import cells_of_bare_row
+from detector.readers.text.values import AGE, labels
 
 _UNKNOWN_KIND = KindName("Object")
 _PREFIX = re.compile(r"(?:[a-z0-9-]+\s+)?([a-z][\w.]*)/\S")
@@ -145,11 +147,9 @@ class Table:
             return None
         if kind == _UNKNOWN_KIND and "READY" not in cells:
             return None
-        state = state_in_row(kind, name, namespace, cells)
-        if state and (doubt := doubt_about(state, cells)):
+        state = _state_in_row(kind, name, namespace, cells | {"NAME": f"{name} {remark}".rstrip()})
+        if state and (doubt := _doubt_about(state, cells)):
             self.doubts.append(Doubt(kind.kind, name, doubt))
-        if isinstance(state, StorageClass):
-            state.default = remark == "(default)"
         return state
 
     def _is_a_kind(self, prefix: str, kind: KindName) -> bool:
@@ -157,7 +157,7 @@ class Table:
         return "." in prefix or is_known(prefix) or (not kind and self._command.verb == "get")
 
     def end(self, context: FileContext) -> None:
-        tell_incarnations([state for state in self._states if isinstance(state, Pod)])
+        _tell_incarnations([state for state in self._states if isinstance(state, Pod)])
         for state in self._states:
             context.add(state, Detail.ROW)
         if self._missed:
@@ -177,6 +177,47 @@ class Table:
         if not self._kind:
             return f"did not understand {table}"
         return f"did not understand {table}: no column tells the health of a {self._kind.kind}"
+
+
+def _state_in_row(kind: KindName, name: str, namespace: str, cells: Cells) -> State | None:
+    """Returns the object in a row, or None if the row lacks what the rules read of its kind."""
+    form = form_of(kind)
+    metadata = {
+        "metadata.creationTimestamp": created_in(cells),
+        "metadata.labels": labels(cells.get("LABELS", "")) or None,
+    }
+    fields = metadata | form.plain_fields(cells) | form.row(cells)
+    if any(fields.get(path) is None for path in form.needs):
+        return None
+    return decoded(kind, name, namespace, fields)
+
+
+def _doubt_about(state: State, cells: Cells) -> str:
+    """Returns why a row leaves open whether its object is well, or nothing if it does not."""
+    if cells.get("STATUS") == "Terminating" and not isinstance(state, Pod | Namespace):
+        return "shows Terminating, but not since when"
+    if isinstance(state, CustomResource) and not shows_health(cells):
+        return "shows nothing of its health"
+    if isinstance(state, HorizontalPodAutoscaler) and "<unknown>" in cells.get("TARGETS", ""):
+        return "" if state.conditions else "shows a metric missing, but not why"
+    return ""
+
+
+def _tell_incarnations(pods: list[Pod]) -> None:
+    """Gives different UIDs to successive pods of one name.
+
+    A watch prints a pod again at each change. When it stops terminating, it is a new pod of the same name.
+    """
+    sightings: dict[tuple[str, str], list[Pod]] = {}
+    for pod in pods:
+        sightings.setdefault((pod.namespace, pod.name), []).append(pod)
+    for seen in sightings.values():
+        if len(seen) == 1:
+            continue
+        life = 0
+        for before, pod in zip([seen[0], *seen], seen, strict=False):
+            life += before.terminating and not pod.terminating
+            pod.uid = f"life-{life}"
 
 
 def is_worth_listing(kind: KindName) -> bool:

@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterable
 from email.utils import parsedate_to_datetime
 
-from detector.observations.facts import Requirement
 from detector.observations.kubernetes.lenient import moment_of
-from detector.readers.snapshot.ages import ago
+from detector.readers.snapshot.ages import ago, stamp
 
 DATE = (
     r"(?:[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d [+-]\d{4}"
@@ -16,6 +15,8 @@ DATE = (
 )
 AGE = rf"(?:(?:\d{{1,6}}[ydhms]){{1,3}}|<unknown>|<invalid>|{DATE})"
 NAME = r"[\w<*][\w.:<>*-]{0,252}"  # people mask parts of names
+STATUSES = ("True", "False", "Unknown")  # of a condition
+TRUTH = "(?:True|False|Unknown)"
 PLACEHOLDERS = frozenset({"<none>", "<unset>", "<nil>", "<unknown>", "n/a", "N/A", "-"})
 
 _SECONDS = {"y": 365 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -31,6 +32,7 @@ _NOT_IN_A_KEY = str.maketrans("", "", " -_↑↓")
 compiled = functools.cache(re.compile)
 
 
+@functools.lru_cache(1024)
 def key_of(heading: str) -> str:
     """Returns one spelling for a table's `ACCESS MODES` and a description's `Access Modes`."""
     return heading.translate(_NOT_IN_A_KEY).upper()
@@ -51,6 +53,11 @@ def time_of(text: str | None) -> float | None:
         with contextlib.suppress(ValueError, OverflowError):
             return moment_of(parsedate_to_datetime(text))
     return moment_of(text) if text[:1].isdigit() else None
+
+
+def timestamp(text: str | None) -> str | None:
+    """Returns a date or an age as JSON has a time."""
+    return stamp(time_of(text))
 
 
 def number(text: str | None) -> int | None:
@@ -78,9 +85,14 @@ def labels(text: str) -> dict[str, str]:
     return pairs(re.split(r"[,\s]+", text))
 
 
-def selector(text: str) -> tuple[Requirement, ...] | None:
+def selector(text: str) -> dict[str, object] | None:
     """Parses a selector, or returns None if it has terms other than equality, which few workloads use."""
     terms = word(text).split(",")
     if " " in text.strip() or not all(re.fullmatch(r"[\w./-]+=[\w.-]*", term) for term in terms):
         return None
-    return tuple(Requirement(key, "In", (value,)) for key, value in pairs(terms).items())
+    return {"matchLabels": pairs(terms)}
+
+
+def namespace_and_name(text: str) -> dict[str, str] | None:
+    namespace, slash, name = word(text).partition("/")
+    return {"namespace": namespace, "name": name} if slash else None

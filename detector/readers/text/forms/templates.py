@@ -1,17 +1,9 @@
-"""The containers and volumes that `describe` shows of a pod or a template.
-
-They are put back into the form of a pod's spec and given to the watcher's own decoder. So a paste gives away no more
-than a cluster does: of a variable's value, only a digest and any host and port.
-"""
+"""The containers and volumes that `describe` shows of a pod or a template."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import structs
-
-from detector.observations.decoding import template_of
-from detector.observations.facts import Object, PodTemplate
 from detector.readers.text.description import FIELD, Description
 from detector.readers.text.values import word
 
@@ -49,29 +41,24 @@ def containers_in(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
         yield name, own
 
 
-def template_described(description: Description, of: Object) -> PodTemplate | None:
-    """Returns the template in the description of a pod, or in the `Pod Template` of a workload's."""
+def template_in(description: Description) -> dict[str, Any] | None:
+    """Returns the `Pod Template` of a workload's description, or None if it was cut off before the first image."""
+    template = description.part("Pod Template")
+    spec = spec_in(template)
+    return {"metadata": {"labels": template.pairs("Labels")}, "spec": spec} if spec["containers"] else None
+
+
+def spec_in(description: Description) -> dict[str, Any]:
     sections = description.sections
-    spec = {
+    containers = [_container(*each) for each in containers_in(sections.get("Containers", []))]
+    return {
         "initContainers": [_container(*each) for each in containers_in(sections.get("Init Containers", []))],
-        "containers": [_container(*each) for each in containers_in(sections.get("Containers", []))],
+        "containers": containers if any("image" in container for container in containers) else None,
         "volumes": list(_volumes(sections.get("Volumes", []))),
         "nodeSelector": description.pairs("Node-Selectors"),
         "serviceAccountName": description.get("Service Account"),
-        "priorityClassName": description.get("Priority Class Name"),
+        "priorityClassName": description.get("Priority Class Name", "PriorityClassName"),
     }
-    if not any("image" in container for container in spec["containers"]):
-        return None
-    template = template_of(spec, _workload_of(of))
-    return template if of.kind == "Pod" else structs.replace(template, labels=description.pairs("Labels"))
-
-
-def _workload_of(state: Object) -> str:
-    """Returns the salt of digests, which a Deployment shares with its ReplicaSets and their pods."""
-    name = state.owner.name if state.owner else state.name
-    if template_hash := (state.labels or {}).get("pod-template-hash"):
-        name = name.removesuffix(f"-{template_hash}")
-    return f"{state.namespace}/{name}"
 
 
 def _container(name: str, lines: list[str]) -> dict[str, Any]:

@@ -1,13 +1,11 @@
-"""One row of a custom resource's table. Its columns are its author's choice, but most choose the same few."""
+"""The tables of custom resources. Their columns are their author's choice, but most choose the same few."""
 
 import re
 from typing import Any
 
-from detector.observations.decoding import fact_of
-from detector.observations.facts import CustomResource
-from detector.readers.kind_names import KindName
 from detector.readers.text.cells import Cells
-from detector.readers.text.values import PLACEHOLDERS, number
+from detector.readers.text.forms.form import Fields, Form, condition
+from detector.readers.text.values import PLACEHOLDERS, STATUSES, number
 
 _CONDITIONS = {
     type.upper(): type
@@ -21,19 +19,14 @@ _HEALTH = ("HEALTHSTATUS", "HEALTH")
 _TELLING = frozenset({*_CONDITIONS, *_HEALTH, "PHASE", "STATE", "STATUS", "READYTOUSE"})
 
 
-def custom_resource_in(kind: KindName, cells: Cells) -> CustomResource | None:
-    """Returns the custom resource in a row, or None if no column tells of its health.
-
-    The cells are put back where they most likely came from, and evaluated as the object would be.
-    """
+def _row(cells: Cells) -> Fields:
+    """Puts a row's cells back where they most likely came from, if any column tells of health."""
     if _TELLING.isdisjoint(cells):
-        return None
+        return {}
     shown = {key: cell for key, cell in cells.items() if cell and cell not in PLACEHOLDERS}
     spec, status = _counts(shown)
     spec["suspend"] = any(shown.get(key, "").lower() == "true" for key in _PAUSED)
-    status |= _status(shown)
-    resource = fact_of(kind.kind, {"metadata": {}, "spec": spec, "status": status}, kind.group)
-    return resource if isinstance(resource, CustomResource) else None
+    return {"spec": spec, "status": status | _status(shown)}
 
 
 def shows_health(cells: Cells) -> bool:
@@ -49,7 +42,7 @@ def _status(shown: Cells) -> dict[str, Any]:
     if "READYTOUSE" in shown:
         shown = shown | {"READY": shown["READYTOUSE"]}
     truths = {_CONDITIONS[key]: cell.capitalize() for key, cell in shown.items() if key in _CONDITIONS}
-    truths = {type: truth for type, truth in truths.items() if truth in ("True", "False", "Unknown")}
+    truths = {type: truth for type, truth in truths.items() if truth in STATUSES}
     status: dict[str, Any] = {key.lower(): shown[key] for key in ("PHASE", "STATE") if key in shown}
     # Beside a condition, STATUS is its reason or its message. Alone, it is a phase.
     said = shown.get("STATUS", "")
@@ -60,9 +53,7 @@ def _status(shown: Cells) -> dict[str, Any]:
     else:
         reason = reason or said
     status |= {"printableStatus": said, "message": message}
-    status["conditions"] = [
-        {"type": type, "status": truth, "reason": reason, "message": message} for type, truth in truths.items()
-    ]
+    status["conditions"] = [condition(type, truth, message, reason=reason) for type, truth in truths.items()]
     for key in _HEALTH:
         if key in shown:
             status["health"] = {"status": shown[key], "message": message}
@@ -79,8 +70,19 @@ def _counts(shown: Cells) -> tuple[dict[str, Any], dict[str, Any]]:
     if replicas is None or not re.fullmatch(r"\d* ?", ready) or not (ready or shown.get("UPTODATE")):
         return {}, {}
     serving = number(ready) or 0
-    return {"replicas": replicas, "instances": replicas}, {
-        "replicas": replicas,
-        "readyReplicas": serving,
-        "readyInstances": serving,
-    }
+    status = {"replicas": replicas, "readyReplicas": serving, "readyInstances": serving}
+    return {"replicas": replicas, "instances": replicas}, status
+
+
+ANY = Form("", row=_row, needs=("status",))
+# Popular kinds, whose tables are known without their command or their header. They are read as any other is.
+FORMS = (
+    Form("Certificate", "NAME READY SECRET ISSUER STATUS AGE", telling_headings="READY SECRET"),
+    Form("Application", "NAME SYNCSTATUS HEALTHSTATUS", telling_headings="SYNCSTATUS HEALTHSTATUS, SYNCPOLICY HEALTH"),
+    Form("Machine", "NAME PHASE TYPE REGION ZONE AGE", telling_headings="PHASE REGION ZONE"),
+    Form("HelmRelease", "NAME AGE READY STATUS"),
+    Form("Kustomization", "NAME AGE READY STATUS"),
+    Form("Cluster.postgresql.cnpg.io", telling_headings="INSTANCES PRIMARY"),
+    Form("ExternalSecret", telling_headings="STORE READY"),
+    Form("ClusterServiceVersion", telling_headings="REPLACES PHASE"),
+)
