@@ -50,7 +50,7 @@ class _Wave(NamedTuple):
 
 def shared_by_nodes(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
     """Returns the root that a failing node has in common with others. That of a wave is the same for all its nodes."""
-    if alert.is_excused:
+    if _is_meant_to_be_away(alert):
         return None
     node = index.cluster.state(alert.subject, Node)
     way = _way_of(index.failure_mode(alert), node)
@@ -92,6 +92,10 @@ def _group_of(node: Node, trait: Trait, began: float) -> Diagnosis:
 # Which nodes fail, and when.
 
 
+def _is_meant_to_be_away(alert: AlertState) -> bool:
+    return alert.hint or alert.is_excused
+
+
 def _way_of(mode: Mode, node: Node | None) -> _Way:
     if node and mode is Mode.NODE_IMPAIRED:
         return _Way(mode, tuple(fault.type for fault in node_conditions.faults(node)[:1]))
@@ -100,7 +104,9 @@ def _way_of(mode: Mode, node: Node | None) -> _Way:
 
 def _failures(index: AlertIndex, mode: Mode) -> list[_Failure]:
     """Returns the nodes that fail, the earliest first. One that is meant to be away does not count."""
-    onsets = sorted((alert.began, alert.subject) for alert in index.alerts_with(mode) if not alert.is_excused)
+    onsets = sorted(
+        (alert.began, alert.subject) for alert in index.alerts_with(mode) if not _is_meant_to_be_away(alert)
+    )
     failures: dict[Key, _Failure] = {}
     for began, key in onsets:
         if key not in failures and key.startswith("Node/"):

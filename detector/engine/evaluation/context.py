@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, subject_of
 from detector.engine.evaluation.policy import Limits, Policy
-from detector.engine.model import planned_maintenance
+from detector.engine.model import maintenance_harm, planned_maintenance
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.object_state import ObjectState, Signal
 from detector.engine.output import Subject
@@ -143,6 +143,15 @@ class RuleContext:
         return max(excuses.values(), default=0.0)
 
     def _is_too_much_at_once(self, leaving: list[str]) -> bool:
-        if self.shared(planned_maintenance.most_nodes_are_leaving):
+        if self.too_many_nodes_are_leaving():
             return True
-        return any(self.shared(planned_maintenance.takes_a_whole_service, node) for node in sorted(leaving))
+        return any(self.shared(maintenance_harm.takes_a_whole_service, node) for node in sorted(leaving))
+
+    def too_many_nodes_are_leaving(self) -> bool:
+        """Whether the nodes that leave on purpose are an outage all the same.
+
+        All who ask do so again at the same moments. If they read the nodes, each node's change would run them all.
+        """
+        self.again((self.now // _ASK_AGAIN + 1) * _ASK_AGAIN)
+        with self.cluster.tracker.recording():
+            return self.shared(maintenance_harm.too_many_are_leaving)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from detector.engine.base import words
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, kind_of, name_of, node_key
-from detector.engine.model import planned_maintenance
+from detector.engine.model import occupancy, planned_maintenance
 from detector.engine.model.cluster import Cluster
 from detector.observations.facts import Node
 
@@ -53,6 +53,8 @@ def _absence(cluster: Cluster, name: str) -> str:
         return f"Node {name} is cordoned"
     if planned_maintenance.is_leaving(cluster, node):
         return f"Node {name} is being removed or shut down"
+    if planned_maintenance.is_absent(cluster, name) and occupancy.is_empty(cluster, name):
+        return f"Node {name} was emptied before it stopped"
     if planned_maintenance.is_spot(node):
         return f"Node {name} is a spot node"
     return f"Node {name} has just returned from maintenance"

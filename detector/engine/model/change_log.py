@@ -77,7 +77,7 @@ class ChangeRow(Struct, gc=False, omit_defaults=True):
     created: float | None = None  # as the object itself says
     owner: Key = ""  # of the object, which a deletion takes with it
     labels: dict[str, str] = {}  # of a deleted workload's pods, by which a Service had selected them
-    planned: bool = False  # a deleted node had been cordoned, tainted for removal, or was a spot node
+    planned: bool = False  # a deleted node had been cordoned, tainted for removal or emptied, or was a spot node
     aspect: str = ""  # the field as the kind's row calls it: "image", "key", "label"
     part: str = ""  # which one of those: a variable's name, a label's key
     digests: tuple[int | None, int | None] = (None, None)  # of the old and the new value

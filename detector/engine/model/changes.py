@@ -5,7 +5,7 @@ from itertools import pairwise
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.keys import Key, namespace_key
-from detector.engine.model import audiences, differences, fields, planned_maintenance, versions
+from detector.engine.model import audiences, differences, fields, occupancy, planned_maintenance, versions
 from detector.engine.model.change_log import CONTROL_PLANE, KEPT_FOR, ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.differences import Difference
@@ -192,7 +192,9 @@ def _last_write(state: State) -> Write | None:
 
 
 def _was_meant_to_go(cluster: Cluster, node: Node) -> bool:
-    return planned_maintenance.is_leaving(cluster, node) or planned_maintenance.is_spot(node)
+    if planned_maintenance.is_leaving(cluster, node) or planned_maintenance.is_spot(node):
+        return True
+    return occupancy.was_emptied(cluster, node) or planned_maintenance.is_retired(cluster, node)
 
 
 def _writer(before: State, after: State, difference: Difference, now: float) -> str:

@@ -110,12 +110,12 @@ def _labels(state: Object) -> dict[str, Value]:
 def _taints(node: Node) -> dict[str, Value]:
     """Returns the taints by key and effect alone, since a record of an earlier release has no value."""
     effects: dict[str, list[str]] = {}
-    for taint in filter(_is_chosen, node.taints):
+    for taint in filter(keeps_pods_away, node.taints):
         effects.setdefault(f"{TAINT} {taint.key}", []).append(taint.effect)
     return {name: Value(joined(sorted(each))) for name, each in effects.items()}
 
 
-def _is_chosen(taint: Taint) -> bool:
+def keeps_pods_away(taint: Taint) -> bool:
     """Returns whether someone set the taint to keep pods away. A preference keeps none away."""
     if taint.effect == "PreferNoSchedule":
         return False

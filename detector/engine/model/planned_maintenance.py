@@ -2,12 +2,12 @@
 
 import math
 
-from detector.config.values import MINUTE
+from detector.config.values import HOUR, MINUTE
 from detector.engine.base.keys import node_key
+from detector.engine.model import occupancy
 from detector.engine.model.cluster import Cluster
-from detector.engine.model.relations import NODE
 from detector.engine.model.signal_names import Mark, SignalName
-from detector.observations.facts import ClusterVersion, EndpointSlice, Node, Pod, Taint
+from detector.observations.facts import ClusterVersion, Node, Taint
 
 # How long a node's planned absence excuses the trouble that it causes.
 PLANNED = 15 * MINUTE  # a drain and a reboot, of bare metal too
@@ -15,13 +15,17 @@ PLANNED_IN_UPDATE = 30 * MINUTE  # OpenShift also writes a new operating system
 SPOT = 5 * MINUTE  # the cloud's controller removes a reclaimed node within this time
 RETURN = 3 * MINUTE  # for pods to start again once their node is back
 
+_TO_DRAIN = HOUR  # from a tool's taint until it has emptied and stopped the node; an older taint is for something else
+_TO_STOP = 5 * MINUTE  # from the last pod's end until a machine that is switched off for that is missed
+
 CORDON_TAINT = "node.kubernetes.io/unschedulable"
+_SWITCHED_OFF_TAINT = "node.cloudprovider.kubernetes.io/shutdown"
 # Whoever sets one of these goes on to evict the node's pods, with or without a cordon.
 _DRAIN_TAINTS = ("karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler")
 _LEAVING_TAINTS = (
     *_DRAIN_TAINTS,
     CORDON_TAINT,
-    "node.cloudprovider.kubernetes.io/shutdown",
+    _SWITCHED_OFF_TAINT,
     "cloud.google.com/impending-node-termination",
 )
 _SPOT_LABELS = {
@@ -90,7 +94,7 @@ def quiet_until(cluster: Cluster, node_name: str, since: float) -> float:
         is_cordoned = known.last(SignalName.CORDONED) > known.last(SignalName.UNCORDONED)
         return since + PLANNED if is_cordoned else 0.0
     allowance = PLANNED_IN_UPDATE if node.updating or is_upgrading(cluster) else PLANNED
-    if is_leaving(cluster, node):
+    if is_leaving(cluster, node) or _stopped_once_empty(cluster, node) or is_retired(cluster, node):
         return since + allowance
     if (returned := known.last(SignalName.RETURNED)) >= since:
         return min(since + allowance, returned + RETURN)
@@ -100,33 +104,36 @@ def quiet_until(cluster: Cluster, node_name: str, since: float) -> float:
     return since + allowance if was_deleted_while_well else 0.0
 
 
-def _is_going(cluster: Cluster, node: Node) -> bool:
-    """Returns whether the node is going away, by someone's plan or by the cloud's."""
-    return is_leaving(cluster, node) or (is_spot(node) and _is_not_ready(node))
+def is_retired(cluster: Cluster, node: Node) -> bool:
+    """Returns whether the node was marked for removal and emptied, and has stopped.
 
-
-def most_nodes_are_leaving(cluster: Cluster) -> bool:
-    """Returns whether over half of the nodes are going away. However well it is meant, that is an outage."""
-    if not cluster.can_see(Node):
+    Some platforms keep such a Node, to start its machine again when it is needed. One that was only cordoned is
+    expected back.
+    """
+    if not _is_not_ready(node) or node.updating or cluster.is_control_plane(node.name):
         return False
-    nodes = cluster.all(Node)
-    leaving = sum(_is_going(cluster, node) for node in nodes)
-    return leaving > 1 and 2 * leaving > len(nodes)
+    return _is_marked_for_removal(cluster, node) and occupancy.is_empty(cluster, node.name)
 
 
-def takes_a_whole_service(cluster: Cluster, node_name: str) -> bool:
-    """Returns whether a Service has endpoints on this node, and none on a node that stays."""
+def _is_marked_for_removal(cluster: Cluster, node: Node) -> bool:
+    if drain_taints(cluster, node):
+        return True
+    if node.cordoned and any(taint.key == _SWITCHED_OFF_TAINT for taint in node.taints):
+        return True
+    return _stopped_soon_after(cluster, node, Mark.FENCED, _TO_DRAIN)
 
-    def stays(name: str) -> bool:
-        node = cluster.state(node_key(name), Node)
-        return node is None or not _is_going(cluster, node)
 
-    nodes_by_service: dict[tuple[str, str], set[str]] = {}
-    for namespace in {pod.namespace for pod in cluster.sources(Pod, NODE, node_key(node_name))}:
-        for each in cluster.all(EndpointSlice, namespace):
-            nodes = nodes_by_service.setdefault((namespace, each.service), set())
-            nodes.update(endpoint.node for endpoint in each.endpoints)
-    return any(node_name in nodes and not any(map(stays, sorted(nodes))) for nodes in nodes_by_service.values())
+def _stopped_once_empty(cluster: Cluster, node: Node) -> bool:
+    """Returns whether the node stopped right after its last pod left, as one does that is made for a single pod."""
+    return _stopped_soon_after(cluster, node, Mark.EMPTIED, _TO_STOP) and occupancy.is_empty(cluster, node.name)
+
+
+def _stopped_soon_after(cluster: Cluster, node: Node, mark: Mark, within: float) -> bool:
+    known = cluster.get(node_key(node.name))
+    if known is None or not _is_not_ready(node):
+        return False
+    marked, stopped = known.mark(mark), known.mark(Mark.JOINED)  # that is renewed whenever it loses Ready
+    return marked is not None and stopped is not None and stopped - within <= marked <= stopped
 
 
 def is_upgrading(cluster: Cluster) -> bool:

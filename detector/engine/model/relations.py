@@ -13,6 +13,7 @@ CLAIM = Relation("claim", (Pod,), targets.claims)
 VOLUME = Relation("volume", (facts.PersistentVolumeClaim, facts.VolumeAttachment), targets.volume)
 STORAGE_CLASS = Relation("class", (facts.PersistentVolumeClaim,), targets.storage_class)
 SLICE = Relation("slice", (facts.EndpointSlice,), targets.service_of_slice)
+ENDPOINT_NODE = Relation("endpoint-node", (facts.EndpointSlice,), targets.nodes_of_endpoints)
 BACKEND = Relation("backend", (facts.Ingress, facts.Route, facts.CustomResource), targets.backends)
 SERVED_BY = Relation("served-by", (facts.WebhookConfiguration, facts.APIService), targets.serving)
 SCALES = Relation("scales", (facts.HorizontalPodAutoscaler,), targets.scaled)
@@ -34,6 +35,7 @@ RELATIONS = (
     VOLUME,
     STORAGE_CLASS,
     SLICE,
+    ENDPOINT_NODE,
     BACKEND,
     SERVED_BY,
     SCALES,
@@ -52,11 +54,16 @@ def _is_not_ready(node: Node) -> bool:
     return bool(node.conditions) and not node.when("Ready")
 
 
+def _is_unplaced(pod: Pod) -> bool:
+    return not pod.node
+
+
 def _is_unplaced_with_claims(pod: Pod) -> bool:
     return bool(pod.claims) and not pod.node
 
 
 NOT_READY_NODES = Subset("not-ready", Node, _is_not_ready)
+UNPLACED = Subset("unplaced", Pod, _is_unplaced)
 UNPLACED_WITH_CLAIMS = Subset("unplaced-with-claims", Pod, _is_unplaced_with_claims)
 
-SUBSETS = (NOT_READY_NODES, UNPLACED_WITH_CLAIMS)
+SUBSETS = (NOT_READY_NODES, UNPLACED, UNPLACED_WITH_CLAIMS)

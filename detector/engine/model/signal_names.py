@@ -118,6 +118,9 @@ class Mark(StrEnum):
     CORDONED = "cordoned"
     DRAINING = "draining"  # an autoscaler has marked a node for removal, or it is being deleted
     SHUT_DOWN = "shut-down"  # its kubelet announced that, and it has not been Ready since
+    EMPTIED = "emptied"  # the last pod that was not one of a node's own agents began to leave it
+    FENCED = "fenced"  # a running node was given a taint that keeps pods away
+    WOKEN = "woken"  # a retired node is wanted again, and has not been Ready since
     JOINED = "joined"  # a node has been Ready, so it is no longer new
 
 

@@ -36,6 +36,10 @@ def service_of_slice(endpoints: facts.EndpointSlice) -> list[Key]:
     return [key_of("Service", endpoints.namespace, endpoints.service)] if endpoints.service else []
 
 
+def nodes_of_endpoints(endpoints: facts.EndpointSlice) -> list[Key]:
+    return [node_key(name) for name in sorted({endpoint.node for endpoint in endpoints.endpoints}) if name]
+
+
 def backends(sender: facts.Ingress | facts.Route | facts.CustomResource) -> list[Key]:
     return [key_of("Service", backend.namespace or sender.namespace, backend.service) for backend in sender.backends]
 

@@ -229,6 +229,7 @@ def test_planned_churn_buys_no_quiet_once_most_nodes_are_leaving(leaving, alerts
     lab.node("node-c")
     lab.node("node-d")
     for letter in "abcd"[:leaving]:
+        lab.pod(f"web-{letter}", node=f"node-{letter}")
         lab.node(f"node-{letter}", cordoned=True, ready=False)
     lab.wait(2 * MINUTE)
     assert len(lab.firing("NodeNotReady")) == alerts

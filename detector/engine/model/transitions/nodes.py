@@ -1,6 +1,6 @@
 """A node's comings and goings, planned or not."""
 
-from detector.engine.model import planned_maintenance
+from detector.engine.model import fields, planned_maintenance
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.model.transitions import openshift
 from detector.engine.model.transitions.update import Update
@@ -23,6 +23,7 @@ def note(update: Update, before: Node | None, node: Node) -> None:
     if before is None:
         return
 
+    _note_fence(update, before, node)
     is_leaving = planned_maintenance.is_leaving(cluster, node)
     if "Ready" in flipped and not node.when("Ready"):
         known.set_mark(Mark.JOINED, now)
@@ -54,3 +55,12 @@ def _note_removal(update: Update, before: Node | None, node: Node) -> None:
     elif known.mark(Mark.DRAINING) is None:
         earlier = [node.deleting, *(taint.added for taint in taints)] if before is None else []
         known.set_mark(Mark.DRAINING, min([known.seen, *filter(None, earlier)]))
+
+
+def _note_fence(update: Update, before: Node, node: Node) -> None:
+    """Notes a new taint on a running node, which is how tools of any make begin to take one away."""
+    old, new = ({taint.key for taint in each.taints if fields.keeps_pods_away(taint)} for each in (before, node))
+    if new - old and node.when("Ready"):
+        update.known.set_mark(Mark.FENCED, update.known.seen)
+    elif old - new:
+        update.known.set_mark(Mark.FENCED, None)

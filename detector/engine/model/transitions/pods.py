@@ -2,7 +2,7 @@
 
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base.keys import node_key
-from detector.engine.model import planned_maintenance, pod_losses
+from detector.engine.model import occupancy, planned_maintenance, pod_losses
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.model.transitions.update import Update
 from detector.observations.facts import Condition, Pod
@@ -27,6 +27,9 @@ def note(update: Update, before: Pod | None, pod: Pod) -> None:
     if is_ending and not was_ending and pod.node:
         if planned_maintenance.is_absent_or_leaving(update.cluster, pod.node):
             _note_displacement(update, pod.node, update.known.seen)
+    was_at_work = before is not None and not (was_ending or before.has_ended)
+    if was_at_work and (is_ending or pod.has_ended):
+        occupancy.note_pod_leaving(update.cluster, pod)
     pod_losses.note_state(update.cluster, update.key, update.known, before is not None, update.changed)
 
 

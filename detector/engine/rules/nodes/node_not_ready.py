@@ -24,20 +24,50 @@ _REPORT_STANDS = HOUR  # the event is written once; after its time to live, the 
     failure_mode=FailureMode.NODE_DOWN,
     fires="a node is not Ready for {after}; a new node gets 20m to join",
     quiet="planned churn",
+    hint="a node was marked for removal and emptied, and has stopped",
     after=MINUTE,
     stock={"kubernetes": "KubeNodeNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:
     loss = evidence(context, Node, _in_state, _in_events)
     if loss is None:
+        if context.object.mark(Mark.WOKEN) is not None:
+            context.remember(Mark.WOKEN, None)
         return None
-    # Once it is known to be one of many, each further node need not have it evaluated again.
-    was_one_of_many = context.previous is not None and context.previous.critical and context.was_ready_to_fire
+    if _is_out_of_use(context, loss.since):
+        return Finding("is not ready", loss.since, reason="it was marked for removal, and has no work", hint=True)
+    if (woken := _woken(context)) is not None:
+        loss = loss._replace(since=woken, not_before=woken + planned_maintenance.PLANNED)
     return loss.finding(
         "is not ready",
         excused_until=context.excused_until(loss.since, [context.subject.name]),
-        critical=was_one_of_many or _failed_together(context, loss.since),
+        critical=_is_one_of_many(context, loss.since),
     )
+
+
+def _is_retired(context: RuleContext) -> bool:
+    return isinstance(context.state, Node) and planned_maintenance.is_retired(context.cluster, context.state)
+
+
+def _was_out_of_use(context: RuleContext) -> bool:
+    return context.previous is not None and context.previous.hint
+
+
+def _is_out_of_use(context: RuleContext, since: float | None) -> bool:
+    """Whether the node is retired, and the cluster can do without it. A much later outage is not of its making."""
+    if not _is_retired(context):
+        return False
+    if _was_out_of_use(context) and context.now >= (since or 0.0) + planned_maintenance.PLANNED:
+        return True
+    return not context.too_many_nodes_are_leaving()
+
+
+def _woken(context: RuleContext) -> float | None:
+    """Returns when a retired node was wanted again. Its machine has yet to boot, however long it has been down."""
+    if _was_out_of_use(context) and not _is_retired(context):
+        context.remember(Mark.WOKEN, context.now)
+        return context.now
+    return context.object.mark(Mark.WOKEN)
 
 
 def _in_events(context: RuleContext) -> Evidence | None:
@@ -65,29 +95,36 @@ def _joining_until(context: RuleContext, node: Node, since: float | None) -> flo
     return 0.0 if has_been_ready else node.created + _JOINING
 
 
-def _failed_together(context: RuleContext, since: float | None) -> bool:
-    # In a large outage the latest few settle it for a node that has just failed, without a look at the others' plans.
-    return any(_many_are_near(context.shared(_unplanned_failures, most), since) for most in (_MANY, None))
+def _is_one_of_many(context: RuleContext, since: float | None) -> bool:
+    """Whether the node failed at about the same time as others, none of which is meant to be away."""
+    cluster = context.cluster
+    if context.previous is not None and context.previous.critical and context.was_ready_to_fire:
+        return True
+    if planned_maintenance.quiet_until(cluster, context.subject.name, context.now):
+        return False
+    # The first few that are found settle it. As a reader of them all, it would run again for each node that follows.
+    with cluster.tracker.recording():
+        has_company = len(list(islice(_unplanned_failures(cluster, since), _MANY))) == _MANY
+    if has_company:
+        context.again((since or 0.0) + context.limits.after)
+    else:
+        cluster.tracker.note_size(len(cluster.subset(NOT_READY_NODES)))
+    return has_company
 
 
-def _many_are_near(failures: list[float | None], since: float | None) -> bool:
-    near = (failed for failed in failures if since is None or failed is None or abs(failed - since) <= _AT_ONCE)
-    return len(list(islice(near, _MANY))) == _MANY
-
-
-def _unplanned_failures(cluster: Cluster, most: int | None) -> list[float | None]:
-    """Returns when nodes failed that are not meant to be away, the latest first."""
-    failures = sorted(_failures(cluster), key=lambda each: (-(each[0] or 0.0), each[1]))
-    unplanned = (since for since, name in failures if not planned_maintenance.quiet_until(cluster, name, cluster.now))
-    return list(islice(unplanned, most))
-
-
-def _failures(cluster: Cluster) -> Iterator[tuple[float | None, str]]:
-    """Yields the time and the name of each node that is not ready, and is not new."""
+def _unplanned_failures(cluster: Cluster, near: float | None) -> Iterator[Node]:
+    """Yields the nodes that failed near that time, and are neither new nor meant to be away."""
     for key in cluster.subset(NOT_READY_NODES):
         node = cluster.state(key, Node)
-        ready = node.condition("Ready") if node else None
-        if node is None or ready is None:
-            continue
-        if ready.since is None or ready.since >= (node.created or 0) + _FIRST_STATUS:
-            yield ready.since, node.name
+        if node is not None and _failed_near(node, near):
+            if not planned_maintenance.quiet_until(cluster, node.name, cluster.now):
+                yield node
+
+
+def _failed_near(node: Node, time: float | None) -> bool:
+    ready = node.condition("Ready")
+    if ready is None or ready.since is None:
+        return ready is not None
+    if ready.since < (node.created or 0.0) + _FIRST_STATUS:
+        return False
+    return time is None or abs(ready.since - time) <= _AT_ONCE

@@ -1,7 +1,7 @@
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.findings import NOTICE, Finding
+from detector.engine.base.findings import Finding
 from detector.engine.base.keys import kind_of, name_of
 from detector.engine.evaluation.rule import CLUSTER, RuleContext, rule
 from detector.engine.model.change_log import CONTROL_PLANE, ChangeRow, ChangeType
@@ -21,9 +21,10 @@ _SHOW = words.kubectl("get", "nodes", "-o", "wide")
     CLUSTER,
     name="NodesRemoved",
     failure_mode=FailureMode.REMOVED,
-    fires="a third of the nodes, and at least {count}, are deleted within {window} with no cordon or removal taint "
-    "first; or a control-plane node is gone for 30m and not replaced",
-    quiet="an autoscaler's scale-down; spot nodes",
+    fires="a third of the nodes, and at least {count}, are deleted within {window}, neither drained nor replaced; "
+    "or a control-plane node is gone for 30m and not replaced",
+    quiet="nodes that were cordoned, tainted for removal or emptied first, as one that is made for a single pod is; "
+    "a rolling replacement; spot nodes",
     severity="critical",
     count=3,
     window=10 * MINUTE,
@@ -45,7 +46,9 @@ def _many(context: RuleContext, deletions: list[ChangeRow]) -> Finding | None:
         return None
     burst = _fullest_window(unplanned, window)
     total = _nodes_at(cluster, burst[0].time, recent)
-    if len(burst) < context.limits.count or len(burst) < _SHARE * total:
+    lost = len(burst) - _replacements(cluster, burst[0].time - window, recent)
+    is_known = context.previous is not None and context.previous.since == burst[0].time
+    if lost < (1 if is_known else max(context.limits.count, _SHARE * total)):
         return None
     names = words.listed(name_of(row.key) for row in burst)
     return Finding(
@@ -53,9 +56,17 @@ def _many(context: RuleContext, deletions: list[ChangeRow]) -> Finding | None:
         burst[0].time,
         reason=f"nothing drained {names} first",
         next_step=_SHOW,
-        until=burst[0].time + (_WHILE_SHORT if len(cluster.all(Node)) < total else NOTICE),
+        until=burst[0].time + _WHILE_SHORT,
         objects=tuple(row.key for row in burst),
     )
+
+
+def _replacements(cluster: Cluster, since: float, deletions: list[ChangeRow]) -> int:
+    """Counts the nodes that have joined since then, less those that stand in for a node that was meant to go."""
+    deleted = {name_of(row.key) for row in deletions}
+    joined = [node for node in cluster.all(Node) if (node.created or 0.0) >= since and node.name not in deleted]
+    meant = [row for row in deletions if row.planned and row.time >= since > (row.created or 0.0)]
+    return max(0, len(joined) - len(meant))
 
 
 def _fullest_window(rows: list[ChangeRow], window: float) -> list[ChangeRow]:
