@@ -20,13 +20,14 @@ from detector.engine.learners.dispatch import Learners
 from detector.engine.model.change_log import in_order
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.watch_status import SILENCE, WatchTracker
-from detector.engine.output import Alert, Change, Incident, Overview, Transition
+from detector.engine.output import Alert, Change, Incident, Overview, PlannedWork, Transition
 from detector.engine.overview import overview
 from detector.engine.paging.recurrence import Recurrence
 from detector.engine.paging.waiting import case_of
 from detector.engine.pipeline import Pipeline
 from detector.engine.scheduler import Scheduler, on_a_tick
 from detector.engine.text.changes import as_change
+from detector.engine.text.planned_work import as_planned_work
 from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Observation
 
 # Settings that no alert depends on. A change to any other has everything evaluated again.
@@ -204,6 +205,10 @@ class Engine:
 
     def incidents(self) -> list[Incident]:
         return self._publisher.incidents()
+
+    def planned_work(self) -> list[PlannedWork]:
+        """Returns the work that is announced, with the annotations that are refused."""
+        return [as_planned_work(work) for work in self.model.planned_work]
 
     def timeline(self) -> list[Transition]:
         return list(self.model.timeline)

@@ -74,6 +74,8 @@ class Intake:
         if folded is None:
             return
         known, before, replaced = folded
+        if cluster.planned_work.take_state(key, state, deleted, cluster.now):
+            self._scheduler.add_object(key)  # for a tick, which an object that looks well would not get
         try:
             note_transition(cluster, key, known, before, self.changed)
             if type(state) is not Pod:

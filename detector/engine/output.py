@@ -16,6 +16,14 @@ class Subject(Struct, frozen=True, omit_defaults=True):
     group: str = ""  # the API group of a custom resource; empty for a kind of the table of kinds
 
 
+class PlannedWork(Struct, frozen=True):
+    """Work that an annotation has announced."""
+
+    subject: Subject
+    until: float | None  # None if the annotation is refused, and holds nothing back
+    text: str  # a whole sentence
+
+
 class Alert(Struct, frozen=True):
     """Alertmanager's shape, with times from the stream. `labels` never change once it has fired."""
 
@@ -26,6 +34,7 @@ class Alert(Struct, frozen=True):
     shadow: bool = False  # record and show it, but do not send it
     affected: int = 1  # the true number of objects, of which `objects` names at most 20
     root: bool = False  # nothing else is known to have caused it
+    expected: PlannedWork | None = None  # it stays pending for as long as that lasts
 
     @property
     def subject(self) -> Subject:
@@ -129,6 +138,7 @@ class Incident(Struct, frozen=True):
     causes: tuple[PossibleCause, ...] = ()  # at most three, the likeliest first
     ruled_out: tuple[str, ...] = ()  # whole sentences
     began: float | None = None  # its trouble, if that is known
+    expected: PlannedWork | None = None  # all of its alerts are held for planned work
     fleet_cause: FleetCause | None = None
     spread: Spread | None = None  # of that cause; no engine knows it, and `reports/elsewhere.py` adds it
 

@@ -1,5 +1,6 @@
 """Takes the changed cases of one tick through the stages that follow the rules: alerts, causes, incidents and text."""
 
+import math
 from collections.abc import Mapping
 
 from detector.engine import migrations
@@ -13,6 +14,7 @@ from detector.engine.evaluation.cases import Cases
 from detector.engine.evaluation.policy import Policy
 from detector.engine.incidents.escalation import Escalation
 from detector.engine.incidents.grouping import Grouping
+from detector.engine.incidents.holding import Holding
 from detector.engine.incidents.incidents import Closed, Incidents
 from detector.engine.model.cluster import Cluster
 from detector.engine.publisher import Publisher
@@ -33,6 +35,7 @@ class Pipeline:
         self.alerts = alerts = AlertStore(cluster, policy, cases, types, tables, failures)
         self.diagnoses = diagnoses = Diagnoses(alerts.index, tables, failures)
         self._grouping = grouping = Grouping(diagnoses, tables)
+        self._holding = Holding(alerts, cases, diagnoses, grouping, failures)
         self._incidents = incidents = Incidents(diagnoses, grouping, tables, failures, keep_history)
         self._escalation = Escalation(alerts, cases, diagnoses, grouping, incidents, tables, failures)
         self.publisher = Publisher(alerts, diagnoses, grouping, incidents, tables, failures, keep_history)
@@ -42,12 +45,14 @@ class Pipeline:
     def due(self) -> float:
         cooldowns = self.diagnoses.throttle.cooldowns, self._incidents.throttle.cooldowns
         due = min(self.alerts.due, self._escalation.timers.due, *(each.due for each in cooldowns))
+        due = min(due, self._cluster.planned_work.due)
         # What a failed run left due would else be tried again and again at one moment, and time would stand still.
         return due if self._failed is None or self._failed > self._cluster.now else max(due, self._failed + RETRY)
 
     def run(self, changed: Mapping[str, bool], cooldown_deadline: float) -> None:
         """Runs the stages. `changed` has the alerts whose cases have changed, and whether those went by lapsing."""
-        if not changed and self.due > cooldown_deadline:
+        has_news = bool(changed) or self._cluster.planned_work.has_changed
+        if not has_news and self.due > cooldown_deadline:
             return
         news = AlertNews()
         try:
@@ -72,12 +77,13 @@ class Pipeline:
                 self.alerts.timers.no_later_than(key, self._cluster.now + RETRY)
 
     def _group(self, news: AlertNews, cooldown_deadline: float) -> None:
-        """Finds the cause of each alert that the news bears on, and puts it into that cause's incident."""
+        """Finds the cause and the incident of each alert that the news bears on, and holds back what is planned."""
         ended, news.ended = news.ended, []
         for alert in ended:
             self.publisher.end(alert)
             self.diagnoses.forget(alert)
             self._grouping.remove(alert)
+            self._holding.forget(alert)
         revised, deadlines = self.diagnoses.update(news, cooldown_deadline)
         for key, deadline in deadlines.items():
             self.alerts.timers.no_later_than(key, deadline)
@@ -86,6 +92,8 @@ class Pipeline:
         for key in reassessed:
             self._grouping.touch(self.alerts.index.alerts[key])
         news.updated |= {*revised, *reassessed}
+        if self._holding.update(news, is_last=cooldown_deadline == math.inf):
+            self._grouping.update(news, {})
 
     def _fire_waiting_roots(self, news: AlertNews) -> bool:
         """Has a root's alert sent with its first symptom, which proves that it matters. Returns whether any is."""

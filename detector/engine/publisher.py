@@ -17,7 +17,7 @@ from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.incidents.undo import whole
 from detector.engine.output import Alert, Incident
 from detector.engine.text import alerts as alert_text
-from detector.engine.text import roots, shared_parts
+from detector.engine.text import planned_work, roots, shared_parts
 from detector.engine.text.incidents import as_incident
 from detector.engine.text.labels import labels_of
 from detector.engine.text.roots import RootText
@@ -139,7 +139,8 @@ class Publisher:
         else:
             root, fleet_cause = self._diagnoses.root_of(state), self._fleet_labels.value_for(state, incident)
             labels = labels_of(self._cluster, state, root, incident.id if incident else "", fleet_cause)
-        bare = Alert(labels, {}, state.fired, None, state.shadow, state.affected)
+        expected = planned_work.expected_by(self._cluster, [state])
+        bare = Alert(labels, {}, state.fired, None, state.shadow, state.affected, expected=expected)
         if incident is not None:
             try:
                 annotations = self._annotations(state, incident, undo_commands)

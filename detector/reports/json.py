@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from detector.engine.output import Alert, Change, Incident, PossibleCause, Step
-from detector.reports import elsewhere
+from detector.reports import elsewhere, planned
 from detector.reports.report import ClusterReport, Report
 from detector.reports.wording import runbook
 
@@ -50,6 +50,7 @@ def _alert(alert: Alert) -> dict[str, object]:
         "annotations": _annotations(alert),
         "affected": alert.affected,
         "shadow": alert.shadow,
+        "expected": planned.as_json(alert.expected, _time),
     }
 
 
@@ -89,6 +90,7 @@ def _incident(incident: Incident) -> dict[str, object]:
         "undo": incident.undo,
         "runbookUrl": runbook(incident.runbook_url),
         "merged": incident.merged,
+        "expected": planned.as_json(incident.expected, _time),
         "fleetCause": elsewhere.as_json(incident, _time),
     }
 
@@ -132,4 +134,5 @@ def _cluster(cluster: ClusterReport) -> dict[str, object]:
         "version": cluster.version,
         "objects": cluster.objects,
         "unseen": cluster.unseen,
+        "plannedWork": [planned.as_json(work, _time) for work in cluster.planned_work],
     }

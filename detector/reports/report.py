@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from detector.config.rules import SEVERITIES
 from detector.engine.learned import Plot
-from detector.engine.output import Alert, Change, Incident, Overview, Transition
+from detector.engine.output import Alert, Change, Incident, Overview, PlannedWork, Transition
 from detector.reports.elsewhere import with_spread
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class ClusterReport(Struct, frozen=True):
     failure: str = ""  # why its engine can raise no alert at present
     context: str = ""  # what kubectl calls it, if that is known
     alertmanager: str = ""  # where a browser can silence its alerts, if that is known
+    planned_work: tuple[PlannedWork, ...] = ()
 
 
 class IncidentCase(Struct, frozen=True):
@@ -192,6 +193,7 @@ def _cluster(engine: "Engine", overview: Overview) -> ClusterReport:
         changes=tuple(engine.changes()),
         plots={plot_key(alert): plot for alert in learned if (plot := engine.learners.plot(alert))},
         failure=engine.failure,
+        planned_work=tuple(engine.planned_work()),
         context=settings.contexts.get(engine.cluster, engine.watch_status.context),
         alertmanager=str(settings.links.alertmanager or next(iter(settings.alertmanager.urls), "")),
     )

@@ -6,7 +6,7 @@ import click
 
 from detector.engine.base.words import counted
 from detector.engine.output import Incident
-from detector.reports import certainty, elsewhere, terminal, wording
+from detector.reports import certainty, elsewhere, planned, terminal, wording
 from detector.reports.report import IncidentCase, Report
 from detector.reports.terminal import command, entry
 from detector.reports.untrusted import safe
@@ -19,6 +19,7 @@ _SCREENFUL = 40  # lines
 _SECTIONS = (
     ("firing", "", 10),
     ("pending", "Pending: wrong now, but not shown to have lasted or recurred enough to fire", 10),
+    ("expected", "Expected: planned work causes it", 3),
     ("resolved", "Resolved", 0),
     ("hint", "Hints: suspicious, but perhaps meant", 3),
 )
@@ -35,8 +36,9 @@ def render(report: Report) -> str:
     verdict = click.style(wording.verdict(report, cases), bold=True)
     lines = [verdict, *(click.style(safe(wording.standing(cluster)), dim=True) for cluster in report.clusters)]
     lines += _list("BLIND", wording.blind_spots(report), "red")
+    lines += _list("Planned", planned.notices(report.clusters))
     for state, heading, in_full in _SECTIONS:
-        lines += _section(heading, [case for case in cases if case.state == state], in_full, report)
+        lines += _section(heading, [case for case in cases if wording.shown_state(case) == state], in_full, report)
     lines.append("")
     lines += _list("Too old", report.notes, "yellow")
     lines += _list("Read", report.read)
@@ -72,9 +74,10 @@ def _section(heading: str, cases: Sequence[IncidentCase], in_full: int, report: 
 
 def _in_full(case: IncidentCase, report: Report) -> Iterator[str]:
     incident = case.incident
-    caption = incident.severity if case.state == "firing" else case.state
+    caption = incident.severity if case.state == "firing" else wording.shown_state(case)
     yield from entry(caption.upper(), [incident.summary], _COLOURS.get(incident.severity), bold=True)
     yield from entry("", [f"{_context(case, report)}, {wording.members(case)}"])
+    yield from entry("Planned", filter(None, [planned.sentence(incident.expected)]))
     yield from _cause(incident)
     if len(incident.chain) > 1:
         yield from entry("Chain", wording.chain(incident))

@@ -12,7 +12,7 @@ from detector.reports.report import ClusterReport, IncidentCase, Report, trouble
 
 def verdict(report: Report, cases: Sequence[IncidentCase]) -> str:
     """Returns the whole report in one line. Knowing nothing, or not everything, is never called healthy."""
-    states = Counter(case.state for case in cases)
+    states = Counter(map(shown_state, cases))
     if states["firing"]:
         critical = sum(case.state == "firing" and case.incident.severity == "critical" for case in cases)
         lead = f"{counted(states['firing'], 'incident')} firing" + (f" ({critical} critical)" if critical else "")
@@ -22,10 +22,15 @@ def verdict(report: Report, cases: Sequence[IncidentCase]) -> str:
         lead = "Nothing is firing in what could be read"
     else:
         lead = "Nothing is firing"
-    parts = [lead, *(f"{states[state]} {state}" for state in ("pending", "resolved") if states[state])]
+    parts = [lead, *(f"{states[state]} {state}" for state in ("pending", "expected", "resolved") if states[state])]
     if report.notes and not states["firing"]:
         parts.append("but there are signs of earlier trouble")
     return ", ".join(parts)
+
+
+def shown_state(case: IncidentCase) -> str:
+    """Returns the incident's state as people are shown it. To a program, one that is expected is pending."""
+    return "expected" if case.incident.expected else case.state
 
 
 def standing(cluster: ClusterReport) -> str:

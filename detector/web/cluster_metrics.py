@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from detector.config.rules import SEVERITIES
 from detector.config.values import MINUTE
-from detector.engine.output import Alert, Change, Learning, Overview, Subject
+from detector.engine.output import Alert, Change, Learning, Overview, PlannedWork, Subject
 from detector.reports.report import IncidentCase, Report
 from detector.web.snapshots import Snapshot, Snapshots
 
@@ -45,6 +45,8 @@ _FAMILIES = (
     _OBJECTS := _Family("detector_objects", "Objects in the cluster.", ("kind",)),
     _ALERTS := _Family("detector_alerts", "Alerts that are pending or firing, sent or not.", _OF_ALERT),
     _AFFECTED := _Family("detector_affected_objects", "Pods or other objects that those alerts cover.", _OF_ALERT),
+    _HELD := _Family("detector_expected_alerts", "Pending alerts that planned work holds back.", ("alertname",)),
+    _PLANNED := _Family("detector_planned_work", "Announcements of planned work: active or refused.", ("state",)),
     _INCIDENTS := _Family("detector_incidents", "Open incidents with a firing alert.", ("severity",)),
     _INCIDENT_ALERTS := _Family(
         "detector_incident_alerts",
@@ -131,6 +133,7 @@ def _samples(report: Report, overviews: dict[str, Overview]) -> Iterator[tuple[s
         name, overview = cluster.name, overviews[cluster.name]
         yield name, _alerts(alerts[name])
         yield name, _incidents(firing[name])
+        yield name, _planned_work(cluster.planned_work, alerts[name])
         yield name, _changes(cluster.changes)
         yield name, _states(overview)
         yield name, _counters(overview)
@@ -155,6 +158,13 @@ def _alerts(alerts: Sequence[Alert]) -> _Samples:
     for labels, count in counts.items():
         yield _ALERTS, labels, count
         yield _AFFECTED, labels, affected[labels]
+
+
+def _planned_work(works: Sequence[PlannedWork], alerts: Sequence[Alert]) -> _Samples:
+    refused = sum(work.until is None for work in works)
+    yield _PLANNED, ("active",), len(works) - refused
+    yield _PLANNED, ("refused",), refused
+    yield from ((_HELD, (alert.labels["alertname"],), 1) for alert in alerts if alert.expected)
 
 
 def _incidents(cases: Sequence[IncidentCase]) -> _Samples:

@@ -50,6 +50,9 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     resolves: Time | None = None  # its cases have gone, and it is held until then
     critical_since: Time | None = None  # it was sent as milder than it now seems
     worsened: Time | None = None  # its cases from then on made things much worse
+    planned: Key = ""  # the object whose planned work holds it back
+    awaits_cause: bool = False  # it is held for a moment, as planned work may turn out to be its cause
+    outlasted: Key = ""  # the object whose planned work held it back until that ended
 
     @property
     def key(self) -> str:
@@ -64,8 +67,17 @@ class AlertState(Struct, gc=False, omit_defaults=True):
         return self.is_sent and self.severity != "critical" and not self.severity_is_set
 
     @property
+    def is_held(self) -> bool:
+        return bool(self.planned) or self.awaits_cause
+
+    @property
+    def keeps_its_cause(self) -> bool:
+        """Whether its cause has been acted on, so that it is given time to recover once that is over."""
+        return self.is_sent or bool(self.planned)
+
+    @property
     def is_excused(self) -> bool:
-        """Whether more than its wait holds it back, as planned work does."""
+        """Whether more than its wait keeps its cases from being ready, as a drain does."""
         return self.fired is None and not self.ready_to_fire and self.finding.not_before > self.opened
 
     def fails_on(self, node: str) -> bool:
@@ -77,7 +89,7 @@ def step(alert: AlertState, has_cases: bool, now: float, hold: float) -> float |
     """Moves the alert on. Returns when to call again, or None once it is over."""
     if has_cases:
         alert.resolves = None
-        if alert.ready_to_fire and alert.fired is None:
+        if alert.ready_to_fire and alert.fired is None and not alert.is_held:
             alert.fired = now
         return math.inf
     if alert.fired is None:

@@ -82,8 +82,8 @@ def _rank_as_example(alert: AlertState, case: Case) -> tuple[bool, bool, float]:
 
 
 def _since(alert: AlertState, findings: Iterable[Finding]) -> float | None:
-    """Returns when the trouble began. A firing alert keeps its start, though the first pods to fail may be replaced."""
-    if alert.fired is not None and alert.since is not None:
+    """Returns when the trouble began. One that fires or is held keeps its start, though its pods may be replaced."""
+    if alert.since is not None and (alert.fired is not None or alert.planned):
         return alert.since
     return min((each.since for each in findings if each.since is not None), default=None)
 

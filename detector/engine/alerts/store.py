@@ -34,6 +34,7 @@ class AlertNews:
         self.altered: set[str] = set()  # they are new, or differ in something that a diagnosis depends on
         self.firing: set[str] = set()  # they are about to be sent with new labels
         self.resent: set[str] = set()  # those of `firing` that had been sent before
+        self.restarted: set[str] = set()  # they take the place of one that had been sent
         self.ended: list[AlertState] = []
         self.dependencies: set[str] = set()  # the sets of alerts that have changed
 
@@ -80,7 +81,7 @@ class AlertStore:
         alert = self._alerts.get(key)
         if alert is None or key not in self._cases.members:
             return True
-        if alert.fired is None and key in self._cases.ready:
+        if alert.fired is None and not alert.is_held and key in self._cases.ready:
             return True
         return self._throttle.admits(key)
 
@@ -179,7 +180,7 @@ class AlertStore:
 
     def is_only_waiting(self, alert: AlertState) -> bool:
         """Whether nothing but the usual wait keeps a pending alert from firing."""
-        if alert.fired is not None or alert.hint:
+        if alert.fired is not None or alert.hint or alert.is_held:
             return False
         usual = self.index.types[alert.name].after or 0.0
         for key, case in self._cases.of_alert(alert.key).items():
@@ -194,6 +195,25 @@ class AlertStore:
         news.updated.add(alert.key)
         news.firing.add(alert.key)
 
+    def hold(self, alert: AlertState, planned: Key, awaits_cause: bool, news: AlertNews) -> bool:
+        """Sets what keeps an unsent alert pending, and fires it if it is ready and nothing does any longer.
+
+        Returns whether that is a change.
+        """
+        if (planned, awaits_cause) == (alert.planned, alert.awaits_cause):
+            return False
+        has_ended = not planned and self._cluster.planned_work.in_force(alert.planned) is None
+        alert.outlasted = (alert.planned or alert.outlasted) if has_ended else ""
+        alert.planned, alert.awaits_cause = planned, awaits_cause
+        self._alerts.touch(alert.key)
+        news.updated.add(alert.key)
+        if alert.is_held:
+            alert.fired = None
+            news.firing.discard(alert.key)
+        elif alert.ready_to_fire:
+            self.fire_early(alert, news)
+        return True
+
     def lead_with_new_cases(self, alert: AlertState, earliest: float, latest: float, news: AlertNews) -> None:
         """Has the alert tell of the cases that began after `earliest`. If none did, it got worse at `latest`."""
         cases = self._cases.of_alert(alert.key)
@@ -207,6 +227,7 @@ class AlertStore:
             if key in self._cases.members:
                 self._end(self._alerts.rows[key], news)
                 self._move_on(key, False, news)
+                news.restarted.add(key)
 
     def change_subject(self, alert: AlertState, subject: Key) -> AlertState:
         self._drop(alert)

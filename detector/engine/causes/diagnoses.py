@@ -66,6 +66,11 @@ class Diagnoses:
     def root_of(self, alert: AlertState) -> Key:
         return self.of(alert).root(alert.subject)
 
+    def is_recovering(self, alert: AlertState) -> bool:
+        """Whether the alert's cause no longer shows, and it is being given time to follow."""
+        row = self._rows.get(alert.key)
+        return row is not None and row.orphaned is not None
+
     def _stored(self, key: str) -> Diagnosis | None:
         row = self._rows.get(key)
         return row.diagnosis if row else None
@@ -143,7 +148,7 @@ class Diagnoses:
                 verdict = Verdict(Diagnosis((), Cause(key, alert.began)), Assessment())
         self._under_way.pop()
         earlier = self.of(alert)
-        self._adopt(alert, verdict.diagnosis)
+        self._adopt(alert, verdict)
         if self.of(alert) == verdict.diagnosis:
             self._assess(alert, verdict.assessment, has_new_cause=earlier.cause.id != verdict.diagnosis.cause.id)
         self.dependents.replace(key, reads.dependencies)
@@ -167,10 +172,11 @@ class Diagnoses:
             return None  # it may yet choose the alert that is asking
         return None if self._under_way[-1] in (other.key, *diagnosis.cause.path) else diagnosis
 
-    def _adopt(self, alert: AlertState, found: Diagnosis) -> None:
+    def _adopt(self, alert: AlertState, verdict: Verdict) -> None:
         """Stores the diagnosis, unless the symptom may still be recovering from a cause that is over."""
-        now, row = self.index.cluster.now, self._rows.get(alert.key)
-        if row is not None and alert.is_sent and self._has_lost_its_cause(alert, found, row.diagnosis):
+        now, row, found = self.index.cluster.now, self._rows.get(alert.key), verdict.diagnosis
+        may_be_recovering = alert.keeps_its_cause and not self._is_held_and_has_new_suspect(alert, verdict)
+        if row is not None and may_be_recovering and self._has_lost_its_cause(alert, found, row.diagnosis):
             if row.orphaned is None:
                 row.orphaned = now
                 self._rows.touch(alert.key)
@@ -180,14 +186,22 @@ class Diagnoses:
         if row != _Row(found):
             self._rows.put(alert.key, _Row(found))
 
+    def _is_held_and_has_new_suspect(self, alert: AlertState, verdict: Verdict) -> bool:
+        """Whether something new may explain an alert that planned work holds back. Its old cause must not hide that."""
+        if not alert.planned:
+            return False
+        weighed = (self.assessment_of(alert) or Assessment()).ranked
+        known = {alert.subject, *(step.key for each in weighed for step in each.diagnosis.chain)}
+        return any(each.diagnosis.root(alert.subject) not in known for each in verdict.assessment.ranked)
+
     def _has_lost_its_cause(self, alert: AlertState, found: Diagnosis, old: Diagnosis) -> bool:
         if found.reaches_root_of(old, alert.key):
             return False
         if self.index.is_learned(alert) and not old.chain and old.cause.id in self._passed:
             return False  # it has outlasted a passing trouble of its own subject, and may yet be the sign of another
         if found.cause.path and found.cause.path[:1] == old.cause.path[:1]:
-            # The next alert on its way has a new diagnosis. If that alert has been sent, it has done the waiting.
-            return not self._alerts[found.cause.path[0]].is_sent
+            # The next alert on its way has a new diagnosis. If it keeps its causes, it has done the waiting.
+            return not self._alerts[found.cause.path[0]].keeps_its_cause
         return True
 
     def _gives_up_cause_at(self, alert: AlertState) -> float:

@@ -71,6 +71,10 @@ class Cause(Struct, frozen=True, gc=False, omit_defaults=True):
         """Whether only its victims show that the root is at fault."""
         return self.basis not in _SEEN_ON_THE_ROOT
 
+    @property
+    def is_of_failing_nodes(self) -> bool:
+        return self.basis in _OF_FAILING_NODES
+
 
 class Diagnosis(Struct, frozen=True, gc=False):
     chain: tuple[Suspect, ...]  # the other objects on the way, the root last
@@ -93,6 +97,6 @@ class Diagnosis(Struct, frozen=True, gc=False):
         """Whether this passes through the root of an earlier diagnosis of the same alert."""
         if earlier.cause.id in (alert_key, self.cause.id, *self.cause.path):
             return True
-        if self.cause.basis in _OF_FAILING_NODES and earlier.cause.basis in _OF_FAILING_NODES:
+        if self.cause.is_of_failing_nodes and earlier.cause.is_of_failing_nodes:
             return True  # it is the same outage, though each further node can change what they all share
         return any(step.key == earlier.cause.id for step in self.chain)  # a root with no alert is known by its own key

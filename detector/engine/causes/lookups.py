@@ -40,7 +40,7 @@ _LIMITED_AS = {
 }
 
 
-def _selected_workloads(index: AlertIndex, key: Key) -> list[Key]:
+def selected_workloads(index: AlertIndex, key: Key) -> list[Key]:
     cluster = index.cluster
     service = cluster.state(key, Service)
     if service is None:
@@ -201,7 +201,7 @@ _REMOVED_OR_FAILING = (*effects.WORKLOAD_FAILS, Mode.REMOVED)
 
 LINKS = (
     Link(
-        _selected_workloads,
+        selected_workloads,
         "selects the pods of",
         kinds=("Service",),
         explains=dict.fromkeys(_REMOVED_OR_FAILING, frozenset({Mode.NO_ENDPOINTS})),

@@ -12,6 +12,7 @@ from detector.config.values import DAY
 from detector.engine.base.findings import AlertType
 from detector.engine.base.keys import Key, namespace_key, subject_of, title
 from detector.engine.model.cluster import Cluster
+from detector.engine.model.planned_work import PLANNED_UNTIL
 from detector.observations.facts import ANNOTATION_PREFIX, Object
 
 IGNORE, CRITICAL, EXPECTED = (f"{ANNOTATION_PREFIX}{name}" for name in ("ignore", "critical", "expected."))
@@ -123,7 +124,7 @@ def mistakes(cluster: Cluster, types: Mapping[str, AlertType], *keys: Key) -> li
 
 def _mistakes_of(holder: Key, annotations: Mapping[str, str], types: Mapping[str, AlertType]) -> Iterator[Mistake]:
     alerts = tuple(types)
-    names = (IGNORE, CRITICAL, IN_A_ROW, *(EXPECTED + row.name for row in types.values() if row.learned))
+    names = (IGNORE, CRITICAL, IN_A_ROW, PLANNED_UNTIL, *(EXPECTED + row.name for row in types.values() if row.learned))
     count = 0
     for name, value in sorted(annotations.items()):
         for problem, written, suggestion in _problems(name, value, names, alerts):
@@ -141,6 +142,8 @@ def _problems(
         known = tuple(each.removeprefix(ANNOTATION_PREFIX) for each in names)
         nearest = _nearest(name.removeprefix(ANNOTATION_PREFIX)[:_LONGEST_WORD], known)
         yield "unknown key", name, ANNOTATION_PREFIX + nearest if nearest else ""
+    elif name == PLANNED_UNTIL:
+        return  # what is wrong with one is told with the planned work
     elif name == IN_A_ROW:
         if _count(value) is None:
             yield "not a count", value[:_LONGEST_VALUE], ""

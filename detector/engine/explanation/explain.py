@@ -124,6 +124,7 @@ def _answer(troubles: Sequence[Trouble], *, is_blind: bool) -> str:
         "firing": f"It does alert: {names}.",
         "shadow": f"It does alert, but in shadow mode, so nothing is sent: {names}.",
         "pending": f"Not yet: there is too little evidence for {names}.",
+        "expected": f"Something is wrong, but planned work causes it, so it waits until {first.fires_at}: {names}.",
         "held": f"Something is wrong, but the detector cannot see enough to judge it: {names}.",
         "ignored": f"Something is wrong, but a setting or an annotation silences it: {names}.",
         "hint": f"There is only a hint, which is never sent: {names}.",

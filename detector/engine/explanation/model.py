@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from detector.engine.learned import BaselineSummary
 from detector.engine.output import Subject
 
-TroubleState = Literal["firing", "shadow", "pending", "held", "ignored", "hint"]
+TroubleState = Literal["firing", "shadow", "pending", "expected", "held", "ignored", "hint"]
 
 
 class Question(Struct, frozen=True):

@@ -1,12 +1,13 @@
-"""Says which planned churn bears on some objects."""
+"""Says which planned work and churn bear on some objects."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from detector.engine.base import words
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, kind_of, name_of, node_key
 from detector.engine.model import occupancy, planned_maintenance
 from detector.engine.model.cluster import Cluster
+from detector.engine.text import planned_work
 from detector.observations.facts import Node
 
 
@@ -33,8 +34,11 @@ def excuse(cluster: Cluster, key: Key, finding: Finding) -> str | None:
     return None
 
 
-def churn(cluster: Cluster, keys: Iterable[Key]) -> Iterator[str]:
-    for node in sorted(nodes_of(cluster, keys)):
+def churn(cluster: Cluster, keys: Sequence[Key]) -> Iterator[str]:
+    nodes = sorted(nodes_of(cluster, keys))
+    for work in planned_work.bearing_on(cluster, (*keys, *map(node_key, nodes))):
+        yield planned_work.as_planned_work(work).text
+    for node in nodes:
         if (until := planned_maintenance.quiet_until(cluster, node, cluster.now)) > cluster.now:
             yield f"{_absence(cluster, node)}: trouble that it causes now would wait until {words.moment(until)}."
     if planned_maintenance.is_upgrading(cluster):

@@ -18,6 +18,7 @@ from detector.engine.evaluation.policy import Limits
 from detector.engine.evaluation.rule import Rule
 from detector.engine.explanation import planned
 from detector.engine.explanation.model import Trouble, TroubleState
+from detector.engine.incidents.holding import CAUSE_SHOWS_WITHIN
 from detector.engine.output import Alert, Subject
 from detector.engine.paging.waiting import case_of
 from detector.engine.text import findings as finding_text
@@ -106,6 +107,12 @@ class Examination:
         elif self._is_paused(found):
             state = "held"
             why.append("Its rule is paused, since something that it reads is out of sight.")
+        elif alert is not None and alert.expected is not None:
+            state, fires_at = "expected", alert.expected.until
+            why = [alert.expected.text, "It fires if it is still there when the work ends.", *why]
+        elif case.ready_to_fire and (fires_at := self._awaits_cause_until(found)):
+            state = "pending"
+            why.append("It depends on something under planned work, and waits to see whether that is its cause.")
         else:
             state, limits = "pending", policy.limits(name, key, finding.event_reason)
             fires_at, wait = self._wait(found, limits)
@@ -120,6 +127,10 @@ class Examination:
             fires_at=None if fires_at is None else words.moment(fires_at),
             incident=alert.labels.get("incident", "") if alert else "",
         )
+
+    def _awaits_cause_until(self, found: _Found) -> float | None:
+        alert = self._engine.pipeline.alerts.index.alerts.get(alert_key(found.alertname, found.case.subject))
+        return alert.opened + CAUSE_SHOWS_WITHIN if alert is not None and alert.awaits_cause else None
 
     def _is_paused(self, found: _Found) -> bool:
         if self._cluster.watch_status.paused:

@@ -18,6 +18,7 @@ from detector.engine.model.change_log import Audience, ChangeLog, ChangeRow, Cha
 from detector.engine.model.graph import Graph
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.owners import owner_by_name
+from detector.engine.model.planned_work import Announcements
 from detector.engine.model.relation import Relation, Subset
 from detector.engine.model.relations import OWNER
 from detector.engine.model.watch_status import WatchStatus
@@ -48,11 +49,13 @@ class Cluster:
         self.timeline = History(tables, "timeline", Transition, keep_history)
         self.change_log = ChangeLog(tables, keep_history)
         self.baselines = BaselineStore(tables, lambda: status.now, self.is_missing)
+        self.planned_work = Announcements(name, tables)
         self.graph = Graph()
         self.tracker = Tracker(is_single=self.objects.rows.__contains__)
         for key, known in self.objects.rows.items():
             if known.state is not None and known.gone is None:
                 self.graph.update(key, kind_of(key), None, known.state)
+                self.planned_work.take_state(key, known.state, False, self.now)  # an earlier release did not
 
     @property
     def now(self) -> float:

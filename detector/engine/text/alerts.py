@@ -12,7 +12,7 @@ from detector.engine.evaluation import marks
 from detector.engine.incidents import headline
 from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.output import Alert
-from detector.engine.text import certainty, commands, findings, impact, roots, shared_parts
+from detector.engine.text import certainty, commands, findings, impact, planned_work, roots, shared_parts
 from detector.engine.text.labels import LONGEST_LABEL, links
 from detector.engine.text.roots import RootText
 
@@ -38,9 +38,10 @@ def annotations_of(
         "root_summary": root.title,
         **links(cluster.settings, alert.name, cluster.name, subject_of(alert.subject).namespace),
     }
-    if mistyped := _mistyped(diagnoses.index, alert):
+    remarks = planned_work.remark(cluster, alert, diagnoses.root_of(alert)), _mistyped(diagnoses.index, alert)
+    for remark in filter(None, remarks):
         for name in ("description", "probable_cause"):  # a notification shows one or the other
-            annotations[name] = f"{annotations[name]} {mistyped}".strip()
+            annotations[name] = f"{annotations[name]} {remark}".strip()
     if incident.inquiry is not None and own_headline is None:
         annotations["confidence"] = "clear" if incident.inquiry.is_sure else "unsure"
         annotations["certainty"] = certainty.in_words(cluster, incident.inquiry)

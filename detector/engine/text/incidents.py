@@ -13,7 +13,7 @@ from detector.engine.incidents.incidents import severity_of
 from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.incidents.undo import whole, writes
 from detector.engine.output import Change, Incident, Step
-from detector.engine.text import certainty, commands, impact, roots, shared_parts
+from detector.engine.text import certainty, commands, impact, planned_work, roots, shared_parts
 from detector.engine.text.changes import as_change
 from detector.engine.text.labels import links
 from detector.engine.text.roots import RootText
@@ -57,6 +57,7 @@ def as_incident(
         causes=certainty.possible_causes(cluster, incident.inquiry),
         ruled_out=certainty.ruled_out(incident.inquiry),
         began=incident.since,
+        expected=planned_work.expected_by(cluster, alerts),
         fleet_cause=incident.fleet_cause,
     )
 
@@ -94,6 +95,8 @@ def _has_root_alert_ended(incident: OpenIncident, members: Sequence[AlertState])
 def _evidence_line(diagnoses: Diagnoses, alert: AlertState, root: RootText, is_over: bool) -> str:
     """Returns one line, which says whether the alert fires, and does not say the title again."""
     state = "a hint" if alert.hint else "pending" if alert.fired is None else "firing"
+    if alert.planned:
+        state = "expected"
     opening = f"{alert.name} {'was' if is_over else 'is'} {state}"
     if roots.repeats_title(alert, root):
         return f"{opening} on {title(alert.subject)}."

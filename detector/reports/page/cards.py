@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from detector.engine.base.words import in_context
 from detector.engine.learned import Plot
 from detector.engine.output import Alert, Change, Incident, Place, Step, Subject
-from detector.reports import elsewhere
+from detector.reports import elsewhere, planned
 from detector.reports.page.filters import Filters
 from detector.reports.report import ClusterReport, IncidentCase, ids_of, plot_key, trouble_began
 
@@ -33,6 +33,7 @@ class Card(Struct, frozen=True):
     alerts_matching: int
     plots: dict[str, Plot]  # of the learned alerts among those shown, by `plot_key`
     context: str
+    expected: str  # why it is, in words
     spread: str  # where else its cause is failing, in words
     elsewhere: list[Place]
 
@@ -63,6 +64,7 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
         alerts_matching=len(matching),
         plots={key: cluster.plots[key] for key in map(plot_key, matching[shown]) if key in cluster.plots},
         context=cluster.context,
+        expected=planned.sentence(incident.expected),
         spread=elsewhere.sentence(incident),
         elsewhere=elsewhere.others(incident),
     )

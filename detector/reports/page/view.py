@@ -12,7 +12,7 @@ from msgspec import Struct
 from detector import __version__
 from detector.config.values import MINUTE
 from detector.engine.base.words import counted
-from detector.reports import wording
+from detector.reports import planned, wording
 from detector.reports.page.cards import Card, card, matching_alerts
 from detector.reports.page.filters import Filters, namespaces_of
 from detector.reports.page.timeline import Timeline, timeline
@@ -54,7 +54,7 @@ def whole_view(report: Report) -> IncidentView:
     return IncidentView(
         filters=filters,
         headline=wording.verdict(report, cases),
-        notices=wording.blind_spots(report),
+        notices=wording.blind_spots(report) + planned.notices(report.clusters),
         cards=cards,
         counts=Counter(case.state for case in cases),
         incidents_in_all=len(cases),
@@ -140,7 +140,7 @@ def _notices(report: Report, filters: Filters) -> list[str]:
     notices += [f"{wording.standing(each)}, is behind the others" for each in clusters if each.as_of < now - _BEHIND]
     if len(notices) > _NOTICES:
         notices[_NOTICES:] = [f"And {len(notices) - _NOTICES} more like these. Choose a cluster to see its own."]
-    return notices
+    return notices + planned.notices(clusters)
 
 
 def _namespaces(report: Report, cases: Sequence[IncidentCase], most: int | None) -> list[str]:
