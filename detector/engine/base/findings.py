@@ -1,6 +1,7 @@
 """What a rule or a learner says about one object, and what it says about itself."""
 
 import math
+from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
@@ -23,6 +24,33 @@ class Suspect(Struct, frozen=True, gc=False):
     when: Literal["failing", "shared", "always"] = "failing"
 
 
+class Awaited(StrEnum):
+    """What a wait is for. The values are stored, and `text/waits.py` has the words."""
+
+    NEW_NODE = "new-node"
+    REPLACEMENT_NODE = "replacement-node"
+    NODE_RETURN = "node-return"
+    NODE_SET_UP = "node-set-up"
+    PREEMPTION = "preemption"
+    SCHEDULER = "scheduler"
+    TURN = "turn"
+    GRACE_PERIOD = "grace-period"
+    PROTECTED_POD = "protected-pod"
+    VOLUME = "volume"
+    FORCED_DETACH = "forced-detach"
+    PULL = "pull"
+    PROBES = "probes"
+    START = "start"
+
+
+class Wait(Struct, frozen=True, gc=False):
+    """Something under way that will mend a finding, which does not fire meanwhile."""
+
+    awaited: Awaited
+    on: str  # the key of the object that it is about, if there is one
+    until: Time  # by then it has taken too long
+
+
 class Finding(Struct, gc=False, omit_defaults=True):
     """What is wrong with one object, as data. `text/findings.py` makes the sentences, and says each thing once."""
 
@@ -40,6 +68,8 @@ class Finding(Struct, gc=False, omit_defaults=True):
     proved: Time | None = None  # from events alone: the wait counts only up to this time
     happened: Time | None = None  # something that happened once: it stands for NOTICE, even if the object goes
     not_before: Time = 0.0  # pending until then, however old; NOT_YET while a count is not reached
+    wait: Wait | None = None  # the rule's own; `paging/waits.py` adds those that hold for all rules
+    is_a_loss: bool = False  # it has served and no longer does, so that little excuses it
     critical: bool = False
     suspects: tuple[Suspect, ...] = ()  # the likeliest first
     objects: tuple[str, ...] = ()  # keys of other affected objects

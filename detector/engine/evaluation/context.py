@@ -6,6 +6,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
+from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, subject_of
 from detector.engine.evaluation.policy import Limits, Policy
@@ -26,6 +27,7 @@ class RuleContext:
     """Whatever a rule reads through `cluster` is noted, and the rule is run again when that changes."""
 
     alertname: str
+    failure_mode: FailureMode
     limits: Limits
     previous: Finding | None  # what this rule found last time
     was_ready_to_fire: bool  # and whether that was enough to fire

@@ -222,6 +222,7 @@ class Evaluator:
         context.alertname, context.limits = name, self._policy.limits(name, key)
         if not context.limits.enabled:
             return None
+        context.failure_mode = rule.type.failure_mode
         context.previous = previous.as_found if previous else None
         context.was_ready_to_fire = previous is not None and previous.ready_to_fire
         try:

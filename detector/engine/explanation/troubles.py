@@ -22,6 +22,7 @@ from detector.engine.incidents.holding import CAUSE_SHOWS_WITHIN
 from detector.engine.output import Alert, Subject
 from detector.engine.paging.waiting import case_of
 from detector.engine.text import findings as finding_text
+from detector.engine.text import waits as wait_text
 
 _URGENCY = get_args(TroubleState)
 _SENT = "If no notification came, look at Alertmanager's routes, silences and inhibitions, and for DetectorAlertStorm."
@@ -150,6 +151,8 @@ class Examination:
         due = max(served, finding.not_before, now)
         when = f"{words.moment(due)}, in {words.lasting(due - now)}"
         if finding.not_before > max(served, now):
+            if finding.wait is not None and finding.wait.until == finding.not_before:
+                return due, f"It waits for {wait_text.awaited(finding.wait)}, until {when} at the latest."
             if excuse := planned.excuse(self._cluster, found.key, finding):
                 return due, f"{excuse}, which is planned churn, so it waits until {when}."
             return due, f"Its rule gives this case longer than usual, until {when}."

@@ -14,7 +14,7 @@ _MOST_HOSTS = 64  # a proxy's configuration may name hundreds
 
 def called_services(cluster: Cluster, key: Key) -> list[Key]:
     """Returns the Services that a pod or a workload may call. Those that it names need not exist."""
-    namespace, template = namespace_of(key), _template(cluster, key)
+    namespace, template = namespace_of(key), template_of(cluster, key)
     hosts = [address.host for address in _addresses(cluster, template, namespace)] if template else []
     if workload := cluster.objects.get(cluster.top_owner(key)):
         tails = workload.signals_of(SignalName.LOG_TAIL)
@@ -25,14 +25,14 @@ def called_services(cluster: Cluster, key: Key) -> list[Key]:
 
 def is_read_as_variables(cluster: Cluster, reader: Key, key: Key) -> bool:
     """Returns whether an object's values reach the reader's containers as variables, which is only as they start."""
-    template, whole = _template(cluster, reader), f"{kind_of(key)}/{name_of(key)}"
+    template, whole = template_of(cluster, reader), f"{kind_of(key)}/{name_of(key)}"
     containers = template.containers if template else ()
     sources = (variable.source for container in containers for variable in container.variables)
     is_read_by_key = any(source.startswith(f"{whole}/") for source in sources)
     return is_read_by_key or any(whole in container.variables_from for container in containers)
 
 
-def _template(cluster: Cluster, key: Key) -> PodTemplate | None:
+def template_of(cluster: Cluster, key: Key) -> PodTemplate | None:
     """Returns the object's own template, or else that of its nearest owner."""
     states = (known.state for known in map(cluster.objects.get, cluster.lineage(key)) if known)
     return next((state.template for state in states if isinstance(state, HasTemplate) and state.template), None)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from detector.engine.base.keys import Key, key_of, reference_key
+from detector.engine.model import displacement
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.signal_names import Mark, SignalName
@@ -99,6 +100,8 @@ def _count_preemption(cluster: Cluster, event: Event, key: Key, time: float, cha
         return
     victim.set_mark(Mark.VICTIM.value, time)
     cluster.edit(culprit).note(SignalName.PREEMPTING.value, time, event.message, key)
+    if displacement.costs_availability(cluster, key):
+        cluster.edit(culprit).note(SignalName.PREEMPTING_AT_A_COST.value, time)
     changed(culprit)
     cluster.edit(owner).note(SignalName.PREEMPTED_BY.value, time, related=culprit)
     changed(owner)

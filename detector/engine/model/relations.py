@@ -18,6 +18,7 @@ BACKEND = Relation("backend", (facts.Ingress, facts.Route, facts.CustomResource)
 SERVED_BY = Relation("served-by", (facts.WebhookConfiguration, facts.APIService), targets.serving)
 SCALES = Relation("scales", (facts.HorizontalPodAutoscaler,), targets.scaled)
 CONFIG_MAP = Relation("config-map", _WITH_TEMPLATES, targets.config_maps)
+CALLS = Relation("calls", (*_WITH_TEMPLATES, facts.ConfigMap), targets.addressed)
 IMAGE = Relation("image", _WITH_TEMPLATES, targets.images)
 REQUESTED_FOR = Relation("requested-for", (facts.CertificateSigningRequest,), targets.requested_for)
 IP_ADDRESS = Relation("ip-address", (facts.Service, facts.EndpointSlice), targets.ip_addresses)
@@ -40,6 +41,7 @@ RELATIONS = (
     SERVED_BY,
     SCALES,
     CONFIG_MAP,
+    CALLS,
     IMAGE,
     REQUESTED_FOR,
     IP_ADDRESS,

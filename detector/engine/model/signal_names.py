@@ -44,7 +44,7 @@ class SignalName(StrEnum):
     JOB_FAILED = "job-failed"
     RUN_SUCCEEDED = "run-succeeded"  # on a CronJob
     HOOK_SUCCEEDED = "hook-succeeded"  # on a namespace, for each work that hooks do
-    DESCHEDULED = "descheduled"  # a pod was evicted through the API, from a node that is not being drained
+    DESCHEDULED = "descheduled"  # a pod was evicted through the API, outside a drain and at a cost in availability
     DESCHEDULED_AGAIN = "descheduled-again"  # and that pod had replaced another such
     LOG_TAIL = "log-tail"  # kept for each container
     REVISION = "revision"
@@ -52,6 +52,7 @@ class SignalName(StrEnum):
     PODS_REJECTED = "pods-rejected"
     PREEMPTED_BY = "preempted-by"  # on the victim's top owner, and related to the preemptor's
     PREEMPTING = "preempting"  # on the preemptor's top owner, or on the cluster where no event names the preemptor
+    PREEMPTING_AT_A_COST = "preempting-at-a-cost"  # likewise, where that left a workload under half of its pods
     # Nodes, by their events.
     WENT_NOT_READY = "went-not-ready"
     WENT_NOT_READY_AGAIN = "went-not-ready-again"  # the repeats of one event, kept for each writer
@@ -113,6 +114,7 @@ class Mark(StrEnum):
     SUPERSEDED = "superseded"  # a run of a failed Job's work has succeeded since
     ASKED = "asked"  # a workload's spec was changed
     ADVANCED = "advanced"  # a rollout or an upgrade took a step
+    SHRUNK = "shrunk"  # a StatefulSet or an operator's resource was asked for fewer pods
     DOWN = "down"  # a workload has no ready pod
     WELL_POD_MADE = "well-pod-made"  # when the newest of a workload's pods was, of those that served long and are gone
     CORDONED = "cordoned"

@@ -147,3 +147,15 @@ def services_named(host: str, namespace: str) -> list[Key]:
         case [_, service, elsewhere]:
             return [key_of("Service", elsewhere, service)]
     return []
+
+
+def addressed(holder: HasTemplate | facts.ConfigMap) -> list[Key]:
+    """Returns the Services that the addresses in a workload's template or a ConfigMap may mean."""
+    if isinstance(holder, facts.ConfigMap):
+        groups = list(holder.addresses.values())
+    else:
+        containers = (holder.template or _NO_TEMPLATE).containers
+        groups = [container.addresses for container in containers]
+        groups += [variable.addresses for container in containers for variable in container.variables]
+    hosts = dict.fromkeys(address.host for group in groups for address in group)
+    return list(dict.fromkeys(key for host in hosts for key in services_named(host, holder.namespace)))

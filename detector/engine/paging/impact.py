@@ -18,6 +18,8 @@ from detector.observations.facts import (
     Node,
     Pod,
     ReplicaSet,
+    Requirement,
+    Service,
     StatefulSet,
     Workload,
 )
@@ -76,6 +78,19 @@ def declared_replicas(cluster: Cluster, subject: Key) -> Replicas | None:
 
 def pods_of(cluster: Cluster, subject: Key) -> list[Pod]:
     return _pods_of_other_owner(cluster, subject) or cluster.owned(subject, Pod)
+
+
+def pods_behind(cluster: Cluster, subject: Key) -> list[Pod]:
+    """Returns the pods that a Service selects, or that anything else owns. Those that are stopping are included."""
+    if service := cluster.state(subject, Service):
+        terms = [Requirement(label, "In", (value,)) for label, value in sorted((service.selector or {}).items())]
+        return cluster.selected(Pod, service.namespace, terms) if terms else []
+    return cluster.owned(subject, Pod) or _pods_of_other_owner(cluster, subject)
+
+
+def is_unplaced_placeholder(pod: Pod) -> bool:
+    """Whether the pod has no node, and ranks below every pod that has no priority, as spare capacity does."""
+    return pod.priority < 0 and not pod.node
 
 
 def _pods_of_other_owner(cluster: Cluster, subject: Key) -> list[Pod]:

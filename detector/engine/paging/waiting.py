@@ -8,6 +8,7 @@ from detector.config.values import HOUR
 from detector.engine.base.findings import NOTICE, Finding
 from detector.engine.evaluation.cases import Case
 from detector.engine.evaluation.context import RuleContext
+from detector.engine.paging import waits
 
 _AFTER_CLOCK_STEP = 2 * HOUR  # longer than any default wait
 
@@ -18,6 +19,10 @@ def case_of(context: RuleContext, finding: Finding) -> Case | None:
     if until is not None and until <= context.now:
         return None
     finding = replace(finding, until=until, since=_believable_onset(context, finding.since))
+    if not finding.hint and waits.is_spare_capacity(context):
+        finding = replace(finding, hint=True, weak=True)
+    if wait := waits.wait_for(context, finding):
+        finding = replace(finding, wait=wait, not_before=max(finding.not_before, wait.until))
     is_ready = _has_waited(context, finding)
     subject = finding.subject or context.cluster.top_owner(context.key)
     mistyped = tuple(mistake.written for mistake in context.policy.mistakes(context.key))

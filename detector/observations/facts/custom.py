@@ -15,4 +15,5 @@ class CustomResource(Conditioned):
     group: str = ""
     health: Health | None = None
     backends: tuple[Backend, ...] = ()  # of the Gateway API's routes
+    desired: int | None = None  # how many pods its spec asks for, by convention; zero while it is put to sleep
     revision: str = ""  # that Argo CD or Flux last set out to apply

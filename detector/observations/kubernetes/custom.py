@@ -10,6 +10,8 @@ from detector.observations.kubernetes.meta import NAME_LIMIT, Metadata, Part, St
 from detector.observations.kubernetes.network import distinct
 
 _GATEWAY_API = "gateway.networking.k8s.io"
+_COUNTS = ("replicas", "instances", "numberOfInstances", "size", "members")  # what operators call their pods' number
+_ASLEEP = ("hibernation", "hibernate", "shutdown", "stopped")  # of a field or an annotation that takes all pods away
 _MOST_CONDITIONS = 32  # some kinds keep their whole history there, the newest last
 
 
@@ -54,9 +56,24 @@ def custom_resource(kind: str, group: str, content: dict[str, Any]) -> CustomRes
         of=kind[:NAME_LIMIT],
         group=group[:NAME_LIMIT],
         health=judge(group, kind, content),
+        desired=_desired(content),
         revision=synced_revision(kind, group, content),
     )
     if group == _GATEWAY_API:
         rules = convert(content, _Route).spec.rules or ()
         fact.backends = distinct(part.backend() for rule in rules for part in rule.backend_refs or ())
     return fact
+
+
+def _desired(content: dict[str, Any]) -> int | None:
+    """Returns how many pods the resource asks for, if it says so in a usual way."""
+    spec, metadata = content.get("spec"), content.get("metadata")
+    if not isinstance(spec, dict):
+        return None
+    annotations = metadata.get("annotations") if isinstance(metadata, dict) else None
+    switches = {**(annotations if isinstance(annotations, dict) else {}), **spec}
+    if any(value in (True, "true", "on") for name, value in switches.items() if str(name).endswith(_ASLEEP)):
+        return 0
+    if isinstance(spec.get("pods"), list):
+        return len(spec["pods"])
+    return next((spec[name] for name in _COUNTS if type(spec.get(name)) is int and 0 <= spec[name] < 2**31), None)

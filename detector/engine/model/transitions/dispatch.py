@@ -18,6 +18,7 @@ _BY_KIND: dict[type, Callable[[Update, Any, Any], None]] = {
     facts.ReplicaSet: workloads.note_revision,
     facts.ControllerRevision: workloads.note_revision,
     facts.Job: workloads.note_job,
+    facts.CustomResource: workloads.note_shrinking,
     facts.Node: nodes.note,
     facts.ClusterOperator: openshift.note_operator,
     facts.ClusterVersion: openshift.note_version,

@@ -2,7 +2,7 @@
 
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base.keys import node_key
-from detector.engine.model import occupancy, planned_maintenance, pod_losses
+from detector.engine.model import displacement, occupancy, planned_maintenance, pod_losses
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.model.transitions.update import Update
 from detector.observations.facts import Condition, Pod
@@ -112,10 +112,12 @@ def note_reported_eviction(update: Update, time: float, why: str) -> None:
 
 
 def note_descheduling(update: Update, time: float, why: str) -> None:
-    """Notes an eviction through the API on the pod's workload, since each one takes another pod."""
+    """Notes an eviction through the API on the pod's workload, if that is left short by it."""
     cluster, pod = update.cluster, update.known.state
     owner = cluster.top_owner(update.key)
     if owner == update.key or planned_maintenance.is_absent_or_leaving(cluster, cluster.node_of(update.known)):
+        return
+    if not displacement.costs_availability(cluster, update.key):
         return
     earlier = cluster.edit(owner).signal(SignalName.DESCHEDULED)
     if earlier is not None and _SAME_OCCASION <= time - earlier.last <= _LONGEST_CYCLE:

@@ -6,7 +6,7 @@ from detector.engine.model import job_runs
 from detector.engine.model.revisions import RevisionMark, evaluate_revisions, note_annotations
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.model.transitions.update import Update
-from detector.observations.facts import ControllerRevision, Deployment, Job, ReplicaSet, Workload
+from detector.observations.facts import ControllerRevision, CustomResource, Deployment, Job, ReplicaSet, Workload
 
 _RECENT = HOUR  # of the revisions that are there at first sight, an older one is no news
 
@@ -24,10 +24,17 @@ def note_workload(update: Update, before: Workload | None, after: Workload) -> N
         note_annotations(known, before.template, after.template)
     if isinstance(after, Deployment):
         return  # its conditions have their own times
+    note_shrinking(update, before, after)
     if (before.updated, before.partition) != (after.updated, after.partition):
         known.set_mark(Mark.ADVANCED, known.seen)
     if has_no_ready_pod(before) != has_no_ready_pod(after):
         known.set_mark(Mark.DOWN, known.seen if has_no_ready_pod(after) else None)
+
+
+def note_shrinking(update: Update, before: Workload | CustomResource | None, after: Workload | CustomResource) -> None:
+    if before is not None and before.desired is not None and after.desired is not None:
+        if after.desired < before.desired:
+            update.known.set_mark(Mark.SHRUNK, update.known.seen)
 
 
 def _takes_pods_away(before: Workload, after: Workload) -> bool:

@@ -2,20 +2,19 @@ from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_key, title
+from detector.engine.base.keys import Key, key_of, name_of, namespace_key, title
 from detector.engine.evaluation.rule import RuleContext, state_rule
+from detector.engine.model import dependents
 from detector.engine.model.cluster import Cluster
-from detector.engine.model.relations import BACKEND, SERVED_BY
+from detector.engine.model.relations import BACKEND
 from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
-from detector.engine.rules.network import _services
+from detector.engine.rules.network import _servers, _services
 from detector.engine.rules.network._backends import SENDERS, Sender, means, service_key
 from detector.engine.rules.network._services import LONG_RUNNING, Endpoints, key_of_state, selector_text
 from detector.observations import facts
 from detector.observations.facts import Deployment, EndpointSlice, Job, Namespace, Pod, Service, Workload
 from detector.observations.kinds import kind_part
 
-_EXTENSIONS = (facts.APIService, facts.MutatingWebhookConfiguration, facts.ValidatingWebhookConfiguration)
-_COUNT_THEIR_PODS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job"})
 _TO_FOLLOW = 15.0  # seconds; the controller needs a fraction of one
 _MOST_REMEMBERED = 5  # workloads; a Service has one, or two while traffic is being moved
 
@@ -25,9 +24,10 @@ _MOST_REMEMBERED = 5  # workloads; a Service has one, or two while traffic is be
     name="ServiceWithoutEndpoints",
     failure_mode=FailureMode.NO_ENDPOINTS,
     fires="for {after} a port of a Service has no ready endpoint, and it had one from a workload that still wants "
-    "replicas, or an Ingress, route, webhook or APIService uses it, or its selector misses a ready workload of its "
-    "own name",
-    quiet="no selector; ExternalName; a workload scaled to zero, finished or removed; a short `Recreate` gap",
+    "replicas, or an Ingress, route, webhook, APIService or workload uses it, or its selector misses a ready workload "
+    "of its own name",
+    quiet="no selector; ExternalName; a workload scaled to zero, finished or removed; a role or an ordinal that was "
+    "scaled away; a short `Recreate` gap",
     hint="a Service has no ready endpoint, but nothing shows that it should, as when its workload is at zero replicas",
     after=2 * MINUTE,
     needs=(EndpointSlice,),
@@ -60,7 +60,7 @@ def _remember_serving(context: RuleContext, service: Service, endpoints: Endpoin
     before, ready = read_marks(context, MarkFamily.SERVED_BY), set(endpoints.ready_pods)
     serving: dict[Key, float] = {}
     for name in _one_pod_of_each_prefix(endpoints):
-        workload = _workload_of(context.cluster, key_of("Pod", service.namespace, name))
+        workload = _servers.server_of(context.cluster, key_of("Pod", service.namespace, name))
         if name in ready or workload in before:
             serving[workload] = before.get(workload, context.now)
     replace_marks(context, MarkFamily.SERVED_BY, serving)
@@ -79,22 +79,6 @@ def _one_pod_of_each_prefix(endpoints: Endpoints) -> list[str]:
     for name in (*endpoints.ready_pods, *endpoints.pods):
         by_prefix.setdefault(name.rpartition("-")[0] or name, name)
     return list(by_prefix.values())[:_MOST_REMEMBERED]
-
-
-def _workload_of(cluster: Cluster, pod: Key) -> Key:
-    """Returns the highest owner that says how many pods it wants, or else the pod."""
-    return next((key for key in reversed(cluster.lineage(pod)) if kind_of(key) in _COUNT_THEIR_PODS), pod)
-
-
-def _wants_pods(cluster: Cluster, key: Key) -> bool:
-    if pod := cluster.state(key, Pod):
-        return not pod.terminating and pod.phase not in ("Succeeded", "Failed")
-    workload = cluster.state(key, Workload)
-    if workload is None or workload.deleting is not None:
-        return False
-    if isinstance(workload, Job):
-        return not (workload.paused or workload.when("Complete") or workload.when("Failed"))
-    return bool(workload.desired)
 
 
 def _unserved_port(context: RuleContext, service: Service, endpoints: Endpoints) -> Finding:
@@ -126,18 +110,27 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
     if context.previous is not None and _is_recovering(context, pods):
         return context.previous
     selected = [key_of_state(workload) for workload in _services.selected_workloads(cluster, service)]
-    served_by, retired = _sort_out_retired(context)
-    wanting = [key for key in selected if _wants_pods(cluster, key)]
+    served_by, retired = _sort_out_retired(context, has_pods=bool(pods))
+    wanting = [key for key in selected if _servers.wants_pods(cluster, key)]
+    wanting += filter(None, (_servers.left_without_pods(cluster, key) for key in (*served_by, *retired)))
     users = _users(context, service, list(service.ports))
 
     stated: float | None = None
     is_expected = bool(served_by or users)
-    if pods or endpoints.pods:
+    if pods or (endpoints.pods and not retired):
         why, stated = _fault_of_pods(service, pods, endpoints)
+        users += dependents.clients_of(cluster, context.key)
+        is_expected = is_expected or bool(users)
     elif wanting:
         why = f"{title(wanting[0])} has no pod"
-    elif at_rest := selected or ([] if served_by else retired or _namesake_at_zero(cluster, service)):
-        why, is_expected = _at_rest(cluster, at_rest[0]), False
+        users += dependents.clients_of(cluster, context.key)
+        is_expected = is_expected or bool(users) or wanting[0] not in selected
+    elif lost := next((key for key in served_by if _servers.lacks_a_pod(cluster, key)), None):
+        why = f"the pod of {title(lost)} that served it is gone, and none has taken its place"
+    elif at_rest := [] if served_by else selected or retired or _namesake_at_zero(cluster, service):
+        why = _at_rest(cluster, at_rest[0])
+        # Scaled to zero, it is asleep. Scaled in, it has dropped a role or an ordinal, which something may still need.
+        is_expected = _servers.wants_pods(cluster, at_rest[0]) and bool(dependents.dependents_of(cluster, context.key))
     else:
         namesake = _ready_namesake(context, service)
         why = _fault_of_selector(cluster, service, namesake or next(iter(served_by), None))
@@ -148,6 +141,7 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
         reason=why,
         remark=_used_by(users),
         next_step=_show_pods(service),
+        is_a_loss=bool(served_by),
         hint=not is_expected,
         subject=context.key,
     )
@@ -166,11 +160,13 @@ def _is_recovering(context: RuleContext, pods: list[Pod]) -> bool:
     return bool(times) and context.is_before(max(*times, context.object.changed or 0.0) + _TO_FOLLOW)
 
 
-def _sort_out_retired(context: RuleContext) -> tuple[list[Key], list[Key]]:
+def _sort_out_retired(context: RuleContext, has_pods: bool) -> tuple[list[Key], list[Key]]:
     """Returns the workloads that served the Service and still want pods, and those that have stopped wanting them."""
     served_by, retired = read_marks(context, MarkFamily.SERVED_BY), read_marks(context, MarkFamily.RETIRED)
-    for key in [key for key in served_by if not _wants_pods(context.cluster, key)]:
-        retired[key] = served_by.pop(key)
+    for key in list(served_by):
+        is_scaled_in = not has_pods and _servers.is_scaled_in(context, key)
+        if is_scaled_in or not _servers.wants_pods(context.cluster, key):
+            retired[key] = served_by.pop(key)
     replace_marks(context, MarkFamily.SERVED_BY, served_by)
     replace_marks(context, MarkFamily.RETIRED, retired)
     return sorted(served_by), sorted(retired)
@@ -191,6 +187,8 @@ def _fault_of_pods(service: Service, pods: list[Pod], endpoints: Endpoints) -> t
 
 
 def _at_rest(cluster: Cluster, key: Key) -> str:
+    if _servers.wants_pods(cluster, key):
+        return f"{title(key)} has been scaled in, and none of its remaining pods is selected"
     workload = cluster.state(key, Workload)
     if workload is not None and workload.deleting is None and not isinstance(workload, Job):
         return f"{title(key)} is scaled to zero"
@@ -238,15 +236,12 @@ def _fault_of_selector(cluster: Cluster, service: Service, meant: Key | None) ->
 
 def _users(context: RuleContext, service: Service, ports: list[facts.ServicePort]) -> list[Key]:
     """Returns what sends traffic to one of these ports; or to the Service at all, if they are all that it has."""
-    cluster, users = context.cluster, []
-    is_whole = len(ports) == len(service.ports)
-    for kind in SENDERS:
-        for sender in cluster.sources(kind, BACKEND, context.key):
-            if is_whole or _sends_to(sender, context.key, ports):
-                users.append(key_of(kind_part(sender), sender.namespace, sender.name))
-    for extension in _EXTENSIONS if is_whole else ():
-        users += sorted(cluster.source_keys(extension, SERVED_BY, context.key))
-    return users
+    if len(ports) == len(service.ports):
+        return dependents.senders_to(context.cluster, context.key)
+    senders = (sender for kind in SENDERS for sender in context.cluster.sources(kind, BACKEND, context.key))
+    return [
+        key_of(kind_part(each), each.namespace, each.name) for each in senders if _sends_to(each, context.key, ports)
+    ]
 
 
 def _sends_to(sender: Sender, service: Key, ports: list[facts.ServicePort]) -> bool:

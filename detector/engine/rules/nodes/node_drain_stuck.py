@@ -1,15 +1,19 @@
-from detector.config.values import MINUTE
+from detector.config.values import DAY, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.findings import Finding
+from detector.engine.base.findings import Awaited, Finding, Suspect, Wait
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, state_rule
+from detector.engine.model import displacement
 from detector.engine.model.relations import NODE
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.workloads._workloads import keys_of
-from detector.observations.facts import DaemonSet, Node, Pod, PodDisruptionBudget
+from detector.observations.facts import Node, Pod, PodDisruptionBudget
 
 _USUAL_DRAIN = 5 * MINUTE  # until then it is not even pending
+_HOPELESS = 0.25  # of the wait, for a budget that can never allow it; an operator that moves a primary is done by then
+_TO_FINISH = 2 * MINUTE  # from a pod's deadline until the drain has noticed its end
+_LONGEST_PROTECTION = DAY  # of a pod that may not be evicted; a longer run is more likely one that never ends
 _OUT_OF_ORDER = MINUTE  # nodes and pods come by different watches, so an eviction may be seen before its cordon
 
 
@@ -18,8 +22,9 @@ _OUT_OF_ORDER = MINUTE  # nodes and pods come by different watches, so an evicti
     name="NodeDrainStuck",
     failure_mode=FailureMode.DRAIN_STUCK,
     fires="a node has been draining for {after} with pods left: it is marked for removal, or is cordoned and has had "
-    "pods evicted, or has only pods that a budget protects",
-    quiet="a node that is only cordoned",
+    "pods evicted, or has only pods that a budget protects; a quarter as long if that budget can never allow "
+    "an eviction",
+    quiet="a node that is only cordoned; pods within their grace period; for a day, pods that forbid their eviction",
     after=20 * MINUTE,
 )
 def check(context: RuleContext, node: Node) -> Finding | None:
@@ -31,23 +36,54 @@ def check(context: RuleContext, node: Node) -> Finding | None:
     if context.is_before((since or leaving) + min(_USUAL_DRAIN, context.limits.after)):
         return None
 
-    left = [pod for pod in context.cluster.sources(Pod, NODE, context.key) if _must_leave(pod)]
-    blocked = [(pod, budget) for pod in left if (budget := _blocking_budget(context, pod))]
+    left = [pod for pod in context.cluster.sources(Pod, NODE, context.key) if displacement.must_be_drained(pod)]
+    blocked = [(pod, budget) for pod in left if not pod.terminating and (budget := _blocking_budget(context, pod))]
     # An eviction that is refused leaves no trace. But a mere cordon would have left other pods too.
     is_a_drain = since is not None or len(blocked) == len(left)
     if not left or not is_a_drain:
         return None
-    pod, budget = blocked[0] if blocked else (left[0], None)
-    reason = f"{words.counted(len(left), 'pod')} left, such as {pod.namespace}/{pod.name}"
-    if budget is None:
-        return Finding("is stuck draining", since, reason=reason, objects=keys_of(left))
-    return Finding(
+    if blocked:
+        return _held_by_budget(context, since or leaving, left, *blocked[0])
+    waits = [_wait_for(pod, since or leaving) for pod in left]
+    wait = min(filter(None, waits), key=lambda each: each.until) if all(waits) else None
+    return Finding("is stuck draining", since, reason=_pods_left(left, left[0]), wait=wait, objects=keys_of(left))
+
+
+def _pods_left(left: list[Pod], example: Pod) -> str:
+    return f"{words.counted(len(left), 'pod')} left, such as {example.namespace}/{example.name}"
+
+
+def _held_by_budget(
+    context: RuleContext, since: float, left: list[Pod], pod: Pod, budget: PodDisruptionBudget
+) -> Finding:
+    key = key_of(budget.kind, budget.namespace, budget.name)
+    finding = Finding(
         "is stuck draining",
-        since or leaving,
-        reason=f"{reason}, held by PodDisruptionBudget {budget.name}",
+        since,
+        reason=f"{_pods_left(left, pod)}, held by PodDisruptionBudget {budget.name}",
         next_step=words.kubectl("describe", "pdb", budget.name, namespace=budget.namespace),
-        objects=(*keys_of(left), key_of(budget.kind, budget.namespace, budget.name)),
+        suspects=(Suspect(key, "is held by"),),
+        objects=(*keys_of(left), key),
     )
+    guarded = [
+        each for each in context.cluster.selected(Pod, budget.namespace, budget.selector or ()) if not each.has_ended
+    ]
+    if all(each.ready and not each.terminating for each in guarded):  # so no pod's recovery can change its answer
+        last_recovery = max(each.ready_changed or 0.0 for each in guarded)
+        finding.reason += ", which allows no eviction although all its pods are ready"
+        finding.not_before = max(since, last_recovery) + _HOPELESS * context.limits.after
+        context.waive_wait()
+    return finding
+
+
+def _wait_for(pod: Pod, since: float) -> Wait | None:
+    """Returns what the drain is waiting for by design, if this pod is no obstacle."""
+    (key,) = keys_of([pod])
+    if pod.deleting is not None:
+        return Wait(Awaited.GRACE_PERIOD, key, pod.deleting + _TO_FINISH)
+    if pod.eviction_forbidden_by:
+        return Wait(Awaited.PROTECTED_POD, key, since + _LONGEST_PROTECTION)
+    return None
 
 
 def _drain_began(context: RuleContext, node: Node, leaving: float) -> float | None:
@@ -63,12 +99,6 @@ def _drain_began(context: RuleContext, node: Node, leaving: float) -> float | No
     drained = known.signal(SignalName.DRAINED)
     evictions = [first for _, first, _ in drained.spans if first >= earliest] if drained else []
     return min(evictions, default=leaving if node.updating else None)
-
-
-def _must_leave(pod: Pod) -> bool:
-    if pod.manifest_hash or pod.has_ended:
-        return False
-    return pod.owner is None or pod.owner.kind not in (DaemonSet.kind, Node.kind)
 
 
 def _blocking_budget(context: RuleContext, pod: Pod) -> PodDisruptionBudget | None:

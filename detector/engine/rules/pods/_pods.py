@@ -5,9 +5,9 @@ from detector.engine.base import words
 from detector.engine.base.findings import Suspect
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext
-from detector.engine.model import planned_maintenance
+from detector.engine.model.dependencies import template_of
 from detector.engine.model.signal_names import SignalName
-from detector.observations.facts import Container, Pod, PodTemplate, Workload
+from detector.observations.facts import Container, Pod, PodTemplate
 
 # A container that kept dying has recovered once it has run this long, and half as long again as it last did.
 STABLE = 4 * MINUTE
@@ -49,12 +49,7 @@ def container(context: RuleContext, name: str) -> Container | None:
 
 def template(context: RuleContext) -> PodTemplate | None:
     """Returns the pod's own spec, or else that of its nearest owner."""
-    if context.pod and context.pod.template:
-        return context.pod.template
-    for owner in context.owners():
-        if isinstance(owner.state, Workload) and owner.state.template:
-            return owner.state.template
-    return None
+    return template_of(context.cluster, context.key)
 
 
 def named(name: str) -> str:
@@ -80,13 +75,6 @@ def logs(context: RuleContext, container: str, *flags: str) -> str:
         return words.kubectl("get", "pods", namespace=pod.namespace)
     choice = ("-c", container) if container else ()
     return words.kubectl("logs", pod.name, *choice, *flags, namespace=pod.namespace)
-
-
-def node_excuse(context: RuleContext, since: float | None) -> float:
-    """Returns until when the planned absence of the pod's node accounts for its trouble."""
-    if not planned_maintenance.is_absent(context.cluster, context.node):
-        return 0.0
-    return context.excused_until(since, [context.node])
 
 
 def its_claims(context: RuleContext) -> tuple[Suspect, ...]:

@@ -7,7 +7,6 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import find_culprit, unwrapped
 from detector.engine.rules.pods._mechanisms import memory_limit
-from detector.engine.rules.pods._pods import node_excuse
 from detector.engine.rules.pods._setup import failing_step
 from detector.observations.facts import Event, Pod
 
@@ -35,5 +34,4 @@ def check(context: RuleContext) -> Finding | None:
     finding.suspects = culprit.suspects
     if context.node and not culprit.suspects:
         finding.suspects = (Suspect(node_key(context.node), "gets no sandbox on", "shared"),)
-    finding.not_before = node_excuse(context, failure.since)
     return finding

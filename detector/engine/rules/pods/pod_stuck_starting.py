@@ -7,11 +7,12 @@ from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.object_state import Signal
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._mechanisms import failing_probe
-from detector.engine.rules.pods._pods import logs, node_excuse, on_node, placed_at
+from detector.engine.rules.pods._pods import logs, on_node, placed_at
 from detector.observations.facts import ORDINARY_WAITS, Container, Pod
 
 _USUAL_START = MINUTE  # until then a pod is not even pending
-_LONGEST_WORK = HOUR  # a migration or the pull of a large image can take half of that
+_LONGEST_INIT = HOUR  # a migration can take half of that
+_LONGEST_PULL = 15 * MINUTE  # 20 GB, at the 25 MB a second at which a node unpacks them
 _SETUP_FAILURES = (SignalName.MOUNT_FAILED, SignalName.DEVICES_FAILED, SignalName.SANDBOX_FAILED)
 
 
@@ -19,8 +20,8 @@ _SETUP_FAILURES = (SignalName.MOUNT_FAILED, SignalName.DEVICES_FAILED, SignalNam
     Pod,
     name="PodStuckStarting",
     failure_mode=FailureMode.STUCK_STARTING,
-    fires="a pod has had a node for {after} and has not started, and no other rule says why; 1h while an image is "
-    "being pulled or an init container is at work",
+    fires="a pod has had a node for {after} and has not started, and no other rule says why; 15m while an image is "
+    "being pulled, and 1h while an init container is at work",
     quiet="a slow pull; a long migration",
     after=10 * MINUTE,
     stock={"kubernetes": "KubePodNotReady"},
@@ -37,16 +38,16 @@ def check(context: RuleContext, pod: Pod) -> Finding | None:
         which = f"init container {at_work.name}" if at_work.name else "an init container"
         since = at_work.started or placed_at(pod)
         next_step = logs(context, at_work.name)
-        return _at_work(
-            context, Finding("has not started", since, reason=f"{which} is still running", next_step=next_step)
-        )
+        finding = Finding("has not started", since, reason=f"{which} is still running", next_step=next_step)
+        return _at_work(context, finding, _LONGEST_INIT)
     if pull := _unfinished_pull(context):
-        return _at_work(context, Finding("has not started, and its pull has not ended", pull.last, quote=pull.message))
+        finding = Finding("has not started, and its pull has not ended", pull.last, quote=pull.message)
+        return _at_work(context, finding, _LONGEST_PULL)
 
     since = _last_progress(context, pod)
     if since is not None and context.is_before(since + min(_USUAL_START, context.limits.after)):
         return None
-    finding = Finding(f"has not started{on_node(pod.node)}", since, not_before=node_excuse(context, since))
+    finding = Finding(f"has not started{on_node(pod.node)}", since)
     if running:  # sidecars start in order, and each must pass its startup probe
         return _behind_sidecar(context, finding, running[-1])
     for event_reason, warning in known.signals_of(SignalName.WARNING):
@@ -79,12 +80,12 @@ def _unfinished_pull(context: RuleContext) -> Signal | None:
     return pulling if pulling and pulling.last > context.object.last(SignalName.PULLED) else None
 
 
-def _at_work(context: RuleContext, finding: Finding) -> Finding | None:
+def _at_work(context: RuleContext, finding: Finding, longest: float) -> Finding | None:
     """Returns the finding with the longer wait that work in progress gets, once the usual wait is over."""
     since = finding.since
     if since is None or context.is_before(since + context.limits.after):
         return None
-    return replace(finding, not_before=max(since + _LONGEST_WORK, node_excuse(context, since)))
+    return replace(finding, not_before=since + longest)
 
 
 def _last_progress(context: RuleContext, pod: Pod) -> float | None:

@@ -6,7 +6,7 @@ from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model import planned_maintenance
 from detector.engine.model.signal_names import Mark, SignalName
-from detector.engine.rules.pods._pods import node_excuse, on_node
+from detector.engine.rules.pods._pods import on_node
 from detector.observations.facts import Pod
 
 _USUAL_GRACE = 30.0
@@ -29,7 +29,7 @@ def check(context: RuleContext) -> Finding | None:
     if overdue.since is None:
         return overdue.finding("is terminating, and its deadline is unknown")
     holder, error = _held_by(context)
-    finding = overdue.finding(f"is stuck terminating, {holder}", excused_until=node_excuse(context, overdue.since))
+    finding = overdue.finding(f"is stuck terminating, {holder}")
     if error:
         finding.quote = error
     else:

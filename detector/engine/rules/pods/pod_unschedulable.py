@@ -12,10 +12,9 @@ from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules._messages import find_culprit, first_sentence
 from detector.engine.rules.pods import _node_pools, _scheduling
 from detector.engine.rules.pods._pods import CONTAINER_STEPS, is_over, its_claims
-from detector.engine.rules.workloads._workloads import blame_nodes
+from detector.engine.rules.workloads._workloads import node_left
 from detector.observations.facts import Condition, Pod
 
-_SCALE_UP = 10 * MINUTE  # for an autoscaler's node to boot and join
 _SCHEDULER_LAG = 10.0  # until then a pod is not even pending
 _MOST_LOST_NODES = 10  # enough to find the incident that they are in
 _PLACED = (SignalName.SCHEDULED, *CONTAINER_STEPS)
@@ -31,8 +30,9 @@ _VOLUMES = re.compile("PersistentVolumeClaim|volume")
     Pod,
     name="PodUnschedulable",
     failure_mode=FailureMode.UNSCHEDULABLE,
-    fires="a pod has no node for {after}, even if no scheduler has looked at it; 10m while an autoscaler adds one",
-    quiet="scheduling gates",
+    fires="a pod has no node for {after}, even if no scheduler has looked at it",
+    quiet="scheduling gates; a node that is on its way; a queue",
+    hint="the pod is a placeholder, of negative priority",
     after=2 * MINUTE,
     stock={"kubernetes": "KubePodNotReady"},
 )
@@ -81,19 +81,15 @@ def _refused(context: RuleContext, refusal: Evidence) -> Finding:
     why = first_sentence(refusal.message) if refusal.message.startswith("0/") else refusal.message
     culprit = find_culprit(why, context.subject.namespace)
     suspects = culprit.suspects
-    nodes, excused = blame_nodes(context, refusal.since, [context.pod] if context.pod else [])
+    nodes = node_left(context, refusal.since)
     if not nodes and _LOST_NODES.search(why):
         lost = sorted(context.cluster.subset(NOT_READY_NODES))[:_MOST_LOST_NODES]
         nodes = tuple(Suspect(key, "would fit on") for key in lost)
     if _VOLUMES.search(why):
         suspects += its_claims(context)
     pools = _node_pools.Pools((), "") if _NO_NODE_HELPS.search(why) else _node_pools.pools_of(context)
-    if refusal.since is not None and context.object.signal(SignalName.SCALING_UP):
-        excused = max(excused, refusal.since + _SCALE_UP)
 
-    finding = refusal._replace(message=why).finding(
-        "cannot be scheduled", excused_until=excused, suspects=nodes + suspects + pools.suspects
-    )
+    finding = refusal._replace(message=why).finding("cannot be scheduled", suspects=nodes + suspects + pools.suspects)
     finding, previous = culprit.explain(finding), context.previous
     if pools.remark and not (why and why in pools.remark):  # the quote may be the autoscaler's already
         finding.remark, finding.summary_suffices = pools.remark, False

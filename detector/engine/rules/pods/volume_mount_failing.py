@@ -4,7 +4,7 @@ from detector.engine.base.findings import Finding
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import find_culprit
-from detector.engine.rules.pods._pods import its_claims, node_excuse
+from detector.engine.rules.pods._pods import its_claims
 from detector.engine.rules.pods._setup import failing_step
 from detector.observations.facts import Event, Pod
 
@@ -14,7 +14,7 @@ from detector.observations.facts import Event, Pod
     name="VolumeMountFailing",
     failure_mode=FailureMode.NO_VOLUME,
     fires="attaching or mounting a volume fails for {after}",
-    quiet="a Secret that arrives late",
+    quiet="a Secret that arrives late; a forced detach",
     after=5 * MINUTE,
     needs=(Event,),
     stock={"kubernetes": "KubePodNotReady"},
@@ -24,9 +24,5 @@ def check(context: RuleContext) -> Finding | None:
     if failure is None:
         return None
     culprit = find_culprit(failure.message, context.subject.namespace, context.node)
-    finding = failure.finding(
-        "cannot mount a volume",
-        excused_until=node_excuse(context, failure.since),
-        suspects=culprit.suspects or its_claims(context),
-    )
+    finding = failure.finding("cannot mount a volume", suspects=culprit.suspects or its_claims(context))
     return culprit.explain(finding)

@@ -10,7 +10,9 @@ from detector.engine.model.signal_names import SignalName
 @rule(
     name="PreemptionStorm",
     failure_mode=FailureMode.PREEMPTING,
-    fires="a workload has {count} pods of other workloads preempted within {window}",
+    fires="a workload has {count} pods of other workloads preempted within {window}, and one of those is left with "
+    "under half of its pods",
+    hint="each of the preempted workloads keeps half of its pods, or runs to an end",
     quiet="placeholders of negative priority",
     count=5,
     window=10 * MINUTE,
@@ -32,5 +34,6 @@ def check(context: RuleContext) -> Finding | None:
         remark=f"The latest was {title(preemptions.related)}.",
         next_step=words.kubectl("get", "events", "-A", "--field-selector", "reason=Preempted"),
         happened=preemptions.last,
+        hint=context.object.last(SignalName.PREEMPTING_AT_A_COST) < preemptions.last - window,
         subject=context.key,
     )

@@ -5,7 +5,7 @@ from detector.engine.evaluation.evidence import Evidence
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.workloads._gates import held_by_gate
-from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, rollout_command, unready_pods
+from detector.engine.rules.workloads._workloads import keys_of, node_left, rollout_command, unready_pods
 from detector.observations.facts import (
     ControllerRevision,
     DaemonSet,
@@ -42,7 +42,7 @@ def check(context: RuleContext, workload: Workload) -> Finding | None:
         return None
 
     pods = unready_pods(context)
-    suspects, excused = blame_nodes(context, stall.since, pods)
+    suspects = node_left(context, stall.since)
     if workload.updated is not None and workload.desired is not None:
         problem += f", with {workload.updated} of {workload.desired} pods updated"
         if pods:  # else "1 of 1 pods updated" would read as a success
@@ -55,7 +55,6 @@ def check(context: RuleContext, workload: Workload) -> Finding | None:
         quote=stall.message,
         gist="",
         next_step=status,
-        not_before=excused,
         suspects=suspects,
         objects=keys_of(pods),
     )

@@ -6,7 +6,7 @@ from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.signal_names import Mark
 from detector.engine.model.transitions.workloads import has_no_ready_pod
 from detector.engine.rules.workloads._gates import held_by_gate
-from detector.engine.rules.workloads._workloads import blame_nodes, keys_of, unready_pods
+from detector.engine.rules.workloads._workloads import keys_of, node_left, unready_pods
 from detector.observations.facts import Condition, DaemonSet, Deployment, Pod, StatefulSet, Workload
 
 
@@ -27,12 +27,12 @@ def check(context: RuleContext, workload: Workload) -> Finding | None:
         return _short_of_pods(context, workload)
     pods = unready_pods(context)
     since = _onset(context, workload, pods)
-    suspects, excused = blame_nodes(context, since, pods)
+    suspects = node_left(context, since)
     reason = ""
     if workload.ready is not None and workload.desired is not None:
         reason = f"{workload.ready} of {workload.desired} pods are ready"
     reason = words.clauses(reason, held_by_gate(pods))
-    return Finding("is unavailable", since, reason=reason, not_before=excused, suspects=suspects, objects=keys_of(pods))
+    return Finding("is unavailable", since, reason=reason, suspects=suspects, objects=keys_of(pods))
 
 
 def _short_of_pods(context: RuleContext, workload: Workload) -> Finding | None:

@@ -1,0 +1,48 @@
+"""Pods that are moved off their nodes: from where, which must go, and whether it costs their workload anything."""
+
+from detector.config.values import MINUTE
+from detector.engine.base.keys import Key, name_of
+from detector.engine.model.cluster import Cluster
+from detector.engine.model.signal_names import SignalName
+from detector.observations.facts import DaemonSet, Node, Pod
+
+# Trouble is of a displacement's making if it began within these times of it.
+_BEFORE_DISPLACEMENT = 6 * MINUTE  # pods are unready for five minutes before they are taken off a lost node
+_AFTER_DISPLACEMENT = 2 * MINUTE  # a replacement is made only once the pod has stopped
+
+
+def node_left(cluster: Cluster, key: Key, since: float | None) -> str | None:
+    """Returns the node that the object's workload lost a pod from, if that was when this trouble began."""
+    workload = cluster.objects.get(cluster.top_owner(key))
+    signal = workload.signal(SignalName.DISPLACED) if workload else None
+    if signal is None or since is None:
+        return None
+    is_related = signal.began - _BEFORE_DISPLACEMENT <= since <= signal.last + _AFTER_DISPLACEMENT
+    return name_of(signal.related) if is_related else None
+
+
+def must_be_drained(pod: Pod) -> bool:
+    """Whether a drain has to evict the pod. It leaves those that belong to the node."""
+    if pod.manifest_hash or pod.has_ended:
+        return False
+    return pod.owner is None or pod.owner.kind not in (DaemonSet.kind, Node.kind)
+
+
+def costs_availability(cluster: Cluster, evicted: Key) -> bool:
+    """Whether the pod's eviction leaves its workload with under half of its pods, or nothing shows that it does not."""
+    pod = cluster.objects.rows[evicted].state
+    if not isinstance(pod, Pod) or pod.partial:
+        return True
+    if pod.restart_policy != "Always" or pod.priority < 0:  # a run is tried again, and a placeholder serves no one
+        return False
+    controller = cluster.owner(evicted)
+    others = [each for each in cluster.owned(controller, Pod) if each.name != pod.name] if controller else []
+    staying = [each for each in others if not (each.terminating or each.has_ended or each.disruption)]
+    return 2 * sum(bool(each.ready) for each in staying) < len(staying) + 1 + _unreplaced(others)
+
+
+def _unreplaced(pods: list[Pod]) -> int:
+    """Counts the pods that are leaving and have no successor yet, going by those that are starting."""
+    leaving = sum(bool(pod.terminating or pod.disruption) and not pod.has_ended for pod in pods)
+    starting = sum(not (pod.ready or pod.terminating or pod.has_ended) for pod in pods)
+    return max(0, leaving - starting)
