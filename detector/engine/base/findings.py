@@ -69,7 +69,7 @@ class Finding(Struct, gc=False, omit_defaults=True):
     happened: Time | None = None  # something that happened once: it stands for NOTICE, even if the object goes
     not_before: Time = 0.0  # pending until then, however old; NOT_YET while a count is not reached
     wait: Wait | None = None  # the rule's own; `paging/waits.py` adds those that hold for all rules
-    is_a_loss: bool = False  # it has served and no longer does, so that little excuses it
+    is_a_loss: bool = False  # it has served and no longer does, which no wait excuses
     critical: bool = False
     suspects: tuple[Suspect, ...] = ()  # the likeliest first
     objects: tuple[str, ...] = ()  # keys of other affected objects

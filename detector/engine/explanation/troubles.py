@@ -80,7 +80,7 @@ class Examination:
 
     def _dry_run(self, rule: Rule, context: RuleContext) -> Case | None:
         context.alertname, context.previous, context.was_ready_to_fire = rule.type.name, None, False
-        context.limits = context.limits_for("")
+        context.limits, context.failure_mode = context.limits_for(""), rule.type.failure_mode
         try:
             finding = rule.check(context)
         except Exception:  # the engine has counted it, and `explain` shows that count

@@ -1,10 +1,10 @@
 """Pods that are moved off their nodes: from where, which must go, and whether it costs their workload anything."""
 
 from detector.config.values import MINUTE
-from detector.engine.base.keys import Key, name_of
+from detector.engine.base.keys import Key, key_of, kind_of, name_of
 from detector.engine.model.cluster import Cluster
-from detector.engine.model.signal_names import SignalName
-from detector.observations.facts import DaemonSet, Node, Pod
+from detector.engine.model.signal_names import Mark, SignalName
+from detector.observations.facts import DaemonSet, Node, Pod, ReplicaSet
 
 # Trouble is of a displacement's making if it began within these times of it.
 _BEFORE_DISPLACEMENT = 6 * MINUTE  # pods are unready for five minutes before they are taken off a lost node
@@ -29,20 +29,20 @@ def must_be_drained(pod: Pod) -> bool:
 
 
 def costs_availability(cluster: Cluster, evicted: Key) -> bool:
-    """Whether the pod's eviction leaves its workload with under half of its pods, or nothing shows that it does not."""
+    """Whether the pod's eviction leaves its workload with no ready pod, or nothing shows that it does not."""
     pod = cluster.objects.rows[evicted].state
     if not isinstance(pod, Pod) or pod.partial:
         return True
     if pod.restart_policy != "Always" or pod.priority < 0:  # a run is tried again, and a placeholder serves no one
         return False
-    controller = cluster.owner(evicted)
-    others = [each for each in cluster.owned(controller, Pod) if each.name != pod.name] if controller else []
-    staying = [each for each in others if not (each.terminating or each.has_ended or each.disruption)]
-    return 2 * sum(bool(each.ready) for each in staying) < len(staying) + 1 + _unreplaced(others)
+    workload = next((key for key in cluster.lineage(evicted)[1:] if kind_of(key) != ReplicaSet.kind), None)
+    workload = workload or cluster.owner(evicted)
+    others = [each for each in cluster.owned(workload, Pod) if each.name != pod.name] if workload else []
+    return not any(_goes_on_serving(cluster, each) for each in others)
 
 
-def _unreplaced(pods: list[Pod]) -> int:
-    """Counts the pods that are leaving and have no successor yet, going by those that are starting."""
-    leaving = sum(bool(pod.terminating or pod.disruption) and not pod.has_ended for pod in pods)
-    starting = sum(not (pod.ready or pod.terminating or pod.has_ended) for pod in pods)
-    return max(0, leaving - starting)
+def _goes_on_serving(cluster: Cluster, pod: Pod) -> bool:
+    if not pod.ready or pod.terminating or pod.disruption:
+        return False
+    # The event of a preemption may come before the pod shows it.
+    return cluster.objects.rows[key_of(Pod.kind, pod.namespace, pod.name)].mark(Mark.VICTIM) is None

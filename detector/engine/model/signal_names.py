@@ -52,7 +52,7 @@ class SignalName(StrEnum):
     PODS_REJECTED = "pods-rejected"
     PREEMPTED_BY = "preempted-by"  # on the victim's top owner, and related to the preemptor's
     PREEMPTING = "preempting"  # on the preemptor's top owner, or on the cluster where no event names the preemptor
-    PREEMPTING_AT_A_COST = "preempting-at-a-cost"  # likewise, where that left a workload under half of its pods
+    PREEMPTING_AT_A_COST = "preempting-at-a-cost"  # likewise, where that left a workload no ready pod
     # Nodes, by their events.
     WENT_NOT_READY = "went-not-ready"
     WENT_NOT_READY_AGAIN = "went-not-ready-again"  # the repeats of one event, kept for each writer

@@ -1,24 +1,23 @@
 """What is under way that will mend a finding. The answer holds for every rule that the delay explains.
 
 A wait names what it waits for, and ends when that has happened or has taken too long. A pod's finding has the waits of
-that pod. A finding on a workload or a Service has one only if every pod that it lacks is waiting.
+that pod. A finding on a workload or a Service has one only if every pod that it lacks is waiting. Nothing
+excuses the loss of a Service that has served.
 """
 
 from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
-from detector.config.values import MINUTE
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.findings import Awaited, Finding, Wait
-from detector.engine.base.keys import Key, key_of, kind_of
+from detector.engine.base.keys import key_of, kind_of
 from detector.engine.evaluation.context import RuleContext
 from detector.engine.model import dependents
 from detector.engine.paging import impact, waits_for_nodes, waits_for_starts
 from detector.engine.paging.delay import Delay
 from detector.observations.facts import Pod, Service
 
-_LONGEST_OUTAGE = 5 * MINUTE  # of a Service that has served; a client whose address is in a Secret cannot be seen
 _MOST_PODS = 50  # that are asked; so many that all wait stand for the rest
 
 
@@ -50,6 +49,8 @@ def wait_for(context: RuleContext, finding: Finding) -> Wait | None:
     """Returns the wait that holds the finding longest, be it the rule's own or one of its pods'."""
     if finding.hint or finding.happened is not None or context.was_ready_to_fire:
         return finding.wait
+    if finding.is_a_loss:
+        return None
     since = context.object.first_seen if finding.since is None else finding.since
     mode = context.failure_mode
     if kind_of(context.key) == Pod.kind:
@@ -58,7 +59,7 @@ def wait_for(context: RuleContext, finding: Finding) -> Wait | None:
     elif mode is Mode.PODS_REFUSED:  # a quota counts the pods that are stopping
         found = waits_for_starts.stopping_pod(context, context.key, since)
     elif mode in _LACKS_PODS:
-        found = _within_bounds(context, finding, _of_lacking_pods(context, since), since)
+        found = _of_lacking_pods(context, since)
     else:
         found = None
     return _longest((finding.wait, found))
@@ -89,8 +90,8 @@ def _lacking_pods(context: RuleContext) -> list[Pod]:
 
 def _of_lacking_pods(context: RuleContext, since: float) -> Wait | None:
     lacking = _lacking_pods(context)
-    if not lacking:  # as between the two halves of a `Recreate` rollout
-        return waits_for_starts.stopping_pod(context, context.key, since) or _time_to_start(context)
+    if not lacking:
+        return _of_stopping_pods(context, since) or _time_to_start(context)
     waits = []
     for pod in lacking[:_MOST_PODS]:
         wait = _of_pod(context, pod, since) or (_time_to_start(context) if pod.node else None)
@@ -98,6 +99,13 @@ def _of_lacking_pods(context: RuleContext, since: float) -> Wait | None:
             return None
         waits.append(wait)
     return min(waits, key=lambda wait: wait.until)
+
+
+def _of_stopping_pods(context: RuleContext, since: float) -> Wait | None:
+    """Returns the wait for pods whose successors are made only once they have gone, as in a `Recreate` rollout."""
+    stopping = [pod for pod in context.shared(impact.pods_behind, context.key) if pod.terminating]
+    on_absent_nodes = (_of_pod(context, pod, since) for pod in stopping[:_MOST_PODS])
+    return _longest((waits_for_starts.stopping_pod(context, context.key, since), *on_absent_nodes))
 
 
 def _of_pod(context: RuleContext, pod: Pod, since: float) -> Wait | None:
@@ -118,16 +126,3 @@ def _time_to_start(context: RuleContext) -> Wait | None:
     if previous.awaited is Awaited.START:
         return previous
     return Wait(Awaited.START, "", context.now + context.limits.after)
-
-
-def _within_bounds(context: RuleContext, finding: Finding, wait: Wait | None, since: float) -> Wait | None:
-    """Returns the wait as far as the harm allows it. Nothing excuses the loss of a service that others depend on."""
-    if wait is None or not finding.is_a_loss:
-        return wait
-    if _is_depended_on(context, context.key):
-        return None
-    return Wait(wait.awaited, wait.on, min(wait.until, since + _LONGEST_OUTAGE))
-
-
-def _is_depended_on(context: RuleContext, service: Key) -> bool:
-    return context.policy.is_vital(service) or bool(dependents.dependents_of(context.cluster, service))

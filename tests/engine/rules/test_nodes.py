@@ -88,7 +88,7 @@ def test_reboots_while_cordoned(lab):
     blink(lab, 4, cordoned=True)
 
 
-@fires("NodeDrainStuck", 1200, reason="quorum")
+@fires("NodeDrainStuck", 300, reason="quorum", suspects=["PodDisruptionBudget/shop/quorum"])
 def test_budget_blocks_a_drain(lab):
     lab.say(PodDisruptionBudget("quorum", "shop", "uid-b", selector=(Requirement("app", "In", ("db",)),), allowed=0))
     stuck, other = lab.pod("db-0", labels={"app": "db"}), lab.pod("web")
@@ -138,7 +138,7 @@ def protected_pod(lab, allowed=0):
     return lab.pod("db-0", labels={"app": "db"})
 
 
-@fires("NodeDrainStuck", 1200, reason="quorum")
+@fires("NodeDrainStuck", 300, reason="quorum", suspects=["PodDisruptionBudget/shop/quorum"])
 def test_karpenter_drains_without_a_cordon(lab):
     stuck, _ = protected_pod(lab), lab.pod("web")
     node = lab.node("node-a", taints=(Taint("karpenter.sh/disrupted", "NoSchedule"),))
@@ -151,11 +151,11 @@ def test_karpenter_drains_without_a_cordon(lab):
 def test_karpenter_changes_its_mind(lab):
     protected_pod(lab)
     lab.node("node-a", taints=(Taint("karpenter.sh/disrupted", "NoSchedule"),))
-    lab.wait(10 * MINUTE)
+    lab.wait(4 * MINUTE)
     lab.node("node-a")
 
 
-@fires("NodeDrainStuck", 1200, reason="quorum")
+@fires("NodeDrainStuck", 300, reason="quorum", suspects=["PodDisruptionBudget/shop/quorum"])
 def test_budget_refuses_every_eviction(lab):
     protected_pod(lab)
     lab.pod("agent", owner=Reference("DaemonSet", "agent"))

@@ -43,7 +43,7 @@ def test_init_container_never_ends(lab):
     lab.mend(pod)
 
 
-@fires("PodStuckStarting", HOUR, problem="its pull has not ended", gist='Pulling image "app:1"')
+@fires("PodStuckStarting", 900, problem="its pull has not ended", gist='Pulling image "app:1"')
 def test_pull_hangs(lab):
     pod = lab.waiting_pod()
     lab.event(pod, "Pulling", 'Pulling image "app:1"', False, "main")
@@ -55,7 +55,7 @@ def test_pull_hangs(lab):
 def test_long_pull_ends(lab):
     pod = lab.waiting_pod()
     lab.event(pod, "Pulling", 'Pulling image "app:1"', False, "main")
-    lab.wait(55 * MINUTE)
+    lab.wait(14 * MINUTE)
     lab.event(pod, "Pulled", 'Successfully pulled image "app:1"', False, "main")
     lab.wait(8 * MINUTE)
     lab.mend(pod)

@@ -101,7 +101,7 @@ def test_image_cannot_be_pulled(lab):
     lab.mend(pod)
 
 
-@quiet("ImagePullFailing")
+@quiet("ImagePullFailing", but=["PodStuckStarting"])
 def test_slow_pull(lab):
     lab.event(lab.waiting_pod(), "Pulling", 'Pulling image "registry.example.com/app:1"', False, "main")
 

@@ -24,7 +24,7 @@ _SLOWEST_DESCHEDULER = 20 * MINUTE  # they run every two to ten minutes
     name="PodKilledRepeatedly",
     failure_mode=FailureMode.KILLED,
     fires="one container of one pod is killed {count} times within {window}, and the pod is not deleted; or a "
-    "workload's pods are evicted that often, as by a descheduler, and each time under half of them are left",
+    "workload's pods are evicted that often, as by a descheduler, and each time none is left ready",
     quiet="one `Killing` for each container; a name that a new pod uses again; a resize; drains; evictions that cost "
     "no availability",
     count=3,
@@ -90,7 +90,7 @@ def _evicted_repeatedly(context: RuleContext, evictions: Signal) -> Finding | No
         context.onset(evictions.nth_latest(context.limits.count)),
         quote=evictions.message,
         intro=f"{count} times within {words.lasting(context.limits.window)}",
-        remark="Each time, under half of its pods were left. Their nodes are not being drained. "
+        remark="Each time, no pod was left ready. Their nodes are not being drained. "
         "Look for a descheduler or autoscaler that disagrees with the scheduler.",
         next_step=words.kubectl("get", "events", "--sort-by=.lastTimestamp", namespace=context.subject.namespace),
         until=evictions.last + _SLOWEST_DESCHEDULER,

@@ -11,8 +11,8 @@ from detector.engine.model.signal_names import SignalName
     name="PreemptionStorm",
     failure_mode=FailureMode.PREEMPTING,
     fires="a workload has {count} pods of other workloads preempted within {window}, and one of those is left with "
-    "under half of its pods",
-    hint="each of the preempted workloads keeps half of its pods, or runs to an end",
+    "no ready pod",
+    hint="each of the preempted workloads keeps a ready pod, or runs to an end",
     quiet="placeholders of negative priority",
     count=5,
     window=10 * MINUTE,
