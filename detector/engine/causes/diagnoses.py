@@ -85,7 +85,8 @@ class Diagnoses:
     def update(self, news: AlertNews, cooldown_deadline: float) -> tuple[Revised, dict[str, float]]:
         """Diagnoses the alerts that the news bears on. Also returns when each must be looked at again."""
         unsettled = filter(self._is_unsettled, news.updated & self._alerts.keys())
-        keys = {*news.altered, *unsettled, *self._possible_signs_of(news.firing)} & self._alerts.keys()
+        keys = {*news.altered, *unsettled, *self._possible_signs_of(news.firing), *self._unsent_causes_of(news.firing)}
+        keys &= self._alerts.keys()
         revised = self.diagnose(keys, news.dependencies, cooldown_deadline)
         orphaned, self._orphaned = self._orphaned, set()
         return revised, {key: self._gives_up_cause_at(self._alerts[key]) for key in sorted(keys | orphaned)}
@@ -100,6 +101,11 @@ class Diagnoses:
         """Returns the learned alerts that may have been early signs of these, which is only asked once they fire."""
         subjects = {self._alerts[key].subject for key in firing}
         return {key for key in self._readers_of(subjects) if self.index.is_learned(self._alerts[key])}
+
+    def _unsent_causes_of(self, firing: Iterable[str]) -> set[str]:
+        """Returns the hints and pending alerts that explain these. Each may have been diagnosed too soon."""
+        on_the_way = {key for symptom in firing for key in self.of(self._alerts[symptom]).cause.path}
+        return {key for key in on_the_way if key in self._alerts and not self._alerts[key].is_sent}
 
     def _readers_of(self, subjects: Iterable[Key]) -> set[str]:
         return {key for subject in subjects for key in self.dependents.readers.of(on_subject(subject))}

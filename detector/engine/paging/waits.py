@@ -91,7 +91,7 @@ def _lacking_pods(context: RuleContext) -> list[Pod]:
 def _of_lacking_pods(context: RuleContext, since: float) -> Wait | None:
     lacking = _lacking_pods(context)
     if not lacking:
-        return _of_stopping_pods(context, since) or _time_to_start(context)
+        return _of_stopping_pods(context, since)
     waits = []
     for pod in lacking[:_MOST_PODS]:
         wait = _of_pod(context, pod, since) or (_time_to_start(context) if pod.node else None)
@@ -104,6 +104,8 @@ def _of_lacking_pods(context: RuleContext, since: float) -> Wait | None:
 def _of_stopping_pods(context: RuleContext, since: float) -> Wait | None:
     """Returns the wait for pods whose successors are made only once they have gone, as in a `Recreate` rollout."""
     stopping = [pod for pod in context.shared(impact.pods_behind, context.key) if pod.terminating]
+    if not stopping:
+        return _time_to_start(context)
     on_absent_nodes = (_of_pod(context, pod, since) for pod in stopping[:_MOST_PODS])
     return _longest((waits_for_starts.stopping_pod(context, context.key, since), *on_absent_nodes))
 
