@@ -1,10 +1,13 @@
 """What the engine tells the rest of the program. All text in here may come from a cluster, and is untrusted."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 from detector.config.rules import Severity
+
+State = Literal["firing", "pending", "resolved", "hint"]  # of an incident
+STATES: tuple[State, ...] = get_args(State)  # in the order in which they are listed
 
 _IDENTITY = ("cluster", "alertname", "kind", "namespace", "name", "api_group")
 

@@ -42,6 +42,10 @@ class Pipeline:
         self._failed: float | None = None  # when the last run did, if it did
 
     @property
+    def incidents(self) -> Incidents:
+        return self._incidents
+
+    @property
     def due(self) -> float:
         cooldowns = self.diagnoses.throttle.cooldowns, self._incidents.throttle.cooldowns
         due = min(self.alerts.due, self._escalation.timers.due, *(each.due for each in cooldowns))
@@ -137,4 +141,4 @@ class Pipeline:
 
     def sweep(self) -> None:
         self.publisher.resolved.trim(self._cluster.now)
-        self._incidents.history.trim(self._cluster.now)
+        self._incidents.sweep()

@@ -40,6 +40,7 @@ class Publisher:
         self._root_texts = tables.open("root-texts", RootText)  # by incident
         self._fleet_labels = FleetLabels(alerts.index, grouping, self._sent.rows, tables)
         self.resolved = History(tables, "resolved", Alert, keep_history)
+        incidents.history.start_archive(self.resolved)
         self._announced: dict[tuple[object, ...], Alert] = {}
 
     # Incidents.
@@ -72,6 +73,17 @@ class Publisher:
         ]
         with_alerts = [incident for incident in told if incident.firing or incident.pending]
         return with_alerts + self._incidents.history.latest_first() + told[len(with_alerts) :]
+
+    def case_of(self, key: str) -> tuple[Incident, list[Alert], list[Alert], list[Alert]]:
+        """Returns one open incident, with its firing alerts, its pending ones and its hints."""
+        incident = self._grouping.incidents.rows[key]
+        members, in_order = self._incidents.members(incident), self._grouping.alerts_of(incident)
+        return (
+            as_incident(self._diagnoses, incident, members, self._root_text(incident)),
+            [sent for member in in_order if (sent := self._sent.get(member.key))],
+            self._worded(member for member in in_order if not member.is_sent and not member.hint),
+            self._worded(member for member in in_order if member.hint),
+        )
 
     # Alerts.
 
@@ -111,6 +123,7 @@ class Publisher:
         resolved = replace(sent, ends_at=self._cluster.now)
         self._announce(resolved)
         self.resolved.add(self._cluster.now, resolved)
+        self._incidents.history.ended_alerts.add(resolved)
 
     def _announce(self, alert: Alert) -> None:
         self._announced[(*alert.key, alert.starts_at)] = alert

@@ -4,7 +4,7 @@ No engine knows another's cluster, so this is worked out from the incidents of a
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
@@ -25,22 +25,22 @@ def with_spread(incidents: Iterable[Incident]) -> tuple[Incident, ...]:
     for incident in incidents:
         if incident.fleet_cause is not None and _has_fired(incident):
             by_cause[incident.fleet_cause.id].append(incident)
-    spreads = {cause: _spread(sharing) for cause, sharing in by_cause.items()}
-    return tuple(_with(each, spreads.get(each.fleet_cause.id)) if each.fleet_cause else each for each in incidents)
+    spreads = {cause: spread_of(map(_place, sharing)) for cause, sharing in by_cause.items()}
+    return tuple(spread_to(each, spreads.get(each.fleet_cause.id)) if each.fleet_cause else each for each in incidents)
 
 
 def _has_fired(incident: Incident) -> bool:
     return incident.firing > 0 or incident.closed is not None
 
 
-def _with(incident: Incident, spread: Spread | None) -> Incident:
+def spread_to(incident: Incident, spread: Spread | None) -> Incident:
     if spread is not None and spread.clusters == 1 and spread.first.cluster == incident.cluster:
         spread = None
     return structs.replace(incident, spread=spread)
 
 
-def _spread(sharing: Sequence[Incident]) -> Spread:
-    places = sorted(map(_place, sharing), key=lambda place: (place.began, place.cluster, place.incident))
+def spread_of(sharing: Iterable[Place]) -> Spread:
+    places = sorted(sharing, key=lambda place: (place.began, place.cluster, place.incident))
     by_cluster: dict[str, Place] = {}
     for place in sorted(places, key=_is_over):  # what still fails stands for its cluster
         by_cluster.setdefault(place.cluster, place)

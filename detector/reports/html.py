@@ -18,13 +18,13 @@ from detector.config.rules import SEVERITIES
 from detector.config.values import DAY
 from detector.engine.base.words import counted, quoting_in_context
 from detector.engine.explanation.model import ExplainResponse
-from detector.engine.output import Subject
+from detector.engine.output import STATES, Subject
 from detector.reports import certainty, explanation, wording
 from detector.reports.page import filters, runbooks
 from detector.reports.page.plot import Drawing
 from detector.reports.page.timeline import Axis, LaneGroup
 from detector.reports.page.view import IncidentView, whole_view
-from detector.reports.report import STATES, Report, ids_of, plot_key
+from detector.reports.report import Report, ids_of, plot_key
 from detector.reports.untrusted import safe
 
 
@@ -136,7 +136,6 @@ def _environment() -> Environment:
         figure=_figure,
         ids_of=ids_of,
         incident_text=filters.incident_text,
-        namespaces_of=filters.namespaces_of,
         plot_key=plot_key,
         quoting_in_context=quoting_in_context,
         runbooks=runbooks,

@@ -20,11 +20,11 @@ def render(report: Report) -> bytes:
 def document(report: Report) -> dict[str, object]:
     return {
         "version": VERSION,
-        "asOf": _time(report.as_of or None),
-        "incidents": [_incident(incident) for incident in report.incidents],
-        "alerts": [_dated_alert(alert) for alert in report.alerts],
-        "pending": [_alert(alert) for alert in report.pending],
-        "hints": [*map(_alert, report.hints), *map(_dated_alert, report.lapsed)],
+        "asOf": time_json(report.as_of or None),
+        "incidents": [incident_json(incident) for incident in report.incidents],
+        "alerts": [dated_alert_json(alert) for alert in report.alerts],
+        "pending": [alert_json(alert) for alert in report.pending],
+        "hints": [*map(alert_json, report.hints), *map(dated_alert_json, report.lapsed)],
         "clusters": [_cluster(cluster) for cluster in report.clusters],
         "read": [_valid(line) for line in report.read],
         "skipped": [_valid(line) for line in report.skipped],
@@ -37,20 +37,20 @@ def _valid(line: str) -> str:
     return line.encode(errors="replace").decode()
 
 
-def _time(seconds: float | None) -> str | None:
+def time_json(seconds: float | None) -> str | None:
     if seconds is None:
         return None
     moment = _EPOCH + timedelta(milliseconds=round(seconds * 1000))
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _alert(alert: Alert) -> dict[str, object]:
+def alert_json(alert: Alert) -> dict[str, object]:
     return {
         "labels": alert.labels,
         "annotations": _annotations(alert),
         "affected": alert.affected,
         "shadow": alert.shadow,
-        "expected": planned.as_json(alert.expected, _time),
+        "expected": planned.as_json(alert.expected, time_json),
     }
 
 
@@ -59,18 +59,18 @@ def _annotations(alert: Alert) -> dict[str, str]:
     return alert.annotations | {"runbook_url": runbook(url)} if url else alert.annotations
 
 
-def _dated_alert(alert: Alert) -> dict[str, object]:
-    return _alert(alert) | {"startsAt": _time(alert.starts_at), "endsAt": _time(alert.ends_at)}
+def dated_alert_json(alert: Alert) -> dict[str, object]:
+    return alert_json(alert) | {"startsAt": time_json(alert.starts_at), "endsAt": time_json(alert.ends_at)}
 
 
-def _incident(incident: Incident) -> dict[str, object]:
+def incident_json(incident: Incident) -> dict[str, object]:
     return {
         "id": incident.id,
         "cluster": incident.cluster,
         "root": incident.root,
         "severity": incident.severity,
-        "openedAt": _time(incident.opened),
-        "closedAt": _time(incident.closed),
+        "openedAt": time_json(incident.opened),
+        "closedAt": time_json(incident.closed),
         "firing": incident.firing,
         "pending": incident.pending,
         "hints": incident.hints,
@@ -85,13 +85,13 @@ def _incident(incident: Incident) -> dict[str, object]:
         "impact": incident.impact,
         "namespaces": incident.namespaces,
         "recentChange": incident.recent_change,
-        "changes": [_change(change) for change in incident.changes],
+        "changes": [change_json(change) for change in incident.changes],
         "nextStep": incident.next_step,
         "undo": incident.undo,
         "runbookUrl": runbook(incident.runbook_url),
         "merged": incident.merged,
-        "expected": planned.as_json(incident.expected, _time),
-        "fleetCause": elsewhere.as_json(incident, _time),
+        "expected": planned.as_json(incident.expected, time_json),
+        "fleetCause": elsewhere.as_json(incident, time_json),
     }
 
 
@@ -99,9 +99,9 @@ def _step(step: Step) -> dict[str, object]:
     return {"subject": step.subject, "link": step.link, "trouble": step.trouble}
 
 
-def _change(change: Change) -> dict[str, object]:
+def change_json(change: Change) -> dict[str, object]:
     return {
-        "time": _time(change.time),
+        "time": time_json(change.time),
         "subject": change.subject,
         "type": change.type,
         "text": change.text,
@@ -121,7 +121,7 @@ def _possible_cause(cause: PossibleCause) -> dict[str, object]:
     return {
         "subject": cause.subject,
         "text": cause.text,
-        "change": _change(cause.change) if cause.change else None,
+        "change": change_json(cause.change) if cause.change else None,
         "points": cause.points,
         "evidence": cause.evidence,
     }
@@ -130,9 +130,9 @@ def _possible_cause(cause: PossibleCause) -> dict[str, object]:
 def _cluster(cluster: ClusterReport) -> dict[str, object]:
     return {
         "name": cluster.name,
-        "asOf": _time(cluster.as_of or None),
+        "asOf": time_json(cluster.as_of or None),
         "version": cluster.version,
         "objects": cluster.objects,
         "unseen": cluster.unseen,
-        "plannedWork": [planned.as_json(work, _time) for work in cluster.planned_work],
+        "plannedWork": [planned.as_json(work, time_json) for work in cluster.planned_work],
     }

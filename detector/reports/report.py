@@ -9,13 +9,11 @@ from msgspec import Struct, structs
 
 from detector.config.rules import SEVERITIES
 from detector.engine.learned import Plot
-from detector.engine.output import Alert, Change, Incident, Overview, PlannedWork, Transition
+from detector.engine.output import STATES, Alert, Change, Incident, Overview, PlannedWork, State, Transition
 from detector.reports.elsewhere import with_spread
 
 if TYPE_CHECKING:
     from detector.engine.engine import Engine
-
-STATES = ("firing", "pending", "resolved", "hint")  # of an incident, in the order in which they are listed
 
 
 class ClusterReport(Struct, frozen=True):
@@ -41,13 +39,14 @@ class IncidentCase(Struct, frozen=True):
     pending: list[Alert]
     resolved: list[Alert]
     hints: list[Alert] = []
+    alerts_left_out: int = 0  # resolved ones, for which there was no room in the archive
 
     @property
     def alerts(self) -> list[Alert]:
         return self.firing + self.pending + self.hints + self.resolved
 
     @property
-    def state(self) -> str:
+    def state(self) -> State:
         return state_of(self.incident)
 
 
@@ -153,7 +152,7 @@ def ids_of(incident: Incident) -> tuple[str, ...]:
     return incident.id, *incident.merged
 
 
-def state_of(incident: Incident) -> str:
+def state_of(incident: Incident) -> State:
     if incident.closed is not None:
         return "resolved"
     if incident.firing:

@@ -78,7 +78,7 @@ def _in_full(case: IncidentCase, report: Report) -> Iterator[str]:
     yield from entry(caption.upper(), [incident.summary], _COLOURS.get(incident.severity), bold=True)
     yield from entry("", [f"{_context(case, report)}, {wording.members(case)}"])
     yield from entry("Planned", filter(None, [planned.sentence(incident.expected)]))
-    yield from _cause(incident)
+    yield from cause(incident)
     if len(incident.chain) > 1:
         yield from entry("Chain", wording.chain(incident))
     yield from entry("Impact", filter(None, [incident.impact]))
@@ -90,7 +90,7 @@ def _in_full(case: IncidentCase, report: Report) -> Iterator[str]:
     yield from command("Runbook", wording.runbook(incident.runbook_url))
 
 
-def _cause(incident: Incident) -> Iterator[str]:
+def cause(incident: Incident) -> Iterator[str]:
     account = certainty.account_of(incident)
     reason = certainty.Claim(wording.cause_beyond_heading(incident), account.evidence)
     return certainty.in_terminal([certainty.Section(account.reason_caption, [reason]), *account.sections])

@@ -1,7 +1,7 @@
 """What the terminal and the page say alike."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from detector.config.values import DAY, HOUR, MINUTE
@@ -12,9 +12,17 @@ from detector.reports.report import ClusterReport, IncidentCase, Report, trouble
 
 def verdict(report: Report, cases: Sequence[IncidentCase]) -> str:
     """Returns the whole report in one line. Knowing nothing, or not everything, is never called healthy."""
-    states = Counter(map(shown_state, cases))
+    return verdict_of_counts(report, *counts(cases))
+
+
+def counts(cases: Sequence[IncidentCase]) -> tuple[Mapping[str, int], int]:
+    """Returns the number of incidents in each state, and how many of those that fire are critical."""
+    critical = sum(case.state == "firing" and case.incident.severity == "critical" for case in cases)
+    return Counter(map(shown_state, cases)), critical
+
+
+def verdict_of_counts(report: Report, states: Mapping[str, int], critical: int) -> str:
     if states["firing"]:
-        critical = sum(case.state == "firing" and case.incident.severity == "critical" for case in cases)
         lead = f"{counted(states['firing'], 'incident')} firing" + (f" ({critical} critical)" if critical else "")
     elif not report.as_of:
         lead = "Nothing has been observed yet"
@@ -31,6 +39,19 @@ def verdict(report: Report, cases: Sequence[IncidentCase]) -> str:
 def shown_state(case: IncidentCase) -> str:
     """Returns the incident's state as people are shown it. To a program, one that is expected is pending."""
     return "expected" if case.incident.expected else case.state
+
+
+def matching(states: Mapping[str, int], critical: int) -> str:
+    """Counts the incidents that match a filter.
+
+    It never says "Nothing is firing", which may be only the filter's doing.
+    """
+    parts = [f"{states[state]} {state}" for state in ("firing", "pending", "expected", "resolved") if states[state]]
+    if critical:
+        parts[0] += f" ({critical} critical)"
+    if states["hint"] and not parts:  # hints are not counted beside incidents, but they are not nothing
+        parts = [counted(states["hint"], "hint")]
+    return f"Matching: {', '.join(parts)}" if parts else "No incident matches"
 
 
 def standing(cluster: ClusterReport) -> str:

@@ -39,6 +39,16 @@ class History(Generic[V]):
             if self._dropped is not None:
                 self._dropped(oldest)
 
+    def added_since(self, moment: float) -> list[V] | None:
+        """Returns the entries that were added since then, or None if the history does not reach back that far."""
+        entries: list[V] = []
+        for number in reversed(range(self._first, self._first + len(self._table.rows))):
+            added, entry = self._table.rows[str(number)]
+            if added < moment:
+                return entries
+            entries.append(entry)
+        return None
+
     def __iter__(self) -> Iterator[V]:
         rows = self._table.rows
         return (rows[str(number)][1] for number in range(self._first, self._first + len(rows)))

@@ -43,6 +43,12 @@ def subject_of(key: Key) -> Subject:
     return Subject(kind, name if qualified == "Namespace" else namespace, name, group)
 
 
+def subject_key(subject: Subject) -> Key:
+    """Returns the key of which `subject_of` made this subject."""
+    kind = f"{subject.kind}.{subject.group}" if subject.group else subject.kind
+    return key_of(kind, "" if kind == "Namespace" else subject.namespace, subject.name)
+
+
 def kind_of(key: Key) -> str:
     """Returns the key's kind, which for a custom resource includes the group."""
     return key[: key.index("/")]

@@ -16,7 +16,11 @@ from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.headline import Headline, OfRootWithoutAlert
 from detector.engine.incidents.history import IncidentHistory
 from detector.engine.incidents.open_incident import OpenIncident
+from detector.engine.incidents.register import Entry, Register
+from detector.engine.output import State
 from detector.engine.paging import impact, severity
+
+_OPEN_STATES: tuple[State, ...] = ("firing", "pending", "hint")  # by the first number of an incident's rank
 
 
 class Review(NamedTuple):
@@ -41,7 +45,46 @@ class Incidents:
         self._diagnoses, self._index, self._cluster = diagnoses, diagnoses.index, diagnoses.index.cluster
         self._grouping, self._failures = grouping, failures
         self.throttle = Throttle(tables, "incident")
-        self.history = IncidentHistory(tables, keep_history)
+        self._register = Register()
+        self._unregistered = set(grouping.incidents.rows)  # their entries are missing or out of date
+        grouping.incidents.after_shift.append(lambda: self._unregistered.update(grouping.incidents.rows))
+        self.history = IncidentHistory(self._cluster, self._register, tables, keep_history)
+
+    def register(self) -> Register:
+        """Returns the register of open and archived incidents, brought up to date."""
+        for key in list(self._unregistered):
+            incident = self._grouping.incidents.rows[key]
+            if members := self.members(incident):
+                self._enter(incident, members)
+        return self._register
+
+    def _enter(self, incident: OpenIncident, members: list[AlertState]) -> None:
+        ids = incident.id, *incident.merged
+        namespaces = {subject_of(key).namespace for key in (incident.root, *(member.subject for member in members))}
+        namespaces |= self.history.ended_alerts.namespaces(ids)
+        writes = {(row.key, row.time) for row in incident.changes[: incident.blamed]}
+        if incident.inquiry is not None:
+            writes |= {(each.write.key, each.write.time) for each in incident.inquiry.assessment.ranked if each.write}
+        alerts = [member for member in members if not member.hint]
+        place, *urgency = self._rank(incident, members)
+        entry = Entry(
+            ids=ids,
+            state=_OPEN_STATES[int(place)],
+            severity=severity_of(members),
+            namespaces=tuple(sorted(namespaces - {""})),
+            writes=tuple(sorted(writes)),
+            opened=incident.opened,
+            began=incident.since,
+            fleet_cause=incident.fleet_cause.id if incident.fleet_cause else "",
+            is_expected=bool(alerts) and all(alert.is_held for alert in alerts),
+        )
+        self._register.put(incident.key, entry, urgency)
+        self._unregistered.discard(incident.key)
+
+    def sweep(self) -> None:
+        self.history.trim(self._cluster.now)
+        incidents = self._grouping.incidents.rows.values()
+        self.history.ended_alerts.keep_only({id for each in incidents for id in (each.id, *each.merged)})
 
     def members(self, incident: OpenIncident) -> list[AlertState]:
         """Returns the incident's alerts, by relevance."""
@@ -57,6 +100,7 @@ class Incidents:
             touched, grouping.touched = sorted(grouping.touched & grouping.incidents.rows.keys()), set()
             for key in touched:
                 grouping.incidents.touch(key)
+                self._unregistered.add(key)
                 try:
                     outcome = self._look_at(grouping.incidents.rows[key], firing, is_urgent=key in urgent)
                 except Exception:
@@ -73,6 +117,8 @@ class Incidents:
         if self._is_over(incident):
             self.history.close(incident, self._cluster.now)
             self._grouping.close(incident)
+            self._register.drop(incident.key)
+            self._unregistered.discard(incident.key)
             return Closed(incident.key)
         has_new_root = incident.key in self._grouping.rerooted or not incident.is_reviewed
         if not (is_urgent or has_new_root or self.throttle.admits(incident.key)):
@@ -81,6 +127,7 @@ class Incidents:
         self._raise_roots_to_their_symptoms(members, firing)
         review = self.review(incident, members, has_new_root)
         self.throttle.done(incident.key, len(members), self._cluster.now)
+        self._enter(incident, members)
         return review
 
     def _is_over(self, incident: OpenIncident) -> bool:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from enum import StrEnum
 from typing import Any
 
@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from detector.config.values import DAY
 from detector.engine.base.clock import Time
-from detector.engine.base.index import Index
-from detector.engine.base.keys import Key, namespace_key, namespace_of
+from detector.engine.base.index import CompactIndex, Index
+from detector.engine.base.keys import Key, name_of, namespace_key, namespace_of
 from detector.engine.base.tables import Table, Tables
 from detector.observations.facts import Applier, Match
 
@@ -19,6 +19,7 @@ CONTROL_PLANE = "control-plane"  # `old`, in the deletion of such a node
 KEPT_FOR = 8 * DAY  # so that a weekly habit shows
 _FOR_EACH_OBJECT = 24  # an autoscaler's work on one workload must not push out the rest
 _MOST_OBJECTS = 10_000
+_ROOM_MADE = _MOST_OBJECTS // 10  # at a time, as choosing what to drop takes a look at all
 
 
 class ChangeType(StrEnum):
@@ -87,6 +88,7 @@ class ChangeRow(Struct, gc=False, omit_defaults=True):
     chart: str = ""  # the chart and version that the write brought, if its labels show a new one
     version: str = ""  # likewise, the application's version
     rival: str = ""  # the writer with whom this one keeps undoing each other
+    fields_left_out: int = 0  # that the same write changed too, and that have no row
 
     @property
     def is_restart(self) -> bool:
@@ -119,10 +121,17 @@ class ChangeLog:
     def _index(self) -> None:
         """Builds the indexes anew. A row that has been dropped stays in them until then."""
         self._by_circle = Index()  # the keys of changed objects
+        self._by_namespace, self._by_name = Index(), CompactIndex()  # likewise
+        for key in self._table.rows:
+            self._index_key(key)
         self._by_type: dict[ChangeType, list[ChangeRow]] = {type: [] for type in ChangeType}
         for row in sorted(self, key=in_order):
             self._by_type[row.type].append(row)
             self._index_circles(row)
+
+    def _index_key(self, key: Key) -> None:
+        self._by_namespace.add(namespace_of(key), key)
+        self._by_name.add(name_of(key), key)
 
     def _index_circles(self, row: ChangeRow) -> None:
         for audience in row.applied_to:
@@ -140,9 +149,10 @@ class ChangeLog:
             rows.remove(_least_telling(rows))
         self._table.put(row.key, rows)
         insort(self._by_type[row.type], row, key=in_order)
+        self._index_key(row.key)
         self._index_circles(row)
         if len(self._table.rows) > _MOST_OBJECTS and not self._whole:
-            self._make_room(_MOST_OBJECTS // 10)
+            self._make_room(_ROOM_MADE)
 
     def add_cause(self, key: Key, cause: str, since: float) -> None:
         """Gives a change cause to the object's last write, if that was since then and has none."""
@@ -155,6 +165,26 @@ class ChangeLog:
     def of(self, key: Key) -> list[ChangeRow]:
         """Returns the object's changes, the oldest first."""
         return self._table.get(key) or []
+
+    def keys(self) -> Set[Key]:
+        return self._table.rows.keys()
+
+    def keys_in(self, namespace: str) -> Set[Key]:
+        return self._by_namespace.of(namespace)
+
+    def keys_named(self, name: str) -> Set[Key]:
+        return self._by_name.of(name)
+
+    def may_have_dropped_rows_of(self, key: Key) -> bool:
+        return not self._whole and len(self.of(key)) >= _FOR_EACH_OBJECT
+
+    @property
+    def may_have_dropped_objects(self) -> bool:
+        return not self._whole and len(self._table.rows) > _MOST_OBJECTS - _ROOM_MADE
+
+    @property
+    def expires(self) -> bool:
+        return not self._whole
 
     def of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
         """Returns all changes of this type since that time, the oldest first."""

@@ -97,6 +97,7 @@ def _edits(cluster: Cluster, key: Key, before: State, after: State) -> list[Chan
         row.chart = versions.new_chart(before.labels, after.labels)
         row.version = versions.new_version(before.labels, after.labels)
         row.rival = _rival(row, cluster.change_log.of(key))
+        row.fields_left_out = max(0, len(kept) - _MOST_FIELDS)
         rows.append(row)
     return rows
 

@@ -10,7 +10,7 @@ from detector.engine.base.words import in_context
 from detector.engine.learned import Plot
 from detector.engine.output import Alert, Change, Incident, Place, Step, Subject
 from detector.reports import elsewhere, planned
-from detector.reports.page.filters import Filters
+from detector.reports.page.filters import Filters, namespaces_of
 from detector.reports.report import ClusterReport, IncidentCase, ids_of, plot_key, trouble_began
 
 
@@ -36,6 +36,7 @@ class Card(Struct, frozen=True):
     expected: str  # why it is, in words
     spread: str  # where else its cause is failing, in words
     elsewhere: list[Place]
+    namespaces: list[str]
 
 
 def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: slice) -> Card:
@@ -67,6 +68,7 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
         expected=planned.sentence(incident.expected),
         spread=elsewhere.sentence(incident),
         elsewhere=elsewhere.others(incident),
+        namespaces=sorted(namespaces_of(case)),
     )
 
 

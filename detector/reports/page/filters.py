@@ -44,7 +44,7 @@ class Filters(Struct, frozen=True):
         incident = case.incident
         if self.incident and self.incident not in ids_of(incident):
             return False
-        if self.namespace and self.namespace not in namespaces_of(incident):
+        if self.namespace and self.namespace not in namespaces_of(case):
             return False
         for wanted, actual in (
             (self.cluster, incident.cluster),
@@ -81,8 +81,10 @@ class Filters(Struct, frozen=True):
         return all(word in text for word in self.q.lower().split())
 
 
-def namespaces_of(incident: Incident) -> set[str]:
-    return {*incident.namespaces, incident.root.namespace} - {""}
+def namespaces_of(case: IncidentCase) -> set[str]:
+    """Returns each namespace that the incident touches or has touched."""
+    of_alerts = (alert.labels.get("namespace", "") for alert in case.alerts)
+    return {*case.incident.namespaces, case.incident.root.namespace, *of_alerts} - {""}
 
 
 def subject_text(cluster: str, subject: Subject) -> str:

@@ -11,12 +11,12 @@ from msgspec import Struct
 
 from detector import __version__
 from detector.config.values import MINUTE
-from detector.engine.base.words import counted
+from detector.engine.output import STATES
 from detector.reports import planned, wording
 from detector.reports.page.cards import Card, card, matching_alerts
 from detector.reports.page.filters import Filters, namespaces_of
 from detector.reports.page.timeline import Timeline, timeline
-from detector.reports.report import STATES, IncidentCase, Report, ids_of
+from detector.reports.report import IncidentCase, Report, ids_of
 
 # These bound a served page, however much is wrong. A saved page has everything.
 INCIDENTS_A_PAGE = 50
@@ -83,7 +83,7 @@ def paged_view(report: Report, filters: Filters, page: int = 1, keep: Collection
     cards = _cards(report, (case for case in cases if not wanted.isdisjoint(ids_of(case.incident))), filters, alerts)
     return IncidentView(
         filters=filters,
-        headline=_headline(matching) if filters else wording.verdict(report, cases),
+        headline=wording.matching(*wording.counts(matching)) if filters else wording.verdict(report, cases),
         notices=_notices(report, filters),
         cards=cards,
         counts=Counter(case.state for case in matching),
@@ -115,21 +115,6 @@ def _cards(report: Report, cases: Iterable[IncidentCase], filters: Filters, aler
     return [card(case, clusters[case.incident.cluster], filters, alerts) for case in cases]
 
 
-def _headline(matching: Sequence[IncidentCase]) -> str:
-    """Counts the matching incidents in words.
-
-    It never says "Nothing is firing", which may be only the filters' doing.
-    """
-    states = Counter(case.state for case in matching)
-    critical = sum(case.state == "firing" and case.incident.severity == "critical" for case in matching)
-    parts = [f"{states[state]} {state}" for state in ("firing", "pending", "resolved") if states[state]]
-    if critical:
-        parts[0] += f" ({critical} critical)"
-    if states["hint"] and not parts:  # hints are not counted beside incidents, but they are not nothing
-        parts = [counted(states["hint"], "hint")]
-    return f"Matching: {', '.join(parts)}" if parts else "No incident matches"
-
-
 def _notices(report: Report, filters: Filters) -> list[str]:
     """Returns what the page cannot vouch for."""
     clusters = tuple(cluster for cluster in report.clusters if filters.cluster in ("", cluster.name))
@@ -147,7 +132,7 @@ def _namespaces(report: Report, cases: Sequence[IncidentCase], most: int | None)
     """Returns the namespaces to offer: those of the most urgent incidents, then those in which something has only
     changed.
     """
-    troubled = (name for case in cases for name in sorted(namespaces_of(case.incident)))
+    troubled = (name for case in cases for name in sorted(namespaces_of(case)))
     changed = (change.subject.namespace for cluster in report.clusters for change in cluster.changes)
     rolled_out = (transition.subject.namespace for cluster in report.clusters for transition in cluster.timeline)
     names: set[str] = set()
