@@ -92,7 +92,7 @@ def command(
         logging.getLogger("detector.engine").setLevel(logging.CRITICAL)
     gc.disable()  # nothing here is cyclic, and the collector would cost a quarter of the time
     fleet = Fleet([settings, load_settings(compare, {})] if compare else [settings])
-    with _without_traceback():
+    with without_traceback():
         if paths:
             summary = sources.play_files(fleet, paths, at)
         else:
@@ -136,7 +136,7 @@ def _check_options_agree(*, since: float | None, until: float | None, compare: P
 
 
 @contextlib.contextmanager
-def _without_traceback() -> Iterator[None]:
+def without_traceback() -> Iterator[None]:
     """Turns a crash into an error message. An uncaught exception would exit with 1, like the verdict of --fail-on."""
     try:
         yield

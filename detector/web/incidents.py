@@ -12,6 +12,7 @@ from msgspec import structs
 from detector.reports import json
 from detector.reports.report import Report
 from detector.web.peers import REPORT_PATH, Peers
+from detector.web.queries import QueryRoutes
 from detector.web.responses import respond, respond_if_changed
 from detector.web.snapshots import Snapshots
 
@@ -24,8 +25,8 @@ class IncidentRoutes:
     The modules that draw pages are imported on first use: a detector that nobody looks at does not pay for them.
     """
 
-    def __init__(self, snapshots: Snapshots, peers: Peers) -> None:
-        self._snapshots, self._peers = snapshots, peers
+    def __init__(self, snapshots: Snapshots, peers: Peers, queries: QueryRoutes) -> None:
+        self._snapshots, self._peers, self._queries = snapshots, peers, queries
         # Many readers must not crowd out detection. A long export has its own turn, so that no page waits for it.
         self._drawing, self._exporting = asyncio.Lock(), asyncio.Lock()
 
@@ -59,6 +60,8 @@ class IncidentRoutes:
 
     async def _data(self, request: web.Request) -> web.Response:
         """Answers with the present incidents as JSON, however long the engines take to give them."""
+        if request.query:
+            return await self._queries.incidents(request)
         report = await self._report(patience=None)
         async with self._exporting:
             version = await asyncio.to_thread(_version, report)

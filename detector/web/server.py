@@ -75,12 +75,14 @@ async def serving(
             from detector.web.explanations import ExplanationRoutes
             from detector.web.incidents import IncidentRoutes
             from detector.web.peers import Peers
+            from detector.web.queries import QueryRoutes
             from detector.web.snapshots import Snapshots
 
             snapshots, others = Snapshots(engines, pacing), Peers(peers, access, pacing)
             stack.callback(snapshots.cancel)
             stack.callback(others.cancel)
-            application.add_routes(IncidentRoutes(snapshots, others).routes())
+            queries = QueryRoutes(engines, others)
+            application.add_routes([*queries.routes(), *IncidentRoutes(snapshots, others, queries).routes()])
             application.add_routes(ExplanationRoutes(engines, others).routes())
             cluster_metrics = functools.partial(exposition, snapshots)
         runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)

@@ -17,6 +17,10 @@ PRIVATE = (
     "/api/v1/incidents",
     "/explain?object=pod/job-000",
     "/api/v1/explain?object=pod/job-000",
+    "/api/v1/incidents?state=firing",
+    "/api/v1/changes",
+    "/api/v1/review",
+    "/internal/query/changes",
     "/internal/report",
     "/internal/explain?object=pod/job-000",
 )

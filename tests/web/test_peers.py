@@ -8,24 +8,7 @@ from playwright.sync_api import expect
 
 from detector.reports.report import Report
 from tests.scenario import MINUTE
-from tests.services.programs import free_port
 from tests.web.site import cluster, dead_node, incident_on, refresh, stuck_pod, stuck_pods
-
-HOSTS = "127.0.0.1", "127.0.0.2"
-
-
-@pytest.fixture
-def consumers(serve, monkeypatch):
-    """`consumers(a, b)`: one for each cluster, and a name that resolves to both, as a headless Service's does."""
-    resolve, port = socket.getaddrinfo, free_port()
-
-    def resolve_to_both(host, *arguments, **options):
-        hosts = HOSTS if host == "consumers.test" else [host]
-        return [entry for each in hosts for entry in resolve(each, *arguments, **options)]
-
-    monkeypatch.setattr(socket, "getaddrinfo", resolve_to_both)
-    peers = f"consumers.test:{port}"
-    return lambda *labs: [serve(lab, host=host, port=port, peers=peers) for lab, host in zip(labs, HOSTS, strict=True)]
 
 
 @pytest.mark.services

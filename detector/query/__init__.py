@@ -1,0 +1,1 @@
+"""Answers questions about incidents and changes, the same for files, a running detector and a fleet."""

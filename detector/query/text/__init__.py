@@ -1,0 +1,1 @@
+"""The answers in words, for a terminal or as Markdown."""

@@ -1,0 +1,174 @@
+"""Incidents in a terminal: many with a line each, or one whole."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from detector.engine.base import words
+from detector.engine.output import Alert, Incident
+from detector.query import cases
+from detector.query.answers import Counts, Coverage, IncidentDetail, IncidentList
+from detector.query.text import layout, times
+from detector.reports import elsewhere, planned, text, wording
+from detector.reports.page.cards import causal_order
+from detector.reports.page.filters import namespaces_of
+from detector.reports.report import IncidentCase, trouble_began
+from detector.reports.terminal import command, entry
+from detector.reports.untrusted import safe
+
+HEADINGS = ("ID", "STATE", "BEGAN", "CLUSTER", "AFFECTS", "WHAT")
+_MOST_ALERTS = 40  # about a screenful
+_AFTER_A_CHANGE = re.compile(r"(?<= began\.) |(?<= UTC\.) ")
+
+
+def listing(answer: IncidentList, is_narrowed: bool, unlisted: Counts) -> str:
+    """Returns the incidents, one to a line. `unlisted` counts those that only their state keeps out."""
+    now = answer.coverage.now()
+    rows = [row(case, answer.coverage) for case in answer.cases]
+    lines = list(layout.heading(_verdict(answer, is_narrowed), answer.coverage))
+    lines += entry("Planned", (times.in_note(line, now) for line in planned.notices(answer.coverage.clusters)))
+    if rows:
+        lines += ["", *layout.table(HEADINGS, rows)]
+    resolved = f"{unlisted.resolved:,} resolved: --state resolved, or --since 24h." if unlisted.resolved else ""
+    hints = f"{words.counted(unlisted.hint, 'hint')}, suspicious but perhaps meant: --state hint." * bool(unlisted.hint)
+    lines += layout.footing(answer.coverage, layout.rest(len(rows), answer.total), resolved, hints)
+    return "\n".join(lines)
+
+
+def _verdict(answer: IncidentList, is_narrowed: bool) -> str:
+    """Counts the incidents. "Nothing is firing" is never said where that may be only a filter's doing."""
+    counts = answer.counts
+    states = structs.asdict(counts) | {"pending": counts.pending - counts.expected}
+    if is_narrowed:
+        return wording.matching(states, counts.critical) + layout.of_span(answer.coverage)
+    report = Coverage(answer.coverage.clusters, skipped=answer.coverage.skipped).report()
+    return wording.verdict_of_counts(report, states, counts.critical) + layout.of_span(answer.coverage)
+
+
+def row(case: IncidentCase, coverage: Coverage) -> tuple[str, ...]:
+    incident = case.incident
+    remarks = "; ".join(remarks_on(case))
+    return (
+        incident.id,
+        incident.severity if case.state == "firing" else wording.shown_state(case),
+        _when(case, coverage.now(incident.cluster)),
+        incident.cluster if len(coverage.clusters) > 1 else "",
+        words.listed(sorted(namespaces_of(case)), 2) or "-",
+        f"{incident.summary} [{remarks}]" if remarks else incident.summary,
+    )
+
+
+def news(turn: str, case: IncidentCase, coverage: Coverage) -> str:
+    """Returns the line that `--watch` prints when something has happened to an incident."""
+    now = coverage.now()
+    id, state, _, cluster, namespaces, what = row(case, coverage)
+    state = {"resolved": "resolved", "gone": "gone"}.get(turn) or f"{turn}, {state}"
+    cells = (times.clock(now, now, seconds=True), id, state.ljust(len("changed, critical")), cluster, namespaces, what)
+    return "  ".join(safe(cell) for cell in cells if cell)
+
+
+def remarks_on(case: IncidentCase) -> list[str]:
+    """Returns the few words that follow an incident's title."""
+    is_shadow = bool(case.alerts) and all(alert.shadow for alert in case.alerts)
+    failing = sum(place.closed is None for place in elsewhere.others(case.incident))
+    if spread := case.incident.spread:  # which lists only so many
+        failing = max(failing, spread.failing - 1)
+    remarks = [
+        "shadow" if is_shadow else "",
+        f"failing in {words.counted(failing, 'other cluster')}" if failing else "",
+    ]
+    return list(filter(None, remarks))
+
+
+def _when(case: IncidentCase, now: float) -> str:
+    began, closed = cases.began(case), case.incident.closed
+    if began is None:
+        return "unknown"
+    length = f"for {times.span(now - began)}" if closed is None else f"lasted {times.span(closed - began)}"
+    return f"{times.clock(began, now)}, {length}"
+
+
+def whole(detail: IncidentDetail) -> str:
+    case, coverage = detail.case, detail.coverage
+    incident, now = case.incident, coverage.now()
+    context = next((cluster.context for cluster in coverage.clusters), "")
+    caption = incident.severity if case.state == "firing" else wording.shown_state(case)
+    lines = [
+        *entry(caption.upper(), [incident.summary], layout.COLOURS.get(caption), bold=True),
+        *entry("Impact", filter(None, [times.in_account(incident.impact, now)])),
+        *entry("Incident", [_identity(case, now), layout.standing(coverage)]),
+        *entry("Planned", filter(None, [times.in_account(planned.sentence(incident.expected), now)])),
+        *entry("Silence", silences_of(incident, now)),
+        *entry("Fleet", elsewhere_of(incident, now)),
+        *text.cause(incident),
+        *entry("Chain", wording.chain(incident) if len(incident.chain) > 1 else ()),
+        *entry("Change", changes_before(incident, now)),
+        *entry("Since", _later_changes(detail)),
+        *entry("Alerts", _alerts(case, now)),
+        *command("Next", words.in_context(incident.next_step, context)),
+        *command("Undo", words.in_context(incident.undo, context), remark="  # this changes the cluster"),
+        *command("Runbook", wording.runbook(incident.runbook_url)),
+        *layout.footing(coverage),
+    ]
+    return "\n".join(lines)
+
+
+def _identity(case: IncidentCase, now: float) -> str:
+    incident = case.incident
+    ids = f"{incident.id} (also {', '.join(incident.merged)})" if incident.merged else incident.id
+    began = cases.began(case)
+    if incident.closed is not None and began is not None:
+        age = f"{incident.severity}, lasted {times.span(incident.closed - began)}"
+        age += f", resolved at {times.clock(incident.closed, now)}"
+    else:
+        age = "age unknown" if began is None else f"for {times.span(now - began)}"
+    return ", ".join((ids, age, *remarks_on(case)))
+
+
+def silences_of(incident: Incident, now: float) -> list[str]:
+    return []
+
+
+def elsewhere_of(incident: Incident, now: float) -> list[str]:
+    return [times.in_account(sentence, now)] if (sentence := elsewhere.sentence(incident)) else []
+
+
+def changes_before(incident: Incident, now: float) -> list[str]:
+    """Returns what the incident says of the changes before it, each change on a line of its own."""
+    return list(filter(None, _AFTER_A_CHANGE.split(times.in_account(incident.recent_change, now))))
+
+
+def _later_changes(detail: IncidentDetail) -> Iterator[str]:
+    began = cases.began(detail.case) or detail.case.incident.opened
+    if detail.later_changes_left_out:
+        yield f"{words.counted(detail.later_changes_left_out, 'earlier change')}: `detector changes` may have them."
+    for change in detail.later_changes:
+        when = times.clock(change.time, detail.coverage.now())
+        yield f"{when}, {times.beside(change.time, began)} it began: {change.text}"
+
+
+def in_causal_order(case: IncidentCase) -> list[Alert]:
+    order = causal_order(case.incident)
+    return sorted(case.alerts, key=lambda alert: order(alert.subject, alert.labels["alertname"]))
+
+
+def _alerts(case: IncidentCase, now: float) -> Iterator[str]:
+    alerts = sorted(in_causal_order(case), key=lambda alert: alert.ends_at is not None)
+    for alert in alerts[:_MOST_ALERTS]:
+        summary = words.sentence(alert.annotations.get("summary", ""))
+        yield f"- {summary} ({alert.labels['alertname']}, {_state_of(alert, case, now)})"
+    if len(alerts) > _MOST_ALERTS:
+        yield f"and {len(alerts) - _MOST_ALERTS:,} more: -o json has them"
+    if case.alerts_left_out:
+        yield f"and {case.alerts_left_out:,} more that have resolved, and were not kept"
+
+
+def _state_of(alert: Alert, case: IncidentCase, now: float) -> str:
+    if alert.ends_at is not None:
+        return f"resolved at {times.clock(alert.ends_at, now)}"
+    if alert.starts_at is not None:
+        return f"{alert.labels['severity']}, firing since {times.clock(alert.starts_at, now)}"
+    began = trouble_began(alert)
+    state = "a hint" if alert in case.hints else "expected" if alert.expected else "pending"
+    return state if began is None else f"{state}, since {times.clock(began, now)}"
