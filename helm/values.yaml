@@ -208,6 +208,8 @@ openshift: false
 rbac:
   # If false, grant what `helm template --show-only templates/rbac.yaml` prints by other means.
   create: true
+  # The Roles RELEASE-read and RELEASE-ack, which you bind to those who may use the commands. See docs/access.md.
+  userRoles: true
 
 serviceAccount:
   create: true

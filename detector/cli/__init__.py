@@ -44,3 +44,8 @@ def main() -> None:
     Settings come from flags, then DETECTOR_* variables, then the file given with --config.
     Exit status: 0; 1 when --fail-on is met; 2 for bad input or configuration.
     """
+
+
+def as_kubectl_plugin() -> None:
+    """Runs as `kubectl detector`: kubectl finds the program `kubectl-detector` on the PATH."""
+    main(prog_name="kubectl detector")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from detector.cli._options import with_settings
+from detector.cli._remote import remote_options
 from detector.cli.analyze import moment
 from detector.config.settings import Settings
 from detector.config.values import Url
@@ -19,22 +20,24 @@ if TYPE_CHECKING:
 @click.argument("target", metavar="KIND/NAME")
 @click.argument("paths", nargs=-1, type=Path)
 @click.option("--namespace", "-n", default="", metavar="NAME", help="Default: any.")
-@click.option("--url", type=Url.parse, metavar="URL", help="A running detector. Default: the one at `listen`.")
 @click.option("--at", type=moment, metavar="TIME", help="When a dump or a paste was taken, if it does not tell.")
 @click.option("--output", "-o", type=click.Choice(["text", "json"]), default="text", show_default=True)
-@with_settings("cluster")
+@remote_options
+@with_settings("cluster", "kubeconfig", "context")
 def command(
     settings: Settings,
     target: str,
     paths: tuple[Path, ...],
     namespace: str,
     url: Url | None,
+    installation: str | None,
     at: float | None,
     output: str,
 ) -> None:
     """Say why an object did, or did not, alert.
 
-    It asks a running detector, or reads PATHS as `analyze` does ("-" is standard input).
+    It asks a running detector, or reads PATHS as `analyze` does ("-" is standard input). If nothing says which
+    detector, one that is at `listen` on this machine comes before the kubeconfig's.
 
     \b
     detector explain deployment/web -n shop
@@ -49,8 +52,8 @@ def command(
         question = Question.parse(target, namespace, settings.cluster)
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    if paths and url:
-        raise click.UsageError("give either PATHS or --url")
+    if paths and (url or installation):
+        raise click.UsageError(f"give either PATHS or {'--url' if url else '--detector'}")
     if at and not paths:
         raise click.UsageError("--at goes with PATHS")
 
@@ -59,10 +62,7 @@ def command(
     else:
         import asyncio
 
-        from detector.web.access import Access
-        from detector.web.explanations import ask
-
-        answer = asyncio.run(ask(url or _own_url(settings), question, Access(settings)))
+        answer = asyncio.run(_from_a_detector(settings, question, url, installation))
     if not answer.explanations:
         which = f"cluster {question.cluster}" if question.cluster else "any cluster"
         raise DetectorError("\n".join((f"nothing is known of {which}", *answer.skipped)))
@@ -87,7 +87,12 @@ def _from_files(
     return ExplainResponse(explanations=most_telling(explain(engines, question)), skipped=skipped)
 
 
-def _own_url(settings: Settings) -> str:
-    host, _, port = settings.listen.rpartition(":")
-    listens_everywhere = host in ("", "0.0.0.0", "[::]")
-    return f"http://{'localhost' if listens_everywhere else host}:{port}"
+async def _from_a_detector(
+    settings: Settings, question: "Question", url: Url | None, installation: str | None
+) -> "ExplainResponse":
+    from detector import remote
+    from detector.engine.explanation.model import ExplainResponse
+    from detector.web.explanations import API_PATH, query_of
+
+    async with remote.connect(settings, url, installation, local_first=True) as detector:
+        return await detector.ask(ExplainResponse, "GET", API_PATH, query_of(question))

@@ -34,9 +34,10 @@ class Links(Section, frozen=True):
 
 
 class View(Section, frozen=True):
-    """The settings that say who may read the incident view."""
+    """The settings that say who may read the incident view, and who may acknowledge."""
 
     password_file: str | None = None  # asked of every request that does not come over loopback
+    ack_password_file: str | None = None  # asked of every acknowledgement; without one, none is taken
     hosts: tuple[str, ...] = ()  # further names under which it is reached over loopback
 
     def problems(self) -> Iterator[tuple[str, str]]:

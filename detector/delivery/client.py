@@ -1,4 +1,4 @@
-"""Alertmanager's v2 API: finding the peers, and one post to one of them."""
+"""Alertmanager's v2 API: finding the peers, and one request to one of them."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,7 @@ import os
 import socket
 import ssl
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
@@ -20,17 +20,17 @@ from detector.delivery.notices import Notice
 
 TIMEOUT = 10.0
 _CLOCKS_AGREE = 2.0  # the Date header has whole seconds, so two readings may differ by this much
-_API = "/api/v2/alerts"
+_API = "/api/v2"
 _ADVICE = {
     401: "check alertmanager.basicAuth or alertmanager.bearerTokenFile",
-    403: "these credentials may not post alerts",
+    403: "these credentials may not {method} {path}",
     404: "expected Alertmanager's base URL, with its route prefix if it has one",
     405: "expected Alertmanager's base URL, with its route prefix if it has one",
 }
 
 
 class PostError(Exception):
-    """A post failed. `status` is HTTP's, or 0 if there was no answer."""
+    """A request failed. `status` is HTTP's, or 0 if there was no answer."""
 
     def __init__(self, reason: str, status: int = 0) -> None:
         super().__init__(reason)
@@ -69,7 +69,7 @@ class Client:
     def __init__(self, endpoint: PeerAddress, credentials: Credentials, session: aiohttp.ClientSession) -> None:
         self._credentials, self._session = credentials, session
         base = URL(endpoint.url)  # perhaps pasted from a browser, or from a curl command
-        named = base.with_path(base.path.rstrip("/").removesuffix(_API) + _API)
+        named = base.with_path(base.path.rstrip("/").removesuffix(f"{_API}/alerts") + _API)
         self._url = named.with_host(endpoint.address) if endpoint.address else named
         self._headers = {"Host": named.host_port_subcomponent or ""}
         self._server_name = (credentials.server_name or named.raw_host) if named.scheme == "https" else None
@@ -82,29 +82,50 @@ class Client:
             await self._post(notices)
 
     async def _post(self, notices: Sequence[Notice]) -> None:
+        now = self.now
+        body = json.dumps([notice.payload(now) for notice in notices]).encode()
+        async with self.request("POST", "alerts", body=body) as response:
+            if await _start_of(response) and response.content_type == "text/html":
+                raise PostError("answered with a web page: expected Alertmanager's base URL")
+
+    @property
+    def now(self) -> float:
+        """Returns a time that the peer's clock has reached."""
+        return time.time() + self._ahead
+
+    @contextlib.asynccontextmanager
+    async def request(
+        self, method: str, path: str, query: Mapping[str, str] = {}, body: bytes | None = None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Makes a request to a path under /api/v2, and yields its successful response."""
         self._credentials.refresh()
-        now = time.time() + self._ahead
         try:
-            async with self._session.post(
-                self._url,
-                data=json.dumps([notice.payload(now) for notice in notices]).encode(),
+            async with self._session.request(
+                method,
+                self._url / path,
+                params=query,
+                data=body,
                 headers=self._headers | self._credentials.headers,
                 ssl=self._credentials.context,
                 server_hostname=self._server_name,
                 allow_redirects=False,  # a login page would answer 200
             ) as response:
-                answer = (await response.content.read(300)).decode(errors="replace").strip()
+                if not 200 <= response.status < 300:
+                    # An answer to bad credentials is not repeated: it may quote them.
+                    advice = _ADVICE.get(response.status, "").format(method=method.lower(), path=path)
+                    raise PostError(f"HTTP {response.status}: {advice or await _start_of(response)}", response.status)
+                answered = time.time()
+                yield response
         except TimeoutError:
             raise PostError(f"no answer in {TIMEOUT:.0f}s") from None
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
             raise PostError(_explained(error)) from None
-        if not 200 <= response.status < 300:
-            # An answer to bad credentials is not repeated: it may quote them.
-            raise PostError(f"HTTP {response.status}: {_ADVICE.get(response.status, answer)}", response.status)
-        if response.content_type == "text/html" and answer:
-            raise PostError("answered with a web page: expected Alertmanager's base URL")
         with contextlib.suppress(ValueError):
-            self._ahead = parsedate_to_datetime(response.headers.get("Date", "")).timestamp() - time.time()
+            self._ahead = parsedate_to_datetime(response.headers.get("Date", "")).timestamp() - answered
+
+
+async def _start_of(response: aiohttp.ClientResponse) -> str:
+    return (await response.content.read(300)).decode(errors="replace").strip()
 
 
 def _explained(error: Exception) -> str:

@@ -17,6 +17,7 @@ from detector.delivery.own_alerts import own_alert
 from detector.delivery.size import bounded
 from detector.delivery.storms import Storms, with_storm_note
 from detector.delivery.timing import Timing
+from detector.engine.incidents.silence_log import SilenceLog
 from detector.engine.output import Alert
 
 _OWN_LIFETIME = 5 * MINUTE  # shorter than other alerts', so that a dead detector's heartbeat ends soon
@@ -42,6 +43,7 @@ class Mirror:
         self._unsaved_since: float | None = None
         self._why_unsaved = ""
         self.blindness = Blindness(settings, cluster, timing)
+        self.silence_log: SilenceLog | None = None  # where to note what covers its alerts
 
     def replace_all(self, firing: list[Alert], resolved: Iterable[Alert], released_until: float) -> None:
         """Takes on restored state. `resolved` are those that the last owner may have had no time to send."""
@@ -53,6 +55,13 @@ class Mirror:
         known = self._storms.firing | self._held | self._shadow
         self.update([_ended(alert) for key, alert in known.items() if key not in current], -math.inf)
         self._apply(firing, released_until)  # unlogged: they were logged when they fired
+
+    def remember(self, resolved: Iterable[Alert]) -> None:
+        """Takes on resolutions that the last owner has sent, in case an acknowledgement has muted them."""
+        for alert in resolved:
+            key = identity(alert)
+            if self._outbox and not alert.shadow and key not in self._sent:
+                self._outbox.remember(key, self._notice(key, alert))
 
     def update(self, changes: list[Alert], released_until: float = math.inf) -> None:
         """Applies changes, and holds back alerts that began after `released_until`.

@@ -1,6 +1,7 @@
 """An alert as Alertmanager takes it."""
 
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from urllib.parse import quote
 
@@ -13,6 +14,11 @@ from detector.engine.output import Alert
 LIFETIME = 15 * MINUTE  # long enough for the detector to be rescheduled without its alerts resolving
 
 Identity = frozenset[tuple[str, str]]
+IncidentKey = tuple[str, str]  # the cluster, and the id
+
+
+def incident_key(labels: Mapping[str, str]) -> IncidentKey:
+    return labels.get("cluster", ""), labels.get("incident", "")
 
 
 def identity(alert: Alert) -> Identity:

@@ -2,14 +2,18 @@
 
 import asyncio
 import logging
+import time
+from collections import OrderedDict
 from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from detector.config.alertmanager import AlertmanagerSettings
 from detector.delivery import metrics
 from detector.delivery.client import PeerAddress, PostError, discover
 from detector.delivery.credentials import Credentials
-from detector.delivery.notices import Identity, Notice
-from detector.delivery.peer import Peer
+from detector.delivery.notices import LIFETIME, Identity, Notice, incident_key
+from detector.delivery.peer import RESOLUTIONS_KEPT, Peer
 from detector.logs import ProblemLog
 
 log = logging.getLogger(__name__)
@@ -21,10 +25,12 @@ _REDISCOVER_WITHOUT_PEERS = 1.0
 class Outbox:
     def __init__(self, settings: AlertmanagerSettings, resend: float, before_post: Callable[[], None]) -> None:
         """Makes a peer for each URL. `before_post` is called before every post, and may still `forget` a cluster."""
-        self._settings, self._before_post = settings, before_post
+        self.settings, self.before_post = settings, before_post
         self._resend = resend
-        self._credentials = Credentials(settings)
+        self.credentials = Credentials(settings)
         self.firing: dict[Identity, Notice] = {}
+        # An acknowledgement may have muted these. The oldest is first.
+        self.resolved: OrderedDict[Identity, Notice] = OrderedDict()
         # Until a URL's peers are discovered, a peer that never runs keeps what they will need.
         self._peers = {PeerAddress(url): self._peer(PeerAddress(url)) for url in settings.urls}
 
@@ -32,10 +38,16 @@ class Outbox:
     def queued(self) -> int:
         return sum(peer.queued for peer in self._peers.values())
 
+    @property
+    def addresses(self) -> list[PeerAddress]:
+        return list(self._peers)
+
     def put(self, identity: Identity, notice: Notice) -> None:
         if notice.resolved:
             self.firing.pop(identity, None)
+            self.remember(identity, notice)
         else:
+            self.resolved.pop(identity, None)
             self.firing[identity] = notice
         for peer in self._peers.values():
             peer.offer(identity, notice)
@@ -44,19 +56,42 @@ class Outbox:
         """Updates a firing alert without a post. The peers get it with their next repeat."""
         self.firing[identity] = notice
 
+    def remember(self, identity: Identity, resolution: Notice) -> None:
+        """Keeps a resolution, which `resolve_again` may have to send."""
+        self.resolved[identity] = resolution
+        self.resolved.move_to_end(identity)
+        if len(self.resolved) > RESOLUTIONS_KEPT:
+            self.resolved.popitem(last=False)
+
+    def resolve_again(self, is_meant: Callable[[Notice], bool]) -> None:
+        """Sends the remembered resolutions that are meant once more."""
+        for identity, notice in self.resolved.items():
+            if is_meant(notice):
+                for peer in self._peers.values():
+                    peer.offer(identity, replace(notice, issued=time.time()))
+
+    def drop_old_resolutions(self) -> None:
+        """Drops the resolutions that are no longer news, of incidents that are over."""
+        going_on = {incident_key(notice.labels) for notice in self.firing.values()}
+        last_news = {incident_key(notice.labels): notice.issued for notice in self.resolved.values()}
+        over = {key for key, issued in last_news.items() if issued < time.time() - LIFETIME} - going_on
+        for identity in [identity for identity, notice in self.resolved.items() if incident_key(notice.labels) in over]:
+            del self.resolved[identity]
+
     def forget(self, cluster: str) -> None:
-        for identity in [identity for identity in self.firing if ("cluster", cluster) in identity]:
-            del self.firing[identity]
+        for notices in (self.firing, self.resolved):
+            for identity in [identity for identity in notices if ("cluster", cluster) in identity]:
+                del notices[identity]
         for peer in self._peers.values():
             peer.forget(cluster)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             for endpoint, peer in self._peers.items():
-                tasks.create_task(self._follow_dns(endpoint.url) if self._settings.discover_peers else peer.run())
+                tasks.create_task(self._follow_dns(endpoint.url) if self.settings.discover_peers else peer.run())
 
     def _peer(self, endpoint: PeerAddress) -> Peer:
-        return Peer(endpoint, self._credentials, self.firing, self._resend, self._before_post)
+        return Peer(endpoint, self.credentials, self.firing, self._resend, self.before_post)
 
     async def _follow_dns(self, url: str) -> None:
         running: dict[PeerAddress, asyncio.Task[None]] = {}

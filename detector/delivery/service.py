@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import logging
 import math
+import time
 
 from detector import engine_thread
 from detector.config.settings import Settings
 from detector.delivery.mirror import Mirror
 from detector.delivery.outbox import Outbox
+from detector.delivery.silences import ByCluster, Silences
 from detector.delivery.timing import DEFAULT_TIMING, Timing
 from detector.tasks import first_of
 
@@ -30,6 +32,7 @@ class Delivery:
         self.timing = timing
         alertmanager = settings.alertmanager
         self._outbox = Outbox(alertmanager, timing.resend, self._notice_stall) if alertmanager.urls else None
+        self.silences = Silences(self._outbox, timing, self._note_silences) if self._outbox else None
         self._mirrors: dict[str, Mirror] = {}
         self._awake_at = self._stalled_at = self.timing.clock()
         self._stalls = 0
@@ -67,8 +70,8 @@ class Delivery:
             mirror.close()
 
     async def run(self) -> None:
-        if self._outbox:
-            await first_of(self._keep_checking(), self._outbox.run())
+        if self._outbox and self.silences:
+            await first_of(self._keep_checking(), self._outbox.run(), self.silences.run())
         else:
             await self._keep_checking()
 
@@ -90,6 +93,11 @@ class Delivery:
             for mirror in self._mirrors.values():
                 mirror.check()
             await asyncio.sleep(interval)
+
+    def _note_silences(self, coverage: ByCluster) -> None:
+        for cluster, mirror in self._mirrors.items():
+            if mirror.silence_log:
+                mirror.silence_log.note(coverage.get(cluster, {}), time.time())
 
     def _notice_stall(self) -> None:
         now = self.timing.clock()

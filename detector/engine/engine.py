@@ -15,6 +15,7 @@ from detector.engine.catalogue import ALERT_TYPES, rules_with
 from detector.engine.evaluation.cases import Cases
 from detector.engine.evaluation.evaluator import Evaluator
 from detector.engine.evaluation.policy import Policy
+from detector.engine.incidents.silence_log import SilenceLog
 from detector.engine.intake import Intake
 from detector.engine.learners.dispatch import Learners
 from detector.engine.model.change_log import in_order
@@ -58,6 +59,7 @@ class Engine:
         self._publisher = self.pipeline.publisher
         self._learners = Learners(tables, model, self.evaluator.report)
         self._intake = Intake(model, scheduler, self.evaluator, self._learners, tables, failures)
+        self.silences = SilenceLog(tables)
         digest = _digest(settings, self.types)
         if digest != scheduler.agenda.settings:
             scheduler.agenda.settings = digest
@@ -204,7 +206,7 @@ class Engine:
         return list(self._publisher.resolved)
 
     def incidents(self) -> list[Incident]:
-        return self._publisher.incidents()
+        return list(map(self.silences.attached, self._publisher.incidents()))
 
     def planned_work(self) -> list[PlannedWork]:
         """Returns the work that is announced, with the annotations that are refused."""

@@ -112,6 +112,19 @@ class Spread(Struct, frozen=True):
     failing: int  # of those clusters
 
 
+class Silence(Struct, frozen=True):
+    """A silence in Alertmanager that covers, or has covered, alerts of an incident. Its times are the wall clock's."""
+
+    id: str
+    by: str
+    comment: str
+    scope: tuple[str, ...]  # its matchers; of an acknowledgement, only those that limit it to some of the alerts
+    acknowledgement: bool
+    starts: float
+    expires: float | None  # None for an acknowledgement, which lasts while its alerts fire
+    ended: float | None = None  # when it was found to cover them no longer
+
+
 class Incident(Struct, frozen=True):
     """Alerts with one cause. Its alerts are those whose `incident` label is its id, or one of `merged`."""
 
@@ -144,6 +157,8 @@ class Incident(Struct, frozen=True):
     expected: PlannedWork | None = None  # all of its alerts are held for planned work
     fleet_cause: FleetCause | None = None
     spread: Spread | None = None  # of that cause; no engine knows it, and `reports/elsewhere.py` adds it
+    silences: tuple[Silence, ...] = ()  # past and present, the oldest first
+    silenced: bool = False  # they cover every alert that is sent now
 
 
 class Transition(Struct, frozen=True, gc=False):

@@ -44,7 +44,7 @@ def _closed_case(engine: Engine, record: archive.Record) -> IncidentCase:
 
 def _completed(engine: Engine, incident: Incident) -> Incident:
     """Returns the incident with what the engine keeps of it in other tables."""
-    return incident
+    return engine.silences.attached(incident)
 
 
 def _oldest_first(alerts: Iterable[Alert]) -> list[Alert]:

@@ -19,7 +19,7 @@ from detector.config.values import DAY
 from detector.engine.base.words import counted, quoting_in_context
 from detector.engine.explanation.model import ExplainResponse
 from detector.engine.output import STATES, Subject
-from detector.reports import certainty, explanation, wording
+from detector.reports import certainty, explanation, silences, wording
 from detector.reports.page import filters, runbooks
 from detector.reports.page.plot import Drawing
 from detector.reports.page.timeline import Axis, LaneGroup
@@ -139,6 +139,7 @@ def _environment() -> Environment:
         plot_key=plot_key,
         quoting_in_context=quoting_in_context,
         runbooks=runbooks,
+        silences=silences,
         span=wording.span,
         subject_text=filters.subject_text,
         title=wording.title,

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from detector.engine.output import Alert, Change, Incident, PossibleCause, Step
-from detector.reports import elsewhere, planned
+from detector.reports import elsewhere, planned, silences
 from detector.reports.report import ClusterReport, Report
 from detector.reports.wording import runbook
 
@@ -92,6 +92,8 @@ def incident_json(incident: Incident) -> dict[str, object]:
         "merged": incident.merged,
         "expected": planned.as_json(incident.expected, time_json),
         "fleetCause": elsewhere.as_json(incident, time_json),
+        "silenced": incident.silenced,
+        "silences": [silences.as_json(silence) for silence in incident.silences],
     }
 
 

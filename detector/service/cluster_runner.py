@@ -73,6 +73,7 @@ class ClusterRunner:
 
     def feed(self, batch: list[Observation]) -> None:
         self._observations.inc(len(batch))
+        self.engine.silences.store()
         if self._released.imported:
             self._was_heard = True
             batch = self._from_where_the_import_ends(batch)
@@ -153,11 +154,16 @@ class ClusterRunner:
         ]
         if self._changes:
             self.deliver(mirror)
-        mirror.replace_all(engine.firing(), just_resolved, released_until)
+        firing = engine.firing()
+        mirror.silence_log = engine.silences
+        mirror.replace_all(firing, just_resolved, released_until)
+        going_on = {alert.labels.get("incident") for alert in (*firing, *just_resolved)}
+        mirror.remember(alert for alert in engine.resolved() if alert.labels.get("incident") in going_on)
 
     def deliver(self, mirror: Mirror) -> None:
         changes, self._changes = self._changes, []
         self._has_news = False
+        mirror.silence_log = self.engine.silences
         mirror.update(changes, self._released.until)
 
     def report_coverage(self, mirror: Mirror) -> None:

@@ -208,7 +208,9 @@ async def detect(settings: Settings) -> None:
     delivery = Delivery(settings, stall=settings.kafka.session_timeout / 2)
     group = GroupMember(settings, delivery)
     async with (
-        serving(settings.listen, group.is_ready, group.engines, settings.peers, Access(settings)),
+        serving(
+            settings.listen, group.is_ready, group.engines, settings.peers, Access(settings), silencer=delivery.silences
+        ),
         lifecycle.delivering(delivery),
     ):
         await group.run()

@@ -57,7 +57,9 @@ async def run_live(settings: Settings) -> None:
     async with connect(settings.kubernetes, settings.cluster, settings.custom_rules) as watcher:
         shard = Shard(settings, delivery, cluster_source(watcher.cluster))
         async with (
-            serving(settings.listen, is_ready, lambda: shard.engines, access=Access(settings)),
+            serving(
+                settings.listen, is_ready, lambda: shard.engines, access=Access(settings), silencer=delivery.silences
+            ),
             lifecycle.delivering(delivery),
             restored(settings, shard),
         ):

@@ -37,7 +37,9 @@ async def replay(
     delivery = Delivery(settings)
     shard = Shard(settings, delivery, _identity(path) if settings.state_dir else "", live=False)
     async with (
-        serving(settings.listen, lambda: True, lambda: shard.engines, access=Access(settings)),
+        serving(
+            settings.listen, lambda: True, lambda: shard.engines, access=Access(settings), silencer=delivery.silences
+        ),
         lifecycle.delivering(delivery),
         restored(settings, shard),
     ):

@@ -13,6 +13,7 @@ from detector.watch.exec_plugin import Credential, run_plugin
 from detector.watch.kubeconfig import Context, Entry, UnusableError, read_context
 from detector.watch.oidc import OidcTokens
 
+_USUAL_KUBECONFIG = "~/.kube/config"
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 # With any of these, client-go does not run the plugin.
 _STATIC_CREDENTIALS = frozenset({"token", "tokenFile", "username", "client-certificate", "client-certificate-data"})
@@ -27,13 +28,21 @@ class Access(NamedTuple):
     context: str = ""  # its name; empty in a pod
 
 
+def kubeconfig_files(settings: KubernetesSettings) -> list[Path]:
+    """Returns those of the kubeconfig's files that exist."""
+    wanted = _named_kubeconfig(settings) or _USUAL_KUBECONFIG
+    return [path for name in wanted.split(os.pathsep) if name and (path := Path(name).expanduser()).exists()]
+
+
+def _named_kubeconfig(settings: KubernetesSettings) -> str | None:
+    return settings.kubeconfig or os.environ.get("KUBECONFIG")
+
+
 async def find_access(settings: KubernetesSettings, oidc: OidcTokens, plugin_timeout: float) -> Access:
     """Finds the cluster and its credentials. Every file is read anew, and any credential plugin is run again."""
-    named = settings.kubeconfig or os.environ.get("KUBECONFIG")
-    wanted = named or "~/.kube/config"
-    files = [path for name in wanted.split(os.pathsep) if name and (path := Path(name).expanduser()).exists()]
+    named, files = _named_kubeconfig(settings), kubeconfig_files(settings)
     if not files and (named or "KUBERNETES_SERVICE_HOST" not in os.environ):
-        raise DetectorError(f"no kubeconfig at {wanted}: give --kubeconfig FILE, or run in a pod")
+        raise DetectorError(f"no kubeconfig at {named or _USUAL_KUBECONFIG}: give --kubeconfig FILE, or run in a pod")
     source = os.pathsep.join(map(str, files)) or "the pod's service account"
     try:
         if not files:

@@ -116,11 +116,13 @@ class Connection:
         accept: str = "application/json",
         headers: Mapping[str, str] = {},
         paced: bool = True,
+        checked: bool = True,
         deadline: float,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Makes a request, and yields its successful response.
 
-        `deadline` covers reading it too. A request whose latency is measured is not `paced`.
+        `deadline` covers reading it too. A request whose latency is measured is not `paced`. One that is not
+        `checked` yields a refusal too, and follows no redirect.
         """
         await self._renew_credentials()
         if paced:
@@ -134,11 +136,12 @@ class Connection:
                 params={name: str(value) for name, value in query.items()},
                 headers=[*await self._headers(accept), *headers.items()],
                 json=body,
+                allow_redirects=checked,
                 server_hostname=self.access.configuration.tls_server_name,
                 timeout=aiohttp.ClientTimeout(total=deadline, sock_connect=_CONNECT_TIMEOUT),
             ) as response:
                 self.clock.correct(response.headers.get("Date", ""), asked)
-                if response.status >= 300:
+                if checked and response.status >= 300:
                     self._suspect |= response.status == 401
                     raise _refusal(response, await _start_of(response))
                 yield response

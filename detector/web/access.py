@@ -1,23 +1,20 @@
-"""Who may read what the detector has found. docs/access.md has the rules as users see them."""
+"""Who may read what the detector has found, and who may acknowledge it. See docs/access.md."""
 
-import base64
 import hmac
 import ipaddress
 import logging
 import re
 import socket
-from pathlib import Path
 
 from aiohttp import hdrs, web
 from yarl import URL
 
+from detector import passwords
 from detector.config.settings import Settings
 from detector.errors import DetectorError
 from detector.logs import ProblemLog
 
 log = logging.getLogger(__name__)
-
-USERNAME = "detector"
 
 _HOST_HEADER = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::\d*)?", re.ASCII)
 # No one can register a name under these, and so no web page can be served from one.
@@ -35,7 +32,8 @@ class Access:
         names = (socket.gethostname(), settings.listen.host, *links, *settings.view.hosts)
         self._names = {name.lower().removesuffix(".") for name in names}
         self._password_file = settings.view.password_file
-        self._password = _read_password(self._password_file) if self._password_file else None
+        self._password = passwords.read("view.passwordFile", self._password_file) if self._password_file else None
+        self._ack_password_file = settings.view.ack_password_file
         self._problem = ProblemLog(log, "keeping the last password of the incident view", logging.WARNING)
 
     def credentials(self) -> dict[str, str]:
@@ -43,11 +41,11 @@ class Access:
         password = self._current_password()
         if password is None:
             return {}
-        return {hdrs.AUTHORIZATION: "Basic " + base64.b64encode(f"{USERNAME}:".encode() + password).decode()}
+        return {hdrs.AUTHORIZATION: passwords.basic_login(password)}
 
     def refusal(self, request: web.Request) -> web.HTTPException | None:
         """Returns the answer for a request that may not read incidents, and None for one that may."""
-        if self._has_password(request):
+        if self._has_password(request) or self._may_acknowledge(request):
             return None
         if _is_over_loopback(request):
             # A web page can point its own name at 127.0.0.1 (DNS rebinding), but cannot choose the Host header.
@@ -56,22 +54,50 @@ class Access:
             return web.HTTPForbidden(text="unknown host name: use localhost, or add this name to view.hosts\n")
         if self._password_file:
             return web.HTTPUnauthorized(
-                text=f"log in as {USERNAME} with the password of view.passwordFile, or use kubectl port-forward\n",
+                text=f"log in as {passwords.USERNAME} with the password of view.passwordFile, "
+                "or use kubectl port-forward\n",
                 headers={hdrs.WWW_AUTHENTICATE: 'Basic realm="kube-event-detector", charset="UTF-8"'},
             )
         return None
 
+    def refusal_to_write(self, request: web.Request) -> web.HTTPException | None:
+        """Returns the answer for a request that may not acknowledge, and None for one that may.
+
+        Neither loopback nor the view's password will do: every reader has one of them, and so has a reader's browser.
+        """
+        try:
+            password = self._ack_password()
+        except DetectorError as error:
+            return web.HTTPForbidden(text=f"acknowledging is off in this detector: {error}\n")
+        if _has_header(request, passwords.HEADER, passwords.header_value(password)):
+            return None
+        return web.HTTPForbidden(text="acknowledging needs the password of the detector's view.ackPasswordFile\n")
+
+    def _may_acknowledge(self, request: web.Request) -> bool:
+        return passwords.HEADER in request.headers and self.refusal_to_write(request) is None
+
+    def _ack_password(self) -> bytes:
+        """Reads the password anew. Its file may come and go, and without one nobody may acknowledge."""
+        if not self._ack_password_file:
+            raise DetectorError("it has no view.ackPasswordFile")
+        password = passwords.read("view.ackPasswordFile", self._ack_password_file)
+        if password == self._current_password():
+            raise DetectorError("view.ackPasswordFile holds the password that every reader has")
+        return password
+
     def _has_password(self, request: web.Request) -> bool:
-        given = request.headers.get(hdrs.AUTHORIZATION)
-        if given is None or not self._password_file:
+        password = self._current_password()
+        if password is None:
             return False
-        return hmac.compare_digest(given.encode(errors="replace"), self.credentials()[hdrs.AUTHORIZATION].encode())
+        if _has_header(request, hdrs.AUTHORIZATION, passwords.basic_login(password)):
+            return True
+        return _has_header(request, passwords.HEADER, passwords.header_value(password))
 
     def _current_password(self) -> bytes | None:
         """Reads the password anew, so that rotation needs no restart."""
         if self._password_file:
             try:
-                self._password = _read_password(self._password_file)
+                self._password = passwords.read("view.passwordFile", self._password_file)
                 self._problem.clear()
             except DetectorError as error:
                 self._problem.report(str(error))
@@ -105,11 +131,5 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return None
 
 
-def _read_password(path: str) -> bytes:
-    try:
-        password = Path(path).read_bytes().removeprefix(b"\xef\xbb\xbf").strip()
-    except OSError as error:
-        raise DetectorError(f"view.passwordFile: cannot read {path}: {error.strerror}") from None
-    if not password:
-        raise DetectorError(f"view.passwordFile: {path} is empty")
-    return password
+def _has_header(request: web.Request, name: str, expected: str) -> bool:
+    return hmac.compare_digest(request.headers.get(name, "").encode(errors="replace"), expected.encode())

@@ -7,7 +7,7 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
-from aiohttp import web
+from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Info, disable_created_metrics, generate_latest
 
@@ -20,6 +20,7 @@ from detector.web.latest import Pacing
 
 if TYPE_CHECKING:
     from detector.engine.engine import Engine
+    from detector.web.acknowledgements import Silencer
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ async def serving(
     peers: Address | None = None,
     access: Access | None = None,
     pacing: Pacing = _USUAL_PACING,
+    silencer: "Silencer | None" = None,
 ) -> AsyncIterator[None]:
     """Serves the endpoints while the context lasts. Without `engines` there is no incident view."""
     access = access or Access(Settings())
@@ -47,7 +49,8 @@ async def serving(
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         resource = request.match_info.route.resource  # None if there is no such route
         if resource is not None and resource.canonical not in _OPEN_ROUTES:
-            refusal = access.refusal(request)
+            is_reading = request.method in (hdrs.METH_GET, hdrs.METH_HEAD)
+            refusal = access.refusal(request) if is_reading else access.refusal_to_write(request)
             if refusal is not None:
                 raise refusal
         return await handler(request)
@@ -71,6 +74,7 @@ async def serving(
     async with contextlib.AsyncExitStack() as stack:
         if engines:
             # A watcher has no engines, and does not pay for importing them.
+            from detector.web.acknowledgements import AcknowledgementRoutes
             from detector.web.cluster_metrics import exposition
             from detector.web.explanations import ExplanationRoutes
             from detector.web.incidents import IncidentRoutes
@@ -84,6 +88,7 @@ async def serving(
             queries = QueryRoutes(engines, others)
             application.add_routes([*queries.routes(), *IncidentRoutes(snapshots, others, queries).routes()])
             application.add_routes(ExplanationRoutes(engines, others).routes())
+            application.add_routes(AcknowledgementRoutes(snapshots, others, silencer).routes())
             cluster_metrics = functools.partial(exposition, snapshots)
         runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
         await runner.setup()

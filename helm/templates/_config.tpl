@@ -71,9 +71,11 @@ shadow: {{ $values.shadow }}
 {{- if eq $component "consumer" }}
 peers: {{ $name }}-peers:9747
 {{- end }}
-{{- if include "detector.viewHasLogin" $root }}
-view: {passwordFile: /etc/credentials/view-password}
-{{- end }}
+view:
+  {{- if include "detector.viewHasLogin" $root }}
+  passwordFile: /etc/credentials/view-password
+  {{- end }}
+  ackPasswordFile: /etc/credentials/ack
 {{- with include "detector.links" $root | fromYaml }}
 links: {{ toJson . }}
 {{- end }}
@@ -159,6 +161,8 @@ namespaces: {only: {{ toJson . }}}
 {{- if include "detector.viewHasLogin" $root }}
 {{- $_ := set $secrets "view-password" (dict "name" $login "key" "view-password") }}
 {{- end }}
+{{- /* Where the chart makes no passwords, nobody can acknowledge until someone has made this Secret. */}}
+- secret: {name: {{ include "detector.name" $root }}-ack, optional: true, items: [{key: password, path: ack}]}
 {{- end }}
 {{- range $path, $secret := $secrets }}
 {{- with $secret }}

@@ -48,6 +48,22 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-lea
 subjects: {{ $subjects }}
 {{- end }}
 {{- end }}
+{{- /* After --reuse-values from an earlier chart the value is missing, which stands for its default. */}}
+{{- if and (ne (toString .Values.rbac.userRoles) "false") (include "detector.delivers" .) }}
+{{- /* For people, and bound to no one: what the commands need to reach the detector. See docs/access.md. */}}
+{{- range $suffix := list "-read" "-ack" }}
+{{- $writes := eq $suffix "-ack" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "detector.metadata" (list $ $suffix dict) | nindent 2 }}
+rules:
+  - {verbs: [list], apiGroups: [""], resources: [services]}
+  - {verbs: [get{{ if $writes }}, create, delete{{ end }}], apiGroups: [""], resources: [services/proxy], resourceNames: ["{{ $name }}:http"]}
+  - {verbs: [get], apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-read{{ if $writes }}, {{ $name }}-ack{{ end }}]}
+{{- end }}
+{{- end }}
 {{- if and .Values.alertmanager.role (include "detector.delivers" .) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

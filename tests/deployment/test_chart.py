@@ -25,6 +25,8 @@ from tests.services.programs import free_port, program, wait_until
 
 pytestmark = pytest.mark.services
 
+PASSWORDS = ("detector-login", "detector-read", "detector-ack")
+
 
 @pytest.fixture(scope="module")
 def cluster(apiserver):
@@ -34,7 +36,11 @@ def cluster(apiserver):
 
 
 def without_passwords(resources):
-    return [resource for resource in resources if resource["metadata"]["name"] != "detector-login"]
+    return [
+        resource
+        for resource in resources
+        if resource["metadata"]["name"] not in PASSWORDS or resource["kind"] != "Secret"
+    ]
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -59,7 +65,7 @@ def test_every_mode_has_its_logins(mode):
     if mode == "watcher-only":
         assert not of_kind(resources, "Secret")
     else:
-        assert configs(resources)["detector"]["view"] == {"passwordFile": "/etc/credentials/view-password"}
+        assert configs(resources)["detector"]["view"]["passwordFile"] == "/etc/credentials/view-password"
     if "detector-alertmanager" in deployments:
         assert "--web.config.file=/etc/login/web.yaml" in json.dumps(deployments["detector-alertmanager"])
         assert configs(resources)["detector"]["alertmanager"]["basicAuth"]["username"] == "detector"

@@ -181,7 +181,7 @@ def test_each_login_can_be_turned_off():
     login = {"view": False, "alertmanager": False, "strimzi": False}
     resources = render({**MODES["strimzi"], "webhooks": HOOKS, "serviceMonitor": {"enabled": True}, "login": login})
     text = json.dumps([resource for resource in resources if resource["kind"] != "Pod"])
-    assert [word for word in ("-login", "password", "scram", "web.config") if word in text] == []
+    assert [word for word in ("-login", "-password", "scram", "web.config") if word in text] == []
 
 
 def test_the_password_goes_to_no_alertmanager_but_the_charts_own():

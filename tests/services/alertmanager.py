@@ -62,10 +62,11 @@ class Webhook:
         self._server.server_close()
 
 
-def prompt_config(webhook_url):
+def prompt_config(webhook_url, **route):
     """Groups by incident, and notifies at once."""
     return {
-        "route": {"receiver": "hook", "group_by": ["cluster", "incident"], "group_wait": "0s", "group_interval": "1s"},
+        "route": {"receiver": "hook", "group_by": ["cluster", "incident"], "group_wait": "0s", "group_interval": "1s"}
+        | route,
         "receivers": [{"name": "hook", "webhook_configs": [{"url": webhook_url}]}],
     }
 
@@ -74,9 +75,10 @@ class Alertmanager:
     """One peer. `stop()` then `start()` keeps the address and, as in life, forgets the alerts.
 
     `web` is the content of --web.config.file (TLS, basic authentication). `flags` are added to its command.
+    `gossip` makes it a replica: it has its own address for that, and another replica's.
     """
 
-    def __init__(self, directory, config, *, host="127.0.0.1", port=None, web=None, flags=()):
+    def __init__(self, directory, config, *, host="127.0.0.1", port=None, web=None, flags=(), gossip=("", "")):
         self._address = (host, port or free_port())
         self.url = "{}://{}:{}".format("https" if "tls_server_config" in (web or {}) else "http", *self._address)
         directory.mkdir(parents=True, exist_ok=True)
@@ -89,7 +91,8 @@ class Alertmanager:
             f"--web.config.file={directory / 'web.yaml'}",
             f"--storage.path={directory / 'data'}",
             "--web.listen-address={}:{}".format(*self._address),
-            "--cluster.listen-address=",
+            f"--cluster.listen-address={gossip[0]}",
+            *([f"--cluster.peer={gossip[1]}"] if gossip[1] else []),
             *flags,
         ]
         self.process = None
@@ -133,6 +136,10 @@ class Alertmanager:
 
     def post(self, *alerts):
         self._call("alerts", alerts)
+
+    def silences(self):
+        """Those that are active."""
+        return [silence for silence in self._call("silences") if silence["status"]["state"] == "active"]
 
     def silence(self, **labels):
         now = datetime.now(UTC)
