@@ -12,6 +12,7 @@ from detector.config.values import Duration
 @click.command()
 @click.argument("targets", nargs=-1, metavar="[KIND/NAME]...")
 @click.option("--selector", "-l", type=Selector.parse, metavar="LABELS", help="Every workload with these labels.")
+@click.option("--release", default="", metavar="NAME", help="Every workload and Service of this Helm release.")
 @click.option("--namespace", "-n", default="", metavar="NAME", help="Default: that of the kubeconfig's context.")
 @click.option(
     "--stable",
@@ -42,6 +43,7 @@ def command(
     settings: Settings,
     targets: tuple[str, ...],
     selector: Selector | None,
+    release: str,
     namespace: str,
     stable: Duration,
     startup: Duration,
@@ -54,6 +56,7 @@ def command(
 
     \b
     detector verify deployment/web statefulset/db -n shop
+    detector verify --release shop -n shop
     detector verify -l app.kubernetes.io/instance=shop -n shop
 
     Exit status: 0 once all are ready and have stayed so; 1 if one has failed, or at the timeout; 2 if it cannot tell.
@@ -64,16 +67,16 @@ def command(
 
     from detector.reports import terminal
     from detector.verification import text
-    from detector.verification.verifier import Request
+    from detector.verification.request import Request
     from detector.verification.watching import verify
 
-    if bool(targets) == (selector is not None):
-        raise click.UsageError("give either KIND/NAME, or --selector")
+    if [bool(targets), selector is not None, bool(release)].count(True) != 1:
+        raise click.UsageError("give either KIND/NAME, --selector or --release")
     if timeout <= stable:
         raise click.UsageError("--timeout must be longer than --stable")
     if settings.log.level == "info":  # or the watcher would warn of every kind that a pipeline's Role leaves out
         logs.configure("error", settings.log.format)
-    request = Request(namespace, [_target(each) for each in targets], selector, stable, startup)
+    request = Request(namespace, [_target(each) for each in targets], selector, stable, startup, release)
     outcome = asyncio.run(verify(settings, request, timeout, text.ProgressLog()))
     if output == "json":
         click.echo(msgspec.json.format(msgspec.json.encode(outcome)))
@@ -85,11 +88,13 @@ def command(
 
 def _target(text: str) -> tuple[str, str]:
     from detector.observations import kinds
-    from detector.verification.rollouts import NEEDS
+    from detector.verification.rollouts import NEEDS, ROLLOUT
 
     word, _, name = text.partition("/")
     if not name or "/" in name:
         raise click.UsageError(f'expected KIND/NAME, such as "deployment/web", got {text!r}')
+    if word.lower().removesuffix(".argoproj.io") in ("rollout", "rollouts", "ro"):
+        return ROLLOUT, name
     row = kinds.by_word(word)
     if row is None or row.name not in NEEDS:
         raise click.UsageError(f"cannot verify {text!r}: the kind must be one of {', '.join(NEEDS)}")

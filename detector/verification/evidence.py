@@ -1,7 +1,7 @@
 """Which of the engine's findings prove that a rollout has failed.
 
 The rules are those that page. A pager waits minutes, to be sure that trouble lasts. Here the pods are new and someone
-is watching, so the same rules run with shorter waits, and a finding counts unless something shows that it may pass.
+is watching, so the same rules run with a shorter `after`. What is under way is waited for as it is by the pager.
 """
 
 from collections.abc import Iterator
@@ -13,11 +13,12 @@ from detector.config.rules import Tuning
 from detector.config.settings import Settings
 from detector.config.values import MINUTE, Duration
 from detector.engine.base.findings import Finding
-from detector.engine.base.keys import Key, key_of
+from detector.engine.base.keys import Key
 from detector.engine.engine import Engine
 from detector.engine.model.cluster import Cluster
-from detector.observations.facts import Deployment, Job, PersistentVolumeClaim, Pod
-from detector.verification.rollouts import Rollout, key_for
+from detector.engine.model.dependencies import template_of
+from detector.observations.facts import Deployment, Job, Pod
+from detector.verification.rollouts import Rollout, key_for, pod_in_the_way
 
 # Of several on one rollout, the first says most.
 CONCLUSIVE = {
@@ -31,16 +32,14 @@ CONCLUSIVE = {
     "ContainerOOMKilled": Tuning(),
     "PodKilledRepeatedly": Tuning(count=1),  # the probe has already failed as often as its author allows
     "PodCrashLooping": Tuning(count=2),  # three runs in a row have failed
-    "ProbeFailing": Tuning(after=Duration(5)),  # the real wait is `_start_allowance`
+    "ProbeFailing": Tuning(after=Duration(5)),  # the real wait is `_may_yet_start`
     "JobFailed": Tuning(),
     "PodStuckStarting": Tuning(),
     "RolloutStalled": Tuning(),
 }
 
 _RETRIED_BY_A_JOB = ("ContainerOOMKilled", "PodKilledRepeatedly", "PodCrashLooping", "ProbeFailing")
-_WAITS_FOR_ROOM = ("PodCreationFailing", "PodUnschedulable", "VolumeMountFailing")
-_WAITS_FOR_STORAGE = ("PodUnschedulable", "VolumeMountFailing")
-_STORAGE_ALLOWANCE = 3 * MINUTE  # to provision a cloud disk, or move one between nodes
+_TO_MOVE_ON = 20  # seconds; a StatefulSet that is going to replace a pod does so at once
 _PROBE_MARGIN = 20  # seconds beyond what a readiness probe's own settings allow
 _SLOWER_THAN_BEFORE = 2  # times what the previous revision's pods took to become ready
 _SLOWEST_START = 5 * MINUTE  # a pod that seems to have taken longer has more likely recovered from something
@@ -76,9 +75,23 @@ def evidence_on(engine: Engine, rollout: Rollout, startup: float, began: float) 
                 continue
             if pod is not None and name != "ProbeFailing" and _was_over(pod, case.finding, began):
                 continue
-            may_pass = _may_pass(engine.model, rollout, pod, name, case.finding, startup)
-            found.append(Evidence(name, key, case.finding, case.subject, case.ready_to_fire and not may_pass))
+            is_conclusive = case.ready_to_fire
+            if is_conclusive and pod is not None and name == "ProbeFailing":
+                is_conclusive = not _may_yet_start(engine.model, rollout, pod, case.finding, startup)
+            found.append(Evidence(name, key, case.finding, case.subject, is_conclusive))
     return sorted(found, key=lambda each: (not each.is_conclusive, list(CONCLUSIVE).index(each.alertname)))
+
+
+def on_pod_in_the_way(engine: Engine, rollout: Rollout, began: float) -> Evidence | None:
+    """Returns the proof that an old pod, for which the rollout waits, will not become ready."""
+    pod = pod_in_the_way(rollout)
+    if pod is None:
+        return None
+    last_step = max((began, *(each.ready_changed or 0.0 for each in rollout.pods)))
+    if engine.now < last_step + _TO_MOVE_ON:
+        return None
+    alone = rollout._replace(pods=(pod,), other_pods=(), controllers=())
+    return next((each for each in evidence_on(engine, alone, _SLOWEST_START, began) if each.is_conclusive), None)
 
 
 def _objects(rollout: Rollout) -> Iterator[tuple[Key, Pod | None]]:
@@ -104,37 +117,17 @@ def _was_over(pod: Pod, finding: Finding, began: float) -> bool:
     return bool(pod.ready) and max((finding.since or 0, *ends)) < began
 
 
-def _may_pass(
-    cluster: Cluster, rollout: Rollout, pod: Pod | None, alertname: str, finding: Finding, startup: float
-) -> bool:
-    if alertname in _WAITS_FOR_ROOM and any(other.terminating for other in rollout.other_pods):
-        return True  # an old pod still holds its quota, its place or its disk
-    if pod is None:
-        return False
-    if alertname in _WAITS_FOR_STORAGE and _has_its_claims(cluster, pod):
-        return cluster.now < (finding.since or 0) + _STORAGE_ALLOWANCE
-    if alertname == "ProbeFailing":
-        waiting = [each for each in pod.containers if each.state == "running" and not each.ready]
-        allowances = ((each.started or 0) + _start_allowance(rollout, each.name, startup) for each in waiting)
-        return cluster.now < max(min(allowances, default=0), (finding.since or 0) + _PROBE_MARGIN)
-    return False
-
-
-def _has_its_claims(cluster: Cluster, pod: Pod) -> bool:
-    """Whether the pod names claims, and they all exist. A claim that does not exist will not be bound by waiting."""
-    keys = [key_of(PersistentVolumeClaim.kind, pod.namespace, name) for name in pod.claims]
-    return bool(keys) and not any(map(cluster.is_missing, keys))
-
-
-def _start_allowance(rollout: Rollout, container: str, startup: float) -> float:
-    """Returns how long the container may take to become ready.
-
-    A readiness probe fails while any program starts, so a failure proves something only after a fair time.
-    """
-    spec = rollout.template.container(container) if rollout.template else None
-    probes = (probe for probe in (spec.probes if spec else ()) if probe.role != "liveness")
-    declared = sum(probe.initial_delay + probe.period * probe.failure_threshold for probe in probes)
-    return max(startup, declared + _PROBE_MARGIN, _SLOWER_THAN_BEFORE * _earlier_start(rollout))
+def _may_yet_start(cluster: Cluster, rollout: Rollout, pod: Pod, finding: Finding, startup: float) -> bool:
+    """Whether each unready container is within its time. A readiness probe fails while any program starts."""
+    template = template_of(cluster, key_for(pod))
+    least = max(startup, _SLOWER_THAN_BEFORE * _earlier_start(rollout))
+    ends = []
+    for container in pod.containers:
+        if container.state == "running" and not container.ready:
+            spec = template.container(container.name) if template else None
+            declared = spec.start_allowance if spec else 0
+            ends.append((container.started or 0) + max(least, declared + _PROBE_MARGIN))
+    return cluster.now < max(min(ends, default=0), (finding.since or 0) + _PROBE_MARGIN)
 
 
 def _earlier_start(rollout: Rollout) -> float:

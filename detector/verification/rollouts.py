@@ -7,22 +7,25 @@ from detector.engine.base.words import counted
 from detector.engine.model.cluster import Cluster
 from detector.observations.facts import (
     ControllerRevision,
+    CustomResource,
     DaemonSet,
     Deployment,
     Job,
     Object,
     Pod,
-    PodTemplate,
     ReplicaSet,
     StatefulSet,
     Workload,
 )
+from detector.observations.kinds import kind_part
 
+ROLLOUT = "Rollout.argoproj.io"
 # What can be verified, and the other kinds without which it cannot be.
 NEEDS = {
     "Deployment": ("ReplicaSet", "Pod"),
     "StatefulSet": ("ControllerRevision", "Pod"),
     "DaemonSet": ("ControllerRevision", "Pod"),
+    ROLLOUT: ("ReplicaSet", "Pod"),
     "Job": ("Pod",),
     "Pod": (),
 }
@@ -30,16 +33,12 @@ NEEDS = {
 
 class Rollout(NamedTuple):
     key: Key
-    target: Workload | Pod
+    target: Workload | Pod | CustomResource
     progress: str
     is_complete: bool = False
     controllers: tuple[Key, ...] = ()  # those whose status speaks of this revision
     pods: tuple[Pod, ...] = ()  # of this revision, and not being deleted
     other_pods: tuple[Pod, ...] = ()
-
-    @property
-    def template(self) -> PodTemplate | None:
-        return self.target.template
 
     @property
     def has_ended(self) -> bool:
@@ -48,16 +47,18 @@ class Rollout(NamedTuple):
 
 
 def key_for(state: Object) -> Key:
-    return key_of(state.kind, state.namespace, state.name)
+    return key_of(kind_part(state), state.namespace, state.name)
 
 
-def rollout_of(cluster: Cluster, target: Workload | Pod) -> Rollout:
+def rollout_of(cluster: Cluster, target: Workload | Pod | CustomResource) -> Rollout:
     key = key_for(target)
     if isinstance(target, Pod):
         is_well = _has_succeeded(target) or bool(target.ready)
         progress = "ready" if target.ready else (target.phase or "Pending").lower() + ("" if is_well else ", not ready")
         return Rollout(key, target, progress, is_well, pods=(target,))
     owned = cluster.owned(key, Pod)
+    if isinstance(target, CustomResource):
+        return _of_promoted_revisions(cluster, key, target, owned)
     if isinstance(target, Job):
         is_complete = target.when("Complete") is not None
         progress = "complete" if is_complete else "suspended" if target.paused else "running"
@@ -72,7 +73,39 @@ def rollout_of(cluster: Cluster, target: Workload | Pod) -> Rollout:
     names = {pod.name for pod in pods}
     others = tuple(pod for pod in owned if pod.name not in names)
     progress, is_complete = _progress(target, pods)
-    return Rollout(key, target, progress, is_complete, controllers, pods, others)
+    rollout = Rollout(key, target, progress, is_complete, controllers, pods, others)
+    if obstacle := pod_in_the_way(rollout):
+        return rollout._replace(
+            progress=f"{progress}; waiting for {obstacle.name}, of an earlier revision, to be ready"
+        )
+    return rollout
+
+
+def pod_in_the_way(rollout: Rollout) -> Pod | None:
+    """Returns the unready old pod for which a StatefulSet waits. It goes on only while all of its pods are ready."""
+    target = rollout.target
+    if not isinstance(target, StatefulSet) or rollout.is_complete or target.strategy == "OnDelete":
+        return None
+    if _ready(rollout.pods) < len(rollout.pods) or any(pod.terminating for pod in rollout.other_pods):
+        return None
+    return next((pod for pod in rollout.other_pods if not pod.ready), None)
+
+
+def _of_promoted_revisions(cluster: Cluster, key: Key, target: CustomResource, owned: list[Pod]) -> Rollout:
+    """Returns the rollout of a resource that runs a new ReplicaSet beside the old one, until it promotes that."""
+    sets = [each for each in cluster.owned(key, ReplicaSet) if each.name.endswith(f"-{target.pod_hash}")]
+    if not target.pod_hash or not sets:
+        return Rollout(key, target, "waiting for its controller to see the change")
+    current = cluster.owned(key_for(sets[0]), Pod)
+    pods = tuple(pod for pod in current if not pod.terminating and not pod.has_ended)
+    names = {pod.name for pod in pods}
+    others = tuple(pod for pod in owned if pod.name not in names)
+    desired = (sets[0].desired or 0) if target.desired is None else target.desired
+    progress = f"{_ready(pods)} of {counted(desired, 'new pod')} ready"
+    if not target.is_promoted:
+        progress += "; waiting for its steps, or to be promoted"
+    is_complete = target.is_promoted and _ready(pods) >= max(desired, len(pods))
+    return Rollout(key, target, progress, is_complete, (key_for(sets[0]),), pods, others)
 
 
 def _has_succeeded(target: Object) -> bool:

@@ -15,7 +15,8 @@ from detector.errors import DetectorError
 from detector.observations.facts import Event, Observation
 from detector.tasks import first_of
 from detector.verification.outcome import Outcome, Standing
-from detector.verification.verifier import Request, Verifier
+from detector.verification.request import Request
+from detector.verification.verifier import Verifier
 from detector.watch.connection import Connection
 from detector.watch.watcher import connect
 
@@ -60,6 +61,8 @@ async def verify(settings: Settings, request: Request, timeout: float, progress:
     warnings: tuple[str, ...] = ()
     if reason := verifier.unseen.get(Event.kind):
         warnings = (f"Events cannot be read, so a failing probe or mount goes unnoticed: {reason}",)
+    if not verifier.sees_services:
+        warnings += ("Services or EndpointSlices cannot be read, so a wrong selector or port goes unnoticed.",)
     seconds = round(time.monotonic() - started, 1)
     return Outcome(_result(standings) or "timeout", seconds, tuple(standings), warnings)
 

@@ -11,7 +11,8 @@ from detector.observations.facts import (
     Reference,
     ReplicaSet,
 )
-from detector.verification.verifier import Request, Verifier
+from detector.verification.request import Request
+from detector.verification.verifier import Verifier
 from tests.scenario import HOUR, LONG_AGO, Scenario, settings_of
 
 

@@ -168,7 +168,13 @@ def test_an_unschedulable_pod_fails():
 def test_a_pod_may_wait_for_an_autoscaler_for_a_disk_or_for_the_pod_that_it_replaces():
     for excuse in "autoscaler", "disk", "old pod":
         release = Release()
-        pod = unschedulable(release, claims=("data",) if excuse == "disk" else ())
+        fields = {
+            "disk": {
+                "claims": ("data",),
+                "why": "0/2 nodes are available: pod has unbound immediate PersistentVolumeClaims.",
+            },
+        }
+        pod = unschedulable(release, **fields.get(excuse, {}))
         if excuse == "autoscaler":
             release.event(pod, "TriggeredScaleUp", "pod triggered scale-up: [{workers 2->3}]", warning=False)
         elif excuse == "disk":
@@ -205,7 +211,7 @@ def test_a_statefulset_or_a_daemonset_is_judged_by_the_pods_of_its_latest_revisi
     release.pod("db-0", owner=owner, labels={"controller-revision-hash": label.format("6b5f")}, **release.crashed(5))
     new = release.pod("db-1", owner=owner, labels={"controller-revision-hash": label.format("7c6d")})
     release.verify([(kind.kind, "db")])
-    assert release.watch(30)[0].progress == "1 of 2 pods updated, 1 of them ready"
+    assert release.watch(15)[0].progress.startswith("1 of 2 pods updated, 1 of them ready")
     release.change(new, **release.crashed(2))
     assert "db-1" in assert_fails(release, "PodCrashLooping", within=3)[0].summary
 

@@ -15,6 +15,7 @@ class Basis(StrEnum):
     ALERT = "alert"  # it has one of its own
     CREATED = "created"
     CHANGED = "changed"
+    DRAINED = "drained"  # a node, which the subject lost pods from
     DELETED = "deleted"
     SCALED_TO_ZERO = "scaled-to-zero"
     NAMED = "named"  # by the errors of its victims
@@ -28,7 +29,7 @@ class Basis(StrEnum):
     UNKNOWN = "unknown"  # the stored state does not say
 
 
-_SEEN_ON_THE_ROOT = (Basis.ALERT, Basis.CREATED, Basis.CHANGED, Basis.DELETED, Basis.SCALED_TO_ZERO)
+_SEEN_ON_THE_ROOT = (Basis.ALERT, Basis.CREATED, Basis.CHANGED, Basis.DRAINED, Basis.DELETED, Basis.SCALED_TO_ZERO)
 _OF_FAILING_NODES = (Basis.SHARED_TRAIT, Basis.SHARED_WORKLOAD, Basis.MANY_NODES)
 
 

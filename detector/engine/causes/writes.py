@@ -7,7 +7,7 @@ from detector.config.values import HOUR, MINUTE
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.keys import Key
+from detector.engine.base.keys import Key, node_key
 from detector.engine.causes import exposure
 from detector.engine.causes.assessment import Impossibility, RuledOut
 from detector.engine.causes.candidate import Candidate, Offer, Way
@@ -15,7 +15,7 @@ from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Write
 from detector.engine.causes.failures import Visit
 from detector.engine.causes.links import Link
 from detector.engine.causes.timing import CLOCKS_DIFFER
-from detector.engine.model import dependencies
+from detector.engine.model import dependencies, displacement, fields
 from detector.engine.model.audiences import tracking_of
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.influence import Influence, Tie, bearing_on
@@ -72,8 +72,15 @@ class WriteSearch:
         alert = self._alert
         if not way.steps:
             return Diagnosis((), Cause(alert.key, alert.began))
-        cause = Cause(way.steps[-1].key, alert.began, basis=_basis(row), write=Write(row.key, row.time))
+        basis = Basis.DRAINED if self._is_its_drain(row) else _basis(row)
+        cause = Cause(way.steps[-1].key, alert.began, basis=basis, write=Write(row.key, row.time))
         return Diagnosis(way.steps, cause)
+
+    def _is_its_drain(self, row: ChangeRow) -> bool:
+        """Whether the row closes a node that the subject's pods were then moved off."""
+        left = displacement.node_left(self._cluster, self._alert.subject, self._alert.began)
+        closes_a_node = row.type == ChangeType.CORDONED or row.aspect == fields.TAINT
+        return closes_a_node and left is not None and row.key == node_key(left)
 
     def _impossibility(
         self, influence: Influence, modes: Set[FailureMode], is_on_subject: bool

@@ -4,7 +4,7 @@ from detector.config.values import MINUTE
 from detector.engine.base.keys import Key, key_of, kind_of, name_of
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.signal_names import Mark, SignalName
-from detector.observations.facts import DaemonSet, Node, Pod, ReplicaSet
+from detector.observations.facts import Pod, ReplicaSet
 
 # Trouble is of a displacement's making if it began within these times of it.
 _BEFORE_DISPLACEMENT = 6 * MINUTE  # pods are unready for five minutes before they are taken off a lost node
@@ -19,13 +19,6 @@ def node_left(cluster: Cluster, key: Key, since: float | None) -> str | None:
         return None
     is_related = signal.began - _BEFORE_DISPLACEMENT <= since <= signal.last + _AFTER_DISPLACEMENT
     return name_of(signal.related) if is_related else None
-
-
-def must_be_drained(pod: Pod) -> bool:
-    """Whether a drain has to evict the pod. It leaves those that belong to the node."""
-    if pod.manifest_hash or pod.has_ended:
-        return False
-    return pod.owner is None or pod.owner.kind not in (DaemonSet.kind, Node.kind)
 
 
 def costs_availability(cluster: Cluster, evicted: Key) -> bool:

@@ -11,7 +11,7 @@ from detector.observations.facts import DaemonSet, Node, Pod
 
 def is_empty(cluster: Cluster, node_name: str) -> bool:
     """Returns whether the node is known to have only its own agents, and pods that have ended."""
-    return cluster.can_see(Pod) and next(_work_on(cluster, node_name), None) is None
+    return cluster.can_see(Pod) and next(work_on(cluster, node_name), None) is None
 
 
 def was_emptied(cluster: Cluster, node: Node) -> bool:
@@ -32,10 +32,10 @@ def note_pod_leaving(cluster: Cluster, pod: Pod) -> None:
 
 
 def _is_all_leaving(cluster: Cluster, node_name: str) -> bool:
-    return all(pod.terminating for pod in _work_on(cluster, node_name))
+    return all(pod.terminating for pod in work_on(cluster, node_name))
 
 
-def _work_on(cluster: Cluster, node_name: str) -> Iterator[Pod]:
+def work_on(cluster: Cluster, node_name: str) -> Iterator[Pod]:
     """Yields the pods that a drain would have to evict, in no order. Each of a node's pods asks this as it ends."""
     for key in cluster.source_keys(Pod, NODE, node_key(node_name)):
         pod = cluster.objects.rows[key].state

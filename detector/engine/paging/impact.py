@@ -6,7 +6,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from detector.config.values import MINUTE
-from detector.engine.base.keys import Key, key_of, kind_of
+from detector.engine.base.keys import Key, key_of, kind_of, node_key
+from detector.engine.model import planned_maintenance
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import OWNER
 from detector.observations.facts import (
@@ -88,9 +89,17 @@ def pods_behind(cluster: Cluster, subject: Key) -> list[Pod]:
     return cluster.owned(subject, Pod) or _pods_of_other_owner(cluster, subject)
 
 
-def is_unplaced_placeholder(pod: Pod) -> bool:
-    """Whether the pod has no node, and ranks below every pod that has no priority, as spare capacity does."""
-    return pod.priority < 0 and not pod.node
+def is_spare(cluster: Cluster, pod: Pod) -> bool:
+    """Whether no one misses the pod: a placeholder without room, or the agent of a node that was switched off for good.
+
+    A placeholder ranks below every pod that has no priority, because it exists in order to be pushed out.
+    """
+    if not pod.node:
+        return pod.priority < 0
+    if pod.ready or pod.owner is None or pod.owner.kind != DaemonSet.kind:
+        return False
+    node = cluster.state(node_key(pod.node), Node)
+    return node is not None and planned_maintenance.is_retired(cluster, node)
 
 
 def _pods_of_other_owner(cluster: Cluster, subject: Key) -> list[Pod]:

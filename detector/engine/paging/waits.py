@@ -8,7 +8,6 @@ excuses the loss of a Service that has served.
 from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
-from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.findings import Awaited, Finding, Wait
 from detector.engine.base.keys import key_of, kind_of
@@ -66,14 +65,14 @@ def wait_for(context: RuleContext, finding: Finding) -> Wait | None:
 
 
 def is_spare_capacity(context: RuleContext) -> bool:
-    """Whether all that the finding lacks is room for placeholders, which exist in order to be pushed out."""
+    """Whether all that the finding lacks is pods that no one misses."""
     mode = context.failure_mode
-    if mode in effects.CANNOT_RUN and context.pod is not None:
-        return impact.is_unplaced_placeholder(context.pod)
+    if context.pod is not None:
+        return mode is not Mode.DISPLACED and impact.is_spare(context.cluster, context.pod)
     if mode not in _LACKS_PODS:
         return False
     lacking = _lacking_pods(context)
-    if not lacking or not all(map(impact.is_unplaced_placeholder, lacking)):
+    if not lacking or not all(impact.is_spare(context.cluster, pod) for pod in lacking[:_MOST_PODS]):
         return False
     return not isinstance(context.state, Service) or not dependents.dependents_of(context.cluster, context.key)
 

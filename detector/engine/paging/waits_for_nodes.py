@@ -6,7 +6,7 @@ from typing import NamedTuple
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base.findings import Awaited, Wait
 from detector.engine.base.keys import Key, key_of, namespace_of, node_key
-from detector.engine.model import displacement, planned_maintenance
+from detector.engine.model import displacement, occupancy, planned_maintenance
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.dependencies import template_of
 from detector.engine.model.object_state import ObjectState
@@ -91,8 +91,7 @@ def _is_still_draining(cluster: Cluster, name: str) -> bool:
     node = cluster.state(node_key(name), Node)
     if node is None or not node.cordoned:
         return False
-    pods = cluster.sources(Pod, NODE, node_key(name))
-    return any(displacement.must_be_drained(pod) and not pod.terminating for pod in pods)
+    return any(not pod.terminating for pod in occupancy.work_on(cluster, name))
 
 
 def _made_since(delay: Delay, time: float) -> list[Node]:
@@ -161,6 +160,8 @@ def preemption(delay: Delay) -> Wait | None:
         return None
     victims_gone = glance(delay.context, _last_deadline_on, node_key(pod.nominated_node)) or delay.since
     until = min(victims_gone + _TO_BIND, delay.since + _LONGEST_GRACE)
+    if not delay.context.cluster.can_see(Pod):  # the victims may be in a namespace that is not watched
+        until = max(until, delay.since + _USUAL_DRAIN)
     earlier = delay.context.previous.wait if delay.context.previous else None
     if earlier is not None and earlier.awaited is Awaited.PREEMPTION:  # the victims may have just gone
         until = max(until, min(earlier.until, delay.context.now + _TO_BIND))

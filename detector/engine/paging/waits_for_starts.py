@@ -67,14 +67,23 @@ def volume(delay: Delay) -> Wait | None:
     pod = delay.pod
     if pod is None or not pod.claims:
         return None
-    is_unbound = pod.unscheduled is not None and _UNBOUND.search(pod.unscheduled.message) is not None
-    if not is_unbound and not _fails_to_mount(delay.known, _ATTACHING):
-        return None
     cluster = delay.context.cluster
     claims = [key_of(PersistentVolumeClaim.kind, namespace_of(delay.key), name) for name in pod.claims]
+    if not _is_held_by_storage(delay, pod, claims):
+        return None
     if any(cluster.is_missing(claim) or _has_no_prospect(cluster, claim) for claim in claims):
         return None
     return Wait(Awaited.VOLUME, claims[0], delay.since + _TO_PROVIDE_A_VOLUME)
+
+
+def _is_held_by_storage(delay: Delay, pod: Pod, claims: list[Key]) -> bool:
+    if pod.node:
+        return _fails_to_mount(delay.known, _ATTACHING)
+    if pod.unscheduled is not None:
+        return _UNBOUND.search(pod.unscheduled.message) is not None
+    # The scheduler says nothing while it has a volume made for the node that it has chosen.
+    states = (delay.context.cluster.state(claim, PersistentVolumeClaim) for claim in claims)
+    return any(claim is not None and claim.phase == "Pending" for claim in states)
 
 
 def _has_no_prospect(cluster: Cluster, claim: Key) -> bool:

@@ -18,6 +18,7 @@ _FAULTS = {
     Basis.ALERT: "is failing",
     Basis.CREATED: "was created",
     Basis.CHANGED: "was changed",
+    Basis.DRAINED: "was drained",
     Basis.DELETED: "was deleted",
     Basis.SCALED_TO_ZERO: "is scaled to zero",
     Basis.NAMED: "is what several objects fail on",
@@ -29,7 +30,7 @@ _FAULTS = {
     Basis.MANY_NODES: "has several failing nodes",
     Basis.MANY_OPERATORS: "has many operators failing at once",
 }
-_WRITES = {Basis.CREATED: "The new", Basis.CHANGED: "A change to"}
+_WRITES = {Basis.CREATED: "The new", Basis.CHANGED: "A change to", Basis.DRAINED: "The drain of"}
 _IS_MISSING = "is missing, or lacks what its users need from it"
 _FAULTS_OF_THE_NAMED = {
     "AdmissionWebhook": "refuses the pods of several workloads",

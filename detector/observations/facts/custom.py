@@ -16,4 +16,6 @@ class CustomResource(Conditioned):
     health: Health | None = None
     backends: tuple[Backend, ...] = ()  # of the Gateway API's routes
     desired: int | None = None  # how many pods its spec asks for, by convention; zero while it is put to sleep
+    pod_hash: str = ""  # of the ReplicaSet that it is rolling out, once its controller has seen its spec
+    is_promoted: bool = False  # that ReplicaSet has become the stable one
     revision: str = ""  # that Argo CD or Flux last set out to apply

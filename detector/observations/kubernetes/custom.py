@@ -4,6 +4,8 @@ from typing import Any
 
 from detector.observations.facts import Backend, CustomResource
 from detector.observations.health import judge
+from detector.observations.health.convention import staleness
+from detector.observations.health.resource import Resource
 from detector.observations.kubernetes.appliers import synced_revision
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, Metadata, Part, Status
@@ -12,6 +14,7 @@ from detector.observations.kubernetes.network import distinct
 _GATEWAY_API = "gateway.networking.k8s.io"
 _COUNTS = ("replicas", "instances", "numberOfInstances", "size", "members")  # what operators call their pods' number
 _ASLEEP = ("hibernation", "hibernate", "shutdown", "stopped")  # of a field or an annotation that takes all pods away
+_MOST_PODS = 150_000  # of a cluster; a larger `size` is of something else
 _MOST_CONDITIONS = 32  # some kinds keep their whole history there, the newest last
 
 
@@ -48,7 +51,7 @@ class _Route(Part, frozen=True):
 
 
 def custom_resource(kind: str, group: str, content: dict[str, Any]) -> CustomResource:
-    resource = convert(content, _Resource)
+    resource, whole = convert(content, _Resource), Resource(kind, content)
     conditions = [condition for condition in resource.status.all_conditions() if condition.type]
     fact = CustomResource(
         *resource.metadata.identity(),
@@ -56,24 +59,23 @@ def custom_resource(kind: str, group: str, content: dict[str, Any]) -> CustomRes
         of=kind[:NAME_LIMIT],
         group=group[:NAME_LIMIT],
         health=judge(group, kind, content),
-        desired=_desired(content),
+        desired=_desired(whole),
         revision=synced_revision(kind, group, content),
     )
+    if (pod_hash := whole.status.name("currentPodHash")) and staleness(whole) is None:
+        fact.pod_hash, fact.is_promoted = pod_hash, whole.status.name("stableRS") == pod_hash
     if group == _GATEWAY_API:
         rules = convert(content, _Route).spec.rules or ()
         fact.backends = distinct(part.backend() for rule in rules for part in rule.backend_refs or ())
     return fact
 
 
-def _desired(content: dict[str, Any]) -> int | None:
+def _desired(resource: Resource) -> int | None:
     """Returns how many pods the resource asks for, if it says so in a usual way."""
-    spec, metadata = content.get("spec"), content.get("metadata")
-    if not isinstance(spec, dict):
-        return None
-    annotations = metadata.get("annotations") if isinstance(metadata, dict) else None
-    switches = {**(annotations if isinstance(annotations, dict) else {}), **spec}
-    if any(value in (True, "true", "on") for name, value in switches.items() if str(name).endswith(_ASLEEP)):
-        return 0
-    if isinstance(spec.get("pods"), list):
-        return len(spec["pods"])
-    return next((spec[name] for name in _COUNTS if type(spec.get(name)) is int and 0 <= spec[name] < 2**31), None)
+    for switches in (resource.spec, resource.metadata.part("annotations")):
+        if any(switches.value(name) in (True, "true", "on") for name in switches.names() if name.endswith(_ASLEEP)):
+            return 0
+    if pods := resource.spec.parts("pods"):
+        return len(pods)
+    counts = (resource.spec.number(name) for name in _COUNTS)
+    return next((count for count in counts if count is not None and 0 <= count < _MOST_PODS), None)

@@ -401,3 +401,13 @@ def test_preemptions_page_only_if_they_leave_a_workload_no_pod(replicas, alerts)
         lab.event(pod, "Preempted", "Preempted by jobs/urgent on node node-a", False)
     lab.wait(MINUTE)
     assert names(lab.ever()) == alerts
+
+
+@pytest.mark.parametrize(("taint", "alerts"), [("ToBeDeletedByClusterAutoscaler", 0), ("other", 1)])
+def test_the_agents_of_a_node_that_was_switched_off_for_good_are_not_missed(taint, alerts):
+    lab = Scenario()
+    lab.pod("driver-x", node="node-b", ready=False, owner=Reference("DaemonSet", "driver"))
+    lab.node("node-b", ready=False, taints=(Taint(taint, "NoSchedule"),))
+    lab.say(DaemonSet("driver", "shop", "uid-ds", LONG_AGO, desired=1, ready=0))
+    lab.wait(HOUR)
+    assert len(lab.ever("WorkloadUnavailable")) == alerts

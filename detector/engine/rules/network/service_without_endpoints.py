@@ -44,6 +44,12 @@ def check(context: RuleContext, service: Service) -> Finding | None:
     return _unserved_service(context, service, endpoints)
 
 
+def has_served(cluster: Cluster, service: Key, workload: Key) -> bool:
+    """Whether the workload has been seen to give the Service a ready endpoint."""
+    known = cluster.get(service)
+    return known is not None and known.mark(f"{MarkFamily.SERVED_BY}:{workload}") is not None
+
+
 def _should_have_endpoints(context: RuleContext, service: Service) -> bool:
     if service.type == "ExternalName" or service.deleting is not None:
         return False

@@ -4,8 +4,7 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Awaited, Finding, Suspect, Wait
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, state_rule
-from detector.engine.model import displacement
-from detector.engine.model.relations import NODE
+from detector.engine.model import occupancy
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.workloads._workloads import keys_of
 from detector.observations.facts import Node, Pod, PodDisruptionBudget
@@ -36,7 +35,7 @@ def check(context: RuleContext, node: Node) -> Finding | None:
     if context.is_before((since or leaving) + min(_USUAL_DRAIN, context.limits.after)):
         return None
 
-    left = [pod for pod in context.cluster.sources(Pod, NODE, context.key) if displacement.must_be_drained(pod)]
+    left = sorted(occupancy.work_on(context.cluster, node.name), key=lambda pod: (pod.namespace, pod.name))
     blocked = [(pod, budget) for pod in left if not pod.terminating and (budget := _blocking_budget(context, pod))]
     # An eviction that is refused leaves no trace. But a mere cordon would have left other pods too.
     is_a_drain = since is not None or len(blocked) == len(left)
