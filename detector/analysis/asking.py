@@ -10,6 +10,8 @@ from detector.analysis import sources
 from detector.analysis.fleet import Fleet
 from detector.analysis.reporting import report_of
 from detector.config.settings import Settings
+from detector.engine.explanation.explain import explain, most_telling
+from detector.engine.explanation.model import ExplainResponse, Question
 from detector.query.answers import ChangeList, IncidentDetail, IncidentList, Review
 from detector.query.filters import ChangeFilter, IncidentFilter, ReviewFilter
 from detector.query.fleet import FleetSource
@@ -25,6 +27,7 @@ class FileSource:
         fleet = Fleet([settings])
         summary = sources.play_files(fleet, paths, at)
         (engines,) = fleet.finish()
+        self._engines = engines
         self.failures = summary.failures  # damage to an input as a whole
         self._source = FleetSource(Holder(lambda: engines))
         self._report = report_of(engines, summary)
@@ -45,6 +48,10 @@ class FileSource:
 
     async def review(self, wanted: ReviewFilter) -> Review:
         return self._with_input(await self._source.review(wanted))
+
+    async def explain(self, question: Question) -> ExplainResponse:
+        explanations = most_telling(explain(self._engines, question))
+        return ExplainResponse(explanations=explanations, skipped=_valid(self._report.skipped))
 
     def _as_reported(self, case: IncidentCase) -> IncidentCase:
         return self._retold.get((case.incident.cluster, case.incident.id), case)

@@ -26,7 +26,7 @@ def listing(answer: IncidentList, is_narrowed: bool, unlisted: Counts) -> str:
     """Returns the incidents, one to a line. `unlisted` counts those that only their state keeps out."""
     now = answer.coverage.now()
     rows = [row(case, answer.coverage) for case in answer.cases]
-    lines = list(layout.heading(_verdict(answer, is_narrowed), answer.coverage))
+    lines = list(layout.heading(verdict(answer, is_narrowed), answer.coverage))
     lines += entry("Planned", (times.in_note(line, now) for line in planned.notices(answer.coverage.clusters)))
     if rows:
         lines += ["", *layout.table(HEADINGS, rows)]
@@ -36,7 +36,7 @@ def listing(answer: IncidentList, is_narrowed: bool, unlisted: Counts) -> str:
     return "\n".join(lines)
 
 
-def _verdict(answer: IncidentList, is_narrowed: bool) -> str:
+def verdict(answer: IncidentList, is_narrowed: bool) -> str:
     """Counts the incidents. "Nothing is firing" is never said where that may be only a filter's doing."""
     counts = answer.counts
     states = structs.asdict(counts) | {"pending": counts.pending - counts.expected}
