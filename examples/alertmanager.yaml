@@ -24,11 +24,17 @@ route:
         - matchers: [root_scope!="workload"]
           receiver: platform
           continue: true
+          # One bad image, chart or release is one notification, however many clusters it breaks. See docs/fleet.md.
+          routes: &by-fleet-cause
+            - matchers: [fleet_cause=~".+"]
+              group_by: [fleet_cause]
         - matchers: [namespace=~"shop|shop-.*"]
           receiver: shop
+          routes: *by-fleet-cause
         # The workloads of everyone else.
         - matchers: [root_scope="workload"]
           receiver: pager
+          routes: *by-fleet-cause
 
 # The usual two rules, made to leave the detector's alerts alone: it groups those by cause itself.
 inhibit_rules:

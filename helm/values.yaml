@@ -19,6 +19,8 @@ shadow: false
 # Subscribers: slack, pagerduty and webhooks. Each gets one notification for each incident that its matchers select.
 # With alertmanager.urls they become an AlertmanagerConfig; without, a small Alertmanager is installed for them.
 # Slack and PagerDuty hear warning and critical alerts, unless a matcher names `severity`. See docs/routing.md.
+# They hear once of an image, chart or release that breaks several clusters. `groupByFleetCause: false` on a subscriber
+# turns that off, and `true` turns it on for a webhook. See docs/fleet.md.
 #   - urlSecret: {name: slack, key: url}  # the URL of an incoming webhook
 #     channel: "#shop"  # only for a webhook that may choose its channel
 #     matchers: ['namespace="shop"']

@@ -1,4 +1,4 @@
-{{/* Every subscriber, under `all`, with its `type`, its `name` as a receiver, its `matchers` and its `secret`. */}}
+{{/* Every subscriber, under `all`, with its `type`, its `name` as a receiver, its `matchers`, `secret` and `byFleet`. */}}
 {{- define "detector.subscribers" -}}
 {{- $all := list }}
 {{- range $type, $subscribers := dict "webhook" .Values.webhooks "slack" .Values.slack "pagerduty" .Values.pagerduty }}
@@ -10,6 +10,8 @@
 {{- end }}
 {{- $own := dict "type" $type "name" (printf "%s-%d" $type $index) "matchers" $matchers }}
 {{- $_ := set $own "secret" (.urlSecret | default .routingKeySecret) }}
+{{- /* A program may count on one cluster and one incident in each notification, so a webhook has to ask. */}}
+{{- $_ := set $own "byFleet" (dig "groupByFleetCause" (ne $type "webhook") $subscriber) }}
 {{- $all = append $all (merge $own (pick $subscriber "url" "channel")) }}
 {{- end }}
 {{- end }}
@@ -27,6 +29,11 @@ routes:
   - receiver: {{ .name }}
     matchers: {{ toJson .matchers }}
     continue: true
+    {{- if .byFleet }}
+    routes:
+      - matchers: ['fleet_cause=~".+"']
+        group_by: [fleet_cause]
+    {{- end }}
   {{- end }}
 {{- end }}
 

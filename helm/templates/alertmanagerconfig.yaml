@@ -21,6 +21,13 @@ spec:
       {{- range $subscribers }}
       - receiver: {{ .name }}
         continue: true
+        {{- if .byFleet }}
+        routes:
+          - receiver: {{ .name }}
+            matchers:
+              - {name: fleet_cause, matchType: "=~", value: ".+"}
+            groupBy: [fleet_cause]
+        {{- end }}
         {{- with .matchers }}
         matchers:
           {{- range . }}

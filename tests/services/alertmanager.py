@@ -147,6 +147,11 @@ class Alertmanager:
         times = {"startsAt": now.isoformat(), "endsAt": (now + timedelta(hours=1)).isoformat()}
         self._call("silences", {"matchers": matchers, "createdBy": "test", "comment": "known", **times})
 
+    def end_silences(self):
+        for silence in self._call("silences"):
+            request = urllib.request.Request(f"{self.url}/api/v2/silence/{silence['id']}", method="DELETE")
+            _direct.open(request, timeout=60).close()
+
     __enter__ = start
 
     def __exit__(self, *_):

@@ -7,7 +7,7 @@ from detector.engine.base import words
 from detector.engine.engine import Engine
 from detector.engine.model.planned_work import PLANNED_UNTIL
 from detector.observations.facts import CustomResource, Heartbeat, Namespace, Reference
-from tests.engine.incidents.faults import App, crash_after_two_dependencies, one, roots
+from tests.engine.incidents.faults import App, calling, crash_after_two_dependencies, one, roots
 from tests.engine.incidents.test_restores import Restarting
 from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE, Scenario, settings_of
 
@@ -192,6 +192,45 @@ def test_a_held_client_pages_when_another_cause_takes_over():
     lab.wait(5 * MINUTE)
     assert "node-a" in paged(lab)
     assert "db" not in paged(lab)
+
+
+def test_a_client_is_given_no_time_to_recover_once_something_else_may_be_its_cause():
+    lab, db, api = database_and_client()
+    cache = App(lab, "cache")
+    api.set_variables(*calling("db.data.svc"), replace(calling("cache")[0], name="CACHE"))
+    lab.wait(3 * HOUR)
+    plan(db, until(lab))
+    db.scale(0)
+    api.crash()
+    lab.wait(10)
+    db.scale(2)
+    lab.wait(10)
+    assert expected(lab) == {"api"}
+    cache.crash()
+    lab.wait(20)
+    assert "api" in paged(lab)
+
+
+def test_a_node_does_not_excuse_pods_that_fail_on_another():
+    lab = Scenario()
+    app = App(lab, nodes=("node-a", "node-b"))
+    lab.node("node-b", ready=False, annotations=until(lab))
+    app.fail()
+    lab.wait(20 * MINUTE)
+    assert paged(lab) == {"web"}
+
+
+def test_the_root_in_the_labels_stays_when_the_diagnosis_changes():
+    lab, db, api = database_and_client()
+    api.crash()
+    lab.wait(20)
+    before = one(lab, "PodCrashLooping")
+    db.fail()
+    lab.wait(10 * MINUTE)
+    after = one(lab, "PodCrashLooping")
+    assert (before.labels["root_name"], after.annotations["root"]) == ("api", "Deployment data/db")
+    assert after.labels == before.labels
+    assert not lab.engine.resolved()
 
 
 def test_a_client_with_two_possible_causes_pages():
