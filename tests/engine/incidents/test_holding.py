@@ -121,7 +121,9 @@ def test_a_database_that_is_slow_to_start_again_pages_no_one():
     lab, db, api = database_and_client()
     plan(db, until(lab, 2 * HOUR))
     take_down(db, api, scale_to_zero)
-    db.scale(2)
+    db.deployment = lab.change(db.deployment, desired=2)
+    owner = Reference("ReplicaSet", "db-5d8f7b69c4")
+    db.pods = [lab.pod(f"db-{n}", "data", owner=owner, labels={"app": "db"}, ready=False) for n in range(2)]
     db.fail()
     lab.wait(40 * MINUTE)
     assert not lab.ever()
