@@ -3,8 +3,10 @@
 import glob
 import math
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from detector.config.values import HOUR, MINUTE, Duration
 from detector.engine.base import words
@@ -13,6 +15,7 @@ from detector.query.answers import Advice
 
 _LONGEST_WAIT = HOUR  # an alert that waits longer than this is as good as off, and should say so
 _MOST_NAMED = 5  # of namespaces or objects; a setting for more would hide too much, or name what never comes back
+_NAMED_ANEW = ("Pod", "Job")  # with no owner, as in CI, each run has a name of its own
 
 
 class Spell(Struct, frozen=True):
@@ -22,7 +25,13 @@ class Spell(Struct, frozen=True):
     subject: Subject
     began: float | None
     ended: float | None
-    has_wait: bool  # its rule takes the setting `after`
+    has_wait: bool  # its rule takes the setting `after`, and always serves it
+    is_in_scope: bool  # a setting for its subject applies to it
+
+
+def lasting(subject: Subject) -> Subject:
+    """Returns as much of an object's identity as is the same when its trouble comes back."""
+    return replace(subject, name="") if subject.kind in _NAMED_ANEW else subject
 
 
 def for_spells(cluster: str, spells: Sequence[Spell], may_mute: bool) -> Advice | None:
@@ -31,7 +40,7 @@ def for_spells(cluster: str, spells: Sequence[Spell], may_mute: bool) -> Advice 
     An alert for which no wait will do is made `info`, but only with `may_mute`.
     """
     scope = _scope({spell.subject for spell in spells})
-    if scope is None:
+    if scope is None or not all(spell.is_in_scope for spell in spells):
         return None
     names = sorted({spell.alertname for spell in spells})
     waits = {name: _wait([spell for spell in spells if spell.alertname == name]) for name in names}
@@ -39,7 +48,7 @@ def for_spells(cluster: str, spells: Sequence[Spell], may_mute: bool) -> Advice 
         return None
     rules = {name: {"after": str(wait)} if wait else {"severity": "info"} for name, wait in waits.items()}
     prices = [f"{name} pages only after {wait}" if wait else f"{name} never pages" for name, wait in waits.items()]
-    price = f"Then {words.listed(prices, len(prices))} there, even in a real outage."
+    price = f"For all that it matches, {words.listed(prices, len(prices))}, even in a real outage."
     return Advice({"clusters": _globs([cluster]), **scope, "rules": rules}, price)
 
 
@@ -54,7 +63,15 @@ def _scope(subjects: set[Subject]) -> dict[str, list[str]] | None:
         return scope
     scope["kinds"] = _globs({subject.kind for subject in subjects})
     names = {subject.name for subject in subjects}
+    is_series = len(names) > 1 and all(subject.kind in _NAMED_ANEW for subject in subjects)
+    if is_series and (prefix := _common_prefix(names)):
+        return scope | {"names": [f"{glob.escape(prefix)}*"]}
     return scope | {"names": _globs(names)} if len(names) <= _MOST_NAMED else None
+
+
+def _common_prefix(names: set[str]) -> str:
+    pairs = zip(min(names), max(names), strict=False)
+    return "".join(char for char, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _globs(names: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ from detector.engine.base import words
 from detector.engine.engine import Engine
 from detector.engine.incidents import archive
 from detector.engine.incidents.register import EXPECTED, Register
-from detector.engine.output import Alert, Incident, Place
+from detector.engine.output import Alert, Place
 from detector.query.answers import Counts, IncidentBrief
 from detector.reports.report import IncidentCase, ids_of, trouble_began
 
@@ -33,18 +33,13 @@ def with_later_changes(engine: Engine, key: str) -> tuple[IncidentCase, archive.
 def _open_case(engine: Engine, key: str) -> IncidentCase:
     incident, firing, pending, hints = engine.pipeline.publisher.case_of(key)
     ended = engine.pipeline.incidents.history.ended_alerts.of(ids_of(incident))
-    incident = _completed(engine, incident)
+    incident = engine.silences.attached(incident)
     return IncidentCase(incident, _oldest_first(firing), pending, _oldest_first(ended.alerts), hints, ended.left_out)
 
 
 def _closed_case(engine: Engine, record: archive.Record) -> IncidentCase:
-    incident = _completed(engine, record.incident)
+    incident = engine.silences.attached(record.incident)
     return IncidentCase(incident, [], [], _oldest_first(record.alerts), [], record.alerts_left_out)
-
-
-def _completed(engine: Engine, incident: Incident) -> Incident:
-    """Returns the incident with what the engine keeps of it in other tables."""
-    return engine.silences.attached(incident)
 
 
 def _oldest_first(alerts: Iterable[Alert]) -> list[Alert]:

@@ -73,6 +73,45 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Problem"}
+  /api/v1/incidents/{id}/acknowledgement:
+    post:
+      operationId: acknowledge
+      summary: Acknowledge an incident, by a silence that lasts while its alerts fire
+      security: [ackPassword: []]
+      parameters: &of-an-acknowledgement
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/cluster"
+        - name: label
+          in: query
+          description: NAME=VALUE. Only the alerts that have each of these.
+          schema: {type: array, items: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                by: {type: string, maxLength: 200, pattern: '\S'}
+                comment: {type: string, maxLength: 500, pattern: '\S'}
+      responses: &outcomes
+        "200":
+          description: It is done.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Outcome"}
+        "400": {$ref: "#/components/responses/NotDone"}
+        "403": {$ref: "#/components/responses/Refused"}
+        "404": {$ref: "#/components/responses/NotDone"}
+        "409": {$ref: "#/components/responses/NotDone"}
+        "502": {$ref: "#/components/responses/NotDone"}
+    delete:
+      operationId: takeBack
+      summary: Take an acknowledgement back
+      security: [ackPassword: []]
+      parameters: *of-an-acknowledgement
+      responses: *outcomes
   /api/v1/changes:
     get:
       operationId: listChanges
@@ -163,6 +202,11 @@ components:
       type: http
       scheme: basic
       description: The user `detector` and the view's password. A request over loopback, as by a port-forward, needs none.
+    ackPassword:
+      type: apiKey
+      in: header
+      name: Detector-Password
+      description: The password of `view.ackPasswordFile`, in Base64.
   parameters:
     id:
       name: id
@@ -208,6 +252,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
+    NotDone:
+      description: Why not, in one line.
+      content:
+        text/plain:
+          schema: {type: string}
     Refused:
       description: The password is missing or wrong, or the host name is not one of the detector's.
       content:
@@ -368,6 +417,16 @@ components:
             properties:
               incident: {$ref: "#/components/schemas/IncidentBrief"}
               silences: {$ref: "#/components/schemas/Lines"}
+    Outcome:
+      type: object
+      properties:
+        version: {const: 1}
+        id: {type: string, description: The incident's present one.}
+        cluster: {type: string}
+        summary: {type: string}
+        firing: {type: integer}
+        acknowledged: {type: integer, description: How many of its firing alerts this request has covered.}
+        skipped: {$ref: "#/components/schemas/Lines", description: The Alertmanagers that could not be told.}
     Tally:
       type: object
       properties:
@@ -493,6 +552,21 @@ components:
         undo: {type: string, description: "A command that writes, and takes the blamed change back."}
         runbookUrl: {type: string}
         expected: {$ref: "#/components/schemas/Expected"}
+        silenced: {type: boolean, description: Its silences cover every alert that is sent now.}
+        silences:
+          type: array
+          description: Those of Alertmanager that cover its alerts, or have.
+          items:
+            type: object
+            properties:
+              id: {type: string}
+              acknowledgement: {type: boolean}
+              by: {type: string}
+              comment: {type: string}
+              scope: {$ref: "#/components/schemas/Lines"}
+              startsAt: {$ref: "#/components/schemas/Time"}
+              expiresAt: {$ref: "#/components/schemas/TimeOrNull"}
+              endedAt: {$ref: "#/components/schemas/TimeOrNull"}
         fleetCause:
           type: [object, "null"]
           description: The image, chart version or release that is to blame, and where else it has failed.

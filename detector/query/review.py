@@ -11,6 +11,7 @@ from detector.engine.output import Alert, Subject
 from detector.query import advice, cases
 from detector.query.answers import Advice, CauseTally, Coverage, IncidentBrief, Review, Silenced, Tally
 from detector.query.filters import ReviewFilter
+from detector.reports import silences
 from detector.reports.report import trouble_began
 
 NO_TEAM = "(cluster)"  # of an alert on a node or the like; no namespace or label can have this name
@@ -54,7 +55,7 @@ def episode_of(
         pages=tuple(_page(alerts, wanted.team_label) for alerts in pages),
         spells=tuple(_spell(engine, alert) for alerts in pages for alert in alerts),
         ended_by_itself=incident.closed is not None and not later.rows,
-        silences=(),
+        silences=tuple(map(silences.sentence, incident.silences)),
         alerts_left_out=case.alerts_left_out,
     )
 
@@ -77,8 +78,13 @@ def _page(alerts: list[Alert], team_label: str) -> Page:
 
 def _spell(engine: Engine, alert: Alert) -> advice.Spell:
     name = alert.labels["alertname"]
-    has_wait = name in engine.types and engine.types[name].after is not None
-    return advice.Spell(name, alert.subject, trouble_began(alert), alert.ends_at, has_wait)
+    type = engine.types.get(name)
+    has_wait = type is not None and type.after is not None and not type.waives_wait
+    # An alert's first object is the one that its rule has judged, and that a setting's scope must take in.
+    judged_kind = alert.annotations.get("objects", "").partition("/")[0]
+    is_on_owner = bool(alert.subject.namespace) and judged_kind not in ("Namespace", "Cluster")
+    is_in_scope = judged_kind == alert.subject.kind or is_on_owner
+    return advice.Spell(name, alert.subject, trouble_began(alert), alert.ends_at, has_wait, is_in_scope)
 
 
 def added_up(episodes: Sequence[Episode], coverage: Coverage) -> Review:
@@ -108,7 +114,9 @@ def _tallies(pages: Sequence[Page], names_of: Callable[[Page], Iterable[str]]) -
 def _causes(latest_first: Sequence[Episode]) -> tuple[CauseTally, ...]:
     by_cause: dict[tuple[str, Subject, str], list[Episode]] = {}
     for episode in latest_first:
-        by_cause.setdefault((episode.incident.cluster, episode.root, episode.alertname), []).append(episode)
+        by_cause.setdefault((episode.incident.cluster, advice.lasting(episode.root), episode.alertname), []).append(
+            episode
+        )
     noisiest_first = sorted(by_cause.values(), key=lambda episodes: -sum(len(each.pages) for each in episodes))
     causes, advised = [], 0
     for episodes in noisiest_first:

@@ -10,7 +10,7 @@ from detector.query.answers import IncidentList
 from detector.query.errors import NotFound
 from detector.query.filters import IncidentFilter
 from detector.query.source import Source, all_incidents
-from detector.reports import wording
+from detector.reports import silences, wording
 from detector.reports.page.filters import namespaces_of
 from detector.reports.report import IncidentCase, ids_of
 
@@ -83,4 +83,11 @@ def _gist(case: IncidentCase) -> tuple[object, ...]:
     """Returns what is worth a new line when it changes. A title is not, as it counts restarts and pods."""
     incident = case.incident
     cause = incident.confident, incident.root, [change.text for change in incident.changes if change.blamed]
-    return incident.id, wording.shown_state(case), incident.severity, cause, namespaces_of(case)
+    return (
+        incident.id,
+        wording.shown_state(case),
+        incident.severity,
+        cause,
+        namespaces_of(case),
+        silences.mark(incident),
+    )

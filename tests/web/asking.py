@@ -6,6 +6,8 @@ from click.testing import CliRunner
 
 from detector.cli import main
 from detector.engine.engine import Engine
+from detector.engine.incidents.silence_log import Coverage
+from detector.engine.output import Silence
 from tests.engine.incidents.faults import App
 from tests.scenario import HOUR, MINUTE, settings_of
 from tests.web.site import cluster, dead_node, stuck_pod
@@ -43,6 +45,12 @@ def passing_trouble(lab, name="job", namespace="batch", lasting=4 * MINUTE):
     lab.wait(lasting)
     lab.delete(pod)
     lab.wait(3 * MINUTE)
+
+
+def acknowledge(lab, incident, by="ana", comment="replacing the disk"):
+    """Tells the engine what delivery would, once Alertmanager has the silence."""
+    silence = Silence("1", by, comment, (), acknowledgement=True, starts=lab.now, expires=None)
+    lab.engine.silences.note({incident.id: Coverage((silence,), is_whole=True)}, lab.now)
 
 
 def eventful_day(name="lab", **config):

@@ -9,8 +9,9 @@ from jsonschema import Draft202012Validator
 
 from detector.query.description import description
 from detector.query.filters import ChangeFilter, IncidentFilter, OneIncident, ReviewFilter
+from detector.web.acknowledgements import Outcome
 from tests.scenario import MINUTE
-from tests.web.asking import ask, bad_release, eventful_day, id_of, passing_trouble, running
+from tests.web.asking import acknowledge, ask, bad_release, eventful_day, id_of, passing_trouble, running
 
 FILTERS = {
     "/api/v1/incidents": IncidentFilter,
@@ -90,12 +91,19 @@ def test_every_schema_is_one():
         Draft202012Validator.check_schema(schema)
 
 
+def test_the_answer_to_an_acknowledgement_is_as_described():
+    outcome = Outcome(id="0123456789", cluster="lab", summary="", firing=1, acknowledged=1, skipped=())
+    body, schema = json.loads(msgspec.json.encode(outcome)), {"$ref": "#/components/schemas/Outcome"}
+    assert (problems(body, schema), list(undescribed(body, schema))) == ([], [])
+
+
 def test_every_answer_is_as_described(serve):
     other = running("other")
     for _ in range(2):
         passing_trouble(other)
         other.wait(30 * MINUTE)
     bad_release(other)
+    acknowledge(other, other.incidents()[0])
     site = serve(eventful_day(), other)
     assert any(cause["advice"] for cause in ask(site, "review")["causes"])
     queries = {

@@ -90,6 +90,7 @@ class AlertType(Struct, frozen=True, kw_only=True):
     failure_mode: FailureMode = FailureMode.OTHER
     severity: Severity = "warning"
     after: float | None = None
+    waives_wait: bool = False  # it can fire without that wait, so a longer one is no sure way to spare a page
     count: int | None = None
     window: float | None = None
     learned: bool = False

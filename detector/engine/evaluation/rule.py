@@ -47,6 +47,7 @@ class _Declaration(TypedDict):
     hint: NotRequired[str]
     severity: NotRequired[Severity]
     after: NotRequired[float]
+    waives_wait: NotRequired[bool]
     count: NotRequired[int]
     window: NotRequired[float]
     stock: NotRequired[dict[str, str]]

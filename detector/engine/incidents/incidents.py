@@ -76,7 +76,7 @@ class Incidents:
             opened=incident.opened,
             began=incident.since,
             fleet_cause=incident.fleet_cause.id if incident.fleet_cause else "",
-            is_expected=bool(alerts) and all(alert.is_held for alert in alerts),
+            is_expected=bool(alerts) and all(alert.planned for alert in alerts),
         )
         self._register.put(incident.key, entry, urgency)
         self._unregistered.discard(incident.key)

@@ -10,7 +10,7 @@ from detector.engine.output import Alert, Incident
 from detector.query import cases
 from detector.query.answers import Counts, Coverage, IncidentDetail, IncidentList
 from detector.query.text import layout, times
-from detector.reports import elsewhere, planned, text, wording
+from detector.reports import elsewhere, planned, silences, text, wording
 from detector.reports.page.cards import causal_order
 from detector.reports.page.filters import namespaces_of
 from detector.reports.report import IncidentCase, trouble_began
@@ -75,6 +75,7 @@ def remarks_on(case: IncidentCase) -> list[str]:
     if spread := case.incident.spread:  # which lists only so many
         failing = max(failing, spread.failing - 1)
     remarks = [
+        silences.mark(case.incident),
         "shadow" if is_shadow else "",
         f"failing in {words.counted(failing, 'other cluster')}" if failing else "",
     ]
@@ -114,20 +115,23 @@ def whole(detail: IncidentDetail) -> str:
     return "\n".join(lines)
 
 
+def all_ids(incident: Incident) -> str:
+    return f"{incident.id} (also {', '.join(incident.merged)})" if incident.merged else incident.id
+
+
 def _identity(case: IncidentCase, now: float) -> str:
     incident = case.incident
-    ids = f"{incident.id} (also {', '.join(incident.merged)})" if incident.merged else incident.id
     began = cases.began(case)
     if incident.closed is not None and began is not None:
         age = f"{incident.severity}, lasted {times.span(incident.closed - began)}"
         age += f", resolved at {times.clock(incident.closed, now)}"
     else:
         age = "age unknown" if began is None else f"for {times.span(now - began)}"
-    return ", ".join((ids, age, *remarks_on(case)))
+    return ", ".join((all_ids(incident), age, *remarks_on(case)))
 
 
 def silences_of(incident: Incident, now: float) -> list[str]:
-    return []
+    return [times.in_note(silences.sentence(silence), now) for silence in incident.silences]
 
 
 def elsewhere_of(incident: Incident, now: float) -> list[str]:

@@ -40,8 +40,7 @@ def render(detail: IncidentDetail) -> str:
 
 def _opening(detail: IncidentDetail) -> str:
     incident = detail.case.incident
-    ids = f"{incident.id} (also {', '.join(incident.merged)})" if incident.merged else incident.id
-    opening = text(f"A draft for incident {ids}. {layout.standing(detail.coverage)}.")
+    opening = text(f"A draft for incident {incidents.all_ids(incident)}. {layout.standing(detail.coverage)}.")
     return opening if incident.closed is not None else f"{opening} **It is not over.**"
 
 

@@ -82,8 +82,11 @@ def _advice(causes: Sequence[CauseTally]) -> Iterator[str]:
             click.style("Settings that would have spared the noisiest. Mend the cause if you can", bold=True),
         )
         yield "overrides:"
+    elif causes:
+        yield from ("", "No setting is offered: nothing came back or passed by itself that one setting would spare.")
     for cause, advice in advised:
         spared = words.counted(cause.pages + cause.in_shadow, "page")
-        yield click.style(safe(f"  # Spares {spared} for {wording.title(cause.root)}. {advice.price}"), dim=True)
+        latest = wording.title(cause.root)
+        yield click.style(safe(f"  # Spares {spared}, the latest for {latest}. {advice.price}"), dim=True)
         for number, (key, value) in enumerate(advice.override.items()):
             yield f"  {' ' if number else '-'} {safe(key)}: {json.dumps(value)}"

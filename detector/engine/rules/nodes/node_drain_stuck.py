@@ -25,6 +25,7 @@ _OUT_OF_ORDER = MINUTE  # nodes and pods come by different watches, so an evicti
     "an eviction",
     quiet="a node that is only cordoned; pods within their grace period; for a day, pods that forbid their eviction",
     after=20 * MINUTE,
+    waives_wait=True,
 )
 def check(context: RuleContext, node: Node) -> Finding | None:
     known = context.object

@@ -20,6 +20,7 @@ _USUAL_PROVISIONING = 10.0  # until then it is not even pending, or every new cl
     fires="a claim is unbound for {after}, or lost; it says why, as far as the input shows",
     quiet="`WaitForFirstConsumer` with no pod, or with one that cannot be scheduled for another reason",
     after=5 * MINUTE,
+    waives_wait=True,
 )
 def check(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
     if claim.deleting is not None:

@@ -29,6 +29,7 @@ _USUAL_STEP = 2 * MINUTE  # until then it is not even pending
     fires="the progress deadline is exceeded, or a StatefulSet or DaemonSet rollout stands still for {after}",
     quiet="a paused rollout; `OnDelete`; a partition",
     after=10 * MINUTE,
+    waives_wait=True,
     stock={"kubernetes": "KubeDeploymentRolloutStuck"},
 )
 def check(context: RuleContext, workload: Workload) -> Finding | None:
