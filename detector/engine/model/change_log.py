@@ -13,6 +13,7 @@ from detector.engine.base.clock import Time
 from detector.engine.base.index import CompactIndex, Index
 from detector.engine.base.keys import Key, name_of, namespace_key, namespace_of
 from detector.engine.base.tables import Table, Tables
+from detector.engine.model.remains import Remains
 from detector.observations.facts import Applier, Match
 
 CONTROL_PLANE = "control-plane"  # `old`, in the deletion of such a node
@@ -79,6 +80,7 @@ class ChangeRow(Struct, gc=False, omit_defaults=True):
     owner: Key = ""  # of the object, which a deletion takes with it
     labels: dict[str, str] = {}  # of a deleted workload's pods, by which a Service had selected them
     planned: bool = False  # a deleted node had been cordoned, tainted for removal or emptied, or was a spot node
+    remains: Remains = Remains()  # of a deleted workload
     aspect: str = ""  # the field as the kind's row calls it: "image", "key", "label"
     part: str = ""  # which one of those: a variable's name, a label's key
     digests: tuple[int | None, int | None] = (None, None)  # of the old and the new value

@@ -9,6 +9,7 @@ from detector.engine.model import audiences, differences, fields, occupancy, pla
 from detector.engine.model.change_log import CONTROL_PLANE, KEPT_FOR, ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.differences import Difference
+from detector.engine.model.remains import remains_of
 from detector.observations import facts
 from detector.observations.facts import Node, State, Write
 from detector.observations.tracking import Stance
@@ -154,6 +155,8 @@ def _deletion(cluster: Cluster, key: Key, state: State) -> ChangeRow:
     elif isinstance(state, facts.Workload):
         row.old = "" if state.desired is None else str(state.desired)
         row.labels = state.template.labels if state.template else {}
+    if isinstance(state, facts.Workload | facts.CronJob):
+        row.remains = remains_of(state)
     return row
 
 

@@ -291,6 +291,7 @@ def test_nodes_that_are_taken_down_together_are_held_but_not_one_that_dies_with_
 def test_stopping_a_whole_namespace_is_no_mass_removal_unless_others_go_too(stranger):
     lab = Scenario()
     apps = [App(lab, f"part-{number}", "data") for number in range(6)] + [App(lab, "mail")] * stranger
+    App(lab, "front", calls="part-0.data.svc")  # what nobody needs may be stopped without a plan
     plan_namespace(lab, "data")
     lab.wait(MINUTE)
     for app in apps:

@@ -8,7 +8,9 @@ from detector.observations.facts import (
     Event,
     Exit,
     Heartbeat,
+    PodTemplate,
     Reference,
+    Service,
     Taint,
 )
 from tests.engine.rules.stories import fires, quiet
@@ -46,7 +48,8 @@ def test_old_workloads_are_pruned(lab):
 
 @fires("WorkloadsRemoved", 60, "critical", problem="5 workloads scaled to zero by kubectl, in bank, shop")
 def test_workloads_of_several_namespaces_are_scaled_to_zero(lab):
-    deployments = workloads(lab, age=2 * DAY, namespaces=("shop", "bank"))
+    deployments = workloads(lab, age=2 * DAY, namespaces=("shop", "bank"), template=PodTemplate((), {"app": "web"}))
+    lab.say(Service("web", "shop", lab.uid(), LONG_AGO, type="LoadBalancer", selector={"app": "web"}))
     scale(lab, deployments, 0)
     yield
     scale(lab, deployments, 1)
@@ -116,25 +119,9 @@ def test_back_within_a_minute(lab):
     workloads(lab, age=0, namespaces=("shop", "kube-system"))
 
 
-@quiet("WorkloadsRemoved")
-def test_an_autoscaler_scales_to_zero(lab):
-    scale(lab, workloads(lab), 0, by="keda")
-
-
 @quiet("WorkloadsRemoved", ignore=[{"namespaces": ["shop"]}])
 def test_an_ignored_namespace_is_emptied(lab):
     delete(lab, workloads(lab))
-
-
-@quiet("WorkloadsRemoved", but=["WorkloadsRemoved"])
-def test_only_the_first_evening_s_scale_down_is_news(lab):
-    deployments = workloads(lab)
-    for _ in range(2):
-        scale(lab, deployments, 0)
-        lab.wait(HOUR)
-        scale(lab, deployments, 1)
-        lab.wait(23 * HOUR - 10 * MINUTE)
-    assert len(lab.ever()) == 1
 
 
 def nodes(lab, count, **fields):

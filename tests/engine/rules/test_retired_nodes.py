@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.observations.facts import Endpoint, EndpointSlice, Reference, Taint
+from detector.observations.facts import DaemonSet, Endpoint, EndpointSlice, Reference, Taint
 from tests.engine.rules.served import hints
 from tests.engine.rules.stories import fires, quiet
 from tests.scenario import DAY, HOUR, MINUTE, Scenario
@@ -71,6 +71,15 @@ def test_a_control_plane_node_is_never_retired(lab):
     take_away(lab, pool(lab, 1), taints=(SCALE_DOWN,), labels={"node-role.kubernetes.io/control-plane": ""})
     yield
     lab.node("pool-0")
+
+
+@quiet("NodeNotReady")
+def test_a_whole_pool_is_retired_with_its_agents(lab):
+    agents = lab.say(DaemonSet("agent", "shop", lab.uid(), lab.now - DAY, desired=2, ready=2))
+    for node in take_away(lab, pool(lab, 2), taints=(SCALE_DOWN,)):
+        agent = lab.engine.model.get(f"Pod/shop/agent-{node.name}").state
+        lab.change(agent, ready=False, ready_changed=lab.now)
+    lab.change(agents, ready=0)
 
 
 def wake_a_retired_node(lab):
