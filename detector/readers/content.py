@@ -53,8 +53,9 @@ def _read_paste(text: str, objects: Objects, context: FileContext) -> None:
     from detector.readers.text.cleaning import clean
     from detector.readers.text.embedded import without_documents
     from detector.readers.text.reader import TextReader
+    from detector.readers.text.wrapping import unwrapped
 
     lines = without_documents(without_trailing_commas(clean(text)), objects.add, context.damage)
     if sum(map(len, lines)) > limits.TEXT_BYTES:
         raise TooMuchText
-    TextReader(context).read(lines)
+    TextReader(context).read(unwrapped(lines))

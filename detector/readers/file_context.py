@@ -33,8 +33,11 @@ class FileContext:
     status_paths: StatusPaths = no_status_paths
     damage: list[str] = field(default_factory=list)  # that does not stop the rest from being read
     not_understood: list[str] = field(default_factory=list)  # parts that look like output, each in a few words
+    pasted: dict[tuple[str, str], str] = field(default_factory=dict)  # the namespace of each row, by kind and name
     found: int = 0  # objects, events and empty lists
 
     def add(self, fact: Event | State, detail: Detail = Detail.OBJECT, *, deleted: bool = False) -> None:
         self.snapshot.add(fact, detail, deleted=deleted)
         self.found += 1
+        if detail == Detail.ROW:
+            self.pasted[fact.kind, fact.name] = fact.namespace

@@ -12,7 +12,7 @@ from typing import IO
 from detector.errors import DetectorError
 from detector.readers import limits
 from detector.readers.limits import TooMuchText, Unreadable
-from detector.readers.streams import READ_ERRORS, Readable, Stream, Whole, as_utf8, decompressed, describe_damage
+from detector.readers.streams import READ_ERRORS, Readable, Stream, as_utf8, decompressed, describe_damage
 
 # zipfile raises the last two for a compression that it lacks, and for a password.
 _DAMAGE = (*READ_ERRORS, tarfile.TarError, zipfile.BadZipFile, NotImplementedError, RuntimeError)
@@ -85,7 +85,7 @@ class Walker:
             self._damaged(name, "it is cut short" if is_cut else describe_damage(error))
 
     def _open_tar(self, name: str, stream: Stream, depth: int) -> None:
-        with tarfile.open(fileobj=io.BufferedReader(Whole(stream)), mode="r|", bufsize=1 << 18) as archive:
+        with tarfile.open(fileobj=io.BufferedReader(stream), mode="r|", bufsize=1 << 18) as archive:
             for member in archive:
                 inner = f"{name}/{member.name.removeprefix('./')}"
                 if not member.isfile() or not self._admits(inner, member.size):

@@ -4,7 +4,6 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from detector.errors import DetectorError
@@ -32,14 +31,6 @@ _PARTS_NAMED = 20  # of those in one file that were not understood
 _KINDS_NAMED = 10
 
 
-@dataclass
-class _Tally:
-    """The counts of what one input held."""
-
-    files: int = 0
-    records: int = 0
-
-
 class Inputs:
     """Reads the inputs of one command. Recordings go to `play` as they are met. All else is gathered in `snapshot`."""
 
@@ -53,7 +44,8 @@ class Inputs:
         self._status_paths = status_paths
         self._walker = Walker(self._wanted, self._visit, self._damaged, advance)
         self._root = ""
-        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
+        self._files: Counter[str] = Counter()  # of each input, in which anything was recognised
+        self._records: Counter[str] = Counter()
         self._other_kinds: Counter[str] = Counter()
         self._passed_over: defaultdict[str, list[str]] = defaultdict(list)  # files, by the reason
         self._problems: list[str] = []
@@ -71,10 +63,9 @@ class Inputs:
         """Returns a line for each input in which anything was recognised."""
         counts = self.snapshot.counts()
         lines = []
-        for root, tally in self._tallies.items():
-            if tally.files:
-                found = _counted({"record": tally.records, **counts.get(root, {})}) or "empty lists"
-                lines.append(f"{root}: {found}, in {tally.files} files" if tally.files > 1 else f"{root}: {found}")
+        for root, files in (+self._files).items():
+            found = _counted({"record": self._records[root], **counts.get(root, {})}) or "empty lists"
+            lines.append(f"{root}: {found}, in {files} files" if files > 1 else f"{root}: {found}")
         return lines
 
     def skipped(self) -> list[str]:
@@ -121,9 +112,8 @@ class Inputs:
         try:
             self._play(recording)
         finally:
-            tally = self._tallies[self._root]
-            tally.files += recording.count > 0
-            tally.records += recording.count
+            self._files[self._root] += recording.count > 0
+            self._records[self._root] += recording.count
             self._other_kinds += recording.other_kinds
 
     def _read_content(self, name: str, stream: Stream) -> None:
@@ -140,7 +130,7 @@ class Inputs:
 
     def _account_for(self, context: FileContext, *, is_empty: bool) -> None:
         name, parts = context.path, list(dict.fromkeys(context.not_understood))
-        self._tallies[self._root].files += context.found > 0
+        self._files[self._root] += context.found > 0
         if context.damage:
             self._damaged(name, context.damage[0] + ("; what is whole in it was read" if context.found else ""))
         elif not context.found and (not parts or name != self._root):

@@ -33,66 +33,35 @@ class KindName(NamedTuple):
 
 ENDPOINTS = KindName("Endpoints")
 
-# Popular kinds outside the table, for their spelling and their group: `Kind.group`, then their short names.
-_POPULAR = (
-    "ReplicationController rc",
-    "ComponentStatus cs",
-    "Certificate.cert-manager.io cert certs",
-    "CertificateRequest.cert-manager.io cr crs",
-    "Issuer.cert-manager.io",
-    "ClusterIssuer.cert-manager.io",
-    "Order.acme.cert-manager.io",
-    "Challenge.acme.cert-manager.io",
-    "Application.argoproj.io app apps",
-    "ApplicationSet.argoproj.io appset",
-    "Rollout.argoproj.io ro",
-    "Workflow.argoproj.io wf",
-    "Kustomization.kustomize.toolkit.fluxcd.io ks",
-    "HelmRelease.helm.toolkit.fluxcd.io hr",
-    "GitRepository.source.toolkit.fluxcd.io gitrepo git",
-    "OCIRepository.source.toolkit.fluxcd.io ocirepo oci",
-    "HelmRepository.source.toolkit.fluxcd.io helmrepo helm",
-    "HelmChart.source.toolkit.fluxcd.io hc chart",
-    "ClusterServiceVersion.operators.coreos.com csv csvs",
-    "Subscription.operators.coreos.com sub subs",
-    "InstallPlan.operators.coreos.com ip",
-    "Machine.machine.openshift.io",
-    "MachineSet.machine.openshift.io",
-    "DeploymentConfig.apps.openshift.io dc",
-    "NodeClaim.karpenter.sh",
-    "NodePool.karpenter.sh",
-    "Gateway.gateway.networking.k8s.io gtw",
-    "GatewayClass.gateway.networking.k8s.io gc",
-    "HTTPRoute.gateway.networking.k8s.io",
-    "GRPCRoute.gateway.networking.k8s.io",
-    "ExternalSecret.external-secrets.io es",
-    "SecretStore.external-secrets.io ss",
-    "ClusterSecretStore.external-secrets.io css",
-    "Kafka.kafka.strimzi.io",
-    "KafkaTopic.kafka.strimzi.io kt",
-    "KafkaUser.kafka.strimzi.io ku",
-    "KafkaConnect.kafka.strimzi.io",
-    "KafkaConnector.kafka.strimzi.io kctr",
-    "VirtualMachine.kubevirt.io vm vms",
-    "VirtualMachineInstance.kubevirt.io vmi vmis",
-    "ScaledObject.keda.sh so",
-    "PipelineRun.tekton.dev pr",
-    "TaskRun.tekton.dev tr",
-    "VolumeSnapshot.snapshot.storage.k8s.io",
-    "SealedSecret.bitnami.com",
-)
-
-
-def _by_word() -> dict[str, KindName]:
-    names = {"ep": ENDPOINTS, "endpoints": ENDPOINTS, "ksvc": KindName("Service", "serving.knative.dev")}
-    for row in _POPULAR:
-        qualified, *short_names = row.split()
-        kind, _, group = qualified.partition(".")
-        names |= dict.fromkeys((kind.lower(), *short_names), KindName(kind, group))
-    return names
-
-
-_BY_WORD = _by_word()
+# Popular kinds outside the table, for their spelling and their group. Each is followed by its short names.
+_POPULAR = {
+    "": "ReplicationController rc, ComponentStatus cs, Endpoints ep",
+    "cert-manager.io": "Certificate cert certs, CertificateRequest cr crs, Issuer, ClusterIssuer",
+    "acme.cert-manager.io": "Order, Challenge",
+    "argoproj.io": "Application app apps, ApplicationSet appset, Rollout ro, Workflow wf",
+    "kustomize.toolkit.fluxcd.io": "Kustomization ks",
+    "helm.toolkit.fluxcd.io": "HelmRelease hr",
+    "source.toolkit.fluxcd.io": "GitRepository gitrepo git, OCIRepository ocirepo oci, HelmRepository helmrepo helm,"
+    " HelmChart hc chart",
+    "operators.coreos.com": "ClusterServiceVersion csv csvs, Subscription sub subs, InstallPlan ip",
+    "machine.openshift.io": "Machine, MachineSet",
+    "apps.openshift.io": "DeploymentConfig dc",
+    "karpenter.sh": "NodeClaim, NodePool",
+    "gateway.networking.k8s.io": "Gateway gtw, GatewayClass gc, HTTPRoute, GRPCRoute",
+    "external-secrets.io": "ExternalSecret es, SecretStore ss, ClusterSecretStore css",
+    "kafka.strimzi.io": "Kafka, KafkaTopic kt, KafkaUser ku, KafkaConnect, KafkaConnector kctr",
+    "kubevirt.io": "VirtualMachine vm vms, VirtualMachineInstance vmi vmis",
+    "keda.sh": "ScaledObject so",
+    "tekton.dev": "PipelineRun pr, TaskRun tr",
+    "snapshot.storage.k8s.io": "VolumeSnapshot",
+    "bitnami.com": "SealedSecret",
+}
+_BY_WORD = {"ksvc": KindName("Service", "serving.knative.dev")} | {
+    word.lower(): KindName(names.split()[0], group)
+    for group, kinds_of_group in _POPULAR.items()
+    for names in kinds_of_group.split(",")
+    for word in names.split()
+}
 
 
 @functools.lru_cache(1024)

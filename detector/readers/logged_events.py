@@ -128,7 +128,7 @@ def _whole_event(content: dict[str, Any], fields: Mapping[str, str]) -> Event:
     assert isinstance(event, Event)
     event.last = event.last or _time(_field(fields, "last"))
     event.first = event.first or event.last
-    event.name = event.name or _name_of(event, is_counted="count" in content)
+    event.name = event.name or name_for(event, None if "count" in content else event.last)
     return event
 
 
@@ -142,7 +142,8 @@ def _flat_event(fields: Mapping[str, str]) -> Event | None:
         kind = kind._replace(group=group_in(version))
     parts = {part: _field(fields, part) for part in _FIELDS} | {"name": name}
     event = event_of(kind, namespace or parts["namespace"], parts, _time(parts["first"]), _time(parts["last"]))
-    event.name = _name_of(event, is_counted=_COUNT.fullmatch(parts["count"]) is not None)
+    # Entries with a running total are sightings of one event. Without one, each is an event of its own.
+    event.name = name_for(event, None if _COUNT.fullmatch(parts["count"]) else event.last)
     return event
 
 
@@ -168,11 +169,8 @@ def event_of(kind: KindName, namespace: str, parts: Mapping[str, str], *times: f
     return event
 
 
-def _name_of(event: Event, *, is_counted: bool) -> str:
-    """Returns a name for an event that was logged without one.
-
-    Entries with a running total are sightings of one event. Without one, each is an event of its own.
-    """
-    message = masked(event.message)  # or the name, being a hash, could confirm a guess at a password
-    identity = event.about.kind, event.about.name, event.reason, message, None if is_counted else event.last
+def name_for(event: Event, occasion: float | None) -> str:
+    """Returns a name for an event that shows none. Sightings that say the same of the same occasion are one event."""
+    first_line = masked(event.message).partition("\n")[0]  # or the name, a hash, could confirm a guess at a password
+    identity = event.about.kind.lower(), event.about.name, event.reason, first_line.split(), occasion
     return hashlib.blake2s(repr(identity).encode(), digest_size=8).hexdigest()

@@ -15,7 +15,7 @@ from detector.readers.file_context import FileContext, count_other
 from detector.readers.kind_names import ENDPOINTS, KindName, kind_named
 from detector.readers.limits import TooDeep
 from detector.readers.logged_events import events_logged
-from detector.readers.status_times import past_times
+from detector.readers.snapshot.ages import past_times
 from detector.readers.text.commands import Command
 
 _BY_FILE_NAME = {kind.plural: kind.name for kind in kinds.KINDS} | {

@@ -24,7 +24,7 @@ class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-class Stream:
+class Stream(io.RawIOBase):
     """A stream whose beginning can be looked at. Damage is raised only once all before it has been read."""
 
     def __init__(self, source: Readable) -> None:
@@ -38,7 +38,7 @@ class Stream:
             self._damage = error
         self._unread = self.head
 
-    def read(self, size: int, /) -> bytes:
+    def read(self, size: int = HEAD_BYTES, /) -> bytes:
         """Returns at most `size` bytes, and none only at the end."""
         if self._unread:
             data, self._unread = self._unread[:size], self._unread[size:]
@@ -47,18 +47,11 @@ class Stream:
             raise self._damage
         return self._read(size)
 
-
-class Whole(io.RawIOBase):
-    """A `Stream` as the standard library wants it: a short read means the end."""
-
-    def __init__(self, stream: Readable) -> None:
-        self._stream = stream
-
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
+        data = self.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
 
@@ -67,13 +60,13 @@ def decompressed(stream: Stream) -> Stream | None:
     """Returns the content of a compressed stream, or None if it is not one."""
     for magic, unpack in _COMPRESSIONS.items():
         if stream.head.startswith(magic):
-            return Stream(unpack(io.BufferedReader(Whole(stream))))
+            return Stream(unpack(io.BufferedReader(stream)))
     return None
 
 
 class _Transcoded:
     def __init__(self, stream: Stream, encoding: str) -> None:
-        self._text = io.TextIOWrapper(io.BufferedReader(Whole(stream)), encoding, errors="replace")
+        self._text = io.TextIOWrapper(io.BufferedReader(stream), encoding, errors="replace")
 
     def read(self, size: int, /) -> bytes:
         return self._text.read(max(1, size // 4)).encode()

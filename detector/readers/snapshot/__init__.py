@@ -9,18 +9,8 @@ from msgspec import structs
 
 from detector.config.values import DAY
 from detector.observations import kinds
-from detector.observations.facts import (
-    CustomResource,
-    EndpointSlice,
-    Event,
-    Lease,
-    Listed,
-    Observation,
-    Pod,
-    Reference,
-    State,
-    Tracked,
-)
+from detector.observations.facts import CustomResource, EndpointSlice, Event, Lease, Listed, Observation, Pod, State
+from detector.observations.facts.core import Reference
 from detector.readers.snapshot import inferences
 from detector.readers.snapshot.ages import age_of, dated, is_relative, newest
 from detector.readers.snapshot.namespaces import Key, find_namespaces, is_unknown, unknown_namespace
@@ -46,6 +36,7 @@ class Snapshot:
         self._objects: dict[Key, Entry] = {}
         self._events: dict[tuple[str, str], Event] = {}
         self._inputs_of_events: dict[tuple[str, str], tuple[str, ...]] = {}
+        self._described_events: set[str] = set()  # by name
         self._listed: set[tuple[str, str]] = set()
         self._not_before = 0.0
         self._latest_possible = time.time() + DAY
@@ -76,6 +67,8 @@ class Snapshot:
         inputs = () if detail == Detail.MENTION else (self.input,)
         if isinstance(fact, Event):
             self._add_event(fact, inputs)
+            if detail == Detail.DESCRIPTION:
+                self._described_events.add(fact.name)
             if self.file == self.input:
                 self.shown.add(Shown("events", "", fact.about.name))
             return
@@ -125,6 +118,7 @@ class Snapshot:
         """Works out what no single part tells: namespaces, the spelling of kinds, owners, and the moment."""
         if self.has_text or self._unknown_namespaces:
             self._identify()
+            self._listed -= inferences.contradicted_lists(self._objects, self._events.values())
             implied: list[State] = [
                 *inferences.find_owners(self._objects, self._events.values(), self._is_listed),
                 *inferences.implied_services(self._objects, self._is_listed),
@@ -132,6 +126,8 @@ class Snapshot:
             for state in implied:
                 self.add(state, Detail.MENTION)
             inferences.forget_port_names(self._objects)
+            for moment in inferences.moments_implied(self._objects, self._events.values(), self._described_events):
+                self.taken_after(moment)
         inferences.drop_repeated_endpoints(self._objects)
         for state in self.states():
             self.taken_after(newest(state))
@@ -200,8 +196,12 @@ class Snapshot:
         """Yields the snapshot's objects and then its events, so that each event finds what it is about."""
         yield from sorted(self._history(now), key=lambda observation: observation.time)
         renewals = self._last_renewals()
+        # An object was not printed as it was made. If nothing else dates the input, its age is unknown.
+        is_undated = not self._events and all(state.created in (now, None) for state in self.states())
         for entry in self._objects.values():
             state = dated(entry.state, now) if self.has_text else entry.state
+            if is_undated and not isinstance(state, Pod):
+                state = structs.replace(state, created=None)
             if isinstance(state, Pod) and state.created and state.scheduled and entry.detail != Detail.OBJECT:
                 state.created = min(state.created, state.scheduled)  # its age was printed before the paste's end
             if isinstance(state, Lease) and state.renewed and entry.file in renewals:
@@ -209,9 +209,12 @@ class Snapshot:
             yield Observation(now, state, entry.deleted)
         for kind, namespace in sorted(self._listed):
             yield Observation(now, Listed(kind, 0.0, namespace))
+        yield from (Observation(now, event) for event in self.events(now))
+
+    def events(self, now: float) -> list[Event]:
+        """Returns the events, the oldest first. Their messages have yet to be masked."""
         events = [dated(event, now) for event in self._events.values()] if self.has_text else self._events.values()
-        for event in sorted(events, key=lambda event: event.last or now):
-            yield Observation(now, event)
+        return sorted(events, key=lambda event: event.last or now)
 
     def _history(self, now: float) -> Iterator[Observation]:
         for entry in self._objects.values():
@@ -236,9 +239,7 @@ class Snapshot:
 
 
 def _own_kind(state: State) -> str:
-    if isinstance(state, CustomResource | Tracked):
-        return state.of
-    return "Endpoints" if isinstance(state, EndpointSlice) and state.legacy else state.kind
+    return "Endpoints" if isinstance(state, EndpointSlice) and state.legacy else getattr(state, "of", state.kind)
 
 
 def _counted_as(state: State) -> str:

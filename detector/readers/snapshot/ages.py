@@ -1,12 +1,14 @@
-"""Counts the ages in a text back from a stand-in moment, until the moment of the snapshot is known."""
+"""The times in a snapshot. An age counts back from a stand-in moment, until the snapshot's own is known."""
 
+import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
 from detector.config.values import DAY
-from detector.observations.facts import CronJob, CustomResource, Job, Lease, PersistentVolume, Pod, State
+from detector.observations.facts import CustomResource, Pod, State
 
 S = TypeVar("S", bound=Struct)
 
@@ -17,6 +19,10 @@ _ROUNDING = 0.01  # an age is rounded down, so what it counts from is a little e
 _TIME_FIELDS = frozenset(
     {"added", "created", "deleting", "finished", "first", "last", "last_scheduled", "scheduled", "since", "started"}
 )
+_PAST_FIELDS = ("created", "scheduled", "ready_changed", "renewed", "last_scheduled", "completed", "phase_changed")
+# A time under such a name has passed. Others, such as a certificate's `notAfter`, may be ahead.
+_PAST_TIME = re.compile(r"last\w+|(?!next|sched)\w+edAt|(?:start|completion|refresh)Time(?:stamp)?")
+_DEEPEST_TIME = 3  # as in status.operationState.finishedAt, or a condition's
 
 
 def ago(seconds: float) -> float:
@@ -58,33 +64,27 @@ def dated(part: S, now: float) -> S:
 
 
 def newest(state: State) -> float | None:
-    """Returns the last moment that the object shows to have passed."""
-    times = [state.created, *(condition.since for condition in getattr(state, "conditions", ()))]
-    times += _times_of_pod(state) if isinstance(state, Pod) else [state.deleting, _own_time(state)]
+    """Returns the last moment that a fact shows to have passed."""
+    times = [getattr(state, name, None) for name in _PAST_FIELDS]
+    times += (condition.since for condition in getattr(state, "conditions", ()))
+    if isinstance(state, Pod):
+        times.append(state.unscheduled and state.unscheduled.since)
+        times += (time for each in state.containers for time in (each.started, each.exit and each.exit.finished))
+        if state.deleting and state.grace is not None:  # the deadline may still be ahead
+            times.append(state.deleting - state.grace)
+    else:
+        times += state.deleting, state.health.since if isinstance(state, CustomResource) and state.health else None
     return max(filter(None, times), default=None)
 
 
-def _times_of_pod(pod: Pod) -> list[float | None]:
-    times = [pod.ready_changed, pod.scheduled]
-    if pod.unscheduled:
-        times.append(pod.unscheduled.since)
-    if pod.deleting and pod.grace is not None:  # the deadline may still be ahead
-        times.append(pod.deleting - pod.grace)
-    for container in pod.containers:
-        times += [container.started, container.exit.finished if container.exit else None]
-    return times
-
-
-def _own_time(state: State) -> float | None:
-    match state:
-        case Lease():
-            return state.renewed
-        case CronJob():
-            return state.last_scheduled
-        case Job():
-            return state.completed
-        case PersistentVolume():
-            return state.phase_changed
-        case CustomResource() if state.health:
-            return state.health.since
-    return None
+def past_times(value: object, depth: int = 0) -> Iterator[object]:
+    """Yields the times in a status that have passed, whether or not a fact keeps them."""
+    if isinstance(value, list):
+        for item in value:
+            yield from past_times(item, depth) if isinstance(item, dict) else ()
+    elif isinstance(value, dict) and depth < _DEEPEST_TIME:
+        for name, part in value.items():
+            if isinstance(part, dict | list):
+                yield from past_times(part, depth + 1)
+            elif not isinstance(part, int | float) and _PAST_TIME.fullmatch(str(name)):
+                yield part

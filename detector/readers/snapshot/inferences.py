@@ -1,17 +1,76 @@
 """Infers what the parts of an input tell only together."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec import structs
 
+from detector.config.values import HOUR, MINUTE
 from detector.observations import kinds
-from detector.observations.facts import APIService, CustomResource, EndpointSlice, Event, Pod, Service, State
+from detector.observations.facts import (
+    APIService,
+    CronJob,
+    CustomResource,
+    EndpointSlice,
+    Event,
+    Node,
+    Pod,
+    Service,
+    State,
+)
+from detector.readers.snapshot.ages import age_of, is_relative
 from detector.readers.snapshot.namespaces import Key
 from detector.readers.snapshot.pieces import Detail, Entry
 from detector.readers.snapshot.siblings import adopt_siblings
 
 Objects = dict[Key, Entry]
 IsListed = Callable[[str, str], bool]  # whether the input has all of a kind in a namespace
+
+_EVENT_LIFETIME = HOUR
+_AGAIN_AND_AGAIN = 10  # more than a pod's probes fail while it shuts down
+_REPEATS_WITHIN = 5 * MINUTE  # the longest back-off of most controllers
+
+
+def moments_implied(objects: Objects, events: Iterable[Event], described: set[str]) -> Iterator[float]:
+    """Yields moments that a paste cannot precede. Objects have dates and their events have ages.
+
+    Unless `describe` has picked an event, or it is still repeating, it may be about an earlier object of that name.
+    """
+    aged = [event for event in events if event.first and is_relative(event.first)]
+    have_run = {event.about for event in aged if event.reason == "SuccessfulCreate"}
+    for event in aged:
+        is_its_own = event.name in described or (event.count > 1 and age_of(event.last or 0.0) < _REPEATS_WITHIN)
+        entry = objects.get((kinds.kind_part(event.about), event.about.namespace, event.about.name))
+        if is_its_own and entry and (date := _date_before(event, entry.state, has_run=event.about in have_run)):
+            yield date + age_of(event.first or 0.0)
+
+
+def _date_before(event: Event, state: State, *, has_run: bool) -> float | None:
+    """Returns the latest date of an object that cannot have come after this event about it first did."""
+    if isinstance(state, Pod):
+        if not state.manifest_hash and (state.owner is None or state.owner.kind != "Node"):
+            is_after_start = event.source == "kubelet" or event.reason == "Scheduled"
+            return (state.scheduled if is_after_start else None) or state.created
+        # A static pod's events outlive it, but no probe fails before a container has started.
+        starts = [each.started for each in state.containers if each.started and not each.restarts]
+        if not starts or event.reason != "Unhealthy":
+            return None
+        return min(starts) - ((event.last or 0.0) - (event.first or 0.0))
+    if isinstance(state, Node):  # it has the time of `Ready`; others may be of an earlier node of this name
+        ready = state.when("Ready", "False") or state.when("Ready", "Unknown")
+        is_that_change = event.reason == "NodeNotReady" and event.count == 1
+        return ready.since if ready and is_that_change and age_of(event.first or 0.0) < _EVENT_LIFETIME else None
+    if isinstance(state, CronJob) and event.reason == "JobAlreadyActive" and not has_run:
+        return state.last_scheduled  # the first run that was held back came after the last that was not
+    return state.created
+
+
+def contradicted_lists(objects: Objects, events: Collection[Event]) -> set[tuple[str, str]]:
+    """Returns the tables that were trimmed: they lack an object that is still getting a Warning again and again."""
+    stopped = {event.about for event in events if event.reason == "Killing"}
+    recent = (event for event in events if event.last and is_relative(event.last) and age_of(event.last) < MINUTE)
+    failing = {event.about for event in recent if event.warning and event.count >= _AGAIN_AND_AGAIN} - stopped
+    absent = (about for about in failing if (about.kind, about.namespace, about.name) not in objects)
+    return {(about.kind, namespace) for about in absent for namespace in (about.namespace, "")}
 
 
 def spellings(states: Iterable[State]) -> dict[tuple[str, str], tuple[str, str]]:

@@ -30,10 +30,6 @@ class _Column(NamedTuple):
     word_cost: float = 0.0  # of each word after the first
 
 
-def _holds(pattern: str, most_words: int = 1, blank_cost: float = 1.0) -> _Column:
-    return _Column(pattern, most_words, blank_cost)
-
-
 _NEVER = math.inf
 _SELDOM = 3.0
 _OFTEN = 0.5
@@ -42,43 +38,43 @@ _TRUTH = "(?i:true|false|unknown)"
 
 _UNKNOWN = _Column(most_words=4, word_cost=1.0)
 _SENTENCE = _Column(most_words=_MOST_WORDS, blank_cost=_OFTEN, word_cost=0.1)
-_TIME = _holds(AGE, most_words=6)
-_COUNT = _holds(r"\d+")
-_FLAG = _holds(_TRUTH, blank_cost=2.0)
+_TIME = _Column(AGE, most_words=6)
+_COUNT = _Column(r"\d+")
+_FLAG = _Column(_TRUTH, blank_cost=2.0)
 _COLUMNS = {
-    "EVENT": _holds("ADDED|MODIFIED|DELETED"),
-    "NAMESPACE": _holds(r"[a-z0-9<*][\w<>*-]{0,62}", blank_cost=_SELDOM),
-    "NAME": _holds(rf"(?:[\w.-]{{1,200}}/)?{NAME}(?: \(default\))?", most_words=2, blank_cost=_NEVER),
-    "AGE": _holds(AGE, most_words=6, blank_cost=_SELDOM),
-    "READY": _holds(rf"\d+(?: ?/ ?\d+)?|{_TRUTH}(?:,{_TRUTH})*", most_words=3, blank_cost=2.0),
-    "AVAILABLE": _holds(rf"\d+|{_TRUTH}(?: \(\w+\))?", most_words=2, blank_cost=2.0),
-    "RESTARTS": _holds(rf"\d[\d,]*\+?(?: \({AGE} ago\))?", most_words=3, blank_cost=_SELDOM),
+    "EVENT": _Column("ADDED|MODIFIED|DELETED"),
+    "NAMESPACE": _Column(r"[a-z0-9<*][\w<>*-]{0,62}", blank_cost=_SELDOM),
+    "NAME": _Column(rf"(?:[\w.-]{{1,200}}/)?{NAME}(?: \(default\))?", most_words=2, blank_cost=_NEVER),
+    "AGE": _Column(AGE, most_words=6, blank_cost=_SELDOM),
+    "READY": _Column(rf"\d+(?: ?/ ?\d+)?|{_TRUTH}(?:,{_TRUTH})*", most_words=3, blank_cost=2.0),
+    "AVAILABLE": _Column(rf"\d+|{_TRUTH}(?: \(\w+\))?", most_words=2, blank_cost=2.0),
+    "RESTARTS": _Column(rf"\d[\d,]*\+?(?: \({AGE} ago\))?", most_words=3, blank_cost=_SELDOM),
     "STATUS": _SENTENCE._replace(blank_cost=2.0),
-    "PHASE": _holds(r"[A-Z][a-z]\w*", blank_cost=2.0),
-    "VERSION": _holds(r"v?\d\S*"),
-    "VOLUME": _holds(NAME, blank_cost=_OFTEN),
-    "CAPACITY": _holds(r"\d[\d.]*(?:[kKMGTPEm]i?)?"),
-    "ACCESSMODES": _holds(r"R[OW][OX]P?(?:,R[OW][OX]P?)*"),
-    "CLAIM": _holds(r"\S+/\S+"),
-    "STORAGECLASS": _holds(r"[a-z0-9][\w.-]*"),
+    "PHASE": _Column(r"[A-Z][a-z]\w*", blank_cost=2.0),
+    "VERSION": _Column(r"v?\d\S*"),
+    "VOLUME": _Column(NAME, blank_cost=_OFTEN),
+    "CAPACITY": _Column(r"\d[\d.]*(?:[kKMGTPEm]i?)?"),
+    "ACCESSMODES": _Column(r"R[OW][OX]P?(?:,R[OW][OX]P?)*"),
+    "CLAIM": _Column(r"\S+/\S+"),
+    "STORAGECLASS": _Column(r"[a-z0-9][\w.-]*"),
     "REASON": _SENTENCE._replace(word_cost=0.5),
-    "ENDPOINTS": _holds(r"\S+(?: \+ \d+ more\.*)?", most_words=4),
-    "TARGETS": _holds(r"(?:\S+: )?\S+/\S+(?: \(avg\))?(?:,? .*)?", most_words=16),
-    "SCHEDULE": _holds(r"(?:\S*TZ=\S+ )?(?:@every \S+|@\w+|(?:[\w*/,?-]+ ){4}[\w*/,?-]+)", most_words=6),
-    "TIMEZONE": _holds(r"(?!True|False)[A-Z][\w/+-]*", blank_cost=_OFTEN),
-    "PORTS": _holds(r"\D*\d.*", most_words=8)._replace(word_cost=0.1),
+    "ENDPOINTS": _Column(r"\S+(?: \+ \d+ more\.*)?", most_words=4),
+    "TARGETS": _Column(r"(?:\S+: )?\S+/\S+(?: \(avg\))?(?:,? .*)?", most_words=16),
+    "SCHEDULE": _Column(r"(?:\S*TZ=\S+ )?(?:@every \S+|@\w+|(?:[\w*/,?-]+ ){4}[\w*/,?-]+)", most_words=6),
+    "TIMEZONE": _Column(r"(?!True|False)[A-Z][\w/+-]*", blank_cost=_OFTEN),
+    "PORTS": _Column(r"\D*\d.*", most_words=8, word_cost=0.1),
     "REQUEST": _SENTENCE,
-    "LIMIT": _holds(r"limits\..*", most_words=_MOST_WORDS, blank_cost=_OFTEN),
-    "COMPLETIONS": _holds(r"\d+/\d+(?: of \d+)?", most_words=3),
-    "PROVISIONER": _holds(r"[^\s(]+"),
-    "IP": _holds(r"[\da-fx*.:<>]{3,45}"),
-    "VOLUMEATTRIBUTESCLASS": _holds(r"[a-z0-9][\w.-]*", blank_cost=_OFTEN),
-    "ADDRESS": _holds(r"\S*[.:]\S*|localhost", blank_cost=_OFTEN),
+    "LIMIT": _Column(r"limits\..*", most_words=_MOST_WORDS, blank_cost=_OFTEN),
+    "COMPLETIONS": _Column(r"\d+/\d+(?: of \d+)?", most_words=3),
+    "PROVISIONER": _Column(r"[^\s(]+"),
+    "IP": _Column(r"[\da-fx*.:<>]{3,45}"),
+    "VOLUMEATTRIBUTESCLASS": _Column(r"[a-z0-9][\w.-]*", blank_cost=_OFTEN),
+    "ADDRESS": _Column(r"\S*[.:]\S*|localhost", blank_cost=_OFTEN),
     "PATH": _Column(blank_cost=_OFTEN),
-    "ROLES": _holds(r"[a-z][\w,.-]*"),
-    "SYNCSTATUS": _holds(r"Synced|OutOfSync|Unknown"),
-    "OBJECT": _holds(r"\S+"),
-    "TYPE": _holds(r"\S+"),
+    "ROLES": _Column(r"[a-z][\w,.-]*"),
+    "SYNCSTATUS": _Column(r"Synced|OutOfSync|Unknown"),
+    "OBJECT": _Column(r"\S+"),
+    "TYPE": _Column(r"\S+"),
     **dict.fromkeys(("MESSAGE", "NOTE", "NOTES", "COMMENT", "DESCRIPTION"), _SENTENCE),
     **dict.fromkeys(("SINCE", "LASTSEEN", "FIRSTSEEN", "LASTSCHEDULE", "DURATION", "LASTRESTART"), _TIME),
     **dict.fromkeys(("DESIRED", "CURRENT", "UPTODATE", "ACTIVE", "COUNT", "MINPODS", "MAXPODS", "REPLICAS"), _COUNT),
@@ -86,8 +82,8 @@ _COLUMNS = {
 }
 # Blank, they come just before a column that mostly reads "<unset>".
 _NEVER_UNSET = frozenset({"VOLUME", "CAPACITY", "ACCESSMODES", "CLAIM", "STORAGECLASS"})
-_WORD_HEADINGS = _COLUMNS.keys() | {"PF", "NODE", "CPU", "MEM", "ROLES", "ROLE", "LABELS", "SELECTOR", "KIND"}
-_TWO_WORD_HEADINGS = frozenset(
+HEADINGS = _COLUMNS.keys() | {"PF", "NODE", "CPU", "MEM", "ROLES", "ROLE", "LABELS", "SELECTOR", "KIND"}
+_TWOHEADINGS = frozenset(
     {
         *("LAST SEEN", "FIRST SEEN", "NOMINATED NODE", "READINESS GATES", "NODE SELECTOR", "LAST RESTART"),
         *("ACCESS MODES", "RECLAIM POLICY", "STORAGE CLASS", "LAST SCHEDULE", "SYNC STATUS", "HEALTH STATUS"),
@@ -109,10 +105,8 @@ class Header(NamedTuple):
         line = line.translate(_CHANGE_MARKS)
         if "\t" in line and (cells := self._checked(line.strip(" ").split("\t"), may_lack_age=True)):
             return cells
-        for cut in self._cut_at_offsets, self._cut_at_gaps, self._cut_by_fit:
-            if cells := self._checked(cut(line)):
-                return cells
-        return None
+        by_alignment = self._checked(self._cut_at_offsets(line)) or self._checked(_GAP.split(line.strip()))
+        return by_alignment or self._checked(self._cut_by_fit(line))
 
     def cost_of(self, cells: Cells) -> float:
         """Returns a cost that is lower for cells that fit their columns better."""
@@ -142,9 +136,6 @@ class Header(NamedTuple):
         texts = [line[start:end] for start, end in zip((0, *starts), (*starts, None), strict=True)]
         is_left_aligned = all(not text.startswith(" ") or text.isspace() for text in texts[1:])
         return texts if is_left_aligned and "  " in line else []
-
-    def _cut_at_gaps(self, line: str) -> list[str]:
-        return _GAP.split(line.strip())
 
     def _cut_by_fit(self, line: str) -> list[str]:
         words = line.split()
@@ -214,7 +205,7 @@ def header_in(line: str, *, any_case: bool = False) -> Header | None:
 def _is_retyped_header(line: str) -> bool:
     if ":" in line or len(line) > 300:
         return False
-    return sum(key_of(heading) in _WORD_HEADINGS for heading in _GAP.split(line.strip())) >= 3
+    return sum(key_of(heading) in HEADINGS for heading in _GAP.split(line.strip())) >= 3
 
 
 def _headings(line: str) -> Iterator[tuple[int, str]]:
@@ -236,6 +227,6 @@ def _continues(heading: str, word: str, *, has_gaps: bool, has_tabs: bool) -> bo
 
     kubectl keeps its columns well apart, but k9s may leave one space, and so may a paste.
     """
-    if has_tabs or f"{heading} {word}".rstrip("↑↓") in _TWO_WORD_HEADINGS:
+    if has_tabs or f"{heading} {word}".rstrip("↑↓") in _TWOHEADINGS:
         return True
-    return has_gaps and heading.isalpha() and word.isalpha() and not {heading, word} & _WORD_HEADINGS
+    return has_gaps and heading.isalpha() and word.isalpha() and not {heading, word} & HEADINGS

@@ -3,6 +3,8 @@
 import html
 import re
 
+from detector.readers import limits
+
 FENCE = "```"
 
 _ESCAPES = re.compile(
@@ -13,8 +15,16 @@ _WIDE_SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
 _MARKUP = re.compile(r"</?(?:pre|code|details|summary|p)>|\{(?:code(?::\w+)?|noformat)\}")
 _ENTITY = re.compile(r"&(?:lt|gt|quot|amp|#39|nbsp);")
 _QUOTING = re.compile(r"^(?: {0,3}>(?: ?>){0,9} ?| {0,8}[│┃║]){1,3}", re.MULTILINE)  # mail's, or a box's left edge
-# A CI log stamps every line. So does a store of events, but there the stamp is the only date.
-_STAMP = re.compile(r"^\[?\d{4}-\d\d-\d\dT[\d:.]{8,18}Z\]?(?: |$)(?!.*reason=|[^{\n]*+\{.*\"reason)", re.MULTILINE)
+# How output begins. What stands before this on its line was put there by a CI server, a log or a wrapper.
+_OUTPUT_START = re.compile(
+    r"(?<=[ \t])(?:NAME(?:SPACE)?\s+[A-Z]|LAST SEEN\s|Name:\s|Events:|apiVersion: |[$+]+ (?:kubectl|oc) "
+    r'|(?:time="[^"]{0,40}" )?level=\w+ msg=|(?:INFO|ERROR) Cluster operator )'
+)
+_PREFIX = re.compile(r"\S.{0,158}[\]|:>)\dZO][ \t]+")
+_MOST_PREFIXES = 8  # each takes a pass over the text
+# Rows without a header show no start, but no column holds a time of day, or a time in brackets or to the microsecond.
+_CLOCK = r"^(?:\[?\d\d:\d\d:\d\d[.\d]{0,10}\]?:?|\[\d{4}-[\d:.TZ -]{14,28}\]|[\d-]{10}T[\d:]{8}\.\d{3,9}Z)(?: |$)"
+_LOGGED_EVENT = r'.*reason=|[^{\n]*+\{.*"reason'  # whose stamp is its only date
 _FENCE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[\w-]*$")
 
 _RULER = re.compile(r"[\s|+:]*+[-=]{2}[-=\s|+:]*")
@@ -42,10 +52,24 @@ def clean(text: str) -> str:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
         text = text.replace("\u201c", '"').replace("\u201d", '"')
     text = _WIDE_SPACES.sub(" ", text)
-    if _STAMP.match(text):
-        text = _STAMP.sub("", text)
-    lines = [line.rstrip(" \t│┃║") for line in _QUOTING.sub("", text).split("\n")]
+    lines = [line.rstrip(" \t│┃║") for line in _QUOTING.sub("", _without_prefixes(text)).split("\n")]
     return "\n".join(map(_without_backticks, _without_cell_borders(lines)))
+
+
+def _without_prefixes(text: str) -> str:
+    """Removes what stands before the start of some output, and likewise, but for its digits, on the next line."""
+    prefixes: dict[str, None] = {}
+    for start in _OUTPUT_START.finditer(text):
+        before = text[max(0, start.start() - 200) : start.start()].rpartition("\n")[2]
+        if len(prefixes) < _MOST_PREFIXES and _PREFIX.fullmatch(before):
+            words = (re.sub(r"\d+", r"\\d++", re.escape(word)) for word in before.split())
+            prefix = r"[ \t]++".join(words)
+            following = text[start.end() : start.end() + limits.LONGEST_LINE].partition("\n")[2]
+            if not following.strip() or re.match(prefix, following):
+                prefixes[rf"^{prefix}(?:[ \t]{{1,{len(before) - len(before.rstrip())}}}|$)"] = None
+    for prefix in (*prefixes, _CLOCK):
+        text = re.sub(rf"{prefix}(?!{_LOGGED_EVENT})", "", text, flags=re.MULTILINE)
+    return text
 
 
 def _without_cell_borders(lines: list[str]) -> list[str]:

@@ -2,20 +2,20 @@
 
 import re
 
-from detector.observations.facts import Reference, State
+from detector.observations.facts import Reference
 from detector.observations.kubernetes.lenient import moment_of
 from detector.observations.kubernetes.meta import group_in
 from detector.observations.masking import excerpt
 from detector.readers.file_context import FileContext
 from detector.readers.kind_names import ENDPOINTS, KindName, reference_in
 from detector.readers.snapshot import Detail
-from detector.readers.status_times import past_times
+from detector.readers.snapshot.ages import past_times
 from detector.readers.text.described_tree import document_described
 from detector.readers.text.description import Description
 from detector.readers.text.forms import FORMS, form_of
 from detector.readers.text.forms.form import DELETION, Fields, decoded
 from detector.readers.text.forms.pods import PHASES
-from detector.readers.text.values import timestamp, word
+from detector.readers.text.values import time_of, timestamp, word
 
 _LASTS = re.compile(r"Terminating \((?:lasts|since) (.*)\)")
 _QUOTA_HEADER = re.compile(r"Resource\s+Used\s+Hard")
@@ -53,29 +53,23 @@ def _kind_by_lesser_signs(description: Description) -> str:
     return "ResourceQuota" if description.matching(_QUOTA_HEADER) else ""
 
 
-def read_description(description: Description, kind: KindName, about: Reference, context: FileContext) -> State | None:
-    """Adds the object that a description shows and returns it, or reports that it was not understood."""
+def read_description(description: Description, kind: KindName, about: Reference, context: FileContext) -> None:
+    """Adds the object that a description shows, or reports that it was not understood."""
     form = form_of(kind)
-    if description.is_a_tree:
-        fields = _tree_fields(description, kind)
-        moments = [moment_of(stamp) for stamp in past_times(fields.get("status"))]
-    else:
-        fields = _printed_fields(description, kind)
-        moments = description.clock_readings()
-    for moment in moments:
-        context.snapshot.taken_after(moment)
+    fields = _tree_fields(description, kind) if description.is_a_tree else _printed_fields(description, kind)
+    for stamp in past_times(fields.get("status") or description.conditions()):
+        context.snapshot.taken_after(moment_of(stamp))
+    context.snapshot.taken_after(time_of(description.get("RenewTime")))
     if not fields or kind.kind == "Event":
         if len(description.lines) > 1:
             what = about.name if about.kind == "Object" else f"{about.kind} {about.name}"
             context.not_understood.append(f"did not understand the description of {excerpt(what, 300)}")
-        return None
+        return
     is_whole = description.is_a_tree or form.is_whole(description)
-    state = decoded(kind, about.name, about.namespace, fields, is_whole=is_whole)
-    context.add(state, Detail.DESCRIPTION)
+    context.add(decoded(kind, about.name, about.namespace, fields, is_whole=is_whole), Detail.DESCRIPTION)
     for other, name, shown in form.mentions(description):
         mentioned = decoded(KindName(other), name or about.name, about.namespace, shown or {}, is_whole=bool(shown))
         context.snapshot.add(mentioned, Detail.MENTION, deleted=shown is None)
-    return state
 
 
 def _tree_fields(description: Description, kind: KindName) -> Fields:

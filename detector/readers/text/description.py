@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from detector.readers.text.values import DATE, key_of, pairs, time_of, timestamp
+from detector.readers.text.values import DATE, TRUTH, key_of, pairs, timestamp
 
 FIELD = re.compile(r"([A-Za-z][\w ()/.-]{0,59}):(?:\s+(.*))?")
 
@@ -14,10 +14,11 @@ _NESTED = frozenset(
 _SECTIONS = _NESTED | {"Labels", "Annotations", "Conditions", "Taints", "Node-Selectors", "Tolerations"}
 _AFTER_NESTED = frozenset({"QoS Class", "Last Schedule Time", "Active Jobs", "OldReplicaSets", "NewReplicaSet"})
 _AFTER_TEMPLATE = frozenset({"Conditions", "Volume Claims"})
-# Its type and status, perhaps when it was last checked and when it changed, its reason and its message.
 _CONDITION = re.compile(
-    rf"([\w./-]+)\s+(True|False|Unknown)(?:(?:\s+({DATE}))?\s+({DATE}))?(?:\s+([A-Z]\w+)(?=\s|$))?(?:\s+(.*))?"
+    rf"(?P<type>[\w./-]+)\s+(?P<status>{TRUTH})(?:(?:\s+(?P<lastProbeTime>{DATE}))?\s+(?P<lastTransitionTime>{DATE}))?"
+    r"(?:\s+(?P<reason>[A-Z]\w+)(?=\s|$))?(?:\s+(?P<message>.*))?"
 )
+_TIMES_OF_A_CONDITION = ("lastProbeTime", "lastTransitionTime")
 
 
 class Description:
@@ -81,14 +82,5 @@ class Description:
         return part
 
     def conditions(self) -> list[dict[str, Any]]:
-        return [
-            {"type": type, "status": status, "lastTransitionTime": timestamp(since), "reason": reason, "message": text}
-            for type, status, _, since, reason, text in (row.groups("") for row in self._rows())
-        ]
-
-    def clock_readings(self) -> list[float | None]:
-        """Returns the times that show how recent the description is, though detection has no use for them."""
-        return [time_of(self.get("RenewTime")), *(time_of(row[3]) for row in self._rows())]
-
-    def _rows(self) -> list[re.Match[str]]:
-        return [row for line in self.sections.get("Conditions", ()) if (row := _CONDITION.fullmatch(line))]
+        rows = filter(None, map(_CONDITION.fullmatch, self.sections.get("Conditions", ())))
+        return [row.groupdict("") | {name: timestamp(row[name]) for name in _TIMES_OF_A_CONDITION} for row in rows]

@@ -21,37 +21,23 @@ _SYNONYMS = {
     "NODENAME": "NODE",
     "CREATEDAT": "AGE",
 }
-# For custom columns: the heading that `get` gives to the field at the end of a path.
+# For custom columns: the heading of a path that no `Field` has, and whose last step is not its heading either.
 _HEADINGS_OF_PATHS = {
-    r"metadata\.name": "NAME",
-    r"metadata\.namespace": "NAMESPACE",
     r"metadata\.creationTimestamp": "AGE",
-    r"(?:spec\.nodeName)": "NODE",
-    r"status\.phase": "PHASE",
     r".*[sS]tatuses\[.*\]\.lastState\.terminated\.reason": "LASTREASON",
     r"status\.initContainerStatuses\[.*\]\.state\.\w+\.reason": "INITREASON",
-    r"status\.containerStatuses\[.*\]\.state\.\w+\.reason|status\.reason|reason": "REASON",
+    r"status\.containerStatuses\[.*\]\.state\.\w+\.reason": "REASON",
     r"status\.containerStatuses\[.*\]\.restartCount": "RESTARTS",
-    r"status\.containerStatuses\[.*\]\.ready|status\.(?:readyReplicas|numberReady)": "READY",
-    r"spec\.replicas|status\.desiredNumberScheduled": "DESIRED",
+    r"status\.containerStatuses\[.*\]\.ready|status\.readyReplicas": "READY",
+    r"spec\.replicas": "DESIRED",
     r"status\.availableReplicas": "AVAILABLE",
-    r"status\.updatedReplicas": "UPTODATE",
     r"status\.conditions\[-1:?\]\.type": "CONDITION",
     r"status\.conditions\[-1:?\]\.status": "CONDITIONSTATUS",
     r"status\.health\.status": "HEALTH",
-    r"(?:status\.(?:conditions\[.*\]\.)?)?message|note": "MESSAGE",
-    r"spec\.storageClassName": "STORAGECLASS",
-    r"spec\.volumeName": "VOLUME",
-    r"(?:spec\.)?type": "TYPE",
-    r"spec\.schedule": "SCHEDULE",
-    r"spec\.suspend": "SUSPEND",
-    r"status\.lastScheduleTime": "LASTSCHEDULE",
-    r"(?:involvedObject|regarding)\.kind": "KIND",
+    r"status\.conditions\[.*\]\.message|note": "MESSAGE",
     r"(?:involvedObject|regarding)\.name": "OBJECT",
-    r"(?:involvedObject|regarding)\.namespace": "NAMESPACE",
     r"lastTimestamp|eventTime": "LASTSEEN",
     r"firstTimestamp": "FIRSTSEEN",
-    r"count": "COUNT",
     r"source\.component": "SOURCE",
 }
 _CONDITION_PATH = re.compile(r"status\.conditions\[\?\(@\.type ?== ?(\w+)\)\]\.status")
@@ -76,15 +62,17 @@ def custom_header(command: Command, offsets: tuple[int, ...] = ()) -> Header:
     """Returns the header of custom columns by the paths in the command line, since their headings may be anything."""
     keys: list[str] = []
     for index, (_, path) in enumerate(command.columns):
-        key = _key_of_path(path)
+        key = _key_of_path(path, command.kind)
         keys.append(key if key and key not in keys else f"{key}#{index}")
     return Header(tuple(keys), offsets if len(offsets) == len(keys) else ())
 
 
-def _key_of_path(path: str) -> str:
+def _key_of_path(path: str, kind: KindName) -> str:
     if condition := _CONDITION_PATH.fullmatch(path):
         return key_of(condition[1])
-    return next((key for pattern, key in _HEADINGS_OF_PATHS.items() if re.fullmatch(pattern, path)), "")
+    known = [key for pattern, key in _HEADINGS_OF_PATHS.items() if re.fullmatch(pattern, path)]
+    known += [field.names.partition(",")[0] for field in form_of(kind).fields if field.path == path]
+    return key_of(known[0] if known else path.rpartition(".")[2] if path.count(".") < 2 else "")
 
 
 def kind_of_table(header: Header, command: Command) -> KindName:

@@ -7,7 +7,7 @@ import re
 
 from msgspec import structs
 
-from detector.observations.facts import Event, Reference, State
+from detector.observations.facts import Event, Reference
 from detector.observations.kubernetes.meta import message_of
 from detector.observations.masking import excerpt
 from detector.readers import limits
@@ -38,7 +38,10 @@ _FRAGMENT_OPENERS = frozenset(
     }
 )
 _MAY_QUOTE_A_COMMAND = re.compile(r"\s(?:True|False)\s|\b(?:Normal|Warning)\s|^clusteroperator/|^Message:|^ERROR\s")
-_ELLIPSIS = re.compile(r"[\[(<]?(?:\.{2,}|…|snip\w*|truncated|omitted)[\])>]?(?:\s.{0,40})?")
+_ELLIPSIS = re.compile(
+    r"(?i)[#/ ]*[\[(<]? ?(?:\.{2,}|…|⋮|snip\w*|truncated|omitted|trimmed|etc\.?"
+    r"|(?:and |\+ ?)?(?:\d+|many) (?:more|others?))(?:[\s\])>].{0,60})?"
+)
 _RULER = re.compile(r"[-=─━┌┐└┘╰╯├┤┬┴┼+\s]+")
 _NONE_FOUND = re.compile(r"No resources found(?: in (\S+) namespace)?")
 _REFUSAL = re.compile(r"Error from server|error: |The connection to the server|Unable to connect to the server")
@@ -69,18 +72,15 @@ class TextReader:
         if command.verb == "project" and command.name:
             self._current_namespace = command.name
         self._command = command
-        self._namespace = command.namespace or self._default_namespace(command)
+        default = self._current_namespace if command.verb else self._snapshot.new_unknown_namespace()
+        self._namespace = command.namespace or default
         self._table = Table(command, self._namespace)
         self._header: Header | None = None
-        self._described: State | None = None
         self._about: Reference | None = None  # what a list of events with no names is about
         self._continued: Event | None = None  # whose message may go on in the next line
         self._lines_of_output = 0
         self._is_output_read = False  # though it has added nothing here
         self._account_before = self._account()
-
-    def _default_namespace(self, command: Command) -> str:
-        return self._current_namespace if command.verb else self._snapshot.new_unknown_namespace()
 
     def _account(self) -> int:
         """Returns a counter of what has been read or reported, by which progress is detected."""
@@ -160,7 +160,7 @@ class TextReader:
         self._end_description()
         if self._events and is_titled:  # a second list, of another object
             self._end_events()
-            self._about = self._described = None
+            self._about = None
 
     def _starts_description(self, indent: int, following: list[str]) -> bool:
         """Returns whether a `Name:` line begins a description, since volumes and related objects have names too."""
@@ -184,7 +184,9 @@ class TextReader:
         self._description.add(line, indent)
 
     def _read_content(self, raw: str, line: str, indent: int) -> None:
-        if event := self._table.event_in(raw, line):
+        if _ELLIPSIS.fullmatch(line) and not self._description:
+            self._table.is_cut = True
+        elif event := self._table.event_in(raw, line):
             self._end_description()
             self._events.append(event)
             self._continued = event
@@ -220,8 +222,6 @@ class TextReader:
         field = FIELD.fullmatch(line)
         if field and field[1] in _FRAGMENT_OPENERS:
             self._begin_description(line, indent)
-        elif _ELLIPSIS.fullmatch(line):
-            self._table.cut()
         elif none_found := _NONE_FOUND.match(line):
             self._list_as_empty(self._command, none_found[1] or self._namespace)
             self._is_output_read = True
@@ -263,45 +263,43 @@ class TextReader:
         if description.fields.get("Namespace", [None])[0] == "":  # a kind that has none
             about = structs.replace(about, namespace="")
         self._about = about
-        self._described = read_description(description, kind, about, self._context)
+        read_description(description, kind, about, self._context)
 
     def _described_kind(self) -> KindName:
         return self._command.kind if self._command.verb == "describe" else KindName()
 
     def _end_events(self) -> None:
         events, self._events = self._events, []
-        if nameless := [event for event in events if not event.about.kind]:
-            about = self._about or self._subject_of(nameless)
-            for event in nameless:
-                event.about = about
-                event.namespace = about.namespace
+        details = [Detail.ROW if event.about.kind else Detail.DESCRIPTION for event in events]
+        self._find_subjects([event for event in events if not event.about.kind])
         event_lists.name_events(events)
         event_lists.put_in_order(events)
-        if self._described:
-            own = [event for event in events if event.about == self._about]
-            self._snapshot.taken_after(event_lists.moment_implied(self._described, own))
-        for event in events:
-            self._context.add(event, Detail.ROW)
+        for event, detail in zip(events, details, strict=True):
+            self._context.add(event, detail)
 
-    def _subject_of(self, events: list[Event]) -> Reference:
-        asked = self._described_kind()
-        if asked and self._command.name:
-            return self._subject(asked)
-        if named := event_lists.subject_named_in(events):
-            return self._subject(KindName(named.kind), named.name, named.namespace)
-        return self._subject(asked or KindName(event_lists.kind_reported_on(events)))
+    def _find_subjects(self, events: list[Event]) -> None:
+        """Finds what rows that name no object are about: the description above, their command or their messages."""
+        if not events:
+            return
+        kind = self._described_kind() or KindName(event_lists.kind_reported_on(events))
+        is_known = self._about or (self._described_kind() and self._command.name)
+        names = [None if is_known else event_lists.named_in(event, kind.kind, self._context.pasted) for event in events]
+        usual = self._about or self._subject(kind, *next(filter(None, names), ()))
+        for event, name in zip(events, names, strict=True):
+            event.about = self._subject(kind, *name) if name else usual
+            event.namespace = event.about.namespace
 
     def _end_output(self) -> None:
         self._end_description()
-        self._end_events()
         self._table.end(self._context)
+        self._end_events()
         self._doubts += self._table.doubts
         self._table = Table(self._command._replace(is_complete=False), self._namespace)
 
     def _end_command(self, *, is_last: bool) -> None:
         self._end_output()
         command = self._command
-        if self._lines_of_output and command.is_typed and command.verb != "describe":
+        if self._lines_of_output and command.is_typed:
             self._snapshot.shown.add(Shown(command.verb, command.kind.kind, command.name))
         if self._is_output_read or self._account() != self._account_before:
             self._is_a_transcript |= command.has_prompt

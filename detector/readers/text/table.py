@@ -1,5 +1,6 @@
 """One table of `get`, row by row, with or without its header."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from detector.observations import kinds
 from detector.observations.facts import CustomResource, Event, HorizontalPodAutoscaler, Namespace, Pod, State
 from detector.observations.masking import excerpt
 from detector.readers.file_context import FileContext
-from detector.readers.kind_names import ENDPOINTS, KindName, is_known, kind_named
+from detector.readers.kind_names import KindName, is_known, kind_named
 from detector.readers.snapshot import Detail, Shown
 from detector.readers.text import layouts
 from detector.readers.text.cells import Cells, Header
@@ -27,6 +28,10 @@ _STARTS_WITH_A_NAME = re.compile(r"[a-z0-9][\w./:-]*\s")
 _PLAIN_WORDS = re.compile(r"[a-z']+[,.:]? (?:I|[a-z']+)[,.:!?]?(?: [A-Za-z']+[,.:!?]?(?: |$)|$)")
 _MERELY_STARTING = re.compile(r"Pending|ContainerCreating|PodInitializing|Init:\d+/\d+")
 _COLUMN_GAP = re.compile(r"\S(?: {2}|\t)")
+_WIDEST_GAP = 5  # kubectl leaves three spaces, and people who mask a name seldom keep its length exactly
+_NARROWEST_COLUMN = 10  # to which old versions pad short names
+_SYSTEM_NAMESPACE = re.compile(r"default|kube-system|openshift-.*")
+_OF_THE_SYSTEM = ("Pod", "Service", "EndpointSlice")
 
 
 class Doubt(NamedTuple):
@@ -66,7 +71,8 @@ class Table:
         self._first_missed = ""
         self.doubts: list[Doubt] = []
         self._is_unbroken = self._header is not None  # there has been nothing but rows since the header
-        self._is_cut = False
+        self.is_cut = False  # the paste says that rows were left out
+        self._gap = math.inf  # the narrowest after a row's name
 
     def event_in(self, raw: str, line: str) -> Event | None:
         keys = self._header.keys if self._header else ()
@@ -87,6 +93,8 @@ class Table:
         state = state or self._bare_row(raw, line)
         if state is not None:
             self._states.append(state)
+            after_name = raw.partition(f"{state.name} ")[2]
+            self._gap = min(self._gap, 1 + len(after_name) - len(after_name.lstrip(" ")))
         return state is not None
 
     def add_other(self, line: str) -> None:
@@ -104,10 +112,6 @@ class Table:
         if has_columns or "\t" in line:
             return True
         return _STARTS_WITH_A_NAME.match(line) is not None and not _PLAIN_WORDS.match(line)
-
-    def cut(self) -> None:
-        """Notes that the paste says that rows were left out."""
-        self._is_cut = True
 
     def _bare_row(self, raw: str, line: str) -> State | None:
         """Reads a row without its header: by its own form, or by the columns that its kind usually has."""
@@ -162,10 +166,18 @@ class Table:
             context.add(state, Detail.ROW)
         if self._missed:
             context.not_understood.append(self._what_was_missed())
-        elif self._command.is_complete and self._headings and not self._is_cut:
+        elif self._command.is_complete and self._headings and not self.is_cut and not self._has_lost_rows():
+            # Every cluster has pods and Services of its own. Without them, these are not those of all namespaces.
+            has_the_systems = any(_SYSTEM_NAMESPACE.fullmatch(state.namespace) for state in self._states)
             for kind, namespace in {(kinds.kind_part(state), state.namespace) for state in self._states}:
+                is_of_all = self._command.all_namespaces and (has_the_systems or kind not in _OF_THE_SYSTEM)
                 if is_worth_listing(KindName(kind)):
-                    context.snapshot.listed(kind, "" if self._command.all_namespaces else namespace)
+                    context.snapshot.listed(kind, "" if is_of_all else namespace)
+
+    def _has_lost_rows(self) -> bool:
+        """Returns whether the column of names is wider than any name in it needs. kubectl fits it to the longest."""
+        longest = max((len(state.name) for state in self._states), default=0)
+        return self._gap > _WIDEST_GAP and longest + self._gap > _NARROWEST_COLUMN
 
     def _what_was_missed(self) -> str:
         rows = f'{self._missed} rows, from "{self._first_missed}",' if self._missed > 1 else f'"{self._first_missed}"'
@@ -208,16 +220,12 @@ def _tell_incarnations(pods: list[Pod]) -> None:
 
     A watch prints a pod again at each change. When it stops terminating, it is a new pod of the same name.
     """
-    sightings: dict[tuple[str, str], list[Pod]] = {}
-    for pod in pods:
-        sightings.setdefault((pod.namespace, pod.name), []).append(pod)
-    for seen in sightings.values():
-        if len(seen) == 1:
-            continue
-        life = 0
-        for before, pod in zip([seen[0], *seen], seen, strict=False):
-            life += before.terminating and not pod.terminating
-            pod.uid = f"life-{life}"
+    latest: dict[tuple[str, str], Pod] = {}
+    for index, pod in enumerate(pods):
+        if before := latest.get((pod.namespace, pod.name)):
+            before.uid = before.uid or "first"
+            pod.uid = f"from-row-{index}" if before.terminating and not pod.terminating else before.uid
+        latest[pod.namespace, pod.name] = pod
 
 
 def is_worth_listing(kind: KindName) -> bool:
@@ -225,10 +233,8 @@ def is_worth_listing(kind: KindName) -> bool:
 
     People trim tables without saying so, so that is only done where a rule asks what is missing.
     """
-    if kind == ENDPOINTS or kind.kind == "Pod":
-        return True
     row = kinds.find(kind.kind, kind.group)
-    return row is not None and row.absence_matters
+    return kind.kind in ("Endpoints", "Pod") or (row is not None and row.absence_matters)
 
 
 def _kind_in_prefix(line: str) -> KindName:

@@ -1,13 +1,13 @@
 """Pods, as kubectl and k9s print them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from detector.readers.snapshot.ages import ahead, stamp
 from detector.readers.text.cells import Cells
-from detector.readers.text.description import FIELD, Description
+from detector.readers.text.description import Description
 from detector.readers.text.forms.form import DELETION, Field, Fields, Form, condition, created_in
-from detector.readers.text.forms.templates import containers_in, spec_in
+from detector.readers.text.forms.templates import containers_in, keyed, spec_in
 from detector.readers.text.values import AGE, NAME, compiled, number, timestamp, word
 
 PHASES = ("Pending", "Running", "Succeeded", "Failed", "Unknown")
@@ -35,13 +35,6 @@ _REJECTED = (
 _RETRIES_OF_A_JOB = 2
 _DEADLINE = re.compile(r"Terminating \((?:lasts|expires) (.*)\)")
 _AFTER_CONTAINERS = frozenset({"Conditions", "Volumes", "Tolerations"})
-_OF_A_STATE: dict[str, tuple[str, Callable[[str], object]]] = {
-    "Reason": ("reason", str),
-    "Message": ("message", str),
-    "Exit Code": ("exitCode", number),
-    "Started": ("startedAt", timestamp),
-    "Finished": ("finishedAt", timestamp),
-}
 
 
 def cells_of_bare_row(line: str) -> Cells | None:
@@ -158,7 +151,7 @@ def _description(description: Description) -> Fields:
 def _conditions(description: Description, containers: list[Fields]) -> dict[str, Fields]:
     """Returns a pod's conditions, with what the rest of its description tells of them. They show only a status."""
     conditions = {each["type"]: each for each in description.conditions()}
-    if readiness := [container["ready"] for container in containers if "ready" in container]:
+    if readiness := [container["ready"] for container in containers if container["ready"] is not None]:
         conditions.setdefault("Ready", condition("Ready", str(all(readiness))))
     if conditions.get("PodScheduled", {}).get("status") == "False":
         return conditions | {"PodScheduled": condition("PodScheduled", "False", reason="Unschedulable")}
@@ -177,26 +170,23 @@ def _deletion(description: Description) -> Fields:
 
 def _statuses(description: Description, section: str) -> Iterator[Fields]:
     """Yields the status of each container that has one. Before a pod has a node, its containers have only a spec."""
-    for name, lines in containers_in(description.sections.get(section, [])):
-        statuses: list[Fields] = [{"name": name}]
-        state: Fields = {}  # what Reason, Started and the like are about
-        for field in filter(None, map(FIELD.fullmatch, lines)):
-            key, value = field[1], field[2] or ""
-            if key == "State" and "state" in statuses[-1]:  # the paste has left out the name of the next container
-                statuses.append({})
-            if key in ("State", "Last State", "Last Termination State"):
-                state = {}
-                statuses[-1]["state" if key == "State" else "lastState"] = {value.lower(): state}
-            elif key in _OF_A_STATE and "ready" not in statuses[-1]:  # later, such a key is a variable's name
-                path, read = _OF_A_STATE[key]
-                state[path] = read(value)
-            elif key == "Ready":
-                statuses[-1]["ready"] = value == "True"
-            elif key == "Restart Count":
-                statuses[-1]["restartCount"] = number(value)
-            elif key == "Image":
-                statuses[-1]["image"] = value
-        yield from (status for status in statuses if "state" in status or "lastState" in status)
+    for name, values, below in containers_in(description, section):
+        last = "Last Termination State" if "Last Termination State" in values else "Last State"
+        if "State" in values or last in values:
+            yield {
+                "name": name,
+                "image": values.get("Image", ""),
+                "ready": values["Ready"] == "True" if "Ready" in values else None,
+                "restartCount": number(values.get("Restart Count")),
+                "state": {values.get("State", "").lower(): _details(keyed(below["State"]))},
+                "lastState": {values.get(last, "").lower(): _details(keyed(below[last]))},
+            }
+
+
+def _details(state: dict[str, str]) -> Fields:
+    times = {"startedAt": timestamp(state.get("Started")), "finishedAt": timestamp(state.get("Finished"))}
+    words = {"reason": state.get("Reason", ""), "message": state.get("Message", "")}
+    return times | words | {"exitCode": number(state.get("Exit Code"))}
 
 
 def _is_whole(description: Description) -> bool:

@@ -1,19 +1,20 @@
 """The containers and volumes that `describe` shows of a pod or a template."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from detector.readers.text.description import FIELD, Description
 from detector.readers.text.values import word
 
 _CONTAINER_NAME = re.compile(r"[a-z0-9][a-z0-9-]*:")
 _FIRST_KEYS = ("Container ID:", "Image:", "State:", "Last State:")
-_LISTS = frozenset({"Command", "Args", "Limits", "Requests", "Environment", "Environment Variables from", "Mounts"})
-_SINGLES = frozenset(
+_KEYS = frozenset(
     {
         *("Image", "Image ID", "Port", "Ports", "Host Port", "Host Ports", "State", "Last State", "Ready"),
-        *("Restart Count", "Liveness", "Readiness", "Startup", "SeccompProfile"),
+        *("Last Termination State", "Restart Count", "Liveness", "Readiness", "Startup", "SeccompProfile"),
+        *("Command", "Args", "Limits", "Requests", "Environment", "Environment Variables from", "Mounts"),
     }
 )
 _PORT = re.compile(r"(\d{1,5})/(TCP|UDP|SCTP)(?: \(([\w-]+)\))?")
@@ -24,21 +25,35 @@ _VARIABLE = re.compile(r"([A-Za-z_][\w.-]*):(?:\s+(.*))?")
 _KEY_OF = re.compile(r"<set to the key '([^']*)' (?:in|of) (secret|config map) '([^']*)'>")
 _FROM_A_FIELD = re.compile(r"\(v1:.*\)|\S+ \((?:limits|requests)\.\S+\)")
 _VARIABLES_FROM = re.compile(r"(\S+)\s+(ConfigMap|Secret)\b")
+_SOURCES = {"ConfigMap": "configMapRef", "Secret": "secretRef"}
 _MOUNT = re.compile(r"\S+ from (\S+)")
 
 
-def containers_in(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Yields each container's name and lines. A fragment may begin without the name."""
-    name, own = "", list[str]()
+class DescribedContainer(NamedTuple):
+    name: str  # empty in a fragment that lacks it
+    values: dict[str, str]  # by key
+    below: defaultdict[str, list[str]]  # the lines under each key
+
+
+def containers_in(description: Description, section: str) -> list[DescribedContainer]:
+    lines = description.sections.get(section, [])
+    containers: list[DescribedContainer] = []
+    current = ""
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        if _CONTAINER_NAME.fullmatch(line) and (following.startswith(_FIRST_KEYS) or not (name or own)):
-            if name or own:
-                yield name, own
-            name, own = line.removesuffix(":"), []
+        key, _, value = line.partition(":")
+        is_a_name = _CONTAINER_NAME.fullmatch(line) and (following.startswith(_FIRST_KEYS) or not containers)
+        if is_a_name or not containers or (key == "State" and key in containers[-1].values):
+            containers.append(DescribedContainer(key if is_a_name else "", {}, defaultdict(list)))
+            current = ""
+        if key in _KEYS and key not in containers[-1].values:
+            containers[-1].values[key], current = value.strip(), key
         else:
-            own.append(line)
-    if name or own:
-        yield name, own
+            containers[-1].below[current].append(line)
+    return containers
+
+
+def keyed(lines: list[str]) -> dict[str, str]:
+    return {field[1]: field[2] for line in lines if (field := FIELD.fullmatch(line)) and field[2]}
 
 
 def template_in(description: Description) -> dict[str, Any] | None:
@@ -49,58 +64,37 @@ def template_in(description: Description) -> dict[str, Any] | None:
 
 
 def spec_in(description: Description) -> dict[str, Any]:
-    sections = description.sections
-    containers = [_container(*each) for each in containers_in(sections.get("Containers", []))]
+    containers = [_container(*each) for each in containers_in(description, "Containers")]
     return {
-        "initContainers": [_container(*each) for each in containers_in(sections.get("Init Containers", []))],
-        "containers": containers if any("image" in container for container in containers) else None,
-        "volumes": list(_volumes(sections.get("Volumes", []))),
+        "initContainers": [_container(*each) for each in containers_in(description, "Init Containers")],
+        "containers": containers if any(container["image"] for container in containers) else None,
+        "volumes": list(_volumes(description.sections.get("Volumes", []))),
         "nodeSelector": description.pairs("Node-Selectors"),
         "serviceAccountName": description.get("Service Account"),
         "priorityClassName": description.get("Priority Class Name", "PriorityClassName"),
     }
 
 
-def _container(name: str, lines: list[str]) -> dict[str, Any]:
-    singles: dict[str, str] = {}
-    lists: dict[str, list[str]] = {key: [] for key in _LISTS}
-    current: list[str] = []
-    for line in lines:
-        key, _, value = line.partition(":")
-        if key in _LISTS:
-            current = lists[key]
-        elif key in _SINGLES and key not in singles:
-            singles[key], current = value.strip(), []
-        else:
-            current.append(line)
-    ports = _ports(singles.get("Port") or singles.get("Ports") or "")
+def _container(name: str, values: dict[str, str], lists: dict[str, list[str]]) -> dict[str, Any]:
+    printed = _PORT.findall(values.get("Port") or values.get("Ports") or "")
+    ports = [{"containerPort": int(port), "protocol": protocol, "name": name} for port, protocol, name in printed]
+    sources = filter(None, map(_VARIABLES_FROM.match, lists["Environment Variables from"]))
     container: dict[str, Any] = {
         "name": name,
+        "image": values.get("Image", ""),
         "ports": ports,
         "command": lists["Command"],
         "args": lists["Args"],
-        "resources": {"limits": _amounts(lists["Limits"]), "requests": _amounts(lists["Requests"])},
+        "resources": {"limits": keyed(lists["Limits"]), "requests": keyed(lists["Requests"])},
         "env": [_variable(*found.groups("")) for line in lists["Environment"] if (found := _VARIABLE.fullmatch(line))],
-        "envFrom": list(_variables_from(lists["Environment Variables from"])),
+        "envFrom": [{_SOURCES[found[2]]: {"name": found[1]}} for found in sources],
         "volumeMounts": [{"name": found[1]} for line in lists["Mounts"] if (found := _MOUNT.match(line))],
     }
-    if "Image" in singles:
-        container["image"] = singles["Image"]
     shows_names = any(port["name"] for port in ports)
     for role in ("Liveness", "Readiness", "Startup"):
-        if probe := _PROBE.fullmatch(singles.get(role, "")):
+        if probe := _PROBE.fullmatch(values.get(role, "")):
             container[f"{role.lower()}Probe"] = _probe(probe, shows_port_names=shows_names or not ports)
     return container
-
-
-def _ports(text: str) -> list[dict[str, Any]]:
-    return [
-        {"containerPort": int(port), "protocol": protocol, "name": name} for port, protocol, name in _PORT.findall(text)
-    ]
-
-
-def _amounts(lines: list[str]) -> dict[str, str]:
-    return {field[1]: field[2] for line in lines if (field := FIELD.fullmatch(line)) and field[2]}
 
 
 def _probe(found: re.Match[str], *, shows_port_names: bool) -> dict[str, Any]:
@@ -137,12 +131,6 @@ def _variable(name: str, value: str) -> dict[str, Any]:
     if _FROM_A_FIELD.fullmatch(value):
         return {"name": name, "valueFrom": {}}
     return {"name": name, "value": value}
-
-
-def _variables_from(lines: list[str]) -> Iterator[dict[str, Any]]:
-    for line in lines:
-        if found := _VARIABLES_FROM.match(line):
-            yield {"secretRef" if found[2] == "Secret" else "configMapRef": {"name": found[1]}}
 
 
 def _volumes(lines: list[str]) -> Iterator[dict[str, Any]]:
