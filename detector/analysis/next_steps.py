@@ -1,7 +1,7 @@
 """Replaces a next step whose output is already in the input. The engine does not know what was pasted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -16,32 +16,74 @@ from detector.reports.wording import runbook
 _PLACEHOLDER = re.compile(r"[ /=]unknown(?:-\d+)?(?: |,|$)")  # the name of an object whose name was not pasted
 _NO_REAL_KINDS = ("Workload", "Object")
 _EVENTS_ABOUT = re.compile(r"involvedObject\.name=([\w.-]+)")
+_NODE_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
+
+
+def _beside(*arguments: str) -> Callable[[Subject], str]:
+    return lambda subject: words.kubectl(*arguments, namespace=subject.namespace)
+
+
+def _anywhere(*arguments: str) -> Callable[[Subject], str]:
+    return lambda subject: words.kubectl(*arguments)
+
+
+def _kubelet_log(node: Subject) -> str:
+    """Returns a command for the node itself, since the API cannot reach a kubelet that is down."""
+    where = f"node {node.name}" if _NODE_NAME.fullmatch(node.name) else "the node"
+    return f"journalctl --unit kubelet --lines 200  # on {where}"
+
+
+def _usage(node: Subject) -> str:
+    return words.kubectl("get", "--raw", f"/api/v1/nodes/{node.name}/proxy/stats/summary")
+
+
+# Where the answer lies once the object itself has been described, by alert. For any other, it is in the object's YAML.
+_ELSEWHERE: dict[str, Callable[[Subject], str]] = {
+    "AutoscalerAtLimit": _beside("top", "pods"),
+    "AutoscalerFailing": _beside("top", "pods"),  # it reads the same metrics
+    "ClaimPending": _anywhere("get", "storageclasses,persistentvolumes"),
+    "CronJobMissed": _beside("get", "jobs"),
+    "ImageGCFailing": _usage,
+    "LoadBalancerPending": _anywhere("get", "pods", "-A"),  # for whatever should make it
+    "NodeFlapping": _kubelet_log,
+    "NodeNotReady": _kubelet_log,
+    "NodeUnderPressure": _usage,
+    "PodSandboxFailing": _anywhere("get", "pods", "-A", "-o", "wide"),  # for the network plugin on its node
+    "PodUnschedulable": _anywhere("describe", "nodes"),
+    "RolloutStalled": _beside("get", "pods"),
+    "VolumeMountFailing": _beside("get", "persistentvolumeclaims,configmaps,secrets"),
+    "WorkloadUnavailable": _beside("get", "pods"),
+}
 
 
 def with_new_next_steps(report: Report, snapshot: Snapshot) -> Report:
-    steps: dict[tuple[str, str], str] = {}  # by incident and old step, so that an incident agrees with its alerts
+    # All the alerts of an incident have the step of its root, so the root's own alert says where to look further.
+    roots: dict[str, Alert] = {}
+    by_id = {incident.id: incident for incident in report.incidents}
+    for alert in (*report.alerts, *report.pending, *report.hints):
+        incident = by_id.get(alert.labels.get("incident", ""))
+        if incident and incident.chain and incident.chain[0].trouble == alert.labels["alertname"]:
+            if (alert.labels["kind"], alert.labels["name"]) == (incident.root.kind, incident.root.name):
+                roots[incident.id] = alert
+
+    def step_of(incident: Incident) -> str:
+        root = roots.get(incident.id)
+        subject, alertname = (_first_object(root), root.labels["alertname"]) if root else (incident.root, "")
+        return _new_step(incident.next_step, subject, alertname, snapshot.shown) or runbook(incident.runbook_url)
+
+    steps = {incident.id: step_of(incident) for incident in report.incidents}
 
     def for_alert(alert: Alert) -> Alert:
-        annotations = alert.annotations
-        if "next_step" not in annotations:
-            return alert
-        old = annotations["next_step"]
-        new = _new_step(old, _first_object(alert), annotations.get("runbook_url", ""), snapshot.shown)
-        steps.setdefault((alert.labels.get("incident", ""), old), new)
-        return replace(alert, annotations=annotations | {"next_step": new})
+        step = steps.get(alert.labels.get("incident", ""))
+        return replace(alert, annotations=alert.annotations | {"next_step": step}) if step else alert
 
-    def for_incident(incident: Incident) -> Incident:
-        new = steps.get((incident.id, incident.next_step))
-        new = new or _new_step(incident.next_step, incident.root, incident.runbook_url, snapshot.shown)
-        return replace(incident, next_step=new)
-
-    report = replace(
+    return replace(
         report,
+        incidents=tuple(replace(incident, next_step=steps[incident.id]) for incident in report.incidents),
         alerts=tuple(map(for_alert, report.alerts)),
         pending=tuple(map(for_alert, report.pending)),
         hints=tuple(map(for_alert, report.hints)),
     )
-    return replace(report, incidents=tuple(map(for_incident, report.incidents)))
 
 
 def _first_object(alert: Alert) -> Subject:
@@ -52,26 +94,27 @@ def _first_object(alert: Alert) -> Subject:
     return Subject(labels["kind"], labels.get("namespace", ""), labels["name"], labels.get("api_group", ""))
 
 
-def _new_step(step: str, subject: Subject, runbook_url: str, shown: set[Shown]) -> str:
+def _new_step(step: str, subject: Subject, alertname: str, shown: set[Shown]) -> str | None:
+    """Returns the first command that can work and whose output was not pasted, if there is one."""
     command = command_in(step)
     if command is None:
         return step
     if _PLACEHOLDER.search(step) or command.kind.kind in _NO_REAL_KINDS:
-        return _search_for(command)
-    for candidate in (step, *_alternatives(command, subject)):
-        if not _is_answered(candidate, shown):
-            return candidate
-    return runbook(runbook_url)
+        candidates = _searches(command)
+    else:
+        candidates = [step, *_alternatives(command, subject, alertname)]
+    return next((candidate for candidate in candidates if not _is_answered(candidate, shown)), None)
 
 
-def _search_for(command: Command) -> str:
-    """Returns a command that finds the objects that the paste does not name."""
+def _searches(command: Command) -> list[str]:
+    """Returns commands that find the objects that the paste does not name."""
     scope = ("-n", command.namespace) if command.namespace else ("-A",)
-    return words.kubectl("get", "events", *scope, "--field-selector", "type=Warning")
+    warnings = words.kubectl("get", "events", *scope, "--field-selector", "type=Warning")
+    return [warnings, words.kubectl("get", "pods", *scope, "-o", "wide")]
 
 
-def _alternatives(command: Command, subject: Subject) -> Iterator[str]:
-    """Yields other commands for the object: `describe` for its events, then YAML for the fields it leaves out."""
+def _alternatives(command: Command, subject: Subject, alertname: str) -> Iterator[str]:
+    """Yields other commands: `describe` for the object's events, what lies beyond it, and the fields it leaves out."""
     kind, name, namespace = command.kind, command.name, command.namespace
     if command.verb == "logs":
         kind = kind or KindName("Pod")
@@ -83,6 +126,8 @@ def _alternatives(command: Command, subject: Subject) -> Iterator[str]:
     program = command.words.partition(" ")[0]
     namespace = namespace if kind.is_namespaced else ""
     yield words.kubectl("describe", target, namespace=namespace, program=program)
+    if alertname in _ELSEWHERE:
+        yield _ELSEWHERE[alertname](subject)
     yield words.kubectl("get", target, "-o", "yaml", namespace=namespace, program=program)
 
 
@@ -98,6 +143,6 @@ def _is_answered(step: str, shown: set[Shown]) -> bool:
         return Shown("labels", command.kind.kind, "") in shown
     if command.verb == "get" and " -o " in step:
         return False  # it asks for more than the plain table
-    if command.verb == "get" and command.kind == kind_named("events") and not command.is_complete:
-        return False
+    if several := re.search(r" get (\w+(?:,\w+)+)", step):
+        return all(Shown("get", kind_named(word).kind, "") in shown for word in several[1].split(","))
     return Shown(command.verb, command.kind.kind, command.name) in shown

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from detector.analysis import too_old
+from detector.analysis import too_old, warnings
 from detector.analysis.sources import InputSummary
 from detector.engine.base.words import counted
 from detector.engine.engine import Engine
@@ -16,7 +16,10 @@ def report_of(engines: Sequence[Engine], summary: InputSummary) -> Report:
     snapshot = summary.snapshot
     if not snapshot:
         return report
-    report = replace(report, lapsed=tuple(alert for engine in engines for alert in too_old.lapsed_alerts(engine)))
+    # Only the engine that was given the snapshot keeps what has lapsed.
+    for engine in (engine for engine in engines if engine.evaluator.lapsed is not None):
+        report = replace(report, lapsed=tuple(too_old.lapsed_alerts(engine, snapshot)))
+        report = replace(report, warnings=tuple(warnings.unaccounted_for(report, snapshot, engine)))
     report = replace(report, notes=tuple(too_old.notes(report, snapshot)))
     if not snapshot.shown:
         return report

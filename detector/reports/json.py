@@ -29,6 +29,7 @@ def document(report: Report) -> dict[str, object]:
         "read": [_valid(line) for line in report.read],
         "skipped": [_valid(line) for line in report.skipped],
         "notes": [_valid(line) for line in report.notes],
+        "warnings": [_valid(line) for line in report.warnings],
     }
 
 

@@ -62,6 +62,7 @@ class Report(Struct, frozen=True):
     hints: tuple[Alert, ...] = ()  # suspicious but perhaps meant, and so never sent
     notes: tuple[str, ...] = ()  # what a paste shows that is too old to fire
     lapsed: tuple[Alert, ...] = ()
+    warnings: tuple[str, ...] = ()  # the events of a paste that no alert tells of
 
     @classmethod
     def of(

@@ -40,6 +40,7 @@ def render(report: Report) -> str:
     for state, heading, in_full in _SECTIONS:
         lines += _section(heading, [case for case in cases if wording.shown_state(case) == state], in_full, report)
     lines.append("")
+    lines += _list("Seen", report.warnings, "yellow")
     lines += _list("Too old", report.notes, "yellow")
     lines += _list("Read", report.read)
     lines += _list("Skipped", report.skipped, "yellow")

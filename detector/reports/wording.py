@@ -33,6 +33,8 @@ def verdict_of_counts(report: Report, states: Mapping[str, int], critical: int) 
     parts = [lead, *(f"{states[state]} {state}" for state in ("pending", "expected", "resolved") if states[state])]
     if report.notes and not states["firing"]:
         parts.append("but there are signs of earlier trouble")
+    elif report.warnings and not states["firing"]:
+        parts.append("but there are Warnings")
     return ", ".join(parts)
 
 
@@ -76,7 +78,10 @@ def duration(case: IncidentCase, report: Report) -> str:
         lasted = span(incident.closed - min(onsets, default=incident.opened))
         return f"lasted {lasted}, until {clock(incident.closed)}"
     now = next((cluster.as_of for cluster in report.clusters if cluster.name == incident.cluster), report.as_of)
-    return f"for {span(now - min(onsets))}" if onsets else "age unknown"
+    if not onsets:
+        return "age unknown"
+    may_be_older = any(trouble_began(alert) is None for alert in case.firing)
+    return f"for {'at least ' if may_be_older else ''}{span(now - min(onsets))}"
 
 
 def members(case: IncidentCase) -> str:

@@ -42,7 +42,7 @@ def next_steps(text):
 def test_the_next_step_is_not_the_command_whose_output_was_pasted():
     row = "$ kubectl -n shop get pods\nNAME READY STATUS RESTARTS AGE\ntill 0/1 Pending 0 30m\n"
     assert next_steps(row) == {"kubectl -n shop describe pod/till"}
-    assert next_steps(row + PENDING_POD) == {"kubectl -n shop get pod/till -o yaml"}
+    assert next_steps(row + PENDING_POD) == {"kubectl describe nodes"}
 
     (logs,) = next_steps(DESCRIBE)
     assert " logs " in logs
@@ -62,7 +62,8 @@ def test_what_is_too_old_to_fire_is_listed():
     result = report(input=old)
     assert (result["alerts"], result["incidents"]) == ([], [])
     assert [(hint["labels"]["alertname"], bool(hint["endsAt"])) for hint in result["hints"]] == [
-        ("CriticalPodEvicted", True)
+        ("NodeUnderPressure", True),
+        ("CriticalPodEvicted", True),
     ]
     shown = analyze("--fail-on", "info", input=old)
     assert shown.exit_code == 0

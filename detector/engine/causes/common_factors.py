@@ -1,4 +1,4 @@
-"""What an alert shares with others that fail: a node, an image, or a wave of failing nodes."""
+"""What an alert shares with others that fail: a node, an image, a storage class, or a wave of failing nodes."""
 
 from collections.abc import Callable, Iterable
 
@@ -7,18 +7,19 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
-from detector.engine.base.keys import Key, name_of, node_key
+from detector.engine.base.keys import Key, key_of, name_of, node_key
 from detector.engine.causes import manners
 from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis
 from detector.engine.causes.failing_nodes import first_of_several, shared_by_nodes
 from detector.engine.causes.timing import AT_ONCE, NOTICING
 from detector.engine.model.change_log import ChangeRow, ChangeType
-from detector.engine.model.relations import IMAGE, OWNER
+from detector.engine.model.relations import IMAGE, OWNER, STORAGE_CLASS
 from detector.engine.model.revisions import REVISION_LABEL
-from detector.observations.facts import Pod
+from detector.observations.facts import PersistentVolumeClaim, Pod, StorageClass
 
 _WORKLOADS_ON_A_NODE = 3  # two unrelated failures share a node by chance, in a small cluster
 _WORKLOADS_ON_AN_IMAGE = 2
+_CLAIMS_OF_A_CLASS = 2
 _TOOK_IMAGE = HOUR  # before the trouble began; a rollout can be that slow
 
 _ON_A_NODE = effects.POD_FAILS - {Mode.PODS_REFUSED, Mode.UNSCHEDULABLE}
@@ -121,8 +122,39 @@ def _broken_by(index: AlertIndex, image: Key) -> tuple[float, set[Key]]:
     return min(failing.values()), set(failing)
 
 
+# A storage class.
+
+
+def _storage_class(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
+    claim = index.cluster.state(alert.subject, PersistentVolumeClaim)
+    if claim is None or not claim.storage_class:
+        return None
+    key = key_of(StorageClass.kind, "", claim.storage_class)
+    began, unbound = index.shared(_left_unbound_by, key)
+    if alert.subject not in unbound:
+        return None
+    return Diagnosis.at(key, "asks for", Cause(key, began, basis=Basis.SHARED_CLASS))
+
+
+def _asks_for_a_volume(index: AlertIndex, alert: AlertState) -> bool:
+    """Whether a claim waits for its class to act. One that names or selects its volume has a reason of its own."""
+    claim = index.cluster.state(alert.subject, PersistentVolumeClaim)
+    return claim is not None and claim.phase == "Pending" and not claim.volume and not claim.selector
+
+
+def _left_unbound_by(index: AlertIndex, key: Key) -> tuple[float, set[Key]]:
+    """Returns the class's claims that are unbound and newer than any that is bound, if enough are, and since when."""
+    claims = index.cluster.sources(PersistentVolumeClaim, STORAGE_CLASS, key)
+    last_bound = max((claim.created or 0.0 for claim in claims if claim.phase == "Bound"), default=-1.0)
+    newer = {key_of(each.kind, each.namespace, each.name) for each in claims if (each.created or 0.0) > last_bound}
+    alerts = (each for each in index.alerts_with(Mode.UNBOUND) if each.subject in newer)
+    failing = _first_onsets(each for each in alerts if _asks_for_a_volume(index, each))
+    return (min(failing.values()), set(failing)) if len(failing) >= _CLAIMS_OF_A_CLASS else (0.0, set())
+
+
 _FACTORS: tuple[tuple[frozenset[Mode], Callable[[AlertIndex, AlertState], Diagnosis | None]], ...] = (
     (_FROM_AN_IMAGE, _image),
     (_ON_A_NODE, _node),
+    (frozenset({Mode.UNBOUND}), _storage_class),
     (frozenset({Mode.NODE_DOWN, Mode.NODE_PRESSURE, Mode.NODE_IMPAIRED}), shared_by_nodes),
 )

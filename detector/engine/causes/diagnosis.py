@@ -22,6 +22,7 @@ class Basis(StrEnum):
     MENTIONED = "mentioned"  # by the error of one alone, which makes it a possible cause and never the root
     SHARED_NODE = "shared-node"
     SHARED_IMAGE = "shared-image"
+    SHARED_CLASS = "shared-class"  # of unbound claims
     SHARED_TRAIT = "shared-trait"  # of failing nodes
     SHARED_WORKLOAD = "shared-workload"  # on failing nodes
     MANY_NODES = "many-nodes"  # they fail together, and share nothing that is known

@@ -12,7 +12,16 @@ from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Suspect
 from detector.engine.base.keys import Key
-from detector.engine.causes import early_signs, links, lookups, openshift, roots_without_alerts, same_object, timing
+from detector.engine.causes import (
+    by_name,
+    early_signs,
+    links,
+    lookups,
+    openshift,
+    roots_without_alerts,
+    same_object,
+    timing,
+)
 from detector.engine.causes.assessment import Impossibility, RuledOut
 from detector.engine.causes.candidate import Candidate, Offer, Way
 from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis
@@ -20,7 +29,7 @@ from detector.engine.causes.links import Link
 from detector.engine.causes.timing import LONG_AGO, Onset
 from detector.engine.model.influence import Tie
 
-_LINKS = (*links.LINKS, *openshift.LINKS, *lookups.LINKS)
+_LINKS = (*links.LINKS, *openshift.LINKS, *lookups.LINKS, *by_name.LINKS)
 _THROUGH_HEALTHY = tuple(link for link in _LINKS if link.through_healthy)  # no chain of these leads in a circle
 _ANYTHING = frozenset(FailureMode)
 _MOST_ALONG_A_LINK = 20  # a stuck namespace can wait for thousands of objects

@@ -11,6 +11,7 @@ from detector.engine.causes.timing import LONG_AGO
 from detector.engine.model import node_conditions
 from detector.engine.model.change_log import ChangeType
 from detector.engine.model.influence import Tie
+from detector.engine.model.object_state import ObjectState
 from detector.engine.model.relations import POD_LABEL
 from detector.engine.model.roles import Role, role_of
 from detector.engine.model.signal_names import SignalName
@@ -183,11 +184,19 @@ def _network_plugins(index: AlertIndex, key: Key) -> Iterator[Key]:
             return
         node = known.state.name
     for plugin in index.subjects_in_role(Role.NETWORK_PLUGIN):
-        if any(alert.fails_on(node) for alert in index.alerts_on(plugin)):
+        alerts = index.alerts_on(plugin)
+        its_pods = (index.cluster.objects.get(each) for alert in alerts for each in alert.objects[:1])
+        is_anywhere = _hides_its_node(known) or any(pod and _hides_its_node(pod) for pod in its_pods)
+        if is_anywhere or any(alert.fails_on(node) for alert in alerts):
             yield plugin
     yield from (
         plugin for plugin in index.shared(_removed_in_role, Role.NETWORK_PLUGIN) if index.cluster.is_missing(plugin)
     )
+
+
+def _hides_its_node(known: ObjectState) -> bool:
+    """Whether it is a pod's row in a table that has no column for the node."""
+    return isinstance(known.state, Pod) and known.state.node is None and not known.host
 
 
 _PLUGIN_FAILS = (

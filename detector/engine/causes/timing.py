@@ -58,7 +58,9 @@ def is_too_old_to_explain(index: AlertIndex, cause: Onset, effect: AlertState, r
     if cause.since is None:
         return effect.opened - cause.noticed > reach
     if index.failure_mode(effect) in _COMES_AND_GOES and effect.opened <= cause.noticed:
-        reach = LONG_AGO  # both were found as they are, and it may have been going on for long
+        # Both were found as they are, and it may have been going on for long: each short recovery resets its time.
+        is_reset_by_the_cause = cause.mode in _COMES_AND_GOES and reach >= LONG_AGO
+        reach = math.inf if is_reset_by_the_cause else LONG_AGO
     return effect.since is not None and effect.since - cause.since > reach
 
 

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from detector.config.rules import SEVERITIES, Severity
 from detector.engine.alerts.life_cycle import AlertState
+from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.failures import Failures
 from detector.engine.base.keys import subject_of
 from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
 from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnoses import Diagnoses
+from detector.engine.causes.timing import LONG_AGO
 from detector.engine.incidents import certainty, fleet_cause, headline, recent_changes
 from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.headline import Headline, OfRootWithoutAlert
@@ -158,7 +160,7 @@ class Incidents:
         incident.primary_alert = next((each.key for each in firing if each.resolves is None), earlier_primary_alert)
         is_at_its_worst = self._measure(incident, weightiest)
         if is_new:
-            incident.since = min((each.since for each in weightiest if each.since is not None), default=None)
+            incident.since = self._onset(weightiest)
         self._explain(incident, members, is_new)
         if is_new and firing:
             incident.recurs, incident.last_time = self.history.like(subject_of(incident.root), incident.alertname)
@@ -167,6 +169,13 @@ class Incidents:
 
         has_news = before != (incident.inquiry, incident.changes, incident.recurs)
         return Review(incident, members, title, has_news, is_at_its_worst, earlier_primary_alert)
+
+    def _onset(self, alerts: list[AlertState]) -> float | None:
+        """Returns when the first began. The symptoms of a loop of unknown age show only its latest turn."""
+        of_unknown_age = (alert for alert in alerts if alert.since is None and self._is_root(alert))
+        if any(self._index.failure_mode(alert) is FailureMode.CRASHING for alert in of_unknown_age):
+            return None
+        return min((alert.since for alert in alerts if alert.since is not None), default=None)
 
     def _explain(self, incident: OpenIncident, members: list[AlertState], is_new: bool) -> None:
         """Updates the search for its cause, and its changes. Once found those are kept, as their evidence expires."""
@@ -218,7 +227,13 @@ class Incidents:
             return 2, is_weak, -self._last_changed(incident, members), -len(members)
         is_pending = all(alert.fired is None for alert in alerts)
         weight = sum(1 + alert.serious for alert in alerts)
-        return is_pending, -SEVERITIES.index(severity_of(members)), -weight, incident.opened
+        is_history = all(map(self._has_long_ended, alerts))
+        return is_pending, is_history, -SEVERITIES.index(severity_of(members)), -weight, incident.opened
+
+    def _has_long_ended(self, alert: AlertState) -> bool:
+        """Whether it is on a run that failed long ago. That fires until its Job is deleted, but nothing goes on."""
+        is_of_a_run = self._index.failure_mode(alert) is FailureMode.RUN_FAILED
+        return is_of_a_run and self._cluster.now - (alert.latest_onset or alert.began) > LONG_AGO
 
     def _last_changed(self, incident: OpenIncident, hints: list[AlertState]) -> float:
         times = [change.time for change in incident.changes]

@@ -12,7 +12,6 @@ from detector.engine.text import commands, findings
 
 _LONGEST_TITLE = 1000
 _LONGEST_TRAIT = 4000  # a kubelet's message can list every one of its checks
-_NO_REASON = "The cluster gives no reason."
 
 _FAULTS = {
     Basis.ALERT: "is failing",
@@ -25,6 +24,7 @@ _FAULTS = {
     Basis.MENTIONED: "is what the error names",
     Basis.SHARED_NODE: "is where several workloads fail",
     Basis.SHARED_IMAGE: "breaks the workloads that run it",
+    Basis.SHARED_CLASS: "does not give several claims their volumes",
     Basis.SHARED_TRAIT: "has several failing nodes",
     Basis.SHARED_WORKLOAD: "seems to bring down the nodes that it runs on",
     Basis.MANY_NODES: "has several failing nodes",
@@ -61,6 +61,7 @@ _FAULTS_OF_THE_NAMED = {
 _GROUNDS = {
     Basis.MANY_NODES: "They are grouped because each began to fail soon after another. No common cause is known",
     Basis.SHARED_NODE: "Their pods of the same revision are well on other nodes",
+    Basis.SHARED_CLASS: "No claim of this class that is as new as these is bound",
     Basis.SHARED_IMAGE: "They began to fail after taking it, and most of its users fail",
     Basis.SHARED_WORKLOAD: (
         "It was on each of several nodes as they failed, and most of the healthy nodes do not run it"
@@ -79,11 +80,17 @@ class RootText(Struct, frozen=True, gc=False, omit_defaults=True):
 def of_headline(diagnoses: Diagnoses, headline: Headline) -> RootText:
     if isinstance(headline, OfAlert):
         reasons = (findings.reason(each.finding) for each in (headline.alert, *headline.siblings))
-        return _of_alert(headline.alert, next(filter(None, reasons), _NO_REASON))
+        return _of_alert(headline.alert, next(filter(None, reasons), _no_reason(diagnoses)))
     if isinstance(headline, BesideRoot):
         reasons_given = findings.reason(headline.alert.finding), words.sentence(summary(headline.root_alert))
         return _of_alert(headline.alert, " ".join(filter(None, reasons_given)))
     return _of_root_without_alert(diagnoses, headline.symptom)
+
+
+def _no_reason(diagnoses: Diagnoses) -> str:
+    """Says that there is no reason to give. A file may well leave out one that the cluster has."""
+    is_watched = diagnoses.index.cluster.watch_status.heard is not None
+    return "The cluster gives no reason." if is_watched else "The input does not show why."
 
 
 def _of_alert(alert: AlertState, cause: str) -> RootText:
@@ -97,7 +104,10 @@ def _of_root_without_alert(diagnoses: Diagnoses, symptom: AlertState) -> RootTex
     is_named = any(suspect.key == root for suspect in symptom.suspects)
     effect = findings.reason(symptom.finding) if is_named else words.sentence(summary(symptom))
     reasons = (words.sentence(_grounds(cause)), effect, words.sentence(problem(symptom)))
-    why = next((text for text in reasons if text and heading not in text), _NO_REASON)
+    if cause.basis is Basis.SHARED_CLASS:  # its provisioner's word is in the events of a claim
+        said = findings.reason(symptom.finding)
+        return RootText(heading, f"{reasons[0]} {said}".strip(), commands.for_alert(symptom))
+    why = next((text for text in reasons if text and heading not in text), _no_reason(diagnoses))
     command = commands.for_root_without_alert(diagnoses.index.cluster, root, symptom, cause.basis in _WRITES)
     return RootText(heading, why, command)
 

@@ -36,7 +36,7 @@ class Snapshot:
         self._objects: dict[Key, Entry] = {}
         self._events: dict[tuple[str, str], Event] = {}
         self._inputs_of_events: dict[tuple[str, str], tuple[str, ...]] = {}
-        self._described_events: set[str] = set()  # by name
+        self._own_events: list[Event] = []  # that cannot be about an earlier object of the same name
         self._listed: set[tuple[str, str]] = set()
         self._not_before = 0.0
         self._latest_possible = time.time() + DAY
@@ -67,8 +67,8 @@ class Snapshot:
         inputs = () if detail == Detail.MENTION else (self.input,)
         if isinstance(fact, Event):
             self._add_event(fact, inputs)
-            if detail == Detail.DESCRIPTION:
-                self._described_events.add(fact.name)
+            if detail == Detail.DESCRIPTION or inferences.is_still_repeating(fact):
+                self._own_events.append(fact)
             if self.file == self.input:
                 self.shown.add(Shown("events", "", fact.about.name))
             return
@@ -117,6 +117,7 @@ class Snapshot:
     def settle(self) -> None:
         """Works out what no single part tells: namespaces, the spelling of kinds, owners, and the moment."""
         if self.has_text or self._unknown_namespaces:
+            self.taken_after(max(inferences.moments_implied(self._objects, self._own_events), default=None))
             self._identify()
             self._listed -= inferences.contradicted_lists(self._objects, self._events.values())
             implied: list[State] = [
@@ -126,8 +127,6 @@ class Snapshot:
             for state in implied:
                 self.add(state, Detail.MENTION)
             inferences.forget_port_names(self._objects)
-            for moment in inferences.moments_implied(self._objects, self._events.values(), self._described_events):
-                self.taken_after(moment)
         inferences.drop_repeated_endpoints(self._objects)
         for state in self.states():
             self.taken_after(newest(state))

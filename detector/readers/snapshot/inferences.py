@@ -27,21 +27,21 @@ IsListed = Callable[[str, str], bool]  # whether the input has all of a kind in 
 
 _EVENT_LIFETIME = HOUR
 _AGAIN_AND_AGAIN = 10  # more than a pod's probes fail while it shuts down
-_REPEATS_WITHIN = 5 * MINUTE  # the longest back-off of most controllers
+_LONGEST_BACK_OFF = 5 * MINUTE  # of most controllers
 
 
-def moments_implied(objects: Objects, events: Iterable[Event], described: set[str]) -> Iterator[float]:
-    """Yields moments that a paste cannot precede. Objects have dates and their events have ages.
+def is_still_repeating(event: Event, within: float = _LONGEST_BACK_OFF) -> bool:
+    return event.count > 1 and event.last is not None and is_relative(event.last) and age_of(event.last) < within
 
-    Unless `describe` has picked an event, or it is still repeating, it may be about an earlier object of that name.
-    """
-    aged = [event for event in events if event.first and is_relative(event.first)]
-    have_run = {event.about for event in aged if event.reason == "SuccessfulCreate"}
-    for event in aged:
-        is_its_own = event.name in described or (event.count > 1 and age_of(event.last or 0.0) < _REPEATS_WITHIN)
+
+def moments_implied(objects: Objects, events: list[Event]) -> Iterator[float]:
+    """Yields moments that a paste cannot precede, from the dates of its objects and the ages of their events."""
+    have_run = {event.about for event in events if event.reason == "SuccessfulCreate"}
+    for event in events:
         entry = objects.get((kinds.kind_part(event.about), event.about.namespace, event.about.name))
-        if is_its_own and entry and (date := _date_before(event, entry.state, has_run=event.about in have_run)):
-            yield date + age_of(event.first or 0.0)
+        if entry and event.first and is_relative(event.first):
+            if date := _date_before(event, entry.state, has_run=event.about in have_run):
+                yield date + age_of(event.first)
 
 
 def _date_before(event: Event, state: State, *, has_run: bool) -> float | None:
@@ -67,7 +67,7 @@ def _date_before(event: Event, state: State, *, has_run: bool) -> float | None:
 def contradicted_lists(objects: Objects, events: Collection[Event]) -> set[tuple[str, str]]:
     """Returns the tables that were trimmed: they lack an object that is still getting a Warning again and again."""
     stopped = {event.about for event in events if event.reason == "Killing"}
-    recent = (event for event in events if event.last and is_relative(event.last) and age_of(event.last) < MINUTE)
+    recent = (event for event in events if is_still_repeating(event, MINUTE))
     failing = {event.about for event in recent if event.warning and event.count >= _AGAIN_AND_AGAIN} - stopped
     absent = (about for about in failing if (about.kind, about.namespace, about.name) not in objects)
     return {(about.kind, namespace) for about in absent for namespace in (about.namespace, "")}

@@ -20,7 +20,7 @@ _OUTPUT_START = re.compile(
     r"(?<=[ \t])(?:NAME(?:SPACE)?\s+[A-Z]|LAST SEEN\s|Name:\s|Events:|apiVersion: |[$+]+ (?:kubectl|oc) "
     r'|(?:time="[^"]{0,40}" )?level=\w+ msg=|(?:INFO|ERROR) Cluster operator )'
 )
-_PREFIX = re.compile(r"\S.{0,158}[\]|:>)\dZO][ \t]+")
+_PREFIX = re.compile(r" *+\S.{0,158}[\]|:>)\dZO][ \t]+")
 _MOST_PREFIXES = 8  # each takes a pass over the text
 # Rows without a header show no start, but no column holds a time of day, or a time in brackets or to the microsecond.
 _CLOCK = r"^(?:\[?\d\d:\d\d:\d\d[.\d]{0,10}\]?:?|\[\d{4}-[\d:.TZ -]{14,28}\]|[\d-]{10}T[\d:]{8}\.\d{3,9}Z)(?: |$)"
@@ -63,7 +63,7 @@ def _without_prefixes(text: str) -> str:
         before = text[max(0, start.start() - 200) : start.start()].rpartition("\n")[2]
         if len(prefixes) < _MOST_PREFIXES and _PREFIX.fullmatch(before):
             words = (re.sub(r"\d+", r"\\d++", re.escape(word)) for word in before.split())
-            prefix = r"[ \t]++".join(words)
+            prefix = " *+" + r"[ \t]++".join(words)
             following = text[start.end() : start.end() + limits.LONGEST_LINE].partition("\n")[2]
             if not following.strip() or re.match(prefix, following):
                 prefixes[rf"^{prefix}(?:[ \t]{{1,{len(before) - len(before.rstrip())}}}|$)"] = None
