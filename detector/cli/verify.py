@@ -6,7 +6,7 @@ from detector import logs
 from detector.cli._options import with_settings
 from detector.config.selectors import Selector
 from detector.config.settings import Settings
-from detector.config.values import Duration
+from detector.config.values import Duration, Url
 
 
 @click.command()
@@ -37,8 +37,10 @@ from detector.config.values import Duration
     metavar="DURATION",
     help="When to give up, if nothing is proved either way.",
 )
+@click.option("--url", type=Url.parse, metavar="URL", help="A running detector, to ask how long starts usually take.")
+@click.option("--detector", "installation", metavar="NAMESPACE[/SERVICE]", help="The same, through the kubeconfig.")
 @click.option("--output", "-o", type=click.Choice(["text", "json"]), default="text", show_default=True)
-@with_settings("kubeconfig", "context")
+@with_settings("cluster", "kubeconfig", "context")
 def command(
     settings: Settings,
     targets: tuple[str, ...],
@@ -48,6 +50,8 @@ def command(
     stable: Duration,
     startup: Duration,
     timeout: Duration,
+    url: Url | None,
+    installation: str | None,
     output: str,
 ) -> None:
     """Wait for a rollout, and fail it with its cause as soon as that is certain.
@@ -62,11 +66,13 @@ def command(
     Exit status: 0 once all are ready and have stayed so; 1 if one has failed, or at the timeout; 2 if it cannot tell.
     """
     import asyncio
+    import functools
 
     import msgspec
 
     from detector.reports import terminal
     from detector.verification import text
+    from detector.verification.asking import habits_of
     from detector.verification.request import Request
     from detector.verification.watching import verify
 
@@ -76,7 +82,8 @@ def command(
         raise click.UsageError("--timeout must be longer than --stable")
     if settings.log.level == "info":  # or the watcher would warn of every kind that a pipeline's Role leaves out
         logs.configure("error", settings.log.format)
-    request = Request(namespace, [_target(each) for each in targets], selector, stable, startup, release)
+    ask = functools.partial(habits_of, settings, url, installation) if url or installation else None
+    request = Request(namespace, [_target(each) for each in targets], selector, stable, startup, release, ask)
     outcome = asyncio.run(verify(settings, request, timeout, text.ProgressLog()))
     if output == "json":
         click.echo(msgspec.json.format(msgspec.json.encode(outcome)))

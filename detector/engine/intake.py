@@ -122,6 +122,7 @@ class Intake:
         self._log(ChangeRow(cluster.now, cluster.key, ChangeType.UPGRADED, "API server", old, new))
 
     def _log(self, row: ChangeRow) -> None:
+        self._cluster.habits.routines.learn(row, self._cluster.change_log.of(row.key))
         self._cluster.change_log.add(row)
         self._publish(row.key)
         self._publish(change_entry(row.type))

@@ -10,6 +10,7 @@ from detector.engine.base.failures import Failures
 from detector.engine.base.findings import AlertType
 from detector.engine.base.tables import Tables
 from detector.engine.causes.diagnoses import Diagnoses
+from detector.engine.causes.joint_failures import JointFailures
 from detector.engine.evaluation.cases import Cases
 from detector.engine.evaluation.policy import Policy
 from detector.engine.incidents.escalation import Escalation
@@ -34,6 +35,7 @@ class Pipeline:
         self._cluster, self._cases, self._failures = cluster, cases, failures
         self.alerts = alerts = AlertStore(cluster, policy, cases, types, tables, failures)
         self.diagnoses = diagnoses = Diagnoses(alerts.index, tables, failures)
+        self._joint_failures = JointFailures(diagnoses, tables)
         self._grouping = grouping = Grouping(diagnoses, tables)
         self._holding = Holding(alerts, cases, diagnoses, grouping, failures)
         self._incidents = incidents = Incidents(diagnoses, grouping, tables, failures, keep_history)
@@ -72,6 +74,7 @@ class Pipeline:
             if news.resent:  # what has got worse may explain more than it did
                 self._group(news, cooldown_deadline)
             self._publish(news, cooldown_deadline)
+            self.diagnoses.note_harm(news.firing)
             self._failures.succeeded("grouping")
             self._failed = None
         except Exception:
@@ -85,6 +88,7 @@ class Pipeline:
         ended, news.ended = news.ended, []
         for alert in ended:
             self.publisher.end(alert)
+            self._joint_failures.note_end(alert)
             self.diagnoses.forget(alert)
             self._grouping.remove(alert)
             self._holding.forget(alert)
@@ -140,5 +144,6 @@ class Pipeline:
             self.publisher.replace(alert, successor)
 
     def sweep(self) -> None:
+        self._joint_failures.sweep()
         self.publisher.resolved.trim(self._cluster.now)
         self._incidents.sweep()

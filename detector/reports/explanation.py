@@ -24,6 +24,7 @@ def sections(explanation: Explanation) -> list[tuple[str, Sequence[str]]]:
         "Blind": explanation.blindness,
         "Planned": explanation.planned,
         "Settings": explanation.settings,
+        "Usual": [habit.text for habit in explanation.habits],
         "Known": explanation.known,
         "Changes": explanation.changes,
         "Earlier": explanation.earlier,

@@ -9,6 +9,7 @@ from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.keys import Key, key_of, kind_of, subject_of, title
 from detector.engine.engine import Engine
+from detector.engine.explanation.model import Habit
 from detector.engine.incidents.undo import rollouts
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.dependencies import template_of
@@ -78,6 +79,19 @@ class Verifier:
                 return []
             self._keys, self._began = self._choose(), self._engine.now
         return [*map(self._standing, self._keys), *self._standings_of_services()]
+
+    @property
+    def targets(self) -> list[Key]:
+        return self._keys
+
+    def adopt(self, workload: Key, habits: Iterable[Habit]) -> None:
+        """Takes over what a running detector has learned of a workload's pace, and of its node groups'."""
+        paces = self._cluster.habits.paces
+        for habit in habits:
+            if habit.type == "start" and habit.seconds:
+                paces.adopt_start(self._cluster.top_owner(workload), habit.seconds)
+            elif habit.type == "node-arrival" and habit.seconds:
+                paces.adopt_arrival(habit.subject.name, habit.seconds)
 
     @property
     def sees_services(self) -> bool:

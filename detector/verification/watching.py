@@ -44,6 +44,11 @@ async def verify(settings: Settings, request: Request, timeout: float, progress:
 
     async def evaluate() -> None:
         nonlocal standings
+        while not verifier.standings():
+            await asyncio.sleep(_LOOK_EVERY)
+        if request.ask is not None:
+            for key in verifier.targets:
+                verifier.adopt(key, await request.ask(key))
         while True:
             standings = verifier.standings()
             progress(time.monotonic() - started, standings)

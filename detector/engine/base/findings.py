@@ -40,6 +40,7 @@ class Awaited(StrEnum):
     FORCED_DETACH = "forced-detach"
     PULL = "pull"
     PROBES = "probes"
+    USUAL_START = "usual-start"
     START = "start"
 
 

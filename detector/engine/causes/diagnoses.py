@@ -91,6 +91,15 @@ class Diagnoses:
         orphaned, self._orphaned = self._orphaned, set()
         return revised, {key: self._gives_up_cause_at(self._alerts[key]) for key in sorted(keys | orphaned)}
 
+    def note_harm(self, firing: Iterable[str]) -> None:
+        """Has the writes that are blamed for these alerts no longer count as harmless."""
+        cluster = self.index.cluster
+        blamed = {write for key in firing if (assessment := self._assessments.get(key)) for write in assessment.blamed}
+        for write in blamed:
+            for row in cluster.change_log.of(write.key):
+                if row.time == write.time:
+                    cluster.habits.routines.note_harm(row)
+
     def _is_unsettled(self, key: str) -> bool:
         """Whether any change to the alert may change its diagnosis. That of an alert which was sent is steadier."""
         if not self._alerts[key].is_sent or key not in self.dependents:

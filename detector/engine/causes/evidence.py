@@ -14,7 +14,7 @@ from detector.engine.causes import contrasts, exposure, naming
 from detector.engine.causes.assessment import Evidence, Ground
 from detector.engine.causes.candidate import Case, Offer
 from detector.engine.causes.timing import NOTICING, OWN_PODS
-from detector.engine.model.change_log import ChangeType
+from detector.engine.model.habits.routines import TIMES_FOR_A_HABIT
 from detector.engine.model.influence import Influence, Tie
 
 _TIES = {Tie.SAME: 3.5, Tie.FIELD: 2.0, Tie.SELECTOR: 2.0, Tie.CONVENTION: 1.0}
@@ -38,8 +38,7 @@ _UNTYPICAL = -2.0  # so that timing alone makes no winner, even of a change to t
 _RAN_WELL = -3.0  # for two hours; probes and retries can hide a fault for the first five minutes
 _STARTED_WELL = -1.0  # a bad setting mostly shows at the start
 _ROUTINE = -2.0
-_TIMES_FOR_A_HABIT = 3
-_HARMLESS_AFTER = 15 * MINUTE  # an earlier write that is older than this has shown what it does
+_MOST_ROUTINE = -3.0  # what the failure of several that it touches makes up for
 
 
 def evidence_for(case: Case) -> tuple[Evidence, ...]:
@@ -143,14 +142,10 @@ def _fits(case: Case, influence: Influence) -> Iterator[Evidence]:
 
 
 def _routine(case: Case, influence: Influence) -> Iterator[Evidence]:
-    """Counts against a change that its writer often makes with no harm. No release is such, as each is new."""
-    row = influence.rows[0]
-    if row.type == ChangeType.ROLLOUT:
-        return
-    alike = (each for each in case.index.cluster.change_log.of(row.key) if each.field == row.field)
-    times = {each.time for each in alike if each.writer == row.writer and each.time < row.time - _HARMLESS_AFTER}
-    if len(times) >= _TIMES_FOR_A_HABIT:
-        yield Evidence(Ground.ROUTINE, _ROUTINE, len(times))
+    """Counts against a change that its writer often makes with no harm: the more often, the more."""
+    times = case.index.cluster.habits.routines.harmless_times(influence.rows[0])
+    if times >= TIMES_FOR_A_HABIT:
+        yield Evidence(Ground.ROUTINE, max(_ROUTINE - math.log2(times / TIMES_FOR_A_HABIT), _MOST_ROUTINE), times)
 
 
 _FOR_A_FAILURE = (_offered, _needed, _began_just_before, _was_borne, _came_last)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
-from detector.config.values import HOUR
+from detector.config.values import HOUR, MINUTE
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
@@ -21,6 +21,7 @@ from detector.engine.model.roles import Role, role_of
 from detector.observations.facts import Node, Pod
 
 OF_A_CLIENT = 2 * HOUR  # one that has run well for longer without what it calls now fails for a reason of its own
+_OF_A_PROBABLE_CLIENT = 15 * MINUTE  # timing is all that ties the two
 
 Targets = Callable[[AlertIndex, Key], Iterable[Key]]
 
@@ -90,6 +91,12 @@ def _called_services(index: AlertIndex, key: Key) -> list[Key]:
     return dependencies.called_services(index.cluster, key)
 
 
+def _services_that_it_fails_with(index: AlertIndex, key: Key) -> list[Key]:
+    cluster = index.cluster
+    learned = [service for service, _, _ in cluster.habits.clients.services_of(cluster.top_owner(key))]
+    return [service for service in learned if service not in _called_services(index, key)]
+
+
 _SERVICE_FAILS = (Mode.NO_ENDPOINTS, Mode.WRONG_PORT, Mode.REMOVED)
 # A dead node stops everything. It does not make a container exit with an error, or an image's name wrong.
 _ON_A_DEAD_NODE = (
@@ -154,6 +161,14 @@ LINKS = (
         explains=dict.fromkeys(_SERVICE_FAILS, effects.CLIENT_FAILS)
         | {Mode.REMOVED: effects.CLIENT_FAILS | {Mode.MISSING_DEPENDENCY}},
         reach=OF_A_CLIENT,
+        is_needed=False,
+    ),
+    Link(
+        _services_that_it_fails_with,
+        "has failed and recovered several times with",
+        explains=dict.fromkeys(_SERVICE_FAILS, effects.CLIENT_FAILS),
+        reach=_OF_A_PROBABLE_CLIENT,
+        tie=Tie.CONVENTION,
         is_needed=False,
     ),
     CONFIG_MAP,

@@ -7,7 +7,7 @@ from itertools import islice
 from detector.engine.base import words
 from detector.engine.base.keys import Key, kind_of, subject_of, title
 from detector.engine.engine import Engine
-from detector.engine.explanation import causes, knowledge, lookup, planned
+from detector.engine.explanation import causes, habits, knowledge, lookup, planned
 from detector.engine.explanation.model import CauseSearch, Explanation, Question, Trouble
 from detector.engine.explanation.troubles import Examination
 
@@ -85,6 +85,7 @@ def _explain(engine: Engine, key: Key, matches: int) -> Explanation:
         checked=tuple(sorted(examination.rules.keys() - {trouble.alertname for trouble in troubles})),
         warm_up={name: progress for name, progress in engine.warm_up().items() if progress < 1},
         baselines=tuple(engine.learners.summaries(key)),
+        habits=tuple(islice(habits.habits_of(cluster, key, family), _MOST_TROUBLES)),
     )
 
 

@@ -59,6 +59,15 @@ class CauseSearch(Struct, frozen=True, rename="camel"):
     ruled_out: tuple[str, ...]
 
 
+class Habit(Struct, frozen=True):
+    """Something that has been learned, and that can change a wait or a cause."""
+
+    type: Literal["start", "node-arrival", "routine-edit", "rest", "client"]
+    subject: Subject
+    text: str
+    seconds: float | None = None  # the most that is usual, of a start or a node's arrival
+
+
 class Explanation(Struct, frozen=True, rename="camel"):
     """The answer for one object. All text in here may come from a cluster, and is untrusted."""
 
@@ -78,6 +87,7 @@ class Explanation(Struct, frozen=True, rename="camel"):
     checked: tuple[str, ...] = ()  # the names of the rules that ran and found nothing
     warm_up: dict[str, float] = {}  # of the learned alerts that cannot fire yet, from 0 to 1
     baselines: tuple[BaselineSummary, ...] = field(default=(), name="lessons")
+    habits: tuple[Habit, ...] = ()
 
 
 class ExplainResponse(Struct, frozen=True):

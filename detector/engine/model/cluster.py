@@ -16,6 +16,7 @@ from detector.engine.model import graph as index
 from detector.engine.model.baselines import BaselineStore
 from detector.engine.model.change_log import Audience, ChangeLog, ChangeRow, ChangeType, Circle, circle_entry
 from detector.engine.model.graph import Graph
+from detector.engine.model.habits import Habits
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.owners import owner_by_name
 from detector.engine.model.planned_work import Announcements
@@ -49,6 +50,7 @@ class Cluster:
         self.timeline = History(tables, "timeline", Transition, keep_history)
         self.change_log = ChangeLog(tables, keep_history)
         self.baselines = BaselineStore(tables, lambda: status.now, self.is_missing)
+        self.habits = Habits(self.baselines)
         self.planned_work = Announcements(name, tables)
         self.graph = Graph()
         self.tracker = Tracker(is_single=self.objects.rows.__contains__)

@@ -28,8 +28,7 @@ def senders_to(cluster: Cluster, service: Key) -> list[Key]:
 
 def clients_of(cluster: Cluster, service: Key) -> list[Key]:
     """Returns some of the running workloads that call the Service. Its own members, which name it too, are left out."""
-    target = cluster.state(service, Service)
-    clients = (key for key in _naming(cluster, service) if _is_a_client(cluster, key, target))
+    clients = (key for key in _naming(cluster, service) if may_be_client(cluster, key, service))
     confirmed = (key for key in clients if service in called_services(cluster, key))
     return list(dict.fromkeys(islice(confirmed, _MOST_CLIENTS)))
 
@@ -44,11 +43,12 @@ def _naming(cluster: Cluster, service: Key) -> Iterator[Key]:
             yield from sorted(cluster.source_keys(kind, CONFIG_MAP, key))
 
 
-def _is_a_client(cluster: Cluster, key: Key, service: Service | None) -> bool:
-    workload = cluster.state(key, Workload)
+def may_be_client(cluster: Cluster, key: Key, service: Key) -> bool:
+    """Whether the object is a workload that runs, and is not itself behind the Service."""
+    workload, target = cluster.state(key, Workload), cluster.state(service, Service)
     if workload is None or workload.desired == 0 or workload.deleting is not None:
         return False
-    return service is None or not _is_behind(workload, service)
+    return target is None or not _is_behind(workload, target)
 
 
 def _is_behind(workload: Workload, service: Service) -> bool:

@@ -22,6 +22,7 @@ class Delay(NamedTuple):
     key: Key
     known: ObjectState
     since: float  # when the finding's trouble began
+    heeds_habits: bool = True  # what has been learned may lengthen the wait
 
     @property
     def pod(self) -> Pod | None:

@@ -40,6 +40,7 @@ _ROWS = (
     _Row(waits_for_starts.forced_detach, {Mode.NO_VOLUME}),
     _Row(waits_for_starts.pull, set()),
     _Row(waits_for_starts.declared_start, {Mode.UNREADY}),
+    _Row(waits_for_starts.usual_start, {Mode.UNREADY, Mode.STUCK_STARTING}),
 )
 _LACKS_PODS = frozenset({Mode.UNAVAILABLE, Mode.NO_ENDPOINTS, Mode.NOT_READY})
 
@@ -74,7 +75,11 @@ def is_spare_capacity(context: RuleContext) -> bool:
     lacking = _lacking_pods(context)
     if not lacking or not all(impact.is_spare(context.cluster, pod) for pod in lacking[:_MOST_PODS]):
         return False
-    return not isinstance(context.state, Service) or not dependents.dependents_of(context.cluster, context.key)
+    return not _is_depended_on(context)
+
+
+def _is_depended_on(context: RuleContext) -> bool:
+    return isinstance(context.state, Service) and bool(context.shared(dependents.dependents_of, context.key))
 
 
 def _longest(waits: Iterable[Wait | None]) -> Wait | None:
@@ -115,7 +120,8 @@ def _of_pod(context: RuleContext, pod: Pod, since: float) -> Wait | None:
     known = context.cluster.get(key)
     if known is None:
         return None
-    wait = _longest(row.find(Delay(context, key, known, since)) for row in _ROWS)
+    delay = Delay(context, key, known, since, heeds_habits=not _is_depended_on(context))
+    wait = _longest(row.find(delay) for row in _ROWS)
     return wait if wait is not None and wait.until > context.now else None
 
 

@@ -9,6 +9,7 @@ from detector.engine.base.keys import Key, key_of, namespace_of, node_key
 from detector.engine.model import displacement, occupancy, planned_maintenance
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.dependencies import template_of
+from detector.engine.model.habits import paces
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.relations import NODE
 from detector.engine.model.signal_names import Mark, SignalName
@@ -42,7 +43,7 @@ def promised_node(delay: Delay) -> Wait | None:
     promise = delay.known.signal(SignalName.SCALING_UP)
     if promise is None or not delay.lacks_a_node:
         return None
-    until = delay.since + _TO_JOIN
+    until = delay.since + _time_for_a_node(delay, delay.context.cluster.habits.paces.group_named_in(promise.message))
     if (refused := delay.known.last(SignalName.NO_SCALE_UP)) > promise.last:
         until = min(until, refused + _TO_TRY_ELSEWHERE)
     if until > delay.context.now:
@@ -69,10 +70,17 @@ def replacement_node(delay: Delay) -> Wait | None:
     new = _made_since(delay, delay.since)
     arrivals = _arrivals(delay, [node for node in new if node.node_group == group] or new)
     if arrivals.is_one_joining:
-        return Wait(Awaited.REPLACEMENT_NODE, node_key(left), min(until, delay.since + _TO_JOIN))
+        return Wait(Awaited.REPLACEMENT_NODE, node_key(left), min(until, delay.since + _time_for_a_node(delay, group)))
     if arrivals.settled:
         return None
-    return Wait(Awaited.REPLACEMENT_NODE, node_key(left), min(until, delay.since + _TO_APPEAR))
+    return Wait(
+        Awaited.REPLACEMENT_NODE, node_key(left), min(until, delay.since + _time_for_a_node(delay, group, _TO_APPEAR))
+    )
+
+
+def _time_for_a_node(delay: Delay, group: str, least: float = _TO_JOIN) -> float:
+    usual = delay.context.cluster.habits.paces.usual_arrival(group) if delay.heeds_habits else 0.0
+    return max(least, paces.allowance(usual))
 
 
 def _is_gone_for_good(node: ObjectState) -> bool:

@@ -8,6 +8,7 @@ from detector.engine.base.keys import Key, key_of, namespace_of
 from detector.engine.evaluation.context import RuleContext
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.dependencies import template_of
+from detector.engine.model.habits import paces
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.signal_names import SignalName
 from detector.engine.paging import impact
@@ -141,3 +142,21 @@ def _end_of_start(delay: Delay, container: Container, spec: ContainerSpec | None
         return 0.0
     allowed = (startup.allowance if startup else 0.0) + (readiness.initial_delay if readiness else 0.0)
     return container.started + allowed if allowed else 0.0
+
+
+def usual_start(delay: Delay) -> Wait | None:
+    """Waits for as long as the workload's pods usually take, if this one is starting for the first time."""
+    pod, cluster = delay.pod, delay.context.cluster
+    if pod is None or pod.scheduled is None or not delay.heeds_habits or not _is_in_first_start(pod):
+        return None
+    usual = cluster.habits.paces.usual_start(cluster.top_owner(delay.key))
+    until = min(pod.scheduled + paces.allowance(usual), delay.since + paces.LONGEST)
+    return Wait(Awaited.USUAL_START, delay.key, until) if usual else None
+
+
+def _is_in_first_start(pod: Pod) -> bool:
+    if not pod.node or any(each.restarts or each.reason not in ORDINARY_WAITS for each in pod.containers):
+        return False
+    last_start = max((each.started or 0.0 for each in pod.containers), default=0.0)
+    has_been_ready = (pod.ready_changed or 0.0) > max(last_start, pod.scheduled or 0.0) + _SAME_OCCASION
+    return not has_been_ready

@@ -134,7 +134,9 @@ def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) ->
         case Ground.RAN_WELL:
             return f"But {words.lasting(amount)} passed before {onset}."
         case Ground.ROUTINE:
-            return f"But the same writer has changed that field {words.counted(int(amount), 'time')} before."
+            return (
+                f"But the same writer has changed that field {words.counted(int(amount), 'time')} before, with no harm."
+            )
         case Ground.STILL_SERVES:
             return f"But {title(evidence.key)} still has ready pods."
     return ""

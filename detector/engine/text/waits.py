@@ -18,6 +18,7 @@ _AWAITED = {
     Awaited.FORCED_DETACH: "its volume to be detached from another node by force",
     Awaited.PULL: "the image of {} to be pulled",
     Awaited.PROBES: "{} to start, for as long as its probes allow",
+    Awaited.USUAL_START: "{} to start, for as long as its workload's pods usually take",
     Awaited.START: "its pods to start, which have just got what they waited for",
 }
 

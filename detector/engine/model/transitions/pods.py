@@ -5,7 +5,7 @@ from detector.engine.base.keys import node_key
 from detector.engine.model import displacement, occupancy, planned_maintenance, pod_losses
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.model.transitions.update import Update
-from detector.observations.facts import Condition, Pod
+from detector.observations.facts import Condition, Node, Pod
 
 _SAME_OCCASION = MINUTE  # a pod's state and its event tell of one thing within this time, and a sweep of evictions ends
 _SERVED_WELL = 10 * MINUTE  # a setting that breaks a program has done so by then
@@ -17,6 +17,8 @@ def note(update: Update, before: Pod | None, pod: Pod) -> None:
         if before.gated and not pod.gated:
             update.known.set_mark(Mark.UNGATED, update.known.seen)
         _note_restarts(update, before, pod)
+        if pod.node and before.unscheduled is not None:
+            _note_arrival(update, before.unscheduled, pod.node)
     if pod.disruption is not None or pod.reason:
         _note_disruption(update, before, pod)
 
@@ -31,6 +33,17 @@ def note(update: Update, before: Pod | None, pod: Pod) -> None:
     if was_at_work and (is_ending or pod.has_ended):
         occupancy.note_pod_leaving(update.cluster, pod)
     pod_losses.note_state(update.cluster, update.key, update.known, before is not None, update.changed)
+
+
+def _note_arrival(update: Update, refusal: Condition, node_name: str) -> None:
+    """Learns how long a promised node took, from the first pod that gets a place on it."""
+    cluster, key = update.cluster, node_key(node_name)
+    node = cluster.state(key, Node)
+    if node is None or refusal.since is None or update.known.signal(SignalName.SCALING_UP) is None:
+        return
+    if (node.created or 0.0) >= refusal.since and cluster.objects.rows[key].mark(Mark.DELIVERED) is None:
+        cluster.edit(key).set_mark(Mark.DELIVERED, cluster.now)
+        cluster.habits.paces.learn_arrival(node.node_group, cluster.now - refusal.since)
 
 
 def _note_good_service(update: Update, pod: Pod) -> None:
