@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from detector.engine.engine import Engine
 from detector.engine.explanation import lookup
 from detector.engine.explanation.model import Question
 from detector.engine.model import change_log
-from detector.engine.model.change_log import ChangeRow, ChangeType
+from detector.engine.model.change_log import ChangeRow
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.past_changes import rows_of
 from detector.engine.output import Change
@@ -21,35 +22,64 @@ from detector.engine.text.changes import as_change
 from detector.observations import kinds
 from detector.query import cases
 from detector.query.answers import ChangeRecord
-from detector.query.cursors import Position
+from detector.query.cursors import Position, position_of
 from detector.query.filters import ChangeFilter
 from detector.query.parts import Share
 from detector.reports.report import IncidentCase
 
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")  # their revisions show rollouts that the log may lack
 
+_Found = list[tuple[Position, ChangeRow]]
 
-def find(
-    engine: Engine, wanted: ChangeFilter, since: float | None, until: float | None, share: Share
-) -> list[tuple[Position, ChangeRow]]:
-    """Returns the rows that match, in no order, and notes in `share` what there is to say of them."""
+
+class _Span(NamedTuple):
+    earliest: float
+    latest: float
+
+    def has(self, row: ChangeRow) -> bool:
+        return self.earliest <= row.time <= self.latest
+
+    def count_of(self, rows: Iterable[ChangeRow]) -> int:
+        return sum(map(self.has, rows))
+
+
+def find(engine: Engine, wanted: ChangeFilter, since: float | None, until: float | None, share: Share) -> _Found:
+    """Returns the rows that match, or at least those of the page, in no order. It fills in the rest of `share`."""
     cluster, question = engine.model, wanted.question()
-    if question is not None:
-        keys = _keys_named(cluster, question)
-    elif wanted.namespace:
-        keys = _keys_in(cluster, wanted.namespace)
-    else:
-        keys = _keys_changed(cluster, since)
-    found = [each for key in keys for each in _placed(cluster, key)]
-    if question is None and wanted.namespace:
-        found += _suspects_elsewhere(engine, wanted.namespace, since, keys)
-    earliest, latest = since or -math.inf, until or math.inf
-    found = [(position, row) for position, row in found if earliest <= row.time <= latest]
+    span = _Span(since or -math.inf, until or math.inf)
+    if question is None and not wanted.namespace:
+        share.gaps += _before_the_watch(engine, span, has_all_rollouts=not cluster.change_log.expires)
+        share.gaps += _gaps(cluster, cluster.change_log.full, span, is_of_one_object=False)
+        return _of_whole_cluster(engine, wanted, span, share)
+    keys = _keys_in(cluster, wanted.namespace) if question is None else _keys_named(cluster, question)
+    found = _rows(cluster, keys, span)
+    if question is None:
+        found += (each for each in _suspects_elsewhere(engine, wanted.namespace, since, keys) if span.has(each[1]))
     share.total = len(found)
-    share.gaps += _gaps(cluster, keys, since, is_of_one_object=question is not None)
+    share.gaps += _before_the_watch(engine, span, has_all_rollouts=True)
+    share.gaps += _gaps(cluster, keys, span, is_of_one_object=question is not None)
     if question is not None and not found:
         _note_what_is_known(cluster, question, keys, share)
     return found
+
+
+def _of_whole_cluster(engine: Engine, wanted: ChangeFilter, span: _Span, share: Share) -> _Found:
+    """Counts the log's rows without reading them, and adds those that only the objects themselves show."""
+    cluster, log = engine.model, engine.model.change_log
+    telling = {*cluster.graph.keys("Node"), *cases.register_of(engine).suspects_of_open_incidents()}
+    telling.update(subject_key(each.subject) for each in cluster.timeline.added_since(span.earliest))
+    if not log.expires:  # files: a look at every workload costs less than reading them did
+        telling.update(*(cluster.graph.keys(kind) for kind in _WORKLOADS))
+    unlogged = {key: rows for key in telling if len(rows := rows_of(cluster, key)) > len(log.of(key))}
+    share.total = log.count_between(*span)
+    share.total += sum(span.count_of(rows) - span.count_of(log.of(key)) for key, rows in unlogged.items())
+    after = position_of(wanted.cursor)
+    latest = min(span.latest, -after[0][0]) if after and after[0] else span.latest
+    return _rows(cluster, {*unlogged, *log.keys_of_last(wanted.limit + 1, latest)}, span)
+
+
+def _rows(cluster: Cluster, keys: Set[Key], span: _Span) -> _Found:
+    return [(position, row) for key in keys for position, row in _placed(cluster, key) if span.has(row)]
 
 
 def _placed(cluster: Cluster, key: Key) -> Iterator[tuple[Position, ChangeRow]]:
@@ -77,19 +107,6 @@ def _keys_in(cluster: Cluster, namespace: str) -> set[Key]:
     return {namespace_key(namespace), *cluster.change_log.keys_in(namespace), *workloads}
 
 
-def _keys_changed(cluster: Cluster, since: float | None) -> set[Key]:
-    """Returns every object that may have changed since then. Only a node's events show that it was rebooted."""
-    log, keys = cluster.change_log, set(cluster.graph.keys("Node"))
-    if since is None:
-        keys.update(log.keys())
-    else:
-        keys.update(row.key for type in ChangeType for row in log.of_type(type, since))
-    transitions = None if since is None else cluster.timeline.added_since(since)
-    if transitions is None:
-        return keys.union(*(cluster.graph.keys(kind) for kind in _WORKLOADS))
-    return keys.union(subject_key(transition.subject) for transition in transitions)
-
-
 def _suspects_elsewhere(
     engine: Engine, namespace: str, since: float | None, own: Set[Key]
 ) -> Iterator[tuple[Position, ChangeRow]]:
@@ -104,11 +121,23 @@ def _suspects_elsewhere(
                 yield position, row
 
 
-def _gaps(cluster: Cluster, keys: Set[Key], since: float | None, is_of_one_object: bool) -> Iterator[str]:
-    log = cluster.change_log
-    if log.expires and (since or 0) < cluster.now - change_log.KEPT_FOR:
+def _before_the_watch(engine: Engine, span: _Span, has_all_rollouts: bool) -> Iterator[str]:
+    """Says so if the span begins before the log does."""
+    began = engine.pipeline.incidents.history.archive.reach.since
+    expired = engine.now - change_log.KEPT_FOR if engine.model.change_log.expires else -math.inf
+    if span.earliest >= max(began, expired):
+        return
+    if expired > began:
         yield f"Changes are kept for {change_log.KEPT_FOR / DAY:.0f} days, so older ones may be missing."
-    if busy := sorted(key for key in keys if log.may_have_dropped_rows_of(key)):
+    else:
+        yield f"Changes before {words.moment(began)} may be missing: an object shows little of its past."
+    if not has_all_rollouts:
+        yield "With a namespace or an object, earlier rollouts are listed too, as far as ReplicaSets show them."
+
+
+def _gaps(cluster: Cluster, keys: Set[Key], span: _Span, is_of_one_object: bool) -> Iterator[str]:
+    log = cluster.change_log
+    if busy := sorted(key for key in keys & log.full if log.of(key)[-1].time >= span.earliest):
         most = len(log.of(busy[0]))
         yield f"Only {most} changes of each object are kept, so some of {words.listed(map(title, busy))} may be gone."
     if log.may_have_dropped_objects and not (is_of_one_object and any(map(log.of, keys))):

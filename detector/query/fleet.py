@@ -28,7 +28,7 @@ from detector.query.filters import (
 from detector.query.holder import Holder
 from detector.query.parts import Joined, Part, Share, joined
 from detector.reports import elsewhere
-from detector.reports.report import IncidentCase
+from detector.reports.report import ClusterReport, IncidentCase
 
 # Given the name of a question and its parameters, returns each other consumer's part by its address, or None.
 AskOthers = Callable[[str, Mapping[str, str]], Awaitable[Mapping[str, bytes | None]]]
@@ -81,8 +81,9 @@ class FleetSource:
         if len(clusters) > 1:
             raise BadParameter("cluster", f"is needed, as {words.listed(clusters)} each have an incident {id}")
         own = tuple(each for each in coverage.clusters if each.name in clusters)
-        coverage = Coverage(own, skipped=coverage.skipped, notes=tuple(self._silent(Share(each) for each in own)))
         (case,) = await self._with_spread([details[0].case])
+        may_be_outdated = () if case.state == "resolved" else own
+        coverage = Coverage(own, skipped=coverage.skipped, notes=tuple(self._silent(may_be_outdated)))
         return structs.replace(details[0], coverage=coverage, case=case)
 
     async def _with_spread(self, cases: Sequence[IncidentCase]) -> tuple[IncidentCase, ...]:
@@ -138,12 +139,12 @@ class FleetSource:
             since=max((part.since for part in parts if part.since is not None), default=None),
             until=max((part.until for part in parts if part.until is not None), default=None),
             skipped=tuple(skipped),
-            notes=(*self._silent(answer.shares), *_notes(answer.shares, wanted)),
+            notes=(*self._silent(share.cluster for share in answer.shares), *_notes(answer.shares, wanted)),
         )
         return answer, coverage
 
-    def _silent(self, shares: Iterable[Share]) -> Iterator[str]:
-        for cluster in (share.cluster for share in shares):
+    def _silent(self, clusters: Iterable[ClusterReport]) -> Iterator[str]:
+        for cluster in clusters:
             if self._clock is not None and 0 < cluster.as_of < self._clock() - SILENCE:
                 yield f"Nothing has been heard of cluster {cluster.name} since {words.moment(cluster.as_of)}."
 

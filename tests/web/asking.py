@@ -24,6 +24,13 @@ def running(name="lab", **config):
     return lab
 
 
+def let_pass(lab, seconds):
+    """Skips a long quiet time, without its heartbeats."""
+    lab.now += seconds
+    lab.engine.watch_status.now = lab.engine.watch_status.heard = lab.now
+    lab.wait(HOUR)
+
+
 def bad_release(lab, namespace="shop"):
     app = App(lab, "api", namespace, image=GOOD)
     lab.wait(2 * HOUR)

@@ -113,7 +113,7 @@ def test_a_postmortem_has_the_story_in_order(site):
     assert "No one was: no alert fired." in detector("postmortem", id_of(site, "late"), "--url", site.url)
 
 
-@pytest.mark.parametrize("command", [["incidents", "--since", "1d"], ["changes", "--since", "1d"], ["review"]])
+@pytest.mark.parametrize("command", [["incidents", "--since", "1d"], ["changes", "--since", "3h"], ["review"]])
 def test_a_file_gives_the_answer_that_the_detector_gives(site, day, tmp_path, command):
     served = json.loads(detector(*command, "-o", "json", "--url", site.url))
     read = json.loads(detector(*command, "-o", "json", "--cluster", "lab", recording(day, tmp_path)))

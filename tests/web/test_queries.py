@@ -11,8 +11,8 @@ from detector.query.answers import ChangeList, IncidentDetail, IncidentList, Rev
 from detector.reports.json import render
 from detector.reports.report import Report
 from tests.engine.incidents.faults import App, strand
-from tests.scenario import HOUR, MINUTE
-from tests.web.asking import BAD, ask, bad_release, eventful_day, id_of, passing_trouble, roots, running
+from tests.scenario import DAY, HOUR, MINUTE
+from tests.web.asking import BAD, ask, bad_release, eventful_day, id_of, let_pass, passing_trouble, roots, running
 from tests.web.site import dead_node, stuck_pod, stuck_pods
 
 
@@ -189,6 +189,24 @@ def test_changes_are_paged_and_keep_to_their_span(site):
     assert ask(site, f"changes?since={times[0]}")["total"] == times.count(times[0])
 
 
+def test_the_pages_of_a_whole_cluster_have_each_change_that_is_kept_once(serve):
+    lab = running()
+    apps = [App(lab, f"web-{number}") for number in range(3)]
+    for number in range(30):
+        for app in apps[: 1 + number % 3]:
+            app.release(image=f"web:{number + 2}", variables=(Variable("N", number),))
+        lab.wait(MINUTE)
+    lab.event(lab.node("node-a"), "Rebooted", "Node node-a has been rebooted")
+    site = serve(lab)
+    everything = ask(site, "changes?limit=1000")["changes"]
+    assert every_page(site, "changes?limit=4", "changes") == everything
+    assert everything[0]["type"] == "reboot"
+    assert sorted(each["text"] for each in everything[1:]) == sorted(each.text for each in lab.engine.changes())
+    assert ask(site, "changes?limit=1")["total"] == len(everything)
+    recent = ask(site, "changes?since=5m&until=1m&limit=1000")
+    assert 0 < recent["total"] == len(recent["changes"]) < len(everything)
+
+
 def test_what_the_log_of_changes_has_dropped_is_said(serve):
     lab = running()
     app = App(lab)
@@ -199,9 +217,12 @@ def test_what_the_log_of_changes_has_dropped_is_said(serve):
     site = serve(lab)
     answer = ask(site, "changes?object=deploy/web&since=30d")
     assert answer["changes"][0]["fieldsLeftOut"] == 4
-    assert "Changes are kept for 8 days, so older ones may be missing." in answer["notes"]
+    assert answer["notes"][0].startswith("Changes before 2027-01-15T08:00:01Z may be missing")
     assert "Only 24 changes of each object are kept, so some of Deployment shop/web may be gone." in answer["notes"]
     assert not any("kept" in note for note in ask(site, "changes?object=node/node-a&since=1h")["notes"])
+    site.happen(lambda: let_pass(lab, 9 * DAY))
+    assert "Changes are kept for 8 days, so older ones may be missing." in ask(site, "changes")["notes"]
+    assert not any("missing" in note for note in ask(site, "changes?since=7d")["notes"])
 
 
 @pytest.mark.parametrize("path", ["incidents?since=1d", "changes?since=1d", "review"])

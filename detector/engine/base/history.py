@@ -39,15 +39,13 @@ class History(Generic[V]):
             if self._dropped is not None:
                 self._dropped(oldest)
 
-    def added_since(self, moment: float) -> list[V] | None:
-        """Returns the entries that were added since then, or None if the history does not reach back that far."""
-        entries: list[V] = []
+    def added_since(self, moment: float) -> Iterator[V]:
+        """Yields the entries that were added since then, the latest first."""
         for number in reversed(range(self._first, self._first + len(self._table.rows))):
             added, entry = self._table.rows[str(number)]
             if added < moment:
-                return entries
-            entries.append(entry)
-        return None
+                return
+            yield entry
 
     def __iter__(self) -> Iterator[V]:
         rows = self._table.rows

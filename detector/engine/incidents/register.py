@@ -35,6 +35,7 @@ class Register:
         self.ranks: dict[str, Rank] = {}
         self.by_state, self.by_severity, self.by_namespace = Index(), Index(), Index()
         self.by_id, self.by_fleet_cause, self._by_write = CompactIndex(), CompactIndex(), CompactIndex()
+        self._open_with_writes = Index()
         self._by_closing: list[tuple[float, str]] = []
 
     def put(self, key: str, entry: Entry, urgency: Iterable[float]) -> None:
@@ -61,6 +62,7 @@ class Register:
         return [
             (self.by_state, entry.state),
             *([(self.by_state, EXPECTED)] if entry.is_expected else []),
+            *([(self._open_with_writes, "")] if entry.writes and entry.closed is None else []),
             (self.by_severity, entry.severity),
             *((self.by_namespace, namespace) for namespace in entry.namespaces),
             *([(self.by_fleet_cause, entry.fleet_cause)] if entry.fleet_cause else []),
@@ -71,6 +73,9 @@ class Register:
     def suspecting(self, key: Key, time: float) -> Set[str]:
         """Returns the incidents of which this write is, or may be, the cause."""
         return self._by_write.of(_write_term(key, time))
+
+    def suspects_of_open_incidents(self) -> set[Key]:
+        return {key for each in self._open_with_writes.of("") for key, _ in self.entries[each].writes}
 
     def matching(
         self,

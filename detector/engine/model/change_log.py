@@ -1,6 +1,6 @@
 """The table of changes: what was done to objects, by whom and when."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Iterator, Set
 from enum import StrEnum
@@ -124,16 +124,20 @@ class ChangeLog:
         """Builds the indexes anew. A row that has been dropped stays in them until then."""
         self._by_circle = Index()  # the keys of changed objects
         self._by_namespace, self._by_name = Index(), CompactIndex()  # likewise
+        self.full: set[Key] = set()  # the objects that may have lost rows
         for key in self._table.rows:
             self._index_key(key)
         self._by_type: dict[ChangeType, list[ChangeRow]] = {type: [] for type in ChangeType}
-        for row in sorted(self, key=in_order):
+        self._by_time = sorted(self, key=in_order)  # only this one has no row that was dropped
+        for row in self._by_time:
             self._by_type[row.type].append(row)
             self._index_circles(row)
 
     def _index_key(self, key: Key) -> None:
         self._by_namespace.add(namespace_of(key), key)
         self._by_name.add(name_of(key), key)
+        if len(self.of(key)) >= _FOR_EACH_OBJECT and not self._whole:
+            self.full.add(key)
 
     def _index_circles(self, row: ChangeRow) -> None:
         for audience in row.applied_to:
@@ -147,8 +151,11 @@ class ChangeLog:
         if row in rows[-_FOR_EACH_OBJECT:]:
             return
         rows.append(row)
+        insort(self._by_time, row, key=in_order)
         if len(rows) > _FOR_EACH_OBJECT and not self._whole:
-            rows.remove(_least_telling(rows))
+            dropped = rows.pop(rows.index(_least_telling(rows)))
+            first_of_write = bisect_left(self._by_time, in_order(dropped), key=in_order)
+            del self._by_time[self._by_time.index(dropped, first_of_write)]
         self._table.put(row.key, rows)
         insort(self._by_type[row.type], row, key=in_order)
         self._index_key(row.key)
@@ -177,8 +184,17 @@ class ChangeLog:
     def keys_named(self, name: str) -> Set[Key]:
         return self._by_name.of(name)
 
-    def may_have_dropped_rows_of(self, key: Key) -> bool:
-        return not self._whole and len(self.of(key)) >= _FOR_EACH_OBJECT
+    def count_between(self, earliest: float, latest: float) -> int:
+        first = bisect_left(self._by_time, earliest, key=_time)
+        return max(0, bisect_right(self._by_time, latest, key=_time) - first)
+
+    def keys_of_last(self, count: int, latest: float) -> set[Key]:
+        """Returns the objects of every row at that time, and of at least so many of the last rows before it."""
+        rows = self._by_time
+        first = max(0, bisect_left(rows, latest, key=_time) - count)
+        if first:  # the rows of one moment go together
+            first = bisect_left(rows, rows[first].time, key=_time)
+        return {row.key for row in rows[first : bisect_right(rows, latest, key=_time)]}
 
     @property
     def may_have_dropped_objects(self) -> bool:
@@ -191,7 +207,7 @@ class ChangeLog:
     def of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
         """Returns all changes of this type since that time, the oldest first."""
         rows = self._by_type[type]
-        recent = rows[bisect_left(rows, since, key=lambda row: row.time) :]
+        recent = rows[bisect_left(rows, since, key=_time) :]
         return [row for row in recent if any(row is kept for kept in reversed(self.of(row.key)))]
 
     def for_circle(self, circle: Circle, name: str, only: Key = "") -> Iterator[tuple[ChangeRow, Audience]]:
@@ -229,6 +245,10 @@ class ChangeLog:
             if rows and rows[-1].type == ChangeType.DELETED and rows[-1].time - (rows[-1].created or -DAY) < DAY:
                 return True
         return False
+
+
+def _time(row: ChangeRow) -> float:
+    return row.time
 
 
 def in_order(row: ChangeRow) -> tuple[float, Key]:

@@ -12,8 +12,8 @@ from detector.query.filters import IncidentFilter, ReviewFilter
 from detector.query.fleet import FleetSource
 from detector.query.holder import Holder
 from detector.reports.report import Report
-from tests.scenario import DATA, DAY, HOUR, MINUTE, settings_of
-from tests.web.asking import eventful_day, passing_trouble, running
+from tests.scenario import DATA, DAY, MINUTE, settings_of
+from tests.web.asking import eventful_day, let_pass, passing_trouble, running
 from tests.web.site import dead_node, stuck_pods
 
 
@@ -23,12 +23,6 @@ def source(engine):
 
 async def listed(engine, **wanted):
     return await source(engine).incidents(IncidentFilter(**wanted))
-
-
-def let_pass(lab, seconds):
-    lab.now += seconds
-    lab.engine.watch_status.now = lab.engine.watch_status.heard = lab.now
-    lab.wait(HOUR)
 
 
 def restarted(engine, *without):
