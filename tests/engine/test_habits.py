@@ -10,10 +10,13 @@ from detector.engine.base.findings import Awaited
 from detector.engine.engine import Engine
 from detector.engine.explanation.explain import explain
 from detector.engine.explanation.model import Question
-from detector.observations.facts import Container, Namespace
+from detector.observations.facts import Backend, Container, EndpointSlice, Namespace, Reference
 from tests.engine.causes.test_design_cases import crash, incident_of
 from tests.engine.incidents.faults import App
 from tests.engine.paging.test_waits import behind_a_service, new_node, promise, unplaced, with_an_ingress
+from tests.engine.rules.served import ingress, see_every_kind
+from tests.engine.rules.test_lost_workloads import apps, call, serve
+from tests.engine.rules.test_removals import scale
 from tests.scenario import HOUR, LONG_AGO, MINUTE, Scenario, names, settings_of
 
 
@@ -114,6 +117,32 @@ def test_a_config_map_that_is_edited_all_day_is_no_longer_blamed_for_a_chance_cr
 
 def test_a_routine_edit_that_breaks_all_its_readers_is_blamed_and_is_routine_no_more():
     assert crash_after_an_edit(earlier_edits=15, readers=4) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("writer", "is_called", "pages"), [("downscaler", False, 0), ("kubectl", False, 1), ("downscaler", True, 1)]
+)
+def test_the_evening_s_scale_down_pages_once_but_another_writer_or_a_stranded_client_does(writer, is_called, pages):
+    lab = Scenario()
+    see_every_kind(lab)
+    lab.say(Namespace("shop", "", "uid-shop", LONG_AGO))
+    ingress(lab, Backend("pay", 80))
+    deployments = apps(lab)
+    assert pages_during(lab, lambda: scale(lab, deployments, 0, "downscaler")) == 1
+    lab.wait(10 * HOUR)
+    scale(lab, deployments, 1, "downscaler")
+    serve(lab, "pay", Reference("Deployment", "pay"))
+    lab.wait(13 * HOUR)
+    assert "scaling to zero by downscaler pages only if" in habits(lab.engine, "deploy", "pay")[0]
+    if is_called:
+        call(lab, "pay")
+
+    def go_to_sleep():
+        scale(lab, deployments, 0, writer)
+        lab.delete(lab.pod("pay-pod"))
+        lab.say(EndpointSlice("pay-x", "shop", "uid-pay-x", service="pay"))
+
+    assert pages_during(lab, go_to_sleep) == pages
 
 
 # Who depends on whom.

@@ -23,7 +23,16 @@ def dependents_of(cluster: Cluster, service: Key) -> list[Key]:
 def senders_to(cluster: Cluster, service: Key) -> list[Key]:
     """Returns the Ingresses, routes, webhooks and APIServices whose backend the Service is."""
     found = [key for kind in _SENDERS for key in sorted(cluster.source_keys(kind, BACKEND, service))]
-    return found + [key for kind in _EXTENSIONS for key in sorted(cluster.source_keys(kind, SERVED_BY, service))]
+    return found + _extensions_served_by(cluster, service)
+
+
+def callers_of(cluster: Cluster, service: Key) -> list[Key]:
+    """Returns what is sure to call the Service whatever the hour, unlike the users behind an Ingress."""
+    return [*_extensions_served_by(cluster, service), *clients_of(cluster, service)]
+
+
+def _extensions_served_by(cluster: Cluster, service: Key) -> list[Key]:
+    return [key for kind in _EXTENSIONS for key in sorted(cluster.source_keys(kind, SERVED_BY, service))]
 
 
 def clients_of(cluster: Cluster, service: Key) -> list[Key]:

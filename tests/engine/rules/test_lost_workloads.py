@@ -18,7 +18,7 @@ from detector.observations.facts import (
     Variable,
 )
 from detector.observations.facts.core import Applier, Tool
-from tests.engine.rules.served import HTTP, ingress, see_every_kind
+from tests.engine.rules.served import HTTP, Served, ingress, see_every_kind
 from tests.engine.rules.test_removals import delete, scale
 from tests.scenario import DAY, HOUR, MINUTE, Scenario
 
@@ -29,6 +29,7 @@ NAMES = ("cart", "mail", "pay", "search", "stock")
 def lab():
     lab = Scenario()
     see_every_kind(lab)
+    lab.say(Namespace("shop", "", "uid-shop", lab.now - 400 * DAY))
     return lab
 
 
@@ -243,3 +244,14 @@ def test_the_alert_on_a_workload_that_was_marked_critical_outlasts_the_memory_of
     lab.delete(app(lab, "unrelated"))
     lab.wait(20 * MINUTE)
     assert len(lab.firing("WorkloadsRemoved")) == 1
+
+
+@pytest.mark.parametrize(("has_an_ingress", "alerts"), [(True, 1), (False, 0)])
+def test_one_workload_is_deleted_from_behind_its_service(lab, has_an_ingress, alerts):
+    web = Served(lab)
+    if has_an_ingress:
+        ingress(lab)
+    lab.delete(web.deployment)
+    web.stop_pods()
+    lab.wait(10 * MINUTE)
+    assert len(lab.firing("ServiceWithoutEndpoints")) == len(lab.ever()) == alerts

@@ -108,7 +108,6 @@ def test_scaled_to_zero_behind_an_ingress(lab):
 @quiet("ServiceWithoutEndpoints")
 def test_workload_is_removed(lab):
     web = Served(lab)
-    ingress(lab)
     lab.delete(web.deployment)
     web.stop_pods()
 

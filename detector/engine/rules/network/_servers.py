@@ -3,6 +3,7 @@
 from detector.config.values import MINUTE
 from detector.engine.base.keys import Key, kind_of, namespace_of
 from detector.engine.evaluation.rule import RuleContext
+from detector.engine.model import autoscaling, dependents
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.signal_names import Mark
 from detector.observations.facts import CustomResource, Job, Pod, ReplicaSet, Workload
@@ -64,6 +65,18 @@ def is_scaled_in(context: RuleContext, server: Key) -> bool:
     if shrunk is None or shrunk < context.now - _TO_SCALE_IN or (context.last_change or 0.0) >= shrunk:
         return False
     return not lacks_a_pod(context.cluster, server)
+
+
+def is_missed(cluster: Cluster, server: Key, service: Key) -> bool:
+    """Whether something still depends on a Service that the server has stopped serving on purpose."""
+    if kind_of(server) in (Pod.kind, Job.kind, ReplicaSet.kind):  # each is meant to end
+        return False
+    is_asleep = not wants_pods(cluster, server) and not cluster.is_missing(server)
+    if not is_asleep:
+        return bool(dependents.dependents_of(cluster, service))
+    # Those behind an Ingress may be asleep too, and an autoscaler or operator wakes it for the rest.
+    is_woken_on_demand = autoscaling.may_scale_to_zero(cluster, server) or cluster.owner(server) is not None
+    return not is_woken_on_demand and bool(dependents.callers_of(cluster, service))
 
 
 def _is_an_operators(key: Key) -> bool:

@@ -26,8 +26,8 @@ _MOST_REMEMBERED = 5  # workloads; a Service has one, or two while traffic is be
     fires="for {after} a port of a Service has no ready endpoint, and it had one from a workload that still wants "
     "replicas, or an Ingress, route, webhook, APIService or workload uses it, or its selector misses a ready workload "
     "of its own name",
-    quiet="no selector; ExternalName; a workload scaled to zero, finished or removed; a role or an ordinal that was "
-    "scaled away; a short `Recreate` gap",
+    quiet="no selector; ExternalName; a workload, role or ordinal that was removed or scaled away, and that "
+    "nothing depends on; a sleeping workload behind an Ingress; a short `Recreate` gap",
     hint="a Service has no ready endpoint, but nothing shows that it should, as when its workload is at zero replicas",
     after=2 * MINUTE,
     needs=(EndpointSlice,),
@@ -135,8 +135,7 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
         why = f"the pod of {title(lost)} that served it is gone, and none has taken its place"
     elif at_rest := [] if served_by else selected or retired or _namesake_at_zero(cluster, service):
         why = _at_rest(cluster, at_rest[0])
-        # Scaled to zero, it is asleep. Scaled in, it has dropped a role or an ordinal, which something may still need.
-        is_expected = _servers.wants_pods(cluster, at_rest[0]) and bool(dependents.dependents_of(cluster, context.key))
+        is_expected = at_rest[0] in retired and _servers.is_missed(cluster, at_rest[0], context.key)
     else:
         namesake = _ready_namesake(context, service)
         why = _fault_of_selector(cluster, service, namesake or next(iter(served_by), None))

@@ -2,21 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
 
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of
-from detector.engine.model import dependents, roles
+from detector.engine.model import autoscaling, dependents, roles
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
-from detector.engine.model.relations import SCALES
 from detector.engine.model.remains import program_of
 from detector.engine.rules.network import _services
 from detector.observations.facts import (
     CronJob,
     DaemonSet,
     Deployment,
-    HorizontalPodAutoscaler,
     Object,
     Pod,
     Service,
@@ -28,7 +25,6 @@ KUBE_SYSTEM = "kube-system"  # as old as the cluster, and where many charts put 
 _KIND_NAMES = frozenset(kind.kind for kind in (Deployment, StatefulSet, DaemonSet, CronJob))
 _PASSING = 10 * MINUTE  # installers and image pullers come and go in system namespaces too
 _STOPPED_FIRST = 10 * MINUTE  # a scaling to zero this shortly before a deletion is a part of it
-_REST = HOUR  # a mistake is put right sooner, so a longer time at zero was meant
 _MADE_AHEAD = HOUR  # a successor is made, and is seen to work, before the old workload goes
 _REACHED_FROM_OUTSIDE = ("LoadBalancer", "NodePort")
 
@@ -80,7 +76,7 @@ def _is_routine(cluster: Cluster, row: ChangeRow) -> bool:
         return True
     if row.type == ChangeType.DELETED:
         return row.remains.has_parent or _was_dormant(cluster, row)
-    return _is_autoscaled(cluster, row.key) or _has_rested_before(cluster, row)
+    return autoscaling.may_scale_to_zero(cluster, row.key) or _is_a_usual_rest(cluster, row)
 
 
 def _was_dormant(cluster: Cluster, deletion: ChangeRow) -> bool:
@@ -90,21 +86,12 @@ def _was_dormant(cluster: Cluster, deletion: ChangeRow) -> bool:
     return not recent or _is_routine(cluster, recent[-1])
 
 
-def _is_autoscaled(cluster: Cluster, key: Key) -> bool:
-    """Whether an autoscaler may scale the workload to zero.
-
-    A plain HorizontalPodAutoscaler never does. One that has an owner, such as KEDA, shows what does.
-    """
-    autoscalers = cluster.sources(HorizontalPodAutoscaler, SCALES, key)
-    return any(autoscaler.minimum == 0 or autoscaler.owner is not None for autoscaler in autoscalers)
-
-
-def _has_rested_before(cluster: Cluster, scaling: ChangeRow) -> bool:
-    """Whether the workload was woken from a long time at zero, as a canary is, or one that sleeps at night."""
-    earlier = [row for row in _scalings(cluster, scaling.key) if row.time < scaling.time]
-    if earlier and earlier[0].old == "0":  # it was found at zero
-        return True
-    return any(waking.old == "0" and waking.time - before.time >= _REST for before, waking in pairwise(earlier))
+def _is_a_usual_rest(cluster: Cluster, scaling: ChangeRow) -> bool:
+    """Whether the workload is put to sleep as it has been before, and nothing in the cluster is left calling it."""
+    if not cluster.habits.routines.is_a_rest(scaling):
+        return False
+    services = map(_services.key_of_state, _services_of(cluster, scaling))
+    return not any(dependents.callers_of(cluster, service) for service in services)
 
 
 def _scalings(cluster: Cluster, key: Key) -> list[ChangeRow]:

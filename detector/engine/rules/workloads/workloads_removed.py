@@ -131,7 +131,8 @@ def _many(context: RuleContext, wave: list[ChangeRow]) -> Finding | None:
     by = f" by {words.listed(writers)}" if writers else ""
     return Finding(
         f"has had {len(burst)} workloads {_how(burst)}{by}, in {words.listed(namespaces)}",
-        burst[context.limits.count - 1].time,
+        burst[0].time,
+        not_before=burst[context.limits.count - 1].time + context.limits.after,
         remark=f"They are {words.listed((title(row.key) for row in burst), most=10)}.",
         next_step=_show(namespaces[0] if len(namespaces) == 1 else ""),
         until=burst[0].time + _TAKEN_AS_MEANT,
