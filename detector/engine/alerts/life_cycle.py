@@ -89,7 +89,7 @@ def step(alert: AlertState, has_cases: bool, now: float, hold: float) -> float |
     """Moves the alert on. Returns when to call again, or None once it is over."""
     if has_cases:
         alert.resolves = None
-        if alert.ready_to_fire and alert.fired is None and not alert.is_held:
+        if alert.ready_to_fire and alert.fired is None:
             alert.fired = now
         return math.inf
     if alert.fired is None:

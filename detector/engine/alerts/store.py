@@ -198,8 +198,12 @@ class AlertStore:
     def hold(self, alert: AlertState, planned: Key, awaits_cause: bool, news: AlertNews) -> bool:
         """Sets what keeps an unsent alert pending, and fires it if it is ready and nothing does any longer.
 
-        Returns whether that is a change.
+        A held alert that is ready comes this far as one that fires, so that its cause is sought with the same care.
+        Returns whether what holds it has changed.
         """
+        if planned or awaits_cause:
+            alert.fired = None
+            news.firing.discard(alert.key)
         if (planned, awaits_cause) == (alert.planned, alert.awaits_cause):
             return False
         has_ended = not planned and self._cluster.planned_work.in_force(alert.planned) is None
@@ -207,10 +211,7 @@ class AlertStore:
         alert.planned, alert.awaits_cause = planned, awaits_cause
         self._alerts.touch(alert.key)
         news.updated.add(alert.key)
-        if alert.is_held:
-            alert.fired = None
-            news.firing.discard(alert.key)
-        elif alert.ready_to_fire:
+        if alert.ready_to_fire and not alert.is_held:
             self.fire_early(alert, news)
         return True
 

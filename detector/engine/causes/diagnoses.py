@@ -190,7 +190,7 @@ class Diagnoses:
     def _adopt(self, alert: AlertState, verdict: Verdict) -> None:
         """Stores the diagnosis, unless the symptom may still be recovering from a cause that is over."""
         now, row, found = self.index.cluster.now, self._rows.get(alert.key), verdict.diagnosis
-        may_be_recovering = alert.keeps_its_cause and not self._is_held_and_has_new_suspect(alert, verdict)
+        may_be_recovering = alert.keeps_its_cause and not self._is_held_and_has_a_cause(alert, verdict)
         if row is not None and may_be_recovering and self._has_lost_its_cause(alert, found, row.diagnosis):
             if row.orphaned is None:
                 row.orphaned = now
@@ -201,10 +201,12 @@ class Diagnoses:
         if row != _Row(found):
             self._rows.put(alert.key, _Row(found))
 
-    def _is_held_and_has_new_suspect(self, alert: AlertState, verdict: Verdict) -> bool:
-        """Whether something new may explain an alert that planned work holds back. Its old cause must not hide that."""
+    def _is_held_and_has_a_cause(self, alert: AlertState, verdict: Verdict) -> bool:
+        """Whether a held alert's root still explains it, or something new may, which its old cause must not hide."""
         if not alert.planned:
             return False
+        if verdict.diagnosis.chain and verdict.diagnosis.root(alert.subject) == self.root_of(alert):
+            return True
         weighed = (self.assessment_of(alert) or Assessment()).ranked
         known = {alert.subject, *(step.key for each in weighed for step in each.diagnosis.chain)}
         return any(each.diagnosis.root(alert.subject) not in known for each in verdict.assessment.ranked)

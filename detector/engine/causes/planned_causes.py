@@ -1,18 +1,17 @@
 """Says whether planned work is clearly the cause of an alert."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from detector.engine.alerts.alert_index import on_subject
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
-from detector.engine.base.keys import Key, kind_of, namespace_key, namespace_of, node_key
+from detector.engine.base.keys import Key, kind_of, node_key
 from detector.engine.causes import lookups
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.causes.diagnosis import Diagnosis
 from detector.engine.evaluation.cases import Cases
-from detector.engine.model.change_log import ChangeType
-from detector.engine.model.cluster import Cluster
+from detector.engine.model.planned_scope import work_on, work_on_all
 from detector.engine.model.planned_work import Work
 from detector.observations.facts import Node
 
@@ -20,30 +19,6 @@ from detector.observations.facts import Node
 _DONE_TO_A_WORKLOAD = frozenset(
     {Mode.PODS_REFUSED, Mode.UNSCHEDULABLE, Mode.NO_VOLUME, Mode.NO_SANDBOX, Mode.DISPLACED}
 )
-
-
-def holders(cluster: Cluster, key: Key) -> list[Key]:
-    """Returns the objects whose annotation would cover this one: itself, its owners and its namespace."""
-    lineage = cluster.lineage(key)
-    last_change = cluster.change_log.of(lineage[-1])[-1:]
-    former_owners = [row.owner for row in last_change if row.type == ChangeType.DELETED and row.owner]
-    return [*lineage, *former_owners, namespace_key(namespace_of(key))]
-
-
-def work_on(cluster: Cluster, key: Key) -> Work | None:
-    """Returns the work in force that covers the object. Of several, it is the one that ends last."""
-    works = filter(None, map(cluster.planned_work.in_force, holders(cluster, key)))
-    return max(works, key=lambda work: work.ends, default=None)
-
-
-def _work_on_all(cluster: Cluster, keys: Iterable[Key]) -> Work | None:
-    """Returns the work that ends first, if each of these objects is covered by some."""
-    works = []
-    for key in keys:
-        if (work := work_on(cluster, key)) is None:
-            return None
-        works.append(work)
-    return min(works, key=lambda work: work.ends, default=None)
 
 
 class PlannedCauses:
@@ -93,12 +68,12 @@ class PlannedCauses:
         """Whether a node is blamed, which takes only half of the pods, while others fail where no work is planned."""
         if not diagnosis.chain or kind_of(diagnosis.chain[0].key) != Node.kind or not alert.nodes:
             return False
-        return _work_on_all(self._cluster, map(node_key, alert.nodes)) is None
+        return work_on_all(self._cluster, map(node_key, alert.nodes)) is None
 
     def _work_at_root(self, subject: Key, diagnosis: Diagnosis) -> Work | None:
         way = [subject, *(step.key for step in diagnosis.chain)]
         if diagnosis.cause.is_of_failing_nodes:  # nodes that are taken down together seem to share a fault
-            return _work_on_all(self._cluster, [key for key in way if kind_of(key) == Node.kind][-1:])
+            return work_on_all(self._cluster, [key for key in way if kind_of(key) == Node.kind][-1:])
         if work := work_on(self._cluster, way[-1]):
             return work
         root_alert = self._index.alerts.get(diagnosis.cause.id)
@@ -107,7 +82,7 @@ class PlannedCauses:
         if self._index.failure_mode(root_alert) is Mode.REMOVED and len(way) > 1:  # by way of one of many removals
             return work_on(self._cluster, way[-2])
         if root_alert.key not in self._on_objects:
-            self._on_objects[root_alert.key] = _work_on_all(self._cluster, self._stands_for(root_alert))
+            self._on_objects[root_alert.key] = work_on_all(self._cluster, self._stands_for(root_alert))
         return self._on_objects[root_alert.key]
 
     def _stands_for(self, alert: AlertState) -> list[Key]:

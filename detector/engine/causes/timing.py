@@ -9,6 +9,7 @@ from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
+from detector.engine.model.planned_scope import holders
 from detector.observations.facts import Node
 
 LONG_AGO = DAY  # a failure this old is no explanation for a new one
@@ -69,12 +70,20 @@ def is_too_new_to_explain(index: AlertIndex, cause: Onset, effect: AlertState) -
     began = cause.noticed if cause.since is None else cause.since
     if index.failure_mode(effect) is Mode.RUN_FAILED and effect.since is not None:  # that run is over
         return cause.since is not None and cause.since > effect.since
+    if _is_of_the_same_work(index, cause, effect):
+        return False
     noticing = OWN_PODS if cause.subject == effect.subject else _delay_of_noticing(index, cause)
     if effect.fired is not None and began > max(effect.fired, effect.began + noticing):
         return True
     if cause.since is None or effect.since is None:
         return False
     return cause.since > (effect.latest_onset or effect.since) + max(noticing, _uncertainty(index, cause, effect))
+
+
+def _is_of_the_same_work(index: AlertIndex, cause: Onset, effect: AlertState) -> bool:
+    """Whether the cause is on what the effect has been held for. Work stops a database, and then starts it slowly."""
+    work = effect.planned or effect.outlasted
+    return bool(work) and cause.subject != effect.subject and work in holders(index.cluster, cause.subject)
 
 
 def _delay_of_noticing(index: AlertIndex, cause: Onset) -> float:

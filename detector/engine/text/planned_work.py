@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import words
 from detector.engine.base.keys import Key, subject_of, title
-from detector.engine.causes.planned_causes import holders
 from detector.engine.model.cluster import Cluster
+from detector.engine.model.planned_scope import holders
 from detector.engine.model.planned_work import LONGEST, PLANNED_UNTIL, Refusal, Work
 from detector.engine.output import PlannedWork
 

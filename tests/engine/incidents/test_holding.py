@@ -117,16 +117,37 @@ def test_a_client_has_time_to_recover_once_the_database_is_back(how, recovers):
     assert roots(lab) == ([] if recovers else ["Deployment/api"])
 
 
-def test_a_database_that_is_slow_to_start_again_pages_no_one():
-    lab, db, api = database_and_client()
-    plan(db, until(lab, 2 * HOUR))
-    take_down(db, api, scale_to_zero)
+def start_slowly(db):
+    lab, owner = db.lab, Reference("ReplicaSet", "db-5d8f7b69c4")
+    db.stop_pods()
     db.deployment = lab.change(db.deployment, desired=2)
-    owner = Reference("ReplicaSet", "db-5d8f7b69c4")
-    db.pods = [lab.pod(f"db-{n}", "data", owner=owner, labels={"app": "db"}, ready=False) for n in range(2)]
+    db.pods = [lab.pod(f"db-{lab.uid()}", "data", owner=owner, labels={"app": "db"}, ready=False) for _ in range(2)]
     db.fail()
-    lab.wait(40 * MINUTE)
+
+
+@pytest.mark.parametrize("stages", [(scale_to_zero, start_slowly, App.crash), (App.crash, scale_to_zero, start_slowly)])
+def test_an_outage_that_changes_its_form_is_held_throughout_and_is_one_incident_at_the_end(stages):
+    lab, db, api = database_and_client()
+    plan(db, until(lab, DAY))
+    take_down(db, api, stages[0])
+    for stage in stages[1:]:
+        lab.wait(25 * MINUTE)
+        stage(db)
+    lab.wait(25 * MINUTE)
     assert not lab.ever()
+    plan(db, None)
+    lab.wait(30 * MINUTE)
+    assert paged(lab) == {"db", "api"}
+    assert len({alert.labels["incident"] for alert in lab.ever()}) == 1
+
+
+def test_a_service_that_is_first_to_show_the_work_is_covered_with_its_workload():
+    lab, db, api = database_and_client()
+    plan(db, until(lab))
+    db.stop_pods()
+    api.crash()
+    lab.wait(MINUTE)
+    assert (paged(lab), expected(lab)) == (set(), {"api", "db"})
 
 
 @pytest.mark.parametrize("scenario", [Scenario, Restarting])
