@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from detector.engine.base import words
 from detector.engine.engine import Engine
 from detector.engine.model.planned_work import PLANNED_UNTIL
-from detector.observations.facts import CustomResource, Heartbeat, Namespace, Reference
+from detector.observations.facts import ConfigMap, CustomResource, Heartbeat, Namespace, Reference, Spec
 from tests.engine.incidents.faults import App, calling, crash_after_two_dependencies, one, roots
 from tests.engine.incidents.test_restores import Restarting
 from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE, Scenario, settings_of
@@ -382,3 +382,19 @@ def test_an_annotation_that_an_earlier_release_stored_is_read():
     lab.engine = Engine("lab", settings_of(), chunks, keep_history=True)
     take_down(db, api)
     assert not lab.ever()
+
+
+def test_a_cause_outside_the_work_that_is_heard_of_late_is_found_when_the_client_is_ready():
+    patient = {"namespaces": ["data"], "rules": {"WorkloadUnavailable": {"after": "1h"}}}
+    lab, db, api = database_and_client(Scenario(overrides=[patient]))
+    settings = lab.say(ConfigMap("tuning", "data", lab.uid(), LONG_AGO, spec=Spec(digests={"key a": 1}, key_id="k")))
+    template = replace(db.deployment.template, config_maps=("tuning",))
+    db.deployment = lab.change(db.deployment, uid=lab.uid(), template=template, annotations=until(lab, DAY))
+    lab.wait(2 * HOUR)
+    db.fail()
+    api.fail()
+    lab.wait(20)
+    assert expected(lab) == {"db", "api"}
+    lab.change(settings, spec=Spec(digests={"key a": 2}, key_id="k"))
+    lab.wait(10 * MINUTE)
+    assert "api" in paged(lab)
