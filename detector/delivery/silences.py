@@ -47,6 +47,7 @@ class Silences:
         """Follows the silences of the outbox's peers. `report` is given what covers each incident id."""
         self._outbox, self._timing, self._report = outbox, timing, report
         self._kept: dict[str, StoredSilence] = {}  # the acknowledgements that were in force at the last check
+        self._read_at = timing.clock()
         self._checking = asyncio.Lock()
         self._writing = asyncio.Lock()
         self._problem = ProblemLog(log, "cannot follow Alertmanager's silences", logging.WARNING)
@@ -77,7 +78,10 @@ class Silences:
             async with self._peers() as peers:
                 readings, problems = await _from_each(peers, _read)
                 if readings:
+                    self._read_at = self._timing.clock()
                     problems += await self._follow(readings)
+                elif self._timing.clock() - self._read_at > TERM:  # every acknowledgement has run out by now
+                    self._report({})
             if problems:
                 self._problem.report("; ".join(problems))
             else:

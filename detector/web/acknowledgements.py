@@ -1,7 +1,6 @@
 """The API's only writes: acknowledging an incident, and taking that back. The server has checked who asks."""
 
 import asyncio
-import functools
 import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
@@ -15,10 +14,11 @@ from detector.config.settings import label_name
 from detector.engine.base import words
 from detector.engine.output import Alert
 from detector.errors import DetectorError
-from detector.reports.report import IncidentCase, Report, ids_of
+from detector.query.source import Source
+from detector.reports.report import IncidentCase, ids_of
 from detector.web.peers import Peers
+from detector.web.queries import refusal, refusing
 from detector.web.responses import respond
-from detector.web.snapshots import Snapshots
 
 log = logging.getLogger(__name__)
 
@@ -58,8 +58,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
 
 class AcknowledgementRoutes:
-    def __init__(self, snapshots: Snapshots, peers: Peers, silencer: Silencer | None) -> None:
-        self._snapshots, self._peers, self._silencer = snapshots, peers, silencer
+    def __init__(self, source: Source, peers: Peers, silencer: Silencer | None) -> None:
+        self._source, self._peers, self._silencer = source, peers, silencer
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post(PATH, self._acknowledge), web.delete(PATH, self._take_back), web.get(_CHECK_PATH, self._check)]
@@ -68,7 +68,9 @@ class AcknowledgementRoutes:
         try:
             wish = msgspec.json.decode(await request.read(), type=_Wish)
         except (msgspec.DecodeError, UnicodeError) as error:
-            raise web.HTTPBadRequest(text=f'expected JSON with a name in "by", and a "comment": {error}\n') from None
+            raise refusal(
+                web.HTTPBadRequest, error=f'expected JSON with a name in "by", and a "comment": {error}'
+            ) from None
         scope, case = _scope(request), await self._case(request)
         alerts = _in_scope(_alerts_meant(case, request.match_info["id"]), scope)
         skipped: list[str] = []
@@ -78,7 +80,7 @@ class AcknowledgementRoutes:
             try:
                 skipped += await self._needed_silencer.acknowledge(labels, of_this_id, wish.by, wish.comment)
             except DetectorError as error:
-                raise web.HTTPBadGateway(text=f"{error}\n") from None
+                raise refusal(web.HTTPBadGateway, error=str(error)) from None
             log.info("an incident is acknowledged", extra={"labels": labels, "by": wish.by, "comment": wish.comment})
         return await self._answer(case, len(alerts), skipped)
 
@@ -88,10 +90,12 @@ class AcknowledgementRoutes:
         try:
             was_found, skipped = await self._needed_silencer.take_back(incident.cluster, ids_of(incident), scope)
         except DetectorError as error:
-            raise web.HTTPBadGateway(text=f"{error}\n") from None
+            raise refusal(web.HTTPBadGateway, error=str(error)) from None
         if not was_found:
             which = f" for just {_as_text(scope)}" if scope else ""
-            raise web.HTTPConflict(text="; ".join([f"incident {incident.id} has no acknowledgement{which}", *skipped]))
+            raise refusal(
+                web.HTTPConflict, error="; ".join([f"incident {incident.id} has no acknowledgement{which}", *skipped])
+            )
         log.info("an acknowledgement is taken back", extra={"incident": incident.id, "labels": scope})
         return await self._answer(case, 0, skipped)
 
@@ -104,18 +108,15 @@ class AcknowledgementRoutes:
     @property
     def _needed_silencer(self) -> Silencer:
         if self._silencer is None:
-            raise web.HTTPConflict(text="this detector has no alertmanager.urls, so there is nothing to silence\n")
+            raise refusal(
+                web.HTTPConflict, error="this detector has no alertmanager.urls, so there is nothing to silence"
+            )
         return self._silencer
 
     async def _case(self, request: web.Request) -> IncidentCase:
-        id, cluster = request.match_info["id"], request.query.get("cluster", "")
-        own, others = await asyncio.gather(self._snapshots.report(None), self._peers.reports(None))
-        report = functools.reduce(Report.joined, others, own)
-        for case in report.cases():
-            if id in ids_of(case.incident) and cluster in ("", case.incident.cluster):
-                return case
-        where = f" in cluster {cluster}" if cluster else ""
-        raise web.HTTPNotFound(text="; ".join([f"no incident {words.brief(id)} is known{where}", *report.skipped]))
+        with refusing():
+            detail = await self._source.incident(request.match_info["id"], request.query.get("cluster", ""))
+        return detail.case
 
     async def _answer(self, case: IncidentCase, acknowledged: int, skipped: list[str]) -> web.Response:
         """Answers once the consumer that has the cluster shows what was done."""
@@ -137,17 +138,19 @@ def _scope(request: web.Request) -> dict[str, str]:
     A parameter that is not understood is refused, since to ignore it would silence more than was meant.
     """
     if unknown := request.query.keys() - {"cluster", "label"}:
-        raise web.HTTPBadRequest(text=f"{words.brief(min(unknown))}: expected only cluster and label\n")
+        raise refusal(web.HTTPBadRequest, error=f"{words.brief(min(unknown))}: expected only cluster and label")
     scope: dict[str, str] = {}
     for label in request.query.getall("label", []):
         given, _, value = label.partition("=")
         name = label_name(given)
         if not name or not value:
-            raise web.HTTPBadRequest(text=f'label: expected NAME=VALUE, got "{words.brief(label)}"\n')
+            raise refusal(web.HTTPBadRequest, error=f'label: expected NAME=VALUE, got "{words.brief(label)}"')
         if name in _NOT_A_SCOPE:
-            raise web.HTTPBadRequest(text=f"label: expected one that tells whose an alert is, which {name} does not\n")
+            raise refusal(
+                web.HTTPBadRequest, error=f"label: expected one that tells whose an alert is, which {name} does not"
+            )
         if scope.setdefault(name, value) != value:
-            raise web.HTTPBadRequest(text=f"label: {name} is given twice; acknowledge once for each\n")
+            raise refusal(web.HTTPBadRequest, error=f"label: {name} is given twice; acknowledge once for each")
     return scope
 
 
@@ -157,16 +160,16 @@ def _alerts_meant(case: IncidentCase, id: str) -> list[Alert]:
     An earlier id stands only for its own alerts: the incident may have taken the present one by getting worse.
     """
     if not case.firing:
-        raise web.HTTPConflict(text=f"incident {id} is not firing: its state is {case.state}\n")
+        raise refusal(web.HTTPConflict, error=f"incident {id} is not firing: its state is {case.state}")
     sent = [alert for alert in case.firing if not alert.shadow]
     if not sent:
-        raise web.HTTPConflict(text=f"incident {id} is in shadow, so none of its alerts is sent\n")
+        raise refusal(web.HTTPConflict, error=f"incident {id} is in shadow, so none of its alerts is sent")
     if id == case.incident.id:
         return sent
     if own := [alert for alert in sent if alert.labels["incident"] == id]:
         return own
-    raise web.HTTPConflict(
-        text=f"nothing fires as {id} now: the incident goes on as {case.incident.id}; look at that\n"
+    raise refusal(
+        web.HTTPConflict, error=f"nothing fires as {id} now: the incident goes on as {case.incident.id}; look at that"
     )
 
 
@@ -174,8 +177,9 @@ def _in_scope(alerts: list[Alert], scope: Mapping[str, str]) -> list[Alert]:
     if chosen := [alert for alert in alerts if scope.items() <= alert.labels.items()]:
         return chosen
     present = {_as_text({name: alert.labels.get(name, "") for name in scope}) for alert in alerts}
-    raise web.HTTPConflict(
-        text=f"no firing alert of the incident has {_as_text(scope)}; they have {words.listed(sorted(present), 5)}\n"
+    raise refusal(
+        web.HTTPConflict,
+        error=f"no firing alert of the incident has {_as_text(scope)}; they have {words.listed(sorted(present), 5)}",
     )
 
 

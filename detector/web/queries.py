@@ -55,27 +55,27 @@ class QueryRoutes:
         return await self._peers.ask(f"{_OWN_PATH}/{question}", query)
 
     async def incidents(self, request: web.Request) -> web.Response:
-        with _refusing():
+        with refusing():
             return await _respond(request, self.source.incidents(IncidentFilter.from_query(request.query.items())))
 
     async def _incident(self, request: web.Request) -> web.Response:
-        with _refusing():
+        with refusing():
             wanted = OneIncident.from_query(request.query.items(), id=request.match_info["id"])
             return await _respond(request, self.source.incident(wanted.id, wanted.cluster))
 
     async def _changes(self, request: web.Request) -> web.Response:
-        with _refusing():
+        with refusing():
             return await _respond(request, self.source.changes(ChangeFilter.from_query(request.query.items())))
 
     async def _review(self, request: web.Request) -> web.Response:
-        with _refusing():
+        with refusing():
             return await _respond(request, self.source.review(ReviewFilter.from_query(request.query.items())))
 
     async def _own_part(self, request: web.Request) -> web.Response:
         if self._peers.is_own(request):
             return web.Response(status=HTTPStatus.NO_CONTENT)
         question = QUESTIONS[request.match_info["question"]]
-        with _refusing():
+        with refusing():
             part = await question.own_part(self._holder, question.filter.from_query(request.query.items()))
         return web.Response(body=msgspec.msgpack.encode(part))
 
@@ -84,18 +84,18 @@ class QueryRoutes:
 
 
 @contextlib.contextmanager
-def _refusing() -> Iterator[None]:
+def refusing() -> Iterator[None]:
     try:
         yield
     except BadParameter as error:
-        raise _refusal(web.HTTPBadRequest, error=str(error), parameter=error.parameter) from None
+        raise refusal(web.HTTPBadRequest, error=str(error), parameter=error.parameter) from None
     except NotFound as error:
-        raise _refusal(web.HTTPNotFound, error=str(error)) from None
+        raise refusal(web.HTTPNotFound, error=str(error)) from None
     except Unanswered as error:
-        raise _refusal(web.HTTPServiceUnavailable, error=str(error)) from None
+        raise refusal(web.HTTPServiceUnavailable, error=str(error)) from None
 
 
-def _refusal(status: type[web.HTTPError], **body: str) -> web.HTTPError:
+def refusal(status: type[web.HTTPError], **body: str) -> web.HTTPError:
     text = msgspec.json.encode(body).decode() + "\n"
     return status(text=text, content_type=_JSON, headers={"X-Content-Type-Options": "nosniff"})
 

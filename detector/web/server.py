@@ -88,7 +88,7 @@ async def serving(
             queries = QueryRoutes(engines, others)
             application.add_routes([*queries.routes(), *IncidentRoutes(snapshots, others, queries).routes()])
             application.add_routes(ExplanationRoutes(engines, others).routes())
-            application.add_routes(AcknowledgementRoutes(snapshots, others, silencer).routes())
+            application.add_routes(AcknowledgementRoutes(queries.source, others, silencer).routes())
             cluster_metrics = functools.partial(exposition, snapshots)
         runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
         await runner.setup()

@@ -40,6 +40,7 @@ class Desk:
 
     def __init__(self, directory, *urls):
         self.lab, self._store, self._fed = Scenario(), Memory(), 0
+        self.wall = 0.0
         self.password_file = directory / "ack-password"
         self.password_file.write_text("open sesame\n")
         self.address = f"127.0.0.1:{free_port()}"
@@ -48,7 +49,7 @@ class Desk:
     @contextlib.asynccontextmanager
     async def running(self):
         settings = settings_of(listen=self.address, cluster="lab", **self.config)
-        self.delivery = delivery = Delivery(settings, timing=Timing(check_silences=HOUR))
+        self.delivery = delivery = Delivery(settings, timing=Timing(clock=lambda: self.wall, check_silences=HOUR))
         self._shard = shard = Shard(settings, delivery, "test", live=False)
         await shard.restore(self._store)
         delivering = asyncio.create_task(delivery.run())
@@ -178,6 +179,18 @@ async def test_it_is_extended_after_a_restart_and_would_run_out_before_the_alert
         await desk.check()
         assert time_left() > TERM - MINUTE
         assert [each["id"] for each in alertmanager.silences()] == [silence["id"]]
+
+
+async def test_one_that_could_not_be_extended_is_no_longer_shown(desk, alertmanager):
+    desk.lab.node("node-b", ready=False)
+    desk.lab.wait(3 * MINUTE)
+    async with desk.running():
+        await desk.acknowledge()
+        alertmanager.stop()
+        for seconds, is_shown in ((MINUTE, True), (TERM + MINUTE, False)):
+            desk.wall = seconds
+            await desk.check()
+            assert (await desk.incident())["silenced"] == is_shown
 
 
 @contextlib.asynccontextmanager
@@ -363,7 +376,7 @@ async def test_a_wrong_request_gets_one_clear_line_and_silences_nothing(desk, al
             (["../\x1b[2J", "-m", "x"], "expected the id of an incident"),
             ([id], "--comment"),
             ([id, "-m", "x" * 501], "length <= 500"),
-            ([id, "-m", "x", "--cluster", "other"], "is known in cluster other"),
+            ([id, "-m", "x", "--cluster", "other"], 'no cluster "other" is known'),
             ([id, "-m", "x", "-n", "shpo"], 'they have namespace="", namespace="bank", namespace="shop"'),
             ([id, "-m", "x", "-l", "team"], "expected NAME=VALUE"),
             ([id, "-m", "x", "-l", "incident=other"], "whose an alert is"),

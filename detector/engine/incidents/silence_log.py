@@ -35,7 +35,7 @@ class SilenceLog:
         self._rows = dict(sorted(self._table.rows.items(), key=lambda item: _last_end(item[1])))
         self._in_force = {id for id, row in self._rows.items() if any(each.ended is None for each in row)}
         self._unstored: deque[str] = deque()
-        self._coverage: Mapping[str, Coverage] = {}
+        self._coverage: Mapping[str, Coverage] = {id: _presumed(self._rows[id]) for id in self._in_force}
 
     def note(self, coverage: Mapping[str, Coverage], now: float) -> None:
         """Records what covers each id that has alerts now. Any other silence has ended. `now` is the wall clock's."""
@@ -89,6 +89,12 @@ class SilenceLog:
         if incident.id not in coverage:  # it is over, or has just taken a new id, and notifies under that
             return False
         return all(coverage[id].is_whole for id in (incident.id, *incident.merged) if id in coverage)
+
+
+def _presumed(row: _Row) -> Coverage:
+    """Returns what a restored row shows of its id's coverage, which serves until Alertmanager has been asked."""
+    in_force = tuple(each for each in row if each.ended is None)
+    return Coverage(in_force, is_whole=any(each.acknowledgement and not each.scope for each in in_force))
 
 
 def _last_end(row: _Row) -> float:

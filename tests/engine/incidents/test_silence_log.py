@@ -36,6 +36,7 @@ def test_one_that_ended_while_nobody_looked_is_ended_after_a_restore():
     log.store()
     restored = SilenceLog(Tables(tables.chunks(whole=False)))
     assert restored.attached(incident("one")).silences == (ACK,)
+    assert restored.attached(incident("one")).silenced
     restored.note({}, START + MINUTE)
     assert restored.attached(incident("one")).silences == (replace(ACK, ended=START + MINUTE),)
 
