@@ -106,6 +106,7 @@ paths:
         "404": {$ref: "#/components/responses/NotDone"}
         "409": {$ref: "#/components/responses/NotDone"}
         "502": {$ref: "#/components/responses/NotDone"}
+        "503": {$ref: "#/components/responses/NotDone"}
     delete:
       operationId: takeBack
       summary: Take an acknowledgement back
@@ -253,10 +254,10 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
     NotDone:
-      description: Why not, in one line.
+      description: Why not.
       content:
-        text/plain:
-          schema: {type: string}
+        application/json:
+          schema: {$ref: "#/components/schemas/Problem"}
     Refused:
       description: The password is missing or wrong, or the host name is not one of the detector's.
       content:

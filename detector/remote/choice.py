@@ -8,7 +8,7 @@ from detector.config.settings import Settings
 from detector.errors import DetectorError
 from detector.remote.base import Remote
 from detector.remote.direct import Direct
-from detector.remote.installations import Installation, find
+from detector.remote.installations import Installation, NotInstalled, find
 from detector.remote.proxied import Proxied
 from detector.reports.untrusted import safe
 from detector.watch.access import kubeconfig_files
@@ -23,8 +23,8 @@ async def connect(
 ) -> AsyncIterator[Remote]:
     """Yields the detector at `url`, or else the one in the kubeconfig's cluster that `installation` allows.
 
-    Where nothing names a cluster and there is no kubeconfig, as in the detector's own pod, it is the one at `listen`.
-    With `local_first`, that one is also preferred to the kubeconfig's, if it is there.
+    Where nothing names a cluster, the detector at `listen` serves if there is no kubeconfig, as in the detector's own
+    pod, or if the kubeconfig's cluster has none. With `local_first`, it serves whenever it is there.
     """
     if url and installation:
         raise DetectorError("give either --url or --detector")
@@ -33,18 +33,26 @@ async def connect(
         return
     wanted = Installation.parse(installation) if installation else None
     names_a_cluster = bool(wanted or settings.kubernetes.kubeconfig or settings.kubernetes.context)
+    local = Direct(_own_url(settings), settings.view)
     if not names_a_cluster and await _is_local(settings, local_first):
-        yield Direct(_own_url(settings), settings.view)
+        yield local
         return
     async with Connection(settings.kubernetes) as connection:
-        cluster = f"context {connection.access.context}" if connection.access.context else "this cluster"
         try:
-            found = await find(connection, wanted, cluster)
-        except ApiError as error:
-            raise DetectorError(
-                safe(f"cannot look for a detector in {cluster}, at {connection.server}: {error}")
-            ) from None
-        yield Proxied(connection, found, cluster)
+            chosen = await _in_cluster(connection, wanted)
+        except NotInstalled:
+            if names_a_cluster or not await _is_listening(settings):
+                raise
+            chosen = local
+        yield chosen
+
+
+async def _in_cluster(connection: Connection, wanted: Installation | None) -> Remote:
+    cluster = f"context {connection.access.context}" if connection.access.context else "this cluster"
+    try:
+        return Proxied(connection, await find(connection, wanted, cluster), cluster)
+    except ApiError as error:
+        raise DetectorError(safe(f"cannot look for a detector in {cluster}, at {connection.server}: {error}")) from None
 
 
 async def _is_local(settings: Settings, local_first: bool) -> bool:

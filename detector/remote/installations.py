@@ -17,6 +17,10 @@ _DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _DEADLINE = 20.0
 
 
+class NotInstalled(DetectorError):
+    """The search was allowed, and has found nothing of the chart."""
+
+
 class Installation(NamedTuple):
     namespace: str
     name: str = ""  # of its Service; empty for whichever is in the namespace
@@ -58,7 +62,7 @@ async def find(connection: Connection, wanted: Installation | None, cluster: str
         raise DetectorError(f"{cluster} has {len(found)} detectors, {names}: choose one with --detector")
     if services:
         raise DetectorError(f"{cluster} has only a watcher: give the --context or the --url of its consumers")
-    raise DetectorError(f"no detector is installed in {where}: give --detector NAMESPACE, --context or --url")
+    raise NotInstalled(f"no detector is installed in {where}: give --detector NAMESPACE, --context or --url")
 
 
 async def _search(connection: Connection, wanted: Installation | None, cluster: str) -> tuple[list[_Metadata], str]:

@@ -136,7 +136,7 @@ def test_an_upgrade_keeps_the_passwords_and_no_two_releases_share_any(cluster, r
     for each in (release, other):
         each.run("install", CHART, values=NAMED)
     before = passwords(release)
-    assert len({*before.values(), *passwords(other).values()}) == 6
+    assert len({*before.values(), *passwords(other).values()}) == 8
     release.upgrade({"config": {"hold": "1m"}})
     assert passwords(release) == before
 

@@ -19,6 +19,7 @@ from tests.services.alertmanager import Alertmanager, Webhook, prompt_config
 from tests.services.apiserver import ApiServer, manifest
 from tests.services.processes import Detector
 from tests.services.programs import free_port, program, wait_until
+from tests.web import site
 from tests.web.network import OTHER_POD, POD, call, pod_network
 
 pytestmark = pytest.mark.services
@@ -99,12 +100,18 @@ def test_a_reader_may_ask_and_only_the_other_role_may_acknowledge(cluster, incid
         "that takes the Role detector-ack in namespace detector\n"
     )
     assert not alertmanager.silences()
+    for command in (["incidents"], ["incidents", incident], ["postmortem", incident], ["review"]):
+        assert "node-b" in run(reader, *command).stdout
+    assert run(reader, "changes", "node/node-b", "--since", "1h30m").exit_code == 0
 
     assert run(on_call, "ack", incident, "-m", "on it", "-l", "root_scope=platform").exit_code == 0
     assert [silence["createdBy"] for silence in alertmanager.silences()] == ["system:serviceaccount:default:on-call"]
+    assert "[acknowledged by system:serviceaccount:default:on-call]" in run(reader, "incidents").stdout
     assert "you may not" in refusal(reader, "ack", incident, "--undo")
     assert "no incident 0123456789 is known" in refusal(on_call, "ack", "0123456789", "--undo")
     assert run(on_call, "ack", incident, "--undo").exit_code == 0
+    assert "acknowledged" not in run(reader, "incidents").stdout
+    assert len(json.loads(run(reader, "review", "-o", "json").stdout)["silenced"]) == 1
     assert not alertmanager.silences()
 
 
@@ -155,6 +162,25 @@ def test_several_installations_or_none_get_one_clear_line(cluster, incident):
         assert "no endpoints available" in refusal(admin, *NODE, "--detector", second)
     finally:
         cluster.delete(manifest("Service", "detector", second))
+        cluster.delete(manifest("Service", "detector-watcher", second))
+        cluster.delete(manifest("Service", "detector-watcher", watcher))
+
+
+def test_a_detector_on_this_machine_serves_where_the_cluster_has_none(cluster, incident, resources):
+    service = of_kind(resources, "Service")["detector"]
+    local = site.cluster("local")
+    site.stuck_pods(local, 1)
+    cluster.patch(service, metadata={"labels": {"app.kubernetes.io/name": "another"}})
+    try:
+        assert "no detector is installed in context test" in refusal(cluster.kubeconfig, "incidents")
+        with site.Site(local, port=9747):
+            assert "job-000" in run(cluster.kubeconfig, "incidents").stdout
+            assert "no detector is installed" in refusal(cluster.kubeconfig, "incidents", "--context", "test")
+    finally:
+        cluster.patch(service, metadata={"labels": service["metadata"]["labels"]})
+    with site.Site(local, port=9747):
+        assert "node-b" in run(cluster.kubeconfig, "incidents").stdout
+        assert run(cluster.kubeconfig, "explain", "pod/job-000").stdout.startswith("It does alert")
 
 
 def test_it_is_a_plugin_of_kubectl(cluster, incident, tmp_path):
@@ -170,6 +196,6 @@ def test_it_is_a_plugin_of_kubectl(cluster, incident, tmp_path):
         env = {**os.environ, "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(ROOT)}
         return subprocess.run([program("kubectl"), "detector", *arguments], env=env, capture_output=True, text=True)
 
-    answer = through_kubectl(*NODE, "--kubeconfig", cluster.kubeconfig, "--context", "test")
-    assert answer.stdout.startswith("It does alert: NodeNotReady"), answer.stderr
+    answer = through_kubectl("incidents", "--kubeconfig", cluster.kubeconfig, "--context", "test")
+    assert incident in answer.stdout, answer.stderr
     assert through_kubectl("ack", "--help").stdout.startswith("Usage: kubectl detector ack")
