@@ -47,7 +47,7 @@ class Register:
                 index.add(term, key)
             if entry.closed is not None:
                 insort(self._by_closing, (entry.closed, key))
-        self.ranks[key] = STATES.index(entry.state), *urgency
+        self.ranks[key] = STATES.index(entry.state), *map(float, urgency)  # a cursor holds no bool
 
     def drop(self, key: str) -> None:
         if (entry := self.entries.pop(key, None)) is None:
