@@ -52,6 +52,7 @@ def judged(status, kind="Widget.example.com", spec=None, **metadata):
         (said("ErrorReconciling=True"), "ErrorReconciling=True"),
         (said("ValidConfiguration=False"), "ValidConfiguration=False"),
         (said("Issued=False:IssuerNotFound"), "Issued=False"),
+        (said("Ready=True", "NodeRegistrationHealthy=False:RegistrationFailed"), "NodeRegistrationHealthy=False"),
         (said("ComparisonError"), "ComparisonError"),
         (said(f"Ready=True@{NOON}", f"Ready=False@{ONE}"), "Ready=False"),
         ({"conditions": [{"type": "Ready", "status": False}]}, "Ready=False"),
@@ -150,7 +151,6 @@ def test_the_record_of_a_single_run_is_marked(kind, single):
         ),
         ("Machine.cluster.x-k8s.io", said("Ready=True", "NodeHealthy=False"), said("Ready=True", "UpToDate=False")),
         ("Machine.cluster.x-k8s.io", {"phase": "Provisioning"}, {"phase": "Running"}),
-        ("Cluster.postgresql.cnpg.io", {"phase": "Failing over"}, {"phase": "Creating a new replica"}),
         ("Machine.machine.openshift.io", {"phase": "Provisioned"}, said("Drainable=False", phase="Running")),
         ("NodeClaim.karpenter.sh", said("Initialized=Unknown"), said("Ready=True", "Drifted=True")),
         (
@@ -179,6 +179,64 @@ def test_the_record_of_a_single_run_is_marked(kind, single):
 def test_a_known_kind_is_judged_by_its_row(kind, broken, harmless):
     assert judged(broken, kind, {"instances": 3}).state == "failing"
     assert judged(harmless, kind, {"instances": 3}).state != "failing"
+
+
+def test_a_lesser_condition_that_names_no_fault_and_an_old_state_are_no_failure():
+    assert judged(said("Ready=True", "BackupsHealthy=False:NotConfigured")).state == "healthy"
+    assert judged(said(f"Unschedulable=True@{NOON}", f"Scheduled=True@{ONE}", phase="Running")).state == "healthy"
+    assert judged(said(f"Unschedulable=True@{ONE}", f"Scheduled=True@{NOON}", phase="Running")).state == "failing"
+
+
+POSTGRES, NOT_READY = "Cluster.postgresql.cnpg.io", "Ready=False:ClusterIsNotReady"
+RECONCILING = ("Reconciling=True:Progressing", "Ready=Unknown:Progressing")
+
+
+@pytest.mark.parametrize(
+    ("status", "spec", "work"),
+    [
+        (said(*RECONCILING), {"timeout": "30m"}, ("reconciling", 1860)),
+        (said(*RECONCILING), {"timeout": "5m0s", "upgrade": {"timeout": "1h0m0.5s"}}, ("reconciling", 3660.5)),
+        (said(*RECONCILING), {"timeoutSeconds": 10**400}, ("reconciling", 21660)),
+        (said(*RECONCILING), {"timeout": "soon"}, None),
+        (said(*RECONCILING), {}, None),
+        (said("Reconciling=True:ProgressingWithRetry", "Ready=False:UpgradeFailed"), {"timeout": "30m"}, None),
+        (said(*RECONCILING, "Stalled=True"), {"timeout": "30m"}, None),
+        (said("Ready=False:DependencyNotReady"), {"timeout": "30m"}, None),
+        (said("Ready=False:Updating", "Degraded=False:NoErrors", readyReplicas=2), {}, ("maintaining", 7200)),
+        (said("Ready=False", state="rebalancing", ready=3), {}, ("maintaining", 7200)),
+        (said("Ready=False", "Available=True", "Upgrading=True"), {}, ("maintaining", 7200)),
+        (said("Ready=False", "Upgrading=False:NotUpgrading", readyReplicas=2), {}, None),
+        (said("Ready=False", "Upgrading=False:UpgradeCompleted", readyReplicas=2), {}, None),
+        (said("Ready=False", "UpgradeAvailable=True", readyReplicas=2), {}, None),
+        (said("Ready=False:Updating", readyReplicas=0), {}, None),
+        (said("Ready=False:Updating", "Synced=False:ReconcileError", readyReplicas=2), {}, None),
+        (said(f"Ready=False:Creating@{NOON}", "Synced=True"), {}, ("creating", 1800)),
+        (said(f"NotReady=True:Creating@{NOON}"), {}, ("creating", 1800)),
+        (said(f"Ready=False:Creating@{ONE}"), {}, None),
+        (said("Unschedulable=True:NotEnoughResources", phase="Inqueue"), {"queue": "default"}, ("queued", 3600)),
+        (said("Unschedulable=True", phase="Pending"), {}, None),
+    ],
+)
+def test_work_explains_unreadiness_unless_a_fault_is_named(status, spec, work):
+    health = judged(status, spec=spec, creationTimestamp=NOON)
+    assert health.state == "failing"
+    assert (health.work and (health.work.task, health.work.allowed)) == work
+
+
+@pytest.mark.parametrize(
+    ("status", "is_explained"),
+    [
+        (said(NOT_READY, phase="Creating a new replica", readyInstances=2), True),
+        (said(NOT_READY, phase="Primary instance is being restarted without a switchover", readyInstances=2), True),
+        ({"phase": "Switchover in progress", "readyInstances": 2}, True),
+        (said(NOT_READY, phase="Creating a new replica"), False),
+        (said(NOT_READY, phase="Failing over", readyInstances=2), False),
+        (said(NOT_READY, "ConsistentSystemID=False", phase="Upgrading cluster", readyInstances=2), False),
+    ],
+)
+def test_work_explains_only_what_a_row_calls_unready(status, is_explained):
+    health = judged(status, POSTGRES, {"instances": 3})
+    assert (health.state, health.work is not None) == ("failing", is_explained)
 
 
 def test_a_copy_is_not_judged():

@@ -10,7 +10,7 @@ from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
 from detector.engine.model.planned_scope import holders
-from detector.observations.facts import Node
+from detector.observations.facts import CustomResource, Node
 
 LONG_AGO = DAY  # a failure this old is no explanation for a new one
 NOTICING = MINUTE  # a node's grace period, 50 s, is the longest that most troubles take to show in their object
@@ -44,9 +44,15 @@ class Onset(NamedTuple):
 
 
 def onset_of(index: AlertIndex, alert: AlertState) -> Onset:
-    return Onset(
-        alert.subject, index.failure_mode(alert), alert.since, alert.opened, alert.hint, alert.happened, alert.worsened
-    )
+    mode = index.failure_mode(alert)
+    worsened = alert.worsened or (_newest_failed_copy(index, alert) if mode is Mode.NOT_READY else None)
+    return Onset(alert.subject, mode, alert.since, alert.opened, alert.hint, alert.happened, worsened)
+
+
+def _newest_failed_copy(index: AlertIndex, alert: AlertState) -> float | None:
+    """Returns when a failing resource last made another that fails, which shows that old trouble still bites."""
+    made = (index.cluster.state(key, CustomResource) for key in alert.objects if key != alert.subject)
+    return max((each.created for each in made if each and each.created), default=None)
 
 
 def is_too_old_to_explain(index: AlertIndex, cause: Onset, effect: AlertState, reach: float) -> bool:

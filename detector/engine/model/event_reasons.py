@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import CustomResource, Event, Object, PersistentVolume, Service
-from detector.observations.health import State
+from detector.observations.health import State, vocabulary
 from detector.observations.kinds import kind_part
 
 _COMBINED = "(combined from similar events): "
@@ -131,6 +131,15 @@ _LOAD_BALANCER_FAILURES = (
     "AllocationFailed",  # MetalLB
 )
 _REFUSED_RUNS = ("FailedCreate", "InvalidSchedule", "MissSchedule", "UnknownTimeZone")
+# A CSI driver has no way to say that it needs longer but to fail the call.
+_STILL_AT_WORK = (
+    r"(?i)\bin[ -]pro(gress|cess)\b|\bbeing (created|cloned|restored|provisioned)|(state|status):? \W?creating"
+)
+# The words of a reason with which a policy engine reports what it has found.
+_POLICY = frozenset({"compliance", "constraint", "policy"})
+_VIOLATION = frozenset({"violated", "violation", "violations"})
+_ONLY_REPORTED = frozenset({"audit", "deprecated", "deprecation", "dryrun"})
+_BLOCKED = re.compile(r"\(blocked\)|\bdenied (the )?request")
 
 # The kinds that a role need not grant. Their Warnings are also kept for WarningEventRepeating, which reports them
 # wherever their object cannot be seen.
@@ -144,7 +153,11 @@ _OF_OPTIONAL_KINDS: dict[str, dict[str, Row]] = {
     "PersistentVolumeClaim": {
         "ExternalProvisioning": SignalName.PROVISIONER_ASKED,
         "FailedBinding": SignalName.NO_VOLUME_FITS,
-        "ProvisioningFailed": SignalName.PROVISIONING_FAILED,
+        "Provisioning": (("external populator", SignalName.NOT_KEPT), (_OTHERWISE, SignalName.PROVISIONING)),
+        "ProvisioningFailed": (
+            (_STILL_AT_WORK, SignalName.PROVISIONING_PROGRESS),
+            (_OTHERWISE, SignalName.PROVISIONING_FAILED),
+        ),
         "VolumeResizeFailed": SignalName.RESIZE_FAILED,
         "WaitForFirstConsumer": SignalName.WAITS_FOR_POD,
         "WaitForPodScheduled": SignalName.WAITS_FOR_POD,
@@ -197,11 +210,29 @@ def meaning(event: Event) -> SignalName | None:
     reasons = _REASONS.get(kind_part(event.about))
     row = reasons.get(event.reason) if reasons else None
     if row is None:
-        return SignalName.DESCHEDULED if _is_a_deschedulers_eviction(event) else None
+        return _meaning_by_convention(event)
     if not isinstance(row, tuple):
         return row
     text = text_of(event)
     return next((signal for pattern, signal in row if re.search(pattern, text)), None)
+
+
+def _meaning_by_convention(event: Event) -> SignalName | None:
+    """Returns the signal of an event whose reason is its writer's own."""
+    if event.warning:
+        return SignalName.NOT_KEPT if _blocks_nothing(event) else None
+    if event.about.kind == "PersistentVolumeClaim" and vocabulary.is_at_work(event.reason):
+        return SignalName.PROVISIONING_PROGRESS
+    return SignalName.DESCHEDULED if _is_a_deschedulers_eviction(event) else None
+
+
+def _blocks_nothing(event: Event) -> bool:
+    """Returns whether the Warning is a policy's report of something that it has let through."""
+    if vocabulary.names_a_fault(event.reason):  # such as `AuditLogFailed`
+        return False
+    said = set(vocabulary.words(event.reason))
+    is_a_report = said & _ONLY_REPORTED or (said & _POLICY and said & _VIOLATION) or {"admission", "warning"} <= said
+    return bool(is_a_report) and not _BLOCKED.search(event.message)
 
 
 def _is_a_deschedulers_eviction(event: Event) -> bool:
@@ -209,7 +240,7 @@ def _is_a_deschedulers_eviction(event: Event) -> bool:
 
     Its reason is the name of whichever strategy chose the pod, and its Warnings are of evictions that failed.
     """
-    if event.warning or event.about.kind != "Pod":
+    if event.about.kind != "Pod":
         return False
     return _DESCHEDULER in event.source or f"sigs.k8s.io/{_DESCHEDULER}" in event.message
 

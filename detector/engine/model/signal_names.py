@@ -89,6 +89,8 @@ class SignalName(StrEnum):
     DELETE_FAILED = "delete-failed"
     RESIZE_FAILED = "resize-failed"
     PROVISIONING_FAILED = "provisioning-failed"
+    PROVISIONING = "provisioning"  # its provisioner has begun an attempt
+    PROVISIONING_PROGRESS = "provisioning-progress"  # and says that the work goes on
     PROVISIONER_ASKED = "provisioner-asked"
     NO_VOLUME_FITS = "no-volume-fits"
     WAITS_FOR_POD = "waits-for-pod"

@@ -13,7 +13,7 @@ from detector.engine.base.findings import Awaited, Finding, Wait
 from detector.engine.base.keys import key_of, kind_of
 from detector.engine.evaluation.context import RuleContext
 from detector.engine.model import dependents
-from detector.engine.paging import impact, waits_for_nodes, waits_for_starts
+from detector.engine.paging import impact, waits_for_data, waits_for_nodes, waits_for_starts
 from detector.engine.paging.delay import Delay
 from detector.observations.facts import Pod, Service
 
@@ -37,6 +37,8 @@ _ROWS = (
     _Row(waits_for_nodes.node_set_up, _SETTING_UP | {Mode.CANNOT_START, Mode.UNREADY, Mode.KILLED, Mode.CRASHING}),
     _Row(waits_for_starts.predecessor, _NO_NODE | {Mode.NO_VOLUME}),
     _Row(waits_for_starts.volume, _NO_NODE | {Mode.NO_VOLUME}),
+    _Row(waits_for_data.filled_volume, _NO_NODE),
+    _Row(waits_for_data.restore, {Mode.STUCK_STARTING}),
     _Row(waits_for_starts.forced_detach, {Mode.NO_VOLUME}),
     _Row(waits_for_starts.pull, set()),
     _Row(waits_for_starts.declared_start, {Mode.UNREADY}),
@@ -129,6 +131,8 @@ def _time_to_start(context: RuleContext) -> Wait | None:
     """Returns the rule's usual wait once more, for pods that have just got what they waited for."""
     previous = context.previous.wait if context.previous else None
     if previous is None or previous.until <= context.now:
+        return None
+    if previous.on == context.key:  # the rule's own wait, and none of its pods'
         return None
     if previous.awaited is Awaited.START:
         return previous

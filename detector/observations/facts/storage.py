@@ -15,6 +15,7 @@ class PersistentVolumeClaim(Conditioned):
     provisioner: str = ""  # that has been asked for a volume
     selected_node: str = ""
     resize_status: str = ""  # such as "ControllerResizeInfeasible"
+    data_source: str = ""  # "Kind/name" of what its volume is to be filled from
 
 
 class PersistentVolume(Object):

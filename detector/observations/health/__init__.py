@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from detector.observations.health import convention
+from detector.observations.health import convention, work
 from detector.observations.health.known_kinds import ROWS, Row
 from detector.observations.health.resource import Resource
 from detector.observations.health.signs import Sign
-from detector.observations.health.verdict import Dependency, Health, State
+from detector.observations.health.verdict import Dependency, Health, State, Task, Work
 
-__all__ = ["Dependency", "Health", "State", "judge"]
+__all__ = ["Dependency", "Health", "State", "Task", "Work", "judge"]
 
 _NO_ROW = Row()
 
@@ -44,8 +44,8 @@ def _state(resource: Resource, row: Row) -> Health:
         return found
     if found := _first(row.failing, resource):
         return found
-    if not row.complete and (found := convention.failure(resource)):
-        return found
+    if found := _first(row.unready, resource) or (None if row.complete else convention.failure(resource)):
+        return replace(found, work=work.under_way(resource, found.since))
     return convention.without_failure(resource)
 
 

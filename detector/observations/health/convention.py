@@ -64,7 +64,7 @@ def suspension(resource: Resource) -> Health | None:
     for condition in resource.conditions.values():
         if _says_at_rest(condition):
             return Health(State.SUSPENDED, condition.sign, condition.reason)
-    for name, phase in _own_phases(resource.status):
+    for name, phase in own_phases(resource.status):
         if vocabulary.is_at_rest(phase):
             return Health(State.SUSPENDED, f"{name} {phase}")
     return None
@@ -99,7 +99,7 @@ def staleness(resource: Resource) -> Health | None:
 
 
 def failure(resource: Resource) -> Health | None:
-    has_good_phase = any(_is_well(phase) for _, phase in _own_phases(resource.status))
+    has_good_phase = any(_is_well(phase) for _, phase in own_phases(resource.status))
     if condition := failed_condition(resource.conditions, has_good_phase=has_good_phase):
         return failing(condition)
     if found := _failed_phase(resource.status):
@@ -119,13 +119,13 @@ def failed_condition(conditions: dict[str, Condition], *, has_good_phase: bool =
     if summary and summary.holds is False and not vocabulary.is_done(summary.reason):
         return summary
     for condition in current:
-        if _reports_a_fault(condition) and not _is_superseded(condition, current):
+        if _reports_a_fault(condition) and not _is_superseded(condition, current, has_good_phase):
             return condition
     for condition in current:
         if condition.holds is False and condition.type in (*_SUMMARIES, *_IN_SYNC):
             return None if vocabulary.is_done(condition.reason) else condition
     if has_good_phase or (summary and summary.holds):
-        return None
+        return next(filter(_reports_a_failed_check, current), None)
     for condition in current:
         if _reports_a_lack(condition):
             return condition
@@ -155,7 +155,7 @@ def _reports_a_fault(condition: Condition) -> bool:
     return condition.holds is True and vocabulary.is_bad(_predicate(condition))
 
 
-def _is_superseded(fault: Condition, conditions: Iterable[Condition]) -> bool:
+def _is_superseded(fault: Condition, conditions: Iterable[Condition], has_good_phase: bool) -> bool:
     """Whether a later state has replaced the fault.
 
     Some controllers keep a log of states, each of them true for ever: `Error` on Monday, `Ready` on Tuesday.
@@ -163,10 +163,16 @@ def _is_superseded(fault: Condition, conditions: Iterable[Condition]) -> bool:
     conditions = list(conditions)
     if fault.updated is None or not all(condition.holds for condition in conditions):
         return False
-    return any(
-        condition.type.capitalize() in _SUMMARIES and (condition.updated or 0) > fault.updated
-        for condition in conditions
-    )
+    later = [each for each in conditions if (each.updated or 0) > fault.updated and not _reports_a_fault(each)]
+    return any(has_good_phase or each.type.capitalize() in _SUMMARIES for each in later)
+
+
+def _reports_a_failed_check(condition: Condition) -> bool:
+    """Whether the condition is like `NodeRegistrationHealthy=False, RegistrationFailed`, which no summary includes."""
+    is_of_health = vocabulary.words(condition.type)[-1:] == ("healthy",)
+    if not is_of_health or vocabulary.is_negated(condition.type):
+        return False
+    return condition.holds is False and vocabulary.names_a_fault(condition.reason)
 
 
 def _reports_a_lack(condition: Condition) -> bool:
@@ -180,7 +186,7 @@ def _reports_a_lack(condition: Condition) -> bool:
     return condition.holds is False and vocabulary.is_good(_predicate(condition))
 
 
-def _own_phases(holder: Fields) -> Iterator[tuple[str, str]]:
+def own_phases(holder: Fields) -> Iterator[tuple[str, str]]:
     """Yields the fields that are named like a phase, with their values: `phase`, `state`, `clusterStatus`."""
     for name in holder.names():
         if _is_phase_name(name) and (phase := holder.name(name)):
@@ -194,7 +200,7 @@ def _is_phase_name(name: str) -> bool:
 
 def _failed_phase(status: Fields) -> Health | None:
     for prefix, holder in _phase_holders(status):
-        for name, phase in _own_phases(holder):
+        for name, phase in own_phases(holder):
             if vocabulary.is_bad_phase(phase):
                 return failing_by_field(holder, f"{prefix}{name} {phase}")
     return None
@@ -250,7 +256,7 @@ def without_failure(resource: Resource) -> Health:
     for condition in resource.conditions.values():
         if condition.holds and _is_well(_predicate(condition)):
             return Health(State.HEALTHY, condition.sign)
-    for name, phase in _own_phases(resource.status):
+    for name, phase in own_phases(resource.status):
         return Health(State.HEALTHY if _is_well(phase) else State.PROGRESSING, f"{name} {phase}")
     return Health()
 

@@ -21,8 +21,9 @@ from detector.observations.health.signs import (
 @dataclass(frozen=True)
 class Row:
     failing: tuple[Sign, ...] = ()
+    unready: tuple[Sign, ...] = ()  # failing too, but work that is under way may explain it
     at_rest: tuple[Sign, ...] = ()  # stopped, or waiting for a person, on purpose
-    complete: bool = False  # nothing but `failing` is a failure, whatever the convention would make of it
+    complete: bool = False  # nothing but those two is a failure, whatever the convention would make of it
     generation_moves: bool = False  # with every write of the status, so it cannot show that the status is stale
     single_run: bool | None = None  # None leaves it to the convention
     copy_label: str = ""  # marks a copy of an object that is judged elsewhere
@@ -55,7 +56,6 @@ _SUBSCRIPTION_FAULTS = (
     "BundleUnpackFailed",
     "CatalogSourcesUnhealthy",
 )
-_PLANNED_WORK = ("switchover", "upgrad", "new replica", "applying configuration")
 _MACHINE_CHECKS = ("InfrastructureReady", "BootstrapConfigReady", "NodeHealthy", "HealthCheckSucceeded", "Ready")
 
 ROWS: dict[tuple[str, str], Row] = {
@@ -158,11 +158,11 @@ ROWS: dict[tuple[str, str], Row] = {
         at_rest=(PhaseMentions(("waiting for user",)),),
         failing=(
             PhaseMentions(("unrecoverable", "plugin", "image catalog", "invalid")),
-            ConditionIs(False, ("Ready", "ContinuousArchiving", "ConsistentSystemID")),
+            ConditionIs(False, ("ContinuousArchiving", "ConsistentSystemID")),
             # It is false too while a backup is being taken.
             ConditionIs(False, ("LastBackupSucceeded",), reasons=("LastBackupFailed",)),
-            Unless(FewerThanWanted("readyInstances", "instances"), PhaseMentions(_PLANNED_WORK)),
         ),
+        unready=(ConditionIs(False, ("Ready",)), FewerThanWanted("readyInstances", "instances")),
         complete=True,
     ),
     # `Ready` is false whenever it is not running, which is often meant.

@@ -98,8 +98,8 @@ class LastAttemptFailed:
 
 @dataclass(frozen=True)
 class Unless:
-    sign: ConditionIs | FewerThanWanted
-    excuse: FieldIs | PhaseMentions
+    sign: ConditionIs
+    excuse: FieldIs
 
     def find(self, resource: Resource) -> Health | None:
         return None if self.excuse.find(resource) else self.sign.find(resource)

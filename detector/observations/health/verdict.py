@@ -25,6 +25,20 @@ class Dependency(Struct, frozen=True, gc=False, omit_defaults=True):
     group: str = ""
 
 
+class Task(StrEnum):
+    RECONCILING = "reconciling"  # within the timeout that its spec declares
+    MAINTAINING = "maintaining"  # planned work, while it still serves
+    CREATING = "creating"  # it has never been ready
+    QUEUED = "queued"
+
+
+class Work(Struct, frozen=True, gc=False):
+    """What a controller is doing, by its own word, that keeps a resource from being ready."""
+
+    task: Task
+    allowed: float  # seconds, after which it has taken too long
+
+
 class Health(Struct, frozen=True, gc=False, omit_defaults=True):
     state: State = State.UNKNOWN
     sign: str = ""  # what decided it: "Ready=False", "phase Failed"
@@ -33,3 +47,4 @@ class Health(Struct, frozen=True, gc=False, omit_defaults=True):
     since: float | None = None  # when it failed, if the object says
     single_run: bool = False  # the record of one run, which stays failed for as long as it is kept
     depends_on: tuple[Dependency, ...] = ()
+    work: Work | None = None  # of one that is failing, and names no fault

@@ -5,6 +5,7 @@ There is no standard, but there is usage: `SyncFailed`, `sync-failed` and `SYNC_
 
 import functools
 import re
+from itertools import takewhile
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
@@ -37,6 +38,15 @@ _STATES = _set("""
 """)
 # Work that is under way, which is no more wanted than its absence is.
 _ACTIVITIES = _set("deleting initializing pending progress provisioning reconciling scaling syncing updating upgrading")
+# What a controller does to make a thing, and what it does on purpose to one that is there.
+_MAKING = _set("bootstrapping creating deploying initializing installing provisioning restoring setting")
+_PLANNED = _MAKING | _set("""
+    applying cloning configuring expanding migrating modifying rebalancing resizing restarted restarting rolling scaling
+    switchover updating upgrade upgrading
+""")
+_AT_WORK = _PLANNED | _set("progress progressing reconciling")
+_QUEUED = _set("inqueue pending queued waiting")
+_SERVING = _set("available ready")
 _WARNING = _set("warn warning")
 _ERROR = _set("err error failure")
 _TEXT = _set("description details message msg reason")
@@ -97,6 +107,33 @@ def is_good(name: str) -> bool:
     if _is_negated(said):
         return not _BAD.isdisjoint(said)
     return _BAD.isdisjoint(said) and not _GOOD.isdisjoint(said)
+
+
+def names_a_fault(name: str) -> bool:
+    """Whether the name says that something has gone wrong, as `UpgradeFailed` does. `NotReady` gives no cause."""
+    said = words(name)
+    return not _BAD.isdisjoint(said) and said[:1] != ("no",)
+
+
+def is_making(name: str) -> bool:
+    return _says(name, _MAKING)
+
+
+def is_planned_work(name: str) -> bool:
+    """Whether the name tells of such work, if only as in "restarted without a switchover"."""
+    return not _PLANNED.isdisjoint(takewhile(lambda word: word not in _NEGATIONS, words(name)))
+
+
+def is_at_work(name: str) -> bool:
+    return _says(name, _AT_WORK)
+
+
+def is_queued(name: str) -> bool:
+    return _says(name, _QUEUED)
+
+
+def counts_what_serves(name: str) -> bool:
+    return _says(name, _SERVING)
 
 
 def is_done(name: str) -> bool:

@@ -44,6 +44,8 @@ class _ClaimSpec(Part, frozen=True):
     access_modes: tuple[str, ...] | None = None
     volume_mode: str = "Filesystem"
     selector: Selector | None = None
+    data_source: ReferencePart | None = None
+    data_source_ref: ReferencePart | None = None
 
 
 class _ClaimStatus(Status, frozen=True):
@@ -59,6 +61,7 @@ class ClaimSchema(Schema, tag="PersistentVolumeClaim", frozen=True):
     def fact(self) -> PersistentVolumeClaim:
         spec, status, annotation = self.spec, self.status, self.metadata.annotation
         provisioner = annotation("volume.kubernetes.io/storage-provisioner")
+        source = spec.data_source_ref or spec.data_source
         return PersistentVolumeClaim(
             *self.metadata.identity(),
             conditions=status.all_conditions(),
@@ -73,6 +76,7 @@ class ClaimSchema(Schema, tag="PersistentVolumeClaim", frozen=True):
             provisioner=provisioner or annotation("volume.beta.kubernetes.io/storage-provisioner"),
             selected_node=annotation("volume.kubernetes.io/selected-node"),
             resize_status=(status.allocated_resource_statuses or {}).get("storage", ""),
+            data_source=f"{source.kind}/{source.name}"[:NAME_LIMIT] if source else "",
         )
 
 

@@ -52,9 +52,11 @@ def test_provisioner_fails(lab):
     lab.delete(pending)
 
 
-@fires("ClaimPending", 0, problem="is lost", reason="its volume disk-1 is gone")
+@fires("ClaimPending", 30, problem="is lost", reason="its volume disk-1 is gone")
 def test_claim_is_lost(lab):
-    lost = claim(lab, phase="Lost", volume="disk-1")
+    bound = claim(lab, phase="Bound", volume="disk-1")
+    lab.wait(MINUTE)
+    lost = lab.change(bound, phase="Lost")
     yield
     lab.delete(lost)
 

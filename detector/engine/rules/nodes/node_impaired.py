@@ -1,7 +1,7 @@
 from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.findings import Finding
+from detector.engine.base.findings import Awaited, Finding, Wait
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model import node_conditions
 from detector.observations.facts import Node
@@ -36,14 +36,14 @@ def check(context: RuleContext, node: Node) -> Finding | None:
         since,
         quote=fault.message or fault.reason,
         remark=f"It also reports {others}." if others else "",
-        not_before=max(_set_up_by(node, fault.since), context.excused_until(since, [node.name])),
+        not_before=context.excused_until(since, [node.name]),
+        wait=_set_up(context, node, fault.since),
         hint=is_hint,
     )
 
 
-def _set_up_by(node: Node, since: float | None) -> float:
-    """Returns until when a new node may take to get the part working, or zero if it has worked."""
-    if node.created is None:
-        return 0.0
-    has_worked = since is not None and since >= node.created + _FIRST_STATUS
-    return 0.0 if has_worked else node.created + _SETTING_UP
+def _set_up(context: RuleContext, node: Node, since: float | None) -> Wait | None:
+    """Returns the wait for a part that has never worked, of a node that may be new."""
+    if node.created is None or (since is not None and since >= node.created + _FIRST_STATUS):
+        return None
+    return Wait(Awaited.NODE_SET_UP, context.key, node.created + _SETTING_UP)

@@ -1,19 +1,29 @@
+import re
+
 from msgspec.structs import replace
 
 from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.findings import NOT_YET, Finding, Suspect
-from detector.engine.base.keys import key_of
+from detector.engine.base.findings import NOT_YET, Awaited, Finding, Suspect, Wait
+from detector.engine.base.keys import Key, key_of
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.rules.network._backends import missing_backends
 from detector.observations.facts import CustomResource, Route
-from detector.observations.health import Health, State
+from detector.observations.health import Health, State, Task, vocabulary
 from detector.observations.kinds import qualified
 
 _KINDS: tuple[type[CustomResource | Route], ...] = (CustomResource, Route)
 _RUN_IS_NEWS = 15 * MINUTE  # the record of a run stays failed for as long as it is kept
 _RETRY = 5 * MINUTE  # how long a controller may be at work between two failures, and they are still one
+_FIRST_STATUS = 5 * MINUTE  # trouble that begins this soon after a resource's creation has been there from the start
+_RANDOM_SUFFIX = re.compile(r"-[bcdfghjklmnpqrstvwxz2456789]{5}")  # as the API server adds to a generateName
+_AWAITED = {
+    Task.RECONCILING: Awaited.DECLARED_TIMEOUT,
+    Task.MAINTAINING: Awaited.PLANNED_WORK,
+    Task.CREATING: Awaited.CREATION,
+    Task.QUEUED: Awaited.TURN,
+}
 
 
 @state_rule(
@@ -23,7 +33,7 @@ _RETRY = 5 * MINUTE  # how long a controller may be at work between two failures
     fires="a custom resource says for {after} that it is failed, degraded or not ready, by its conditions, phase or "
     "health; a certificate's renewal keeps failing; no router admits a Route",
     quiet="suspended, paused or stopped on purpose; the record of a single run, such as a Workflow or Backup, once 15m "
-    "old; no status; a status older than the spec",
+    "old; no status; a status older than the spec; [work that is under way](#custom-resources)",
     after=10 * MINUTE,
 )
 def check(context: RuleContext, resource: CustomResource | Route) -> Finding | None:
@@ -47,11 +57,43 @@ def check(context: RuleContext, resource: CustomResource | Route) -> Finding | N
         ),
         subject=context.key,
     )
+    began = finding.since or resource.created
+    if began and not context.was_ready_to_fire:
+        finding.wait = _wait_for_work(context, health, began)
     if health.single_run:
-        ended = finding.since or resource.created
-        finding.until = ended and ended + max(_RUN_IS_NEWS, context.limits.after + _RETRY)
+        if health.work is None:
+            finding.until = began and began + max(_RUN_IS_NEWS, context.limits.after + _RETRY)
         finding.subject = ""  # what starts the runs is the thing to fix
+    elif maker := _maker_of_a_failed_copy(context, resource, began):
+        finding.subject = maker
     return finding
+
+
+def _wait_for_work(context: RuleContext, health: Health, began: float) -> Wait | None:
+    """Returns the wait for the controller's work. Between two steps of that, it may say nothing of any for a while."""
+    if health.work:
+        return Wait(_AWAITED[health.work.task], context.key, began + health.work.allowed)
+    earlier = context.previous.wait if context.previous else None
+    if earlier is None or earlier.awaited not in _AWAITED.values() or vocabulary.names_a_fault(health.reason):
+        return None
+    return replace(earlier, until=min(earlier.until, context.now + _RETRY))
+
+
+def _maker_of_a_failed_copy(context: RuleContext, resource: CustomResource | Route, began: float | None) -> Key | None:
+    """Returns the resource's owner, if that makes many such as this and this one has never been ready.
+
+    A pool whose machines never join replaces each with another, and is the thing to fix.
+    """
+    owner = resource.owner
+    if owner is None or not owner.group or not _is_generated_from(resource.name, owner.name):
+        return None
+    if began is None or resource.created is None or began > resource.created + _FIRST_STATUS:
+        return None
+    return context.cluster.owner(context.key)
+
+
+def _is_generated_from(name: str, prefix: str) -> bool:
+    return name.startswith(prefix) and _RANDOM_SUFFIX.fullmatch(name.removeprefix(prefix)) is not None
 
 
 def _admission(route: Route) -> Health | None:

@@ -1,9 +1,10 @@
 from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.findings import Finding, Suspect
+from detector.engine.base.findings import Awaited, Finding, Suspect, Wait
 from detector.engine.base.keys import key_of
 from detector.engine.evaluation.rule import RuleContext, state_rule
+from detector.engine.model import volume_work
 from detector.engine.model.relations import CLAIM
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.storage._volumes import nearest_volume
@@ -11,14 +12,16 @@ from detector.observations.facts import PersistentVolumeClaim, Pod, StorageClass
 
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
 _USUAL_PROVISIONING = 10.0  # until then it is not even pending, or every new claim would show as such
+_HANDOVER = 30.0  # a populator's helper claim is lost for a moment, before it is deleted
 
 
 @state_rule(
     PersistentVolumeClaim,
     name="ClaimPending",
     failure_mode=FailureMode.UNBOUND,
-    fires="a claim is unbound for {after}, or lost; it says why, as far as the input shows",
-    quiet="`WaitForFirstConsumer` with no pod, or with one that cannot be scheduled for another reason",
+    fires="a claim is unbound for {after}, or lost for 30s; it says why, as far as the input shows",
+    quiet="`WaitForFirstConsumer` with no pod, or with one that cannot be scheduled for another reason; "
+    "for up to 2h, a volume that a populator, a restore or its provisioner is at work on",
     after=5 * MINUTE,
     waives_wait=True,
 )
@@ -26,9 +29,7 @@ def check(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
     if claim.deleting is not None:
         return None
     if claim.phase == "Lost":
-        context.waive_wait()
-        reason = f"its volume {claim.volume} is gone, or is bound to another claim"
-        return Finding("is lost", context.onset(seen=context.last_change), reason=reason, subject=context.key)
+        return _lost(context, claim)
     if claim.phase != "Pending":
         return None
     class_key = key_of(StorageClass.kind, "", claim.storage_class or "")
@@ -46,7 +47,21 @@ def check(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
     quote, reason = "", _bypassed_scheduler(claim, consumers)
     if not reason:
         quote, reason = _why(context, claim, storage_class)
-    return Finding("is not bound", since, reason=reason, quote=quote, suspects=suspects, subject=context.key)
+    finding = Finding("is not bound", since, reason=reason, quote=quote, suspects=suspects, subject=context.key)
+    if since is not None and not context.was_ready_to_fire:
+        helpers = context.shared(volume_work.helper_claims) if claim.data_source else {}
+        if until := volume_work.at_work_until(context.cluster, context.key, helpers, since):
+            finding.wait = Wait(Awaited.DATA, context.key, until)
+    return finding
+
+
+def _lost(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
+    if volume_work.has_handed_over(context.cluster, claim):
+        return None
+    context.waive_wait()
+    since = context.onset(seen=context.last_change)
+    reason = f"its volume {claim.volume} is gone, or is bound to another claim"
+    return Finding("is lost", since, reason=reason, not_before=since + _HANDOVER if since else 0.0, subject=context.key)
 
 
 def _waits_for_a_pod(context: RuleContext, storage_class: StorageClass | None) -> bool:
@@ -95,8 +110,12 @@ def _why(context: RuleContext, claim: PersistentVolumeClaim, storage_class: Stor
     unmatched = context.object.signal(SignalName.NO_VOLUME_FITS)
     provisioner = claim.provisioner or (storage_class.provisioner if storage_class else "")
     if provisioner not in ("", _NO_PROVISIONER) or unanswered:
-        if failure:
-            return failure.message, ""
+        if said := failure or context.object.signal(SignalName.PROVISIONING_PROGRESS):
+            return said.message, ""
+        if claim.data_source:
+            return "", f"it has not been filled from {claim.data_source}"
+        if context.object.signal(SignalName.PROVISIONING):
+            return "", "its provisioner has begun, and has not finished"
         return "", f"provisioner {provisioner} has not answered" if provisioner else "its provisioner has not answered"
     # With no one to make a volume, it needs one that exists. A class need not exist for that.
     nearest = nearest_volume(context.cluster, claim)
