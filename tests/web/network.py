@@ -48,4 +48,4 @@ def call(address, path, *, source=None, password=None, body=None, **headers):
     with contextlib.closing(connection):
         connection.request("GET" if body is None else "POST", path, body, headers)
         response = connection.getresponse()
-        return Reply(response.status, response.read().decode(), response.headers)
+        return Reply(response.status, response.read().decode(errors="replace"), response.headers)
