@@ -1,6 +1,6 @@
-"""Scores the learners on simulated weeks: python load-tests/learning.py [--seeds 601 602] [--days 28]
+"""Scores the learners on simulated weeks: python load-tests/learning.py [--seeds 701 702] [--days 28]
 
-Seeds up to 517 were used for tuning. The documentation reports on later ones.
+Seeds up to 699 have been used for tuning. The documentation reports on later ones.
 """
 
 import argparse
@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from simulator import simulate
 from simulator.world import DAY, MINUTE
 
-from detector.config.settings import Settings
+from detector.config.loading import load
+from detector.engine.catalogue import ALERT_TYPES
 from detector.engine.engine import Engine
 from detector.engine.learners.dispatch import LEARNED
 
@@ -39,8 +40,9 @@ def subject_of(alert):
     return alert.labels.get("namespace") or alert.labels["name"]
 
 
-def evaluate(seed, *, verbose=False, **size):
-    world, engine = simulate(seed, **size), Engine("simulated", Settings(), keep_history=True)
+def evaluate(seed, *, verbose=False, without_rules=False, **size):
+    off = {name: {"enabled": False} for name in ALERT_TYPES if without_rules and name not in KINDS}
+    world, engine = simulate(seed, **size), Engine("simulated", load(None, {}, {"rules": off}, []), keep_history=True)
     for count, observation in enumerate(world.observations()):
         engine.observe(observation)
         if count % 10_000 == 0:
@@ -77,10 +79,11 @@ def score_of(world, engine, tell):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[601])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[701])
     parser.add_argument("--days", type=float, default=28)
     parser.add_argument("--namespaces", type=int, default=200)
     parser.add_argument("--anomalies-per-kind", type=int, default=20)
+    parser.add_argument("--without-rules", action="store_true", help="turn the rules off, which is twice as quick")
     parser.add_argument("--verbose", action="store_true", help="print each miss and each false alert")
     options = vars(parser.parse_args())
     print(f"| Seed | {' | '.join(KINDS)} | False learned alerts | False rule alerts |\n|{'---|' * (len(KINDS) + 3)}")

@@ -2,7 +2,10 @@
 
 FOLDER holds series of counts in five minutes, as NAB's CSV files, and `windows.json` with their labelled windows.
 Each model has a grid of settings. Each series is left out in turn, and scored with the settings that did best on the
-others, so no score comes from settings that were chosen on its own series.
+others, so no score comes from settings that were chosen on its own series. The detector's grid is of its additions to
+the 14-day maximum, and is scored again without each.
+
+With `--shapes SEED` in place of FOLDER, the detector as it is shipped is scored on the made-up series of shapes.py.
 """
 
 import argparse
@@ -13,25 +16,31 @@ import math
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
-from unittest import mock
 
 import rivals
-from river import stats
+import shapes
+from shapes import Labelled
 
-from detector.config.values import HOUR
 from detector.engine.base.tables import Tables
-from detector.engine.learners import budget
-from detector.engine.learners.rates import series as model
+from detector.engine.learners.budget import FalseAlertBudget
+from detector.engine.learners.rates.series import WINDOW, WINDOWS, Form, Series
+from detector.engine.model.baselines import BaselineStore
 
 _FALSE_ALARM = 0.11  # NAB's standard profile, in which a window that is hit at once earns 1 and a missed one costs 1
-_LEAST_FACTORS = (1.05, 1.15, 1.3, 1.5, 2.0)
-
-
-class Labelled(NamedTuple):
-    began: float
-    counts: list
-    windows: list  # (first row, last row)
+_FORMS = [
+    Form(rank, surge, *time_of_day, chance)
+    for rank, surge, time_of_day, chance in itertools.product(
+        (1, 2, 3), (0, 6, 12, 24), ((False, 0), (True, 4)), (False, True)
+    )
+]
+_WITHOUT = {
+    "a lower rank": {"rank": 1},
+    "surges": {"surge": 0},
+    "the time of day": {"schedule": False, "habit": 0},
+    "chance": {"chance": False},
+}
 
 
 class Result(NamedTuple):
@@ -91,82 +100,81 @@ def leave_one_out(results):
     return total(scored), choices
 
 
-def our_alerts(labelled, least=model.LEAST_FACTOR, series=None):
-    """The detector's model and its budget, without the engine around them."""
-    shared = budget.FalseAlertBudget(Tables(), per_week=1)
-    account = shared.open("spike", least=least, at_first=model.FIRST_FACTOR)
-    series, alerts, latest = series or model.Series.new(labelled.began, quiet_for=0), [], -math.inf
+def our_alerts(labelled, form):
+    """Returns the rows at which the detector's model alerts, with its budget but without the engine around it."""
+    clock, tables = SimpleNamespace(now=labelled.began), Tables()
+    store = BaselineStore(tables, lambda: clock.now, lambda key: False)
+    store.progress.began = labelled.began
+    series, alerts = Series(store, tables, FalseAlertBudget(store, per_week=1).open("spike", least=1), form), []
     for row, count in enumerate(labelled.counts):
-        now = labelled.began + row * model.WINDOW
-        shared.move_to(now)
-        if count and series.evaluate(count, now, account if row >= 4 else None).burst:
-            if row - latest > rivals.ONE_ALERT:
+        clock.now = labelled.began + row * WINDOW
+        if count:
+            series.learn_one("series", count)
+            burst = series.burst("series", count, may_be_a_cycle=True) if store.age >= WINDOWS.warm_up else None
+            if burst is not None and burst.since == clock.now:
                 alerts.append(row)
-            latest = row
     return alerts
 
 
-def ours(labelled):
-    for surge, habit, least in itertools.product((6, 12, 24), (3, 4, 5, 6), _LEAST_FACTORS):
-        with mock.patch.multiple(model, SURGE_WINDOWS=surge, _HOURS_FOR_A_HABIT=habit):
-            settings = f"surge of {surge} windows, habit of {habit} hours, least factor {least}"
-            yield settings, our_alerts(labelled, least)
+def _print_row(name, result, remark=""):
+    print(
+        f"| {name} | {result.score:.0f} | {result.hits} of {result.windows} | {result.false_alarms} | {remark} |",
+        flush=True,
+    )
 
 
-class _OneQuantile(model.Series):
-    """The detector's series, with one quantile of all its windows in place of the four."""
-
-    statistic: stats.RollingQuantile | None = None
-
-    def _move_to(self, now):
-        window = int(now // model.WINDOW)
-        if window > self.window:
-            silent = window - self.window - 1
-            for count in (self.count, *[0] * silent):
-                self.statistic.update(count)
-            self.window, self.count, self.recent_most = window, 0, self.statistic.get()
-            if silent:
-                self.burst = None
-
-    def _usual_surge(self):
-        return math.inf
+def _print_left_out(name, results):
+    result, choices = leave_one_out(results)
+    _print_row(name, result, "; ".join(f"{times} times {choice}" for choice, times in Counter(choices).most_common()))
 
 
-def one_quantile(labelled):
-    for share, least in itertools.product((0.99, 0.997, 0.999), _LEAST_FACTORS):
-        series = _OneQuantile.new(labelled.began, quiet_for=0)
-        series.statistic = stats.RollingQuantile(share, round(model.HOURS * HOUR / model.WINDOW))
-        yield f"quantile {share}, least factor {least}", our_alerts(labelled, least, series)
+def compare_on_nab(folder, only):
+    labelled = list(read(folder))
+    if only in "The detector":
+        results = {form: [result_of(our_alerts(series, form), series) for series in labelled] for form in _FORMS}
+        _print_left_out("The detector", results)
+        for name, off in _WITHOUT.items():
+            _print_left_out(
+                f"Without {name}", {form: each for form, each in results.items() if form == form._replace(**off)}
+            )
+        _print_row("As shipped, with no series left out", total(results[Form()]), Form())
+    for name, rival in rivals.MODELS.items():
+        if only in name:
+            results = {}
+            for series in labelled:
+                for settings, alerts in rival(series.counts):
+                    results.setdefault(settings, []).append(result_of(alerts, series))
+            _print_left_out(name, results)
 
 
-def _of_counts(rival):
-    return lambda labelled: rival(labelled.counts)
+def compare_on_shapes(seed):
+    made_up = {shape: [shapes.series(shape, scale, seed) for scale in shapes.SCALES] for shape in shapes.SHAPES}
+    every = [series for each in made_up.values() for series in each]
 
+    def results(form, labelled):
+        return total(result_of(our_alerts(series, form), series) for series in labelled)
 
-MODELS = {
-    "Quantiles of the series' own past (the detector)": ours,
-    "One `RollingQuantile`, with the detector's budget": one_quantile,
-    **{name: _of_counts(rival) for name, rival in rivals.MODELS.items()},
-}
+    by_shape = {shape: results(Form(), each) for shape, each in made_up.items()}
+    for shape, result in by_shape.items():
+        _print_row(f"The detector: {shape}", result)
+    _print_row("The detector", total(by_shape.values()))
+    for name, off in _WITHOUT.items():
+        _print_row(f"Without {name}", results(Form(**off), every))
+    _print_row(rivals.BASELINE, total(result_of(rivals.new_maxima(series.counts), series) for series in every))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    data = parser.add_mutually_exclusive_group(required=True)
+    data.add_argument("folder", type=Path, nargs="?")
+    data.add_argument("--shapes", type=int, metavar="SEED")
     parser.add_argument("--only", default="", help="a part of a model's name")
     options = parser.parse_args()
-    labelled = list(read(options.folder))
-    print("| Model | Score | Windows hit | False alarms | Most often chosen |\n|---|---|---|---|---|")
-    for name, candidates in MODELS.items():
-        if options.only not in name:
-            continue
-        results = {}
-        for series in labelled:
-            for settings, alerts in candidates(series):
-                results.setdefault(settings, []).append(result_of(alerts, series))
-        result, choices = leave_one_out(results)
-        hits, chosen = f"{result.hits} of {result.windows}", Counter(choices).most_common(1)[0][0]
-        print(f"| {name} | {result.score:.0f} | {hits} | {result.false_alarms} | {chosen} |", flush=True)
+    print("| Model | Score | Windows hit | False alarms | Settings |\n|---|---|---|---|---|")
+    if options.folder:
+        compare_on_nab(options.folder, options.only)
+    else:
+        compare_on_shapes(options.shapes)
 
 
 if __name__ == "__main__":

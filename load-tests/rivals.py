@@ -35,6 +35,16 @@ _DEVIATIONS = (3, 4, 5, 6, 7, 8, 10, 12, 16)
 _FACTORS = (1, 1.25, 1.5, 2, 3, 4, 6)
 
 
+def new_maxima(counts):
+    """Returns the rows with a new 14-day maximum, resting for an hour after each."""
+    maximum, rows = stats.RollingMax(14 * _DAY), [-math.inf]
+    for row, count in enumerate(counts):
+        if count > (maximum.get() or 0) and row - rows[-1] > 12:
+            rows.append(row)
+        maximum.update(count)
+    return rows[1:]
+
+
 def fixed_threshold(counts):
     yield from _over((10, 20, 30, 50, 100, 200, 300, 500, 1000), counts)
 
@@ -127,7 +137,9 @@ def adwin(counts):
         yield f"delta {delta}", _alerts(_drifts(counts, drift.ADWIN(delta=delta)))
 
 
+BASELINE = "Each new 14-day maximum, then an hour's rest"
 MODELS = {
+    BASELINE: lambda counts: [("none", new_maxima(counts))],
     "One fixed threshold": fixed_threshold,
     "`EWMean` and `EWVar`": weighted_mean,
     "`Quantile` of all windows": running_quantile,

@@ -19,7 +19,7 @@ from measuring import cpu_of, peak_mib
 
 from detector.checkpoints.sqlite import open_store
 from detector.delivery import Delivery
-from detector.engine.learners.rates.anomalies import MOST_SERIES
+from detector.engine.learners.rates.series import WINDOWS
 from detector.observations import wire
 from detector.observations.facts import Event, Observation, Reference
 from detector.service.shard import Shard
@@ -161,7 +161,7 @@ async def _learn_a_week(directory, pods):
     with open_store(directory) as store:
         await shard.restore(store)
         for day in range(8):
-            for series in range(min(MOST_SERIES, pods // 10)):
+            for series in range(min(WINDOWS.most_keys, pods // 10)):
                 about, now = Reference("Feed", "feed", f"team-{series // 15}"), began + day * 86400 - 600
                 event = Event(f"feed.{day}.{series}", about.namespace, about, f"Reason{series % 15}", count=20)
                 shard.feed([Observation(now, event, cluster="big")])

@@ -16,12 +16,12 @@ from markupsafe import Markup
 
 from detector.config.rules import SEVERITIES
 from detector.config.values import DAY
-from detector.engine.base.words import counted, quoting_in_context
+from detector.engine.base.words import counted, in_context, quoting_in_context
 from detector.engine.explanation.model import ExplainResponse
 from detector.engine.output import STATES, Subject
 from detector.reports import certainty, explanation, silences, wording
 from detector.reports.page import filters, runbooks
-from detector.reports.page.plot import Drawing
+from detector.reports.page.plot import Drawing, without_advice
 from detector.reports.page.timeline import Axis, LaneGroup
 from detector.reports.page.view import IncidentView, whole_view
 from detector.reports.report import Report, ids_of, plot_key
@@ -137,6 +137,8 @@ def _environment() -> Environment:
         ids_of=ids_of,
         incident_text=filters.incident_text,
         plot_key=plot_key,
+        without_advice=without_advice,
+        in_context=in_context,
         quoting_in_context=quoting_in_context,
         runbooks=runbooks,
         silences=silences,

@@ -29,7 +29,7 @@ from tests.service.rig import Memory
 from tests.topic import Topic
 
 RELEASES = ("1a94c0a", "cbdb577")
-STATES = (*RELEASES, "state-2")
+STATES = (*RELEASES, "state-2", "state-3")
 SETTINGS = settings_of(copyLabels=["team"])
 # An open incident's other sentences are put together when they are asked for, in today's words.
 STORED_OF_AN_OPEN_INCIDENT = ("id", "root", "opened", "closed", "firing", "pending", "severity", "merged")
@@ -175,11 +175,17 @@ async def test_the_objects_are_the_same_and_the_deleted_stay_deleted(restored):
 
 
 def assert_has_learned(engine, lessons):
-    """Compares the figures, since the words around them may change."""
+    """Compares the figures, as the words may change. A limit is today's model's to set, so it may differ a little."""
     explanations = [each for name in ("shop", "bank") for each in explain([engine], Question("namespace", name))]
-    found = [(lesson.alertname, re.findall(r"\d+", lesson.text)) for each in explanations for lesson in each.baselines]
+    found = [(lesson.alertname, figures(lesson.text)) for each in explanations for lesson in each.baselines]
     for lesson in lessons:
-        assert (lesson["alertname"], re.findall(r"\d+", lesson["text"])) in found
+        learned, limits = figures(lesson["text"])
+        assert (lesson["alertname"], (learned, pytest.approx(limits, rel=0.25))) in found
+
+
+def figures(text):
+    """Returns the figures of what is usual, which the first sentence gives, and those of the limit."""
+    return tuple(list(map(int, re.findall(r"\d+", part))) for part in text.split(". ", 1))
 
 
 async def test_what_was_learned_is_the_same(restored):

@@ -28,17 +28,10 @@ HISTORY = [
     ("incidents", "last_time"),
 ]
 LEARNERS = [
-    "rates",
-    "rate-peaks",
-    "deleted-pods",
-    "streams",
-    "timings",
-    "paces",
-    "job-runs",
-    "running-jobs",
-    "plots",
-    "newcomers",
-    "piles",
+    *("windows", "spikes", "surges", "bursts", "deleted-pods", "scores", "stories", "wordings", "newcomers"),
+    *("gaps", "latest-gaps", "sources", "timings", "start-times", "stop-times", "slow-pods"),
+    *("runs", "longest-runs", "overruns", "running-jobs", "counts", "daily-counts", "growths"),
+    *("node-arrivals", "harmless-edits", "rests", "joint-failures"),
 ]
 STAYS = [*FACTS, *HISTORY, ("learners", "began"), *((table,) for table in LEARNERS)]
 

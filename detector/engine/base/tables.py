@@ -11,7 +11,7 @@ from detector.engine.base.clock import ClockStep, holds_moments
 
 V = TypeVar("V")
 
-STATE_VERSION = 2  # `migrations.py` converts the earlier ones
+STATE_VERSION = 3  # `migrations` converts the earlier ones
 CHUNK_BYTES = 512 * 1024
 _CHUNK_ROWS = 500
 

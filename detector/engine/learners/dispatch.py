@@ -3,20 +3,24 @@
 import logging
 import math
 from collections import Counter
+from collections.abc import Callable
 from itertools import islice
+
+from msgspec import structs
 
 from detector.config.values import MINUTE
 from detector.engine.base.keys import subject_of
 from detector.engine.base.tables import Tables
 from detector.engine.learned import BaselineSummary, Plot
-from detector.engine.learners.feedback import said_of
+from detector.engine.learners.feedback import Feedback, said_of
 from detector.engine.learners.job_runs import JobRuns
 from detector.engine.learners.learner import Learner, LearnerContext, Report
 from detector.engine.learners.lifecycles import Lifecycles
 from detector.engine.learners.missing_events import MissingEvents
 from detector.engine.learners.novelty import Novelty
-from detector.engine.learners.object_growth.piling_up import ObjectGrowth
+from detector.engine.learners.object_growth import ObjectGrowth
 from detector.engine.learners.rates.anomalies import Rates
+from detector.engine.learners.stories import moved
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.totals import Occurrences
 from detector.engine.output import Alert, Learning
@@ -25,6 +29,7 @@ from detector.observations.facts import Event, State
 log = logging.getLogger(__name__)
 
 LEARNED = (Rates.alert, Novelty.alert, Lifecycles.alert, MissingEvents.alert, ObjectGrowth.alert, JobRuns.alert)
+_TYPES = {alert.name: alert for alert in LEARNED}
 
 _SUMMARIES_EACH = 5
 
@@ -37,7 +42,7 @@ class Learners:
 
     def __init__(self, tables: Tables, cluster: Cluster, report: Report) -> None:
         self._context = context = LearnerContext(tables, cluster, report)
-        self._cluster, self._progress = cluster, context.progress
+        self._cluster, self._progress = cluster, cluster.baselines.progress
         self._rates, self._novelty = Rates(context), Novelty(context)
         self._all: tuple[Learner, ...] = (
             self._rates,
@@ -104,28 +109,24 @@ class Learners:
 
     def on_forgotten(self, key: str, last: State) -> None:
         """Tells the learners that an object is no longer watched."""
-        for learner in self._all:
-            try:
-                learner.on_forgotten(key, last)
-            except Exception:
-                self._note_failure(learner)
+        self._for_each(lambda learner: learner.on_forgotten(key, last))
 
     def advance(self) -> None:
-        is_busy = False
-        self._context.budget.move_to(self._context.now)
-        for learner in self._all:
-            try:
-                is_busy |= learner.evaluate()
-            except Exception:
-                self._note_failure(learner)
+        is_busy = any(self._for_each(lambda learner: learner.evaluate()))
         self._progress.due = self._next_step() if is_busy else math.inf
 
     def sweep(self) -> None:
+        self._for_each(lambda learner: learner.sweep())
+
+    def _for_each(self, call: Callable[[Learner], object]) -> list[object]:
+        """Returns the results of the learners that did not fail."""
+        results = []
         for learner in self._all:
             try:
-                learner.sweep()
+                results.append(call(learner))
             except Exception:
                 self._note_failure(learner)
+        return results
 
     def warm_up(self) -> dict[str, float]:
         return {learner.alert.name: learner.warm_up for learner in self._all}
@@ -134,8 +135,12 @@ class Learners:
         return Learning(self.warm_up(), self._rates.series, self._novelty.wordings, self._rates.bands)
 
     def plot(self, alert: Alert) -> Plot | None:
-        """Returns what was seen against the band, for one of the latest learned alerts."""
-        return self._context.plots.of(alert, self._progress.stepped)
+        """Returns what was seen against its limit, for one of the latest learned alerts."""
+        told = self._context.stories.of(alert, self._progress.stepped)
+        if told is None:
+            return None
+        expected = Feedback(self._cluster, _TYPES[told.alertname]).expected(told.story)
+        return structs.replace(moved(told.story.plot, told.stepped), expected=expected)
 
     def summaries(self, key: str) -> list[BaselineSummary]:
         """Returns what has been learned about a workload, a node, the cluster, or a namespace and its workloads."""

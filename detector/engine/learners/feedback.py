@@ -8,19 +8,21 @@ replay is exact.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from detector.engine.base import words
 from detector.engine.base.findings import AlertType
-from detector.engine.base.keys import kind_of, namespace_key, subject_of
+from detector.engine.base.keys import kind_of, namespace_key, subject_of, title
 from detector.engine.evaluation.marks import EXPECTED, Expectation, entries
+from detector.engine.learned import Expected
+from detector.engine.learners.stories import Story
 from detector.engine.model.cluster import Cluster
 
 ALLOWANCE = 2  # the next time is never quite the same size
 
 _LONGEST_NAME = 128
 _LONGEST_DETAIL = 1000  # a notification has little room
-_LONGEST_ADVICE = 600  # `words.kubectl` cuts an argument that is longer
+_LONGEST_COMMAND = 540  # `words.kubectl` cuts an argument that is longer
 _STANDS_FOR_THE_CLUSTER = namespace_key("kube-system")
 
 
@@ -37,35 +39,48 @@ class Feedback:
 
     def allowed(self, name: str, *keys: str) -> int:
         """Returns the size up to which the name is expected of any of these objects; 0 if nothing has been said."""
-        name = _plain(name)
-        found = (entry for key in keys for holder in self._holders(key) for entry in self._in_force(holder))
-        return ALLOWANCE * max((entry.size for entry in found if entry.name == name), default=0)
+        return ALLOWANCE * max((entry.size for _, entry in self._said_of(name, keys)), default=0)
 
-    def with_advice(self, sentences: Iterable[str], key: str, sizes: dict[str, float]) -> str:
-        """Returns an alert's detail, which ends with the command.
+    def _said_of(self, name: str, keys: Sequence[str]) -> Iterator[tuple[str, Expectation]]:
+        for holder in (holder for key in keys for holder in self._holders(key)):
+            yield from ((holder, entry) for entry in self._in_force(holder) if entry.name == _plain(name))
 
-        What comes before is cut if need be, and a command never.
-        """
-        advice = f"If this was expected, say so with this command, which writes: `{self._command(key, sizes)}`."
-        if len(advice) > _LONGEST_ADVICE:
-            advice = f"If this was expected, add it to the annotation {self._annotation}."
-        return f"{words.brief(' '.join(sentences), _LONGEST_DETAIL - len(advice) - 1)} {advice}"
+    def with_advice(self, story: Story) -> Story:
+        """Ends the finding's remark with the command. What comes before is cut if need be, and a command never."""
+        story.advice = f"If this was expected, add it to the annotation {self._annotation}."
+        if command := self._command(story):
+            story.advice = f"If this was expected, say so with this command, which writes: `{command}`."
+        remark = words.brief(story.finding.remark, _LONGEST_DETAIL - len(story.advice) - 1)
+        story.finding.remark = f"{remark} {story.advice}"
+        return story
 
-    def _command(self, key: str, sizes: dict[str, float]) -> str:
-        """Returns the kubectl command that marks these sizes as expected, and keeps the annotation's other entries."""
-        holders = self._holders(key)
+    def expected(self, story: Story) -> Expected | None:
+        """Returns the command as it would be now, and what has been said. None for an earlier release's alert."""
+        if not story.sizes:
+            return None
+        (name, size), *_ = story.sizes.items()
+        for holder, entry in self._said_of(name, story.speakers):
+            if size <= (allowed := ALLOWANCE * entry.size):
+                said = f"Marked as expected: {title(holder)} has {entry}, so up to {allowed} is no anomaly."
+                return Expected("", story.advice, said)
+        return Expected(self._command(story), story.advice, "")
+
+    def _command(self, story: Story) -> str:
+        """Returns the command that marks the sizes as expected and keeps the other entries; "" if it is too long."""
+        holders = self._holders(story.speakers[0])
         holder = next((each for each in holders if self._exists(each)), holders[-1])
         said = {entry.name: entry for entry in self._in_force(holder)}
-        for name, size in sizes.items():
-            said[_plain(name)] = Expectation(_plain(name), max(1, round(size)))
+        for name, size in story.sizes.items():
+            said[_plain(name)] = Expectation(_plain(name), max(1, size))
         subject = subject_of(holder)
-        return words.kubectl(
+        command = words.kubectl(
             "annotate",
             "--overwrite",
             f"{kind_of(holder).lower()}/{subject.name}",
             f"{self._annotation}={','.join(map(str, said.values()))}",
             namespace="" if kind_of(holder) == "Namespace" else subject.namespace,
         )
+        return command if len(command) <= _LONGEST_COMMAND else ""
 
     def _holders(self, key: str) -> list[str]:
         """Returns the objects whose annotation speaks for this one, the narrowest first."""

@@ -1,38 +1,35 @@
 """PodLifecycleSlow: how long each workload's pods take to become ready, and to terminate."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct, structs
 
-from detector.config.values import DAY, HOUR, MINUTE
+from detector.config.values import HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.findings import NOTICE, AlertType, Finding
 from detector.engine.base.keys import node_key, subject_of
-from detector.engine.learned import BaselineSummary, Plot, Point
+from detector.engine.learned import BaselineSummary, Plot
 from detector.engine.learners.contributors import suspects_among
-from detector.engine.learners.learner import Learner, LearnerContext, is_within
-from detector.engine.learners.models import Moments
+from detector.engine.learners.learner import Learner, LearnerContext
+from detector.engine.learners.stories import News, Story, plot_of
+from detector.engine.model.baselines import Sample
+from detector.engine.model.habits.paces import START
 from detector.observations.facts import Node, Pod, State
 
-MOST_WORKLOADS = 20_000
+# By workload, in seconds, as START is. The floor is a kubelet's sync.
+STOP = structs.replace(START, table="stop-times", floor=4)
 
-_START, _STOP = "become ready", "terminate"  # these are stored
-_FEEDBACK_NAMES = {_START: "start", _STOP: "stop"}  # as feedback names them
-_QUICK = {_START: 14.0, _STOP: 4.0}  # never slow, whatever is usual: a probe's period and a pull, and a kubelet's sync
-_SAMPLES_NEEDED, _MEMORY = 5, 50
-_DEVIATIONS = 2  # so 1 pod in 44 takes longer than is usual
-_LEAST_DEVIATION, _MOST_DEVIATION = 0.05, 1.0  # of the logarithm: none is that steady, and none may be that deaf
-_LEAST_FACTOR = 2
+_STARTING, _STOPPING = "become ready", "terminate"  # these are stored
+_FEEDBACK_NAMES = {_STARTING: "start", _STOPPING: "stop"}
 _TOGETHER = 30 * MINUTE  # slow pods this close count as one slowdown
 _MOST_SLOW_PODS = 20
 _NEW_NORMAL = HOUR  # slow pods are learned from once they have been slow for this long
 _GIVE_UP = 30 * MINUTE  # by now it is stuck, which is a rule's to tell
 _JUST_SCHEDULED = MINUTE  # a pod that is first seen later than this cannot be timed
 _NEW_NODE = 15 * MINUTE  # it has every image still to pull
-_IDLE = 30 * DAY
 
 
 class _Timing(Struct, gc=False, array_like=True):
@@ -54,27 +51,9 @@ class _Slow(NamedTuple):
     node: str
 
 
-class _Durations(Struct, gc=False, array_like=True):
-    """How long one workload's pods take for one phase."""
-
-    logarithm: Moments = field(default_factory=Moments)  # of the seconds
-    samples: int = 0
-    last: float = 0.0
-    last_ratio: float = 0.0
-    slow: dict[str, _Slow] | None = None  # by pod
-    slow_since: float | None = None
-
-    @property
-    def is_known(self) -> bool:
-        return self.samples >= _SAMPLES_NEEDED
-
-    @property
-    def typical(self) -> float:
-        return math.exp(self.logarithm.mean)
-
-    def usual_most(self, phase: str) -> float:
-        deviation = min(max(self.logarithm.deviation, _LEAST_DEVIATION), _MOST_DEVIATION)
-        return max(_QUICK[phase], self.typical * math.exp(_DEVIATIONS * deviation))
+class _Slowdown(Struct, gc=False, array_like=True):
+    pods: dict[str, _Slow] = {}
+    since: float | None = None  # when the first of an unbroken row of slow pods was done
 
 
 class Lifecycles(Learner):
@@ -85,18 +64,18 @@ class Lifecycles(Learner):
         severity="info",
         learned=True,
     )
+    design, account = START, ("pace", 2)
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
-        self._account = context.budget.open("pace", least=_LEAST_FACTOR)
+        self._times = {_STARTING: self._baselines, _STOPPING: context.store.open(STOP)}
         self._timings = context.tables.open("timings", _Timing)  # by pod
-        self._durations = context.tables.open("paces", _Durations)  # by "phase|workload"
-        self._slowdowns = context.tables.open("slowdowns", bool)  # durations that have a new slow pod
-        self._most_samples = max((durations.samples for durations in self._durations.rows.values()), default=0)
+        self._slowdowns = context.tables.open("slow-pods", _Slowdown)  # by "phase|workload"
+        self._grown = context.tables.open("slowdowns", bool)  # those that have a new slow pod
 
     @property
     def warm_up(self) -> float:
-        return min(1.0, self._most_samples / _SAMPLES_NEEDED)
+        return max(times.warm_up for times in self._times.values())
 
     def reads(self, fact: type[State]) -> bool:
         return fact is Pod
@@ -121,15 +100,15 @@ class Lifecycles(Learner):
     def _phase_begun(self, before: Pod | None, pod: Pod) -> str | None:
         if pod.deleting:
             was_running = before is not None and before.phase == "Running" and not before.deleting
-            return _STOP if was_running and pod.grace else None
+            return _STOPPING if was_running and pod.grace else None
         had_a_node = before is not None and before.node
         if had_a_node or not _is_starting(pod):
             return None
         is_just_scheduled = pod.scheduled is None or pod.scheduled > self._cluster.now - _JUST_SCHEDULED
-        return _START if is_just_scheduled else None
+        return _STARTING if is_just_scheduled else None
 
     def _end(self, key: str, timing: _Timing, pod: Pod, deleted: bool) -> None:
-        if timing.phase == _STOP:
+        if timing.phase == _STOPPING:
             is_over = is_complete = deleted
         else:
             is_over = deleted or not _is_starting(pod)
@@ -149,116 +128,104 @@ class Lifecycles(Learner):
             return False
         return self._cluster.now - (ready.since or 0) > self._context.now - timing.since + _NEW_NODE
 
+    def _score(self, timing: _Timing, seconds: float) -> float:
+        times = self._times[timing.phase]
+        return 0.0 if seconds <= times.design.floor else times.score_one(timing.workload, seconds)
+
     def _learn(self, pod: str, timing: _Timing, seconds: float) -> None:
-        now, durations = self._context.now, self._durations.get(timing.name)
-        if durations is None:
-            if len(self._durations.rows) >= MOST_WORKLOADS:
+        now, times, score = self._context.now, self._times[timing.phase], self._score(timing, seconds)
+        if score > 1 and (history := times.histories[timing.workload]).last > now - _TOGETHER:
+            self._account.note(min(score, self._score(timing, history.latest)))  # it takes two, so the lesser counts
+        if score > self._account.factor:
+            slowdown = self._note_slow(pod, timing, seconds)
+            slowdown.since = slowdown.since or now
+            if now - slowdown.since < _NEW_NORMAL:
                 return
-            durations = _Durations()
-        self._durations.put(timing.name, durations)
-        ratio = seconds / durations.usual_most(timing.phase) if durations.is_known else 0.0
-        if durations.last > now - _TOGETHER and durations.slow_since is None:
-            self._account.note(min(ratio, durations.last_ratio))  # it takes two, so the lesser of two counts
-        durations.last, durations.last_ratio = now, ratio
-        if self._is_slow(timing, seconds, durations):
-            self._remember_slow(pod, timing, seconds, durations)
-            durations.slow_since = durations.slow_since or now
-            if now - durations.slow_since < _NEW_NORMAL:
-                return
-        else:
-            durations.slow_since = None
-            if durations.slow:  # among hundreds, two slow pods are chance: each usual one cancels the oldest
-                del durations.slow[next(iter(durations.slow))]
-        durations.logarithm.learn(math.log(max(seconds, 1.0)), memory=_MEMORY)
-        durations.samples += 1
-        self._most_samples = max(self._most_samples, durations.samples)
+        elif earlier := self._slowdowns.get(timing.name):
+            # Among hundreds, two slow pods are chance: each usual one cancels the oldest.
+            self._slowdowns.put(timing.name, _Slowdown(dict(list(earlier.pods.items())[1:])))
+        times.learn_one(timing.workload, seconds)
 
-    def _limit(self, phase: str, durations: _Durations) -> float:
-        return durations.usual_most(phase) * self._account.factor
-
-    def _is_slow(self, timing: _Timing, seconds: float, durations: _Durations) -> bool:
-        return durations.is_known and seconds > self._limit(timing.phase, durations)
-
-    def _remember_slow(self, pod: str, timing: _Timing, seconds: float, durations: _Durations) -> None:
+    def _note_slow(self, pod: str, timing: _Timing, seconds: float) -> _Slowdown:
         """Remembers a slow pod. One alone is chance, so the alert waits for a second."""
-        if seconds <= self._feedback.allowed(_FEEDBACK_NAMES[timing.phase], timing.workload):
-            return
-        now = self._context.now
-        recent = sorted((slow, other) for other, slow in (durations.slow or {}).items() if slow.when > now - _TOGETHER)
-        durations.slow = {other: slow for slow, other in recent[1 - _MOST_SLOW_PODS :]}
-        durations.slow[pod] = _Slow(now, seconds, timing.node)
-        self._durations.touch(timing.name)
-        self._slowdowns.put(timing.name, True)
+        now, slowdown = self._context.now, self._slowdowns.get(timing.name) or _Slowdown()
+        if seconds > self._feedback.allowed(_FEEDBACK_NAMES[timing.phase], timing.workload):
+            recent = sorted((slow, other) for other, slow in slowdown.pods.items() if slow.when > now - _TOGETHER)
+            slowdown.pods = {other: slow for slow, other in recent[1 - _MOST_SLOW_PODS :]}
+            slowdown.pods[pod] = _Slow(now, seconds, timing.node)
+            self._grown.put(timing.name, True)
+        self._slowdowns.put(timing.name, slowdown)
+        return slowdown
 
     def evaluate(self) -> bool:
+        now = self._context.now
         for pod, timing in sorted(self._timings.rows.items()):
-            self._evaluate_unfinished(pod, timing)
-        for name in sorted(self._slowdowns.rows):
-            self._slowdowns.drop(name)
-            durations = self._durations.get(name)
-            if durations is not None and durations.slow is not None and len(durations.slow) > 1:
+            seconds = now - timing.since
+            if not 0 <= seconds <= _GIVE_UP or not self._context.watches("Pod"):
+                self._timings.drop(pod)
+            elif self._score(timing, seconds) > self._account.factor and self._is_at_work(pod, timing):
+                self._note_slow(pod, timing, seconds)
+        for name in sorted(self._grown.rows):
+            self._grown.drop(name)
+            slowdown = self._slowdowns.get(name)
+            if slowdown is not None and len(slowdown.pods) > 1:
                 phase, _, workload = name.partition("|")
-                self._report(phase, workload, durations, durations.slow)
+                tell = partial(self._story, phase, workload, slowdown.pods)
+                self._report(workload, News(tell, now, now + NOTICE))  # each new slow pod is news
         return bool(self._timings.rows)
 
-    def _evaluate_unfinished(self, pod: str, timing: _Timing) -> None:
-        seconds, durations = self._context.now - timing.since, self._durations.get(timing.name)
-        if not 0 <= seconds <= _GIVE_UP or not self._context.watches("Pod"):
-            self._timings.drop(pod)
-            return
-        if durations is None or not self._is_slow(timing, seconds, durations):
-            return
-        if self._is_fair(timing) and self._is_at_work(pod, timing):
-            self._remember_slow(pod, timing, seconds, durations)
-
     def _is_at_work(self, key: str, timing: _Timing) -> bool:
-        """Returns whether the pod is stopping, or has a running container.
-
-        A pod that cannot even start is failing, not slow, and rules say why.
-        """
+        """Returns whether the pod is stopping, or has a running container. One that cannot even start is failing."""
         pod = self._cluster.state(key, Pod)
-        if pod is None:
+        if pod is None or not self._is_fair(timing):
             return False
-        return timing.phase == _STOP or any(container.state == "running" for container in pod.containers)
+        return timing.phase == _STOPPING or any(container.state == "running" for container in pod.containers)
 
-    def _report(self, phase: str, workload: str, durations: _Durations, slow: dict[str, _Slow]) -> None:
-        pods, times = sorted(slow), sorted(slow.values())
-        nodes = Counter(each.node for each in times)
-        took = sorted(each.seconds for each in times)
+    def _story(self, phase: str, workload: str, slow: dict[str, _Slow]) -> Story:
+        times, pods, nodes = self._times[phase], sorted(slow), Counter(each.node for each in slow.values())
+        took = [Sample(each.when, round(each.seconds)) for each in sorted(slow.values())]
+        longest, first = max(each.value for each in took), subject_of(pods[0])
         counted = f"At least {len(slow)}" if len(slow) == _MOST_SLOW_PODS else len(slow)
-        first = subject_of(pods[0])
-        usual_most = words.lasting(durations.usual_most(phase))
-        sentences = (
-            f"{counted} pods were slow, on {words.listed(sorted(nodes))}.",
-            f"The usual time is learned from {durations.samples} pods, of which few took over {usual_most}.",
-        )
         finding = Finding(
-            f"has pods that take {words.lasting(took[len(took) // 2])} or more to {phase}, where "
-            f"{words.lasting(durations.typical)} is usual",
-            min(each.when - each.seconds for each in times),
-            remark=self._feedback.with_advice(sentences, workload, {_FEEDBACK_NAMES[phase]: took[-1]}),
+            f"has pods that take as long as {words.lasting(longest)} to {phase}, where "
+            f"{words.lasting(max(1, times.typical(workload)))} is usual",
+            min(each.when - each.seconds for each in slow.values()),
+            remark=f"{counted} pods were slow, on {words.listed(sorted(nodes))}. The usual time is learned from "
+            f"{len(times.values(workload))} pods, of which few took over {words.lasting(times.usual_most(workload))}.",
             next_step=words.kubectl("describe", f"pod/{first.name}", namespace=first.namespace),
-            until=self._context.now + NOTICE,
             suspects=suspects_among(workload, [], nodes),
             objects=tuple(pods),
         )
-        limit = round(self._limit(phase, durations))
-        points = tuple(Point(each.when, round(each.seconds), 0, limit) for each in times)
-        self._context.report(self.alert, workload, finding, Plot(f"Seconds that slow pods took to {phase}", points))
+        samples = [each for each in times.samples(workload) if each.time < took[0].time] + took
+        marked = max(range(-len(took), 0), key=lambda index: (samples[index].value, index))
+        plot = structs.replace(self._plot(phase, workload, samples), marked=marked)
+        return Story(finding, plot, {_FEEDBACK_NAMES[phase]: longest}, [workload])
+
+    def _limit(self, phase: str, workload: str) -> float:
+        return self._times[phase].usual_most(workload) * self._account.factor
+
+    def _plot(self, phase: str, workload: str, samples: list[Sample]) -> Plot:
+        return plot_of(f"Seconds that each pod took to {phase}", samples, self._limit(phase, workload))
 
     def summaries(self, key: str) -> Iterator[BaselineSummary]:
-        for name, durations in sorted(self._durations.rows.items(), key=lambda row: (-row[1].last, row[0])):
-            phase, _, workload = name.partition("|")
-            if durations.is_known and is_within(workload, key):
-                typical, limit = words.lasting(durations.typical), words.lasting(self._limit(phase, durations))
-                text = f"Its pods take about {typical} to {phase}, going by {durations.samples}. Over {limit} is slow."
-                yield self._summary(workload, text)
+        known = [
+            (-times.histories[workload].last, phase, workload)
+            for phase, times in self._times.items()
+            for workload, _, _ in times.within(key)
+            if times.is_warm(workload)
+        ]
+        for _, phase, workload in sorted(known):
+            times, limit = self._times[phase], words.lasting(self._limit(phase, workload))
+            typical, count = words.lasting(max(1, times.typical(workload))), len(times.values(workload))
+            text = f"Its pods take about {typical} to {phase}, going by {count}. Over {limit} is slow."
+            samples = times.samples(workload)
+            yield self._summary(workload, text, self._plot(phase, workload, samples) if samples else None)
 
     def sweep(self) -> None:
-        for name, durations in list(self._durations.rows.items()):
-            idle = self._context.now - durations.last
-            if idle > _IDLE or (idle > HOUR and self._context.is_gone(name.partition("|")[2])):
-                self._durations.drop(name)
+        for name, slowdown in list(self._slowdowns.rows.items()):
+            phase, _, workload = name.partition("|")
+            if slowdown == _Slowdown() or workload not in self._times[phase].histories:
+                self._slowdowns.drop(name)
 
 
 def _is_starting(pod: Pod) -> bool:

@@ -7,120 +7,43 @@ the stream is usually silent. So nights and weekends need no calendar, once they
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec import Struct
 
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.findings import AlertType, Finding, Suspect
-from detector.engine.base.keys import kind_of, namespace_key, subject_of, title
-from detector.engine.learned import BaselineSummary, Plot, Point
+from detector.engine.base.keys import namespace_key, subject_of, title
+from detector.engine.learned import BaselineSummary, Plot
 from detector.engine.learners.calendar import SATURDAY, SUNDAY, is_weekend, is_weekend_somewhere, weekday
-from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
-from detector.engine.learners.models import moved_on, quantile, reached
+from detector.engine.learners.learner import CLOCK_GROWTH, LONGEST_REASON, Learner, LearnerContext
+from detector.engine.learners.stories import News, Story, plot_of
+from detector.engine.model.baselines import Design, History, Sample
 from detector.engine.model.totals import Occurrences
 from detector.observations.facts import CronJob, Event, State, Workload
 
-WARM_UP = DAY + HOUR  # what came all around this time yesterday is expected today
-MOST_STREAMS = 5000
+_GIVE_UP = 4 * DAY  # longer than a long weekend
+# Each is by "namespace's key|reason", in minutes. An hour without an event has 0.
+GAPS = Design(table="gaps", length=7 * 24 + 1, period=HOUR, idle=_GIVE_UP, warm_up=DAY + HOUR)
+# Today may be a slow day, which the second longest of the latest gaps shows: the longest may have been the night. A
+# throttled recorder writes once in five minutes.
+LATEST_GAPS = Design(table="latest-gaps", length=12, idle=_GIVE_UP, share=10 / 11, floor=5, padded=True)
 
 _STEP = 5 * MINUTE
-_HOURS = 7 * 24 + 2  # a week, with the hour before it and the present one
-# Gaps are in minutes.
-_SHORTEST_GAP = 5  # a throttled recorder writes once in five minutes
-_LONGEST_STEADY_GAP = 40  # a series of events is written every half hour; what comes less often is rare
-_LONGEST_STORED_GAP = 255  # the most that a byte holds
+_LONGEST_STEADY_GAP = 40  # minutes; a series of events is written every half hour, and what comes less often is rare
 _STEADY_FOR = 3 * HOUR  # a stream is only kept once it has been steady for this long
 _SHARE_OF_DAYS = 2 / 3  # so that one bad day, or a holiday, does not decide what the others are like
-_LATEST_GAPS = 12
 _GAPS_TO_TRUST = 3  # to show how fast a stream runs today; one or two can be short by chance
 _SOURCES = 5
-_LEAST_FACTOR = 4  # the longest of an hour's random gaps is three times their mean; twelve times is 1 in 160,000
 _NEW_NORMAL = DAY  # the alert ends after this long, and the stream is news again only once it has resumed
-_GIVE_UP = 4 * DAY  # longer than a long weekend
 
 
 class _Stream(Struct, gc=False, array_like=True):
-    began: float
-    last: float  # its latest event; only the first of each minute is noted
-    gaps: bytes = bytes(_HOURS)  # the oldest hour first, and the hour of `last` last
-    latest_gaps: bytes = b""
     sources: list[str] = []  # the top owners that its latest events were about; "" for one that was deleted
-    missed: float = 0.0  # the present pause, in longest gaps
+    missed: float = 0.0  # the present pause, in usual gaps
     reported: float | None = None
-
-    @property
-    def is_steady(self) -> bool:
-        return self.last - self.began >= _STEADY_FOR
-
-    def resume(self, time: float) -> None:
-        gap = min(_LONGEST_STORED_GAP, math.ceil((time - self.last) / MINUTE))
-        gaps = self.gaps if self.gaps[-1] >= gap else self.gaps[:-1] + bytes([gap])
-        self.gaps = moved_on(gaps, int(time // HOUR - self.last // HOUR), fill=gap)
-        self.latest_gaps = self.latest_gaps[1 - _LATEST_GAPS :] + bytes([min(gap, _LONGEST_STEADY_GAP)])
-        self.last, self.missed, self.reported = time, 0.0, None
-
-    def usual_gap(self, now: float) -> float | None:
-        """Returns the longest gap that is usual at this time of day, in seconds.
-
-        None if the stream is not steady then.
-        """
-        days_seen = min(7, int((now - self.began - HOUR) // DAY))
-        days = _days_to_go_by(now, days_seen)
-        if not days:
-            return None
-        gap = quantile([self._longest_gap_around(day) for day in days], _SHARE_OF_DAYS)
-        if days_seen == 7:
-            gap = max(gap, self._longest_gap_around(now - 7 * DAY))
-        elif self._may_have_the_day_off(now, len(days), gap):
-            return None
-        elif weekday(now) == SUNDAY:
-            gap = max(gap, self._longest_gap_around(now - DAY))
-        if gap > _LONGEST_STEADY_GAP:
-            return None
-        return max(gap, _SHORTEST_GAP, self._gap_lately) * MINUTE
-
-    @property
-    def _gap_lately(self) -> float:
-        """Returns the second longest of the latest gaps, since today may be a slow day.
-
-        The longest may have been the night.
-        """
-        return reached(self.latest_gaps, 2)
-
-    def _may_have_the_day_off(self, now: float, days_to_go_by: int, usual_gap: float) -> bool:
-        """Returns whether a stream in its first week is too little known to be expected at this time."""
-        if weekday(now) == SATURDAY:
-            return not self._runs_on_saturday(now, usual_gap)
-        if self._was_in_full_flow(now):
-            return False
-        may_be_a_one_off = days_to_go_by == 1  # such as a migration
-        return may_be_a_one_off or is_weekend_somewhere(now)
-
-    def _was_in_full_flow(self, now: float) -> bool:
-        """Returns whether the last event was recent, and the stream had been steady since the hour before it."""
-        return now - self.last < _STEADY_FOR and max(self.gaps[-2:]) <= _LONGEST_STEADY_GAP
-
-    def _runs_on_saturday(self, now: float, usual_gap: float) -> bool:
-        """Returns whether the stream has run on this Saturday, and no more slowly than on other days."""
-        if weekday(self.last) != SATURDAY or not self._was_in_full_flow(now):
-            return False
-        return max(self.latest_gaps[-_GAPS_TO_TRUST:]) <= max(usual_gap, _SHORTEST_GAP)
-
-    def _longest_gap_around(self, time: float) -> int:
-        """Returns the longest gap within an hour of this time. A day's work does not begin and end on the minute."""
-        index = _HOURS - 1 - int(self.last // HOUR - time // HOUR)
-        if index + 1 >= _HOURS:
-            return _LONGEST_STORED_GAP  # that hour is part of the present pause
-        return max(self.gaps[max(0, index - 1) : max(1, index + 2)])
-
-
-def _days_to_go_by(now: float, days_seen: int) -> list[float]:
-    """Returns this time on earlier days. A working day is compared with working days, once one has been seen."""
-    days = [now - back * DAY for back in range(1, days_seen + 1)]
-    if is_weekend(now):
-        return days
-    return [day for day in days if not is_weekend(day)] or days
+    gap: float | None = None  # the seconds that were usual when it was reported
 
 
 class MissingEvents(Learner):
@@ -131,94 +54,115 @@ class MissingEvents(Learner):
         severity="info",
         learned=True,
     )
+    # The longest of an hour's random gaps is three times their mean, and twelve times is 1 in 160,000.
+    design, account = GAPS, ("silence", 4)
     reads_events = True
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
-        self._account = context.budget.open("silence", least=_LEAST_FACTOR)
-        self._streams = context.tables.open("streams", _Stream)  # by "namespace/reason"
-        self._names: dict[str, set[str]] = {}  # of the streams, by namespace
-        for name in self._streams.rows:
-            self._names.setdefault(name.partition("/")[0], set()).add(name)
-
-    @property
-    def warm_up(self) -> float:
-        return min(1.0, self._context.age / WARM_UP)
+        self._latest = context.store.open(LATEST_GAPS)
+        self._streams = context.tables.open("sources", _Stream)
+        self._keys: dict[str, set[str]] = {}  # of the streams, by their namespace's key
+        self.sweep()
 
     def reads(self, fact: type[State]) -> bool:
         return True
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
         # When a Warning stops, or a pod stops repeating itself, something has recovered.
-        if event.warning or (event.count > 1 and event.about.kind == "Pod"):
+        if event.warning or (event.count > 1 and event.about.kind == "Pod") or not event.about.namespace:
             return
-        namespace, time = event.about.namespace, occurrences.last
-        name = f"{namespace}/{event.reason[:LONGEST_REASON]}"
-        stream = self._streams.get(name)
-        if stream is None:
-            if not namespace or len(self._streams.rows) >= MOST_STREAMS:
-                return
-            stream = _Stream(time, time)
-            self._names.setdefault(name.partition("/")[0], set()).add(name)
-        elif time // MINUTE <= stream.last // MINUTE:
-            return
-        elif not stream.is_steady and time - stream.last > _LONGEST_STEADY_GAP * MINUTE:
-            stream = _Stream(time, time)
+        scope, time = namespace_key(event.about.namespace), occurrences.last
+        name = f"{scope}|{event.reason[:LONGEST_REASON]}"
+        history = self._baselines.histories.get(name)
+        if history is not None and time // MINUTE <= history.last // MINUTE:
+            return  # only the first of each minute is noted
+        if history is not None and not _is_over(history, time):
+            self._resume(name, history.last, time)
         else:
-            self._account.note(stream.missed)
-            stream.resume(time)
-        source = self._cluster.top_owner(key)
+            self._forget(name)
+            if not self._baselines.learn_one(name, 1, at=time):
+                return
+            self._keys.setdefault(scope, set()).add(name)
+        source, earlier = self._cluster.top_owner(key), self._streams.get(name) or _Stream()
         known = self._cluster.objects.get(source)
         is_deleted = known is not None and known.gone is not None and self._has_lasted(known.state)
-        stream.sources = [*stream.sources[1 - _SOURCES :], "" if is_deleted else source]
-        self._streams.put(name, stream)
+        self._account.note(earlier.missed)
+        self._streams.put(name, _Stream([*earlier.sources[1 - _SOURCES :], "" if is_deleted else source]))
+
+    def _resume(self, name: str, last: float, time: float) -> None:
+        gap = math.ceil((time - last) / MINUTE)
+        if last // HOUR != time // HOUR:
+            self._baselines.learn_one(name, gap, at=last)
+        self._baselines.learn_one(name, gap, at=time)
+        self._latest.learn_one(name, min(gap, _LONGEST_STEADY_GAP))
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
-        """Notes the deletion of a stream's source or namespace.
-
-        The cluster soon forgets a deleted object, and of a kind that is not listed cannot tell that it is gone.
-        """
+        """Notes the deletion of a stream's source or namespace. The cluster soon forgets a deleted object."""
         if not deleted:
             return
-        if kind_of(key) == "Namespace":
-            for name in list(self._names.get(after.name, ())):
-                self._drop(name)
-        if not self._has_lasted(after):
-            return
-        for name in self._names.get(after.namespace, ()):
-            stream = self._streams.rows[name]
-            if key in stream.sources:
+        for name in self._keys.pop(key, ()):
+            self._forget(name)
+        for name in self._keys.get(namespace_key(after.namespace), ()) if self._has_lasted(after) else ():
+            stream = self._streams.get(name)
+            if stream is not None and key in stream.sources:
                 stream.sources = ["" if source == key else source for source in stream.sources]
                 self._streams.touch(name)
 
     def _has_lasted(self, source: State | None) -> bool:
-        """Returns whether the source has existed for hours.
-
-        A stream about objects that come and go does not end because the latest of them has gone.
-        """
+        """Returns whether the source has existed for hours. A stream about objects that come and go outlives each."""
         return source is None or source.created is None or self._cluster.now - source.created > _STEADY_FOR
 
-    def evaluate(self) -> bool:
-        now = self._context.now
-        if now % _STEP >= MINUTE:
-            return bool(self._streams.rows)
-        stopped: dict[str, list[tuple[str, _Stream]]] = {}
-        for name, stream in sorted(self._streams.rows.items()):
-            pause = now - stream.last
-            if not -HOUR < pause < (_GIVE_UP if stream.is_steady else _LONGEST_STEADY_GAP * MINUTE):
-                self._drop(name)
-            elif stream.is_steady and self._context.watches("Event") and self._has_stopped(name, stream):
-                namespace, _, reason = name.partition("/")
-                stopped.setdefault(namespace, []).append((reason, stream))
-        for namespace, streams in stopped.items():
-            self._report(namespace, sorted(streams, key=lambda each: (each[1].reported, each[0])))
-        return bool(self._streams.rows)
+    def _usual_gap(self, name: str) -> float | None:
+        """Returns the longest gap that is usual at this time of day, in seconds. None if the stream is not steady."""
+        now, history = self._context.now, self._baselines.histories[name]
+        days_seen = max(0, int((now - history.began - HOUR) // DAY))
+        days = [max(hours) if all(hours) else math.inf for hours in self._baselines.around_this_time(name)[:days_seen]]
+        working_days = [gap for back, gap in enumerate(days, 1) if not is_weekend(now - back * DAY)]
+        alike = days if is_weekend(now) else working_days or days
+        if not alike:
+            return None
+        gap = sorted(alike)[math.ceil(_SHARE_OF_DAYS * (len(alike) - 1))]
+        if len(days) == 7:
+            gap = max(gap, days[-1])
+        elif self._may_have_the_day_off(name, len(alike), gap):
+            return None
+        elif weekday(now) == SUNDAY:
+            gap = max(gap, days[0])
+        return max(gap, self._latest.usual_most(name)) * MINUTE if gap <= _LONGEST_STEADY_GAP else None
 
-    def _has_stopped(self, name: str, stream: _Stream) -> bool:
-        now = self._context.now
-        if now - stream.last < _STEP:
+    def _may_have_the_day_off(self, name: str, days_to_go_by: int, usual_gap: float) -> bool:
+        """Returns whether a stream in its first week is too little known to be expected at this time."""
+        now, history = self._context.now, self._baselines.histories[name]
+        was_in_full_flow = now - history.last < _STEADY_FOR and all(map(_is_steady, history.values[-2:]))
+        if weekday(now) == SATURDAY:  # it must have run on this day, and no more slowly than on others
+            is_slower = max(self._latest.values(name)[-_GAPS_TO_TRUST:]) > max(usual_gap, LATEST_GAPS.floor)
+            return is_slower or not was_in_full_flow or weekday(history.last) != SATURDAY
+        may_be_a_one_off = days_to_go_by == 1  # such as a migration
+        return not was_in_full_flow and (may_be_a_one_off or is_weekend_somewhere(now))
+
+    def evaluate(self) -> bool:
+        now, stopped = self._context.now, dict[str, list[str]]()
+        for name, history in sorted(self._baselines.histories.items()) if now % _STEP < MINUTE else ():
+            if _is_over(history, now):
+                self._forget(name)
+            elif now - history.last >= _STEP and self._baselines.is_warm(name) and self._has_stopped(name):
+                stopped.setdefault(name.partition("|")[0], []).append(name)
+        for scope, names in stopped.items():
+            names.sort(key=lambda name: self._streams.rows[name].reported or now)
+            news = News(partial(self._story, names), self._pause(names[0]), now + _STEP + MINUTE, " ".join(names))
+            self._report(scope, news._replace(growth=CLOCK_GROWTH))
+        return bool(self._baselines.histories)
+
+    def _pause(self, name: str) -> int:
+        """Returns the whole minutes since the stream's last event."""
+        return max(0, int((self._context.now - self._baselines.histories[name].last) // MINUTE))
+
+    def _has_stopped(self, name: str) -> bool:
+        now, stream = self._context.now, self._streams.rows[name]
+        if not self._context.watches("Event"):
             return False
-        if gap := stream.usual_gap(now):
+        if gap := self._usual_gap(name):
             stream.missed += _STEP / gap  # step by step, so that time in which events are not watched does not count
             self._streams.touch(name)
         if stream.reported is None:
@@ -228,82 +172,81 @@ class MissingEvents(Learner):
             return False
         if self._was_meant(name, stream):
             return False
-        stream.reported = stream.reported or now
+        stream.reported, stream.gap = stream.reported or now, stream.gap or gap
         return True
 
     def _was_meant(self, name: str, stream: _Stream) -> bool:
+        scope, _, reason = name.partition("|")
         if 2 * sum(map(self._is_retired, stream.sources)) >= len(stream.sources):
             return True
-        namespace, _, reason = name.partition("/")
-        if not self._cluster.watch_status.covers(namespace):
+        if not self._cluster.watch_status.covers(subject_of(scope).name):
             return True
-        allowed = self._feedback.allowed(reason, namespace_key(namespace), *filter(None, stream.sources))
-        return self._context.now - stream.last <= allowed * MINUTE
+        return self._pause(name) <= self._feedback.allowed(reason, scope, *filter(None, stream.sources))
 
     def _is_retired(self, key: str) -> bool:
-        if not key:
-            return True
         known = self._cluster.objects.get(key)
         if known is None or known.state is None:
-            return False
+            return not key
         if isinstance(known.state, CronJob):
             return known.state.suspended
         if isinstance(known.state, Workload) and known.state.desired == 0:
             return True
         return known.state.deleting is not None and self._has_lasted(known.state)
 
-    def _report(self, namespace: str, streams: list[tuple[str, _Stream]]) -> None:
-        (reason, stream), now, scope = streams[0], self._context.now, namespace_key(namespace)
-        gap = stream.usual_gap(stream.reported or now) or _LONGEST_STEADY_GAP * MINUTE
+    def _story(self, names: list[str]) -> Story:
+        scope, _, reason = names[0].partition("|")
+        stream, last = self._streams.rows[names[0]], self._baselines.histories[names[0]].last
+        minutes = {name.partition("|")[2]: self._pause(name) for name in names}
         sources = [source for source in dict.fromkeys(reversed(stream.sources)) if source]
-        sentences = [
-            f"The last was at about {words.moment(stream.last + self._context.progress.stepped)}, and the latest were "
-            f"about {words.listed(map(title, sources))}."
-        ]
-        if len(streams) > 1:
-            sentences.append(f"These have stopped too: {words.listed(other for other, _ in streams[1:])}.")
-        # In whole hours, so that the alert does not change with every step.
-        minutes = {each: math.ceil((now - its.last) / HOUR) * HOUR / MINUTE for each, its in streams}
+        gap, moment = stream.gap or _LONGEST_STEADY_GAP * MINUTE, words.moment(last + self._context.stepped)
+        remark = f"The last was at about {moment}, and the latest were about {words.listed(map(title, sources))}."
+        if len(names) > 1:
+            remark += f" These have stopped too: {words.listed(list(minutes)[1:])}."
+        namespace = subject_of(scope).name
         finding = Finding(
-            f"has stopped producing {reason} events, which at this time are seldom over {words.lasting(gap)} apart",
-            stream.last,
-            remark=self._feedback.with_advice(sentences, scope, minutes),
+            f"has stopped producing {reason} events for {words.lasting(minutes[reason] * MINUTE)}, where they are "
+            f"seldom over {words.lasting(gap)} apart",
+            last,
+            remark=remark,
             next_step=words.kubectl("get", "events", "--field-selector", f"reason={reason}", namespace=namespace),
-            until=now + _STEP + MINUTE,
             suspects=tuple(Suspect(source, "had its events from") for source in sources),
             objects=tuple(sources),
             event_reason=reason,
         )
-        self._context.report(self.alert, scope, finding, self._plot(reason, stream, gap))
+        return Story(finding, self._plot(names[0], gap), minutes, [scope, *sources])
 
-    def _plot(self, reason: str, stream: _Stream, gap: float) -> Plot:
-        """Plots the hours for which the stream has been steady, up to a day of them, and then the present pause."""
-        now, limit = self._context.now, round(gap * self._account.factor / MINUTE)
-        points = [Point(now, max(0, round((now - stream.last) / MINUTE)), 0, limit)]
-        for back, longest in enumerate(stream.gaps[:-25:-1]):
-            if not 0 < longest <= _LONGEST_STEADY_GAP:
-                break
-            points.append(Point((stream.last // HOUR - back) * HOUR, longest, 0, limit))
-        return Plot(f"Longest gap between {reason} events, in minutes", tuple(reversed(points)))
+    def _plot(self, name: str, gap: float) -> Plot:
+        """Plots the last 24 hours in which the stream was steady, and then the present pause."""
+        steady = [hour for hour in self._baselines.samples(name) if _is_steady(hour.value)]
+        samples = [*steady[-24:], Sample(self._context.now, self._pause(name))]
+        heading = f"Most minutes without a {name.partition('|')[2]} event, in each hour that has them steadily"
+        return plot_of(heading, samples, gap * self._account.factor / MINUTE)
 
     def summaries(self, key: str) -> Iterator[BaselineSummary]:
-        if kind_of(key) != "Namespace":
-            return
-        for name in sorted(self._names.get(subject_of(key).name, ())):
-            stream, reason = self._streams.rows[name], name.partition("/")[2]
-            if stream.is_steady and (gap := stream.usual_gap(self._context.now)):
-                text = (
-                    f"At this time, {reason} events are seldom over {words.lasting(gap)} apart. "
-                    f"A silence of {words.lasting(gap * self._account.factor)} is an anomaly."
-                )
-                yield self._summary(key, text, self._plot(reason, stream, gap))
+        for name, _, reason in self._baselines.within(key):
+            if gap := self._usual_gap(name):
+                text = f"At this time, {reason} events are seldom over {words.lasting(gap)} apart. "
+                text += f"A silence of {words.lasting(gap * self._account.factor)} is an anomaly."
+                yield self._summary(key, text, self._plot(name, gap))
 
     def sweep(self) -> None:
-        """Does nothing, since `evaluate` looks at every stream and forgets as it goes."""
+        self._keys = {}
+        for name in list(self._streams.rows):
+            if name in self._baselines.histories:
+                self._keys.setdefault(name.partition("|")[0], set()).add(name)
+            else:
+                self._forget(name)
 
-    def _drop(self, name: str) -> None:
-        namespace = name.partition("/")[0]
+    def _forget(self, name: str) -> None:
+        self._baselines.forget(name)
+        self._latest.forget(name)
         self._streams.drop(name)
-        self._names[namespace].remove(name)
-        if not self._names[namespace]:
-            del self._names[namespace]
+
+
+def _is_steady(longest_gap: int) -> bool:
+    return 0 < longest_gap <= _LONGEST_STEADY_GAP
+
+
+def _is_over(history: History, now: float) -> bool:
+    """Returns whether a stream has paused before it had become steady."""
+    return history.last - history.began < _STEADY_FOR and now - history.last > _LONGEST_STEADY_GAP * MINUTE

@@ -1,49 +1,47 @@
-"""Lays out what a learner saw against the band that it expected, in a box of 100 by 100."""
+"""Lays out what a learner saw against its limit, in a box of 100 by 100."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
-from detector.engine.learned import Plot, Point
+from detector.engine.base.words import quoting_in_context
+from detector.engine.learned import Plot
 
 _HEADROOM = 1.08  # so that the highest point is not drawn on the edge
 
 
 class Drawing:
+    """The points are evenly spaced, so that a month's usual pods do not squeeze a minute's slow ones to the edge."""
+
     def __init__(self, plot: Plot) -> None:
         self.title, self._points = plot.title, plot.points
         self.start, self.end = plot.points[0].time, plot.points[-1].time
-        self.highest = max(max(point.seen, point.high) for point in plot.points)
-        # The point furthest from the band speaks for the plot, in words, for those who cannot see it.
-        self.extreme = max(reversed(plot.points), key=_excess)
-
-    @property
-    def band(self) -> str:
-        upper = self._across((point.time, point.high) for point in self._points)
-        lower = self._across((point.time, point.low) for point in self._points)
-        return " ".join((*upper, *reversed(lower)))
+        self.marked = plot.points[plot.marked]  # it speaks for the plot, in words, for those who cannot see it
+        self.highest = max(self.marked.high, *(point.seen for point in plot.points))
+        self.limit = self._y(self.marked.high)
+        self.recorded_from = plot.points[plot.unrecorded].time if plot.unrecorded else None
 
     @property
     def line(self) -> str:
-        return " ".join(self._across((point.time, point.seen) for point in self._points))
+        """Returns the points of a line through the values. That of a single value runs from edge to edge."""
+        points = self._points if len(self._points) > 1 else self._points * 2
+        return " ".join(f"{_x(index, len(points))},{self._y(point.seen)}" for index, point in enumerate(points))
 
     @property
     def outliers(self) -> list[tuple[float, float]]:
-        return [(self._x(point.time), self._y(point.seen)) for point in self._points if _excess(point) > 0]
-
-    def _across(self, values: Iterable[tuple[float, float]]) -> list[str]:
-        """Returns the points of a line through the values.
-
-        A single point would make no line, so it is drawn level from edge to edge.
-        """
-        if self.start == self.end:
-            return [f"{x},{self._y(value)}" for _, value in values for x in (0, 100)]
-        return [f"{self._x(time)},{self._y(value)}" for time, value in values]
-
-    def _x(self, time: float) -> float:
-        return 50 if self.start == self.end else round(100 * (time - self.start) / (self.end - self.start), 1)
+        above = [(index, point) for index, point in enumerate(self._points) if point.seen > point.high]
+        return [(_x(index, len(self._points)), self._y(point.seen)) for index, point in above]
 
     def _y(self, value: float) -> float:
         return round(100 - 100 * max(value, 0) / (self.highest * _HEADROOM or 1), 1)
 
 
-def _excess(point: Point) -> float:
-    return max(point.seen - point.high, point.low - point.seen)
+def _x(index: int, count: int) -> float:
+    return round(100 * index / (count - 1), 1) if count > 1 else 50
+
+
+def without_advice(text: str, plots: Mapping[str, Plot], context: str) -> str:
+    """Returns an alert's text without the sentence on what was expected, which is shown under its plot instead."""
+    for plot in plots.values():
+        if plot.expected is not None:
+            advice = plot.expected.advice
+            text = text.replace(advice, "").replace(quoting_in_context(advice, context), "")
+    return text

@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from detector.engine.engine import Engine
-from detector.engine.learners.novelty import MOST_WORDINGS
-from detector.engine.learners.rates.anomalies import MOST_SERIES
+from detector.engine.learners.novelty import WORDINGS
+from detector.engine.learners.rates.series import WINDOWS
 from detector.observations.facts import Heartbeat, Node, Reference
 from tests.engine.learners.helpers import MONDAY, Days, feed
 from tests.scenario import DAY, HOUR, MINUTE, Scenario, names, settings_of
@@ -196,11 +196,11 @@ def test_growing_and_shrinking_twice_is_no_burst_even_if_the_events_come_after_t
 
 def test_short_lived_namespaces_cannot_grow_memory():
     lab = Scenario(events_only=True)
-    for number in range(max(MOST_SERIES, MOST_WORDINGS) + 100):
+    for number in range(max(WINDOWS.most_keys, WORDINGS.most_keys) + 100):
         lab.event(Reference("Run", "run", f"ci-{number}"), f"Reason{number}", "failed", times=15)
     lab.wait(2 * MINUTE)
     learned = lab.engine.overview().learning
-    assert (learned.series, learned.shapes) == (MOST_SERIES, MOST_WORDINGS)
+    assert (learned.series, learned.shapes) == (WINDOWS.most_keys, WORDINGS.most_keys)
 
 
 def test_what_was_learned_survives_a_restart():
@@ -226,7 +226,7 @@ def test_a_rate_that_is_never_startling_but_stays_high_is_a_surge():
     before = len(lab.ever())
     feed(lab, 30 * MINUTE, 12, every=5 * MINUTE)
     (alert,) = lab.ever()[before:]
-    assert "per 5 minutes over an hour, where about 10 are usual" in alert.annotations["summary"]
+    assert "per 5 minutes over two hours, where about 10 are usual" in alert.annotations["summary"]
 
 
 def test_a_low_plateau_is_a_surge_before_it_is_learned_as_a_level():

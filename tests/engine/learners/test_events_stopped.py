@@ -199,7 +199,7 @@ def test_an_expected_silence_is_quiet_and_a_longer_one_is_not():
     follow_advice(lab, *lab.firing(), lab.shop)
     poll(lab, 8 * HOUR)
     lab.restart()
-    lab.wait(90 * MINUTE)
+    lab.wait(HOUR)
     assert not lab.firing()
     lab.wait(HOUR)
     assert lab.firing(STOPPED)

@@ -40,7 +40,7 @@ def test_the_usual_rate_and_the_nightly_batch_are_still_known_and_a_burst_alerts
 def test_the_last_hours_are_still_known_after_a_second_restore(lab):
     lab.engine = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
     feed(lab, 10 * MINUTE, 60, every=STEP)
-    assert "where about 48 are usual" in lab.firing()[0].annotations["summary"]  # 50, to within 4%
+    assert "where about 49 are usual" in lab.firing()[0].annotations["summary"]  # 50 was learned as a square root
 
 
 def test_wordings_are_still_known(lab):

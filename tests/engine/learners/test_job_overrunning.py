@@ -2,7 +2,7 @@
 
 import pytest
 
-from detector.engine.learners import models
+from detector.engine.model import baselines
 from detector.observations.facts import CronJob, Heartbeat, Job, Listed, Reference
 from tests.engine.learners.helpers import Days, follow_advice
 from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE
@@ -144,14 +144,14 @@ def test_an_expected_overrun_is_quiet_and_a_longer_one_is_not():
     lab.wait(40 * MINUTE)
     follow_advice(lab, *lab.firing(), cron_job)
     lab.restart()
-    lab.wait(30 * MINUTE)
+    lab.wait(20 * MINUTE)
     assert not lab.firing()
     lab.wait(2 * HOUR)
     assert lab.firing(OVERRUN)
 
 
 def test_finished_jobs_in_a_snapshot_do_not_cost_the_import_of_river(monkeypatch):
-    monkeypatch.setattr(models, "_river", None)
+    monkeypatch.setattr(baselines, "_river_stats", None)
     lab = Days()
     for days in (3, 2, 1):
         began, done = lab.now - days * DAY, (lab.condition("Complete", True),)

@@ -37,5 +37,5 @@ def test_a_small_cluster_has_each_kind_caught_raises_no_rule_alert_and_is_restor
     assert all(score.caught[kind] >= 2 for kind in learning.KINDS)
     assert restored.resolved() + restored.firing() == engine.resolved() + engine.firing()
     before, after = stored_rows(engine), stored_rows(restored)
-    for table in ("rates", "streams", "piles", "job-runs", "paces", "shapes", "spike-budget"):
+    for table in ("windows", "spikes", "surges", "gaps", "counts", "runs", "start-times", "wordings", "scores"):
         assert after[table] == before[table] != {}, table

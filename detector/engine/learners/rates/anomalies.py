@@ -3,50 +3,55 @@
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Annotated, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-from msgspec import Struct, structs
-
-from detector.config.values import DAY, HOUR, MINUTE
-from detector.engine.base.clock import UNMOVED
+from detector.config.values import MINUTE
+from detector.engine.base import words
 from detector.engine.base.findings import AlertType, Finding
 from detector.engine.base.keys import namespace_key, node_key, subject_of
-from detector.engine.learned import BaselineSummary, Plot
-from detector.engine.learners.contributors import main_owner
+from detector.engine.learned import BaselineSummary
+from detector.engine.learners.contributors import main_owner, name_contributors, suspects_among
 from detector.engine.learners.learner import LONGEST_REASON, Learner, LearnerContext
-from detector.engine.learners.rates.findings import Outlier, finding_of, plot_of, speaks_for
-from detector.engine.learners.rates.series import FIRST_FACTOR, FLOOR, LEAST_FACTOR, WINDOW, Series
+from detector.engine.learners.rates.series import FLOOR, WINDOW, WINDOWS, Burst, Series
 from detector.engine.learners.rates.tally import Share, Tally, is_brief, is_routine, objects_of
 from detector.engine.learners.rates.turnover import TURNOVERS, Turnover
+from detector.engine.learners.stories import News, Story
 from detector.engine.model.totals import Occurrences
 from detector.engine.output import Band
 from detector.observations.facts import Event, Pod, State
 
-WARM_UP = 20 * MINUTE  # four windows; a new namespace or node gets as long
-MOST_SERIES = 5000
-
-_IDLE = 15 * DAY  # by now its history is all zeros
 _BRIEF_DISCOUNT = 2  # healthy clusters are full of brief bursts, and trouble goes on
 # Routine events in a window: a few about each of some dozens of objects. On a first day that may be a daily batch.
 _SMALL_BATCH = 90
 _BANDS = 30
+_OTHER_REASONS = 5
 
 
-class _Measurement(NamedTuple):
-    interest: float
+class _Reading(NamedTuple):
+    """One reason's events of the last five minutes in one scope."""
+
     scope: str
     reason: str
-    seen: float
+    shares: list[Share]
+    events: int
+    discount: int
+    harmless: int  # so many of the discounted events are no anomaly, whatever has been learned
+
+    @property
+    def key(self) -> str:
+        return f"{self.scope}|{self.reason}"
+
+    @property
+    def may_be_a_cycle(self) -> bool:
+        return not any(share.cell.warning for share in self.shares)
+
+
+class _Outlier(NamedTuple):
+    reading: _Reading
+    burst: Burst
+    seen: int
     limit: float
-
-
-class _Peak(Struct, gc=False):
-    """A scope's finding at its worst, which is how its alert tells it."""
-
-    excess: float
-    finding: Annotated[Finding, UNMOVED]  # on the learners' clock
-    plot: Plot
-    renewed: float
 
 
 class Rates(Learner):
@@ -57,34 +62,39 @@ class Rates(Learner):
         severity="info",
         learned=True,
     )
+    design, account = WINDOWS, ("spike", 1)
     reads_events = True
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
-        self._account = context.budget.open("spike", least=LEAST_FACTOR, at_first=FIRST_FACTOR)
-        self._tally = Tally(context)
-        self._pods = Turnover(context)
-        self._series = context.tables.open("rates", Series)  # by "scope|reason"
-        self._peaks = context.tables.open("rate-peaks", _Peak)  # by scope
-        self._measurements: list[_Measurement] = []
-        self._outliers: dict[str, list[Outlier]] = {}  # of this step, by scope
-
-    @property
-    def warm_up(self) -> float:
-        return min(1.0, self._context.age / WARM_UP)
+        self._tally, self._pods = Tally(context), Turnover(context)
+        self._series = Series(context.store, context.tables, self._account)
+        self._readings: list[_Reading] = []  # of this step
+        self._outliers: dict[str, list[_Outlier]] = {}  # of this step, by scope
 
     @property
     def series(self) -> int:
-        return len(self._series.rows)
+        return len(self._baselines.histories)
 
     @property
     def bands(self) -> tuple[Band, ...]:
-        minutes, bands = WINDOW / MINUTE, []
-        for _, scope, reason, seen, limit in heapq.nlargest(_BANDS, self._measurements):
-            series = self._series.get(f"{scope}|{reason}")
-            typical = (series.typical if series else None) or 0.0
-            bands.append(Band(subject_of(scope), reason, seen / minutes, typical / minutes, limit / minutes))
-        return tuple(bands)
+        """Returns the cluster's totals, and the series that are nearest to their limits."""
+        known = (reading for reading in self._readings if reading.key in self._baselines.histories)
+        nearest = heapq.nlargest(
+            _BANDS, known, key=lambda it: it.events / self._limit(it) + (it.scope == self._cluster.key)
+        )
+        return tuple(map(self._band, nearest))
+
+    def _band(self, reading: _Reading) -> Band:
+        counts = (reading.events, self._series.typical(reading.key) or 0.0, self._limit(reading))
+        return Band(subject_of(reading.scope), reading.reason, *(count * MINUTE / WINDOW for count in counts))
+
+    def _limit(self, reading: _Reading) -> float:
+        burst = self._series.bursts.get(reading.key)
+        if burst is not None and burst.stands(self._context.now):
+            return burst.limit * reading.discount
+        usual = self._series.usual_spike(reading.key, may_be_a_cycle=reading.may_be_a_cycle)
+        return max(usual * self._series.factor, reading.harmless) * reading.discount
 
     def reads(self, fact: type[State]) -> bool:
         return fact is Pod
@@ -101,8 +111,8 @@ class Rates(Learner):
         """
         if occurrences.previous is None or occurrences.last - occurrences.previous < 2 * WINDOW:
             return False
-        series = self._series.get(f"{namespace_key(event.about.namespace)}|{event.reason[:LONGEST_REASON]}")
-        return series is not None and occurrences.previous <= series.last_burst < occurrences.last - WINDOW
+        burst = self._series.bursts.get(f"{namespace_key(event.about.namespace)}|{event.reason[:LONGEST_REASON]}")
+        return burst is not None and occurrences.previous <= burst.last < occurrences.last - WINDOW
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
         if isinstance(after, Pod):
@@ -115,7 +125,7 @@ class Rates(Learner):
             self._tally.resize(key, last, deleted=True)
 
     def evaluate(self) -> bool:
-        self._measurements, self._outliers = [], {}
+        self._readings, self._outliers = [], {}
         self._pods.forget_old()
         for reason, shares in self._tally.by_reason():
             # Narrowest first. What one scope explains is taken out of the wider ones.
@@ -124,7 +134,9 @@ class Rates(Learner):
             self._evaluate_scopes(reason, shares, lambda share: "all", lambda name: self._cluster.key)
         if self._context.watches("Event"):
             for scope, outliers in self._outliers.items():
-                self._report(scope, sorted(outliers, key=lambda outlier: -outlier.excess))
+                outliers.sort(key=lambda outlier: -outlier.seen / outlier.limit)
+                excess, until = outliers[0].seen / outliers[0].limit, self._context.now + WINDOW + 1
+                self._report(scope, News(partial(self._story, outliers), excess, until))
         return bool(self._tally)
 
     def _evaluate_scopes(
@@ -141,50 +153,40 @@ class Rates(Learner):
     def _evaluate_scope(self, scope: str, reason: str, shares: list[Share]) -> bool:
         """Returns whether the scope accounts for its own events: it has a burst, or is too new to be evaluated."""
         events, key = sum(share.events for share in shares), f"{scope}|{reason}"
-        series = self._series.get(key)
-        if series is None and events == 1:
+        is_known = key in self._baselines.histories
+        if not is_known and events == 1:
             return False  # by far the commonest case
         age = self._age_of(scope)
-        if series is None:
-            series = self._begin_series(scope, reason, shares, age)
-        if series is not None:
-            self._series.touch(key)
-            outlier = self._weigh(scope, reason, series, shares, is_warm=age >= WARM_UP)
-            if outlier is not None:
-                if not self._was_expected(scope, outlier):
-                    self._outliers.setdefault(scope, []).append(outlier)
-                return True
-        return age < WARM_UP <= self._context.age
+        is_warm = age >= WINDOWS.warm_up
+        # Most series never rise above the floor, and need no memory.
+        if not is_known and events > FLOOR and events > self._turnover(scope, shares):
+            is_known = self._baselines.learn_one(key, events, quiet_for=age if is_warm else 0)
+        if is_known and self._weigh(scope, reason, shares, events, is_warm=is_warm):
+            return True
+        return not is_warm and self.warm_up == 1
 
     def _age_of(self, scope: str) -> float:
         known = self._cluster.objects.get(scope)
         if known is None or known.state is None or known.state.created is None:
-            return self._context.age
-        return max(0.0, min(self._context.age, self._cluster.now - known.state.created))
+            return self._context.store.age
+        return max(0.0, min(self._context.store.age, self._cluster.now - known.state.created))
 
-    def _begin_series(self, scope: str, reason: str, shares: list[Share], age: float) -> Series | None:
-        """Starts a series if the events call for one. Most series never rise above the floor, and need no memory."""
-        events = sum(share.events for share in shares)
-        if events <= FLOOR or self.series >= MOST_SERIES:
-            return None
-        if events <= self._turnover(scope, shares):
-            return None
-        series = Series.new(self._context.now, quiet_for=age if age >= WARM_UP else 0)
-        self._series.put(f"{scope}|{reason}", series)
-        return series
-
-    def _weigh(self, scope: str, reason: str, series: Series, shares: list[Share], *, is_warm: bool) -> Outlier | None:
-        events, now = sum(share.events for share in shares), self._context.now
-        discount = _BRIEF_DISCOUNT if events > FLOOR and is_brief(shares, now) else 1
-        harmless = self._harmless(scope, shares, discount)
-        series.has_warnings |= any(share.cell.warning for share in shares)
-        account = self._account if is_warm and _is_its_own(scope, shares) else None
-        seen, limit, burst = series.evaluate(events // discount, now, account, harmless=harmless)
-        if burst is None or not burst.is_surge:
-            seen, limit = events, limit * discount
-        is_total = scope == self._cluster.key  # the dashboard always shows those
-        self._measurements.append(_Measurement(seen / limit + is_total, scope, reason, seen, limit))
-        return Outlier(reason, seen, limit, burst, series, shares) if burst else None
+    def _weigh(self, scope: str, reason: str, shares: list[Share], events: int, *, is_warm: bool) -> bool:
+        """Learns the scope's events, and returns whether they are a burst."""
+        discount = _BRIEF_DISCOUNT if events > FLOOR and is_brief(shares, self._context.now) else 1
+        reading = _Reading(scope, reason, shares, events, discount, self._harmless(scope, shares, discount))
+        self._readings.append(reading)
+        self._series.learn_one(key := reading.key, events, discount=discount)
+        if not is_warm or not _is_its_own(scope, shares):
+            return False
+        weight = events // discount
+        burst = self._series.burst(key, weight, harmless=reading.harmless, may_be_a_cycle=reading.may_be_a_cycle)
+        if burst is None:
+            return False
+        seen, limit = self._series.seen(key, burst, events), burst.limit * (1 if burst.is_surge else discount)
+        if seen > self._feedback.allowed(reason, *self._speakers(reading)):
+            self._outliers.setdefault(scope, []).append(_Outlier(reading, burst, seen, limit))
+        return True
 
     def _harmless(self, scope: str, shares: list[Share], discount: int) -> int:
         """Returns how many of these events are no anomaly, whatever has been learned."""
@@ -210,42 +212,53 @@ class Rates(Learner):
             events -= self._pods.beyond_a_rollout(objects_of(churn, self._context.now))
         return min(TURNOVERS * size, events)
 
-    def _was_expected(self, scope: str, outlier: Outlier) -> bool:
-        keys = speaks_for(self._pods, scope, outlier.shares, self._context.now)
-        return max(outlier.seen, outlier.events) <= self._feedback.allowed(outlier.reason, *keys)
+    def _speakers(self, reading: _Reading) -> list[str]:
+        """Returns the objects whose feedback holds for these events."""
+        owner = main_owner(self._pods.by_owner(objects_of(reading.shares, self._context.now)))
+        return [reading.scope, owner] if owner else [reading.scope]
 
-    def _report(self, scope: str, outliers: list[Outlier]) -> None:
-        now, lead, peak = self._context.now, outliers[0], self._peaks.get(scope)
-        if peak is None or now - peak.renewed > WINDOW or lead.excess > peak.excess:
-            finding = finding_of(self._pods, self._feedback, scope, outliers, now)
-            plot = plot_of(lead.series, lead.reason, lead.limit, latest=lead.seen, is_surge=lead.burst.is_surge)
-            peak = _Peak(lead.excess, finding, plot, now)
-        peak.renewed = now
-        self._peaks.put(scope, peak)
-        self._context.report(self.alert, scope, structs.replace(peak.finding, until=now + WINDOW + 1), peak.plot)
+    def _story(self, outliers: list[_Outlier]) -> Story:
+        """Tells a scope's bursts. `outliers` has the furthest beyond its limit first."""
+        (lead, burst, seen, limit), others = outliers[0], outliers[1 : 1 + _OTHER_REASONS]
+        objects = objects_of([share for each in outliers for share in each.reading.shares], self._context.now)
+        owners, subject = self._pods.by_owner(objects), subject_of(lead.scope)
+        sentences = [f"The limit for this time is {int(limit)}."]
+        if others:
+            also = ", ".join(f"{each.reading.reason} ({each.seen})" for each in others)
+            sentences.append(f"Also far above theirs: {also}.")
+        span = "per 5 minutes over two hours" if burst.is_surge else "in 5 minutes"
+        where = ("-n", subject.name) if subject.kind == "Namespace" else ("-A",)
+        finding = Finding(
+            f"has had {seen} {lead.reason} events {span}, where {_usual(burst.typical)}",
+            min(each.burst.since for each in outliers) - MINUTE,
+            remark=" ".join((*sentences, name_contributors(owners, objects.total()))),
+            next_step=words.kubectl("get", "events", *where, "--field-selector", f"reason={lead.reason}"),
+            suspects=suspects_among(lead.scope, owners, _events_by(lead.shares, lambda share: share.node)),
+            objects=tuple(sorted(objects, key=lambda key: (-objects[key], key))),
+            event_reason=lead.reason,
+        )
+        plot = self._series.plot(lead.key, seen, limit, is_surge=burst.is_surge)
+        return Story(finding, plot, {each.reading.reason: each.seen for each in outliers}, self._speakers(lead))
 
     def summaries(self, key: str) -> Iterator[BaselineSummary]:
-        prefix = f"{key}|"
-        found = [(name[len(prefix) :], series) for name, series in self._series.rows.items() if name.startswith(prefix)]
-        for reason, stored in sorted(found, key=lambda each: (-each[1].window, each[0])):
-            series = stored.as_of(self._context.now)
-            limit, typical = series.spike_limit(self._account.factor), series.typical
+        histories, now = self._baselines.histories, self._context.now
+        for name, _, reason in sorted(self._baselines.within(key), key=lambda each: -histories[each[0]].last):
+            limit, typical = self._series.usual_spike(name) * self._series.factor, self._series.typical(name)
             lately = "" if typical is None else f"Lately there are about {typical:.0f} {reason} events in 5 minutes. "
             text = f"{lately}At this time, over {int(limit)} {reason} events in 5 minutes are an anomaly."
-            if limit < _SMALL_BATCH and not series.has_warnings and not self._context.has_seen_a_working_day:
+            if limit < _SMALL_BATCH and not self._context.has_seen_a_working_day:
                 text += f" Until a working day has been seen, a controller's batch of up to {_SMALL_BATCH} is let pass."
-            yield self._summary(key, text, plot_of(series, reason, limit, latest=series.count))
+            latest = histories[name].values[-1] if now - histories[name].last < WINDOW else 0
+            yield self._summary(key, text, self._series.plot(name, latest, limit))
 
     def sweep(self) -> None:
-        now = self._context.now
-        for last_active, key in sorted((series.last_active, key) for key, series in self._series.rows.items()):
-            is_crowded = self.series > 0.9 * MOST_SERIES  # the longest silent make way for newcomers
-            is_dispensable = is_crowded or self._cluster.is_missing(key.partition("|")[0])
-            if now - last_active > (HOUR if is_dispensable else _IDLE):
-                self._series.drop(key)
-        for scope, peak in list(self._peaks.rows.items()):
-            if abs(now - peak.renewed) > WINDOW:
-                self._peaks.drop(scope)
+        self._series.sweep()
+
+
+def _usual(typical: float | None) -> str:
+    if typical is None:
+        return "far fewer are usual"
+    return "under 1 is usual" if typical < 1 else f"about {typical:.0f} are usual"
 
 
 def _is_its_own(scope: str, shares: list[Share]) -> bool:
@@ -261,7 +274,12 @@ def _is_its_own(scope: str, shares: list[Share]) -> bool:
 
 
 def _has_a_majority(shares: list[Share], name_of: Callable[[Share], str]) -> bool:
+    """Returns whether one name has most of the events. Those with no namespace, or no node, are nobody's."""
+    return bool(main_owner(_events_by(shares, name_of).most_common()))
+
+
+def _events_by(shares: list[Share], name_of: Callable[[Share], str]) -> Counter[str]:
     events: Counter[str] = Counter()
     for share in shares:
         events[name_of(share)] += share.events
-    return bool(main_owner(events.most_common()))  # events with no namespace, or no node, are nobody's
+    return events

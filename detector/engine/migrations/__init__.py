@@ -2,7 +2,8 @@
 
 State version 1 was written by releases 0.1.0 and 0.2.0, the first with fewer fields. It kept an alert, its cause, its
 incident and its sentences in one row. The conversion depends on nothing but the old chunks, so the changes that are
-saved later apply to its result at every restore, until a whole copy replaces both.
+saved later apply to its result at every restore, until a whole copy replaces both. `learned.py` converts what the
+learners kept up to version 2.
 """
 
 import re
@@ -11,27 +12,28 @@ from itertools import product
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 
-from detector.config.values import DAY, HOUR
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.keys import Key, key_of, kind_of, subject_of, title
 from detector.engine.base.tables import Chunk, Tables, UnreadableState, decode_chunk, encode_rows
 from detector.engine.base.words import CUT
 from detector.engine.causes.diagnosis import Basis, TraitType
 from detector.engine.evaluation.cases import Cases, alert_key, parse_alert_key
-from detector.engine.learners.models import Moments, packed
-from detector.engine.learners.rates.series import FIRST_FACTOR, FLOOR, HOURS, RECENT_WINDOWS, Burst, Series, Usual
+from detector.engine.migrations.learned import with_baselines
 from detector.observations.credentials import masked
 
 Row = dict[str, Any]
 
-_REBUILT_TABLES = ("alerts", "incidents", "closed", "incidents-at-worst", "cases", "series", "rate-peaks")
+_REBUILT_TABLES = ("alerts", "incidents", "closed", "incidents-at-worst", "cases", "rate-peaks")
 _RENAMED_TABLES = {"views-of-later-kinds": "views"}
 
 
 def upgraded(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Yields a checkpoint's chunks in today's format. Raises `UnreadableState`."""
+    return with_baselines(_past_version_1(chunks))
+
+
+def _past_version_1(chunks: Iterable[bytes]) -> Iterator[bytes]:
     to_rebuild: list[bytes] = []
     for raw in chunks:
         chunk = decode_chunk(raw)
@@ -95,7 +97,6 @@ def _converted_tables(old: Tables) -> dict[str, Mapping[str, Any]]:
         "incidents-at-worst": {id: _told(row) for id, row in old.open("incidents-at-worst", dict).rows.items()},
         "cases": {key: _cases(cases) for key, cases in old.open("cases", dict).rows.items()},
         "rate-peaks": {key: _with_finding(peak) for key, peak in old.open("rate-peaks", dict).rows.items()},
-        "rates": {key: _series(series) for key, series in old.open("series", _OldSeries).rows.items()},
     }
 
 
@@ -258,66 +259,6 @@ def _told(incident: Row) -> Row:
         return incident
     alertname = "".join(incident["evidence"][:1]).partition(":")[0]
     return incident | {"chain": [{"subject": incident["root"], "link": "", "trouble": alertname}]}
-
-
-# The event rates that 0.1.0 learned.
-
-
-class _OldBaseline(Struct, gc=False, array_like=True):
-    window: int
-    recent: Moments  # of the count's square root
-    count: float
-    hour: int
-    peaks: bytearray  # packed as now, as a ring of eight days
-    seasonal: float
-    bursts: list[tuple[float, int]]  # (when, how high), of the last fourteen days
-    high_since: float | None
-
-
-class _OldSurge(Struct, gc=False, array_like=True):
-    window: int
-    days: list[float]  # one for each day that it has seen, up to fifteen
-
-
-class _OldSeries(Struct, gc=False, array_like=True):
-    baseline: _OldBaseline
-    surge: _OldSurge
-
-
-def _series(old: _OldSeries) -> Series:
-    baseline, recent = old.baseline, old.baseline.recent
-    hours = range(baseline.hour - HOURS, baseline.hour + 1)
-    peaks = dict.fromkeys(hours, 0)
-    for hour in hours[-len(baseline.peaks) :]:
-        peaks[hour] = baseline.peaks[hour % len(baseline.peaks)]
-    for when, count in baseline.bursts:
-        if (hour := int(when // HOUR)) in peaks:
-            peaks[hour] = max(peaks[hour], packed(count))
-    # Windows that have the mean and the spread which were learned stand for the last three hours.
-    typical, high = recent.mean**2, (recent.mean + recent.deviation) ** 2
-    low = max(0.0, recent.mean - recent.deviation) ** 2
-    windows = bytes(map(packed, (low, typical, high))) * (RECENT_WINDOWS // 3)
-    age = (len(old.surge.days) - 1) * DAY
-    # Its half-hour averages were of another kind. None was above its highest window, so those stand for both.
-    series = Series(
-        baseline.hour * HOUR - age,
-        baseline.window,
-        windows[-max(1, round(recent.weight)) :],
-        _usual(peaks, age),
-        _usual(peaks, age),
-    )
-    series.count, series.recent_most = round(baseline.count), high
-    if baseline.high_since is not None:
-        usual = max(high, baseline.seasonal, FLOOR)
-        series.burst = Burst(baseline.high_since, False, typical, usual, usual * FIRST_FACTOR)
-    return series
-
-
-def _usual(peaks: dict[int, int], age: float) -> Usual:
-    *past, this_hour = peaks.values()
-    usual = Usual(bytes(past), this_hour)
-    usual.rebuild(age)
-    return usual
 
 
 # The one conversion that must wait for the stream.

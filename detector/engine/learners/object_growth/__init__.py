@@ -1,1 +1,0 @@
-"""ObjectsPilingUp: the learner in `piling_up`, and its model."""
