@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from detector.readers import limits
-from detector.readers.documents import without_trailing_commas, yaml_documents
+from detector.readers.documents import yaml_documents
 from detector.readers.file_context import FileContext
 from detector.readers.limits import TooDeep, TooMuchText
 from detector.readers.objects import Objects
@@ -31,7 +31,7 @@ def read_content(data: bytes, context: FileContext) -> None:
         else:
             objects.add(document)
             return
-    text = data.decode(errors="replace").replace("\r\n", "\n")
+    text = re.sub(r"\r{1,2}\n|\r", "\n", data.decode(errors="replace"))
     if _is_clean_yaml(text):
         for document in yaml_documents(text, context.damage):
             objects.add(document)
@@ -55,7 +55,7 @@ def _read_paste(text: str, objects: Objects, context: FileContext) -> None:
     from detector.readers.text.reader import TextReader
     from detector.readers.text.wrapping import unwrapped
 
-    lines = without_documents(without_trailing_commas(clean(text)), objects.add, context.damage)
+    lines = without_documents(clean(text), objects.add, context.damage)
     if sum(map(len, lines)) > limits.TEXT_BYTES:
         raise TooMuchText
     TextReader(context).read(unwrapped(lines))

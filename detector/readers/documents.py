@@ -14,7 +14,6 @@ from detector.readers.limits import TooDeep
 
 _DOCUMENT_MARK = re.compile(r"^(?:---|\.\.\.)(?=\s|$)", re.MULTILINE)
 _ITEM = re.compile(r"^( {0,4})- (?=(?:apiVersion|kind|metadata|action|count):)", re.MULTILINE)
-_TRAILING_COMMA = re.compile(r",(?=[ \t]*\n\s*+[}\]])|,(?=[}\]]++\s*+\Z)")
 _decoder = json.JSONDecoder(strict=False)
 
 
@@ -26,20 +25,13 @@ def json_at(text: str, start: int) -> tuple[Any, int]:
         raise TooDeep from None
 
 
-def without_trailing_commas(text: str) -> str:
-    """Removes the commas that are left behind when people cut fields out of JSON.
-
-    No string holds a line end, so none is changed.
-    """
-    return _TRAILING_COMMA.sub("", text)
-
-
 def yaml_documents(text: str, damage: list[str]) -> Iterator[Any]:
     """Yields each document of a text, and describes the damaged ones in `damage`.
 
     Of a damaged list, the whole items are kept.
     """
-    for document in _split(text):
+    has_marks = text.startswith("---") or "\n---" in text or "\n..." in text  # far quicker than the pattern
+    for document in _DOCUMENT_MARK.split(text) if has_marks else [text]:
         if not document.strip():
             continue
         try:
@@ -47,11 +39,6 @@ def yaml_documents(text: str, damage: list[str]) -> Iterator[Any]:
         except ValueError as error:
             damage.append(f"it is not valid YAML ({excerpt(str(error).splitlines()[0], 200)})")
             yield from _whole_items(document)
-
-
-def _split(text: str) -> list[str]:
-    has_marks = text.startswith("---") or "\n---" in text or "\n..." in text  # far quicker than the pattern
-    return _DOCUMENT_MARK.split(text) if has_marks else [text]
 
 
 def _load(document: str) -> Any:

@@ -46,10 +46,6 @@ _FIELDS = {
 }
 
 
-def may_be_logged_event(line: str) -> bool:
-    return "reason=" in line or '"reason' in line
-
-
 def events_logged(entry: Any, context: Mapping[str, str] | None = None, depth: int = 0) -> Iterator[Event]:
     """Yields the events in a log's entry. `context` is what the store says of the entry: its labels, and its time."""
     context = context or {}
@@ -65,7 +61,7 @@ def events_logged(entry: Any, context: Mapping[str, str] | None = None, depth: i
 
 
 def _in_line(line: str, context: Mapping[str, str], depth: int) -> Iterator[Event]:
-    if not may_be_logged_event(line):
+    if "reason=" not in line and '"reason' not in line:
         return
     if _IN_A_CSV_CELL.search(line):  # as Grafana exports them
         line = line.replace('""', '"')

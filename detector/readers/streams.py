@@ -1,10 +1,10 @@
 """Turns bytes as they were saved into plain UTF-8 bytes."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
+import re
 import zlib
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -17,6 +17,14 @@ _COMPRESSIONS: dict[bytes, Callable[[Any], "Readable"]] = {
     b"\x1f\x8b": lambda stream: gzip.GzipFile(fileobj=stream),
     b"BZh91AY": bz2.BZ2File,
     b"\xfd7zXZ\0": lzma.LZMAFile,
+}
+# How a file in each encoding begins: with a byte order mark, or in UTF-16 with zeros between its first letters.
+_ENCODINGS = {
+    "utf-32": rb"\xff\xfe\0\0|\0\0\xfe\xff",
+    "utf-16": rb"\xff\xfe|\xfe\xff",
+    "utf-8-sig": rb"\xef\xbb\xbf",
+    "utf-16-le": rb"(?:[^\0]\0){8}",
+    "utf-16-be": rb"(?:\0[^\0]){8}",
 }
 
 
@@ -74,20 +82,8 @@ class _Transcoded:
 
 def as_utf8(stream: Stream) -> Stream:
     """Drops a byte order mark, and converts the UTF-16 that PowerShell and Notepad write."""
-    head = stream.head
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif head.startswith(codecs.BOM_UTF8):
-        encoding = "utf-8-sig"
-    elif head[1:16:2] == bytes(8) and all(head[:16:2]):
-        encoding = "utf-16-le"
-    elif head[:16:2] == bytes(8) and all(head[1:16:2]):
-        encoding = "utf-16-be"
-    else:
-        return stream
-    return Stream(_Transcoded(stream, encoding))
+    encoding = next((name for name, start in _ENCODINGS.items() if re.match(start, stream.head)), None)
+    return Stream(_Transcoded(stream, encoding)) if encoding else stream
 
 
 def describe_damage(error: Exception) -> str:

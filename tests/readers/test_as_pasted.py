@@ -109,3 +109,8 @@ def test_a_table_that_lacks_a_pod_which_is_still_failing_was_trimmed():
     )
     assert firing(input=text) == ["PodCrashLooping a/oven"]
     assert listed(text + "5s Normal Killing pod/oven Stopping container oven") == {"Pod/a"}
+
+
+def test_documents_with_the_line_ends_of_an_old_mac():
+    text = f"{YAML}---\n{YAML.replace('name: a', 'name: b')}"
+    assert facts(text.replace("\n", "\r")) == facts(text)

@@ -13,8 +13,7 @@ from detector.observations.facts import CustomResource, EndpointSlice, Event, Le
 from detector.observations.facts.core import Reference
 from detector.readers.snapshot import inferences
 from detector.readers.snapshot.ages import age_of, dated, is_relative, newest
-from detector.readers.snapshot.namespaces import Key, find_namespaces, is_unknown, unknown_namespace
-from detector.readers.snapshot.pieces import Detail, Entry, added_up, later_event
+from detector.readers.snapshot.pieces import Detail, Entry, Key, added_up, later_event
 
 __all__ = ["Detail", "Shown", "Snapshot"]
 
@@ -51,7 +50,7 @@ class Snapshot:
 
     def new_unknown_namespace(self) -> str:
         self._unknown_namespaces += 1
-        return unknown_namespace(self._unknown_namespaces)
+        return f"{inferences.UNKNOWN}{self._unknown_namespaces}"
 
     def taken_after(self, moment: float | None) -> None:
         """Notes that the snapshot is no older than `moment`. A time in the future is a wrong clock."""
@@ -88,7 +87,7 @@ class Snapshot:
     def _add_event(self, event: Event, inputs: tuple[str, ...]) -> None:
         key = event.namespace, event.name
         if known := self._events.get(key):
-            event, inputs = later_event(known, event), _both(self._inputs_of_events[key], inputs)
+            event, inputs = later_event(known, event), tuple({*self._inputs_of_events[key], *inputs})
         self._events[key] = event
         self._inputs_of_events[key] = inputs
 
@@ -98,7 +97,7 @@ class Snapshot:
         if old is new:
             return
         lesser, fuller = (new, old) if new.detail < old.detail else (old, new)
-        fuller.inputs = _both(old.inputs, new.inputs)
+        fuller.inputs = tuple({*old.inputs, *new.inputs})
         if old.detail == new.detail:
             new.earlier = old.earlier or new.earlier
         if _is_watched_change(old, new):
@@ -142,11 +141,11 @@ class Snapshot:
                 self._date_by(pod.scheduled, pod.created)
 
     def _identify(self) -> None:
-        homes = find_namespaces(self._objects, self._events.values())
+        homes = inferences.find_namespaces(self._objects, self._events.values())
         spellings = inferences.spellings(self.states())
 
         def home_of(namespace: str) -> str:
-            return homes.get(namespace, "") if is_unknown(namespace) else namespace
+            return homes.get(namespace, "") if namespace.startswith(inferences.UNKNOWN) else namespace
 
         def identified(reference: Reference) -> Reference:
             spelling = None if reference.group else spellings.get((reference.kind.lower(), reference.name))
@@ -245,10 +244,6 @@ def _counted_as(state: State) -> str:
     """Returns the kind under which an object is counted, which keeps Longhorn's Nodes apart from Kubernetes' own."""
     kind = _own_kind(state)
     return kinds.kind_part(state) if kind in kinds.BY_NAME else kind
-
-
-def _both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
-    return first if first == second else tuple(dict.fromkeys(first + second))
 
 
 def _is_watched_change(old: Entry, new: Entry) -> bool:

@@ -1,5 +1,6 @@
 """Infers what the parts of an input tell only together."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec import structs
@@ -18,13 +19,14 @@ from detector.observations.facts import (
     State,
 )
 from detector.readers.snapshot.ages import age_of, is_relative
-from detector.readers.snapshot.namespaces import Key
-from detector.readers.snapshot.pieces import Detail, Entry
+from detector.readers.snapshot.pieces import Detail, Entry, Key
 from detector.readers.snapshot.siblings import adopt_siblings
 
 Objects = dict[Key, Entry]
 IsListed = Callable[[str, str], bool]  # whether the input has all of a kind in a namespace
 
+UNKNOWN = "?"  # and a number stand for a namespace that the text does not name
+_ASSIGNED = re.compile(r"Successfully assigned ([^\s/]+)/")
 _EVENT_LIFETIME = HOUR
 _AGAIN_AND_AGAIN = 10  # more than a pod's probes fail while it shuts down
 _LONGEST_BACK_OFF = 5 * MINUTE  # of most controllers
@@ -71,6 +73,23 @@ def contradicted_lists(objects: Objects, events: Collection[Event]) -> set[tuple
     failing = {event.about for event in recent if event.warning and event.count >= _AGAIN_AND_AGAIN} - stopped
     absent = (about for about in failing if (about.kind, about.namespace, about.name) not in objects)
     return {(about.kind, namespace) for about in absent for namespace in (about.namespace, "")}
+
+
+def find_namespaces(objects: Objects, events: Iterable[Event]) -> dict[str, str]:
+    """Returns the true namespace of each unknown one, where another part of the input places any of its objects."""
+    named = [(kind.partition(".")[0].lower(), namespace, name) for kind, namespace, name in objects]
+    homes: dict[tuple[str, str], str] = {}
+    for event in events:
+        named.append((event.about.kind.lower(), event.about.namespace, event.about.name))
+        if assigned := _ASSIGNED.match(event.message):
+            homes[event.about.kind.lower(), event.about.name] = assigned[1]
+    homes |= {(kind, name): namespace for kind, namespace, name in named if namespace[:1] not in ("", UNKNOWN)}
+    homeless = [key for key in named if key[1].startswith(UNKNOWN)]
+    found: dict[str, str] = {}
+    for kind, unknown, name in homeless * 2:  # one that is found can place another
+        if home := found.get(unknown) or homes.get((kind, name)):
+            found[unknown] = homes[kind, name] = home
+    return found
 
 
 def spellings(states: Iterable[State]) -> dict[tuple[str, str], tuple[str, str]]:

@@ -5,12 +5,13 @@ from enum import IntEnum
 from msgspec import Struct, structs
 
 from detector.observations import kinds
-from detector.observations.facts import Condition, Conditioned, Container, EndpointSlice, Event, Pod, Service, State
+from detector.observations.facts import Condition, Conditioned, Container, EndpointSlice, Event, Pod, State
 from detector.readers.snapshot.ages import is_relative
-from detector.readers.snapshot.namespaces import Key
+
+Key = tuple[str, str, str]  # the qualified kind, the namespace and the name
 
 # A piece that shows none of these says nothing of them. Other fields say so by being None.
-_UNKNOWN_WHEN_EMPTY = ("hard", "used", "backends", "claims", "version", "schedule")
+_UNKNOWN_WHEN_EMPTY = ("hard", "used", "backends", "claims", "version", "schedule", "ports")
 
 
 class Detail(IntEnum):
@@ -38,7 +39,8 @@ class Entry(Struct, gc=False):
 
 
 def added_up(fuller: State, lesser: State) -> State:
-    gaps = {name: getattr(lesser, name) for name in fuller.__struct_fields__ if _is_unknown(fuller, name)}
+    gaps = {name: getattr(lesser, name) for name in fuller.__struct_fields__ if getattr(fuller, name) is None}
+    gaps |= {name: getattr(lesser, name) for name in _UNKNOWN_WHEN_EMPTY if not getattr(fuller, name, True)}
     if not fuller.partial:
         gaps.pop("owner", None)  # it has none
     whole = structs.replace(fuller, **gaps)
@@ -46,16 +48,10 @@ def added_up(fuller: State, lesser: State) -> State:
         whole.conditions = _conditions(whole.conditions, lesser.conditions)
     if isinstance(whole, Pod) and isinstance(lesser, Pod):
         _add_to_pod(whole, lesser)
-    elif isinstance(whole, Service) and isinstance(lesser, Service):
-        whole.ports = whole.ports or lesser.ports
     elif isinstance(whole, EndpointSlice) and isinstance(lesser, EndpointSlice):
-        _add_to_slice(whole, lesser)
+        if whole.partial and whole.endpoints and lesser.ports and not lesser.partial:  # a row names no ports
+            whole.ports, whole.partial = lesser.ports, False
     return whole
-
-
-def _is_unknown(state: State, name: str) -> bool:
-    value = getattr(state, name)
-    return value is None or (name in _UNKNOWN_WHEN_EMPTY and not value)
 
 
 def _conditions(fuller: tuple[Condition, ...], lesser: tuple[Condition, ...]) -> tuple[Condition, ...]:
@@ -95,13 +91,6 @@ def _add_to_pod(pod: Pod, lesser: Pod) -> None:
 def _is_troubled(container: Container) -> bool:
     has_done_its_work = container.init and container.exit is not None and container.exit.code == 0
     return not container.ready and not has_done_its_work
-
-
-def _add_to_slice(endpoints: EndpointSlice, lesser: EndpointSlice) -> None:
-    """Gives a slice from a table's row the ports of another part, since a row does not name them."""
-    if endpoints.partial and endpoints.endpoints and lesser.ports and not lesser.partial:
-        endpoints.ports = lesser.ports
-        endpoints.partial = False
 
 
 def later_event(known: Event, new: Event) -> Event:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from detector.observations.facts import Pod, Reference
-from detector.readers.snapshot.namespaces import Key
+from detector.readers.snapshot.pieces import Key
 
 # Generated parts use an alphabet without vowels, which sets them apart from words.
 _LETTER = "[bcdfghjklmnpqrstvwxz2456789]"

@@ -96,10 +96,6 @@ class Header(NamedTuple):
     keys: tuple[str, ...]
     offsets: tuple[int, ...] = ()  # where each column starts, if a line showed it
 
-    @classmethod
-    def of(cls, headings: str) -> "Header":
-        return cls(tuple(headings.split()))
-
     def cut(self, line: str) -> Cells | None:
         """Returns a line's cells, or None if the line is no row of this table."""
         line = line.translate(_CHANGE_MARKS)
@@ -108,24 +104,13 @@ class Header(NamedTuple):
         by_alignment = self._checked(self._cut_at_offsets(line)) or self._checked(_GAP.split(line.strip()))
         return by_alignment or self._checked(self._cut_by_fit(line))
 
-    def cost_of(self, cells: Cells) -> float:
-        """Returns a cost that is lower for cells that fit their columns better."""
-        return sum(_cost(key, cell) for key, cell in cells.items())
-
     def _checked(self, texts: Sequence[str], *, may_lack_age: bool = False) -> Cells | None:
-        if not 1 < len(texts) <= len(self.keys):
+        shown = {key: " ".join(text.split()) for key, text in zip(self.keys, texts, strict=False)}
+        if len(texts) > len(self.keys) or cost_of(shown) == _NEVER:
             return None
-        if len(texts) < len(self.keys) and not may_lack_age:
+        if not may_lack_age and (len(texts) < len(self.keys) or shown.get("AGE") == ""):
             return None
-        cells = dict.fromkeys(self.keys, "")
-        for key, text in zip(self.keys, texts, strict=False):
-            cells[key] = cell = " ".join(text.split())
-            if _cost(key, cell) == _NEVER:
-                return None
-        if cells.get("AGE") == "" and not may_lack_age:
-            return None
-        is_shown = [key for key, cell in cells.items() if cell]
-        return cells if len(is_shown) > 1 else None
+        return dict.fromkeys(self.keys, "") | shown if sum(map(bool, shown.values())) > 1 else None
 
     def _cut_at_offsets(self, line: str) -> list[str]:
         if not self.offsets or "\t" in line:
@@ -170,6 +155,11 @@ class Header(NamedTuple):
         return all(text and " " not in text for text in texts)
 
 
+def cost_of(cells: Cells) -> float:
+    """Returns a cost that is lower for cells that fit their columns better."""
+    return sum(_cost(key, cell) for key, cell in cells.items())
+
+
 def _cost(key: str, cell: str) -> float:
     column = _COLUMNS.get(key, _UNKNOWN)
     if not cell:
@@ -193,19 +183,14 @@ def header_in(line: str, *, any_case: bool = False) -> Header | None:
     if not 1 < len(words) <= 2 * _MOST_COLUMNS:
         return None
     if not all(map(_HEADING_WORD.fullmatch, words)):
-        if not any_case or not _is_retyped_header(line):
+        is_plain = any_case and ":" not in line and len(line) <= 300
+        if not is_plain or sum(key_of(heading) in HEADINGS for heading in _GAP.split(line.strip())) < 3:
             return None
         line = line.upper()
     offsets, headings = zip(*_headings(line), strict=True)
     if len(headings) > _MOST_COLUMNS:
         return None
     return Header(tuple(map(key_of, headings)), offsets)
-
-
-def _is_retyped_header(line: str) -> bool:
-    if ":" in line or len(line) > 300:
-        return False
-    return sum(key_of(heading) in HEADINGS for heading in _GAP.split(line.strip())) >= 3
 
 
 def _headings(line: str) -> Iterator[tuple[int, str]]:

@@ -46,7 +46,6 @@ def clean(text: str) -> str:
 
     Every code fence becomes a bare `FENCE`, and the borders between a table's cells become tabs.
     """
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = _MARKUP.sub("", _INVISIBLE.sub("", _ESCAPES.sub("", text)))
     if "&lt;" in text or "&nbsp;" in text or "&quot;" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
@@ -88,7 +87,7 @@ def _without_cell_borders(lines: list[str]) -> list[str]:
         elif row.startswith("||") or _is_above_ruler(lines, index):  # Jira doubles the borders of a heading
             is_in_table = True
             lines[index] = _tab_separated(row).upper()
-        elif is_in_table or _is_framed(row):
+        elif is_in_table or " │ " in row or row[0] == row[-1] == "|":
             lines[index] = _tab_separated(row)
     return lines
 
@@ -96,10 +95,6 @@ def _without_cell_borders(lines: list[str]) -> list[str]:
 def _is_above_ruler(lines: list[str], index: int) -> bool:
     below = next((line for line in lines[index + 1 : index + 3] if line), "")
     return "|" in below and _RULER.fullmatch(below) is not None
-
-
-def _is_framed(row: str) -> bool:
-    return " │ " in row or (row.startswith("|") and row.endswith("|"))
 
 
 def _tab_separated(row: str) -> str:

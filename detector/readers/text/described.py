@@ -65,6 +65,8 @@ def read_description(description: Description, kind: KindName, about: Reference,
             what = about.name if about.kind == "Object" else f"{about.kind} {about.name}"
             context.not_understood.append(f"did not understand the description of {excerpt(what, 300)}")
         return
+    fields.setdefault("metadata.labels", description.pairs("Labels") or None)
+    fields.setdefault("metadata.annotations", description.pairs("Annotations"))
     is_whole = description.is_a_tree or form.is_whole(description)
     context.add(decoded(kind, about.name, about.namespace, fields, is_whole=is_whole), Detail.DESCRIPTION)
     for other, name, shown in form.mentions(description):
@@ -74,12 +76,10 @@ def read_description(description: Description, kind: KindName, about: Reference,
 
 def _tree_fields(description: Description, kind: KindName) -> Fields:
     """Returns the fields of a kind that is described field by field, or none if no rule could read them."""
-    document = document_described(description)
-    is_evaluated = kind.is_built_in or document.get("status") or document.get("metadata", {}).get("deletionTimestamp")
-    if not is_evaluated:
-        return {}
-    parts = {name: part for name, part in document.items() if name.isalnum()}
-    return parts | {"kind": kind.kind, "metadata.uid": ""}  # two descriptions of it are pieces, and not a watch
+    parts = {name: part for name, part in document_described(description).items() if name.isalnum()}
+    is_evaluated = kind.is_built_in or parts.get("status") or parts.get("metadata", {}).get("deletionTimestamp")
+    # Without a UID, two descriptions of it are pieces, and not a watch.
+    return parts | {"kind": kind.kind, "metadata.uid": ""} if is_evaluated else {}
 
 
 def _printed_fields(description: Description, kind: KindName) -> Fields:
@@ -92,8 +92,6 @@ def _printed_fields(description: Description, kind: KindName) -> Fields:
     owner = reference_in(get("Controlled By", "Controllers", "Created By"))
     fields: Fields = {
         "metadata.creationTimestamp": timestamp(get("CreationTimestamp", "Creation Timestamp")),
-        "metadata.labels": description.pairs("Labels") or None,
-        "metadata.annotations": description.pairs("Annotations"),
         "metadata.ownerReferences": [owner | {"controller": True}] if owner else None,
         "metadata.finalizers": get("Finalizers").strip("[]").split(),
         "status.conditions": description.conditions(),

@@ -29,9 +29,7 @@ def document_described(description: Description) -> dict[str, Any]:
     document = _node(lines, "", 0)
     if not isinstance(document, dict):
         return {}
-    metadata = document["metadata"] if isinstance(document.get("metadata"), dict) else {}
-    metadata |= {"labels": description.pairs("Labels"), "annotations": description.pairs("Annotations")}
-    return document | {"metadata": metadata}
+    return document if isinstance(document.get("metadata"), dict) else document | {"metadata": {}}
 
 
 def _keyed(lines: list[tuple[int, str]]) -> Iterator[_Line]:
@@ -90,7 +88,7 @@ def _node(lines: list[_Line], name: str, depth: int) -> Any:
     return items if name in _LISTS or len(items) > 1 else items[0]
 
 
-def _children(lines: list[_Line]) -> Iterator[tuple[str, str, list[_Line]]]:
+def _children(lines: list[_Line]) -> list[tuple[str, str, list[_Line]]]:
     children: list[tuple[str, str, list[_Line]]] = []
     margin = lines[0][0]
     for line in lines:
@@ -99,7 +97,7 @@ def _children(lines: list[_Line]) -> Iterator[tuple[str, str, list[_Line]]]:
             children.append((_camel_case(key), value, []))
         elif children:
             children[-1][2].append(line)
-    return iter(children)
+    return children
 
 
 def _starts_an_item(key: str, item: dict[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """Takes the JSON and YAML out of a text, which may hold nothing else, or have prompts and prose around them."""
 
+import contextlib
 import re
 import textwrap
 from collections.abc import Callable
@@ -17,7 +18,10 @@ _YAML_START = re.compile(
     re.MULTILINE,
 )
 _YAML_LINE = re.compile(r"-(?: |--|$)|\.\.\.$|#(?! ?(?:kubectl|oc|k) )|[\"']?[a-z][\w./-]*[\"']?:(?: |$)")
+# Left behind when people cut fields out of JSON. No string holds a line end, so none has such a comma.
+_TRAILING_COMMA = re.compile(r",(?=[ \t]*\n\s*+[}\]])|,(?=[}\]]++\s*+\Z)")
 _KUBERNETES_KEY = re.compile(r'"(?:apiVersion|kind|items|metadata)"')
+_ANNOTATIONS = ("last-applied-configuration:", "original-configuration:", "=")  # of a manifest, and not of its state
 _FAILURES = 200  # each may have scanned to the end
 _LINES_ABOVE = 4  # in which a command is looked for, past blank lines and fences
 
@@ -28,6 +32,7 @@ Found = Callable[[Any, Command | None], object]  # is given a document, and the 
 
 def without_documents(text: str, found: Found, damage: list[str]) -> list[str]:
     """Gives each document in a text to `found`, and returns the other lines."""
+    text = _TRAILING_COMMA.sub("", text)
     lines: list[str] = []
     position = failures = 0
     json, yaml = _JSON_START.search(text), _YAML_START.search(text)
@@ -47,7 +52,7 @@ def without_documents(text: str, found: Found, damage: list[str]) -> list[str]:
             lines.append(DOCUMENT)
         elif json and json.start() == start:
             position = text.find("\n", start) + 1 or len(text)
-            if _is_an_annotation(above):  # the manifest that was applied, and not the object's state
+            if above.rstrip().endswith(_ANNOTATIONS):
                 continue
             try:
                 position = _read_json(text, json.end(), found, command_in(above))
@@ -61,19 +66,13 @@ def without_documents(text: str, found: Found, damage: list[str]) -> list[str]:
     return lines
 
 
-def _is_an_annotation(above: str) -> bool:
-    return above.rstrip().endswith(("last-applied-configuration:", "original-configuration:", "="))
-
-
 def _read_json(text: str, position: int, found: Found, command: Command | None) -> int:
     document, position = json_at(text, position)
     found(document, command)
-    while following := _JSON_NEXT.match(text, position):
-        try:
+    with contextlib.suppress(ValueError):  # it is tried again as a start of its own, and reported then
+        while following := _JSON_NEXT.match(text, position):
             document, position = json_at(text, following.end())
-        except ValueError:
-            break  # it is tried again as a start of its own, and reported then
-        found(document, command)
+            found(document, command)
     return position
 
 

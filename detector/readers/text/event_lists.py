@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from detector.observations.facts import Event
+from detector.readers.kind_names import kind_named
 from detector.readers.logged_events import name_for
 from detector.readers.snapshot.ages import is_relative
 
@@ -19,37 +20,28 @@ _NAMED = {
 }
 _KINDS_BY_REASON = {
     "Node": re.compile(r"Node[A-Z]\w+|(?:Image|Container)GCFailed|FreeDiskSpaceFailed|EvictionThresholdMet|SystemOOM"),
-    "PersistentVolumeClaim": re.compile(r"(?:External)?Provisioning\w*|FailedBinding|WaitForFirstConsumer"),
+    "PersistentVolumeClaim": re.compile(r"(?:External)?Provisioning\w*|FailedBinding|WaitFor\w+|Claim[A-Z]\w+"),
     "Service": re.compile(r"\w+LoadBalancer\w*|AllocationFailed|Failed(?:Build|Deploy)Model"),
 }
-_KINDS_BY_SOURCE = {
-    "replicaset-controller": "ReplicaSet",
-    "deployment-controller": "Deployment",
-    "statefulset-controller": "StatefulSet",
-    "daemonset-controller": "DaemonSet",
-    "job-controller": "Job",
-    "cronjob-controller": "CronJob",
-    "horizontal-pod-autoscaler": "HorizontalPodAutoscaler",
-    "persistentvolume-controller": "PersistentVolumeClaim",
-    "service-controller": "Service",
-}
+_SOURCE = re.compile(r"(?:[a-z]+set|deployment|(?:cron)?job|service)(?=-controller)|horizontal-pod-autoscaler")
 _NUDGE = 0.01  # seconds, over a whole list
 
 
 def kind_reported_on(events: list[Event]) -> str:
     for event in events:
-        by_reason = (kind for kind, reasons in _KINDS_BY_REASON.items() if reasons.fullmatch(event.reason))
-        is_told_to_a_pod = event.message == "Node is not ready"
-        if (kind := _KINDS_BY_SOURCE.get(event.source) or next(by_reason, "")) and not is_told_to_a_pod:
-            return kind
+        if source := _SOURCE.match(event.source):
+            return kind_named(source[0].replace("-", "")).kind
+        for kind, reasons in _KINDS_BY_REASON.items():
+            if reasons.fullmatch(event.reason) and event.message != "Node is not ready":  # which its pods are told
+                return kind
     return "Pod"
 
 
-def named_in(event: Event, kind: str, pasted: Mapping[tuple[str, str], str]) -> tuple[str, str] | None:
+def named_in(event: Event, kind: str, pasted: Mapping[tuple[str, str], str]) -> tuple[str, str | None] | None:
     """Returns the name and namespace of an event's object, if its message has them or the name of a pasted object."""
     if found := kind in _NAMED and _NAMED[kind].search(event.message):
         parts = {part.rstrip("_"): text for part, text in found.groupdict().items() if text}
-        return parts["name"], parts.get("namespace", "")
+        return parts["name"], parts.get("namespace")
     own_words = re.findall(r"[a-z0-9][a-z0-9.-]*[a-z0-9]", event.message.partition(" by ")[0])  # "used by" another
     return next(((word, pasted[kind, word]) for word in own_words if "-" in word and (kind, word) in pasted), None)
 

@@ -6,7 +6,7 @@ from detector.observations.facts import Event
 from detector.readers.kind_names import kind_named
 from detector.readers.logged_events import event_of
 from detector.readers.text.cells import Cells
-from detector.readers.text.values import AGE, NAME, compiled, number, time_of, word
+from detector.readers.text.values import AGE, NAME, compiled, time_of, word
 
 _NAMESPACE = r"(?:(?P<namespace>[a-z0-9][a-z0-9-]{0,62})\s+)??"
 _SEEN = rf"(?P<last>{AGE})(?:\s+\(x(?P<count>\d{{1,9}}) over (?P<first>{AGE})\))?"
@@ -57,19 +57,14 @@ def event_in(line: str, namespace: str, *, has_source: bool) -> Event | None:
 
 def event_in_cells(cells: Cells, namespace: str) -> Event | None:
     """Returns the event in columns that kubectl never had: those of k9s, custom ones, or a retyped table's."""
-    if not re.fullmatch(r"[A-Z]\w+", reason := cells.get("REASON", "")):
-        return None
-    parts = {key.lower(): word(cells.get(key, "")) for key in ("NAMESPACE", "KIND", "TYPE", "SOURCE")}
-    parts |= {"reason": reason, "message": cells.get("MESSAGE", ""), "first": cells.get("FIRSTSEEN", "")}
-    parts["count"] = str(number(cells.get("COUNT")) or "")
-    kind, slash, parts["name"] = word(cells.get("OBJECT") or cells.get("NAME", "")).rpartition("/")
-    if slash:
-        parts["kind"] = kind
+    parts = {key.lower(): word(cells.get(key, "")) for key in ("NAMESPACE", "KIND", "TYPE", "SOURCE", "COUNT")}
+    parts |= {key.lower().removesuffix("seen"): cells.get(key, "") for key in ("REASON", "MESSAGE", "FIRSTSEEN")}
+    kind, _, parts["name"] = word(cells.get("OBJECT") or cells.get("NAME", "")).rpartition("/")
+    parts["kind"] = kind or parts["kind"]
     if seen := compiled(_SEEN).fullmatch(cells.get("LASTSEEN") or cells.get("AGE", "")):
         parts |= {name: text for name, text in seen.groupdict().items() if text}
-    if parts["type"] not in ("Normal", "Warning") or (parts["name"] and not parts["kind"]):
-        return None
-    return _event(parts, namespace)
+    is_an_event = parts["type"] in ("Normal", "Warning") and re.fullmatch(r"[A-Z]\w+", parts["reason"])
+    return _event(parts, namespace) if is_an_event and (parts["kind"] or not parts["name"]) else None
 
 
 def _event(parts: dict[str, str], namespace: str) -> Event:

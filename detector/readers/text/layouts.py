@@ -89,15 +89,11 @@ def kind_of_table(header: Header, command: Command) -> KindName:
     if asked.kind == "Machine" and "PROVIDERID" in keys and "REGION" not in keys:
         return KindName("Machine", "cluster.x-k8s.io")
     if not told:
-        return asked if _names_a_kind(command, asked) else KindName()
+        # In a sentence, the word after `kubectl get` may be any word.
+        return asked if command.is_typed or asked.is_built_in or is_known(asked.kind) else KindName()
     if not asked:
         return told
     return asked if _outweighs_header(command, told) else told
-
-
-def _names_a_kind(command: Command, asked: KindName) -> bool:
-    """Returns whether a command really names a kind. In a sentence, the word after `kubectl get` may be any word."""
-    return command.is_typed or asked.is_built_in or is_known(asked.kind)
 
 
 def _outweighs_header(command: Command, told: KindName) -> bool:
@@ -136,11 +132,3 @@ def kind_by_sign(line: str) -> KindName:
     """Returns the kind of a row that has neither a header nor a command above it."""
     fitting = (form for form in FORMS if form.telling_row and compiled(form.telling_row).search(line))
     return next((KindName(form.kind) for form in fitting), KindName())
-
-
-def usual_headers(kind: KindName) -> list[Header]:
-    """Returns a kind's usual header, without and with the column that `--all-namespaces` adds."""
-    usual = form_of(kind).header
-    if not usual:
-        return []
-    return [Header.of(usual), Header.of(f"NAMESPACE {usual}")] if kind.is_namespaced else [Header.of(usual)]

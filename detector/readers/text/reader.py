@@ -5,15 +5,13 @@ Prose falls through. What looks like output and is not understood is reported, s
 
 import re
 
-from msgspec import structs
-
-from detector.observations.facts import Event, Reference
+from detector.observations.facts import Event, Reference, State
 from detector.observations.kubernetes.meta import message_of
 from detector.observations.masking import excerpt
 from detector.readers import limits
 from detector.readers.file_context import FileContext
 from detector.readers.kind_names import ENDPOINTS, KindName
-from detector.readers.logged_events import events_logged, may_be_logged_event
+from detector.readers.logged_events import events_logged
 from detector.readers.snapshot import Detail, Shown
 from detector.readers.text import event_lists
 from detector.readers.text.cells import Header, header_in
@@ -24,7 +22,7 @@ from detector.readers.text.description import FIELD, Description
 from detector.readers.text.embedded import DOCUMENT
 from detector.readers.text.layouts import with_usual_words
 from detector.readers.text.openshift_logs import InstallerLog, state_in_summary
-from detector.readers.text.table import Doubt, Table, doubts_in_words, is_worth_listing
+from detector.readers.text.table import Doubts, Table, doubts_in_words, is_worth_listing
 from detector.readers.text.values import key_of, time_of, word
 
 _EVENTS_HEADER = re.compile(r"Events:|(?i:Type\s+Reason\s+Age\s+From\b)|Type\s+Reason\s+Age\b|FirstSeen\s+LastSeen\b")
@@ -63,7 +61,7 @@ class TextReader:
         self._events: list[Event] = []
         self._installer = InstallerLog()
         self._fragments = 0
-        self._doubts: list[Doubt] = []
+        self._doubts: Doubts = {}
         self._silent_commands: list[tuple[Command, str]] = []
         self._is_a_transcript = False  # a command at a prompt has had its output
         self._begin(Command())
@@ -74,7 +72,7 @@ class TextReader:
         self._command = command
         default = self._current_namespace if command.verb else self._snapshot.new_unknown_namespace()
         self._namespace = command.namespace or default
-        self._table = Table(command, self._namespace)
+        self._table = Table(command, self._namespace, self._doubts)
         self._header: Header | None = None
         self._about: Reference | None = None  # what a list of events with no names is about
         self._continued: Event | None = None  # whose message may go on in the next line
@@ -92,7 +90,10 @@ class TextReader:
             raw, unfinished = unfinished + excerpt(whole, limits.LONGEST_LINE), ""
             line = _BIG_GAP.sub("  ", raw.strip())
             if line in ("", FENCE, DOCUMENT):
-                self._read_break(line)
+                self._continued = None
+                self._is_output_read |= line == DOCUMENT
+                if line == FENCE:
+                    self._end_description()
                 continue
             if line.endswith("\\") and may_be_a_command(line):
                 unfinished = f"{line[:-1]} "
@@ -105,13 +106,6 @@ class TextReader:
                 self._read_content(raw, line, indent)
         self._end_command(is_last=True)
         self._end_file()
-
-    def _read_break(self, line: str) -> None:
-        self._continued = None
-        if line == FENCE:
-            self._end_description()
-        elif line == DOCUMENT:
-            self._is_output_read = True
 
     def _read_structure(self, raw: str, line: str, indent: int, following: list[str]) -> bool:
         """Begins the description, table, list of events or command that a line starts, and returns whether it did."""
@@ -152,7 +146,7 @@ class TextReader:
         elif is_another_table and command.kind:  # its command was not pasted
             self._begin(Command("get", namespace=self._namespace))
         self._header = header
-        self._table = Table(self._command, self._namespace, header)
+        self._table = Table(self._command, self._namespace, self._doubts, header)
 
     def _begin_events(self, *, is_titled: bool) -> None:
         if self._description:
@@ -190,9 +184,8 @@ class TextReader:
             self._end_description()
             self._events.append(event)
             self._continued = event
-        elif self._description and (indent > self._indent + 1 or FIELD.fullmatch(line)):
-            if not self._read_summary(line):
-                self._description.add(line, indent)
+        elif self._description and (indent > self._indent + 1 or FIELD.fullmatch(line)) and not state_in_summary(line):
+            self._description.add(line, indent)
         elif self._read_log(line):
             self._end_description()
         elif self._table.add_row(raw, line):
@@ -203,20 +196,12 @@ class TextReader:
         else:
             self._read_other(line, indent)
 
-    def _read_summary(self, line: str) -> bool:
-        state = state_in_summary(line)
-        if state:
-            self._end_description()
-            self._context.add(state, Detail.ROW)
-        return state is not None
-
     def _read_log(self, line: str) -> bool:
         """Reads a line of a store of events, the installer or the must-gather summary; returns whether it was one."""
-        if may_be_logged_event(line) and (events := list(events_logged(line))):
-            for event in events:
-                self._context.add(event, Detail.ROW)
-            return True
-        return self._installer.read(line) or self._read_summary(line)
+        found: list[Event | State] = [*events_logged(line), *filter(None, [state_in_summary(line)])]
+        for fact in found:
+            self._context.add(fact, Detail.ROW)
+        return bool(found) or self._installer.read(line)
 
     def _read_other(self, line: str, indent: int) -> None:
         field = FIELD.fullmatch(line)
@@ -242,14 +227,14 @@ class TextReader:
             is_everywhere = command.all_namespaces or not command.kind.is_namespaced
             self._snapshot.listed(kind, "" if is_everywhere else namespace)
 
-    def _subject(self, kind: KindName, name: str = "", namespace: str = "") -> Reference:
+    def _subject(self, kind: KindName, name: str = "", namespace: str | None = None) -> Reference:
         command = self._command
         if not name and command.verb == "describe" and command.kind.kind.lower() == kind.kind.lower():
             name = command.name
         if not name:
             self._fragments += 1
             name = "unknown" if self._fragments == 1 else f"unknown-{self._fragments}"
-        home = (namespace or self._namespace) if kind.is_namespaced else ""
+        home = (self._namespace if namespace is None else namespace) if kind.is_namespaced else ""
         return Reference(kind.kind, name, home, group="" if kind.is_built_in else kind.group)
 
     def _end_description(self) -> None:
@@ -259,11 +244,9 @@ class TextReader:
         kind = kind_described(description, self._described_kind())
         if not kind:
             return  # prose, such as "Status: still broken"
-        about = self._subject(kind, word(description.get("Name")), word(description.get("Namespace")))
-        if description.fields.get("Namespace", [None])[0] == "":  # a kind that has none
-            about = structs.replace(about, namespace="")
-        self._about = about
-        read_description(description, kind, about, self._context)
+        namespace = word(description.get("Namespace")) if "Namespace" in description.fields else None
+        self._about = self._subject(kind, word(description.get("Name")), namespace)
+        read_description(description, kind, self._about, self._context)
 
     def _described_kind(self) -> KindName:
         return self._command.kind if self._command.verb == "describe" else KindName()
@@ -293,8 +276,7 @@ class TextReader:
         self._end_description()
         self._table.end(self._context)
         self._end_events()
-        self._doubts += self._table.doubts
-        self._table = Table(self._command._replace(is_complete=False), self._namespace)
+        self._table = Table(self._command._replace(is_complete=False), self._namespace, self._doubts)
 
     def _end_command(self, *, is_last: bool) -> None:
         self._end_output()
@@ -313,8 +295,7 @@ class TextReader:
         for command, namespace in self._silent_commands if self._is_a_transcript else ():
             if command.kind.kind != "Pod":  # too much is lost if that is wrong: all that their events say
                 self._list_as_empty(command, namespace)
-        if self._doubts:
-            self._context.not_understood += doubts_in_words(self._doubts, self._snapshot.shown)
+        self._context.not_understood += doubts_in_words(self._doubts, self._snapshot.shown)
         self._snapshot.taken_after(self._installer.moment)
         states = self._installer.states()
         for state in states:

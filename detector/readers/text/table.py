@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from detector.observations import kinds
 from detector.observations.facts import CustomResource, Event, HorizontalPodAutoscaler, Namespace, Pod, State
@@ -12,14 +11,14 @@ from detector.readers.file_context import FileContext
 from detector.readers.kind_names import KindName, is_known, kind_named
 from detector.readers.snapshot import Detail, Shown
 from detector.readers.text import layouts
-from detector.readers.text.cells import Cells, Header
+from detector.readers.text.cells import Cells, Header, cost_of
 from detector.readers.text.commands import Command
 from detector.readers.text.event_rows import event_in, event_in_cells
 from detector.readers.text.forms import form_of
 from detector.readers.text.forms.custom import shows_health
-from detector.readers.text.forms.form import created_in, decoded
+from detector.readers.text.forms.form import decoded
 from detector.readers.text.forms.pods import cells_of_bare_row
-from detector.readers.text.values import AGE, labels
+from detector.readers.text.values import AGE
 
 _UNKNOWN_KIND = KindName("Object")
 _PREFIX = re.compile(r"(?:[a-z0-9-]+\s+)?([a-z][\w.]*)/\S")
@@ -33,29 +32,20 @@ _NARROWEST_COLUMN = 10  # to which old versions pad short names
 _SYSTEM_NAMESPACE = re.compile(r"default|kube-system|openshift-.*")
 _OF_THE_SYSTEM = ("Pod", "Service", "EndpointSlice")
 
-
-class Doubt(NamedTuple):
-    """A row that was read, but leaves open whether its object is well."""
-
-    kind: str
-    name: str
-    why: str
+Doubts = dict[str, list[tuple[str, str]]]  # rows that leave open whether their object is well, by why they do
 
 
-def doubts_in_words(doubts: list[Doubt], shown: set[Shown]) -> Iterator[str]:
+def doubts_in_words(doubts: Doubts, shown: set[Shown]) -> Iterator[str]:
     """Yields a sentence for each sort of doubt that no fuller part of the input has settled."""
     settled = {(each.kind.lower(), each.name) for each in shown if each.verb in ("describe", "object")}
-    by_reason: dict[str, list[str]] = {}
-    for kind, name, why in doubts:
-        if (kind.lower(), name) not in settled:
-            by_reason.setdefault(why, []).append(f"{kind} {name}")
-    for why, (first, *others) in by_reason.items():
-        more = f" (and {len(others)} more)" if others else ""
-        yield f"the row of {first}{more} {why}: paste its `describe`"
+    for why, rows in doubts.items():
+        if names := [f"{kind} {name}" for kind, name in rows if (kind.lower(), name) not in settled]:
+            more = f" (and {len(names) - 1} more)" if len(names) > 1 else ""
+            yield f"the row of {names[0]}{more} {why}: paste its `describe`"
 
 
 class Table:
-    def __init__(self, command: Command, namespace: str, header: Header | None = None) -> None:
+    def __init__(self, command: Command, namespace: str, doubts: Doubts, header: Header | None = None) -> None:
         self._command = command
         self._namespace = namespace
         self._kind = command.kind if command.verb == "get" and command.is_typed else KindName()
@@ -67,9 +57,8 @@ class Table:
             self._kind = headed or layouts.kind_of_table(self._header, command)
         self._headings = header.keys if header else ()
         self._states: list[State] = []
-        self._missed = 0  # lines that look like rows, and were not understood
-        self._first_missed = ""
-        self.doubts: list[Doubt] = []
+        self._missed: list[str] = []  # the first words of lines that look like rows, and were not understood
+        self._doubts = doubts
         self._is_unbroken = self._header is not None  # there has been nothing but rows since the header
         self.is_cut = False  # the paste says that rows were left out
         self._gap = math.inf  # the narrowest after a row's name
@@ -100,8 +89,7 @@ class Table:
     def add_other(self, line: str) -> None:
         """Notes a line that could not be read as a row. It counts as missed unless it looks like prose."""
         if self._looks_like_a_row(line):
-            self._missed += 1
-            self._first_missed = self._first_missed or excerpt(line.split()[0], 80)
+            self._missed.append(excerpt(line.split()[0], 80))
         else:
             self._is_unbroken = False
 
@@ -126,13 +114,11 @@ class Table:
         return self._usual_row(kind, raw)
 
     def _usual_row(self, kind: KindName, raw: str) -> State | None:
-        headers = layouts.usual_headers(kind)
+        usual = tuple(form_of(kind).header.split())
+        headers = [Header(usual), Header(("NAMESPACE", *usual))] if kind.is_namespaced else [Header(usual)]
         if self._command.is_typed and self._command.words != "k9s" and self._command.verb == "get":
             headers = headers[-1:] if self._command.all_namespaces else headers[:1]
-        cuts = [(header.cost_of(cells), cells) for header in headers if (cells := header.cut(raw))]
-        if not cuts:
-            return None
-        _, cells = min(cuts, key=lambda cut: cut[0])
+        cells = min(filter(None, (header.cut(raw) for header in headers)), key=cost_of, default={})
         # A column that only some versions print may be absent, and not blank.
         return self._state(kind, {key: cell for key, cell in cells.items() if cell or key == "ENDPOINTS"})
 
@@ -140,9 +126,10 @@ class Table:
         name, _, remark = cells.get("NAME", "").partition(" ")
         prefix, _, name = name.rpartition("/")
         namespace = cells.get("NAMESPACE") or self._namespace
-        if prefix and self._is_a_kind(prefix, kind):
+        is_a_kind = "." in prefix or is_known(prefix) or (not kind and self._command.verb == "get")
+        if prefix and is_a_kind:
             kind = kind_named(prefix)
-        elif prefix:
+        elif prefix:  # some tools put the namespace there
             namespace = prefix
         if kind.kind == "ReplicationController":
             kind = KindName("ReplicaSet")
@@ -151,14 +138,11 @@ class Table:
             return None
         if kind == _UNKNOWN_KIND and "READY" not in cells:
             return None
-        state = _state_in_row(kind, name, namespace, cells | {"NAME": f"{name} {remark}".rstrip()})
+        fields = form_of(kind).fields_of_row(cells | {"NAME": f"{name} {remark}".rstrip()})
+        state = decoded(kind, name, namespace, fields) if fields else None
         if state and (doubt := _doubt_about(state, cells)):
-            self.doubts.append(Doubt(kind.kind, name, doubt))
+            self._doubts.setdefault(doubt, []).append((kind.kind, name))
         return state
-
-    def _is_a_kind(self, prefix: str, kind: KindName) -> bool:
-        """Returns whether the prefix of a name is a kind, and not a namespace, which some tools put there."""
-        return "." in prefix or is_known(prefix) or (not kind and self._command.verb == "get")
 
     def end(self, context: FileContext) -> None:
         _tell_incarnations([state for state in self._states if isinstance(state, Pod)])
@@ -180,7 +164,8 @@ class Table:
         return self._gap > _WIDEST_GAP and longest + self._gap > _NARROWEST_COLUMN
 
     def _what_was_missed(self) -> str:
-        rows = f'{self._missed} rows, from "{self._first_missed}",' if self._missed > 1 else f'"{self._first_missed}"'
+        first, *others = self._missed
+        rows = f'{len(others) + 1} rows, from "{first}",' if others else f'"{first}"'
         if not self._headings:
             return f"could not read {rows.rstrip(',')}: there is no header above"
         table = f"the table {' '.join(self._headings)[:200]}"
@@ -189,19 +174,6 @@ class Table:
         if not self._kind:
             return f"did not understand {table}"
         return f"did not understand {table}: no column tells the health of a {self._kind.kind}"
-
-
-def _state_in_row(kind: KindName, name: str, namespace: str, cells: Cells) -> State | None:
-    """Returns the object in a row, or None if the row lacks what the rules read of its kind."""
-    form = form_of(kind)
-    metadata = {
-        "metadata.creationTimestamp": created_in(cells),
-        "metadata.labels": labels(cells.get("LABELS", "")) or None,
-    }
-    fields = metadata | form.plain_fields(cells) | form.row(cells)
-    if any(fields.get(path) is None for path in form.needs):
-        return None
-    return decoded(kind, name, namespace, fields)
 
 
 def _doubt_about(state: State, cells: Cells) -> str:

@@ -71,6 +71,11 @@ def word(text: str) -> str:
     return first[0] if first and first[0] not in PLACEHOLDERS else ""
 
 
+def port_of(text: str) -> int | str | None:
+    """Returns a port's number or name."""
+    return int(word(text)) if re.fullmatch(r"[0-9]{1,5}", word(text)) else word(text) or None
+
+
 def truth(text: str) -> bool:
     return word(text).lower() in ("true", "yes")
 

@@ -10,9 +10,11 @@ from detector.observations.kubernetes.pods import add_termination_messages
 from detector.readers.kind_names import KindName
 from detector.readers.text.cells import Cells
 from detector.readers.text.description import Description
-from detector.readers.text.values import key_of, timestamp, word
+from detector.readers.text.values import key_of, labels, timestamp, word
 
 Fields = dict[str, Any]  # of an object's JSON, by path, such as "spec.nodeName"; None where the value is not shown
+# The kind, name and fields of another object that kubectl looked up for a description. It has none if it was not found.
+Mention = tuple[str, str, Fields | None]
 
 DELETION = "metadata.deletionTimestamp"  # if it is None, the text shows that the object is being deleted, but not when
 
@@ -40,14 +42,6 @@ class Field(NamedTuple):
     read: Callable[[str], object] = word
 
 
-class Mention(NamedTuple):
-    """Another object, which kubectl looked up for a description."""
-
-    kind: str
-    name: str
-    fields: Fields | None  # None if it was not found
-
-
 class Form(NamedTuple):
     """How `get` and `describe` print one kind."""
 
@@ -72,6 +66,12 @@ class Form(NamedTuple):
             if key and (value := read(cells[key])) is not None:
                 found[path] = value
         return found
+
+    def fields_of_row(self, cells: Cells) -> Fields:
+        """Returns the fields that a row shows, or none if it lacks what the rules read of its kind."""
+        shown = {"metadata.creationTimestamp": created_in(cells), "metadata.labels": labels(cells.get("LABELS", ""))}
+        fields = {path: value or None for path, value in shown.items()} | self.plain_fields(cells) | self.row(cells)
+        return {} if any(fields.get(path) is None for path in self.needs) else fields
 
 
 def created_in(cells: Cells) -> str | None:

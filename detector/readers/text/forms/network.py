@@ -7,7 +7,7 @@ from itertools import zip_longest
 from detector.readers.text.cells import Cells
 from detector.readers.text.description import Description
 from detector.readers.text.forms.form import Field, Fields, Form, Mention, condition
-from detector.readers.text.values import labels, word
+from detector.readers.text.values import labels, port_of, word
 
 _PORT = r"(?P<port>[0-9]{1,5})"
 _PROTOCOL = r"(?P<protocol>TCP|UDP|SCTP)"
@@ -28,11 +28,6 @@ def _port(found: re.Match[str]) -> Fields:
     return {"port": int(parts["port"]), "name": word(parts.get("name", "")), "protocol": parts.get("protocol") or "TCP"}
 
 
-def _number_or_name(text: str) -> int | str | None:
-    text = word(text)
-    return int(text) if re.fullmatch(r"[0-9]{1,5}", text) else text or None
-
-
 def _load_balancer(address: str) -> Fields:
     return {"ingress": [{"ip": address}]} if word(address) not in ("", "<pending>") else {}
 
@@ -49,7 +44,7 @@ def _service_row(cells: Cells) -> Fields:
 def _service_description(description: Description) -> Fields:
     printed = zip_longest(description.fields.get("Port", ()), description.fields.get("TargetPort", ()), fillvalue="")
     ports = [
-        _port(found) | {"targetPort": _number_or_name(target.partition("/")[0])}
+        _port(found) | {"targetPort": port_of(target.partition("/")[0])}
         for port, target in printed
         if (found := _PORT_OF_A_SERVICE.fullmatch(port))
     ]
@@ -67,7 +62,7 @@ def _subset(listing: str, named_as: Fields | None = None) -> Fields:
 def _endpoints_of_service(description: Description) -> Iterator[Mention]:
     listings, ports = description.fields.get("Endpoints", []), _service_description(description)["spec.ports"]
     if listings and len(listings) == len(ports):
-        yield Mention("Endpoints", "", {"subsets": list(map(_subset, listings, ports))})
+        yield "Endpoints", "", {"subsets": list(map(_subset, listings, ports))}
 
 
 def _endpoints_row(cells: Cells) -> Fields:
@@ -116,7 +111,7 @@ def _ingress_description(description: Description) -> Fields:
         if line.startswith("Annotations:"):
             break
         if (found := _BACKEND.search(line)) and found[1] != _PHANTOM_BACKEND:
-            backend = {"serviceName": found[1], "servicePort": _number_or_name(found[2])}
+            backend = {"serviceName": found[1], "servicePort": port_of(found[2])}
             if line.startswith("Default backend:"):
                 default = backend
             else:
@@ -127,14 +122,14 @@ def _ingress_description(description: Description) -> Fields:
 def _services_not_found(description: Description) -> Iterator[Mention]:
     """Yields the backends that do not exist. kubectl looks each one up, and prints the error beside it."""
     names = dict.fromkeys(name for _, line in description.lines for name in _NOT_FOUND.findall(line))
-    return (Mention("Service", name, None) for name in names if name != _PHANTOM_BACKEND)
+    return (("Service", name, None) for name in names if name != _PHANTOM_BACKEND)
 
 
 def _route_backends(services: Iterable[str], port: str) -> Fields:
     shares = (word(service).partition("(") for service in services)
     return {
         "spec.alternateBackends": [{"name": name} for name, _, weight in shares if weight != "0%)"],
-        "spec.port.targetPort": None if port.startswith("<") else _number_or_name(port),
+        "spec.port.targetPort": None if port.startswith("<") else port_of(port),
     }
 
 

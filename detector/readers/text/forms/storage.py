@@ -1,6 +1,5 @@
 """Claims, volumes, classes and attachments, as kubectl prints them."""
 
-from detector.readers.text.cells import Cells
 from detector.readers.text.forms.form import Field, Fields, Form
 from detector.readers.text.values import namespace_and_name, truth, word
 
@@ -16,9 +15,9 @@ def _phase(text: str) -> str | None:
     return None if word(text) in ("", "Terminating") else word(text)
 
 
-def _default_class(cells: Cells) -> Fields:
-    is_default = cells.get("NAME", "").endswith("(default)") or truth(cells.get("ISDEFAULTCLASS", ""))
-    return {"metadata.annotations": {"storageclass.kubernetes.io/is-default-class": "true"}} if is_default else {}
+def _marked_default(text: str) -> Fields | None:
+    is_default = text == "Yes" or text.endswith("(default)")
+    return {"storageclass.kubernetes.io/is-default-class": "true"} if is_default else None
 
 
 _OF_BOTH = (
@@ -57,9 +56,11 @@ FORMS = (
         "NAME PROVISIONER RECLAIMPOLICY VOLUMEBINDINGMODE ALLOWVOLUMEEXPANSION AGE",
         telling_headings="PROVISIONER",
         telling_keys="IsDefaultClass",
-        fields=(Field("provisioner", "PROVISIONER"), Field("volumeBindingMode", "VOLUMEBINDINGMODE")),
-        row=_default_class,
-        description=lambda description: _default_class(description.cells()),
+        fields=(
+            Field("metadata.annotations", "IsDefaultClass, NAME", _marked_default),
+            Field("provisioner", "PROVISIONER"),
+            Field("volumeBindingMode", "VOLUMEBINDINGMODE"),
+        ),
     ),
     Form(
         "VolumeAttachment",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from detector.readers.text.description import FIELD, Description
-from detector.readers.text.values import word
+from detector.readers.text.values import port_of, word
 
 _CONTAINER_NAME = re.compile(r"[a-z0-9][a-z0-9-]*:")
 _FIRST_KEYS = ("Container ID:", "Image:", "State:", "Last State:")
@@ -18,9 +18,11 @@ _KEYS = frozenset(
     }
 )
 _PORT = re.compile(r"(\d{1,5})/(TCP|UDP|SCTP)(?: \(([\w-]+)\))?")
-_PROBE = re.compile(r"(http-get|tcp-socket|grpc|exec)\s+(.*?)\s*\bdelay=(\d{1,9})s(.*)")
+_PROBE = re.compile(r"(http-get|tcp-socket|grpc|exec)\s+(.*?)\s*\b(delay=.*)")
 _PROBE_URL = re.compile(r"(https?)://[^\s/]*?:([\w-]+)(/\S*)?")
-_PROBE_TIMINGS = {"timeout": "timeoutSeconds", "period": "periodSeconds", "#failure": "failureThreshold"}
+_PROBE_ACTIONS = {"http-get": "httpGet", "tcp-socket": "tcpSocket", "grpc": "grpc", "exec": "exec"}
+_PROBE_TIMINGS = {"delay": "initialDelaySeconds", "timeout": "timeoutSeconds", "period": "periodSeconds"}
+_PROBE_TIMINGS |= {"#failure": "failureThreshold"}
 _VARIABLE = re.compile(r"([A-Za-z_][\w.-]*):(?:\s+(.*))?")
 _KEY_OF = re.compile(r"<set to the key '([^']*)' (?:in|of) (secret|config map) '([^']*)'>")
 _FROM_A_FIELD = re.compile(r"\(v1:.*\)|\S+ \((?:limits|requests)\.\S+\)")
@@ -98,30 +100,16 @@ def _container(name: str, values: dict[str, str], lists: dict[str, list[str]]) -
 
 
 def _probe(found: re.Match[str], *, shows_port_names: bool) -> dict[str, Any]:
-    type, target, delay, rest = found.groups()
-
-    def port(text: str) -> int | str | None:
-        """Returns a probe's port, or None for a name that could not be looked up.
-
-        Most versions of `describe` hide the names of a container's ports.
-        """
-        if text.isascii() and text.isdecimal():
-            return int(text[:9])
-        return text if shows_port_names else None
-
-    probe: dict[str, Any] = {"initialDelaySeconds": int(delay)}
-    for name, amount in re.findall(r"(#?[a-z]+)=([0-9]{1,9})", rest):
-        if name in _PROBE_TIMINGS:
-            probe[_PROBE_TIMINGS[name]] = int(amount)
-    if type == "exec":
-        probe["exec"] = {"command": [target]}
-    elif type != "http-get":
-        probe["grpc" if type == "grpc" else "tcpSocket"] = {"port": port(word(target).rpartition(":")[2])}
-    elif url := _PROBE_URL.match(target):
-        probe["httpGet"] = {"scheme": url[1].upper(), "port": port(url[2]), "path": url[3] or ""}
-    else:
-        probe["httpGet"] = {}
-    return probe
+    type, target, timings = found.groups()
+    url = _PROBE_URL.match(target)
+    port = port_of(url[2] if url else word(target).rpartition(":")[2])
+    # Most versions of `describe` hide the names of a container's ports, and then a name cannot be looked up.
+    action: dict[str, Any] = {"port": port if shows_port_names or isinstance(port, int) else None}
+    if url:
+        action |= {"scheme": url[1].upper(), "path": url[3] or ""}
+    amounts = re.findall(r"(#?[a-z]+)=([0-9]{1,9})", timings)
+    probe: dict[str, Any] = {_PROBE_TIMINGS[name]: int(amount) for name, amount in amounts if name in _PROBE_TIMINGS}
+    return probe | {_PROBE_ACTIONS[type]: {"command": [target]} if type == "exec" else action}
 
 
 def _variable(name: str, value: str) -> dict[str, Any]:

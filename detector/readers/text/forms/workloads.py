@@ -26,6 +26,7 @@ def _counts(description: Description) -> dict[str, int]:
 
 
 def _workload(description: Description) -> Fields:
+    """Returns a workload's counts and template. A pod that runs may not be ready, so only a lack of them counts."""
     counts = _counts(description)
     return {
         "spec.replicas": counts.get("desired"),
@@ -33,13 +34,8 @@ def _workload(description: Description) -> Fields:
         "spec.template": template_in(description),
         "status.replicas": counts.get("total", counts.get("current")),
         "status.updatedReplicas": counts.get("updated"),
-        "status.readyReplicas": counts.get("available"),
+        "status.readyReplicas": counts.get("available", 0 if counts.get("running") == 0 else None),
     }
-
-
-def _stateful_set(description: Description) -> Fields:
-    none_runs = _counts(description).get("running") == 0  # one that runs may not be ready
-    return _workload(description) | {"status.readyReplicas": 0 if none_runs else None}
 
 
 def _job_row(cells: Cells) -> Fields:
@@ -55,15 +51,14 @@ def _job_row(cells: Cells) -> Fields:
 
 def _job_description(description: Description) -> Fields:
     counts = _counts(description)
-    fields = {
+    completed = timestamp(description.get("Completed At"))
+    return {
         "spec.template": template_in(description),
         "status.active": counts.get("active", counts.get("running")),
         "status.failed": counts.get("failed"),
         "status.succeeded": counts.get("succeeded"),
+        "status.conditions": [condition("Complete", "True", since=completed)] if completed else [],
     }
-    if completed := timestamp(description.get("Completed At")):
-        return fields | {"status.conditions": [condition("Complete", "True", since=completed)]}
-    return fields
 
 
 def _schedule(cells: Cells) -> Fields:
@@ -102,10 +97,9 @@ def _autoscaler_description(description: Description) -> Fields:
 
 
 _SELECTOR = Field("spec.selector", "SELECTOR", selector)
-_STRATEGY = Field("spec.strategy.type", "StrategyType, Update Strategy")
 _REPLICAS = (
     _SELECTOR,
-    _STRATEGY,
+    Field("spec.strategy.type", "StrategyType, Update Strategy"),
     Field("spec.replicas", "DESIRED", number),
     Field("spec.replicas", "READY, AVAILABLE", lambda text: number(text.partition("/")[2].strip())),
     Field("status.replicas", "CURRENT", number),
@@ -180,7 +174,7 @@ FORMS = (
         description=_workload,
         needs=_READY_OF_DESIRED,
     ),
-    Form("StatefulSet", "NAME READY AGE", fields=_REPLICAS, description=_stateful_set, needs=_READY_OF_DESIRED),
+    Form("StatefulSet", "NAME READY AGE", fields=_REPLICAS, description=_workload, needs=_READY_OF_DESIRED),
     Form(
         "HorizontalPodAutoscaler",
         "NAME REFERENCE TARGETS MINPODS MAXPODS REPLICAS AGE",
