@@ -102,6 +102,8 @@ def _new_step(step: str, subject: Subject, alertname: str, shown: set[Shown]) ->
     if _PLACEHOLDER.search(step) or command.kind.kind in _NO_REAL_KINDS:
         candidates = _searches(command)
     else:
+        has_a_provider = alertname == "LoadBalancerPending" and Shown("events", "", subject.name) in shown
+        alertname = "" if has_a_provider else alertname
         candidates = [step, *_alternatives(command, subject, alertname)]
     return next((candidate for candidate in candidates if not _is_answered(candidate, shown)), None)
 

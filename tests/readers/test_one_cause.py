@@ -95,9 +95,10 @@ def test_a_balancer_and_its_pod_in_two_tables():
     ("plugins", "root"),
     [(["calico-node-x7k2p"], "Pod/calico-node-x7k2p"), (["cilium-x7k2p", "cilium-8xcpg"], "Workload/cilium")],
 )
-def test_rows_of_a_crashing_network_plugin_explain_pods_that_do_not_start(plugins, root):
+@pytest.mark.parametrize("status", ["ContainerCreating", "Pending"])
+def test_rows_of_a_crashing_network_plugin_explain_pods_that_do_not_start(plugins, root, status):
     rows = [f"{name} 0/1 Init:CrashLoopBackOff 9 (1m ago) 26m" for name in plugins]
-    text = f"$ kubectl get po -n kube-system\n{PODS}coredns-7d9c5b6f48-q2w4x 0/1 ContainerCreating 0 27m\n"
+    text = f"$ kubectl get po -n kube-system\n{PODS}coredns-7d9c5b6f48-q2w4x 0/1 {status} 0 55m\n"
     assert roots(text + "\n".join(rows)) == [root]
 
 

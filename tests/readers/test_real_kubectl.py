@@ -291,6 +291,14 @@ def test_any_custom_resource_by_its_description(apiserver, kubectl):
         assert_alike(text, whole, "namespace of group created conditions health")
 
 
+def test_the_logs_that_a_row_suggests_are_asked_of_each_container_though_one_fails(apiserver, kubectl):
+    containers = {"initContainers": [{"name": "wait", "image": "a"}], "containers": [{"name": "oven", "image": "a"}]}
+    apiserver.create_namespace("pantry")
+    apiserver.create(manifest("Pod", "tray", "pantry", spec={"nodeName": "absent", **containers}))
+    (incident,) = report(input="pantry tray 0/1 Init:CrashLoopBackOff 9 (1m ago) 30m")["incidents"]
+    assert kubectl(*incident["nextStep"].split()[1:]).count("error: ") == 2
+
+
 def test_live_in_one_namespace_needs_only_a_role_there(apiserver, kubectl):
     rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]
     *_, token = apiserver.create_account(rules, "bakery")

@@ -10,7 +10,7 @@ from detector.observations.facts import LATEST_TIME
 
 # The options that our own commands use. None of them chooses a server, credentials or a file.
 _OUR_OPTIONS = re.compile(
-    r"-[Acnlo]|--(all-containers|field-selector|previous|raw|show-labels|watch=false)"
+    r"-[Acnlo]|--(all-containers|field-selector|ignore-errors|previous|raw|show-labels|watch=false)"
     r"|--(for|replicas|sort-by|tail|to-revision|types)=[\w./-]+|--overwrite"
 )
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]")

@@ -10,6 +10,7 @@ from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key, name_of, namespace_of
 from detector.engine.causes.links import Link
 from detector.engine.model.influence import Tie
+from detector.engine.model.roles import Role, role_of
 from detector.engine.model.signal_names import SignalName
 from detector.observations.facts import Object, Pod
 
@@ -116,7 +117,23 @@ def _services_in(labels: dict[str, str]) -> Iterator[_Name]:
             yield from ((namespace, name) for name in others)
 
 
+def _plugins_of_pending_dns(index: AlertIndex, key: Key) -> list[Key]:
+    """Returns the failing network plugins, for a row of a DNS server. It gets no node until a node has a network."""
+    pod = _state(index, key)
+    is_a_bare_row = pod is not None and pod.partial and _waits_for_a_volume(index, key) is None
+    if not is_a_bare_row or role_of(index.cluster.top_owner(key)) is not Role.DNS:
+        return []
+    return index.subjects_in_role(Role.NETWORK_PLUGIN)
+
+
 LINKS = (
+    Link(
+        _plugins_of_pending_dns,
+        "seems to wait for the network from",
+        kinds=("Pod",),
+        explains=dict.fromkeys((Mode.CRASHING, Mode.NO_IMAGE), frozenset({Mode.UNSCHEDULABLE})),
+        tie=Tie.CONVENTION,
+    ),
     Link(
         _claims_of_pod,
         "seems to need",

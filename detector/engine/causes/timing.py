@@ -10,6 +10,7 @@ from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
 from detector.engine.model.planned_scope import holders
+from detector.engine.model.roles import Role, role_of
 from detector.observations.facts import CustomResource, Node
 
 LONG_AGO = DAY  # a failure this old is no explanation for a new one
@@ -29,6 +30,8 @@ _COMES_AND_GOES = effects.UNWELL | {Mode.UNAVAILABLE, Mode.NO_ENDPOINTS, Mode.NO
 _REPORTED_LATE = frozenset({Mode.OPERATOR_FAILING, Mode.UPGRADE_FAILING})
 # These go on until someone acts, so a cause that comes later can still be what keeps them going.
 _WAITS = frozenset({Mode.STUCK_TERMINATING})
+# A new cluster's pods are so from before it has a network plugin, and stay so if that fails.
+_BEFORE_A_NETWORK = frozenset({Mode.UNSCHEDULABLE, Mode.NO_SANDBOX, Mode.STUCK_STARTING})
 
 
 class Onset(NamedTuple):
@@ -102,6 +105,8 @@ def _uncertainty(index: AlertIndex, cause: Onset, effect: AlertState) -> float:
     if cause.subject == effect.subject or index.is_learned(effect):
         return math.inf
     if mode in _REPORTED_LATE or cause.mode in _REPORTED_LATE:
+        return math.inf
+    if mode in _BEFORE_A_NETWORK and role_of(cause.subject) is Role.NETWORK_PLUGIN and cause.noticed <= effect.opened:
         return math.inf
     if cause.mode in _WAITS and mode in _WAITS:  # a namespace's deletion comes before that of what is in it
         return math.inf

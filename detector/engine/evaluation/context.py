@@ -124,10 +124,20 @@ class RuleContext:
         return changed if changed is not None and changed > self.object.first_seen else None
 
     @property
+    def is_a_file(self) -> bool:
+        """Whether the input is a file, which will show no more than it has."""
+        return self.cluster.watch_status.heard is None
+
+    @property
+    def has_only_events(self) -> bool:
+        """Whether a file has the object's events, and neither its state nor a sign that it is gone."""
+        is_unknown = self.state is None and self.object.gone is None
+        return self.is_a_file and is_unknown and not self.cluster.is_listed(self.key)
+
+    @property
     def noticed(self) -> float | None:
         """Returns the present time, or None at the first look at a file, whose trouble may be of any age."""
-        is_a_file = self.cluster.watch_status.heard is None
-        return None if is_a_file and self.now <= self.object.first_seen + _FIRST_LOOK else self.now
+        return None if self.is_a_file and self.now <= self.object.first_seen + _FIRST_LOOK else self.now
 
     def ongoing(self, signal: Signal | None, *recoveries: str) -> Signal | None:
         """Returns the signal, unless it has lapsed or one of these has followed it."""

@@ -130,6 +130,7 @@ _LOAD_BALANCER_FAILURES = (
     "FailedDeployModel",
     "AllocationFailed",  # MetalLB
 )
+_LOAD_BALANCER_SUCCESSES = ("EnsuredLoadBalancer", "DeletedLoadBalancer", "SuccessfullyReconciled", "IPAllocated")
 _REFUSED_RUNS = ("FailedCreate", "InvalidSchedule", "MissSchedule", "UnknownTimeZone")
 # A CSI driver has no way to say that it needs longer but to fail the call.
 _STILL_AT_WORK = (
@@ -158,11 +159,15 @@ _OF_OPTIONAL_KINDS: dict[str, dict[str, Row]] = {
             (_STILL_AT_WORK, SignalName.PROVISIONING_PROGRESS),
             (_OTHERWISE, SignalName.PROVISIONING_FAILED),
         ),
+        "ProvisioningSucceeded": SignalName.PROVISIONED,
         "VolumeResizeFailed": SignalName.RESIZE_FAILED,
         "WaitForFirstConsumer": SignalName.WAITS_FOR_POD,
         "WaitForPodScheduled": SignalName.WAITS_FOR_POD,
     },
-    "Service": dict.fromkeys(_LOAD_BALANCER_FAILURES, SignalName.NO_LOAD_BALANCER),
+    "Service": {
+        **dict.fromkeys(_LOAD_BALANCER_FAILURES, SignalName.NO_LOAD_BALANCER),
+        **dict.fromkeys(_LOAD_BALANCER_SUCCESSES, SignalName.LOAD_BALANCER_SYNCED),
+    },
 }
 
 # The kinds whose rules need no more than these events, so that WarningEventRepeating always yields to them.
@@ -265,6 +270,13 @@ def needs_state(kind: str, reason: str) -> bool:
     if kind in _NEED_ONLY_EVENTS:
         return False
     return reason in _OF_OPTIONAL_KINDS.get(kind, ())
+
+
+def is_reported_from_a_file(kind: str, reason: str) -> bool:
+    """Whether the rule that knows this event reports it from a file that lacks the object."""
+    if kind == "Service":
+        return reason in _LOAD_BALANCER_FAILURES
+    return kind == "PersistentVolumeClaim" and reason == "ProvisioningFailed"
 
 
 def is_reported(state: Object) -> bool:

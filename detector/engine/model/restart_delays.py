@@ -7,6 +7,7 @@ from detector.config.values import MINUTE
 
 _FIRST, _LONGEST = 10.0, 5 * MINUTE
 RESTARTS_BEFORE_LONGEST = 6
+RESET_AFTER = 2 * _LONGEST  # a container that has run this long is restarted at once
 _IN_MESSAGE = re.compile(r"[Bb]ack-off (?:(\d{1,3})m)?(\d{1,3})s")
 
 

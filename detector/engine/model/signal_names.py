@@ -82,6 +82,7 @@ class SignalName(StrEnum):
     FLIP = "flip"
     # Services, autoscalers and CronJobs.
     NO_LOAD_BALANCER = "no-load-balancer"
+    LOAD_BALANCER_SYNCED = "load-balancer-synced"
     CANNOT_SCALE = "cannot-scale"
     RESCALED = "rescaled"
     RUN_REFUSED = "run-refused"
@@ -91,6 +92,7 @@ class SignalName(StrEnum):
     PROVISIONING_FAILED = "provisioning-failed"
     PROVISIONING = "provisioning"  # its provisioner has begun an attempt
     PROVISIONING_PROGRESS = "provisioning-progress"  # and says that the work goes on
+    PROVISIONED = "provisioned"
     PROVISIONER_ASKED = "provisioner-asked"
     NO_VOLUME_FITS = "no-volume-fits"
     WAITS_FOR_POD = "waits-for-pod"

@@ -61,7 +61,7 @@ _FAULTS_OF_THE_NAMED = {
 _GROUNDS = {
     Basis.MANY_NODES: "They are grouped because each began to fail soon after another. No common cause is known",
     Basis.SHARED_NODE: "Their pods of the same revision are well on other nodes",
-    Basis.SHARED_CLASS: "No claim of this class that is as new as these is bound",
+    Basis.SHARED_CLASS: "No claim of this class that is as new as these is known to be bound",
     Basis.SHARED_IMAGE: "They began to fail after taking it, and most of its users fail",
     Basis.SHARED_WORKLOAD: (
         "It was on each of several nodes as they failed, and most of the healthy nodes do not run it"

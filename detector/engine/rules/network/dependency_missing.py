@@ -11,6 +11,7 @@ from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import Key, name_of, namespace_key, namespace_of, node_key, title
 from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import NODE
 from detector.engine.model.targets import is_ip_address, services_named
 from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
 from detector.engine.rules.network._edits import is_fresh
@@ -196,7 +197,8 @@ def _is_in_this_cluster(cluster: Cluster, labels: list[str]) -> bool:
     `svc.clusterset.local` and the like name the Services of other clusters.
     """
     if len(labels) == 1:
-        return cluster.state(node_key(labels[0]), facts.Node) is None
+        node = node_key(labels[0])  # a dump may lack its nodes, and still have their pods
+        return cluster.state(node, facts.Node) is None and not cluster.source_keys(facts.Pod, NODE, node)
     return labels[labels.index("svc", 2) + 1 :] in ([], ["cluster"], ["cluster", "local"], ["cluster", "local", ""])
 
 

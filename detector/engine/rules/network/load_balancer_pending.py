@@ -1,15 +1,18 @@
 from detector.config.values import MINUTE
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.evaluation.rule import RuleContext, state_rule
+from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
+from detector.engine.evaluation.rule import RuleContext, rule
+from detector.engine.model.cluster import Cluster
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import find_culprit
 from detector.observations.facts import Service
 
 _PREAMBLES = ("Error syncing load balancer: ", "failed to ensure load balancer: ")
+_IN_EVENTS = Repeating((SignalName.NO_LOAD_BALANCER,), ended_by=(SignalName.LOAD_BALANCER_SYNCED,))
 
 
-@state_rule(
+@rule(
     Service,
     name="LoadBalancerPending",
     failure_mode=FailureMode.NO_ADDRESS,
@@ -17,28 +20,39 @@ _PREAMBLES = ("Error syncing load balancer: ", "failed to ensure load balancer: 
     quiet="one that is being deleted",
     after=10 * MINUTE,
 )
-def check(context: RuleContext, service: Service) -> Finding | None:
+def check(context: RuleContext) -> Finding | None:
+    failure = evidence(context, Service, _in_state, _in_events)
+    if failure is None:
+        return None
+    gist = failure.message
+    for preamble in _PREAMBLES:
+        gist = gist.removeprefix(preamble)
+    # Events alone do not show whether it has an address from before.
+    problem = "has no load balancer address" if context.state else "cannot get its load balancer set up"
+    suspects = find_culprit(failure.message, context.subject.namespace).suspects
+    finding = failure.finding(problem, gist=gist, suspects=suspects)
+    finding.subject, finding.summary_suffices = context.key, bool(failure.message)
+    if not failure.message:
+        finding.remark = "No provider has reported an error."
+        if not context.shared(_has_a_load_balancer):
+            finding.remark += " No other Service is known to have an address, so the cluster may have no provider."
+    return finding
+
+
+def _in_state(context: RuleContext, service: Service) -> Evidence | None:
     if service.deleting is not None:
         return None
     if service.type != "LoadBalancer" or service.has_address is not False:
         return None
-    since = context.onset(service.created, seen=context.last_change)
-    error = _provider_error(context, service)
-    if not error:
-        remark = "No provider has reported an error. The cluster may have nothing that makes load balancers."
-        return Finding("has no load balancer address", since, remark=remark, subject=context.key)
-    gist = error
-    for preamble in _PREAMBLES:
-        gist = gist.removeprefix(preamble)
-    return Finding(
-        "has no load balancer address",
-        since,
-        quote=error,
-        gist=gist,
-        summary_suffices=True,
-        suspects=find_culprit(error, service.namespace).suspects,
-        subject=context.key,
-    )
+    return Evidence(_provider_error(context, service), context.onset(service.created, seen=context.last_change))
+
+
+def _in_events(context: RuleContext) -> Evidence | None:
+    return _IN_EVENTS(context) if context.has_only_events else None
+
+
+def _has_a_load_balancer(cluster: Cluster) -> bool:
+    return any(service.has_address for service in cluster.all(Service))
 
 
 def _provider_error(context: RuleContext, service: Service) -> str:

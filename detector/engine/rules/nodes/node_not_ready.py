@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from detector.config.values import HOUR, MINUTE
+from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
 from detector.engine.evaluation.evidence import Evidence, evidence
@@ -16,6 +17,7 @@ _JOINING = 20 * MINUTE  # a large image of the network plugin, or a GPU's driver
 _FIRST_STATUS = 3 * MINUTE  # a condition that is set this soon after the node's creation is its first
 _MANY, _AT_ONCE = 3, 10 * MINUTE  # two nodes may fail together by chance
 _REPORT_STANDS = HOUR  # the event is written once; after its time to live, the recovery's may be gone as well
+_OMENS = (SignalName.SYSTEM_OOM, SignalName.MEMORY_PRESSURE, SignalName.DISK_PRESSURE, SignalName.PID_PRESSURE)
 
 
 @rule(
@@ -38,11 +40,23 @@ def check(context: RuleContext) -> Finding | None:
         return Finding("is not ready", loss.since, reason="it was marked for removal, and has no work", hint=True)
     if (woken := _woken(context)) is not None:
         loss = loss._replace(since=woken, not_before=woken + planned_maintenance.PLANNED)
-    return loss.finding(
+    finding = loss.finding(
         "is not ready",
         excused_until=context.excused_until(loss.since, [context.subject.name]),
         critical=_is_one_of_many(context, loss.since),
     )
+    finding.remark = _last_words(context, loss.since or context.now)
+    return finding
+
+
+def _last_words(context: RuleContext, failed: float) -> str:
+    """Returns a sentence with the trouble that the node reported just before it failed, which is the likely reason."""
+    known = context.object
+    signals = [*map(known.signal, _OMENS), *(signal for _, signal in known.signals_of(SignalName.WARNING))]
+    for signal in signals:
+        if signal and signal.message and failed - _AT_ONCE <= signal.last <= failed + MINUTE:
+            return words.sentence(f"Just before, it reported {signal.reason}: {signal.message}")
+    return ""
 
 
 def _is_retired(context: RuleContext) -> bool:

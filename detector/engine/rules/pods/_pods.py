@@ -52,7 +52,9 @@ def template(context: RuleContext) -> PodTemplate | None:
     return template_of(context.cluster, context.key)
 
 
-def named(name: str) -> str:
+def named(name: str, *, is_init: bool = False) -> str:
+    if is_init:
+        return f"init container {name}" if name else "an init container"
     return f"container {name}" if name else "a container"
 
 
@@ -73,8 +75,9 @@ def logs(context: RuleContext, container: str, *flags: str) -> str:
     pod = context.subject
     if pod.name == _UNNAMED:
         return words.kubectl("get", "pods", namespace=pod.namespace)
-    choice = ("-c", container) if container else ()
-    return words.kubectl("logs", pod.name, *choice, *flags, namespace=pod.namespace)
+    # A row names no container. kubectl would choose the first, which may be well or never have run.
+    arguments = ("-c", container, *flags) if container else (*flags, "--all-containers", "--ignore-errors")
+    return words.kubectl("logs", pod.name, *arguments, namespace=pod.namespace)
 
 
 def its_claims(context: RuleContext) -> tuple[Suspect, ...]:

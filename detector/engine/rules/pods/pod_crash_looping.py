@@ -51,7 +51,8 @@ def check(context: RuleContext) -> Finding | None:
         return None
     crashing = container(context, loop.part)
     finding = loop.finding("is crash looping", next_step=logs(context, loop.part, "--previous"))
-    history = f"{named(loop.part)} {_history(crashing)}"
+    is_init = crashing is not None and crashing.init and not crashing.sidecar
+    history = f"{named(loop.part, is_init=is_init)} {_history(crashing)}"
     mechanism, quote = _mechanism(context, loop.part, crashing)
     if quote:
         finding.intro, finding.quote = words.clauses(history, mechanism), quote
@@ -107,7 +108,8 @@ def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
 def _loop(context: RuleContext, pod: Pod, container: Container) -> Evidence | None:
     back_off = context.ongoing(context.object.signal_for(SignalName.BACK_OFF, container.name))
     by_age = _age_shows_a_loop(context, pod, container)
-    is_known = bool(back_off or context.previous or by_age)
+    is_shown = by_age or _wait_shows_a_loop(context, container)
+    is_known = bool(back_off or context.previous or is_shown)
     until = _recovered_at(context, pod, container)
     if not _is_in_a_loop(context, container, until, is_known) or _is_meant(context, pod, container):
         return None
@@ -117,7 +119,7 @@ def _loop(context: RuleContext, pod: Pod, container: Container) -> Evidence | No
     needed = context.limits.count + (container.state == "running")
     if context.was_ready_to_fire:
         not_before = 0.0
-    elif by_age or _recent_restarts(context, pod, container, back_off) >= needed:
+    elif is_shown or _recent_restarts(context, pod, container, back_off) >= needed:
         not_before = _retrying_until(context, pod, container)
     else:
         not_before = NOT_YET
@@ -213,6 +215,20 @@ def _age_shows_a_loop(context: RuleContext, pod: Pod, container: Container) -> b
     return (last_crash - pod.created) / restarts <= limits.window / limits.count
 
 
+def _wait_shows_a_loop(context: RuleContext, container: Container) -> bool:
+    """Whether a container that is found running was kept waiting for as long as only many crashes in a row make it."""
+    end = container.exit
+    if context.object.changed is not None or (container.restarts or 0) <= context.limits.count:
+        return False
+    if container.started is None or end is None or end.started is None or end.finished is None:
+        return False
+    if end.reason == "Unknown" or end.finished - end.started >= restart_delays.RESET_AFTER:  # as by a reboot
+        return False
+    # One step more than the count asks for, since pulling the image takes time too.
+    least, most = (restart_delays.before_restart(each) for each in (context.limits.count + 2, container.restarts or 0))
+    return least <= container.started - end.finished <= most + _STOPPING
+
+
 def _recovered_at(context: RuleContext, pod: Pod, container: Container) -> float | None:
     """Returns when a container that is running will have done so for long enough."""
     if container.state != "running" or not pod.partial or container.name:
@@ -235,7 +251,7 @@ def _onset(context: RuleContext, pod: Pod, container: Container, back_off: Signa
         return since
     if (container.restarts or 0) <= context.limits.count:
         return since
-    is_too_late = since > context.now - restart_delays.spent_on(
+    is_too_late = since == last_run or since > context.now - restart_delays.spent_on(
         min(container.restarts or 0, restart_delays.RESTARTS_BEFORE_LONGEST) - 1
     )
     return None if is_too_late and context.previous is None else since

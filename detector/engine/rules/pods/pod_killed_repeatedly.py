@@ -7,10 +7,11 @@ from detector.engine.model.object_state import Signal
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._mechanisms import failing_probe, fatal_probe_message
 from detector.engine.rules.pods._pods import container, is_over, logs, named, stable_at
-from detector.observations.facts import DaemonSet, Deployment, Event, Pod, ReplicaSet, StatefulSet
+from detector.observations.facts import Container, DaemonSet, Deployment, Event, Pod, ReplicaSet, StatefulSet
 
 _OVERDUE = 1.5  # of the last gap between two kills
 _RESTARTING = MINUTE  # the container's state may not yet show the latest kill
+_WHEN_STOPPED = (0, 137, 143, None)  # exit codes: of a clean stop, SIGKILL and SIGTERM; a row shows none
 _MOST_DATED = 50  # older kills are not kept one by one
 _SLOWEST_DESCHEDULER = 20 * MINUTE  # they run every two to ten minutes
 
@@ -41,7 +42,44 @@ def check(context: RuleContext) -> Finding | None:
     unexplained = [_killed(context, name, kills) for name, kills in known.signals_of(SignalName.STOPPED_AGAIN)]
     # A first kill for a failed probe is an early sign. An ordinary stop is none.
     findings = [*filter(None, for_a_reason), *(each for each in unexplained if each and each.not_before != NOT_YET)]
-    return min(findings, key=lambda finding: finding.not_before, default=None)
+    return min(findings, key=lambda finding: finding.not_before, default=None) or _killed_unseen(context)
+
+
+def _killed_unseen(context: RuleContext) -> Finding | None:
+    """Finds the kills that a file has no event of: a liveness probe has kept failing, and each run is as short."""
+    if not context.is_a_file or context.object.changed is not None:
+        return None
+    for name, failures in context.object.signals_of(SignalName.LIVENESS_PROBE_FAILED):
+        victim = container(context, name)
+        life = _last_life(context, victim, failures) if victim else None
+        if victim is None or not life:
+            continue
+        count = min(victim.restarts or 0, int(min(context.limits.window, context.now - failures.began) / life))
+        if count >= context.limits.count:
+            return Finding(
+                f"has {named(victim.name)} killed about every {words.lasting(life)}",
+                failures.began,
+                reason=failing_probe(context, victim.name, failures.message) or "it fails its liveness probe",
+                quote=failures.message,
+                gist="",
+                next_step=logs(context, victim.name, "--previous"),
+                until=(victim.started or failures.last) + _OVERDUE * life,
+            )
+    return None
+
+
+def _last_life(context: RuleContext, victim: Container, failures: Signal) -> float | None:
+    """Returns how long a running container last lived, if its probe was failing as it was told to stop."""
+    end, created = victim.exit, context.pod.created if context.pod else None
+    if victim.state != "running" or end is None or end.finished is None:
+        return None
+    if end.code not in _WHEN_STOPPED or end.reason == "OOMKilled":
+        return None
+    if not failures.began <= end.finished <= failures.until:
+        return None
+    if end.started is not None:
+        return end.finished - end.started
+    return (end.finished - created) / victim.restarts if created and victim.restarts else None  # a row shows no more
 
 
 def _killed(context: RuleContext, name: str, kills: Signal) -> Finding | None:

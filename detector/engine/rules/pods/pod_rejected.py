@@ -24,6 +24,7 @@ _REPLACE_THEIR_PODS = frozenset({"Deployment", "ReplicaSet", "StatefulSet", "Dae
     fires="kubelets refuse or lose {count} pods of a workload within {window} (`OutOfcpu`, `NodeAffinity`, `Unknown`), "
     "or one that nothing replaces",
     quiet="a few that were replaced; pods refused or evicted under node pressure, which are EvictionStorm's",
+    hint="some rows of a table show a workload's pod as refused, and may leave out its replacement",
     count=5,
     window=10 * MINUTE,
     outlives=True,
@@ -90,7 +91,10 @@ def _failed_and_unreplaced(context: RuleContext, pod: Pod, rejected: float) -> F
 
 def _unreplaced(context: RuleContext, pod: Pod, since: float | None, wait: float) -> Finding:
     how = "refused" if is_refusal(pod.reason, pod.message) else "lost"
-    finding = _finding(context, f"was {how} by its kubelet, and nothing has replaced it", since)
+    may_be_filtered = pod.partial and not context.cluster.can_see(Pod, pod.namespace)  # as by `grep -v Running`
+    outcome = "the input shows no replacement" if may_be_filtered else "nothing has replaced it"
+    finding = _finding(context, f"was {how} by its kubelet, and {outcome}", since)
+    finding.hint = may_be_filtered and pod.phase == "Failed" and context.cluster.owner(context.key) is not None
     finding.not_before = 0.0 if since is None else since + wait
     return finding
 

@@ -7,7 +7,7 @@ from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model.object_state import Signal
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._mechanisms import failing_probe
-from detector.engine.rules.pods._pods import logs, on_node, placed_at
+from detector.engine.rules.pods._pods import logs, named, on_node, placed_at
 from detector.observations.facts import ORDINARY_WAITS, Container, Pod
 
 _USUAL_START = MINUTE  # until then a pod is not even pending
@@ -35,7 +35,7 @@ def check(context: RuleContext, pod: Pod) -> Finding | None:
 
     running = [each for each in pod.containers if each.init and each.state == "running"]
     if at_work := next((each for each in running if not each.sidecar), None):
-        which = f"init container {at_work.name}" if at_work.name else "an init container"
+        which = named(at_work.name, is_init=True)
         since = at_work.started or placed_at(pod)
         next_step = logs(context, at_work.name)
         finding = Finding("has not started", since, reason=f"{which} is still running", next_step=next_step)
@@ -52,6 +52,8 @@ def check(context: RuleContext, pod: Pod) -> Finding | None:
         return _behind_sidecar(context, finding, running[-1])
     for event_reason, warning in known.signals_of(SignalName.WARNING):
         return replace(finding, problem=f"{finding.problem}, with the warning {event_reason}", quote=warning.message)
+    if context.is_a_file and not known.signals:  # its events would say why, and were not given
+        return finding
     return replace(finding, problem=f"{finding.problem}, and nothing says why")
 
 

@@ -1,4 +1,4 @@
-from detector.config.values import MINUTE
+from detector.config.values import HOUR, MINUTE
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import NOT_YET, Finding
 from detector.engine.evaluation.evidence import Evidence, evidence, of_signal
@@ -7,10 +7,11 @@ from detector.engine.model import planned_maintenance
 from detector.engine.model.object_state import Signal
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules.pods._mechanisms import failing_probe, misdirected_probe
-from detector.engine.rules.pods._pods import container, is_over, logs, named
+from detector.engine.rules.pods._pods import CONTAINER_STEPS, container, is_over, logs, named
 from detector.observations.facts import Container, Event, Pod
 
 _SLOWEST_START = 15 * MINUTE  # with no event to show a failed probe, it may only be a long initial delay
+_LONGEST_STARTUP = HOUR  # few startup probes allow one container more
 _LONGEST_PERIOD = MINUTE  # probes run every few seconds, so failures that are further apart are not one long failure
 
 
@@ -25,7 +26,7 @@ _LONGEST_PERIOD = MINUTE  # probes run every few seconds, so failures that are f
     stock={"kubernetes": "KubePodNotReady"},
 )
 def check(context: RuleContext) -> Finding | None:
-    failure = evidence(context, Pod, _in_state, _in_events)
+    failure = evidence(context, Pod, _in_state, _in_events) or _never_starts(context)
     if failure is None or planned_maintenance.is_absent(context.cluster, context.node):
         return None
     name, message = failure.part, failure.message
@@ -43,10 +44,29 @@ def _failures(context: RuleContext) -> list[tuple[str, Signal]]:
 
 def _in_events(context: RuleContext) -> Evidence | None:
     for name, signal in _failures(context):
-        is_unbroken = signal.count(signal.began) >= (signal.last - signal.began) / _LONGEST_PERIOD
-        if is_unbroken and context.ongoing(signal, SignalName.STOPPED, SignalName.KILLED):
+        if _is_unbroken(signal) and context.ongoing(signal, SignalName.STOPPED, SignalName.KILLED):
             return of_signal(signal, name)
     return None
+
+
+def _is_unbroken(signal: Signal) -> bool:
+    return signal.count(signal.began) >= (signal.last - signal.began) / _LONGEST_PERIOD
+
+
+def _never_starts(context: RuleContext) -> Evidence | None:
+    """Finds a startup probe that has failed for longer than a start takes, in a file that does not show the kills."""
+    known, probed = context.object, container(context, "")
+    signal = context.ongoing(known.signal(SignalName.STARTUP_PROBE_FAILED), SignalName.STOPPED)
+    if not context.is_a_file or signal is None or not _is_unbroken(signal) or is_over(context.pod):
+        return None
+    if probed is not None and (probed.ready or probed.state != "running" or probed.init):
+        return None
+    starts = (each.count(signal.began) for each in map(known.signal, CONTAINER_STEPS) if each)
+    has_started_again = bool(probed and probed.restarts) or max(starts, default=0) > 1
+    lasted = signal.last - signal.began
+    if lasted < (_SLOWEST_START if has_started_again else _LONGEST_STARTUP):
+        return None
+    return of_signal(signal, probed.name if probed else "")
 
 
 def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:

@@ -80,6 +80,8 @@ def _is_another_rules(context: RuleContext, reason: str) -> bool:
     A rule on a kind that the role need not grant owns its Warnings only where it can see the object.
     """
     state, kind = context.state, kind_of(context.key)
+    if context.has_only_events:
+        return event_reasons.is_reported_from_a_file(kind, reason)
     if state is None or context.cluster.watch_status.is_unwatched(kind):
         return False
     if event_reasons.yields_every_warning(state):

@@ -3,7 +3,8 @@ from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Awaited, Finding, Suspect, Wait
 from detector.engine.base.keys import key_of
-from detector.engine.evaluation.rule import RuleContext, state_rule
+from detector.engine.evaluation.evidence import Repeating
+from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model import volume_work
 from detector.engine.model.relations import CLAIM
 from detector.engine.model.signal_names import SignalName
@@ -13,9 +14,13 @@ from detector.observations.facts import PersistentVolumeClaim, Pod, StorageClass
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
 _USUAL_PROVISIONING = 10.0  # until then it is not even pending, or every new claim would show as such
 _HANDOVER = 30.0  # a populator's helper claim is lost for a moment, before it is deleted
+_IN_EVENTS = Repeating(
+    (SignalName.PROVISIONING_FAILED, SignalName.NO_VOLUME_FITS, SignalName.PROVISIONER_ASKED),
+    ended_by=(SignalName.PROVISIONED,),
+)
 
 
-@state_rule(
+@rule(
     PersistentVolumeClaim,
     name="ClaimPending",
     failure_mode=FailureMode.UNBOUND,
@@ -25,7 +30,26 @@ _HANDOVER = 30.0  # a populator's helper claim is lost for a moment, before it i
     after=5 * MINUTE,
     waives_wait=True,
 )
-def check(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
+def check(context: RuleContext) -> Finding | None:
+    if isinstance(context.state, PersistentVolumeClaim):
+        return _in_state(context, context.state)
+    return _in_events(context) if context.has_only_events else None
+
+
+def _in_events(context: RuleContext) -> Finding | None:
+    refusal, known = _IN_EVENTS(context), context.object
+    if refusal is None:
+        return None
+    # Any claim may be told once that it has to wait, and again and again while its volume is being made.
+    is_only_waiting = refusal.proved == refusal.since or context.ongoing(known.signal(SignalName.PROVISIONING_PROGRESS))
+    if is_only_waiting and not known.signal(SignalName.PROVISIONING_FAILED):
+        return None
+    finding = refusal.finding("is not bound")
+    finding.subject = context.key
+    return finding
+
+
+def _in_state(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | None:
     if claim.deleting is not None:
         return None
     if claim.phase == "Lost":

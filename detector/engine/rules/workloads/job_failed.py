@@ -26,13 +26,20 @@ def check(context: RuleContext) -> Finding | None:
         return None
     job = context.subject
     logs = words.kubectl("logs", f"job/{job.name}", namespace=job.namespace)
-    finding = failure.finding("has failed", next_step=logs)
+    finding = failure.finding("has failed", next_step="" if _has_deleted_its_pods(context, failure) else logs)
     cron_job = _cron_job_of(context)
     if cron_job is not None and (wanted := _failures_wanted(context)) > 1:
         in_a_row = _failures_in_a_row(context, cron_job)
         finding.reason = f"{words.counted(in_a_row, 'run')} in a row failed" if in_a_row > 1 else ""
         finding.not_before = NOT_YET if in_a_row < wanted else 0.0
     return finding
+
+
+def _has_deleted_its_pods(context: RuleContext, failure: Evidence) -> bool:
+    """Whether the Job's pods were still running when it failed, so that they and their logs went with it."""
+    template = context.state.template if isinstance(context.state, Job) else None
+    is_restarted_in_place = template is not None and template.restart_policy == "OnFailure"
+    return is_restarted_in_place or failure.event_reason == "DeadlineExceeded"
 
 
 def _cron_job_of(context: RuleContext) -> Key | None:
