@@ -51,7 +51,9 @@ def with_settings(
             file = arguments.pop(file_argument, None) or config
             given = {flag: arguments.pop(flag.replace("-", "_")) for flag in all_flags}
             settings = load_settings(file, _by_setting(given), checks)
-            logs.configure(settings.log.level, settings.log.format)
+            prints_alerts = "alertmanager" in all_flags and not settings.alertmanager.urls
+            is_read_by_a_person = prints_alerts and settings.log.format == "auto"
+            logs.configure(settings.log.level, "text" if is_read_by_a_person else settings.log.format)
             command(settings=settings, **arguments)
 
         decorated: Callable[..., None] = configured

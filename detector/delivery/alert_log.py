@@ -1,7 +1,6 @@
 """A line in the log for every alert that fires or resolves, sent or not: the record of what was known, and when."""
 
 import logging
-import sys
 
 from detector.delivery.size import bounded
 from detector.engine.output import Alert
@@ -10,10 +9,8 @@ log = logging.getLogger("detector.alerts")
 
 
 class AlertLog:
-    def __init__(self, alerts_are_printed: bool) -> None:
-        # Someone who watches alerts being printed need not read each twice.
-        is_on_screen = alerts_are_printed and sys.stdout.isatty() and sys.stderr.isatty()
-        self._level = logging.DEBUG if is_on_screen else logging.INFO
+    def __init__(self, is_repeat_of_printed: bool) -> None:
+        self._level = logging.DEBUG if is_repeat_of_printed else logging.INFO
 
     def add(self, alert: Alert, delivery: str) -> None:
         """Logs that an alert fires or has resolved.

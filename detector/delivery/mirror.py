@@ -32,7 +32,8 @@ class Mirror:
         self._cluster = cluster
         self._outbox = outbox
         self._timing = timing
-        self._log = AlertLog(alerts_are_printed=outbox is None)
+        # Someone who reads printed alerts need not read each twice. A program that asks for JSON gets them all.
+        self._log = AlertLog(is_repeat_of_printed=outbox is None and settings.log.format != "json")
         # A firing alert is in one of these three.
         self._storms = Storms(settings)
         self._held: dict[Identity, Alert] = {}
@@ -208,7 +209,7 @@ class Mirror:
         """
         if not self._outbox:
             if not is_repeat:
-                terminal.show(bounded(alert), brief=brief)
+                terminal.show(bounded(alert), self._settings, brief=brief)
         elif not alert.shadow:
             key = identity(alert)
             self._outbox.put(key, self._notice(key, alert, lifetime))

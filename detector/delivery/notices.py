@@ -40,7 +40,7 @@ class Notice(Struct, frozen=True):
     @classmethod
     def of(cls, alert: Alert, settings: Settings, started: float, lifetime: float = LIFETIME) -> "Notice":
         name = settings.alertmanager.alert_name_prefix + alert.labels["alertname"]
-        link = _incident_url(alert, settings)
+        link = incident_url(alert, settings.links.incidents)
         return cls(
             labels={**alert.labels, "alertname": name},
             annotations={**alert.annotations, "incident_url": link} if link else alert.annotations,
@@ -67,10 +67,10 @@ class Notice(Struct, frozen=True):
         }
 
 
-def _incident_url(alert: Alert, settings: Settings) -> str:
-    if not settings.links.incidents:
+def incident_url(alert: Alert, view: str | None) -> str:
+    if not view:
         return ""
-    url = f"{settings.links.incidents}/#{alert.labels.get('incident', '')}"
+    url = f"{view}/#{alert.labels.get('incident', '')}"
     return quote(url, safe="%/:?#[]@!$&'()*+,;=")  # Alertmanager refuses an alert whose link is no URI
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import click
 
-from detector.delivery.notices import timestamp
+from detector.config.settings import Settings
+from detector.delivery.notices import incident_url, timestamp
 from detector.engine.output import Alert
 from detector.text import escaped
 
@@ -18,11 +19,11 @@ _DETAILS = {
 }
 
 
-def show(alert: Alert, *, brief: bool) -> None:
+def show(alert: Alert, settings: Settings, *, brief: bool) -> None:
     """Prints one line for the alert, and below it the details of one that fires, unless `brief`."""
     lines = [_heading(alert)]
-    if alert.ends_at is None and not brief:
-        lines += _details(alert)
+    if not brief:
+        lines += _details(alert, settings) if alert.ends_at is None else _outcome(alert)
     with contextlib.suppress(BrokenPipeError):  # the page and the metrics go on after `| head`
         click.echo("\n".join(lines))
 
@@ -48,9 +49,17 @@ def _heading(alert: Alert) -> str:
     return " ".join(filter(None, parts))
 
 
-def _details(alert: Alert) -> Iterator[str]:
-    yield f"    {escaped(alert.annotations.get('summary', ''))}"
+def _details(alert: Alert, settings: Settings) -> Iterator[str]:
+    summaries = (alert.annotations.get(key) for key in ("root_summary", "summary"))
+    yield from (f"    {escaped(summary)}" for summary in dict.fromkeys(summaries) if summary)
     reason = "seen" if alert.annotations.get("confidence") == "unsure" else "cause"
     for key, caption in {"probable_cause": reason, "certainty": "why", **_DETAILS}.items():
         if text := alert.annotations.get(key):
             yield f"    {click.style(f'{caption}:'.ljust(7), dim=True)} {escaped(text)}"
+    link = incident_url(alert, settings.links.incidents or f"http://localhost:{settings.listen.port}")
+    yield f"    {click.style('link:'.ljust(7), dim=True)} {link}"
+
+
+def _outcome(alert: Alert) -> Iterator[str]:
+    if outcome := alert.annotations.get("outcome"):
+        yield f"    {escaped(outcome)}"

@@ -106,7 +106,14 @@ class Publisher:
         if (sent := self._sent.get(state.key)) is not None:
             self._sent.drop(state.key)
             has_started_anew = state.key in self._alerts.index.alerts
-            self._resolve(alert_text.outlasting(sent) if has_started_anew else sent)
+            self._resolve(alert_text.outlasting(sent) if has_started_anew else self._as_resolved(state, sent))
+
+    def _as_resolved(self, state: AlertState, sent: Alert) -> Alert:
+        incident = self._grouping.incident_of(state)
+        began = incident.since if incident else state.since
+        ended = state.recovered or self._cluster.now
+        root = self._root_text(incident) if incident else RootText()
+        return alert_text.resolved(sent, incident, root, None if began is None else ended - began)
 
     def replace(self, state: AlertState, successor: AlertState) -> None:
         """Has what was sent for one alert go on as another's."""

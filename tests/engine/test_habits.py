@@ -74,6 +74,21 @@ def test_a_pace_does_not_delay_the_page_for_a_service_that_something_depends_on(
     assert names(lab.firing()) == ["ServiceWithoutEndpoints"]
 
 
+def slow_start(lab, owner, minutes):
+    starting = Container("main", "app:1", "running", False, 0, lab.now)
+    pod = lab.pod(f"web-{lab.uid()}", owner=owner, ready=False, containers=(starting,))
+    lab.wait(minutes * MINUTE, 10, lambda: lab.event(pod, "Unhealthy", "Readiness probe failed: 503", container="main"))
+    lab.mend(pod)
+
+
+def test_a_slow_starter_pages_until_its_pace_is_known_and_then_when_it_is_far_slower():
+    lab = Scenario()
+    _, owner = lab.deployment()
+    assert [pages_during(lab, lambda: slow_start(lab, owner, 8)) for _ in range(6)] == [1, 1, 1, 1, 1, 0]
+    assert "usually become ready within 8m" in habits(lab.engine, "deployment", "web")[0]
+    assert pages_during(lab, lambda: slow_start(lab, owner, 14)) == 1
+
+
 def test_a_pod_that_has_been_ready_gets_no_time_to_start():
     lab = Scenario()
     _, owner = lab.deployment()

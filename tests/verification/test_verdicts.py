@@ -63,7 +63,7 @@ def test_a_bad_image_fails_even_if_nobody_is_to_be_paged_for_it():
     release.new_pod(phase="Pending", **waiting("ErrImagePull", "app:2: not found"))
     standing, _ = assert_fails(release, "ImagePullFailing", within=30)
     assert "app:2" in standing.summary
-    assert "from app:1 to app:2" in standing.change
+    assert "app:1 → app:2" in standing.change
     assert standing.undo == "kubectl -n shop rollout undo deployment/web --to-revision=1"
 
 

@@ -10,7 +10,6 @@ from detector.engine.base.clock import Time
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.base.keys import Key
 from detector.engine.evaluation.cases import alert_key
-from detector.engine.paging.impact import Impact
 
 MOST_OBJECTS = 20  # that an alert names
 
@@ -39,7 +38,6 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     weak: bool = False  # a hint that many healthy clusters have too
     is_outage: bool = False  # none of its subject's pods serves
     happened: Time | None = None  # it is of something that happened, last at this time, and not of a state
-    impact: Impact | None = None  # at its worst
     severity: Severity = "warning"
     severity_is_set: bool = False  # by the user, whose word is final
     shadow: bool = False
@@ -48,6 +46,7 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     fired: Time | None = None
     is_sent: bool = False  # so its labels can no longer change
     resolves: Time | None = None  # its cases have gone, and it is held until then
+    recovered: Time | None = None  # and when they went
     critical_since: Time | None = None  # it was sent as milder than it now seems
     worsened: Time | None = None  # its cases from then on made things much worse
     planned: Key = ""  # the object whose planned work holds it back
@@ -88,11 +87,12 @@ class AlertState(Struct, gc=False, omit_defaults=True):
 def step(alert: AlertState, has_cases: bool, now: float, hold: float) -> float | None:
     """Moves the alert on. Returns when to call again, or None once it is over."""
     if has_cases:
-        alert.resolves = None
+        alert.resolves = alert.recovered = None
         if alert.ready_to_fire and alert.fired is None:
             alert.fired = now
         return math.inf
     if alert.fired is None:
         return None
+    alert.recovered = alert.recovered or now
     alert.resolves = min(now + hold, alert.resolves or math.inf)
     return alert.resolves if now < alert.resolves else None

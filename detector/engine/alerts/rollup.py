@@ -51,7 +51,6 @@ def rolled_up(
         weak=all(each.weak for each in findings),
         is_outage=impact.is_outage(cluster, alert.subject, pods),
         happened=_last_happening(findings),
-        impact=impact.at_worst(alert.impact, impact.measure(cluster, [alert.subject], nodes)),
     )
     if alert.fired is not None:  # its labels have been sent
         return alert

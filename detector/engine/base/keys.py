@@ -8,6 +8,7 @@ from detector.observations import kinds
 from detector.observations.facts import Reference
 
 Key: TypeAlias = str
+_APPLICATIONS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob", "Service"})
 
 
 def key_of(kind: str, namespace: str, name: str) -> Key:
@@ -67,3 +68,9 @@ def title(key: Key) -> str:
     qualified, namespace, name = key.split("/", 2)
     kind = qualified.partition(".")[0]
     return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
+
+
+def short_title(key: Key) -> str:
+    """Returns a workload or Service as people call it, `shop/web`, and anything else by its `title`."""
+    kind, namespace, name = key.split("/", 2)
+    return f"{namespace}/{name}" if namespace and kind in _APPLICATIONS else title(key)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from detector.config.values import Duration
+from detector.config.values import DAY, HOUR, MINUTE, Duration
 from detector.observations.facts import LATEST_TIME
 
 # The options that our own commands use. None of them chooses a server, credentials or a file.
@@ -27,6 +27,23 @@ def moment(time: float) -> str:
     return datetime.fromtimestamp(min(max(time, 0), LATEST_TIME), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def clock(time: float, now: float | None = None) -> str:
+    """Returns a time for a sentence: "07:31 UTC" on the same day as `now`, and else "26 Dec 2026 07:31 UTC"."""
+    is_today = now is not None and time // DAY == now // DAY
+    when = datetime.fromtimestamp(min(max(time, 0), LATEST_TIME), UTC)
+    return f"{when:%H:%M} UTC" if is_today else f"{when.day} {when:%b %Y %H:%M} UTC"
+
+
+def span(seconds: float) -> str:
+    """Returns how long something took, roughly. `lasting` is for a setting, and is exact."""
+    seconds = max(0.0, seconds)
+    if seconds < MINUTE:
+        return f"{seconds:.0f} s"
+    if seconds < 2 * HOUR:
+        return f"{seconds / MINUTE:.0f} min"
+    return f"{seconds / HOUR:.0f} h" if seconds < 2 * DAY else f"{seconds / DAY:.0f} days"
+
+
 def lasting(seconds: float) -> str:
     return str(Duration(round(seconds) if seconds < 600 else round(seconds / 60) * 60))
 
@@ -39,6 +56,14 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     names = list(names)
     rest = len(names) - most
     return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def enumerated(names: Iterable[str], most: int) -> str:
+    """Returns "a, b and c" or "a, b and 4 more". "And 1 more" would take as much room as the name."""
+    names = list(names)
+    if len(names) > most + 1:
+        return listed(names, most)
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def brief(text: str, most: int = 200) -> str:

@@ -65,6 +65,7 @@ class Cause(Struct, frozen=True, gc=False, omit_defaults=True):
     path: tuple[str, ...] = ()  # the keys of the alerts on the way, the root's last
     basis: Basis = Basis.ALERT
     trait: Trait | None = None  # with SHARED_TRAIT
+    differences: tuple[Trait, ...] = ()  # likewise: what else the failing nodes all have, and no healthy one has
     error: tuple[str, ...] = ()  # with NAMED: the plain words of the message that names it
     write: Write | None = None  # that changed or removed the root
 

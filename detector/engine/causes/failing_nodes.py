@@ -59,14 +59,14 @@ def shared_by_nodes(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
         onsets = index.shared(_onsets_if_most_fail, way, trait)
         began = wave.began if wave and onsets else first_of_several(alert, onsets, _NODES_OF_A_GROUP)
         if began is not None and node is not None:
-            return _group_of(node, trait, began)
+            return _group_of(index, way, node, trait, began)
     if diagnosis := _workload(index, alert):
         return diagnosis
     if wave is None:
         return None
     for trait in wave.traits:
         if trait.type is TraitType.ZONE and node is not None and index.shared(_sets_apart, trait):
-            return _group_of(node, trait, wave.began)
+            return _group_of(index, way, node, trait, wave.began)
     key = key_of("NodeGroup", "", "-".join(way.pressures) or "not-ready")
     return Diagnosis.at(key, "fails with the other nodes of", Cause(key, wave.began, basis=Basis.MANY_NODES))
 
@@ -80,12 +80,13 @@ def first_of_several(alert: AlertState, onsets: Sequence[float], enough: int) ->
     return onsets[first] if end - first >= enough else None
 
 
-def _group_of(node: Node, trait: Trait, began: float) -> Diagnosis:
+def _group_of(index: AlertIndex, way: _Way, node: Node, trait: Trait, began: float) -> Diagnosis:
+    differences = index.shared(_differences, way, trait)
     name, ready = trait.value, node.condition("Ready")
     if trait.type is TraitType.MESSAGE and ready is not None:
         name, trait = ready.reason or "not-ready", Trait(trait.type, ready.message)
     key = key_of("Zone" if trait.type is TraitType.ZONE else "NodeGroup", "", words.brief(name, _LONGEST_NAME))
-    cause = Cause(key, began, basis=Basis.SHARED_TRAIT, trait=trait)
+    cause = Cause(key, began, basis=Basis.SHARED_TRAIT, trait=trait, differences=differences)
     return Diagnosis.at(key, "fails with the other nodes of", cause)
 
 
@@ -193,6 +194,9 @@ _TRAITS: dict[TraitType, Callable[[Node], str]] = {
 }
 
 
+_SOFTWARE = (TraitType.IMAGE, TraitType.KERNEL, TraitType.KUBELET)
+
+
 def _traits_of(node: Node | None) -> list[Trait]:
     return [Trait(type, value) for type, read in _TRAITS.items() if node and (value := read(node))]
 
@@ -214,6 +218,17 @@ def _names_with(index: AlertIndex, trait: Trait) -> set[str]:
 def _sets_apart(index: AlertIndex, trait: Trait) -> bool:
     """Whether the trait can explain anything. A kernel that every node has cannot; one message from them all can."""
     return trait.type is TraitType.MESSAGE or len(index.shared(_names_with, trait)) < len(index.shared(_all_nodes))
+
+
+def _differences(index: AlertIndex, way: _Way, shared: Trait) -> tuple[Trait, ...]:
+    """Returns the software that the failing nodes with this trait all have, and that no healthy node has."""
+    failures, having = index.shared(_failures_in, way), index.shared(_names_with, shared)
+    failing = [each.node for each in failures if each.node and each.node.name in having]
+    troubled = {each.node.name for each in failures if each.node}
+    if not failing or len(troubled) == len(index.shared(_all_nodes)):
+        return ()
+    common = (each for each in _traits_of(failing[0]) if each.type in _SOFTWARE and _all_have(failing, each))
+    return tuple(each for each in common if each != shared and index.shared(_names_with, each) <= troubled)
 
 
 def _onsets_if_most_fail(index: AlertIndex, way: _Way, trait: Trait) -> list[float]:

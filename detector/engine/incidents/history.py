@@ -51,6 +51,8 @@ class IncidentHistory:
         if told.root == known.root:
             is_as_bad = is_at_its_worst and _size(told) == _size(known)
             account = told if is_as_bad or _size(told) > _size(known) else known
+            if is_as_bad and (told.changes, told.confident) == (known.changes, known.confident):
+                account = replace(account, probable_cause=known.probable_cause)  # a later one may be of the repair
         else:  # a deeper root is the better one; that of what was left once the root had recovered is not
             account = told if len(incident.causes) > 1 else known
         firing, pending = max(_size(told), _size(known))

@@ -13,7 +13,7 @@ from detector.engine.base.throttle import Throttle
 from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.causes.timing import LONG_AGO
-from detector.engine.incidents import certainty, fleet_cause, headline, recent_changes
+from detector.engine.incidents import certainty, fleet_cause, headline, losses, recent_changes
 from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.headline import Headline, OfRootWithoutAlert
 from detector.engine.incidents.history import IncidentHistory
@@ -23,6 +23,7 @@ from detector.engine.output import State
 from detector.engine.paging import impact, severity
 
 _OPEN_STATES: tuple[State, ...] = ("firing", "pending", "hint")  # by the first number of an incident's rank
+_IN_A_TITLE = 9  # losses, at most
 
 
 class Review(NamedTuple):
@@ -149,7 +150,7 @@ class Incidents:
 
     def review(self, incident: OpenIncident, members: list[AlertState], has_new_root: bool) -> Review:
         """Brings the incident's title, impact and changes up to date."""
-        before, earlier_primary_alert = (incident.inquiry, incident.changes, incident.recurs), incident.primary_alert
+        before, earlier_primary_alert = _told_by_every_alert(incident), incident.primary_alert
         firing = [member for member in members if member.fired is not None]
         weightiest = self._weightiest(members)
         is_new = has_new_root or not incident.fired
@@ -167,7 +168,7 @@ class Incidents:
             incident.fired = True
         incident.is_reviewed = True
 
-        has_news = before != (incident.inquiry, incident.changes, incident.recurs)
+        has_news = before != _told_by_every_alert(incident)
         return Review(incident, members, title, has_news, is_at_its_worst, earlier_primary_alert)
 
     def _onset(self, alerts: list[AlertState]) -> float | None:
@@ -200,11 +201,12 @@ class Incidents:
         """Updates the incident's impact, and returns whether that is now at its worst."""
         worst = incident.impact if incident.fired else None  # what was only pending is no part of its worst
         if worst is not None and not self._is_by_rule(alerts[0]):
+            incident.losses = ()
             return False
-        nodes = (node for alert in alerts for node in alert.nodes)
-        incident.impact = impact.at_worst(
-            worst, impact.measure(self._cluster, (each.subject for each in alerts), nodes)
-        )
+        if going_on := [alert for alert in alerts if alert.resolves is None]:  # else the last word on them stands
+            incident.losses = losses.losses_of(self._index, going_on)
+            incident.outage = losses.outage_among(self._diagnoses, going_on) or incident.outage
+            incident.impact = impact.at_worst(worst, incident.losses)
         return incident.impact is not worst
 
     def _weightiest(self, members: list[AlertState]) -> list[AlertState]:
@@ -242,6 +244,12 @@ class Incidents:
                 write = known.state.writer
                 times += (known.state.created or 0.0, write.time or 0.0 if write else 0.0)
         return max(times, default=0.0)
+
+
+def _told_by_every_alert(incident: OpenIncident) -> tuple[object, ...]:
+    """Returns what each of its alerts says of an incident. The title has only the first losses, and how many follow."""
+    losses_in_title = incident.losses[:_IN_A_TITLE], len(incident.losses), incident.outage
+    return incident.inquiry, incident.changes, incident.recurs, losses_in_title
 
 
 def _may_find_better_changes(incident: OpenIncident, is_first_inquiry: bool) -> bool:

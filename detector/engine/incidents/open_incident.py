@@ -9,7 +9,7 @@ from detector.engine.base.keys import Key
 from detector.engine.causes.assessment import Assessment
 from detector.engine.model.change_log import ChangeRow
 from detector.engine.output import FleetCause
-from detector.engine.paging.impact import Impact
+from detector.engine.paging.impact import Impact, Loss
 
 
 class Growth(StrEnum):
@@ -39,6 +39,14 @@ class Inquiry(Struct, frozen=True, gc=False):
     is_onset_known: bool
 
 
+class Outage(Struct, frozen=True, gc=False):
+    """A part of the platform that lies between an incident's root and its victims, such as a webhook."""
+
+    subject: Key
+    alertname: str
+    victims: tuple[Key, ...]
+
+
 class OpenIncident(Struct, gc=False, omit_defaults=True):
     key: str  # its first id, under which every table has it
     id: str  # the one that alerts are sent with now
@@ -58,6 +66,8 @@ class OpenIncident(Struct, gc=False, omit_defaults=True):
     since: Time | None = None  # when its first alert's trouble began, if that is known
     alertname: str = ""  # of the alert that gives it its title; empty if its root has none
     primary_alert: str = ""  # the key of the one to show for all
+    losses: tuple[Loss, ...] = ()  # as they are
+    outage: Outage | None = None
     impact: Impact | None = None  # at its worst
     inquiry: Inquiry | None = None
     changes: tuple[ChangeRow, ...] = ()  # the blamed first, and then others of about that time, the likeliest first

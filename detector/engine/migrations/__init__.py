@@ -158,7 +158,7 @@ def _alert(old: Row) -> Row:
         alert |= {"example": old["objects"][0] if has_example else "", "cases": int(cases or 1)}
     texts = {"summary": summary, "detail": old.get("detail", ""), "next_step": old.get("next_step", "")}
     finding = _finding(texts | {"since": old.get("since")})
-    return alert | {"finding": finding, "is_sent": bool(old.get("told")), "impact": _impact(old.get("impact"))}
+    return alert | {"finding": finding, "is_sent": bool(old.get("told"))}
 
 
 def _impact(old: Row | None) -> Row | None:

@@ -54,16 +54,17 @@ def _naming(cluster: Cluster, service: Key) -> Iterator[Key]:
 
 def may_be_client(cluster: Cluster, key: Key, service: Key) -> bool:
     """Whether the object is a workload that runs, and is not itself behind the Service."""
-    workload, target = cluster.state(key, Workload), cluster.state(service, Service)
+    workload = cluster.state(key, Workload)
     if workload is None or workload.desired == 0 or workload.deleting is not None:
         return False
-    return target is None or not _is_behind(workload, target)
+    return not is_behind(cluster, key, service)
 
 
-def _is_behind(workload: Workload, service: Service) -> bool:
-    """Whether the selector is for this workload's pods. It may also ask for a role, which no template has."""
-    if workload.template is None or workload.namespace != service.namespace:
+def is_behind(cluster: Cluster, key: Key, service: Key) -> bool:
+    """Whether the Service's selector is for this workload's pods. It may also ask for a role, which no template has."""
+    workload, target = cluster.state(key, Workload), cluster.state(service, Service)
+    if workload is None or workload.template is None or target is None or workload.namespace != target.namespace:
         return False
     labels = workload.template.labels
-    agreements = [labels[label] == value for label, value in (service.selector or {}).items() if label in labels]
+    agreements = [labels[label] == value for label, value in (target.selector or {}).items() if label in labels]
     return bool(agreements) and all(agreements)

@@ -24,7 +24,9 @@ def node_left(cluster: Cluster, key: Key, since: float | None) -> str | None:
 def costs_availability(cluster: Cluster, evicted: Key) -> bool:
     """Whether the pod's eviction leaves its workload with no ready pod, or nothing shows that it does not."""
     pod = cluster.objects.rows[evicted].state
-    if not isinstance(pod, Pod) or pod.partial:
+    if not isinstance(pod, Pod):  # if it had gone before the pods were listed, their own alerts tell what it cost
+        return not cluster.is_listed(evicted)
+    if pod.partial:
         return True
     if pod.restart_policy != "Always" or pod.priority < 0:  # a run is tried again, and a placeholder serves no one
         return False

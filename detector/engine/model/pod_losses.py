@@ -18,6 +18,7 @@ _REFUSALS = frozenset(
 )
 _OTHER_RULES_REASONS = frozenset({"Evicted", "Preempting", "NodeShutdown", "Shutdown", "Terminated"})
 _LOST = frozenset({"Unknown", "ContainerStatusUnknown"})
+_SAME_PREEMPTION = 120.0  # seconds; where only events tell, a StatefulSet's pod is back under its name after that
 _PREEMPTOR = re.compile(r"\bby ([a-z0-9-]+)/([a-z0-9.-]+) on node")  # until Kubernetes 1.25; later, `related` has it
 
 
@@ -96,7 +97,9 @@ def _count_preemption(cluster: Cluster, event: Event, key: Key, time: float, cha
     culprit = cluster.top_owner(preemptor) if preemptor else cluster.key
     owner = cluster.top_owner(key)
     changed(key)
-    if counted == time or is_placeholder or culprit == owner:
+    # A second event, from another attempt of the scheduler, is of the same pod. A new pod of its name has no mark.
+    is_counted = counted is not None and (victim.state is not None or abs(time - counted) < _SAME_PREEMPTION)
+    if is_counted or is_placeholder or culprit == owner:
         return
     victim.set_mark(Mark.VICTIM.value, time)
     cluster.edit(culprit).note(SignalName.PREEMPTING.value, time, event.message, key)

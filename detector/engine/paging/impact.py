@@ -1,6 +1,7 @@
 """Measures what a trouble has cost: the objects that it touches, and the replicas that are lost."""
 
 from collections.abc import Collection, Iterable, Set
+from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -32,13 +33,41 @@ _IN_BETWEEN = (*_WORKLOADS, CustomResource)  # an owner and its pods
 _KNOWN_OWNERS = frozenset(kind.kind for kind in (*_WORKLOADS, Job, CronJob, Node, Pod))
 
 
+class Harm(StrEnum):
+    """What a subject has lost, the gravest first. The values are stored."""
+
+    DOWN = "down"
+    UNREACHABLE = "unreachable"
+    NOT_ANSWERING = "not-answering"
+    LOST_A_BACKEND = "lost-a-backend"
+    SHORT = "short"
+    LOST_A_PORT = "lost-a-port"
+    NO_NEW_PODS = "no-new-pods"
+    RUN_FAILED = "run-failed"
+    RUNS_MISSED = "runs-missed"
+    CANNOT_SCALE = "cannot-scale"
+    NO_DRAIN = "no-drain"
+    NODE_DOWN = "node-down"
+    OTHER = "other"
+
+
+class Loss(Struct, frozen=True, gc=False, omit_defaults=True):
+    subject: Key
+    harm: Harm
+    ready: int = 0
+    wanted: int = 0  # replicas, if it has any
+    team: str = ""
+
+    @property
+    def lacking(self) -> int:
+        return self.wanted - self.ready
+
+
 class Impact(Struct, frozen=True, gc=False, omit_defaults=True):
     lost: int  # replicas that are not ready
     size: int  # objects that have alerts
-    wanted: int = 0  # replicas
-    subjects: tuple[Key, ...] = ()
-    nodes: tuple[str, ...] = ()
-    stored_words: str = ""  # in place of those three, from a checkpoint that has only the sentence
+    losses: tuple[Loss, ...] = ()
+    stored_words: str = ""  # in place of those, from a checkpoint that has only the sentence
 
 
 class Replicas(NamedTuple):
@@ -46,18 +75,11 @@ class Replicas(NamedTuple):
     ready: int
 
 
-def measure(cluster: Cluster, subjects: Iterable[Key], nodes: Iterable[str]) -> Impact:
-    keys = tuple(sorted(set(subjects)))
-    workloads = [replicas for key in keys if (replicas := declared_replicas(cluster, key))]
-    lost = sum(max(0, each.desired - each.ready) for each in workloads)
-    return Impact(lost, len(keys), sum(each.desired for each in workloads), keys, tuple(sorted(set(nodes))))
-
-
-def at_worst(known: Impact | None, current: Impact) -> Impact:
-    """Returns the current impact, unless it has been worse."""
-    if known is not None and (known.lost, known.size) > (current.lost, current.size):
-        return known
-    return current
+def at_worst(known: Impact | None, losses: tuple[Loss, ...]) -> Impact:
+    """Returns the impact of these losses, unless it has been worse."""
+    current = Impact(sum(loss.lacking for loss in losses), len(losses), losses)
+    is_told = known is not None and bool(known.losses or known.stored_words)
+    return known if known and is_told and (known.lost, known.size) > (current.lost, current.size) else current
 
 
 def replicated(cluster: Cluster, subject: Key) -> Replicas | None:

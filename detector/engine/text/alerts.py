@@ -9,10 +9,20 @@ from detector.engine.base.keys import subject_of, title
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.causes.diagnosis import Diagnosis
 from detector.engine.evaluation import marks
-from detector.engine.incidents import headline
+from detector.engine.incidents import headline, losses
 from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.output import Alert
-from detector.engine.text import certainty, commands, findings, impact, planned_work, roots, shared_parts
+from detector.engine.text import (
+    advice,
+    certainty,
+    commands,
+    findings,
+    impact,
+    planned_work,
+    roots,
+    shared_parts,
+    titles,
+)
 from detector.engine.text.labels import LONGEST_LABEL, links
 from detector.engine.text.roots import RootText
 
@@ -22,20 +32,28 @@ def annotations_of(
 ) -> dict[str, str]:
     """Returns all that an alert says. `root` and `undo_command` are its incident's."""
     cluster, is_primary = diagnoses.index.cluster, alert.key == incident.primary_alert
+    summary = titles.of_incident(incident, root)
     if own_headline := headline.of_alert(diagnoses, alert, incident):
         root = roots.of_headline(diagnoses, own_headline)
+        summary = root.title
     context = shared_parts.context(cluster)
+    next_step = words.in_context(root.next_step or commands.for_alert(alert), context)
+    if is_primary:
+        lost = impact.of_incident(incident.losses, incident.impact, is_over=False)
+    else:
+        lost = impact.in_words(losses.losses_of(diagnoses.index, [alert]))
     annotations = {
         "summary": roots.summary(alert),
         "description": words.quoting_in_context(_description(alert), context),
         "objects": ", ".join(f"{each.kind}/{each.name[:LONGEST_LABEL]}" for each in map(subject_of, alert.objects)),
         "since": "unknown" if alert.since is None else words.moment(alert.since),
         "probable_cause": words.quoting_in_context(_probable_cause(alert, diagnoses.of(alert), root), context),
-        "impact": impact.in_words(incident.impact if is_primary else alert.impact, incident.worsening),
+        "impact": f"{impact.worsened(incident.worsening)} {lost}".strip(),
         "recent_change": shared_parts.recent_change(cluster, incident),
-        "next_step": words.in_context(root.next_step or commands.for_alert(alert), context),
+        "next_step": next_step,
+        "advice": advice.in_words(incident, next_step, cluster.now),
         "root": title(diagnoses.root_of(alert)),
-        "root_summary": root.title,
+        "root_summary": summary,
         **links(cluster.settings, alert.name, cluster.name, subject_of(alert.subject).namespace),
     }
     remarks = planned_work.remark(cluster, alert, diagnoses.root_of(alert)), _mistyped(diagnoses.index, alert)
@@ -47,6 +65,10 @@ def annotations_of(
         annotations["certainty"] = certainty.in_words(cluster, incident.inquiry)
     if incident.fleet_cause is not None:
         annotations["fleet_summary"] = f"{incident.fleet_cause.type} {incident.fleet_cause.name}"
+    if incident.outage is not None:
+        annotations["incident_runbook_url"] = links(cluster.settings, incident.outage.alertname, cluster.name)[
+            "runbook_url"
+        ]
     if is_primary:
         annotations["is_root"] = "true"
     annotations = {name: shared_parts.bounded(text) for name, text in annotations.items()}
@@ -60,17 +82,25 @@ def bare_annotations(alert: AlertState) -> dict[str, str]:
     return dict.fromkeys(("summary", "description"), roots.summary(alert))
 
 
+def resolved(sent: Alert, incident: OpenIncident | None, root: RootText, lasted: float | None) -> Alert:
+    """Returns the alert that was sent, with how long its trouble lasted, and its incident's title in the past tense."""
+    ending = {"outcome": "Resolved." if lasted is None else f"Resolved after {words.span(lasted)}."}
+    if incident is not None and root.title:
+        ending["resolved_summary"] = titles.of_incident(incident, root, is_over=True)
+    return replace(sent, annotations=sent.annotations | ending)
+
+
 def superseded(sent: Alert, successor: Alert) -> Alert:
     """Returns the alert that was sent, with word that its end is no recovery."""
     severity, incident = successor.labels["severity"], successor.labels.get("incident", "")
     goes_on = f"This is not over: it goes on as a {severity} alert of incident {incident}."
-    return replace(sent, annotations=sent.annotations | {"impact": goes_on})
+    return replace(sent, annotations=sent.annotations | {"impact": goes_on, "outcome": goes_on})
 
 
 def outlasting(sent: Alert) -> Alert:
     """Returns the alert that was sent, with word that only its cause has ended."""
     goes_on = "This is not over: it has outlasted its cause, and goes on in another incident."
-    return replace(sent, annotations=sent.annotations | {"impact": goes_on})
+    return replace(sent, annotations=sent.annotations | {"impact": goes_on, "outcome": goes_on})
 
 
 def _description(alert: AlertState) -> str:
@@ -82,9 +112,8 @@ def _description(alert: AlertState) -> str:
 def _probable_cause(alert: AlertState, diagnosis: Diagnosis, root: RootText) -> str:
     if roots.repeats_title(alert, root):
         return root.cause
-    way = roots.way_to_root(title(alert.subject), diagnosis)
-    is_said = way.removesuffix(".") in root.cause
-    return " ".join(filter(None, (words.sentence(root.title), root.cause, "" if is_said else way)))
+    path = roots.path_to_root(alert.subject, diagnosis) if len(diagnosis.chain) > 1 or root.subject else ""
+    return " ".join(filter(None, (words.sentence(root.title), root.cause, f"Path: {path}." if path else "")))
 
 
 def _mistyped(index: AlertIndex, alert: AlertState) -> str:

@@ -63,7 +63,7 @@ def ruled_out(inquiry: Inquiry | None) -> tuple[str, ...]:
 
 
 def _ruled_out(each: RuledOut) -> str:
-    what = f"The change to {title(each.key)} at {words.moment(each.write.time)}" if each.write else title(each.key)
+    what = f"The change to {title(each.key)} at {words.clock(each.write.time)}" if each.write else title(each.key)
     return f"{what}: {_IMPOSSIBLE[each.reason]}."
 
 
@@ -110,11 +110,11 @@ def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) ->
         case Ground.TIED:
             return roots.way_to_root(victim, possibility.diagnosis)
         case Ground.JUST_BEFORE if amount >= 1:
-            return f"{came} {words.lasting(amount)} before {onset}."
+            return f"{came} {words.span(amount)} before {onset}."
         case Ground.JUST_BEFORE:
             return f"{came} at about the time when {onset}."
         case Ground.FIRST_EXPOSURE:
-            return f"{came} {words.lasting(amount)} earlier, and the trouble came with the first new pods."
+            return f"{came} {words.span(amount)} earlier, and the trouble came with the first new pods."
         case Ground.FITS:
             return "Such a change often has this effect."
         case Ground.UNTYPICAL:
@@ -132,7 +132,7 @@ def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) ->
         case Ground.OTHERS_ARE_WELL:
             return f"But it bears on {words.counted(int(amount), 'other workload')} with no trouble."
         case Ground.RAN_WELL:
-            return f"But {words.lasting(amount)} passed before {onset}."
+            return f"But {words.span(amount)} passed before {onset}."
         case Ground.ROUTINE:
             return (
                 f"But the same writer has changed that field {words.counted(int(amount), 'time')} before, with no harm."

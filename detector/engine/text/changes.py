@@ -33,21 +33,21 @@ def as_change(row: ChangeRow) -> Change:
     )
 
 
-def in_words(changes: Sequence[ChangeRow], began: float | None) -> str:
+def in_words(changes: Sequence[ChangeRow], began: float | None, now: float) -> str:
     if not changes:
         return "No change is known in the hour before."
-    return " ".join(f"{_text(change).removesuffix('.')}, {_when(change.time, began)}." for change in changes)
+    return " ".join(f"{_text(change).removesuffix('.')}, {_when(change.time, began, now)}." for change in changes)
 
 
-def _when(time: float, began: float | None) -> str:
-    if began is None or began - time < 1:
-        return f"at {words.moment(time)}"
-    return f"at {words.moment(time)}, {words.lasting(began - time)} before the trouble began"
+def _when(time: float, began: float | None, now: float) -> str:
+    before = "" if began is None or began - time < 1 else f", {words.span(began - time)} before"
+    return f"at {words.clock(time, now)}{before}"
 
 
 def _text(row: ChangeRow) -> str:
     by = f" by {row.writer}" if row.writer else ""
-    return f"{title(row.key)}{_what(row)}{by}{_background(row)}."
+    what = _what(row) if by else _what(row).removesuffix(",")
+    return f"{title(row.key)}{what}{by}{_background(row)}."
 
 
 def _background(row: ChangeRow) -> str:
@@ -100,5 +100,25 @@ def _edit(row: ChangeRow) -> str:
     if row.new == NONE:
         return f": {row.field} ({row.old}) was removed" if row.old else f": {row.field} was removed"
     if row.old and row.new:
-        return f": {row.field} was changed from {row.old} to {row.new}"
+        return f": {_from_to(row)},"
     return f": {row.field} was changed"
+
+
+def _from_to(row: ChangeRow) -> str:
+    """Returns "image a → b". Of a list, it has only the entries that differ."""
+    old, new = row.old.split(", "), row.new.split(", ")
+    taken, added = [each for each in old if each not in new], [each for each in new if each not in old]
+    if kind_of(row.key) == "Service" and row.field == "ports" and len(taken) == len(added) == 1:
+        (port, target), (new_port, new_target) = _port_and_target(taken[0]), _port_and_target(added[0])
+        if port == new_port and target != new_target:
+            return f"targetPort {target} → {new_target}"
+    if taken and added:
+        return f"{row.field} {', '.join(taken)} → {', '.join(added)}"
+    if taken or added:
+        return f"{row.field} {'lost' if taken else 'gained'} {', '.join(taken or added)}"
+    return f"{row.field} {row.old} → {row.new}"
+
+
+def _port_and_target(entry: str) -> tuple[str, str]:
+    port, _, target = entry.partition("/")[0].partition(":")
+    return port, target or port

@@ -16,15 +16,15 @@ def problem(who: str, finding: Finding) -> str:
 
 def summary(who: str, finding: Finding) -> str:
     """Returns what is wrong with `who`, and why in short."""
-    return words.brief(_introduced(problem(who, finding), _why(finding)), _LONGEST_SUMMARY)
+    return words.brief(_introduced(problem(who, finding), why(finding)), _LONGEST_SUMMARY)
 
 
 def reason(finding: Finding, *, in_full: bool = False) -> str:
     """Returns why, in sentences. With `in_full`, the whole quote and the remark are always there."""
     if finding.summary_suffices and not in_full and not _is_gist_cut(finding):
-        return _sentences(_why(finding))
+        return _sentences(why(finding))
     if not finding.quote or (finding.reason and _is_quoted_whole(finding)):
-        return _sentences(_why(finding), finding.remark)
+        return _sentences(why(finding), finding.remark)
     if finding.gist == "":
         return _sentences(finding.reason, _whole_quote(finding), finding.remark)
     return _sentences(_whole_quote(finding), finding.reason, finding.remark)
@@ -35,7 +35,7 @@ def beyond_summary(finding: Finding) -> str:
     return _sentences("" if _is_quoted_whole(finding) else finding.quote, finding.remark)
 
 
-def _why(finding: Finding) -> str:
+def why(finding: Finding) -> str:
     """Returns the clauses that follow the colon of a summary: the gist of the quote, and then our reason."""
     quoted = "" if finding.gist == "" else _introduced(finding.intro, words.brief(_gist(finding), _LONGEST_GIST))
     return words.clauses(quoted, finding.reason.strip().rstrip("."))

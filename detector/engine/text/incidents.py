@@ -13,7 +13,7 @@ from detector.engine.incidents.incidents import severity_of
 from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.incidents.undo import whole, writes
 from detector.engine.output import Change, Incident, Step
-from detector.engine.text import certainty, commands, impact, planned_work, roots, shared_parts
+from detector.engine.text import certainty, commands, impact, planned_work, roots, shared_parts, titles
 from detector.engine.text.changes import as_change
 from detector.engine.text.labels import links
 from detector.engine.text.roots import RootText
@@ -29,7 +29,12 @@ def as_incident(
     context = shared_parts.context(cluster)
     alerts = [member for member in members if not member.hint]
     firing = [alert for alert in alerts if alert.fired is not None]
-    began = "When it began is unknown." if incident.since is None else f"It began at {words.moment(incident.since)}."
+    began = (
+        "When it began is unknown."
+        if incident.since is None
+        else f"It began at {words.clock(incident.since, cluster.now)}."
+    )
+    losses = impact.of_incident(incident.losses, incident.impact, is_over)
     return Incident(
         id=incident.id,
         cluster=cluster.name,
@@ -39,13 +44,13 @@ def as_incident(
         closed=None,
         firing=len(firing),
         pending=len(alerts) - len(firing),
-        summary=root.title,
+        summary=titles.of_incident(incident, root, is_over),
         probable_cause=words.quoting_in_context(root.cause, context),
         evidence=_evidence(diagnoses, incident, members, root, is_over),
-        impact=f"{impact.in_words(incident.impact, incident.worsening)} {began}".strip(),
+        impact=" ".join(filter(None, (impact.worsened(incident.worsening), losses, began))),
         recent_change=shared_parts.recent_change(cluster, incident),
         next_step=words.in_context(root.next_step or commands.for_alert(lead), context),
-        runbook_url=links(cluster.settings, incident.alertname or lead.name, cluster.name)["runbook_url"],
+        runbook_url=links(cluster.settings, shared_parts.runbook(incident) or lead.name, cluster.name)["runbook_url"],
         namespaces=tuple(sorted({subject_of(member.subject).namespace for member in members} - {""})),
         chain=_longest_chain(diagnoses, incident, members),
         changes=_changes(diagnoses, incident),
@@ -102,7 +107,8 @@ def _evidence_line(diagnoses: Diagnoses, alert: AlertState, root: RootText, is_o
         return f"{opening} on {title(alert.subject)}."
     diagnosis, summary = diagnoses.of(alert), roots.summary(alert)
     names_its_root = len(diagnosis.chain) == 1 and title(diagnoses.root_of(alert)).lower() in summary.lower()
-    way = "" if names_its_root else roots.way_to_root("It", diagnosis)
+    path = "" if names_its_root else roots.path_to_root(alert.subject, diagnosis)
+    way = f"Path: {path}." if path else ""
     return f"{opening}: {words.sentence(summary)} {way}".strip()
 
 

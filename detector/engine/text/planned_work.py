@@ -22,7 +22,7 @@ def as_planned_work(work: Work) -> PlannedWork:
         problem = f"{json.dumps(work.written)} {_REFUSALS[work.refusal]}"
         text = f"The annotation {PLANNED_UNTIL} on {title(work.key)} holds nothing back: {problem}."
         return PlannedWork(subject_of(work.key), None, text)
-    text = f"Work is planned on {title(work.key)} until {words.moment(work.ends)}, and what it clearly causes is held."
+    text = f"Work is planned on {title(work.key)} until {words.clock(work.ends)}, and what it clearly causes is held."
     return PlannedWork(subject_of(work.key), work.until, text)
 
 

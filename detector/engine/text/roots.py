@@ -1,10 +1,14 @@
 """Words an incident's root: what broke, why, and what to run next. Each is said once."""
 
+from itertools import pairwise
+
 from msgspec import Struct
 
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import words
-from detector.engine.base.keys import Key, kind_of, subject_of, title
+from detector.engine.base.failure_modes import FailureMode
+from detector.engine.base.findings import Suspect
+from detector.engine.base.keys import Key, kind_of, short_title, subject_of, title
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Trait, TraitType
 from detector.engine.incidents.headline import BesideRoot, Headline, OfAlert
@@ -13,13 +17,20 @@ from detector.engine.text import commands, findings
 _LONGEST_TITLE = 1000
 _LONGEST_TRAIT = 4000  # a kubelet's message can list every one of its checks
 
+_LOSSES_THEMSELVES = (
+    FailureMode.NO_ENDPOINTS,
+    FailureMode.WRONG_PORT,
+    FailureMode.RUN_FAILED,
+    FailureMode.RUNS_MISSED,
+    FailureMode.DRAIN_STUCK,
+)
 _FAULTS = {
     Basis.ALERT: "is failing",
     Basis.CREATED: "was created",
     Basis.CHANGED: "was changed",
     Basis.DRAINED: "was drained",
     Basis.DELETED: "was deleted",
-    Basis.SCALED_TO_ZERO: "is scaled to zero",
+    Basis.SCALED_TO_ZERO: "was scaled to zero",
     Basis.NAMED: "is what several objects fail on",
     Basis.MENTIONED: "is what the error names",
     Basis.SHARED_NODE: "is where several workloads fail",
@@ -58,6 +69,7 @@ _FAULTS_OF_THE_NAMED = {
     "ValidatingAdmissionPolicy": "refuses the requests of several workloads",
     "Zone": "has lost several nodes at once",
 }
+_NOUNS = {TraitType.IMAGE: "OS"}
 _GROUNDS = {
     Basis.MANY_NODES: "They are grouped because each began to fail soon after another. No common cause is known",
     Basis.SHARED_NODE: "Their pods of the same revision are well on other nodes",
@@ -75,15 +87,21 @@ class RootText(Struct, frozen=True, gc=False, omit_defaults=True):
     title: str = ""
     cause: str = ""
     next_step: str = ""
+    # For a title that begins with the losses:
+    subject: Key = ""  # of the alert that it is told from; empty if the root has none
+    clause: str = ""  # its trouble, after the losses of others
+    own_clause: str = ""  # likewise, after its own loss
+    is_generic: bool = False  # its trouble is only that it lacks pods
+    is_a_change: bool = False  # its trouble is only that it was changed
 
 
 def of_headline(diagnoses: Diagnoses, headline: Headline) -> RootText:
     if isinstance(headline, OfAlert):
         reasons = (findings.reason(each.finding) for each in (headline.alert, *headline.siblings))
-        return _of_alert(headline.alert, next(filter(None, reasons), _no_reason(diagnoses)))
+        return _of_alert(diagnoses, headline.alert, next(filter(None, reasons), _no_reason(diagnoses)))
     if isinstance(headline, BesideRoot):
         reasons_given = findings.reason(headline.alert.finding), words.sentence(summary(headline.root_alert))
-        return _of_alert(headline.alert, " ".join(filter(None, reasons_given)))
+        return _of_alert(diagnoses, headline.alert, " ".join(filter(None, reasons_given)))
     return _of_root_without_alert(diagnoses, headline.symptom)
 
 
@@ -93,8 +111,18 @@ def _no_reason(diagnoses: Diagnoses) -> str:
     return "The cluster gives no reason." if is_watched else "The input does not show why."
 
 
-def _of_alert(alert: AlertState, cause: str) -> RootText:
-    return RootText(problem(alert), cause, commands.for_alert(alert))
+def _of_alert(diagnoses: Diagnoses, alert: AlertState, cause: str) -> RootText:
+    mode, finding = diagnoses.index.failure_mode(alert), alert.finding
+    if alert.example:
+        noun = subject_of(alert.example).kind.lower()
+        clause = findings.problem(f"a {noun} of {short_title(alert.subject)}", finding)
+        own = findings.problem(f"its {noun}" if alert.cases == 1 and alert.is_outage else f"a {noun}", finding)
+    else:
+        clause, own = problem(alert), findings.problem("it", finding)
+    if mode in _LOSSES_THEMSELVES:
+        own = findings.why(finding)
+    next_step = commands.for_alert(alert)
+    return RootText(problem(alert), cause, next_step, alert.subject, clause, own, mode is FailureMode.UNAVAILABLE)
 
 
 def _of_root_without_alert(diagnoses: Diagnoses, symptom: AlertState) -> RootText:
@@ -109,7 +137,9 @@ def _of_root_without_alert(diagnoses: Diagnoses, symptom: AlertState) -> RootTex
         return RootText(heading, f"{reasons[0]} {said}".strip(), commands.for_alert(symptom))
     why = next((text for text in reasons if text and heading not in text), _no_reason(diagnoses))
     command = commands.for_root_without_alert(diagnoses.index.cluster, root, symptom, cause.basis in _WRITES)
-    return RootText(heading, why, command)
+    return RootText(
+        heading, why, command, clause=f"{title(root)} {fault(root, cause)}", is_a_change=cause.basis is Basis.CHANGED
+    )
 
 
 def _heading(root: Key, cause: Cause, symptom: AlertState) -> str:
@@ -127,19 +157,42 @@ def fault(root: Key, cause: Cause) -> str:
 
 def _grounds(cause: Cause) -> str:
     if cause.trait is not None:
-        return f"The failing nodes share {_trait(cause.trait)}"
+        differences = " and ".join(map(_trait, cause.differences))
+        apart = f", and differ from the healthy ones in {differences}" if differences else ""
+        return f"The failing nodes share {_trait(cause.trait)}{apart}"
     return _GROUNDS.get(cause.basis, "")
 
 
 def _trait(trait: Trait) -> str:
     value = words.brief(trait.value, _LONGEST_TRAIT)
-    return f"the kubelet's message: {value}" if trait.type is TraitType.MESSAGE else f"the {trait.type} {value}"
+    return (
+        f"the kubelet's message: {value}"
+        if trait.type is TraitType.MESSAGE
+        else f"the {_NOUNS.get(trait.type, trait.type)} {value}"
+    )
 
 
 def way_to_root(who: str, diagnosis: Diagnosis) -> str:
-    """Returns a sentence such as "A calls B, which selects the pods of C.", or nothing for a root."""
-    steps = ", which ".join(f"{step.link} {title(step.key)}" for step in diagnosis.chain)
+    """Returns a sentence such as "A calls B, which has pods on C.", or nothing for a root."""
+    steps = ", which ".join(f"{step.link} {_step_title(step, diagnosis)}" for step in _steps_worth_naming(diagnosis))
     return f"{who} {steps}." if steps else ""
+
+
+def path_to_root(subject: Key, diagnosis: Diagnosis) -> str:
+    """Returns the way in short, "shop/api → data/postgres", or nothing for a root."""
+    names = list(dict.fromkeys(short_title(key) for key in (subject, *(step.key for step in diagnosis.chain))))
+    return " → ".join(names) if len(names) > 1 else ""
+
+
+def _steps_worth_naming(diagnosis: Diagnosis) -> list[Suspect]:
+    """Returns the chain without each step from a Service to the workload of its name, which people take for one."""
+    chain = diagnosis.chain
+    return [*chain[:1], *(step for before, step in pairwise(chain) if short_title(before.key) != short_title(step.key))]
+
+
+def _step_title(step: Suspect, diagnosis: Diagnosis) -> str:
+    stands_for_two = sum(short_title(each.key) == short_title(step.key) for each in diagnosis.chain) > 1
+    return short_title(step.key) if stands_for_two else title(step.key)
 
 
 def repeats_title(alert: AlertState, root: RootText) -> bool:

@@ -21,17 +21,23 @@ def context(cluster: Cluster) -> str:
 
 
 def recent_change(cluster: Cluster, incident: OpenIncident) -> str:
-    if incident.last_time is None:
-        before = "No earlier incident like it is known."
-    else:
-        before = f"Seen {words.counted(incident.recurs, 'time')} before, last at {words.moment(incident.last_time)}."
+    now, before = cluster.now, ""
+    if incident.last_time is not None:
+        before = (
+            f"Seen {words.counted(incident.recurs, 'time')} before, last at {words.clock(incident.last_time, now)}."
+        )
     revert = reverts.revert_for(cluster, incident.changes[0]) if incident.blamed else None
     way_back = undo_words.revert_sentence(revert) if revert else ""
     blamed, others = incident.changes[: incident.blamed], incident.changes[incident.blamed :]
-    said = changes.in_words(blamed, incident.since) if blamed or not others else ""
-    beside = f"Not known to be the cause: {changes.in_words(others, incident.since)}" if others else ""
+    said = changes.in_words(blamed, incident.since, now) if blamed or not others else ""
+    beside = f"Not known to be the cause: {changes.in_words(others, incident.since, now)}" if others else ""
     return " ".join(filter(None, (said, way_back, beside, before)))
 
 
 def undo_command(cluster: Cluster, steps: Steps) -> str:
     return words.in_context(undo_words.command(steps), context(cluster))
+
+
+def runbook(incident: OpenIncident) -> str:
+    """Returns the name of the alert whose runbook is the incident's: that of the outage, or else that of the root."""
+    return incident.outage.alertname if incident.outage else incident.alertname

@@ -20,7 +20,7 @@ def test_a_dead_node_is_one_incident_and_an_unrelated_fault_is_another():
     assert len(lab.firing()) == 82
     assert all("node-b" in alert.annotations["probable_cause"] for alert in lab.firing("WorkloadUnavailable"))
     (node,) = lab.firing("NodeNotReady")
-    assert "40" in node.annotations["impact"]
+    assert "and 34 more are down" in node.annotations["impact"]
     assert "node-b" in node.annotations["next_step"]
     assert node.annotations["recent_change"].startswith("No change is known")
 

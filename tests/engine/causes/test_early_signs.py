@@ -77,7 +77,7 @@ def test_a_run_that_hangs_is_one_incident_from_the_overrun_to_the_missed_runs(re
     lab.wait(2 * HOUR)
     (incident,) = lab.incidents()
     assert (ids(lab), incident.severity, incident.firing) == ({early.id}, "warning", 2)
-    assert incident.summary.startswith("CronJob shop/report has missed its runs")
+    assert incident.summary.startswith("shop/report is missing its runs")
     assert f"Job {job.name} is still running" in incident.probable_cause
     missed = one(lab, "CronJobMissed")
     assert (missed.labels["severity"], missed.annotations["is_root"]) == ("warning", "true")
@@ -87,7 +87,8 @@ def test_a_run_that_hangs_is_one_incident_from_the_overrun_to_the_missed_runs(re
     lab.change(cron_job, active=(), last_scheduled=lab.now, last_succeeded=lab.now)
     lab.wait(10 * MINUTE)
     (closed,) = lab.engine.incidents()
-    assert (closed.closed is not None, closed.summary, closed.severity) == (True, incident.summary, "warning")
+    assert (closed.closed is not None, closed.severity) == (True, "warning")
+    assert closed.summary.startswith("shop/report missed its runs")
 
 
 @pytest.mark.parametrize("order", list(permutations(["overrun", "fall_silent", "miss_runs"])), ids="-".join)
@@ -100,7 +101,7 @@ def test_the_alerts_of_a_hung_run_have_one_id_in_any_order(order):
     assert names(lab.firing()) == ["CronJobMissed", "EventsStopped", "JobOverrunning"]
     assert roots(lab) == ["CronJob/report"]
     (title,) = {alert.annotations["root_summary"] for alert in lab.firing()}
-    assert "has missed its runs" in title
+    assert "is missing its runs" in title
 
 
 def test_a_silence_is_no_sign_of_a_run_that_began_after_it():
@@ -127,7 +128,7 @@ def test_an_overrun_is_the_sign_of_that_runs_failure_alone(failed, incidents):
     lab.wait(3 * MINUTE)
     report.fail(report.new_job(failed))
     assert len(ids(lab)) == len(lab.incidents()) == incidents
-    assert "has failed" in one(lab, "JobFailed").annotations["root_summary"]
+    assert "has a failed run" in one(lab, "JobFailed").annotations["root_summary"]
 
 
 def test_an_overrun_goes_with_the_runs_that_it_holds_up_and_not_with_an_earlier_failure():

@@ -42,7 +42,7 @@ def test_a_client_is_traced_through_the_service_to_its_database(namespace, host)
     assert roots(lab) == ["Deployment/db"]
     assert len(ids(lab)) == 1
     cause = one(lab, "PodCrashLooping").annotations["probable_cause"]
-    assert f"Deployment {namespace}/api calls Service shop/db, which selects the pods of Deployment shop/db." in cause
+    assert f"{namespace}/api → shop/db" in cause
     (incident,) = lab.incidents()
     assert [(step.subject.kind, step.subject.name, step.link, step.trouble) for step in incident.chain] == [
         ("Deployment", "db", "", "ImagePullFailing"),
@@ -107,7 +107,7 @@ def test_clients_of_each_other_are_one_incident():
 @pytest.mark.parametrize(
     ("remove", "root", "title"),
     [
-        (lambda lab, db: db.scale(0), "Deployment/db", "Deployment shop/db is scaled to zero"),
+        (lambda lab, db: db.scale(0), "Deployment/db", "Deployment shop/db was scaled to zero"),
         (lambda lab, db: lab.delete(db.service), "Service/db", "Service shop/db was deleted"),
         (
             lambda lab, db: (lab.delete(db.deployment), db.stop_pods()),
@@ -124,6 +124,7 @@ def test_a_root_needs_no_alert_of_its_own(remove, root, title):
     client.crash()
     lab.wait(6 * MINUTE)
     assert roots(lab) == [root]
+    title = f"shop/api is down (0 of 2): {title}"
     assert lab.incidents()[0].summary == title
     assert one(lab, "PodCrashLooping").annotations["root_summary"] == title
 
@@ -501,7 +502,7 @@ def test_a_removal_that_names_only_some_of_its_workloads_explains_the_others_too
     earlier.crash()
     lab.wait(MINUTE)
     assert roots(lab) == ["Cluster/lab", "Deployment/old"]
-    assert "db-24, which is one of many removed from Cluster lab" in lab.incidents()[0].evidence[1] + str(lab.firing())
+    assert "data/db-24 → Cluster lab" in str(lab.firing())
 
 
 def test_two_alerts_of_one_trouble_are_one_incident_but_two_warnings_are_not():

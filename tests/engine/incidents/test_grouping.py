@@ -121,6 +121,7 @@ def test_a_hint_does_not_keep_an_incident_open():
     lab = Scenario()
     database, client = App(lab, "db"), App(lab, "api", calls="db")
     database.scale(0)
+    lab.wait(70 * MINUTE)  # after which that is taken as meant
     client.crash()
     lab.wait(2 * MINUTE)
     (incident,) = lab.incidents()
@@ -128,7 +129,7 @@ def test_a_hint_does_not_keep_an_incident_open():
 
     client.mend()
     lab.wait(5 * MINUTE)
-    closed, of_hints = lab.engine.incidents()
+    closed, _, of_hints = lab.engine.incidents()
     assert (closed.id, closed.closed is not None) == (incident.id, True)
     assert (of_hints.firing, of_hints.pending, of_hints.hints, of_hints.closed) == (0, 0, 1, None)
     assert [hint.labels["incident"] for hint in lab.engine.hints()] == [of_hints.id]

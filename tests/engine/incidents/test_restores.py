@@ -63,7 +63,7 @@ def test_later_symptoms_join_an_incident_that_the_first_release_opened():
     late()
     lab.wait(6 * MINUTE)
     assert (ids(lab), len(lab.firing())) == (opened, 5)
-    assert lab.incidents()[0].summary == "Node node-b is not ready"
+    assert lab.incidents()[0].summary == "shop/early and shop/late are down: Node node-b is not ready"
 
 
 def test_its_incidents_are_traced_to_the_deeper_roots_that_it_could_not_see():

@@ -325,7 +325,7 @@ def test_an_outage_is_told_once_by_the_node_that_took_the_last_pod():
     assert len(all_ids(lab)) == len(lab.ever("NodeNotReady")) == 2
     second = one(lab, "NodeNotReady", "node-b")
     assert one(lab, "WorkloadUnavailable").labels["incident"] == second.labels["incident"]
-    assert "workload db" in second.annotations["impact"]
+    assert "shop/db is down" in second.annotations["impact"]
 
 
 def test_the_nodes_of_a_zone_that_return_one_by_one_page_no_one():

@@ -411,3 +411,11 @@ def test_the_agents_of_a_node_that_was_switched_off_for_good_are_not_missed(tain
     lab.say(DaemonSet("driver", "shop", "uid-ds", LONG_AGO, desired=1, ready=0))
     lab.wait(HOUR)
     assert len(lab.ever("WorkloadUnavailable")) == alerts
+
+
+def test_preemptions_from_before_the_detector_started_page_no_one():
+    lab = Scenario()
+    for number in range(6):
+        lab.event(Reference("Pod", f"gone-{number}", "shop"), "Preempted", "Preempted by a/b on node node-a", False)
+    lab.wait(MINUTE)
+    assert names(lab.ever()) == []

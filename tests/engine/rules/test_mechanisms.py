@@ -164,7 +164,11 @@ def test_a_log_that_is_also_the_termination_message_is_quoted_once():
         ("2 Insufficient cpu", {"requests": {"cpu": "64"}}, "it requests 64 cpu, and the largest node has 3920m"),
         ("2 Insufficient memory", {"limits": {"memory": "1536Mi"}}, "it requests 1.5Gi memory"),
         ("2 Insufficient example.com/gpu", {"limits": {"example.com/gpu": "1"}}, "gpu, and no node has any"),
-        ("2 node(s) didn't match Pod's node affinity/selector", {"node_selector": {"disk": "nvme"}}, "no node matches"),
+        (
+            "2 node(s) didn't match Pod's node affinity/selector",
+            {"node_selector": {"disk": "nvme"}},
+            "no node has the label disk=nvme",
+        ),
         ("1 node(s) didn't match Pod's node affinity/selector", {"node_selector": {"disk": "ssd"}}, "is disk=ssd"),
         ("2 node(s) were unschedulable", {}, "every node is cordoned"),
         ("1 node(s) were unschedulable, 1 node(s) had untolerated taint", {}, ""),
@@ -177,7 +181,8 @@ def test_why_no_node_takes_a_pod(refusal, spec, said):
     lab.pod(owner=owner_with(lab, **spec), node="", phase="Pending", ready=None, containers=(), unscheduled=unscheduled)
     lab.wait(3 * MINUTE)
     finding = lab.finding("PodUnschedulable")
-    assert refusal in gist_of(finding)
+    assert refusal in finding.quote
+    assert bool(gist_of(finding)) != said.startswith(("no node", "every node"))
     assert finding.reason.endswith(said) if said else not finding.reason
 
 

@@ -40,7 +40,7 @@ def test_runs_are_refused(lab):
     lab.change(refused, last_scheduled=START + 20 * MINUTE)
 
 
-@fires("CronJobMissed", DAY + HOUR - 1, problem="has missed its runs since 2027-01-16T08:00:00Z")
+@fires("CronJobMissed", DAY + HOUR - 1, problem="has missed its runs since 16 Jan 2027 08:00 UTC")
 def test_a_daily_run_is_an_hour_late(lab):
     late = cron_job(lab, "0 9 * * *", time_zone="Europe/Berlin")
     yield

@@ -20,8 +20,8 @@ def test_a_recurring_cause_is_named_as_such():
         lab.wait(2 * MINUTE)
     first, second = lab.ever()
     assert first.labels["incident"] != second.labels["incident"]
-    assert "No earlier incident" in first.annotations["recent_change"]
-    assert "No earlier incident" not in second.annotations["recent_change"]
+    assert "Seen" not in first.annotations["recent_change"]
+    assert "Seen 1 time before" in second.annotations["recent_change"]
     assert lab.incidents()[0].root == Subject("Node", "", "node-b")
 
 
@@ -60,7 +60,7 @@ def test_the_change_has_its_field_values_writer_and_time():
     lab.wait(MINUTE)
     said = one(lab, "PodCrashLooping").annotations
     assert said["recent_change"].startswith(
-        "Deployment shop/web: image was changed from web:1 to web:2 by helm, at 2027-01-15T08:00:02Z, 40s before the"
+        "Deployment shop/web: image web:1 → web:2, by helm, at 08:00 UTC, 40 s before."
     )
 
     app.release(image="web:3")  # an attempt to mend it is not what broke it
@@ -73,14 +73,14 @@ def test_the_change_has_its_field_values_writer_and_time():
     [
         ({"variables": (Variable("MODE", 1),)}, {"variables": (Variable("MODE", 2),)}, "variable MODE was changed"),
         ({}, {"variables": (Variable("MODE", 2),)}, "variable MODE was added"),
-        ({"variables": calling("db")}, {"variables": calling("bd")}, "was changed from db:80 to bd:80"),
-        ({"limits": {"memory": "1Gi"}}, {"limits": {"memory": "1Mi"}}, "memory limit was changed from 1Gi to 1Mi"),
+        ({"variables": calling("db")}, {"variables": calling("bd")}, "db:80 → bd:80"),
+        ({"limits": {"memory": "1Gi"}}, {"limits": {"memory": "1Mi"}}, "memory limit 1Gi → 1Mi"),
         ({"limits": {"cpu": "1"}}, {}, "cpu limit (1) was removed"),
         ({"command": 1}, {"command": 2}, "command was changed"),
         (
             {"probes": (Probe("liveness", "http", 8080),)},
             {"probes": (Probe("liveness", "http", 9090),)},
-            "liveness probe's port was changed from 8080 to 9090",
+            "liveness probe's port 8080 → 9090",
         ),
     ],
 )
@@ -116,7 +116,7 @@ def test_a_dump_shows_the_change_in_its_replica_sets():
         lab.say(ReplicaSet(f"web-{revision}", "shop", lab.uid(), created, **of_revision))
     lab.waiting_pod("ErrImagePull", owner=Reference("ReplicaSet", "web-2"))
     lab.wait(3 * MINUTE)
-    assert "image was changed from app:1 to app:2" in lab.incidents()[0].recent_change
+    assert "image app:1 → app:2" in lab.incidents()[0].recent_change
 
 
 def test_a_nodes_joining_is_no_change_to_the_pods_on_it():
@@ -148,11 +148,11 @@ def test_the_impact_stays_at_its_worst_also_once_it_is_over():
     app.pods[0] = lab.mend(app.pods[0])
     app.fail(only=1)
     lab.wait(6 * MINUTE)
-    assert "At its worst, 2 of 2 replicas were not ready." in one(lab, "PodCrashLooping").annotations["impact"]
+    assert "At its worst, 2 pods were lacking." in one(lab, "PodCrashLooping").annotations["impact"]
     app.mend()
     lab.wait(6 * MINUTE)
     (closed,) = lab.engine.incidents()
-    assert "At its worst, 2 of 2 replicas were not ready." in closed.impact
+    assert "shop/web was down (0 of 2)." in closed.impact
     assert all(" was firing" in line for line in closed.evidence)
 
 
@@ -161,7 +161,7 @@ def test_title_cause_and_evidence_say_different_things_and_pending_shows_as_such
     App(lab).cannot_pull("failed to resolve reference: manifest unknown")
     lab.wait(3 * MINUTE)
     (incident,) = lab.incidents()
-    assert incident.summary.endswith("(one of 2 pods) cannot pull image web:1")
+    assert incident.summary == "shop/web is down (0 of 2): a pod cannot pull image web:1"
     assert "manifest unknown" in incident.probable_cause
     assert all(incident.summary not in text for text in (incident.probable_cause, *incident.evidence))
     assert incident.evidence[0] == "ImagePullFailing is firing on Deployment shop/web."
@@ -176,7 +176,7 @@ def test_one_alert_speaks_for_an_incident_and_all_name_its_root():
     lab.wait(6 * MINUTE)
     assert [alert.labels["alertname"] for alert in lab.firing() if "is_root" in alert.annotations] == ["NodeNotReady"]
     said = {(a.labels["root_scope"], a.annotations["root"], a.annotations["root_summary"]) for a in lab.firing()}
-    assert said == {("platform", "Node node-b", "Node node-b is not ready")}
+    assert said == {("platform", "Node node-b", "shop/web is down (0 of 2): Node node-b is not ready")}
 
 
 def test_an_operators_whole_message_is_kept():
@@ -245,7 +245,7 @@ def test_the_evidence_accounts_for_a_title_whose_alert_has_ended():
     lab.node("node-b")
     lab.wait(3 * MINUTE)
     (incident,) = lab.incidents()
-    assert incident.summary == "Node node-b is not ready"
+    assert incident.summary == "shop/web is down (0 of 2): Node node-b is not ready"
     assert incident.evidence[0] == "NodeNotReady on Node node-b ended before the others."
 
 
@@ -274,7 +274,7 @@ def test_a_clients_exit_code_is_not_given_as_the_reason_for_a_deletion():
     client.crash()
     lab.wait(MINUTE)
     (incident,) = lab.incidents()
-    assert incident.summary == "Deployment shop/db was deleted"
+    assert incident.summary == "shop/api is down (0 of 2): Deployment shop/db was deleted"
     assert incident.probable_cause.startswith(("Deployment shop/api: ", "Service shop/"))
 
 
@@ -288,7 +288,7 @@ def test_a_service_whose_port_is_edited_away_is_the_root_of_its_clients_and_has_
     lab.wait(3 * MINUTE)
     (incident,) = lab.incidents()
     assert incident.root == Subject("Service", "shop", "db")
-    assert "ports was changed from 80:8080 to 81:8080" in incident.recent_change
+    assert "ports 80:8080 → 81:8080" in incident.recent_change
 
 
 def test_an_incident_is_titled_by_its_root_though_that_roots_alert_fired_in_another():
@@ -311,5 +311,5 @@ def test_the_cause_of_a_root_with_no_alert_does_not_repeat_its_title():
     lab = Scenario()
     App(lab).scale(0)
     (incident,) = lab.engine.incidents()
-    assert incident.summary == "Deployment shop/web is scaled to zero"
-    assert incident.probable_cause == "Service shop/web has no ready endpoint."
+    assert incident.summary == "shop/web cannot be reached: Deployment shop/web was scaled to zero"
+    assert incident.probable_cause.startswith("Service shop/web has no ready endpoint")

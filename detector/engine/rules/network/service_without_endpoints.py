@@ -1,4 +1,4 @@
-from detector.config.values import MINUTE
+from detector.config.values import HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
@@ -16,6 +16,7 @@ from detector.observations.facts import Deployment, EndpointSlice, Job, Namespac
 from detector.observations.kinds import kind_part
 
 _TO_FOLLOW = 15.0  # seconds; the controller needs a fraction of one
+_TAKEN_AS_MEANT = HOUR  # by then someone has been told of a removal, and has chosen to leave it so
 _MOST_REMEMBERED = 5  # workloads; a Service has one, or two while traffic is being moved
 
 
@@ -133,9 +134,10 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
         is_expected = is_expected or bool(users) or wanting[0] not in selected
     elif lost := next((key for key in served_by if _servers.lacks_a_pod(cluster, key)), None):
         why = f"the pod of {title(lost)} that served it is gone, and none has taken its place"
-    elif at_rest := [] if served_by else selected or retired or _namesake_at_zero(cluster, service):
+    elif at_rest := [] if served_by else selected or list(retired) or _namesake_at_zero(cluster, service):
         why = _at_rest(cluster, at_rest[0])
-        is_expected = at_rest[0] in retired and _servers.is_missed(cluster, at_rest[0], context.key)
+        is_news = at_rest[0] in retired and context.is_before(retired[at_rest[0]] + _TAKEN_AS_MEANT)
+        is_expected = is_news and _servers.is_missed(cluster, at_rest[0], context.key)
     else:
         namesake = _ready_namesake(context, service)
         why = _fault_of_selector(cluster, service, namesake or next(iter(served_by), None))
@@ -165,16 +167,17 @@ def _is_recovering(context: RuleContext, pods: list[Pod]) -> bool:
     return bool(times) and context.is_before(max(*times, context.object.changed or 0.0) + _TO_FOLLOW)
 
 
-def _sort_out_retired(context: RuleContext, has_pods: bool) -> tuple[list[Key], list[Key]]:
-    """Returns the workloads that served the Service and still want pods, and those that have stopped wanting them."""
+def _sort_out_retired(context: RuleContext, has_pods: bool) -> tuple[list[Key], dict[Key, float]]:
+    """Returns the workloads that served the Service and still want pods, and when each of the others stopped."""
     served_by, retired = read_marks(context, MarkFamily.SERVED_BY), read_marks(context, MarkFamily.RETIRED)
     for key in list(served_by):
         is_scaled_in = not has_pods and _servers.is_scaled_in(context, key)
         if is_scaled_in or not _servers.wants_pods(context.cluster, key):
-            retired[key] = served_by.pop(key)
+            del served_by[key]
+            retired[key] = context.now
     replace_marks(context, MarkFamily.SERVED_BY, served_by)
     replace_marks(context, MarkFamily.RETIRED, retired)
-    return sorted(served_by), sorted(retired)
+    return sorted(served_by), dict(sorted(retired.items()))
 
 
 def _fault_of_pods(service: Service, pods: list[Pod], endpoints: Endpoints) -> tuple[str, float | None]:

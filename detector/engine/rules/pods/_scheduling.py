@@ -21,6 +21,7 @@ class _Nodes(NamedTuple):
 
     largest: dict[str, Decimal]  # the most that one node has of each resource
     labels: list[dict[str, str]]
+    usable: list[dict[str, str]]  # the labels of those that are ready and not cordoned
 
 
 def _nodes(cluster: Cluster) -> _Nodes:
@@ -29,21 +30,30 @@ def _nodes(cluster: Cluster) -> _Nodes:
     for node in nodes:
         for resource, amount in node.allocatable.items():
             largest[resource] = max(quantity(amount) or Decimal(0), largest.get(resource, Decimal(0)))
-    return _Nodes(largest, [node.labels for node in nodes if node.labels and not node.partial])
+    whole = [node for node in nodes if not node.partial]
+    usable = (node for node in whole if node.when("Ready") and not node.cordoned)
+    return _Nodes(largest, [node.labels or {} for node in whole], [node.labels or {} for node in usable])
 
 
-def diagnosis(context: RuleContext, message: str) -> str:
-    """Returns a clause to follow the scheduler's message, or nothing."""
+class Diagnosis(NamedTuple):
+    clause: str = ""
+    says_it_all: bool = False  # so the scheduler's count of nodes adds nothing to a summary
+
+
+def diagnosis(context: RuleContext, message: str) -> Diagnosis:
+    """Returns what keeps the pod off the nodes, as far as can be told beyond the scheduler's message."""
     if _ALL_CORDONED.search(message):
-        return "every node is cordoned"
+        return Diagnosis("every node is cordoned", says_it_all=True)
     template = _pods.template(context)
     if template is None:
-        return ""
+        return Diagnosis()
     nodes = context.shared(_nodes)
+    if lacking := _lacking_labels(template, nodes):
+        return Diagnosis(lacking, says_it_all=True)
     clauses = [_shortage(resource, template, nodes) for resource in dict.fromkeys(_INSUFFICIENT.findall(message))]
-    if _SELECTOR.search(message):
-        clauses.append(_selection(template, nodes))
-    return "; ".join(filter(None, clauses))
+    if _SELECTOR.search(message) and template.node_selector:
+        clauses.append(f"its node selector is {_pairs(template.node_selector)}")
+    return Diagnosis("; ".join(filter(None, clauses)))
 
 
 def _shortage(resource: str, template: PodTemplate, nodes: _Nodes) -> str:
@@ -83,11 +93,13 @@ def _amount(amount: Decimal, resource: str) -> str:
     return f"{amount:.0f}"
 
 
-def _selection(template: PodTemplate, nodes: _Nodes) -> str:
+def _lacking_labels(template: PodTemplate, nodes: _Nodes) -> str:
     wanted = template.node_selector
-    if not wanted:
+    if not wanted or not any(nodes.labels) or any(wanted.items() <= labels.items() for labels in nodes.usable):
         return ""
-    clause = "its node selector is " + ",".join(f"{label}={value}" for label, value in sorted(wanted.items()))
-    if nodes.labels and not any(wanted.items() <= labels.items() for labels in nodes.labels):
-        return f"{clause}, which no node matches"
-    return clause
+    which = "usable node" if any(wanted.items() <= labels.items() for labels in nodes.labels) else "node"
+    return f"no {which} has the {'label' if len(wanted) == 1 else 'labels'} {_pairs(wanted)}"
+
+
+def _pairs(labels: dict[str, str]) -> str:
+    return ",".join(f"{label}={value}" for label, value in sorted(labels.items()))

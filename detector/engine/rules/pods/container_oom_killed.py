@@ -23,7 +23,7 @@ def check(context: RuleContext) -> Finding | None:
     limit = memory_limit(context, name)
     advice = "" if limit else " Compare its memory limit with what it uses."
     is_dated = any(each.exit and each.exit.finished == time for each in containers)
-    when = f"It was last killed at {words.moment(time)}." if is_dated else ""
+    when = f"It was last killed at {words.clock(time)}." if is_dated else ""
     return Finding(
         "ran out of memory",
         context.onset(time),

@@ -35,7 +35,7 @@ def check(context: RuleContext) -> Finding | None:
     else:
         finding.gist = ""
     if context.pod:
-        finding.remark = f"It should have been gone at {words.moment(overdue.since)}."
+        finding.remark = f"It should have been gone at {words.clock(overdue.since)}."
     return finding
 
 

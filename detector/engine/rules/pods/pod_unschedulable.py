@@ -97,5 +97,8 @@ def _refused(context: RuleContext, refusal: Evidence) -> Finding:
         # The scheduler says what it said before. Reading the nodes again would run this for every pod when one changes.
         finding.reason, finding.gist = previous.reason, previous.gist
     else:
-        finding.reason = words.clauses(finding.reason, _scheduling.diagnosis(context, why))
+        diagnosis = _scheduling.diagnosis(context, why)
+        finding.reason = words.clauses(finding.reason, diagnosis.clause)
+        if diagnosis.says_it_all:
+            finding.gist = ""
     return finding

@@ -44,7 +44,7 @@ def check(context: RuleContext, cron_job: CronJob) -> Finding | None:
     if context.is_before(min(second + _TO_START, first + _ONE_IS_ENOUGH)):
         return None
 
-    missed = "has missed its runs" if cron_job.partial else f"has missed its runs since {words.moment(first)}"
+    missed = "has missed its runs" if cron_job.partial else f"has missed its runs since {words.clock(first)}"
     if cron_job.active and cron_job.concurrency == "Forbid":
         return _blocked(context, cron_job, missed, first, longest_run)
     refusal = context.object.signal(SignalName.RUN_REFUSED)

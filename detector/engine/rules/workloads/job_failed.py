@@ -8,7 +8,9 @@ from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model import job_runs
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.signal_names import Mark, SignalName
-from detector.observations.facts import CronJob, Job
+from detector.observations.facts import CronJob, Exit, Job, Pod
+
+_OUT_OF_TIME = "DeadlineExceeded"  # its pods were stopped, so their exit codes say nothing
 
 
 @rule(
@@ -27,6 +29,11 @@ def check(context: RuleContext) -> Finding | None:
     job = context.subject
     logs = words.kubectl("logs", f"job/{job.name}", namespace=job.namespace)
     finding = failure.finding("has failed", next_step="" if _has_deleted_its_pods(context, failure) else logs)
+    if end := _last_exit(context):
+        said = end.message or (end.reason if end.reason != "Error" else "")
+        finding.quote, finding.remark = f"Exit {end.code}: {said}".removesuffix(": "), words.sentence(failure.message)
+    elif (previous := context.previous) and previous.remark:  # its pods have been cleaned up since
+        finding.quote, finding.remark = previous.quote, previous.remark
     cron_job = _cron_job_of(context)
     if cron_job is not None and (wanted := _failures_wanted(context)) > 1:
         in_a_row = _failures_in_a_row(context, cron_job)
@@ -40,6 +47,14 @@ def _has_deleted_its_pods(context: RuleContext, failure: Evidence) -> bool:
     template = context.state.template if isinstance(context.state, Job) else None
     is_restarted_in_place = template is not None and template.restart_policy == "OnFailure"
     return is_restarted_in_place or failure.event_reason == "DeadlineExceeded"
+
+
+def _last_exit(context: RuleContext) -> Exit | None:
+    """Returns how the Job's last failed container ended. The Job itself only says that it has given up."""
+    if isinstance(context.state, Job) and (failed := context.state.when("Failed")) and failed.reason == _OUT_OF_TIME:
+        return None
+    ends = (container.exit for pod in context.cluster.owned(context.key, Pod) for container in pod.containers)
+    return max((end for end in ends if end and end.code), key=lambda end: end.finished or 0.0, default=None)
 
 
 def _cron_job_of(context: RuleContext) -> Key | None:
