@@ -83,7 +83,7 @@ def main():
     parser.add_argument("--days", type=float, default=28)
     parser.add_argument("--namespaces", type=int, default=200)
     parser.add_argument("--anomalies-per-kind", type=int, default=20)
-    parser.add_argument("--without-rules", action="store_true", help="turn the rules off, which is twice as quick")
+    parser.add_argument("--without-rules", action="store_true", help="turn the rules off, which is quicker")
     parser.add_argument("--verbose", action="store_true", help="print each miss and each false alert")
     options = vars(parser.parse_args())
     print(f"| Seed | {' | '.join(KINDS)} | False learned alerts | False rule alerts |\n|{'---|' * (len(KINDS) + 3)}")

@@ -25,8 +25,9 @@ from detector.observations.facts import State
 
 STEP = 15 * MINUTE
 _STEPS_AN_HOUR = int(HOUR // STEP)
-# Spans are in hours. A scale-up or a batch has levelled off within four, and a working day within twelve.
-_SPANS, _USUAL_SPAN, _WORKING_DAY = (3, 4, 8, 12, 24, 48, 96), 4, 12
+# Spans are in hours. A scale-up or a batch has levelled off within four, and a working day within twelve. No span
+# is two days, whose four quarters a nightly CronJob would fill with the three runs that it keeps.
+_SPANS, _USUAL_SPAN, _WORKING_DAY = (3, 4, 8, 12, 24, 60, 96), 4, 12
 # Each is by "namespace's key|kind". The second highest of 14 days learns a weekly peak, and not one leak.
 PEAKS = Design(table="daily-counts", length=14, period=DAY, idle=14 * DAY, share=12 / 13, holds=True, warm_up=DAY)
 COUNTS = Design(table="counts", length=max(_SPANS) * _STEPS_AN_HOUR, period=STEP, idle=14 * DAY, holds=True)

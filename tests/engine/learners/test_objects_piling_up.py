@@ -106,6 +106,15 @@ def test_what_builds_up_all_day_and_is_cleaned_each_night_is_quiet():
     assert not lab.ever()
 
 
+def test_a_new_nightly_cron_job_that_keeps_three_runs_is_quiet():
+    def kept(hours):  # each run takes half an hour to make its hundred
+        return 15 + sum(100 * min(1, max(0, 2 * (hours - begins))) for begins in (6, 30, 54))
+
+    lab = Days()
+    Pile(lab).follow(5 * DAY, kept)
+    assert not lab.ever()
+
+
 def test_a_sudden_pile_is_told_from_where_it_began():
     lab = Days()
     pile = Pile(lab)
