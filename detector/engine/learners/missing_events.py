@@ -80,7 +80,8 @@ class MissingEvents(Learner):
         if history is not None and not _is_over(history, time):
             self._resume(name, history.last, time)
         else:
-            self._forget(name)
+            if history is not None:
+                self._forget(name)
             if not self._baselines.learn_one(name, 1, at=time):
                 return
             self._keys.setdefault(scope, set()).add(name)

@@ -106,12 +106,19 @@ class Baselines:
             if at is not None:
                 self._forget_models_past(key, int(at // period))
         else:
-            history.values = [*history.values, value][-self.design.length :]
-            history.times = [*history.times, time][-self.design.length :]
+            history.values.append(value)
+            history.times.append(time)
+            del history.values[: -self.design.length], history.times[: -self.design.length]
             history.began = min(history.began, time)
         history.last, history.latest = max(history.last, time), value
         history.learned += 1
         return True
+
+    def learn_peak(self, key: str, value: int) -> None:
+        """Learns a value only if it is the highest of its period, which spares a checkpoint the unchanged history."""
+        history, period = self.histories.get(key), self.design.period
+        if history is None or value > history.values[-1] or self._store.now // period > history.last // period:
+            self.learn_one(key, value)
 
     def score_one(self, key: str, value: float) -> float:
         """Returns the value as a multiple of the most that is usual. Returns 0 while the key is warming up."""
@@ -187,7 +194,7 @@ class Baselines:
     def _ended(self, history: History, now: float) -> list[int]:
         design = self.design
         if not design.period:
-            return history.values
+            return history.values.copy()
         passed = int(now // design.period - history.last // design.period)
         if passed <= 0:
             return history.values[:-1]
@@ -234,6 +241,8 @@ class Baselines:
             must_make_way = idle > DAY and len(self.histories) > _CROWDED * design.most_keys
             if idle > design.idle or must_make_way or self._store.is_gone(subject):
                 self.forget(key)
+            elif idle > DAY:  # most keys are seldom scored, and their models are larger than their histories
+                self._models.pop(key, None)
 
 
 class BaselineStore:

@@ -55,6 +55,16 @@ def test_a_period_has_its_highest_value_and_is_learned_when_it_has_ended():
     assert lab.baselines.samples(WEB)[0] == (1000 * DAY, 9)
 
 
+def test_a_value_below_its_periods_peak_need_not_be_saved():
+    lab = Lab(HOURS)
+    for value, wait, is_saved in ((5, MINUTE, True), (4, MINUTE, False), (6, HOUR, True), (1, HOUR, True)):
+        lab.tables.forget_changes()
+        lab.baselines.learn_peak(WEB, value)
+        assert any(WEB.encode() in chunk for chunk in lab.tables.chunks(whole=False)) == is_saved
+        lab.now += wait
+    assert lab.baselines.values(WEB) == [6, 1]
+
+
 def test_a_level_holds_through_periods_without_a_value():
     lab = Lab(replace(HOURS, holds=True))
     lab.learn(9, 4, every=MINUTE)

@@ -177,9 +177,9 @@ class Rates(Learner):
         reading = _Reading(scope, reason, shares, events, discount, self._harmless(scope, shares, discount))
         self._readings.append(reading)
         self._series.learn_one(key := reading.key, events, discount=discount)
-        if not is_warm or not _is_its_own(scope, shares):
-            return False
         weight = events // discount
+        if weight <= max(reading.harmless, FLOOR) or not is_warm or not _is_its_own(scope, shares):
+            return False
         burst = self._series.burst(key, weight, harmless=reading.harmless, may_be_a_cycle=reading.may_be_a_cycle)
         if burst is None:
             return False

@@ -71,8 +71,8 @@ class Series:
     def learn_one(self, key: str, events: int, *, discount: int = 1) -> None:
         """Learns the count of the window that ends now. Its record is set by the count divided by `discount`."""
         self.windows.learn_one(key, events)
-        self._spikes.learn_one(key, events // discount)
-        self._surges.learn_one(key, self._sum(key, events))
+        self._spikes.learn_peak(key, events // discount)
+        self._surges.learn_peak(key, self._sum(key, events))
 
     def score_one(self, key: str, events: float, *, may_be_a_cycle: bool = False) -> float:
         """Returns a window's count as a multiple of the most that is usual."""
