@@ -137,7 +137,7 @@ class JobRuns(Learner):
         now, since, job = self._context.now, self._running.rows[jobs[0]].since, subject_of(jobs[0])
         minutes, runs = math.floor((now - since) / MINUTE), self._baselines.values(cron_job)
         finding = Finding(
-            f"has a run, {job.name}, that is still going after {words.lasting(minutes * MINUTE)}, "
+            f"has a run, {job.name}, that is still going after {minutes} minutes, "
             f"where {words.lasting(max(1, self._baselines.typical(cron_job)))} is usual",
             since,
             remark=f"It began at {words.moment(since + self._context.stepped)}. "

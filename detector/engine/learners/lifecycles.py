@@ -187,7 +187,7 @@ class Lifecycles(Learner):
         longest, first = max(each.value for each in took), subject_of(pods[0])
         counted = f"At least {len(slow)}" if len(slow) == _MOST_SLOW_PODS else len(slow)
         finding = Finding(
-            f"has pods that take as long as {words.lasting(longest)} to {phase}, where "
+            f"has pods that take as long as {longest} seconds to {phase}, where "
             f"{words.lasting(max(1, times.typical(workload)))} is usual",
             min(each.when - each.seconds for each in slow.values()),
             remark=f"{counted} pods were slow, on {words.listed(sorted(nodes))}. The usual time is learned from "

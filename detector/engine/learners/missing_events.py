@@ -205,7 +205,7 @@ class MissingEvents(Learner):
             remark += f" These have stopped too: {words.listed(list(minutes)[1:])}."
         namespace = subject_of(scope).name
         finding = Finding(
-            f"has stopped producing {reason} events for {words.lasting(minutes[reason] * MINUTE)}, where they are "
+            f"has stopped producing {reason} events for {minutes[reason]} minutes, where they are "
             f"seldom over {words.lasting(gap)} apart",
             last,
             remark=remark,

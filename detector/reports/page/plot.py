@@ -17,7 +17,7 @@ class Drawing:
         self.marked = plot.points[plot.marked]  # it speaks for the plot, in words, for those who cannot see it
         self.highest = max(self.marked.high, *(point.seen for point in plot.points))
         self.limit = self._y(self.marked.high)
-        self.recorded_from = plot.points[plot.unrecorded].time if plot.unrecorded else None
+        self.unrecorded_until = plot.points[plot.unrecorded - 1].time if plot.unrecorded else None
 
     @property
     def line(self) -> str:

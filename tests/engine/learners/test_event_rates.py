@@ -289,6 +289,6 @@ def test_what_has_been_learned_of_a_namespace_can_be_shown():
     feed(lab, HOUR, 2)
     (summary,) = lab.engine.learners.summaries("Namespace//shop")
     assert "about 10 Synced events in 5 minutes" in summary.text
-    assert "Until a working day has been seen, a controller's batch of up to 90 is let pass" in summary.text
+    assert "Until a working day has been seen, a batch of up to 90 Normal ones is let pass" in summary.text
     assert summary.plot.points[-1].high > 10
     assert not lab.engine.learners.summaries("Namespace//other")

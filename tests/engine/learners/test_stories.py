@@ -2,7 +2,6 @@
 
 import pytest
 
-from detector.engine.base import words
 from detector.observations.facts import CronJob, Reference
 from tests.engine.learners.helpers import Days, advised_command, feed, follow_advice, live, warn
 from tests.engine.learners.test_events_stopped import office_hours, poll
@@ -16,13 +15,13 @@ from tests.scenario import DAY, HOUR, LONG_AGO, MINUTE
 def a_burst(lab):
     feed(lab, 2 * HOUR, 2)
     feed(lab, 7 * MINUTE, 60)
-    return lab.shop, "has had {} Synced".format
+    return lab.shop, "has had {} Synced"
 
 
 def a_burst_of_a_rare_reason(lab):
     feed(lab, 2 * HOUR, 2)
     lab.wait(4 * MINUTE, MINUTE, lambda: lab.event(Reference("Feed", "feed", "shop"), "Reset", "", False, times=60))
-    return lab.shop, "has had {} Reset".format
+    return lab.shop, "has had {} Reset"
 
 
 def a_surge(lab):
@@ -30,7 +29,7 @@ def a_surge(lab):
         feed(lab, 55 * MINUTE, 2, every=5 * MINUTE)
         feed(lab, 5 * MINUTE, 12, every=5 * MINUTE)
     feed(lab, 35 * MINUTE, 11, every=5 * MINUTE)
-    return lab.shop, "has had {} Synced events per 5 minutes over two hours".format
+    return lab.shop, "has had {} Synced events per 5 minutes over two hours"
 
 
 def slow_pods(lab):
@@ -39,20 +38,20 @@ def slow_pods(lab):
     for start in (*[5] * 8, 70, 110, 80):
         live(lab, owner, start)
     lab.wait(MINUTE)
-    return deployment, lambda seconds: f"as long as {words.lasting(seconds)} to"
+    return deployment, "as long as {} seconds"
 
 
 def a_stream_that_does_not_begin(lab):
     poll(lab, 8 * DAY, office_hours, every=10 * MINUTE)
     lab.wait(11 * HOUR)
-    return lab.shop, lambda minutes: f"events for {words.lasting(minutes * MINUTE)},"
+    return lab.shop, "events for {} minutes"
 
 
 def a_leak(lab):
     pile = Pile(lab)
     pile.follow(30 * HOUR, lambda hours: 12)
     pile.follow(14 * HOUR, lambda hours: 12 + 12 * hours)
-    return lab.shop, "has {} Job objects".format
+    return lab.shop, "has {} Job objects"
 
 
 def a_hung_run(lab):
@@ -60,7 +59,7 @@ def a_hung_run(lab):
     run(lab, [10] * 6, period=6 * HOUR)
     begin(lab)
     lab.wait(95 * MINUTE)
-    return cron_job, lambda minutes: f"still going after {words.lasting(minutes * MINUTE)},"
+    return cron_job, "still going after {} minutes"
 
 
 @pytest.mark.parametrize(
@@ -72,7 +71,7 @@ def test_words_plot_and_command_agree_and_the_plot_says_when_the_command_has_bee
     (alert,) = lab.firing()
     plot = lab.engine.learners.plot(alert)
     marked = plot.points[plot.marked]
-    assert saying(marked.seen) in alert.annotations["summary"]
+    assert saying.format(marked.seen) in alert.annotations["summary"]
     assert advised_command(alert)[-1].endswith(f"={marked.seen}")
     assert f"`{plot.expected.command}`" in alert.annotations["description"]
     assert marked.seen > marked.high
@@ -102,6 +101,7 @@ def test_time_that_was_not_recorded_is_said_to_be_so():
     plot = lab.engine.learners.plot(*lab.firing())
     assert {point.seen for point in plot.points[: plot.unrecorded]} == {0}
     assert plot.points[plot.unrecorded].seen > 0
+    assert plot.points[-1].high == 90  # a first day's batch, though the burst began as a brief one that counts half
 
 
 def test_an_alert_keeps_its_own_plot_when_the_next_comes_minutes_later():

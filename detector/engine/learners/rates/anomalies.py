@@ -92,7 +92,7 @@ class Rates(Learner):
     def _limit(self, reading: _Reading) -> float:
         burst = self._series.bursts.get(reading.key)
         if burst is not None and burst.stands(self._context.now):
-            return burst.limit * reading.discount
+            return max(burst.limit, reading.harmless) * reading.discount
         usual = self._series.usual_spike(reading.key, may_be_a_cycle=reading.may_be_a_cycle)
         return max(usual * self._series.factor, reading.harmless) * reading.discount
 
@@ -183,7 +183,7 @@ class Rates(Learner):
         burst = self._series.burst(key, weight, harmless=reading.harmless, may_be_a_cycle=reading.may_be_a_cycle)
         if burst is None:
             return False
-        seen, limit = self._series.seen(key, burst, events), burst.limit * (1 if burst.is_surge else discount)
+        seen, limit = self._series.seen(key, burst, events), burst.limit if burst.is_surge else self._limit(reading)
         if seen > self._feedback.allowed(reason, *self._speakers(reading)):
             self._outliers.setdefault(scope, []).append(_Outlier(reading, burst, seen, limit))
         return True
@@ -247,7 +247,7 @@ class Rates(Learner):
             lately = "" if typical is None else f"Lately there are about {typical:.0f} {reason} events in 5 minutes. "
             text = f"{lately}At this time, over {int(limit)} {reason} events in 5 minutes are an anomaly."
             if limit < _SMALL_BATCH and not self._context.has_seen_a_working_day:
-                text += f" Until a working day has been seen, a controller's batch of up to {_SMALL_BATCH} is let pass."
+                text += f" Until a working day has been seen, a batch of up to {_SMALL_BATCH} Normal ones is let pass."
             latest = histories[name].values[-1] if now - histories[name].last < WINDOW else 0
             yield self._summary(key, text, self._series.plot(name, latest, limit))
 
