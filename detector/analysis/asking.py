@@ -36,7 +36,9 @@ class FileSource:
         self._retold = {(case.incident.cluster, case.incident.id): case for case in retold}
 
     async def incidents(self, wanted: IncidentFilter) -> IncidentList:
-        answer = self._with_input(await self._source.incidents(wanted), self._report.notes)
+        too_old = (f"Too old to fire: {line}" for line in self._report.notes)
+        unaccounted_for = (f"Seen, but in no alert: {line}" for line in self._report.warnings)
+        answer = self._with_input(await self._source.incidents(wanted), (*too_old, *unaccounted_for))
         return replace(answer, cases=tuple(map(self._as_reported, answer.cases)))
 
     async def incident(self, id: str, cluster: str = "") -> IncidentDetail:
@@ -56,8 +58,8 @@ class FileSource:
     def _as_reported(self, case: IncidentCase) -> IncidentCase:
         return self._retold.get((case.incident.cluster, case.incident.id), case)
 
-    def _with_input(self, answer: A, too_old: Sequence[str] = ()) -> A:
-        notes = (*answer.coverage.notes, *(f"Too old to fire: {line}" for line in too_old))
+    def _with_input(self, answer: A, more_notes: Sequence[str] = ()) -> A:
+        notes = (*answer.coverage.notes, *more_notes)
         read, skipped, notes = (_valid(lines) for lines in (self._report.read, self._report.skipped, notes))
         return replace(answer, coverage=replace(answer.coverage, read=read, skipped=skipped, notes=notes))
 

@@ -57,8 +57,12 @@ def places(engine: Engine, fleet_causes: Iterable[str]) -> Iterator[tuple[str, t
 
 
 def counts_of(register: Register, keys: Set[str]) -> Counts:
-    firing = register.by_state.of("firing") & keys
-    others = {state: len(register.by_state.of(state) & keys) for state in ("pending", EXPECTED, "resolved", "hint")}
+    def of_state(state: str) -> Set[str]:
+        members = register.by_state.of(state)
+        return members if len(keys) == len(register.entries) else keys & members
+
+    firing = of_state("firing")
+    others = {state: len(of_state(state)) for state in ("pending", EXPECTED, "resolved", "hint")}
     return Counts(len(firing), len(firing & register.by_severity.of("critical")), **others)
 
 

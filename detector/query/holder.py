@@ -58,11 +58,11 @@ class Holder:
                 register = cases.register_of(engine)
                 keys = _matching(engine, wanted, part)
                 if found is not None:
-                    keys &= found.get(engine.cluster, {}).keys()
+                    keys = keys & found.get(engine.cluster, {}).keys()
                 share.total, share.counts = len(keys), cases.counts_of(register, keys)
                 if not wanted.state or "resolved" in wanted.state:
                     share.gaps += cases.gaps_in_history(engine, part.since)
-                firsts += _first(((register.ranks[key], engine.cluster, key) for key in keys), wanted)
+                firsts += _first_incidents(engine, keys, wanted)
             page = _page(part, firsts, wanted)
             part.items = [(place, cases.case_of(engines[place[1]], place[2])) for place in page]
             _note_unknown_namespace(part, engines, wanted)
@@ -179,14 +179,19 @@ def _matching(engine: Engine, wanted: IncidentFilter | ReviewFilter, part: Part[
     return cases.register_of(engine).matching(wanted.namespace, states, severities, part.since, part.until)
 
 
-def _first(places: Iterable[Position], wanted: Paged) -> list[Position]:
+def _first_incidents(engine: Engine, keys: Set[str], wanted: Paged) -> list[Position]:
     """Returns the first places after the cursor: a page of them, and one more if there is one."""
-    after = position_of(wanted.cursor)
-    return heapq.nsmallest(wanted.limit + 1, places if after is None else (each for each in places if each > after))
+    after, name = position_of(wanted.cursor), engine.cluster
+    first = cases.register_of(engine).first(
+        keys, wanted.limit + 1, is_wanted=lambda each: after is None or (each[0], name, each[1]) > after
+    )
+    return [(rank, name, key) for rank, key in first]
 
 
 def _page(part: Part[Any], places: Iterable[Position], wanted: Paged) -> list[Position]:
-    page = _first(places, wanted)
+    """Returns the places of the page after the cursor, and notes in the part whether more follow."""
+    after = position_of(wanted.cursor)
+    page = heapq.nsmallest(wanted.limit + 1, (each for each in places if after is None or each > after))
     if len(page) > wanted.limit:
         page.pop()
         part.horizon = page[-1]

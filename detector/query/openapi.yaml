@@ -333,7 +333,7 @@ components:
         read: {$ref: "#/components/schemas/Lines"}
         skipped: {$ref: "#/components/schemas/Lines"}
         notes: {$ref: "#/components/schemas/Lines"}
-        warnings: {$ref: "#/components/schemas/Lines"}
+        warnings: {$ref: "#/components/schemas/Lines", description: Only a paste has any.}
     IncidentList:
       type: object
       allOf: [$ref: "#/components/schemas/Coverage", $ref: "#/components/schemas/Alerts"]

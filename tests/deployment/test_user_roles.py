@@ -95,6 +95,10 @@ def test_a_reader_may_ask_and_only_the_other_role_may_acknowledge(cluster, incid
     reader, on_call = user(cluster, "reader", "detector-read"), user(cluster, "on-call", "detector-ack")
     for kubeconfig in (reader, on_call):
         assert run(kubeconfig, *NODE).stdout.startswith("It does alert: NodeNotReady")
+    for command in ["incidents", "--since", "1h"], ["postmortem", incident], ["review"]:
+        assert incident in run(reader, *command).stdout
+    assert "no incident 0123456789 is known" in refusal(reader, "incidents", "0123456789")
+    assert refusal(reader, "changes", "nodde/node-a").startswith('Error: KIND/NAME: no kind "nodde" is known')
     assert refusal(reader, "ack", incident, "-m", "on it") == (
         "Error: you may not acknowledge with the detector detector/detector in context test: "
         "that takes the Role detector-ack in namespace detector\n"
@@ -117,6 +121,7 @@ def test_a_reader_may_ask_and_only_the_other_role_may_acknowledge(cluster, incid
 
 def test_a_user_without_the_right_is_refused(cluster, incident):
     nobody = user(cluster, "nobody")
+    assert "that takes the Role detector-read" in refusal(nobody, "incidents", "--detector", "detector/detector")
     assert "you may not look for a detector in namespace default or detector" in refusal(nobody, *NODE)
     assert "that takes the Role detector-read" in refusal(nobody, *NODE, "--detector", "detector/detector")
     for name, resource in (("only-proxy", "services/proxy"), ("only-secrets", "secrets")):

@@ -76,6 +76,13 @@ def ask(site, path):
     return json.loads(site.get(f"/api/v1/{path}"))
 
 
+def every_page(site, path, key):
+    pages = [ask(site, path)]
+    while cursor := pages[-1]["next"]:
+        pages.append(ask(site, f"{path}&cursor={cursor}"))
+    return [item for page in pages for item in page[key]]
+
+
 def roots(answer):
     return [incident["root"]["name"] for incident in answer["incidents"]]
 

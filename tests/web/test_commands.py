@@ -25,6 +25,7 @@ from tests.web.asking import (
     bad_release,
     detector,
     eventful_day,
+    every_page,
     id_of,
     passing_trouble,
     roll_back,
@@ -137,6 +138,7 @@ async def test_the_commands_agree_with_the_page_on_the_drill(serve):
         assert [
             each.incident.id for each in (await files.incidents(IncidentFilter(namespace=namespace))).cases
         ] == cards
+    assert [each["id"] for each in every_page(site, "incidents?limit=1", "incidents")] == cards_of(site.get("/"))
     blamed = {
         (incident.id, change.text)
         for incident in lab.engine.incidents()

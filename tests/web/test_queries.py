@@ -12,7 +12,18 @@ from detector.reports.json import render
 from detector.reports.report import Report
 from tests.engine.incidents.faults import App, strand
 from tests.scenario import DAY, HOUR, MINUTE
-from tests.web.asking import BAD, ask, bad_release, eventful_day, id_of, let_pass, passing_trouble, roots, running
+from tests.web.asking import (
+    BAD,
+    ask,
+    bad_release,
+    eventful_day,
+    every_page,
+    id_of,
+    let_pass,
+    passing_trouble,
+    roots,
+    running,
+)
 from tests.web.site import dead_node, stuck_pod, stuck_pods
 
 
@@ -24,13 +35,6 @@ def day():
 @pytest.fixture
 def site(serve, day):
     return serve(day)
-
-
-def every_page(site, path, key):
-    pages = [ask(site, path)]
-    while cursor := pages[-1]["next"]:
-        pages.append(ask(site, f"{path}&cursor={cursor}"))
-    return [item for page in pages for item in page[key]]
 
 
 def test_a_request_with_no_parameter_is_the_whole_report(site, day):
@@ -141,6 +145,16 @@ def test_pages_neither_skip_nor_repeat_while_incidents_come_and_go(serve):
     second = ask(site, f"incidents?state=firing&limit=5&cursor={first['next']}")
     assert roots(first) + roots(second) == expected
     assert (first["total"], second["total"], second["next"]) == (9, 8, None)
+
+
+def test_hints_are_paged_like_any_other(serve):
+    lab = running()
+    service = App(lab).service
+    for name in "abc":
+        lab.change(service, name=name, uid=name, selector={"app": "nothing"})
+    lab.wait(HOUR)
+    hints = every_page(serve(lab), "incidents?state=hint&limit=1", "incidents")
+    assert sorted(each["root"]["name"] for each in hints) == [*"abc"]
 
 
 def test_one_incident_has_its_alerts_and_what_mended_it(site):

@@ -1,7 +1,8 @@
 """Finds incidents, open or archived, without a look at the others. It is rebuilt on restore, never stored."""
 
-from bisect import bisect_left, insort
-from collections.abc import Collection, Iterable, Set
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable, Collection, Iterable, Set
+from itertools import islice
 
 from msgspec import Struct
 
@@ -36,23 +37,26 @@ class Register:
         self.by_state, self.by_severity, self.by_namespace = Index(), Index(), Index()
         self.by_id, self.by_fleet_cause, self._by_write = CompactIndex(), CompactIndex(), CompactIndex()
         self._open_with_writes = Index()
+        self._in_order: list[tuple[Rank, str]] = []
         self._by_closing: list[tuple[float, str]] = []
 
     def put(self, key: str, entry: Entry, urgency: Iterable[float]) -> None:
         """Enters an incident. `urgency` orders it among those of its state."""
-        if entry != self.entries.get(key):
-            self.drop(key)
-            self.entries[key] = entry
-            for index, term in self._terms(entry):
-                index.add(term, key)
-            if entry.closed is not None:
-                insort(self._by_closing, (entry.closed, key))
-        self.ranks[key] = STATES.index(entry.state), *map(float, urgency)  # a cursor holds no bool
+        rank = STATES.index(entry.state), *map(float, urgency)  # a cursor holds no bool
+        if entry == self.entries.get(key) and rank == self.ranks[key]:
+            return
+        self.drop(key)
+        self.entries[key], self.ranks[key] = entry, rank
+        insort(self._in_order, (rank, key))
+        for index, term in self._terms(entry):
+            index.add(term, key)
+        if entry.closed is not None:
+            insort(self._by_closing, (entry.closed, key))
 
     def drop(self, key: str) -> None:
         if (entry := self.entries.pop(key, None)) is None:
             return
-        del self.ranks[key]
+        del self._in_order[bisect_left(self._in_order, (self.ranks.pop(key), key))]
         for index, term in self._terms(entry):
             index.remove(term, key)
         if entry.closed is not None:
@@ -70,6 +74,15 @@ class Register:
             *((self._by_write, _write_term(key, time)) for key, time in entry.writes),
         ]
 
+    def first(
+        self, keys: Set[str], count: int, is_wanted: Callable[[tuple[Rank, str]], bool]
+    ) -> list[tuple[Rank, str]]:
+        """Returns the first of these incidents with their ranks. `is_wanted` is false up to a place, and then true."""
+        are_few = len(keys) <= count
+        in_order = sorted((self.ranks[key], key) for key in keys) if are_few else self._in_order
+        onwards = islice(in_order, bisect_right(in_order, False, key=is_wanted), None)
+        return list(islice((each for each in onwards if each[1] in keys), count))
+
     def suspecting(self, key: Key, time: float) -> Set[str]:
         """Returns the incidents of which this write is, or may be, the cause."""
         return self._by_write.of(_write_term(key, time))
@@ -85,7 +98,10 @@ class Register:
         since: float | None = None,
         until: float | None = None,
     ) -> Set[str]:
-        """Returns the incidents that meet every given condition, and that were open at some time in the span."""
+        """Returns the incidents that meet every given condition, and that were open at some time in the span.
+
+        The set may be one of the register's own, and so holds only until the engine moves on.
+        """
         # Each condition is met by the members of any of its sets. Only those of the narrowest are gone through.
         conditions: list[list[Set[str]]] = [
             [index.of(term) for term in terms]
@@ -97,20 +113,24 @@ class Register:
             if terms
         ]
         narrowest = min(conditions, key=_size, default=[self.entries.keys()])
-        if since is not None:
+        over = 0 if since is None else bisect_left(self._by_closing, (since, ""))  # so many had closed by then
+        if over and len(self.entries) - over < _size(narrowest):
             still_open = [self.by_state.of(state) for state in STATES if state != "resolved"]
-            first = bisect_left(self._by_closing, (since, ""))
-            if _size(still_open) + len(self._by_closing) - first < _size(narrowest):
-                narrowest = [*still_open, {key for _, key in self._by_closing[first:]}]
-        keys = set[str]().union(*narrowest)
+            narrowest, over = [*still_open, {key for _, key in self._by_closing[over:]}], 0
+        keys = _union(narrowest)
         for sets in conditions:
             if sets is not narrowest:
-                keys = set[str]().union(*(keys & each for each in sets))
-        if since is not None:
+                keys = _union([keys & each for each in sets])
+        if since is not None and over:
             keys = {key for key in keys if (self.entries[key].closed or since) >= since}
         if until is not None:
             keys = {key for key in keys if self.entries[key].opened <= until}
         return keys
+
+
+def _union(sets: list[Set[str]]) -> Set[str]:
+    filled = [each for each in sets if each]
+    return filled[0] if len(filled) == 1 else set[str]().union(*filled)
 
 
 def _size(sets: Iterable[Set[str]]) -> int:
