@@ -16,6 +16,7 @@ from detector.query.filters import IncidentFilter, ReviewFilter
 from detector.query.text import markdown
 from detector.readers.recordings import read_recording
 from tests.engine.incidents.faults import App
+from tests.engine.incidents.test_holding import database_and_client, plan, take_down, until
 from tests.scenario import DRILL, HOUR, MINUTE, ROOT, settings_of
 from tests.services.programs import free_port
 from tests.web.asking import (
@@ -229,6 +230,20 @@ def test_an_acknowledgement_and_the_other_clusters_are_shown(serve):
         assert "Acknowledged by ana at 10:16 UTC: replacing the disk" in detector(*command, *asking)
     for command in "incidents", "postmortem":
         assert "It is failing in east. It failed first in east, at 10:00 UTC." in detector(command, theirs.id, *asking)
+
+
+def test_what_planned_work_causes_is_called_expected_until_the_work_ends(serve):
+    lab, db, api = database_and_client(running())
+    plan(db, until(lab))
+    take_down(db, api)
+    site = serve(lab)
+    listing = detector("incidents", "--url", site.url)
+    assert listing.startswith("Nothing is firing, 1 expected\n")
+    assert "<h1>Nothing is firing, 1 expected</h1>" in site.get("/")
+    whole = detector("incidents", *ids_in(listing), "--url", site.url)
+    assert "Planned   Work is planned on Deployment data/db. It pages if it is still broken at 11:00 UTC." in whole
+    site.happen(lambda: lab.wait(HOUR))
+    assert detector("incidents", "--url", site.url).startswith("1 incident firing\n")
 
 
 def noisy_week(**config):
