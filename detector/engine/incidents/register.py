@@ -112,7 +112,8 @@ class Register:
             )
             if terms
         ]
-        narrowest = min(conditions, key=_size, default=[self.entries.keys()])
+        everything: list[Set[str]] = [self.entries.keys()]
+        narrowest = min(conditions, key=_size, default=everything)
         over = 0 if since is None else bisect_left(self._by_closing, (since, ""))  # so many had closed by then
         if over and len(self.entries) - over < _size(narrowest):
             still_open = [self.by_state.of(state) for state in STATES if state != "resolved"]
