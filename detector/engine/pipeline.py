@@ -50,7 +50,9 @@ class Pipeline:
     @property
     def due(self) -> float:
         cooldowns = self.diagnoses.throttle.cooldowns, self._incidents.throttle.cooldowns
-        due = min(self.alerts.due, self._escalation.timers.due, *(each.due for each in cooldowns))
+        due = min(
+            self.alerts.due, self._escalation.timers.due, self._incidents.timers.due, *(each.due for each in cooldowns)
+        )
         due = min(due, self._cluster.planned_work.due)
         # What a failed run left due would else be tried again and again at one moment, and time would stand still.
         return due if self._failed is None or self._failed > self._cluster.now else max(due, self._failed + RETRY)

@@ -21,6 +21,7 @@ ROOT = {
     "is_root": "true",
     "probable_cause": "Its kubelet stopped posting status.",
     "recent_change": "It was upgraded 40s before.",
+    "advice": "Take back the upgrade.",
     "impact": "3 workloads are down.",
     "next_step": "kubectl describe node/node-a",
     "undo": "kubectl uncordon node-a",
@@ -101,8 +102,9 @@ def test_slack_leads_with_the_root(people):
     assert (message["title_link"], message["color"]) == (f"{VIEW}/#a1", "danger")
     assert message["text"].splitlines() == [
         "Cause: Its kubelet stopped posting status.",
-        "Change: It was upgraded 40s before.",
+        "Do: Take back the upgrade.",
         "Impact: 3 workloads are down.",
+        "Change: It was upgraded 40s before.",
         "• Deployment shop/api has no ready replica",
     ]
     (field,) = message["fields"]
@@ -139,7 +141,18 @@ def test_pagerduty_leads_with_the_root_and_closes_when_it_is_over(people):
     assert (closing["event_action"], closing["dedup_key"]) == ("resolve", event["dedup_key"])
     assert (message["title"], message["color"]) == (f"[resolved] lab: {TITLE}", "good")
     assert message["fields"][0]["value"].count("kubectl") == 0
-    assert links_in(message["fields"][0]["value"]).keys() == {"Incident", "Runbook"}
+    assert links_in(message["fields"][0]["value"]).keys() == {"Incident"}
+    assert message["text"] == "The alert has ended."
+
+
+def test_a_resolved_message_says_for_how_long_in_one_line(people):
+    people.tell(alert("NodeNotReady", annotations=ROOT, incident="over"))
+    ending = {"outcome": "Resolved after 9 min.", "resolved_summary": "shop/api was down (0 of 1)"}
+    message, _ = people.tell(ended(alert("NodeNotReady", annotations=ROOT | ending, incident="over")))
+    assert (message["title"], message["text"]) == (
+        "[resolved] lab: shop/api was down (0 of 1)",
+        "Resolved after 9 min.",
+    )
 
 
 def test_a_team_that_hears_only_a_symptom_is_told_the_root(people):
@@ -162,7 +175,8 @@ def test_only_a_clear_cause_is_called_one(people, confidence, caption, certainty
     message, event = people.tell(root, alert("Down", annotations=SYMPTOM | sureness, incident=confidence))
     expected = [f"{caption}: {ROOT['probable_cause']}", certainty, f"Change: {ROOT['recent_change']}"]
     about = event["payload"]["custom_details"]["about"]
-    assert message["text"].splitlines()[:3] == about.splitlines()[1:4] == expected
+    lines = message["text"].splitlines()
+    assert [lines[0], *lines[3:5]] == about.splitlines()[1:4] == expected
     assert message["text"].count(certainty) == about.count(certainty) == 1
     assert is_sent_as_it_stands(about)
 
@@ -171,7 +185,7 @@ def test_slack_cuts_long_evidence_between_characters_and_keeps_what_follows(peop
     annotations = ROOT | {"confidence": "unsure", "certainty": "é\n" + "é" * 1497 + "<" * 4500}
     message, _ = people.tell(alert("NodeNotReady", annotations=annotations, incident="long"))
     lines = message["text"].splitlines()
-    assert (lines[1], lines[3]) == (f"é {'é' * 1497}&lt;...", f"Impact: {ROOT['impact']}")
+    assert lines[3:] == [f"é {'é' * 1497}&lt;...", f"Change: {ROOT['recent_change']}"]
 
 
 def test_text_from_a_cluster_stays_text(people):

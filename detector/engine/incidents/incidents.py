@@ -10,6 +10,7 @@ from detector.engine.base.failures import Failures
 from detector.engine.base.keys import subject_of
 from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
+from detector.engine.base.timers import Timers
 from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.causes.timing import LONG_AGO
@@ -23,6 +24,7 @@ from detector.engine.output import State
 from detector.engine.paging import impact, severity
 
 _OPEN_STATES: tuple[State, ...] = ("firing", "pending", "hint")  # by the first number of an incident's rank
+_COUNT_AGAIN = 30.0  # seconds; for the losses of workloads that have no alert to bring their news
 _IN_A_TITLE = 9  # losses, at most
 
 
@@ -48,6 +50,7 @@ class Incidents:
         self._diagnoses, self._index, self._cluster = diagnoses, diagnoses.index, diagnoses.index.cluster
         self._grouping, self._failures = grouping, failures
         self.throttle = Throttle(tables, "incident")
+        self.timers = Timers(tables, "incident-timers")
         self._register = Register()
         self._unregistered = set(grouping.incidents.rows)  # their entries are missing or out of date
         grouping.incidents.after_shift.append(lambda: self._unregistered.update(grouping.incidents.rows))
@@ -98,7 +101,7 @@ class Incidents:
         grouping = self._grouping
         roots = (alert for alert in map(self._index.alerts.__getitem__, firing) if self._is_root(alert))
         urgent = {incident.key for alert in roots if (incident := grouping.incident_of(alert))}
-        grouping.touched.update(self.throttle.take(cooldown_deadline))
+        grouping.touched.update(self.throttle.take(cooldown_deadline), self.timers.take(self._cluster.now))
         while grouping.touched:  # closing one can open another, for the hints that are left
             touched, grouping.touched = sorted(grouping.touched & grouping.incidents.rows.keys()), set()
             for key in touched:
@@ -207,6 +210,8 @@ class Incidents:
             incident.losses = losses.losses_of(self._index, going_on)
             incident.outage = losses.outage_among(self._diagnoses, going_on) or incident.outage
             incident.impact = impact.at_worst(worst, incident.losses)
+            if {loss.subject for loss in incident.losses} - {alert.subject for alert in going_on}:
+                self.timers.set(incident.key, self._cluster.now + _COUNT_AGAIN)
         return incident.impact is not worst
 
     def _weightiest(self, members: list[AlertState]) -> list[AlertState]:

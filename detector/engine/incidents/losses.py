@@ -1,23 +1,24 @@
 """What an incident costs, and whom: one loss for each subject of its alerts."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
-from detector.engine.base.keys import Key, key_of, kind_of, namespace_of
+from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.evaluation import marks
 from detector.engine.incidents.extent import by_subject
 from detector.engine.incidents.open_incident import Outage
-from detector.engine.model import dependents
+from detector.engine.model import dependents, occupancy
 from detector.engine.model.cluster import Cluster
 from detector.engine.paging import impact
 from detector.engine.paging.impact import Harm, Loss
 from detector.observations.facts import CronJob, Job, Object, Pod, Service, Workload
 
 _MOST_PODS_COUNTED = 50  # of one workload; a larger one's own count will do, though that lags by a moment
+_MOST_NODES = 10  # whose pods are looked through
 _TEAM_LABELS = ("team", "owner")  # under any prefix
 _BY_MODE = {
     Mode.RUN_FAILED: Harm.RUN_FAILED,
@@ -33,13 +34,30 @@ def losses_of(index: AlertIndex, alerts: Sequence[AlertState]) -> tuple[Loss, ..
     """Returns the losses, the gravest first. A Service is left out where the workload behind it is down."""
     # What has preempted others is their cause, and has lost nothing by it.
     victims = [alert for alert in alerts if index.failure_mode(alert) is not Mode.PREEMPTING]
-    losses = [_loss(index, subject, own) for subject, own in by_subject(victims).items()]
+    subjects = by_subject(victims)
+    losses = [_loss(index, subject, own) for subject, own in subjects.items()]
+    losses += _on_dead_nodes(index.cluster, dead_nodes(index, alerts), subjects.keys())
     down: dict[str, list[Key]] = {}
     for loss in losses:
         if loss.harm is Harm.DOWN:
             down.setdefault(namespace_of(loss.subject), []).append(loss.subject)
     told = (loss for loss in losses if not _is_behind_it(index.cluster, loss, down.get(namespace_of(loss.subject), ())))
     return tuple(sorted(told, key=lambda loss: (list(Harm).index(loss.harm), loss.subject.partition("/")[2])))
+
+
+def dead_nodes(index: AlertIndex, alerts: Sequence[AlertState]) -> list[str]:
+    """Returns the few nodes that have been reported down. With many, their workloads soon have alerts of their own."""
+    nodes = [name_of(each.subject) for each in alerts if each.fired and index.failure_mode(each) is Mode.NODE_DOWN]
+    return nodes if len(nodes) <= _MOST_NODES else []
+
+
+def _on_dead_nodes(cluster: Cluster, nodes: Sequence[str], known: Set[Key]) -> Iterator[Loss]:
+    """Yields what the workloads on these nodes have lost. One that keeps most of its pods has no alert."""
+    pods = (pod for node in nodes for pod in occupancy.work_on(cluster, node) if not pod.ready)
+    for owner in sorted({cluster.top_owner(key_of(Pod.kind, pod.namespace, pod.name)) for pod in pods} - known):
+        replicas = impact.replicated(cluster, owner)
+        if replicas and (ready := _serving(cluster, owner, replicas, frozenset())) < replicas.desired:
+            yield Loss(owner, Harm.SHORT if ready else Harm.DOWN, ready, replicas.desired, _team_of(cluster, owner))
 
 
 def outage_among(diagnoses: Diagnoses, alerts: Sequence[AlertState]) -> Outage | None:

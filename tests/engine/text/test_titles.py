@@ -48,6 +48,19 @@ def test_the_title_follows_a_partial_recovery_and_the_end_tells_the_worst_and_ho
     assert ending["resolved_summary"].startswith("shop/web was down (0 of 2)")
 
 
+def test_a_dead_node_names_the_workloads_that_it_leaves_short_until_they_have_recovered():
+    lab = Scenario()
+    web = App(lab, nodes=("node-a", "node-b"))
+    lab.node("node-b", ready=False)
+    web.fail(only=1)
+    lab.wait(2 * MINUTE)
+    (alert,) = lab.firing()
+    assert alert.annotations["root_summary"] == "shop/web is short of pods (1 of 2 ready): Node node-b is not ready"
+    web.mend()
+    lab.wait(MINUTE)
+    assert lab.firing()[0].annotations["root_summary"] == "Node node-b is not ready"
+
+
 def test_an_edit_of_a_target_port_is_called_that():
     lab = Scenario()
     App(lab).edit(ports=(ServicePort(80, 8081, "http"),))
@@ -120,7 +133,8 @@ def assert_figures_agree(engine, incident, alerts):
         assert re.search(rf"{re.escape(name)}( is down| is short of pods)? {re.escape(counts)}", incident.impact)
     subjects = {alert.subject for alert in alerts}
     for namespace, name in re.findall(r"([\w-]+)/([\w.-]+) (?:is down |is short of pods )?\(\d", incident.impact):
-        assert any((each.namespace, each.name) == (namespace, name) for each in subjects)
+        has_an_alert = any((each.namespace, each.name) == (namespace, name) for each in subjects)
+        assert has_an_alert or any(each.kind == "Node" for each in subjects)
     for alert in alerts:
         assert len(alert.annotations["objects"].split(", ")) <= alert.affected + 1  # the subject may be among them
     if incident.began is not None:
