@@ -90,7 +90,8 @@ def test_the_charts_people_hear_once_with_the_clusters_named_and_its_webhooks_as
         wait_until(lambda: all(len(groups(path)) >= count for path, count in expected.items()), "every group")
     assert {path: len(groups(path)) for path in expected} == expected
 
-    line = f"Clusters: east, east_(2), west. The first of these was west, at {words.clock(incident.began, incident.began)}. The details"
+    began = words.clock(incident.began, incident.began)
+    line = f"Clusters: east, east_(2), west. The first of these was west, at {began}. The details"
     assert message()["text"].startswith(line)
     assert f'{{fleet_cause="{incident.fleet_cause.id}"}}|Silence>' in unquote_plus(message()["fields"][0]["value"])
     assert event()["custom_details"]["about"].splitlines()[1].startswith(line)

@@ -9,9 +9,11 @@ from detector.engine.text import changes
 _ONE_LINE = 300
 
 
-def in_words(incident: OpenIncident, next_step: str, now: float) -> str:
+def in_words(incident: OpenIncident, next_step: str, undo_command: str, now: float) -> str:
     """Returns how to take the blamed change back or, with none that can be, where to look."""
     blamed = _take_back(incident.changes[0], now) if incident.blamed else ""
+    if blamed and 0 < len(undo_command) <= _ONE_LINE:
+        return f"{blamed} Run: {undo_command}"
     return blamed or (f"Look first at: {next_step}" if len(next_step) <= _ONE_LINE else "Run the next step.")
 
 

@@ -51,7 +51,7 @@ def annotations_of(
         "impact": f"{impact.worsened(incident.worsening)} {lost}".strip(),
         "recent_change": shared_parts.recent_change(cluster, incident),
         "next_step": next_step,
-        "advice": advice.in_words(incident, next_step, cluster.now),
+        "advice": advice.in_words(incident, next_step, undo_command, cluster.now),
         "root": title(diagnoses.root_of(alert)),
         "root_summary": summary,
         **links(cluster.settings, alert.name, cluster.name, subject_of(alert.subject).namespace),
@@ -65,6 +65,8 @@ def annotations_of(
         annotations["certainty"] = certainty.in_words(cluster, incident.inquiry)
     if incident.fleet_cause is not None:
         annotations["fleet_summary"] = f"{incident.fleet_cause.type} {incident.fleet_cause.name}"
+    if not root.subject and not any(remarks):  # the title has named the root, and this is what shows of it
+        annotations["seen"] = words.quoting_in_context(root.cause, context)
     if incident.outage is not None:
         annotations["incident_runbook_url"] = links(cluster.settings, incident.outage.alertname, cluster.name)[
             "runbook_url"

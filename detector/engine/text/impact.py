@@ -32,7 +32,7 @@ _NAMED_IN_FULL = 6
 def in_short(losses: Sequence[Loss], is_over: bool) -> str:
     """Returns the gravest losses as one clause: "shop/cart is down (0 of 1)"."""
     groups = _by_harm(losses)
-    clauses = [_clause(group, is_over, _NAMED_IN_A_TITLE, len(losses) == 1) for group in groups[:_HARMS_IN_A_TITLE]]
+    clauses = [_clause(group, is_over, _NAMED_IN_A_TITLE, len(group) == 1) for group in groups[:_HARMS_IN_A_TITLE]]
     if rest := sum(map(len, groups[_HARMS_IN_A_TITLE:])):
         clauses.append(f"{rest} more {_predicate(Harm.OTHER, rest, is_over)}")
     return ", and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))

@@ -12,7 +12,7 @@ from detector.engine.rules.network import _servers, _services
 from detector.engine.rules.network._backends import SENDERS, Sender, means, service_key
 from detector.engine.rules.network._services import LONG_RUNNING, Endpoints, key_of_state, selector_text
 from detector.observations import facts
-from detector.observations.facts import Deployment, EndpointSlice, Job, Namespace, Pod, Service, Workload
+from detector.observations.facts import DaemonSet, Deployment, EndpointSlice, Job, Namespace, Pod, Service, Workload
 from detector.observations.kinds import kind_part
 
 _TO_FOLLOW = 15.0  # seconds; the controller needs a fraction of one
@@ -199,7 +199,7 @@ def _at_rest(cluster: Cluster, key: Key) -> str:
         return f"{title(key)} has been scaled in, and none of its remaining pods is selected"
     workload = cluster.state(key, Workload)
     if workload is not None and workload.deleting is None and not isinstance(workload, Job):
-        return f"{title(key)} is scaled to zero"
+        return f"{title(key)} {'matches no node' if isinstance(workload, DaemonSet) else 'is scaled to zero'}"
     return f"{title(key)} has ended or been removed"
 
 
