@@ -70,7 +70,9 @@ async def test_the_client_lists_and_calls_every_tool_over_stdio(tmp_path, is_ser
             assert change["blamed_for"][0].startswith(row["id"])
 
             (explained,) = (await data(client, "explain", object="deploy/web", namespace="shop"))["objects"]
-            assert explained["answer"].startswith("It does alert")
+            assert (explained["incident"], explained["answer"].startswith(row["summary"])) == (row["id"], True)
+            (verbose,) = (await data(client, "explain", object="deploy/web", verbose=True))["objects"]
+            assert ("Rules" in explained["details"], "Rules" in verbose["details"]) == (False, True)
             assert "ImagePullFailing (firing)" in json.dumps(explained["details"])
 
 

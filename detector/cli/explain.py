@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.option("--namespace", "-n", default="", metavar="NAME", help="Default: any.")
 @click.option("--at", type=moment, metavar="TIME", help="When a dump or a paste was taken, if it does not tell.")
 @click.option("--output", "-o", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--verbose", "-v", is_flag=True, help="Add signals, the rules that were checked, and warm-up.")
 @remote_options
 @with_settings("cluster", "kubeconfig", "context")
 def command(
@@ -33,8 +34,9 @@ def command(
     installation: str | None,
     at: float | None,
     output: str,
+    verbose: bool,
 ) -> None:
-    """Say why an object did, or did not, alert.
+    """Say which incident an object is part of, and why it did or did not alert.
 
     It asks a running detector, or reads PATHS as `analyze` does ("-" is standard input). If nothing says which
     detector, one that is at `listen` on this machine comes before the kubeconfig's.
@@ -69,7 +71,7 @@ def command(
     if output == "json":
         click.echo(msgspec.json.format(msgspec.json.encode(answer)))
     else:
-        terminal.show(explanation.render(answer))
+        terminal.show(explanation.render(answer, verbose=verbose))
 
 
 def _from_files(

@@ -131,26 +131,34 @@ def _named(briefs: Iterable[IncidentBrief]) -> list[str]:
     return _some(f"{each.id} ({each.state}): {each.summary}" for each in briefs)
 
 
-def explanations(answer: ExplainResponse) -> results.Explanations:
+def explanations(answer: ExplainResponse, verbose: bool) -> results.Explanations:
     left_out = len(answer.explanations) - _MOST_OBJECTS
     cut = [f"{left_out} more are left out: give a cluster or a namespace."] if left_out > 0 else []
     return results.Explanations(
         as_of=max(each.as_of for each in answer.explanations),
         caveats=_some([*cut, *answer.skipped]),
-        objects=[_explained(each) for each in answer.explanations[:_MOST_OBJECTS]],
+        objects=[_explained(each, verbose) for each in answer.explanations[:_MOST_OBJECTS]],
     )
 
 
-def _explained(one: Explanation) -> results.Explained:
+def _explained(one: Explanation, verbose: bool) -> results.Explained:
     troubles = [" ".join((f"{each.alertname} ({each.state}): {each.summary}.", *each.why)) for each in one.troubles]
-    details = {"Troubles": _some(troubles)} if troubles else {}
+    involved = [f"{explanation.status(each, one)}: {words.sentence(each.title)} {each.text}" for each in one.incidents]
+    details = {caption: _some(lines) for caption, lines in (("Incidents", involved), ("Troubles", troubles)) if lines}
     for search in one.why:
         lines = details.setdefault(f"Why, in incident {search.incident}", [])
         lines.append(search.problem)
         for caption, claims in certainty.sections(search):
             lines += (" ".join((f"{caption}:", claim.text, *claim.evidence)) for claim in claims)
-    details |= {caption: _some(lines) for caption, lines in explanation.sections(one)}
-    return results.Explained(object=wording.title(one.subject), cluster=one.cluster, answer=one.answer, details=details)
+    rest = [*explanation.sections(one), ("Learned", explanation.learned(one))]
+    rest += explanation.internals(one) if verbose else []
+    return results.Explained(
+        object=wording.title(one.subject),
+        cluster=one.cluster,
+        answer=one.answer,
+        incident=one.incidents[0].id if one.incidents else "",
+        details=details | {caption: _some(lines) for caption, lines in rest if lines},
+    )
 
 
 def _caveats(coverage: Coverage) -> list[str]:

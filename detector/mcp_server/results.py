@@ -105,6 +105,7 @@ class Explained(BaseModel):
     object: Text
     cluster: Text
     answer: Text
+    incident: Text = Field("", description="The id of the incident that the answer is about, for get_incident.")
     details: dict[str, Lines] = Field({}, description="By topic.")
 
 

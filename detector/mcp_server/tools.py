@@ -31,6 +31,7 @@ _Cluster = Annotated[str, Field(description="Default: every cluster.")]
 _Namespace = Annotated[str, Field(description="Default: every namespace.")]
 _Time = Annotated[str, Field(description='An age such as "2h", or a time such as "2026-03-01T12:00:00Z".')]
 _Object = Annotated[str, Field(description='KIND/NAME, such as "deployment/web" or "node/worker-3".')]
+_Verbose = Annotated[bool, Field(description="Add its events and conditions, and the rules that were checked.")]
 _Limit = Annotated[int, Field(ge=1, le=_MOST_ROWS)]
 _Cursor = Annotated[str, Field(description="The next_cursor of the call before, with the same other arguments.")]
 
@@ -104,9 +105,9 @@ class _Tools:
         return _result(condensing.changes(answer))
 
     async def explain(
-        self, object: _Object, namespace: _Namespace = "", cluster: _Cluster = ""
+        self, object: _Object, namespace: _Namespace = "", cluster: _Cluster = "", verbose: _Verbose = False
     ) -> Annotated[CallToolResult, Result[results.Explanations]]:
-        """Says what is known of one object now, what is wrong with it, and why it does or does not alert."""
+        """Says which incident one object is part of, what is wrong with it, and why it does or does not alert."""
         try:
             question = Question.parse(object, namespace, cluster or self._cluster)
         except ValueError as error:
@@ -116,7 +117,7 @@ class _Tools:
             if not answer.explanations:
                 which = f"cluster {question.cluster}" if question.cluster else "any cluster"
                 raise DetectorError("; ".join((f"nothing is known of {which}", *answer.skipped)))
-        return _result(condensing.explanations(answer))
+        return _result(condensing.explanations(answer, verbose))
 
 
 @contextlib.contextmanager

@@ -162,7 +162,7 @@ paths:
   /api/v1/explain:
     get:
       operationId: explain
-      summary: Say why an object did, or did not, alert
+      summary: Say which incident an object is part of, and why it did or did not alert
       parameters:
         - $ref: "#/components/parameters/cluster"
         - $ref: "#/components/parameters/namespace"

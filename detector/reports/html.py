@@ -54,7 +54,7 @@ def render_runbook(name: str) -> str:
 def render_explanation(answer: ExplainResponse) -> str:
     when = functools.partial(wording.clock, form="%b %d %H:%M")
     template = _environment().get_template("explanation.html")
-    return template.render(answer=answer, sections=explanation.sections, when=when, assets=_assets("copy.js"))
+    return template.render(answer=answer, report=explanation, when=when, assets=_assets("copy.js"))
 
 
 def _incidents(report: Report, view: IncidentView, **context: object) -> str:

@@ -66,7 +66,7 @@ def _with_lag(explanation: Explanation, engine: Engine) -> Explanation:
     lag = time.time() - engine.now
     if lag <= SILENCE:
         return explanation
-    line = f"The latest news of this cluster is {words.lasting(lag)} old. Nothing fires until there is more."
+    line = f"The latest news of this cluster is {words.span(lag)} old. Nothing fires until there is more."
     return structs.replace(explanation, blindness=(line, *explanation.blindness))
 
 

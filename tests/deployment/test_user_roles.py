@@ -94,7 +94,7 @@ def refusal(kubeconfig, *arguments):
 def test_a_reader_may_ask_and_only_the_other_role_may_acknowledge(cluster, incident, alertmanager):
     reader, on_call = user(cluster, "reader", "detector-read"), user(cluster, "on-call", "detector-ack")
     for kubeconfig in (reader, on_call):
-        assert run(kubeconfig, *NODE).stdout.startswith("It does alert: NodeNotReady")
+        assert "It does alert: NodeNotReady" in run(kubeconfig, *NODE).stdout
     for command in ["incidents", "--since", "1h"], ["postmortem", incident], ["review"]:
         assert incident in run(reader, *command).stdout
     assert "no incident 0123456789 is known" in refusal(reader, "incidents", "0123456789")
@@ -185,7 +185,7 @@ def test_a_detector_on_this_machine_serves_where_the_cluster_has_none(cluster, i
         cluster.patch(service, metadata={"labels": service["metadata"]["labels"]})
     with site.Site(local, port=9747):
         assert "node-b" in run(cluster.kubeconfig, "incidents").stdout
-        assert run(cluster.kubeconfig, "explain", "pod/job-000").stdout.startswith("It does alert")
+        assert "It does alert" in run(cluster.kubeconfig, "explain", "pod/job-000").stdout
 
 
 def test_it_is_a_plugin_of_kubectl(cluster, incident, tmp_path):

@@ -156,7 +156,7 @@ def test_consumers_and_explain_log_in_with_the_password(network, serve, lab, loc
     question = ["explain", "pod/job-000", "--url", site.url]
     assert "view.passwordFile" in CliRunner().invoke(main, question).stderr
     answer = CliRunner().invoke(main, question, env={"DETECTOR_VIEW_PASSWORD_FILE": str(password_file)})
-    assert answer.stdout.startswith("It does alert: PodStuckTerminating")
+    assert "It does alert: PodStuckTerminating" in answer.stdout
 
 
 def test_settings_that_could_not_work_are_refused(locked, password_file):

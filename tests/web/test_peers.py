@@ -64,5 +64,5 @@ def test_any_consumer_explains_an_object_of_any_cluster(consumers):
     stuck_pods(west, 1)
     first, _ = consumers(east, west)
     (explanation,) = json.loads(first.get("/api/v1/explain?object=pod/job-000"))["explanations"]
-    assert (explanation["cluster"], explanation["answer"]) == ("west", "It does alert: PodStuckTerminating.")
+    assert (explanation["cluster"], explanation["incidents"][0]["state"]) == ("west", "firing")
     assert "Its incident" in first.get("/explain?object=pod/job-000")

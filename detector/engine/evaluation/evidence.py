@@ -31,7 +31,6 @@ class Evidence(NamedTuple):
         reason: str = "",
         gist: str | None = None,
         next_step: str = "",
-        excused_until: float = 0.0,
         critical: bool = False,
         suspects: tuple[Suspect, ...] = (),
     ) -> Finding:
@@ -46,7 +45,7 @@ class Evidence(NamedTuple):
             until=self.until,
             proved=self.proved,
             happened=self.happened,
-            not_before=max(self.not_before, excused_until),
+            not_before=self.not_before,
             critical=critical,
             suspects=suspects,
             event_reason=self.event_reason,

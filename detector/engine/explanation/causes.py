@@ -7,22 +7,32 @@ from detector.engine.base import words
 from detector.engine.base.keys import Key, subject_of
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.engine import Engine
-from detector.engine.explanation.model import CauseSearch, Considered, Trouble
+from detector.engine.explanation.model import CauseSearch, Considered, Involvement, Trouble
 from detector.engine.incidents.open_incident import Inquiry
 from detector.engine.output import Incident, PossibleCause, Subject
 from detector.engine.text import certainty, roots
 
 
-def searches(engine: Engine, subjects: Set[Subject], troubles: Sequence[Trouble]) -> Iterator[CauseSearch]:
+def searches(
+    engine: Engine,
+    incidents: Sequence[Incident],
+    subjects: Set[Subject],
+    troubles: Sequence[Trouble],
+    involved: Sequence[Involvement],
+) -> Iterator[CauseSearch]:
     """Yields, for each open incident of these objects, why those that are its victims fail, and why its root does."""
     diagnoses = engine.pipeline.diagnoses
     ids = {(trouble.alertname, trouble.subject): trouble.incident for trouble in troubles if trouble.incident}
     victims = [(alert, ids[_identity(alert)]) for alert in _victims(diagnoses, ids.keys())]
-    wanted = set(ids.values())
-    for incident in engine.incidents():
+    # What only holds incidents, as a cluster does, is told the cause of the first.
+    wanted = {
+        *ids.values(),
+        *(each.id for each in involved[:1]),
+        *(each.id for each in involved if each.role != "holder"),
+    }
+    order = {each.id: rank for rank, each in enumerate(involved)}
+    for incident in sorted(incidents, key=lambda each: order.get(each.id, len(order))):
         sent_as = {incident.id, *incident.merged}
-        if incident.closed is not None:
-            continue
         if incident.root not in subjects and wanted.isdisjoint(sent_as):
             continue
         told = set()
@@ -73,7 +83,7 @@ def _of_root(incident: Incident) -> CauseSearch:
     return CauseSearch(
         subject=incident.root,
         incident=incident.id,
-        problem=f"{words.sentence(incident.summary)} {incident.probable_cause}".strip(),
+        problem=incident.probable_cause or words.sentence(incident.summary),
         confident=incident.confident,
         causes=_considered(incident.causes),
         ruled_out=incident.ruled_out,

@@ -1,9 +1,10 @@
 """Finds the objects that a question names, and those that they own."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from itertools import chain
 
-from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of, title
+from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of, subject_key, title
 from detector.engine.explanation.model import Question
 from detector.engine.model.cluster import Cluster
 from detector.engine.output import Subject
@@ -12,22 +13,27 @@ from detector.observations import kinds
 _MOST_NAMES_COMPARED = 5000  # difflib takes some tens of microseconds for each
 
 
-def keys_named(cluster: Cluster, question: Question) -> list[Key]:
+def keys_named(cluster: Cluster, question: Question, absent: Set[Key] = frozenset()) -> list[Key]:
+    """Returns the objects that the question may mean, among those that are known and these that may not be there."""
     if question.kind.lower() == "cluster" and question.name == cluster.name:
         return [cluster.key]
     if kind_of(key := presumed_key(question)) == "Namespace":
-        # A paste, or a watcher with only a Role, shows what is in a namespace but not the namespace itself.
-        is_known = key in cluster.objects.rows or any(
-            namespace_of(each) == question.name for each in cluster.objects.rows
-        )
+        is_known = is_found(cluster, key) or any(each == key or namespace_of(each) == question.name for each in absent)
         return [key] if is_known else []
     suffix = f"/{question.name}"
-    return sorted(key for key in cluster.objects.rows if key.endswith(suffix) and _is_of_kind_asked(key, question))
+    namesakes = {key for key in chain(cluster.objects.rows, absent) if key.endswith(suffix)}
+    return sorted(key for key in namesakes if _is_of_kind_asked(key, question))
+
+
+def is_found(cluster: Cluster, key: Key) -> bool:
+    if key == cluster.key or key in cluster.objects.rows:
+        return True
+    # A paste, or a watcher with only a Role, shows what is in a namespace but not the namespace itself.
+    return kind_of(key) == "Namespace" and any(namespace_of(each) == name_of(key) for each in cluster.objects.rows)
 
 
 def is_named(subject: Subject, question: Question) -> bool:
-    kind = f"{subject.kind}.{subject.group}" if subject.group else subject.kind
-    return subject.name == question.name and _is_of_kind_asked(key_of(kind, subject.namespace, subject.name), question)
+    return subject.name == question.name and _is_of_kind_asked(subject_key(subject), question)
 
 
 def presumed_key(question: Question) -> Key:

@@ -1,13 +1,24 @@
 """The question that `detector explain` asks, and its answer. The answer's JSON is public: keys are only ever added."""
 
+from datetime import datetime
 from typing import Literal, Self
 
 from msgspec import Struct, field
 
+from detector.config.rules import Severity
 from detector.engine.learned import BaselineSummary
 from detector.engine.output import Subject
 
 TroubleState = Literal["firing", "shadow", "pending", "expected", "held", "ignored", "hint"]
+IncidentState = Literal["firing", "shadow", "pending", "expected"]
+Role = Literal["root", "blamed", "victim", "step", "holder", "suspect", "nearby"]
+
+_NAMED_WITH_SLASHES = ("cluster", "image")
+
+
+def time_of(moment: str) -> float:
+    """Returns the time that a field of the answer gives in RFC 3339."""
+    return datetime.fromisoformat(moment).timestamp()
 
 
 class Question(Struct, frozen=True):
@@ -20,11 +31,27 @@ class Question(Struct, frozen=True):
     def parse(cls, text: str, namespace: str = "", cluster: str = "") -> Self:
         """Reads `KIND/NAME` or `KIND/NAMESPACE/NAME`. Raises ValueError."""
         kind, _, name = text.strip().partition("/")
-        if "/" in name and kind.lower() != "cluster":  # a cluster's name may hold a slash
+        if "/" in name and kind.lower() not in _NAMED_WITH_SLASHES:
             namespace, _, name = name.partition("/")
         if not kind or not name:
             raise ValueError(f'expected KIND/NAME, such as "deployment/web", got "{text}"')
         return cls(kind, name, namespace, cluster)
+
+
+class Involvement(Struct, frozen=True, rename="camel"):
+    """An open incident, and the part that the object has in it."""
+
+    id: str
+    title: str
+    state: IncidentState
+    severity: Severity
+    role: Role
+    text: str  # that role, in whole sentences
+    root: Subject
+    began_at: str | None
+    impact: str
+    next_step: str
+    silenced: bool  # a silence or an acknowledgement covers all that is sent
 
 
 class Trouble(Struct, frozen=True, rename="camel"):
@@ -75,7 +102,9 @@ class Explanation(Struct, frozen=True, rename="camel"):
     as_of: str
     subject: Subject
     found: bool
-    answer: str  # all of it in one sentence, and then the first mistyped annotation if there is one
+    answer: str  # all of it in a few sentences, and then the first mistyped annotation if there is one
+    incidents: tuple[Involvement, ...] = ()  # the answer opens with the title of the first
+    state: tuple[str, ...] = ()  # the lines of `known` that are no internals
     known: tuple[str, ...] = ()
     troubles: tuple[Trouble, ...] = ()
     why: tuple[CauseSearch, ...] = ()

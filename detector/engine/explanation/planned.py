@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from detector.engine.base import words
-from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, kind_of, name_of, node_key
 from detector.engine.model import occupancy, planned_maintenance
 from detector.engine.model.cluster import Cluster
@@ -11,7 +10,7 @@ from detector.engine.text import planned_work
 from detector.observations.facts import Node
 
 
-def nodes_of(cluster: Cluster, keys: Iterable[Key]) -> set[str]:
+def _nodes_of(cluster: Cluster, keys: Iterable[Key]) -> set[str]:
     """Returns the nodes that these objects are, are on, wait for, or have been driven from."""
     nodes = set()
     for key in keys:
@@ -24,30 +23,22 @@ def nodes_of(cluster: Cluster, keys: Iterable[Key]) -> set[str]:
     return nodes - {""}
 
 
-def excuse(cluster: Cluster, key: Key, finding: Finding) -> str | None:
-    """Returns the planned absence of a node that holds this finding back, if one does."""
-    since = cluster.now if finding.since is None else finding.since
-    involved = (key, cluster.top_owner(key), *finding.objects, *(suspect.key for suspect in finding.suspects))
-    for node in sorted(nodes_of(cluster, involved)):
-        if planned_maintenance.quiet_until(cluster, node, since) > cluster.now:
-            return _absence(cluster, node)
-    return None
-
-
 def churn(cluster: Cluster, keys: Sequence[Key]) -> Iterator[str]:
-    nodes = sorted(nodes_of(cluster, keys))
+    nodes = sorted(_nodes_of(cluster, keys))
     for work in planned_work.bearing_on(cluster, (*keys, *map(node_key, nodes))):
         yield planned_work.as_planned_work(work).text
     for node in nodes:
         if (until := planned_maintenance.quiet_until(cluster, node, cluster.now)) > cluster.now:
-            yield f"{_absence(cluster, node)}: trouble that it causes now would wait until {words.moment(until)}."
+            end = words.clock(until, cluster.now)
+            yield f"{absence(cluster, node)}: trouble that it causes now would wait until {end}."
     if planned_maintenance.is_upgrading(cluster):
         yield "The cluster is being upgraded, so nodes and operators are given longer."
     if planned_maintenance.install_start(cluster) is not None:
         yield "The cluster is being installed, so operators are given longer."
 
 
-def _absence(cluster: Cluster, name: str) -> str:
+def absence(cluster: Cluster, name: str) -> str:
+    """Says why a node is taken to be away on purpose."""
     node = cluster.state(node_key(name), Node)
     if node is None:
         return f"Node {name} has been removed"

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
 
 from detector.engine.base import words
-from detector.engine.base.findings import NOT_YET
-from detector.engine.base.keys import Key, subject_of, title
+from detector.engine.base.findings import NOT_YET, Awaited
+from detector.engine.base.keys import Key, name_of, subject_of, title
 from detector.engine.engine import Engine
 from detector.engine.evaluation.cases import Case, alert_key
 from detector.engine.evaluation.context import RuleContext
@@ -104,7 +104,9 @@ class Examination:
             why.append("It is suspicious but may be meant, so it is evidence for a cause and is never sent.")
         elif alert is not None and alert.starts_at is not None:
             state = "shadow" if alert.shadow else "firing"
-            why = [_fired(alert), *why] if alert.shadow else [_fired(alert), _SENT]
+            why = (
+                [_fired(alert, self._cluster.now), *why] if alert.shadow else [_fired(alert, self._cluster.now), _SENT]
+            )
         elif self._is_paused(found):
             state = "held"
             why.append("Its rule is paused, since something that it reads is out of sight.")
@@ -149,17 +151,20 @@ class Examination:
         if finding.not_before == NOT_YET:
             return None, "It has not yet happened often enough, or is not yet certain. Time alone will not fire it."
         due = max(served, finding.not_before, now)
-        when = f"{words.moment(due)}, in {words.lasting(due - now)}"
+        when = f"{words.clock(due, now)}, in {words.span(due - now)}"
         if finding.not_before > max(served, now):
-            if finding.wait is not None and finding.wait.until == finding.not_before:
-                return due, f"It waits for {wait_text.awaited(finding.wait)}, until {when} at the latest."
-            if excuse := planned.excuse(self._cluster, found.key, finding):
-                return due, f"{excuse}, which is planned churn, so it waits until {when}."
-            return due, f"Its rule gives this case longer than usual, until {when}."
+            if finding.wait is None or finding.wait.until != finding.not_before:
+                return due, f"Its rule gives this case longer than usual, until {when}."
+            if finding.wait.awaited is Awaited.NODE_RETURN:
+                absence = planned.absence(self._cluster, name_of(finding.wait.on))
+                return due, f"{absence}, which is planned churn, so it waits until {when}."
+            return due, f"It waits for {wait_text.awaited(finding.wait)}, until {when} at the latest."
         if finding.since is not None and finding.proved is not None and finding.proved < served:
-            return None, f"Only events tell of it, and it fires if one shows it still there at {words.moment(served)}."
+            proof = words.clock(served, now)
+            return None, f"Only events tell of it, and it fires if one shows it still there at {proof}."
         if finding.until is not None and finding.until <= due:
-            return None, f"Its evidence lapses at {words.moment(finding.until)}, before it would fire, unless renewed."
+            lapse = words.clock(finding.until, now)
+            return None, f"Its evidence lapses at {lapse}, before it would fire, unless renewed."
         if is_recurring:
             return due, f"It keeps coming back, so its earlier spells count. If nothing changes, it fires at {when}."
         return due, f"If nothing changes, it fires at {when}."
@@ -176,7 +181,7 @@ class Examination:
             subject=subject,
             state="shadow" if alert.shadow else "firing",
             summary=alert.annotations["summary"],
-            why=(_fired(alert), self._when_it_resolves(alert, subject)),
+            why=(_fired(alert, self._cluster.now), self._when_it_resolves(alert, subject)),
             incident=alert.labels["incident"],
         )
 
@@ -187,12 +192,12 @@ class Examination:
             return "Its cause is no longer seen. It resolves unless the cause returns within `hold`."
         return (
             "Its cause is not seen at present, but keeps coming back. "
-            f"So it does not resolve before {words.moment(expected_until)}."
+            f"So it does not resolve before {words.clock(expected_until, self._cluster.now)}."
         )
 
 
-def _fired(alert: Alert) -> str:
-    return f"It fired at {words.moment(alert.starts_at or 0)}, in incident {alert.labels['incident']}."
+def _fired(alert: Alert, now: float) -> str:
+    return f"It fired at {words.clock(alert.starts_at or 0, now)}, in incident {alert.labels['incident']}."
 
 
 def _nearest_to_firing(trouble: Trouble) -> tuple[int, bool, str]:

@@ -29,12 +29,12 @@ def test_a_pending_alert_fires_at_the_time_that_was_foretold():
     explanation = ask(lab, "deploy/web")
     (trouble,) = explanation.troubles
     assert (trouble.alertname, trouble.state) == ("ImagePullFailing", "pending")
-    assert trouble.fires_at in explanation.answer
+    assert f"fires at {trouble.fires_at[11:16]} UTC" in explanation.answer
     assert any("ImagePullBackOff" in line for line in explanation.known)
     assert "PodCrashLooping" in explanation.checked
     lab.wait(5 * MINUTE)
     assert words.moment(lab.firing("ImagePullFailing")[0].starts_at) == trouble.fires_at
-    assert ask(lab, "deploy/web").answer == "It does alert: ImagePullFailing."
+    assert ask(lab, "deploy/web").answer.endswith("It does alert: ImagePullFailing.")
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_blindness_is_named_and_never_taken_for_health():
     assert explanation.troubles[0].state == "held"
     assert "403 Forbidden" in explanation.blindness[0]
     assert "not everything is in sight" in ask(lab, "pod/well").answer
-    assert ask(lab, "node/node-a").answer == "No rule finds anything wrong."
+    assert ask(lab, "node/node-a").blindness == ()
 
 
 def test_a_count_that_is_not_reached_promises_no_time():
@@ -182,9 +182,8 @@ def test_trouble_that_keeps_coming_back_fires_at_the_time_that_was_foretold(spel
 def test_an_alert_between_two_spells_is_said_to_wait_for_the_next():
     lab, web = served()
     flap(web, 115, 95, 12)
-    (until,) = re.findall(r"does not resolve before (\S+Z)", " ".join(trouble_of_service(lab).why))
-    assert until > words.moment(lab.now + MINUTE)
+    (until,) = re.findall(r"does not resolve before (\S+) UTC", " ".join(trouble_of_service(lab).why))
+    assert until > words.clock(lab.now + MINUTE, lab.now)[:5]
     lab.wait(10 * MINUTE)
     (alert,) = lab.ever(DOWN)
-    assert until <= words.moment(alert.ends_at)
-    assert words.moment(alert.ends_at - MINUTE) <= until
+    assert words.clock(alert.ends_at - MINUTE, lab.now)[:5] <= until <= words.clock(alert.ends_at, lab.now)[:5]

@@ -70,7 +70,7 @@ def test_a_root_that_was_never_seen_is_explained_until_its_incident_closes():
     (incident,) = lab.incidents()
     explanation = ask(lab, "secret/keys")
     assert not explanation.found
-    assert incident.id in explanation.answer
+    assert [(each.id, each.role) for each in explanation.incidents] == [(incident.id, "root")]
     assert [names(search) for search in explanation.why] == [["keys"]]
     assert [search.subject.name for search in ask(lab, "deploy/app-1").why] == ["app-1"]
     assert ask(lab, "secret/keys", "elsewhere").why == ask(lab, "configmap/keys").why == ()
@@ -89,7 +89,9 @@ def test_a_root_with_no_alert_is_not_called_healthy():
     api.crash()
     lab.wait(6 * MINUTE)
     explanation = ask(lab, "deploy/db")
-    assert explanation.answer.startswith("It has no alert of its own, but the trouble of incident")
+    assert explanation.answer.startswith(lab.incidents()[0].summary)
+    assert "A change is blamed: Deployment shop/db was scaled" in explanation.answer
+    assert "It has no alert of its own." in explanation.answer
     assert explanation.why[0].causes[0].subject == explanation.subject
     assert explanation.found
 

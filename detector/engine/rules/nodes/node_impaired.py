@@ -31,13 +31,14 @@ def check(context: RuleContext, node: Node) -> Finding | None:
     stated = max(filter(None, (fault.since, ready.since if ready else None))) if fault.since else context.last_change
     since = context.onset(stated, hint=is_hint)
     others = words.listed(f"{each.type}={each.status}" for each in faults[1:])
+    excused = context.excused_until(since, [node.name])
+    waits = (Wait(Awaited.NODE_RETURN, context.key, excused) if excused else None, _set_up(context, node, fault.since))
     return Finding(
         f"reports {fault.type}={fault.status}",
         since,
         quote=fault.message or fault.reason,
         remark=f"It also reports {others}." if others else "",
-        not_before=context.excused_until(since, [node.name]),
-        wait=_set_up(context, node, fault.since),
+        wait=max(filter(None, waits), key=lambda wait: wait.until, default=None),
         hint=is_hint,
     )
 

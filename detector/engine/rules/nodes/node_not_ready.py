@@ -4,7 +4,7 @@ from itertools import islice
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.findings import Finding
+from detector.engine.base.findings import Awaited, Finding, Wait
 from detector.engine.evaluation.evidence import Evidence, evidence
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model import planned_maintenance
@@ -40,11 +40,9 @@ def check(context: RuleContext) -> Finding | None:
         return Finding("is not ready", loss.since, reason="it was marked for removal, and has no work", hint=True)
     if (woken := _woken(context)) is not None:
         loss = loss._replace(since=woken, not_before=woken + planned_maintenance.PLANNED)
-    finding = loss.finding(
-        "is not ready",
-        excused_until=context.excused_until(loss.since, [context.subject.name]),
-        critical=_is_one_of_many(context, loss.since),
-    )
+    finding = loss.finding("is not ready", critical=_is_one_of_many(context, loss.since))
+    if until := context.excused_until(loss.since, [context.subject.name]):
+        finding.wait = Wait(Awaited.NODE_RETURN, context.key, until)
     finding.remark = _last_words(context, loss.since or context.now)
     return finding
 
