@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from detector.engine.base.words import moment
+from detector.engine.base.words import clock
 from detector.reports.elsewhere import MOST_PLACES, others, sentence, with_spread
 from tests.engine.incidents.test_fleet_cause import BAD, break_with, running
 
@@ -24,7 +24,7 @@ def test_it_names_those_that_fail_those_that_have_recovered_and_the_first():
     west, east, staging, _, stranger = with_spread([west, east, staging, waiting, stranger])
     assert sentence(east) == (
         f"The same image, {BAD}, is to blame elsewhere. It is failing in west. It is over in staging. "
-        f"It failed first in staging, at {moment(staging.began)}."
+        f"It failed first in staging, at {clock(staging.began)}."
     )
     assert "It is failing in east, west. It failed first here" in sentence(staging)
     assert sentence(stranger) == ""

@@ -105,7 +105,7 @@ def test_it_is_shown_as_expected_everywhere():
     plan(api, {PLANNED_UNTIL: "<b>soon"})
     take_down(db, api)
     report, end = Report.of([lab.engine]), annotations[PLANNED_UNTIL]
-    why = f"Work is planned on Deployment data/db. It pages if it is still broken at {end}."
+    why = f"Work is planned on Deployment data/db. It pages if it is still broken at {end[11:16]} UTC."
 
     page = html.render(report)
     assert '<span class="badge">expected</span>' in page

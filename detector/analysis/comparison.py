@@ -53,7 +53,7 @@ def render(new: Report, old: Report, *, as_json: bool) -> str:
 
 def _line(alert: Alert) -> str:
     severity = f"{alert.labels['severity']}, shadow" if alert.shadow else alert.labels["severity"]
-    began = words.moment(alert.starts_at or 0)
+    began = words.clock(alert.starts_at or 0)
     return f"{began} {alert.labels['alertname']} ({severity}) {alert.annotations['summary']}"
 
 

@@ -77,7 +77,7 @@ async def play_topic(fleet: Fleet, settings: Settings, since: float | None, unti
     topic = settings.kafka.topic
     if not count or fleet.now < (since or 0):
         raise DetectorError(f"topic {topic} holds nothing of cluster {settings.cluster} in that time")
-    read = f"topic {topic}: {count:,} records, from {words.moment(first)} to {words.moment(fleet.now)}"
+    read = f"topic {topic}: {count:,} records, from {words.clock(first)} to {words.clock(fleet.now, first)}"
     skipped = [f"{problems.count} malformed records, such as: {problems.first}"] if problems.count else []
     return InputSummary([read], skipped)
 

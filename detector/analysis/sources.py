@@ -41,7 +41,7 @@ def play_files(fleet: Fleet, paths: Sequence[Path], at: float | None) -> InputSu
         now = at or snapshot.moment or fleet.now
         if not now:
             now = time.time() // DAY * DAY  # not this second, so that the same paste gives the same report
-            read.append(f"No date was found, so ages count back from {words.moment(now)}; --at sets another")
+            read.append(f"No date was found, so ages count back from {words.clock(now)}; --at sets another")
         fleet.play_snapshot(snapshot.observations(now))
     elif not fleet.now:
         raise DetectorError("found only empty lists, and so nothing to evaluate")

@@ -84,7 +84,8 @@ def gaps_in_history(engine: Engine, since: float | None) -> list[str]:
     reach = engine.pipeline.incidents.history.archive.reach
     if since is not None and since > reach.since:
         return []
+    start = words.clock(reach.since, engine.now)
     if reach.is_cut:
         bound = f"{archive.MOST_INCIDENTS:,} incidents or {archive.MOST_BYTES >> 20} MiB"
-        return [f"Incidents that closed until {words.moment(reach.since)} are gone: the archive holds {bound}."]
-    return [] if since is None else [f"The history of incidents goes back only to {words.moment(reach.since)}."]
+        return [f"Incidents that closed until {start} are gone: the archive holds {bound}."]
+    return [] if since is None else [f"The history of incidents goes back only to {start}."]

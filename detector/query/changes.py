@@ -130,7 +130,7 @@ def _before_the_watch(engine: Engine, span: _Span, has_all_rollouts: bool) -> It
     if expired > began:
         yield f"Changes are kept for {change_log.KEPT_FOR / DAY:.0f} days, so older ones may be missing."
     else:
-        yield f"Changes before {words.moment(began)} may be missing: an object shows little of its past."
+        yield f"Changes before {words.clock(began, engine.now)} may be missing: an object shows little of its past."
     if not has_all_rollouts:
         yield "With a namespace or an object, earlier rollouts are listed too, as far as ReplicaSets show them."
 

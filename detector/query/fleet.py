@@ -146,7 +146,8 @@ class FleetSource:
     def _silent(self, clusters: Iterable[ClusterReport]) -> Iterator[str]:
         for cluster in clusters:
             if self._clock is not None and 0 < cluster.as_of < self._clock() - SILENCE:
-                yield f"Nothing has been heard of cluster {cluster.name} since {words.moment(cluster.as_of)}."
+                since = words.clock(cluster.as_of, self._clock())
+                yield f"Nothing has been heard of cluster {cluster.name} since {since}."
 
 
 def _notes(shares: Sequence[Share], wanted: Filter) -> Iterator[str]:

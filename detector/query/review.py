@@ -55,7 +55,7 @@ def episode_of(
         pages=tuple(_page(alerts, wanted.team_label) for alerts in pages),
         spells=tuple(_spell(engine, alert) for alerts in pages for alert in alerts),
         ended_by_itself=incident.closed is not None and not later.rows,
-        silences=tuple(map(silences.sentence, incident.silences)),
+        silences=tuple(silences.sentence(silence, engine.now) for silence in incident.silences),
         alerts_left_out=case.alerts_left_out,
     )
 

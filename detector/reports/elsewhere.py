@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
-from detector.engine.base.words import listed, moment
+from detector.engine.base.words import clock, listed
 from detector.engine.output import Incident, Place, Spread
 
 MOST_PLACES = 50  # each incident lists them, so without a bound the answer would grow with the square of the fleet
@@ -66,7 +66,7 @@ def others(incident: Incident) -> list[Place]:
     return [place for place in incident.spread.places if place.cluster != incident.cluster] if incident.spread else []
 
 
-def sentence(incident: Incident) -> str:
+def sentence(incident: Incident, now: float | None = None) -> str:
     """Returns where else the cause is failing and where it failed first, or nothing if it is only here."""
     cause, spread = incident.fleet_cause, incident.spread
     if cause is None or spread is None:
@@ -80,7 +80,7 @@ def sentence(incident: Incident) -> str:
         parts += [f"It is failing in {listed(failing, _MOST_NAMED)}."] if failing else []
         parts += [f"It is over in {listed(over, _MOST_NAMED)}."] if over else []
     first = "here" if spread.first.cluster == incident.cluster else f"in {spread.first.cluster}"
-    return " ".join((*parts, f"It failed first {first}, at {moment(spread.first.began)}."))
+    return " ".join((*parts, f"It failed first {first}, at {clock(spread.first.began, now)}."))
 
 
 def as_json(incident: Incident, time: Callable[[float | None], str | None]) -> dict[str, object] | None:

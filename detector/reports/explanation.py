@@ -48,6 +48,12 @@ def learned(explanation: Explanation) -> list[str]:
     return [f"{baseline.alertname}: {baseline.text}" for baseline in explanation.baselines]
 
 
+def heading(explanation: Explanation) -> tuple[str, str]:
+    """Returns the title of the incident that the answer opens with, and the rest. With none, all comes first."""
+    first = words.sentence(explanation.incidents[0].title) if explanation.incidents else explanation.answer
+    return first, explanation.answer.removeprefix(first).strip()
+
+
 def standing(explanation: Explanation) -> str:
     cluster = f"cluster {explanation.cluster}"
     is_the_cluster = explanation.subject.kind == "Cluster" and not explanation.subject.group
@@ -77,7 +83,9 @@ def render(answer: ExplainResponse, *, verbose: bool = False) -> str:
 
 
 def _lines(explanation: Explanation, verbose: bool) -> Iterator[str]:
-    yield click.style(safe(explanation.answer), bold=True)
+    first, rest_of_answer = heading(explanation)
+    yield click.style(safe(first), bold=True)
+    yield from filter(None, [safe(rest_of_answer)])
     yield click.style(safe(standing(explanation)), dim=True)
     yield from _incidents(explanation)
     for trouble in explanation.troubles:
@@ -95,7 +103,7 @@ def _lines(explanation: Explanation, verbose: bool) -> Iterator[str]:
 def _incidents(explanation: Explanation) -> Iterator[str]:
     """Yields the incidents. The answer has given the title of the first, and the object's part in it."""
     for rank, incident in enumerate(explanation.incidents):
-        told = [f"{words.sentence(incident.title)} {incident.text}"] if rank else []
+        told = [f"{words.sentence(incident.title)} {incident.text}".strip()] if rank else []
         caption = badge(incident)
         yield from ("", *entry(caption.upper(), [*told, status(incident, explanation)], _COLOURS.get(caption, "blue")))
         if not rank:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from detector.engine.base.words import moment
+from detector.engine.base.words import clock
 from detector.engine.output import PlannedWork
 from detector.reports.report import ClusterReport
 from detector.reports.wording import title
@@ -10,11 +10,11 @@ from detector.reports.wording import title
 _MOST_LINES = 5  # a whole pool of nodes may be annotated
 
 
-def sentence(work: PlannedWork | None) -> str:
+def sentence(work: PlannedWork | None, now: float | None = None) -> str:
     """Returns why an alert or an incident is expected, or nothing if it is not."""
     if work is None or work.until is None:
         return ""
-    return f"Work is planned on {title(work.subject)}. It pages if it is still broken at {moment(work.until)}."
+    return f"Work is planned on {title(work.subject)}. It pages if it is still broken at {clock(work.until, now)}."
 
 
 def notices(clusters: Sequence[ClusterReport]) -> list[str]:

@@ -21,14 +21,13 @@ def mark(incident: Incident) -> str:
     return f"{'' if incident.silenced else 'partly '}{verb} by {words.listed(names)}"
 
 
-def sentence(silence: Silence) -> str:
+def sentence(silence: Silence, now: float | None = None) -> str:
     """Says who made the silence, for what, for how long and why."""
     verb = "Acknowledged" if silence.acknowledgement else "Silenced"
     scope = f" for {', '.join(silence.scope)}" if silence.scope else ""
     end = silence.ended or silence.expires
-    time = (
-        f"from {words.moment(silence.starts)} to {words.moment(end)}" if end else f"at {words.moment(silence.starts)}"
-    )
+    start = words.clock(silence.starts, now)
+    time = f"from {start} to {words.clock(end, now)}" if end else f"at {start}"
     return f"{verb} by {silence.by}{scope} {time}: {silence.comment}"
 
 

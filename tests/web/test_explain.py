@@ -22,7 +22,7 @@ def test_it_asks_the_detector_that_the_settings_name(serve):
     lab.wait(MINUTE)
     site = serve(lab)
     text = explain("pod/job\x1b[2J", DETECTOR_LISTEN=site.address).stdout
-    assert "Not yet: PodStuckTerminating is pending, and fires at 08:02 UTC" in text.splitlines()[0]
+    assert "Not yet: PodStuckTerminating is pending, and fires at 08:02 UTC" in text.splitlines()[1]
     assert "job\\x1b[2J" in text
     (explanation,) = json.loads(explain("pod/job\x1b[2J", "--url", site.url, "-o", "json").stdout)["explanations"]
     assert explanation["troubles"][0]["firesAt"] == "2027-01-15T08:02:31Z"
@@ -31,7 +31,7 @@ def test_it_asks_the_detector_that_the_settings_name(serve):
 def test_it_reads_files_under_the_settings_that_it_is_given(tmp_path):
     (config := tmp_path / "config.yaml").write_text("ignore: [{kinds: [Node]}]")
     brief = explain("node/node-b", EXAMPLE).stdout
-    assert "Node node-b is at the root of this incident" in brief.splitlines()[0]
+    assert "Node node-b is at the root of this incident" in brief.splitlines()[1]
     assert "These found nothing" not in brief
     assert "These found nothing" in explain("node/node-b", EXAMPLE, "--verbose").stdout
     assert "NodeNotReady is ignored by ignore[0]" in explain("node/node-b", EXAMPLE, "--config", config).stdout

@@ -231,7 +231,7 @@ def test_what_the_log_of_changes_has_dropped_is_said(serve):
     site = serve(lab)
     answer = ask(site, "changes?object=deploy/web&since=30d")
     assert answer["changes"][0]["fieldsLeftOut"] == 4
-    assert answer["notes"][0].startswith("Changes before 2027-01-15T08:00:01Z may be missing")
+    assert answer["notes"][0].startswith("Changes before 08:00 UTC may be missing")
     assert "Only 24 changes of each object are kept, so some of Deployment shop/web may be gone." in answer["notes"]
     assert not any("kept" in note for note in ask(site, "changes?object=node/node-a&since=1h")["notes"])
     site.happen(lambda: let_pass(lab, 9 * DAY))
@@ -254,7 +254,7 @@ def test_nothing_is_sent_until_something_changes(serve, path):
 def test_a_cluster_that_has_fallen_silent_is_named(serve):
     lab = running()
     lab.engine.watch_status.now = 1_000_000_000.0
-    note = f"Nothing has been heard of cluster lab since {words.moment(lab.engine.now)}."
+    note = f"Nothing has been heard of cluster lab since {words.clock(lab.engine.now, time.time())}."
     assert ask(serve(lab), "incidents?state=firing")["notes"] == [note]
 
 

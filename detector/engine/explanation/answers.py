@@ -22,8 +22,8 @@ def of_incidents(incidents: Sequence[Involvement], troubles: Sequence[Trouble], 
     if own:
         sentences.append(of_troubles(own, now))
     if more := len(incidents) - 1:
-        sentences.append(f"It has a part in {words.counted(more, 'more incident')}.")
-    return " ".join(sentences)
+        sentences.append(f"{words.counted(more, 'more open incident')} {'concerns' if more == 1 else 'concern'} it.")
+    return " ".join(filter(None, sentences))
 
 
 def of_troubles(troubles: Sequence[Trouble], now: float) -> str:

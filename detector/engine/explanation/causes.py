@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import words
-from detector.engine.base.keys import Key, subject_of
+from detector.engine.base.keys import Key, subject_key, subject_of, title
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.engine import Engine
 from detector.engine.explanation.model import CauseSearch, Considered, Involvement, Trouble
@@ -83,11 +83,19 @@ def _of_root(incident: Incident) -> CauseSearch:
     return CauseSearch(
         subject=incident.root,
         incident=incident.id,
-        problem=incident.probable_cause or words.sentence(incident.summary),
+        problem=_problem_of(incident),
         confident=incident.confident,
         causes=_considered(incident.causes),
         ruled_out=incident.ruled_out,
     )
+
+
+def _problem_of(incident: Incident) -> str:
+    if not incident.probable_cause:
+        return words.sentence(incident.summary)
+    if incident.root.name in incident.probable_cause:
+        return incident.probable_cause
+    return f"{title(subject_key(incident.root))}: {incident.probable_cause}"
 
 
 def _considered(causes: Sequence[PossibleCause]) -> tuple[Considered, ...]:

@@ -44,8 +44,7 @@ def involvements(cluster: Cluster, casts: Sequence[Cast], key: Key, family: Sequ
 def _tie(cluster: Cluster, cast: Cast, key: Key, owners: Sequence[Key], family: Sequence[Key]) -> _Tie | None:
     if key == cluster.key:
         is_on_it = cast.parts.get(key) is Part.ROOT
-        where = f"on cluster {cluster.name} as a whole" if is_on_it else f"in cluster {cluster.name}"
-        return _Tie("root" if is_on_it else "holder", f"This incident is {where}.")
+        return _Tie("root", "This incident is on the cluster as a whole.") if is_on_it else _Tie("holder", "")
     if kind_of(key) == "Namespace":
         return _of_namespace(cast, key)
     # The nearest relative with the closest part speaks for the object: a pod's part is mostly its workload's.
@@ -67,7 +66,7 @@ def _own(cast: Cast, key: Key) -> _Tie:
     if changes and changes[0].blamed:
         sentences.append(changes[0].text if part is Part.BLAMED else f"A change is blamed: {changes[0].text}")
     if part is Part.ROOT and key not in cast.alerted:
-        sentences.append("It has no alert of its own.")
+        sentences.append("The incident's alerts are on what it affects.")
     return _Tie(role, " ".join(sentences), is_loose=part not in _TAKES_PART)
 
 

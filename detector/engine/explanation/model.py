@@ -46,7 +46,7 @@ class Involvement(Struct, frozen=True, rename="camel"):
     state: IncidentState
     severity: Severity
     role: Role
-    text: str  # that role, in whole sentences
+    text: str  # that role, in whole sentences; empty for a cluster, which holds every incident
     root: Subject
     began_at: str | None
     impact: str

@@ -140,7 +140,7 @@ class JobRuns(Learner):
             f"has a run, {job.name}, that is still going after {minutes} minutes, "
             f"where {words.lasting(max(1, self._baselines.typical(cron_job)))} is usual",
             since,
-            remark=f"It began at {words.moment(since + self._context.stepped)}. "
+            remark=f"It began at {words.clock(since + self._context.stepped)}. "
             f"The longest of the last {len(runs)} usual runs took {words.lasting(max(runs))}.",
             next_step=words.kubectl("logs", f"job/{job.name}", "--tail=50", namespace=job.namespace),
             suspects=(Suspect(jobs[0], "has the run"),),

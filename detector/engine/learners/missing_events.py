@@ -199,8 +199,8 @@ class MissingEvents(Learner):
         stream, last = self._streams.rows[names[0]], self._baselines.histories[names[0]].last
         minutes = {name.partition("|")[2]: self._pause(name) for name in names}
         sources = [source for source in dict.fromkeys(reversed(stream.sources)) if source]
-        gap, moment = stream.gap or _LONGEST_STEADY_GAP * MINUTE, words.moment(last + self._context.stepped)
-        remark = f"The last was at about {moment}, and the latest were about {words.listed(map(title, sources))}."
+        gap, when = stream.gap or _LONGEST_STEADY_GAP * MINUTE, words.clock(last + self._context.stepped)
+        remark = f"The last was at about {when}, and the latest were about {words.listed(map(title, sources))}."
         if len(names) > 1:
             remark += f" These have stopped too: {words.listed(list(minutes)[1:])}."
         namespace = subject_of(scope).name

@@ -27,7 +27,7 @@ def listing(answer: ChangeList) -> str:
 def _write(records: Sequence[ChangeRecord], coverage: Coverage) -> Iterator[str]:
     """Yields a line for each field of one write, each with its time for grep, and then what came of the write."""
     first = records[0]
-    when = times.clock(first.change.time, coverage.now(), seconds=True)
+    when = times.to_the_second(first.change.time, coverage.now())
     margin = f"{when}  {first.cluster}" if len(coverage.clusters) > 1 else when
     indent = " " * (len(when) + 2)
     for record in records:

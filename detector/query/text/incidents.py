@@ -1,6 +1,5 @@
 """Incidents in a terminal: many with a line each, or one whole."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -19,15 +18,13 @@ from detector.reports.untrusted import safe
 
 HEADINGS = ("ID", "STATE", "BEGAN", "CLUSTER", "AFFECTS", "WHAT")
 _MOST_ALERTS = 40  # about a screenful
-_AFTER_A_CHANGE = re.compile(r"(?<= began\.) |(?<= UTC\.) ")
 
 
 def listing(answer: IncidentList, is_narrowed: bool, unlisted: Counts) -> str:
     """Returns the incidents, one to a line. `unlisted` counts those that only their state keeps out."""
-    now = answer.coverage.now()
     rows = [row(case, answer.coverage) for case in answer.cases]
     lines = list(layout.heading(verdict(answer, is_narrowed), answer.coverage))
-    lines += entry("Planned", (times.in_note(line, now) for line in planned.notices(answer.coverage.clusters)))
+    lines += entry("Planned", planned.notices(answer.coverage.clusters))
     if rows:
         lines += ["", *layout.table(HEADINGS, rows)]
     resolved = f"{unlisted.resolved:,} resolved: --state resolved, or --since 24h." if unlisted.resolved else ""
@@ -64,7 +61,7 @@ def news(turn: str, case: IncidentCase, coverage: Coverage) -> str:
     now = coverage.now()
     id, state, _, cluster, namespaces, what = row(case, coverage)
     state = {"resolved": "resolved", "gone": "gone"}.get(turn) or f"{turn}, {state}"
-    cells = (times.clock(now, now, seconds=True), id, state.ljust(len("changed, critical")), cluster, namespaces, what)
+    cells = (times.to_the_second(now, now), id, state.ljust(len("changed, critical")), cluster, namespaces, what)
     return "  ".join(safe(cell) for cell in cells if cell)
 
 
@@ -86,8 +83,8 @@ def _when(case: IncidentCase, now: float) -> str:
     began, closed = cases.began(case), case.incident.closed
     if began is None:
         return "unknown"
-    length = f"for {times.span(now - began)}" if closed is None else f"lasted {times.span(closed - began)}"
-    return f"{times.clock(began, now)}, {length}"
+    length = f"for {words.span(now - began)}" if closed is None else f"lasted {words.span(closed - began)}"
+    return f"{words.clock(began, now)}, {length}"
 
 
 def whole(detail: IncidentDetail) -> str:
@@ -97,14 +94,14 @@ def whole(detail: IncidentDetail) -> str:
     caption = incident.severity if case.state == "firing" else wording.shown_state(case)
     lines = [
         *entry(caption.upper(), [incident.summary], layout.COLOURS.get(caption), bold=True),
-        *entry("Impact", filter(None, [times.in_account(incident.impact, now)])),
+        *entry("Impact", filter(None, [incident.impact])),
         *entry("Incident", [_identity(case, now), layout.standing(coverage)]),
-        *entry("Planned", filter(None, [times.in_account(planned.sentence(incident.expected), now)])),
-        *entry("Silence", silences_of(incident, now)),
-        *entry("Fleet", elsewhere_of(incident, now)),
+        *entry("Planned", filter(None, [planned.sentence(incident.expected, now)])),
+        *entry("Silence", (silences.sentence(silence, now) for silence in incident.silences)),
+        *entry("Fleet", filter(None, [elsewhere.sentence(incident, now)])),
         *text.cause(incident),
         *entry("Chain", wording.chain(incident) if len(incident.chain) > 1 else ()),
-        *entry("Change", changes_before(incident, now)),
+        *entry("Change", filter(None, [incident.recent_change])),
         *entry("Since", _later_changes(detail)),
         *entry("Alerts", _alerts(case, now)),
         *command("Next", words.in_context(incident.next_step, context)),
@@ -123,24 +120,11 @@ def _identity(case: IncidentCase, now: float) -> str:
     incident = case.incident
     began = cases.began(case)
     if incident.closed is not None and began is not None:
-        age = f"{incident.severity}, lasted {times.span(incident.closed - began)}"
-        age += f", resolved at {times.clock(incident.closed, now)}"
+        age = f"{incident.severity}, lasted {words.span(incident.closed - began)}"
+        age += f", resolved at {words.clock(incident.closed, now)}"
     else:
-        age = "age unknown" if began is None else f"for {times.span(now - began)}"
+        age = "age unknown" if began is None else f"for {words.span(now - began)}"
     return ", ".join((all_ids(incident), age, *remarks_on(case)))
-
-
-def silences_of(incident: Incident, now: float) -> list[str]:
-    return [times.in_note(silences.sentence(silence), now) for silence in incident.silences]
-
-
-def elsewhere_of(incident: Incident, now: float) -> list[str]:
-    return [times.in_account(sentence, now)] if (sentence := elsewhere.sentence(incident)) else []
-
-
-def changes_before(incident: Incident, now: float) -> list[str]:
-    """Returns what the incident says of the changes before it, each change on a line of its own."""
-    return list(filter(None, _AFTER_A_CHANGE.split(times.in_account(incident.recent_change, now))))
 
 
 def _later_changes(detail: IncidentDetail) -> Iterator[str]:
@@ -148,7 +132,7 @@ def _later_changes(detail: IncidentDetail) -> Iterator[str]:
     if detail.later_changes_left_out:
         yield f"{words.counted(detail.later_changes_left_out, 'earlier change')}: `detector changes` may have them."
     for change in detail.later_changes:
-        when = times.clock(change.time, detail.coverage.now())
+        when = words.clock(change.time, detail.coverage.now())
         yield f"{when}, {times.beside(change.time, began)} it began: {change.text}"
 
 
@@ -170,9 +154,9 @@ def _alerts(case: IncidentCase, now: float) -> Iterator[str]:
 
 def _state_of(alert: Alert, case: IncidentCase, now: float) -> str:
     if alert.ends_at is not None:
-        return f"resolved at {times.clock(alert.ends_at, now)}"
+        return f"resolved at {words.clock(alert.ends_at, now)}"
     if alert.starts_at is not None:
-        return f"{alert.labels['severity']}, firing since {times.clock(alert.starts_at, now)}"
+        return f"{alert.labels['severity']}, firing since {words.clock(alert.starts_at, now)}"
     began = trouble_began(alert)
     state = "a hint" if alert in case.hints else "expected" if alert.expected else "pending"
-    return state if began is None else f"{state}, since {times.clock(began, now)}"
+    return state if began is None else f"{state}, since {words.clock(began, now)}"

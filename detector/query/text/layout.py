@@ -6,7 +6,6 @@ import click
 
 from detector.engine.base import words
 from detector.query.answers import Coverage
-from detector.query.text import times
 from detector.reports import wording
 from detector.reports.terminal import entry
 from detector.reports.untrusted import safe
@@ -44,7 +43,7 @@ def standing(coverage: Coverage) -> str:
 def of_span(coverage: Coverage) -> str:
     """Returns words such as " since 07:31 UTC", or nothing if no time was asked for."""
     ends = (("since", coverage.since), ("until", coverage.until))
-    return "".join(f" {word} {times.clock(time, coverage.now())}" for word, time in ends if time is not None)
+    return "".join(f" {word} {words.clock(time, coverage.now())}" for word, time in ends if time is not None)
 
 
 def doubts(coverage: Coverage) -> list[tuple[str, str]]:
@@ -54,7 +53,7 @@ def doubts(coverage: Coverage) -> list[tuple[str, str]]:
         *(("BLIND", f"No alert can go out for cluster {each.name}: {each.failure}") for each in failing),
         *(("BLIND", line) for line in wording.blind_spots(coverage.report())),
         *(("Skipped", line) for line in coverage.skipped),
-        *(("Note", times.in_note(line, coverage.now())) for line in coverage.notes),
+        *(("Note", line) for line in coverage.notes),
     ]
 
 

@@ -9,7 +9,7 @@ from detector.query.answers import IncidentDetail
 from detector.query.review import is_paging
 from detector.query.text import incidents, layout, markdown, times
 from detector.query.text.markdown import text
-from detector.reports import certainty, wording
+from detector.reports import certainty, elsewhere, silences, wording
 from detector.reports.page.filters import namespaces_of
 from detector.reports.report import IncidentCase, trouble_began
 
@@ -25,7 +25,7 @@ def render(detail: IncidentDetail) -> str:
     day = cases.began(case) or case.incident.opened  # times of this day are given without their date
     sections = {
         "Impact": _impact(detail, day),
-        "Cause": _cause(case.incident, day),
+        "Cause": _cause(case.incident),
         "Timeline": _timeline(detail, day),
         "When people were told": _told(detail, day),
         "What this draft cannot vouch for": (f"- {text(line)}" for line in _doubts(detail)),
@@ -47,18 +47,19 @@ def _opening(detail: IncidentDetail) -> str:
 def _impact(detail: IncidentDetail, day: float) -> Iterator[str]:
     case, incident = detail.case, detail.case.incident
     began, end = cases.began(case), incident.closed or detail.coverage.now()
-    yield from (text(times.in_account(incident.impact, day)), "")
+    yield from (text(incident.impact), "")
     yield f"- Severity: {incident.severity}"
     if namespaces := sorted(namespaces_of(case)):
         yield f"- Namespaces: {text(', '.join(namespaces))}"
     if began is not None:
-        ending = f"and had lasted {times.span(end - began)} by" if incident.closed is None else "to"
-        length = "" if incident.closed is None else f" ({times.span(end - began)})"
-        yield f"- From {wording.clock(began, '%Y-%m-%d %H:%M')} UTC {ending} {times.clock(end, day)}{length}"
-    yield from (f"- {text(line)}" for line in incidents.elsewhere_of(incident, day))
+        ending = f"and had lasted {words.span(end - began)} by" if incident.closed is None else "to"
+        length = "" if incident.closed is None else f" ({words.span(end - began)})"
+        yield f"- From {words.clock(began)} {ending} {words.clock(end, day)}{length}"
+    if spread := elsewhere.sentence(incident, day):
+        yield f"- {text(spread)}"
 
 
-def _cause(incident: Incident, day: float) -> Iterator[str]:
+def _cause(incident: Incident) -> Iterator[str]:
     account = certainty.account_of(incident)
     reason = certainty.Claim(wording.cause_beyond_heading(incident) or incident.summary, account.evidence)
     sections = [*account.sections, certainty.Section(account.reason_caption, [reason])]
@@ -66,9 +67,8 @@ def _cause(incident: Incident, day: float) -> Iterator[str]:
     if len(incident.chain) > 1:
         steps = (step.strip().removeprefix("-> ") for step in wording.chain(incident))
         sections.append(certainty.Section("From the root to a symptom", list(map(certainty.Claim, steps))))
-    sections.append(
-        certainty.Section("Changes before", list(map(certainty.Claim, incidents.changes_before(incident, day))))
-    )
+    if incident.recent_change:
+        sections.append(certainty.Section("Changes before", [certainty.Claim(incident.recent_change)]))
     for number, (caption, claims) in enumerate(sections):
         yield from ([""] if number else [])
         yield from (f"**{caption}**", "")
@@ -84,7 +84,7 @@ def _timeline(detail: IncidentDetail, day: float) -> Iterator[str]:
     yield from ("| Time | From the start | What |", "|---|---|---|")
     for time, what in sorted(dict.fromkeys(_events(detail)), key=lambda event: int(event[0])):
         offset = "" if began is None or abs(time - began) < 1 else times.beside(time, began)
-        yield f"| {times.clock(time, day, seconds=True)} | {offset} | {what} |"
+        yield f"| {times.to_the_second(time, day)} | {offset} | {what} |"
     yield from ("", "Each trouble is told in its last words. An alert ends a short while after its trouble does.")
 
 
@@ -128,8 +128,8 @@ def _told(detail: IncidentDetail, day: float) -> Iterator[str]:
         delay = "" if began is None else f", {times.beside(time, began)} it began"
         what = f"{_name(first)}, as {first.labels['severity']}, under id {id}"
         rest = f", with {words.counted(len(alerts) - 1, 'further alert')} then or later" if len(alerts) > 1 else ""
-        yield f"- {times.clock(time, day)}{delay}: {text(what + rest)}."
-    yield from (f"- {text(line)}" for line in incidents.silences_of(case.incident, day))
+        yield f"- {words.clock(time, day)}{delay}: {text(what + rest)}."
+    yield from (f"- {text(silences.sentence(silence, day))}" for silence in case.incident.silences)
     yield ""
     if is_replayed:
         yield "This draft is made from files: a running detector would have sent its alerts at those times."

@@ -7,7 +7,7 @@ import click
 
 from detector.engine.base import words
 from detector.query.answers import CauseTally, IncidentBrief, Review, Tally
-from detector.query.text import layout, times
+from detector.query.text import layout
 from detector.reports import wording
 from detector.reports.untrusted import safe
 
@@ -20,10 +20,7 @@ def render(review: Review, most: int | None) -> str:
     lines = list(layout.heading(_verdict(review), review.coverage))
     of_causes = ("PAGES", "IN SHADOW", "INCIDENTS", "LATEST", "CLUSTER", "CAUSE")
     of_incidents = ("ID", "BEGAN", "CLUSTER", "WHAT")
-    silenced = [
-        (*_incident(each.incident, now, has_fleet), times.in_note(" ".join(each.silences), now))
-        for each in review.silenced
-    ]
+    silenced = [(*_incident(each.incident, now, has_fleet), " ".join(each.silences)) for each in review.silenced]
     recurring = [cause for cause in review.causes if len(cause.incidents) > 1]
     once = [cause for cause in review.causes if len(cause.incidents) == 1]
     sections: list[tuple[str, Sequence[str], Sequence[Sequence[str]]]] = [
@@ -67,9 +64,9 @@ def _cause(cause: CauseTally, has_fleet: bool) -> tuple[str, ...]:
 
 
 def _incident(incident: IncidentBrief, now: float, has_fleet: bool) -> tuple[str, ...]:
-    when = "unknown" if incident.began is None else times.clock(incident.began, now)
+    when = "unknown" if incident.began is None else words.clock(incident.began, now)
     if incident.began is not None and incident.closed is not None:
-        when += f", lasted {times.span(incident.closed - incident.began)}"
+        when += f", lasted {words.span(incident.closed - incident.began)}"
     return incident.id, when, incident.cluster if has_fleet else "", incident.summary
 
 

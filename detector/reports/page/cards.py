@@ -65,8 +65,8 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
         alerts_matching=len(matching),
         plots={key: cluster.plots[key] for key in map(plot_key, matching[shown]) if key in cluster.plots},
         context=cluster.context,
-        expected=planned.sentence(incident.expected),
-        spread=elsewhere.sentence(incident),
+        expected=planned.sentence(incident.expected, cluster.as_of),
+        spread=elsewhere.sentence(incident, cluster.as_of),
         elsewhere=elsewhere.others(incident),
         namespaces=sorted(namespaces_of(case)),
     )

@@ -111,7 +111,7 @@ def test_a_less_likely_cause_is_led_by_its_own_incident_and_not_called_the_cause
     lab = crash_after_two_dependencies(Scenario(), 100 * MINUTE)
     own, other = ask(lab, "deploy/cache").incidents
     assert (own.role, own.root.name, other.role, other.root.name) == ("root", "cache", "nearby", "db")
-    assert "1 more incident" in ask(lab, "cluster/lab").answer
+    assert "1 more open incident" in ask(lab, "cluster/lab").answer
 
 
 def test_a_cluster_where_nothing_fires_yet_is_not_called_well():

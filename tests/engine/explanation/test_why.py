@@ -91,7 +91,7 @@ def test_a_root_with_no_alert_is_not_called_healthy():
     explanation = ask(lab, "deploy/db")
     assert explanation.answer.startswith(lab.incidents()[0].summary)
     assert "A change is blamed: Deployment shop/db was scaled" in explanation.answer
-    assert "It has no alert of its own." in explanation.answer
+    assert "The incident's alerts are on what it affects." in explanation.answer
     assert explanation.why[0].causes[0].subject == explanation.subject
     assert explanation.found
 
