@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from detector.engine.base import words
 from detector.observations.facts import Variable
 from detector.query import documents
 from detector.query.answers import ChangeList, IncidentDetail, IncidentList, Review
@@ -254,7 +253,7 @@ def test_nothing_is_sent_until_something_changes(serve, path):
 def test_a_cluster_that_has_fallen_silent_is_named(serve):
     lab = running()
     lab.engine.watch_status.now = 1_000_000_000.0
-    note = f"Nothing has been heard of cluster lab since {words.clock(lab.engine.now, time.time())}."
+    note = "Nothing has been heard of cluster lab since 9 Sep 2001 01:46 UTC."
     assert ask(serve(lab), "incidents?state=firing")["notes"] == [note]
 
 

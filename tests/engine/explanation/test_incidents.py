@@ -15,8 +15,9 @@ from detector.reports import explanation as report
 from detector.reports import html
 from tests.engine.explanation.test_explanation import ask, bad_image
 from tests.engine.explanation.test_why import lacking_a_secret
-from tests.engine.incidents.faults import App, crash_after_two_dependencies
-from tests.scenario import DATA, DRILL, MINUTE, ROOT, Scenario
+from tests.engine.incidents.faults import App
+from tests.engine.rules.test_removals import delete, workloads
+from tests.scenario import DATA, DRILL, HOUR, MINUTE, ROOT, Scenario
 
 RECORDINGS = [ROOT / "examples" / "drill.jsonl.gz", DRILL, *DATA.glob("golden/*/recording.jsonl.gz")]
 RECORDINGS = list({path.read_bytes(): path for path in sorted(RECORDINGS)}.values())  # some releases share one
@@ -107,11 +108,41 @@ def test_each_object_is_told_its_own_part_and_a_stranger_none():
     assert [target for target in expected if ask(lab, target).incidents] == []
 
 
-def test_a_less_likely_cause_is_led_by_its_own_incident_and_not_called_the_cause_of_the_other():
-    lab = crash_after_two_dependencies(Scenario(), 100 * MINUTE)
-    own, other = ask(lab, "deploy/cache").incidents
-    assert (own.role, own.root.name, other.role, other.root.name) == ("root", "cache", "nearby", "db")
+def test_what_was_ruled_out_is_led_by_its_own_incident_and_not_called_the_cause_of_the_other():
+    lab = Scenario()
+    db, api = App(lab, "db"), App(lab, "api", calls="db")
+    lab.wait(120 * MINUTE)
+    api.crash()
+    lab.wait(30 * MINUTE)
+    db.crash()
+    lab.wait(6 * MINUTE)
+    own, other = ask(lab, "deploy/db").incidents
+    assert (own.role, own.root.name, other.role, other.root.name) == ("root", "db", "nearby", "api")
     assert "1 more open incident" in ask(lab, "cluster/lab").answer
+
+
+def test_each_workload_whose_deletion_pages_is_led_by_that_however_many_there_are():
+    lab = Scenario()
+    deployments = workloads(lab, 25)
+    delete(lab, deployments)
+    for minutes in 3, 50:
+        lab.wait(minutes * MINUTE)
+        assert lab.firing("WorkloadsRemoved")
+        assert {part_of(lab, f"deploy/{each.name}") for each in deployments} <= {"blamed", "victim"}
+    lab.wait(5 * HOUR)
+    explanation = ask(lab, "deploy/app-0")
+    assert "was deleted" in explanation.changes[-1]
+    assert "Nothing is known" not in explanation.answer
+
+
+def test_a_pod_on_a_node_that_is_down_is_not_called_well():
+    lab = Scenario()
+    lab.node("node-b")
+    lab.pod("well", node="node-b")
+    lab.node("node-b", ready=False)
+    lab.wait(3 * MINUTE)
+    assert part_of(lab, "node/node-b") == "root"
+    assert part_of(lab, "pod/well") == "nearby"
 
 
 def test_a_cluster_where_nothing_fires_yet_is_not_called_well():
