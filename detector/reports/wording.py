@@ -121,7 +121,7 @@ def chain(incident: Incident) -> list[str]:
     for depth, step in enumerate(incident.chain):
         line = title(step.subject)
         if depth:
-            line = f"{'  ' * (depth - 1)}-> {line}, which {step.link} it"
+            line = f"{'  ' * (depth - 1)}-> {line}, which {step.link} {incident.chain[depth - 1].subject.name}"
         lines.append(f"{line} ({step.trouble})" if step.trouble else line)
     return lines
 

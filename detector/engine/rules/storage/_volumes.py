@@ -11,6 +11,7 @@ from detector.observations.quantities import quantity
 class Nearest(NamedTuple):
     text: str
     is_of_its_class: bool
+    is_taken: bool
 
 
 def nearest_volume(cluster: Cluster, claim: PersistentVolumeClaim) -> Nearest | None:
@@ -24,7 +25,9 @@ def nearest_volume(cluster: Cluster, claim: PersistentVolumeClaim) -> Nearest | 
     is_of_its_class = _has_class_of(claim, volume)
     if len(differences) > 1 and not is_of_its_class:
         return None
-    return Nearest(f"the nearest volume, {volume.name}, {' and '.join(differences)}", is_of_its_class)
+    return Nearest(
+        f"the nearest volume, {volume.name}, {' and '.join(differences)}", is_of_its_class, _is_taken(claim, volume)
+    )
 
 
 def _differences(claim: PersistentVolumeClaim, volume: PersistentVolume) -> Iterator[str]:

@@ -143,6 +143,8 @@ def _why(context: RuleContext, claim: PersistentVolumeClaim, storage_class: Stor
         return "", f"provisioner {provisioner} has not answered" if provisioner else "its provisioner has not answered"
     # With no one to make a volume, it needs one that exists. A class need not exist for that.
     nearest = nearest_volume(context.cluster, claim)
+    if nearest is not None and nearest.is_taken and _lacks_class(context, claim):  # that class had made it, for another
+        nearest = None
     difference = nearest.text if nearest else ""
     if nearest is not None and nearest.is_of_its_class:
         return "", difference
