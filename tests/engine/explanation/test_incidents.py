@@ -14,7 +14,7 @@ from detector.readers.recordings import read_recording
 from detector.reports import explanation as report
 from detector.reports import html
 from tests.engine.explanation.test_explanation import ask, bad_image
-from tests.engine.explanation.test_why import lacking_a_secret
+from tests.engine.explanation.test_why import database_fails_after_its_client, lacking_a_secret
 from tests.engine.incidents.faults import App
 from tests.engine.rules.test_removals import delete, workloads
 from tests.scenario import DATA, DRILL, HOUR, MINUTE, ROOT, Scenario
@@ -109,13 +109,7 @@ def test_each_object_is_told_its_own_part_and_a_stranger_none():
 
 
 def test_what_was_ruled_out_is_led_by_its_own_incident_and_not_called_the_cause_of_the_other():
-    lab = Scenario()
-    db, api = App(lab, "db"), App(lab, "api", calls="db")
-    lab.wait(120 * MINUTE)
-    api.crash()
-    lab.wait(30 * MINUTE)
-    db.crash()
-    lab.wait(6 * MINUTE)
+    lab = database_fails_after_its_client()
     own, other = ask(lab, "deploy/db").incidents
     assert (own.role, own.root.name, other.role, other.root.name) == ("root", "db", "nearby", "api")
     assert "1 more open incident" in ask(lab, "cluster/lab").answer

@@ -38,7 +38,7 @@ def test_two_dependencies_that_fail_together_are_only_possible_causes():
     assert "\nCause " not in shown(explanation)
 
 
-def test_what_was_ruled_out_is_given_with_the_reason():
+def database_fails_after_its_client():
     lab = Scenario()
     db, api = App(lab, "db"), App(lab, "api", calls="db")
     lab.wait(120 * MINUTE)
@@ -46,6 +46,11 @@ def test_what_was_ruled_out_is_given_with_the_reason():
     lab.wait(30 * MINUTE)
     db.crash()
     lab.wait(6 * MINUTE)
+    return lab
+
+
+def test_what_was_ruled_out_is_given_with_the_reason():
+    lab = database_fails_after_its_client()
     explanation = ask(lab, "deploy/api")
     (search,) = explanation.why
     (line,) = [line for line in search.ruled_out if "Deployment shop/db" in line]
