@@ -66,7 +66,7 @@ def test_what_is_open_has_a_line_each_and_the_rest_is_counted(site):
         "Cluster lab, as of 2027-01-15 11:35:46 UTC",
         "",
         "ID          STATE    BEGAN                 AFFECTS  WHAT",
-        "ID........  warning  11:28 UTC, for 7 min  orders   Node node-b is not ready",
+        "ID........  warning  11:28 UTC, for 7 min  orders   orders/payroll is down (0 of 1): Node node-b is not ready",
         "ID........  pending  11:35 UTC, for 30 s   batch    Pod batch/late is stuck terminating, held by finalizer"
         " example.com/detach",
         "",
@@ -92,14 +92,14 @@ def test_one_incident_says_what_is_lost_and_then_why(site):
     captions = re.findall(r"^\w+", whole, re.M)
     assert captions[:2] == ["RESOLVED", "Impact"]
     assert {"Cause", "Change", "Since", "Alerts", "Next", "Runbook"} <= set(captions)
-    assert f"to {BAD} by helm, at 10:00 UTC" in whole
+    assert f"{BAD}, by helm, at 10:00 UTC, 40 s before." in whole
     assert re.search(r"^Since     10:06 UTC, \d+ min after it began: .* by kubectl-rollout\.$", whole, re.M)
 
 
 def test_a_change_is_followed_by_what_it_is_blamed_for(site):
     back, release, blame = detector("changes", "deploy/api", "-n", "shop", "--url", site.url).splitlines()[3:6]
     assert back.startswith("10:06:43 UTC  Deployment shop/api: image")
-    assert release.endswith(f"to {BAD} by helm.")
+    assert release.endswith(f"{BAD}, by helm.")
     assert blame.strip().startswith(f"Blamed for {id_of(site, 'api')} (resolved")
 
 
@@ -111,7 +111,8 @@ def test_a_postmortem_has_the_story_in_order(site):
     assert sorted(story, key=timeline.index) == story
     assert re.search(r"^- 10:0\d UTC, .* after it began: \w+ on ", timeline, re.M)
     assert "It is not over" not in draft
-    assert "It is not over" in detector("postmortem", id_of(site, "node-b"), "--url", site.url)
+    of_open_incident = detector("postmortem", id_of(site, "node-b"), "--url", site.url)
+    assert "It is not over" in of_open_incident
     assert "No one was: no alert fired." in detector("postmortem", id_of(site, "late"), "--url", site.url)
 
 
