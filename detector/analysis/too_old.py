@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from detector.engine.base import words
 from detector.engine.base.findings import NOTICE, Finding
@@ -16,12 +15,10 @@ from detector.engine.text import findings as finding_text
 from detector.observations.credentials import masked
 from detector.observations.facts import Pod
 from detector.readers.snapshot import Snapshot
-from detector.readers.snapshot.ages import dated
 from detector.reports.report import Report
 from detector.reports.wording import span
 
 _MOST_NOTES = 10
-_MANY_RESTARTS = 10  # more than a pod's start or its node's reboots account for
 _MOST_OBJECTS = 20  # as in an alert
 # What a kubelet says as it evicts or refuses a pod for its node's sake, and not for the pod's own limits.
 _PRESSURE = re.compile(r"[Nn]ode (?:was low on resource|had condition)")
@@ -92,16 +89,7 @@ def notes(report: Report, snapshot: Snapshot) -> list[str]:
     alerts = (*report.alerts, *report.pending, *report.hints, *report.lapsed)
     named = {name.strip().rpartition("/")[2] for alert in alerts for name in _names_in(alert)}
     pods = [state for state in snapshot.states() if isinstance(state, Pod) and state.name not in named]
-    return [*lines, *islice(_restarting_pods(pods, report.as_of), _MOST_NOTES), *_failed_pods(pods)]
-
-
-def _restarting_pods(pods: Sequence[Pod], now: float) -> Iterator[str]:
-    """Yields notes on pods that run, but have restarted often and lately. One look cannot tell if that is a loop."""
-    for pod in pods:
-        for container in (dated(each, now) for each in pod.containers if (each.restarts or 0) >= _MANY_RESTARTS):
-            if container.exit and container.exit.finished and now - container.exit.finished < NOTICE:
-                who, last = title(key_of(Pod.kind, pod.namespace, pod.name)), span(now - container.exit.finished)
-                yield f"{who} has restarted {container.restarts} times, last {last} earlier"
+    return [*lines, *_failed_pods(pods)]
 
 
 def _failed_pods(pods: Sequence[Pod]) -> Iterator[str]:

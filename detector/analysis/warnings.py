@@ -1,9 +1,11 @@
 """Accounts for each Warning in a paste or a dump that no alert tells of. Whoever pasted it wants to know why not."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from detector.config.values import MINUTE
 from detector.engine.base import words
+from detector.engine.base.findings import NOTICE
 from detector.engine.base.keys import Key, key_of, node_key, title
 from detector.engine.engine import Engine
 from detector.engine.model import event_reasons
@@ -20,6 +22,7 @@ from detector.reports.wording import span
 
 _MOST_LINES = 20
 _YOUNG = 10 * MINUTE  # the longest that most rules wait
+_MANY_RESTARTS = 10  # more than a pod's start or its node's reboots account for
 _QUOTED = 60  # characters of a message, by which it is found in an alert
 
 
@@ -34,7 +37,17 @@ def unaccounted_for(report: Report, snapshot: Snapshot, engine: Engine) -> list[
     lines = [_line(events, cluster) for events in list(groups.values())[:_MOST_LINES]]
     if len(groups) > _MOST_LINES:
         lines.append(f"and {len(groups) - _MOST_LINES} more, which were last seen earlier")
-    return lines
+    return [*lines, *islice(_restarts(cluster, told), _MOST_LINES)]
+
+
+def _restarts(cluster: Cluster, told: dict[Key, str]) -> Iterator[str]:
+    """Yields lines on pods without an alert that have restarted often and lately. One look may not show a loop."""
+    for pod in cluster.all(Pod):
+        key = key_of(Pod.kind, pod.namespace, pod.name)
+        for container in (each for each in pod.containers if (each.restarts or 0) >= _MANY_RESTARTS):
+            ended = container.exit.finished if container.exit else None
+            if ended and cluster.now - ended < NOTICE and told.keys().isdisjoint(cluster.lineage(key)):
+                yield f"{title(key)} has restarted {container.restarts} times, last {span(cluster.now - ended)} earlier"
 
 
 def _key(event: Event) -> Key:

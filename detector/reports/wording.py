@@ -34,7 +34,7 @@ def verdict_of_counts(report: Report, states: Mapping[str, int], critical: int) 
     if report.notes and not states["firing"]:
         parts.append("but there are signs of earlier trouble")
     elif report.warnings and not states["firing"]:
-        parts.append("but there are Warnings")
+        parts.append("but there are signs of trouble")
     return ", ".join(parts)
 
 

@@ -206,7 +206,7 @@ def test_a_warning_that_raises_no_alert_is_accounted_for(rows):
     text = f"$ oc get events -n lab\n{rows}"
     (line,) = report(input=text)["warnings"]
     assert WARNINGS[rows] in line
-    assert analyze(input=text).stdout.startswith("Nothing is firing, but there are Warnings\n")
+    assert analyze(input=text).stdout.startswith("Nothing is firing, but there are signs of trouble\n")
     assert WARNINGS[rows].partition(":")[0] in analyze("--output", "html", input=text).stdout
 
 

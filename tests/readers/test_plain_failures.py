@@ -139,7 +139,23 @@ def test_a_filtered_table_does_not_show_that_a_pod_was_not_replaced():
 
 
 def test_a_running_row_with_many_restarts_is_noted_while_the_last_is_recent():
-    assert report(input="lab mill 1/1 Running 31 (7m ago) 3d")["notes"] == [
+    assert report(input="lab mill 1/1 Running 31 (7m ago) 3d")["warnings"] == [
         "Pod lab/mill has restarted 31 times, last 7m earlier"
     ]
-    assert report(input="lab mill 1/1 Running 31 (2d ago) 3d")["notes"] == []
+    assert report(input="lab mill 1/1 Running 31 (2d ago) 3d")["warnings"] == []
+
+
+def test_a_described_node_is_dated_by_its_last_loss_of_readiness():
+    text = """\
+Name: node-1
+Roles: <none>
+Conditions:
+  Ready Unknown Mon, 02 Mar 2026 08:59:00 +0000 Mon, 02 Mar 2026 09:00:00 +0000 NodeStatusUnknown Kubelet stopped.
+Events:
+  Normal NodeNotReady 5h kubelet Node node-1 status is now: NodeNotReady
+  Warning SystemOOM 92m kubelet System OOM encountered
+  Normal NodeNotReady 90m node-controller Node node-1 status is now: NodeNotReady
+"""
+    result = report(input=text)
+    assert result["asOf"].startswith("2026-03-02T10:30:00")
+    assert "System OOM" in result["alerts"][0]["annotations"]["description"]

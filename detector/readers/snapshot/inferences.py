@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec import structs
 
-from detector.config.values import HOUR, MINUTE
+from detector.config.values import MINUTE
 from detector.observations import kinds
 from detector.observations.facts import (
     APIService,
@@ -27,7 +27,6 @@ IsListed = Callable[[str, str], bool]  # whether the input has all of a kind in 
 
 UNKNOWN = "?"  # and a number stand for a namespace that the text does not name
 _ASSIGNED = re.compile(r"Successfully assigned ([^\s/]+)/")
-_EVENT_LIFETIME = HOUR
 _AGAIN_AND_AGAIN = 10  # more than a pod's probes fail while it shuts down
 _LONGEST_BACK_OFF = 5 * MINUTE  # of most controllers
 
@@ -39,7 +38,11 @@ def is_still_repeating(event: Event, within: float = _LONGEST_BACK_OFF) -> bool:
 def moments_implied(objects: Objects, events: list[Event]) -> Iterator[float]:
     """Yields moments that a paste cannot precede, from the dates of its objects and the ages of their events."""
     have_run = {event.about for event in events if event.reason == "SuccessfulCreate"}
+    readiness = (event for event in events if event.reason in ("NodeReady", "NodeNotReady"))
+    last_change = {event.about: event for event in sorted(readiness, key=lambda event: event.last or 0.0)}
     for event in events:
+        if event.about.kind == "Node" and event is not last_change.get(event.about):
+            continue  # a node's events outlive it
         entry = objects.get((kinds.kind_part(event.about), event.about.namespace, event.about.name))
         if entry and event.first and is_relative(event.first):
             if date := _date_before(event, entry.state, has_run=event.about in have_run):
@@ -48,6 +51,7 @@ def moments_implied(objects: Objects, events: list[Event]) -> Iterator[float]:
 
 def _date_before(event: Event, state: State, *, has_run: bool) -> float | None:
     """Returns the latest date of an object that cannot have come after this event about it first did."""
+    lasted = (event.last or 0.0) - (event.first or 0.0)
     if isinstance(state, Pod):
         if not state.manifest_hash and (state.owner is None or state.owner.kind != "Node"):
             is_after_start = event.source == "kubelet" or event.reason == "Scheduled"
@@ -56,11 +60,10 @@ def _date_before(event: Event, state: State, *, has_run: bool) -> float | None:
         starts = [each.started for each in state.containers if each.started and not each.restarts]
         if not starts or event.reason != "Unhealthy":
             return None
-        return min(starts) - ((event.last or 0.0) - (event.first or 0.0))
-    if isinstance(state, Node):  # it has the time of `Ready`; others may be of an earlier node of this name
+        return min(starts) - lasted
+    if isinstance(state, Node):  # the last of the event has the time of `Ready`
         ready = state.when("Ready", "False") or state.when("Ready", "Unknown")
-        is_that_change = event.reason == "NodeNotReady" and event.count == 1
-        return ready.since if ready and is_that_change and age_of(event.first or 0.0) < _EVENT_LIFETIME else None
+        return ready.since - lasted if ready and ready.since and event.reason == "NodeNotReady" else None
     if isinstance(state, CronJob) and event.reason == "JobAlreadyActive" and not has_run:
         return state.last_scheduled  # the first run that was held back came after the last that was not
     return state.created
