@@ -249,5 +249,6 @@ def _is_steady(longest_gap: int) -> bool:
 
 
 def _is_over(history: History, now: float) -> bool:
-    """Returns whether a stream has paused before it had become steady."""
-    return history.last - history.began < _STEADY_FOR and now - history.last > _LONGEST_STEADY_GAP * MINUTE
+    """Returns whether a stream has paused for too long to be kept. One that is not yet steady may hardly pause."""
+    has_been_steady = history.last - history.began >= _STEADY_FOR
+    return now - history.last > (_GIVE_UP if has_been_steady else _LONGEST_STEADY_GAP * MINUTE)

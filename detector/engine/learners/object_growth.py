@@ -83,7 +83,7 @@ class ObjectGrowth(Learner):
             keys.sort(key=lambda key: self._growths.rows[key].since)
             tell = partial(self._story, keys)
             self._report(scope, News(tell, self._count(keys[0]), now + STEP + MINUTE, " ".join(keys)))
-        return bool(self._counts.histories)
+        return any(self._context.watches(_kind(key)) for key in self._growths.rows)
 
     def _objects(self, key: str) -> Counter[str]:
         return Counter(self._cluster.graph.keys(_kind(key), subject_of(_scope(key)).name))

@@ -7,7 +7,8 @@ from detector.engine.learners.lifecycles import Lifecycles
 from detector.engine.learners.novelty import Novelty
 from detector.engine.learners.rates.anomalies import Rates
 from detector.observations.facts import Container, Event, Heartbeat, Listed, Reference
-from tests.scenario import HOUR, MINUTE, Scenario, names, settings_of
+from tests.engine.learners.helpers import Days
+from tests.scenario import DAY, HOUR, MINUTE, Scenario, names, settings_of
 
 WIDGET = Reference("Widget", "x", "shop")
 
@@ -44,6 +45,17 @@ def test_an_absurd_count_neither_alerts_nor_deafens(count):
     feed(lab, 5 * MINUTE, 100)
     assert names(lab.firing()) == [Rates.alert.name]
     assert not lab.engine.learners.errors
+
+
+def test_a_long_gap_in_a_recording_is_not_walked_through_minute_by_minute(monkeypatch):
+    lab = Days()
+    for number in range(12):
+        lab.pod(f"web-{number}")
+    feed(lab, 4 * HOUR, 1)
+    steps, advance = [], lab.engine.learners.advance
+    monkeypatch.setattr(lab.engine.learners, "advance", lambda: steps.append(advance()))
+    lab.wait(30 * DAY)
+    assert 0 < len(steps) < 5 * DAY / MINUTE
 
 
 def leave_out(lab, namespace):
