@@ -3,12 +3,13 @@
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from msgspec import Struct
 
 from detector.config.settings import Settings
 from detector.config.values import MINUTE
+from detector.engine.base.keys import subject_key
 from detector.engine.output import Alert
 
 LIFETIME = 15 * MINUTE  # long enough for the detector to be rescheduled without its alerts resolving
@@ -43,7 +44,9 @@ class Notice(Struct, frozen=True):
         link = incident_url(alert, settings.links.incidents)
         return cls(
             labels={**alert.labels, "alertname": name},
-            annotations={**alert.annotations, "incident_url": link} if link else alert.annotations,
+            annotations={**alert.annotations, **_runbook_urls(alert, settings), "incident_url": link}
+            if link
+            else alert.annotations,
             link=link,
             started=started,
             issued=time.time(),
@@ -72,6 +75,15 @@ def incident_url(alert: Alert, view: str | None) -> str:
         return ""
     url = f"{view}/#{alert.labels.get('incident', '')}"
     return quote(url, safe="%/:?#[]@!$&'()*+,;=")  # Alertmanager refuses an alert whose link is no URI
+
+
+def _runbook_urls(alert: Alert, settings: Settings) -> dict[str, str]:
+    """Returns the links to runbooks that the detector serves, with what it needs to fill in their names."""
+    query = {"incident": alert.labels.get("incident", ""), "object": subject_key(alert.subject)}
+    ending = urlencode(query, safe="/", errors="replace")
+    urls = {name: url for name, url in alert.annotations.items() if name.endswith("runbook_url")}
+    own = f"{settings.links.incidents}/runbooks/"
+    return {name: f"{url}?{ending}" for name, url in urls.items() if url.startswith(own) and query["incident"]}
 
 
 def timestamp(moment: float, precision: str = "milliseconds") -> str:

@@ -8,7 +8,7 @@ from detector.engine.incidents import archive
 from detector.engine.incidents.register import EXPECTED, Register
 from detector.engine.output import Alert, Place
 from detector.query.answers import Counts, IncidentBrief
-from detector.reports.report import IncidentCase, ids_of, trouble_began
+from detector.reports.report import IncidentCase, ids_of
 
 
 def register_of(engine: Engine) -> Register:
@@ -68,8 +68,7 @@ def counts_of(register: Register, keys: Set[str]) -> Counts:
 
 def began(case: IncidentCase) -> float | None:
     """Returns when the incident's trouble began, as its card says. None where a snapshot does not tell."""
-    onsets = [time for alert in case.alerts if (time := trouble_began(alert)) is not None]
-    return min(onsets, default=case.incident.opened if case.state == "resolved" else None)
+    return case.began
 
 
 def brief(case: IncidentCase) -> IncidentBrief:

@@ -7,6 +7,7 @@ our own script and style run, and lets nothing be loaded.
 import base64
 import functools
 import hashlib
+from collections.abc import Mapping
 from importlib import resources
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -16,11 +17,11 @@ from markupsafe import Markup
 
 from detector.config.rules import SEVERITIES
 from detector.config.values import DAY
-from detector.engine.base.words import counted, in_context, quoting_in_context
+from detector.engine.base.words import counted, in_context, listed, quoting_in_context
 from detector.engine.explanation.model import ExplainResponse
 from detector.engine.output import STATES, Subject
-from detector.reports import certainty, explanation, silences, wording
-from detector.reports.page import filters, runbooks
+from detector.reports import affected, certainty, explanation, silences, wording
+from detector.reports.page import filters, placeholders, runbooks
 from detector.reports.page.plot import Drawing, without_advice
 from detector.reports.page.timeline import Axis, LaneGroup
 from detector.reports.page.view import IncidentView, whole_view
@@ -37,18 +38,24 @@ def render(report: Report) -> str:
     urls = {alert.annotations.get("runbook_url", "") for card in view.cards for alert in card.alerts}
     urls.update(card.incident.runbook_url for card in view.cards)
     embedded = sorted({name for url in urls if (name := runbooks.shipped_name(url))})
-    assets = _assets("copy.js", "navigation.js", "saved.js")
+    assets = _assets("copy.js", "place.js", "navigation.js", "saved.js")
     return _incidents(report, view, live=False, assets=assets, embedded_runbooks=embedded, version="")
 
 
 def render_live(report: Report, view: IncidentView) -> str:
     """Returns a page to serve: it refreshes itself, and links to `runbooks/NAME.md` and `explain` beside it."""
-    assets = _assets("copy.js", "navigation.js", "live.js")
+    assets = _assets("copy.js", "place.js", "navigation.js", "live.js")
     return _incidents(report, view, live=True, assets=assets, embedded_runbooks=(), version=view.version())
 
 
-def render_runbook(name: str) -> str:
-    return _environment().get_template("runbook.html").render(name=name, assets=_assets("copy.js"))
+def render_runbook(name: str, use: runbooks.Use) -> str:
+    return _environment().get_template("runbook.html").render(name=name, use=use, assets=_assets("copy.js"))
+
+
+def render_question(query: Mapping[str, str], problem: str) -> str:
+    """Returns the form for `explain`, filled in from the query. `problem` is what is wrong with its object."""
+    fields = {name: query.get(name, "") for name in ("object", "namespace", "cluster")}
+    return _environment().get_template("question.html").render(problem=problem, assets=_assets(), **fields)
 
 
 def render_explanation(answer: ExplainResponse) -> str:
@@ -127,6 +134,7 @@ def _environment() -> Environment:
         Subject=Subject,
         SEVERITIES=SEVERITIES,
         STATES=STATES,
+        affected=affected,
         alert_text=filters.alert_text,
         certainty=certainty,
         clock=wording.clock,
@@ -136,6 +144,8 @@ def _environment() -> Environment:
         figure=_figure,
         ids_of=ids_of,
         incident_text=filters.incident_text,
+        listed=listed,
+        placeholders=placeholders,
         plot_key=plot_key,
         without_advice=without_advice,
         in_context=in_context,

@@ -29,6 +29,7 @@ class ClusterReport(Struct, frozen=True):
     context: str = ""  # what kubectl calls it, if that is known
     alertmanager: str = ""  # where a browser can silence its alerts, if that is known
     planned_work: tuple[PlannedWork, ...] = ()
+    view_url: str = ""  # under which its alerts link to the incident view, if they do
 
 
 class IncidentCase(Struct, frozen=True):
@@ -48,6 +49,28 @@ class IncidentCase(Struct, frozen=True):
     @property
     def state(self) -> State:
         return state_of(self.incident)
+
+    @property
+    def began(self) -> float | None:
+        """When its trouble began, which is before its alerts fired. None where a snapshot does not tell."""
+        if self.incident.began is not None:
+            return self.incident.began
+        onsets = [time for alert in self.alerts if (time := trouble_began(alert)) is not None]
+        return min(onsets, default=self.incident.opened if self.state == "resolved" else None)
+
+    @property
+    def may_be_older(self) -> bool:
+        return any(trouble_began(alert) is None for alert in self.firing)
+
+    def seconds_at_severity(self, until: float) -> float:
+        """Returns for how long any alert of the incident's own severity has fired."""
+        severe = (alert for alert in self.alerts if alert.labels.get("severity") == self.incident.severity)
+        spells = sorted((alert.starts_at, alert.ends_at or until) for alert in severe if alert.starts_at is not None)
+        total, counted_until = 0.0, 0.0
+        for start, end in spells:
+            total += max(0.0, min(end, until) - max(start, counted_until))
+            counted_until = max(counted_until, end)
+        return total
 
 
 class Report(Struct, frozen=True):
@@ -195,6 +218,7 @@ def _cluster(engine: "Engine", overview: Overview) -> ClusterReport:
         failure=engine.failure,
         planned_work=tuple(engine.planned_work()),
         context=settings.contexts.get(engine.cluster, engine.watch_status.context),
+        view_url=str(settings.links.incidents or ""),
         alertmanager=str(settings.links.alertmanager or next(iter(settings.alertmanager.urls), "")),
     )
 

@@ -13,7 +13,6 @@ from detector.reports.untrusted import safe
 
 _IN_BRIEF = 40  # incidents of one line each, after those that a section shows in full
 _EVIDENCE_LINES = 8
-_CHANGES = 3
 _SCREENFUL = 40  # lines
 # Each section's state, its heading, and how many of its incidents are shown in full.
 _SECTIONS = (
@@ -37,8 +36,10 @@ def render(report: Report) -> str:
     lines = [verdict, *(click.style(safe(wording.standing(cluster)), dim=True) for cluster in report.clusters)]
     lines += _list("BLIND", wording.blind_spots(report), "red")
     lines += _list("Planned", planned.notices(report.clusters))
-    for state, heading, in_full in _SECTIONS:
-        lines += _section(heading, [case for case in cases if wording.shown_state(case) == state], in_full, report)
+    for state, heading, shown_in_full in _SECTIONS:
+        lines += _section(
+            heading, [case for case in cases if wording.shown_state(case) == state], shown_in_full, report
+        )
     lines.append("")
     lines += _list("Seen", report.warnings, "yellow")
     lines += _list("Too old", report.notes, "yellow")
@@ -58,22 +59,22 @@ def _list(caption: str, entries: Sequence[str], colour: str | None = None) -> It
             yield from entry(caption, [each], colour)
 
 
-def _section(heading: str, cases: Sequence[IncidentCase], in_full: int, report: Report) -> Iterator[str]:
+def _section(heading: str, cases: Sequence[IncidentCase], shown_in_full: int, report: Report) -> Iterator[str]:
     if cases and heading:
         yield from ("", click.style(heading, bold=True, underline=True))
-    for case in cases[:in_full]:
-        yield from ("", *_in_full(case, report))
-    if in_brief := cases[in_full : in_full + _IN_BRIEF]:
+    for case in cases[:shown_in_full]:
+        yield from ("", *in_full(case, report))
+    if in_brief := cases[shown_in_full : shown_in_full + _IN_BRIEF]:
         yield ""
     for case in in_brief:
         line = f"{case.incident.summary} ({_context(case, report)})"
         colour = _COLOURS.get(case.incident.severity) if case.state in ("firing", "pending") else None
         yield from entry("hint" if case.state == "hint" else case.incident.severity, [line], colour)
-    if (rest := len(cases) - in_full - _IN_BRIEF) > 0:
+    if (rest := len(cases) - shown_in_full - _IN_BRIEF) > 0:
         yield from entry("", [f"and {counted(rest, 'more incident')}: --output html or json has them all"])
 
 
-def _in_full(case: IncidentCase, report: Report) -> Iterator[str]:
+def in_full(case: IncidentCase, report: Report) -> Iterator[str]:
     incident = case.incident
     caption = incident.severity if case.state == "firing" else wording.shown_state(case)
     yield from entry(caption.upper(), [incident.summary], _COLOURS.get(incident.severity), bold=True)
@@ -84,8 +85,8 @@ def _in_full(case: IncidentCase, report: Report) -> Iterator[str]:
         yield from entry("Chain", wording.chain(incident))
     yield from entry("Impact", filter(None, [incident.impact]))
     yield from entry("Fleet", filter(None, [elsewhere.sentence(incident, report.as_of)]))
-    yield from entry("Evidence", (f"- {line}" for line in _evidence(case)))
     yield from entry("Change", _changes(case))
+    yield from entry("Evidence", (f"- {line}" for line in _evidence(case)))
     yield from command("Next", incident.next_step)
     yield from command("Undo", incident.undo, remark="  # this changes the cluster")
     yield from command("Runbook", wording.runbook(incident.runbook_url))
@@ -117,5 +118,5 @@ def _evidence(case: IncidentCase) -> list[str]:
 def _changes(case: IncidentCase) -> list[str]:
     """Returns the incident's changes in words, those that are blamed first."""
     told = case.incident.recent_change
-    others = [change.text for change in case.incident.changes[1:_CHANGES] if change.text.rstrip(".") not in told]
+    others = [change.text for change in case.incident.changes if change.text.rstrip(".") not in told]
     return [told, *others] if told else others

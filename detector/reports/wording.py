@@ -1,5 +1,6 @@
 """What the terminal and the page say alike."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -7,7 +8,7 @@ from datetime import UTC, datetime
 from detector.config.values import DAY, HOUR, MINUTE
 from detector.engine.base.words import counted
 from detector.engine.output import Incident, Subject
-from detector.reports.report import ClusterReport, IncidentCase, Report, trouble_began
+from detector.reports.report import ClusterReport, IncidentCase, Report
 
 
 def verdict(report: Report, cases: Sequence[IncidentCase]) -> str:
@@ -71,17 +72,31 @@ def blind_spots(report: Report) -> list[str]:
 
 
 def duration(case: IncidentCase, report: Report) -> str:
-    """Returns how long the trouble has lasted, which is longer than its alerts have fired."""
+    """Returns when the trouble began or, once it is over, how long it lasted."""
     incident = case.incident
-    onsets = [time for alert in case.alerts if (time := trouble_began(alert)) is not None]
     if incident.closed is not None:
-        lasted = span(incident.closed - min(onsets, default=incident.opened))
-        return f"lasted {lasted}, until {clock(incident.closed)}"
-    now = next((cluster.as_of for cluster in report.clusters if cluster.name == incident.cluster), report.as_of)
-    if not onsets:
+        return f"{length(case)}, until {clock(incident.closed)}"
+    if case.began is None:
         return "age unknown"
-    may_be_older = any(trouble_began(alert) is None for alert in case.firing)
-    return f"for {'at least ' if may_be_older else ''}{span(now - min(onsets))}"
+    now = next((cluster.as_of for cluster in report.clusters if cluster.name == incident.cluster), report.as_of)
+    return f"began {'at least ' if case.may_be_older else ''}{span(now - case.began)} ago"
+
+
+def length(case: IncidentCase) -> str:
+    """Returns how long a resolved incident lasted, and for how much of that it fired at its severity."""
+    incident = case.incident
+    if incident.closed is None or case.began is None:
+        return ""
+    lasted, severe = span(incident.closed - case.began), case.seconds_at_severity(incident.closed)
+    if not severe or case.alerts_left_out:  # its alerts are no longer all kept
+        return f"lasted {lasted}, {incident.severity} at its worst"
+    return f"lasted {lasted}, {incident.severity} for {span(severe)}"
+
+
+def impact_beyond_heading(incident: Incident) -> str:
+    """Returns the sentences of the impact that the heading has not said."""
+    sentences = re.split(r"(?<=\.) ", incident.impact)
+    return " ".join(each for each in sentences if each.removesuffix(".") not in incident.summary)
 
 
 def members(case: IncidentCase) -> str:

@@ -32,6 +32,11 @@ class ExplanationRoutes:
     async def _page(self, request: web.Request) -> web.Response:
         from detector.reports import html
 
+        try:
+            Question.parse(asked := request.query.get("object", ""))
+        except ValueError as error:
+            form = html.render_question(request.query, str(error) if asked else "")
+            return respond(form, "text/html", HTTPStatus.BAD_REQUEST if asked else HTTPStatus.OK)
         answer = await self._answer(_question(request))
         return respond(await asyncio.to_thread(html.render_explanation, answer), "text/html")
 

@@ -11,12 +11,13 @@ from msgspec import structs
 
 from detector.reports import json
 from detector.reports.report import Report
+from detector.web.access import Access
 from detector.web.peers import REPORT_PATH, Peers
 from detector.web.queries import QueryRoutes
 from detector.web.responses import respond, respond_if_changed
 from detector.web.snapshots import Snapshots
 
-_MOST_KEPT = 20  # more cards than fit on a screen
+_MOST_KEPT = 40  # more cards than fit on a screen
 
 
 class IncidentRoutes:
@@ -25,8 +26,8 @@ class IncidentRoutes:
     The modules that draw pages are imported on first use: a detector that nobody looks at does not pay for them.
     """
 
-    def __init__(self, snapshots: Snapshots, peers: Peers, queries: QueryRoutes) -> None:
-        self._snapshots, self._peers, self._queries = snapshots, peers, queries
+    def __init__(self, snapshots: Snapshots, peers: Peers, queries: QueryRoutes, access: Access) -> None:
+        self._snapshots, self._peers, self._queries, self._access = snapshots, peers, queries, access
         # Many readers must not crowd out detection. A long export has its own turn, so that no page waits for it.
         self._drawing, self._exporting = asyncio.Lock(), asyncio.Lock()
 
@@ -81,9 +82,15 @@ class IncidentRoutes:
         name = request.match_info["name"]
         if name not in runbooks.shipped():
             raise web.HTTPNotFound
-        if "text/html" in request.headers.get("Accept", ""):
-            return respond(html.render_runbook(name), "text/html")
-        return respond(runbooks.shipped()[name], "text/plain")
+        if "text/html" not in request.headers.get("Accept", ""):
+            return respond(runbooks.shipped()[name], "text/plain")
+        use = runbooks.Use(request.query.get("incident", ""))
+        # Anyone may read a runbook, but its names are only for those who may read incidents.
+        if use.incident and self._access.refusal(request) is None:
+            report, key = await self._report(self._snapshots.patience), request.query.get("object", "")
+            async with self._drawing:
+                use = await asyncio.to_thread(runbooks.use_of, report, name, use.incident, key)
+        return respond(html.render_runbook(name, use), "text/html")
 
 
 def _page_number(request: web.Request) -> int:

@@ -28,7 +28,7 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 Info("detector_build", "The release that is running.").info({"version": __version__})
 
 _USUAL_PACING = Pacing()
-# The routes that anyone may ask. Runbooks are the same in every installation, and /metrics chooses what it tells.
+# The routes that anyone may ask. A runbook and /metrics each choose what they tell whom.
 _OPEN_ROUTES = ("/healthz", "/readyz", "/metrics", "/runbooks/{name}")
 
 
@@ -86,7 +86,7 @@ async def serving(
             stack.callback(snapshots.cancel)
             stack.callback(others.cancel)
             queries = QueryRoutes(engines, others)
-            application.add_routes([*queries.routes(), *IncidentRoutes(snapshots, others, queries).routes()])
+            application.add_routes([*queries.routes(), *IncidentRoutes(snapshots, others, queries, access).routes()])
             application.add_routes(ExplanationRoutes(engines, others).routes())
             application.add_routes(AcknowledgementRoutes(queries.source, others, silencer).routes())
             cluster_metrics = functools.partial(exposition, snapshots)

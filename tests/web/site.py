@@ -50,6 +50,9 @@ class Site:
             started.set_result(None)
             await self._stopped.wait()
 
+    def show(self, *labs):
+        self._labs = labs
+
     def _engines(self):
         self.readings += 1
         return [lab.engine for lab in self._labs]

@@ -99,8 +99,21 @@ def test_the_change_is_on_the_card_with_the_way_back_and_on_top_of_the_timeline(
     expect(change).to_contain_text(re.compile("app:1.* to .*app:2"))
     expect(change).to_contain_text("This command changes the cluster")
     expect(change.locator("code")).to_contain_text("rollout undo")
+    expect(page.locator(".incident dt").nth(1)).to_have_text("Change")
     expect(page.locator(".lanes .label b")).to_have_text(["Changed", "ImagePullFailing", "WorkloadUnavailable"])
     expect(page.locator(".lanes .times").first).to_contain_text("app:2")
+
+
+def test_a_change_that_the_incident_does_not_list_stands_above_its_alerts_too(serve, page):
+    release = Release()
+    web = release.change(release.web, ready=0, conditions=(release.condition("Available", False),))
+    release.new_pod(phase="Pending", **waiting("ErrImagePull", "app:2: not found"))
+    release.wait(6 * MINUTE)
+    release.change(web, desired=5, scaled_by="kubectl")
+    release.wait(MINUTE)
+    page.goto(serve(release).url)
+    expect(page.locator(".lanes .label b")).to_have_text(["Changed", "ImagePullFailing", "WorkloadUnavailable"])
+    expect(page.locator(".lanes .times").first).to_contain_text(re.compile("app:2.*scaled"))
 
 
 def test_the_timeline_puts_the_cause_first_and_names_each_lane_for_what_its_bar_means(serve, page, outage):

@@ -88,3 +88,24 @@ def test_a_workload_inside_a_large_incident_is_found_and_the_timeline_narrows_to
     # The axis is now this incident's own, so its bars fill it.
     lane = page.locator(".lane:visible", has_text="Status unknown").locator("svg:visible")
     assert lane.locator("rect").bounding_box()["width"] > lane.bounding_box()["width"] / 2
+
+
+def test_an_empty_list_says_which_filter_is_the_reason_and_that_filter_can_be_removed(page, url):
+    for query, reason in (
+        ("incident=0123456789", "No incident here has the id 0123456789"),
+        ("severity=crit&cluster=east", "No incident has the severity crit. The severities are: critical, warning"),
+        ("state=<b>open", "No incident is in the state <b>open. The states are: firing,"),
+        ("cluster=north", "No incident is in a cluster called north. The clusters are: east, west"),
+        ("namespace=order&cluster=All", "No incident touches a namespace called order"),
+        ("namespace=orders&cluster=west", "none matches them all"),
+    ):
+        page.goto(f"{url}?{query}")
+        expect(page.locator("#no-match p:visible")).to_contain_text([reason])
+        expect(page.locator("#no-match p:visible")).to_have_count(1)
+        name, _, value = query.partition("&")[0].partition("=")
+        if name != "incident":
+            expect(page.locator(f"select#{name}")).to_have_value(value)
+    page.get_by_role("link", name="cluster west").click()
+    expect_shown(page, "Matching: 1 firing (1 critical)", 1)
+    expect(page.locator("#no-match")).to_be_hidden()
+    expect(page.locator(".chip:visible")).to_have_text("namespace orders")

@@ -70,10 +70,10 @@ def test_a_hint_is_shown_but_not_counted(serve):
     assert lab.engine.hints()
     site = serve(lab)
     page = site.get("/")
-    assert "<h1>Nothing is firing</h1>" in page
+    assert ">Nothing is firing</h1>" in page
     assert '<span class="badge">hint</span>' in page
     assert samples(site, "detector_incidents") == samples(site, "detector_alerts") == []
-    assert "<h1>Matching: 1 hint</h1>" in site.get("/?state=hint")
+    assert ">Matching: 1 hint</h1>" in site.get("/?state=hint")
 
 
 def test_a_change_is_a_metric_and_so_is_the_incident_that_it_caused(serve):

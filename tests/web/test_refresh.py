@@ -13,8 +13,9 @@ def card_of(page, incident):
     return page.locator(f'[id="{incident.id}"]')
 
 
-def top_of(locator):
-    return locator.bounding_box()["y"]
+def top_of(card):
+    """Where the card's body is. Its heading may take a line more once it has resolved."""
+    return card.locator(".next").bounding_box()["y"]
 
 
 def test_a_linked_card_stays_in_view_with_the_focus_while_all_around_it_changes(serve, page):

@@ -9,9 +9,10 @@ from msgspec import Struct, structs
 from detector.engine.base.words import in_context
 from detector.engine.learned import Plot
 from detector.engine.output import Alert, Change, Incident, Place, Step, Subject
-from detector.reports import elsewhere, planned
+from detector.reports import elsewhere, planned, wording
+from detector.reports.page import runbooks
 from detector.reports.page.filters import Filters, namespaces_of
-from detector.reports.report import ClusterReport, IncidentCase, ids_of, plot_key, trouble_began
+from detector.reports.report import ClusterReport, IncidentCase, ids_of, plot_key
 
 
 class Card(Struct, frozen=True):
@@ -20,6 +21,10 @@ class Card(Struct, frozen=True):
     incident: Incident
     state: str
     began: float | None  # None where a snapshot does not tell
+    may_be_older: bool
+    length: str  # once it is resolved
+    impact: str  # what the title has not said of it
+    is_change_blamed: bool
     cause: str
     chain: tuple[Step, ...]
     next_step: str
@@ -29,10 +34,12 @@ class Card(Struct, frozen=True):
     is_shadow: bool  # none of its alerts is sent
     alerts: list[Alert]  # those that are shown
     root_alerts: list[Alert]  # on the timeline even when a search leaves them out of `alerts`
+    runbook_alert: Alert | None  # whose names the incident's runbook is given
     alerts_in_all: int
     alerts_matching: int
     plots: dict[str, Plot]  # of the learned alerts among those shown, by `plot_key`
     context: str
+    view_url: str
     expected: str  # why it is, in words
     spread: str  # where else its cause is failing, in words
     elsewhere: list[Place]
@@ -46,12 +53,15 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
     alerts = sorted(case.alerts, key=lambda alert: order(alert.subject, alert.labels["alertname"]))
     matching = matching_alerts(alerts, filters)
     root_alerts = [alert for alert in alerts if alert.subject == incident.root]
-    onsets = [time for alert in alerts if (time := trouble_began(alert)) is not None]
     can_silence = case.state in ("firing", "pending") and bool(cluster.alertmanager)
     return Card(
         incident=incident,
         state=case.state,
-        began=min(onsets, default=incident.opened if case.state == "resolved" else None),
+        began=case.began,
+        may_be_older=case.may_be_older,
+        length=wording.length(case),
+        impact=wording.impact_beyond_heading(incident),
+        is_change_blamed=any(change.blamed for change in incident.changes),
         cause=_mechanism(incident),
         chain=incident.chain or (Step(incident.root, "", root_alerts[0].labels["alertname"] if root_alerts else ""),),
         next_step=in_context(incident.next_step, cluster.context),
@@ -61,10 +71,12 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
         is_shadow=case.state == "firing" and all(alert.shadow for alert in case.firing),
         alerts=matching[shown],
         root_alerts=root_alerts,
+        runbook_alert=runbooks.alert_for(incident.runbook_url, alerts),
         alerts_in_all=len(alerts),
         alerts_matching=len(matching),
         plots={key: cluster.plots[key] for key in map(plot_key, matching[shown]) if key in cluster.plots},
         context=cluster.context,
+        view_url=cluster.view_url,
         expected=planned.sentence(incident.expected, cluster.as_of),
         spread=elsewhere.sentence(incident, cluster.as_of),
         elsewhere=elsewhere.others(incident),

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from detector.engine.output import Alert, Incident, Subject
 from detector.engine.text.labels import OF_THE_ROOT
+from detector.observations import kinds
 from detector.reports.report import IncidentCase, ids_of
 
 _ANY = ("All", ".*", "$__all")  # what a Grafana link sends for a variable that is not narrowed
@@ -39,6 +40,25 @@ class Filters(Struct, frozen=True):
         if page > 1:
             query["page"] = page
         return f"?{urlencode(query)}"
+
+    def without(self, name: str) -> Self:
+        return structs.replace(self, **{name: ""})
+
+    def each_alone(self) -> dict[str, Self]:
+        """Returns the filters that are set, each by itself."""
+        return {name: type(self)(**{name: value}) for name, value in structs.asdict(self).items() if value}
+
+    def question(self) -> tuple[str, str, str]:
+        """Returns the object, namespace and cluster that the search may be for, to offer to `explain`.
+
+        A bare name is taken for a Deployment's. If it is another kind's, the answer says so.
+
+        >>> Filters(q="shop/web").question(), Filters(q="Pod web-0", namespace="shop").question()
+        (('deployment/web', 'shop', ''), ('Pod/web-0', 'shop', ''))
+        """
+        *before, name = self.q.replace("/", " ").split() or [""]
+        kind = before.pop(0) if before and (kinds.by_word(before[0]) or len(before) > 1) else "deployment"
+        return f"{kind}/{name}", before[0] if before else self.namespace, self.cluster
 
     def admits(self, case: IncidentCase) -> bool:
         incident = case.incident
@@ -97,7 +117,8 @@ def incident_text(incident: Incident) -> str:
     subjects = dict.fromkeys((incident.root, *on_the_way, *(cause.subject for cause in incident.causes)))
     names = (subject_text(incident.cluster, subject) for subject in subjects)
     changes = (change.text for change in incident.changes)
-    return " ".join((*ids_of(incident), *names, incident.summary, incident.probable_cause, *changes)).lower()
+    sentences = incident.summary, incident.impact, incident.probable_cause, *changes
+    return " ".join((*ids_of(incident), *names, *incident.namespaces, *sentences)).lower()
 
 
 def alert_text(alert: Alert) -> str:

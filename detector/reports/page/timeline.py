@@ -1,5 +1,6 @@
 """Alerts, states and changes as bars in lanes: a group of lanes for each incident, with its cause on top."""
 
+import hashlib
 import math
 import re
 from collections import defaultdict
@@ -59,6 +60,11 @@ class Lane(Struct, frozen=True):
     def start(self) -> float:
         return self.bars[0].start or math.inf
 
+    @property
+    def id(self) -> str:
+        """What tells the lane from the others of its group, so that a refresh can keep it in its place."""
+        return hashlib.blake2s(repr((self.cluster, self.subject, self.name)).encode(), digest_size=5).hexdigest()
+
 
 class LaneGroup(Struct, frozen=True):
     card: Card
@@ -102,17 +108,19 @@ def _group(card: Card, history: dict[Subject, list[Lane]]) -> LaneGroup:
     alerts = [*card.root_alerts, *(alert for alert in card.alerts if alert.subject != incident.root)]
     earliest = incident.opened - _LOOK_BACK
     began = max(card.began or incident.opened, earliest)
-    causes = _lanes(incident.cluster, map(_change_bar, sorted(incident.changes, key=lambda change: change.time)))
-    known = {(lane.subject, bar) for lane in causes for bar in lane.bars}
-    effects = []
+    suspected = (cause.change for cause in incident.causes if cause.change)
+    placed = dict.fromkeys(map(_change_bar, (*incident.changes, *suspected)))
     for subject in dict.fromkeys((*(step.subject for step in card.chain), *(alert.subject for alert in alerts))):
         for lane in _during(history.get(subject, ()), began - _LEAD_UP, incident.closed or math.inf):
-            if bars := [bar for bar in lane.bars if (subject, bar) not in known]:
-                effects.append(Lane(lane.cluster, subject, lane.name, bars))
-    effects += _lanes(incident.cluster, (bar for alert in alerts for bar in _alert_bars(alert)))
+            placed |= dict.fromkeys((subject, lane.name, bar) for bar in lane.bars)
+    every = _lanes(incident.cluster, (*placed, *(bar for alert in alerts for bar in _alert_bars(alert))))
+    changes = [lane for lane in every if lane.bars[0].is_moment]
+    effects = [lane for lane in every if not lane.bars[0].is_moment]
     order = causal_order(incident)
+    changes.sort(key=lambda lane: lane.start)
     # By cause before time: a node is noticed to be down well after its pods are.
-    lanes = causes + sorted(effects, key=lambda lane: (order(lane.subject, lane.name), lane.start))
+    effects.sort(key=lambda lane: (order(lane.subject, lane.name), lane.start))
+    lanes = changes + effects
     starts = [max(lane.start, earliest) for lane in lanes if lane.start < math.inf]
     return LaneGroup(card, lanes, min(starts, default=None))
 

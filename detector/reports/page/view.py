@@ -33,6 +33,7 @@ class IncidentView(Struct, frozen=True):
     filters: Filters
     headline: str
     notices: list[str]
+    fruitless: list[str]  # why no incident matches; empty if one does
     cards: list[Card]
     counts: dict[str, int]  # of the incidents that match, by state
     incidents_in_all: int
@@ -55,6 +56,7 @@ def whole_view(report: Report) -> IncidentView:
         filters=filters,
         headline=wording.verdict(report, cases),
         notices=wording.blind_spots(report) + planned.notices(report.clusters),
+        fruitless=[],
         cards=cards,
         counts=Counter(case.state for case in cases),
         incidents_in_all=len(cases),
@@ -85,6 +87,7 @@ def paged_view(report: Report, filters: Filters, page: int = 1, keep: Collection
         filters=filters,
         headline=wording.matching(*wording.counts(matching)) if filters else wording.verdict(report, cases),
         notices=_notices(report, filters),
+        fruitless=_fruitless(filters, cases) if filters and not matching else [],
         cards=cards,
         counts=Counter(case.state for case in matching),
         incidents_in_all=len(cases),
@@ -94,6 +97,11 @@ def paged_view(report: Report, filters: Filters, page: int = 1, keep: Collection
         clusters=sorted({*(cluster.name for cluster in report.clusters), filters.cluster} - {""}),
         timeline=timeline(report, cards, filters, _BACKGROUND_LANES),
     )
+
+
+def _fruitless(filters: Filters, cases: Sequence[IncidentCase]) -> list[str]:
+    """Returns the filters that match no incident even by themselves, or else "together"."""
+    return [name for name, alone in filters.each_alone().items() if not any(map(alone.admits, cases))] or ["together"]
 
 
 def _in_page_order(cases: Iterable[IncidentCase]) -> list[IncidentCase]:

@@ -11,7 +11,9 @@ let heard = { asOf: byId("standing").dataset.asOf, at: Date.now() };
 let latestRequest = 0;
 let isNavigating = false;
 let isHeld = false; // there is news, but showing it would take away text that someone is about to copy
+let isOrderHeld = false; // what is on the screen has kept an order that is out of date
 let timer;
+const knownCriticals = new Set();
 
 function morph(old, fresh, keepOpen) {
   if (old.isEqualNode(fresh)) return;
@@ -51,8 +53,8 @@ function adopt(page, { keepOpen }) {
     select.value = chosen;
   }
   // An element loses the focus when it is moved. One that has gone hands it to its card.
-  const heir = focused.isConnected ? focused : byId(card?.id)?.closest("summary, .incident");
-  (heir?.matches(".incident") ? heir.firstElementChild : heir)?.focus({ preventScroll: true });
+  const heir = focused.isConnected ? focused : elementWithId(card?.id);
+  if (heir && heir !== document.body) focusOn(heir);
   drawnAt = Date.now();
 }
 
@@ -94,6 +96,7 @@ async function ask(keep, version) {
 }
 
 async function show() {
+  byId("news").hidden = true;
   const isLinkedShown = !linkedId() || linkedElement();
   if (location.search === shownQuery && isLinkedShown && !isNavigating) return true;
   isNavigating = true;
@@ -103,15 +106,84 @@ async function show() {
   if (!answer) return false;
   adopt(answer.page, { keepOpen: false });
   shownQuery = location.search;
+  isOrderHeld = false;
+  byId("unsorted").hidden = true;
+  takeNewCriticals();
   return true;
+}
+
+// At the very top, with no card in use, the page is being watched and not read: news should come into view.
+function isBeingRead() {
+  const isInUse = (card) => card.matches(".linked, :focus-within") || openedByReader.get(card.id);
+  return scrollY > 0 || [...document.querySelectorAll(".incident")].some((card) => isInUse(card) && isInView(card));
 }
 
 // The incidents that must not leave the page under the reader, whatever becomes of them.
 function beingRead() {
-  const opened = [...document.querySelectorAll(".incident[open]")].filter((card) => openedByReader.get(card.id));
-  const focused = document.activeElement.closest(".incident");
-  const scrolledTo = scrollY ? [...document.querySelectorAll(".incident[open]")].filter(isInView) : [];
-  return [linkedId(), focused?.id, ...[...opened.filter(isInView), ...scrolledTo].map((card) => card.id)].filter(Boolean);
+  const onScreen = isBeingRead() ? [...document.querySelectorAll(".incident, .lanes")].filter(isInView) : [];
+  const ids = onScreen.map((block) => block.dataset.incident ?? block.id);
+  return [linkedId(), document.activeElement.closest(".incident")?.id, ...ids].filter(Boolean);
+}
+
+// Rearranges one list of a fresh page, so that what is on the screen stays together and in its order. Scrolling could
+// keep only one of two cards in place, if they parted. Says whether that has changed anything.
+function holdOrder(page, id) {
+  const list = page.getElementById(id);
+  const sorted = [...list.children];
+  const twinOf = (block) => page.getElementById(block.id);
+  const onScreen = [...byId(id).children].filter((block) => !block.matches(".axis") && isInView(block) && twinOf(block));
+  const isIncident = (block) => block.matches(".incident, [data-incident]");
+  if (onScreen.filter(isIncident).length < 2) return false;
+  // They gather at a heading, which cannot move, or else at one that is still under the same heading.
+  const pivot =
+    onScreen.find((block) => !isIncident(block)) ??
+    onScreen.find((block) => block.dataset.state === twinOf(block).dataset.state) ??
+    onScreen[0];
+  const twins = onScreen.map(twinOf);
+  twinOf(pivot).before(...twins.slice(0, onScreen.indexOf(pivot)));
+  twinOf(pivot).after(...twins.slice(onScreen.indexOf(pivot) + 1));
+  for (const heading of page.querySelectorAll("#incidents > h2")) {
+    heading.hidden = !heading.nextElementSibling?.matches(".incident");
+  }
+  return sorted.some((block, index) => block !== list.children[index]);
+}
+
+// The cards that are critical and firing, and were not when last asked.
+function takeNewCriticals() {
+  const news = [...document.querySelectorAll(".firing.critical")].filter((card) => !knownCriticals.has(card.id));
+  for (const card of document.querySelectorAll(".incident:not(.firing.critical)")) knownCriticals.delete(card.id);
+  for (const card of news) knownCriticals.add(card.id);
+  return news;
+}
+
+function announce(cards) {
+  if (!cards.length) return;
+  const link = byId("news").querySelector("a");
+  const others = cards.length > 1 ? ` (and ${cards.length - 1} more)` : "";
+  link.textContent = `Now critical: ${cards[0].querySelector(".title").textContent}${others}`;
+  link.setAttribute("href", `#${cards[0].id}`);
+  byId("news").hidden = false;
+}
+
+function redraw(page, { mayHoldOrder }) {
+  const before = isBeingRead() ? places() : [];
+  const holds = (id) => mayHoldOrder && before.length > 0 && holdOrder(page, id);
+  const [isListHeld, isTimelineHeld] = ["incidents", "timeline"].map(holds);
+  isOrderHeld = isListHeld || isTimelineHeld;
+  byId("unsorted").hidden = !isListHeld;
+  adopt(page, { keepOpen: true });
+  shownQuery = location.search;
+  markLinked();
+  if (linkedElement()) byId("missing").hidden = true;
+  const criticals = takeNewCriticals();
+  for (const card of criticals) {
+    card.open = true;
+    openedByReader.delete(card.id);
+  }
+  returnTo(before);
+  const announced = elementWithId(byId("news").querySelector("a").hash.slice(1));
+  if (!announced?.matches(".firing.critical") || isInView(announced)) byId("news").hidden = true;
+  announce(criticals.filter((card) => !isInView(card.firstElementChild)));
 }
 
 function hasSelection() {
@@ -119,8 +191,8 @@ function hasSelection() {
   return !selection.isCollapsed && !form.contains(selection.anchorNode);
 }
 
-async function update() {
-  const isCurrent = location.search === shownQuery && Date.now() - drawnAt < REDRAW_MS;
+async function update({ mayHoldOrder = true } = {}) {
+  const isCurrent = location.search === shownQuery && !isOrderHeld && Date.now() - drawnAt < REDRAW_MS;
   const answer = await ask(beingRead(), isCurrent && byId("standing").dataset.version);
   if (!answer) return;
   isHeld = Boolean(answer.page) && hasSelection();
@@ -128,12 +200,7 @@ async function update() {
   if (isHeld) {
     document.title = answer.page.title;
   } else if (answer.page) {
-    const before = places();
-    adopt(answer.page, { keepOpen: true });
-    shownQuery = location.search;
-    markLinked();
-    if (linkedElement()) byId("missing").hidden = true;
-    returnTo(before);
+    redraw(answer.page, { mayHoldOrder });
   } else if (!hasSelection()) {
     advanceClock(answer.asOf);
   }
@@ -152,5 +219,7 @@ document.addEventListener("selectionchange", () => {
   refresh();
 });
 byId("resume").addEventListener("click", () => getSelection().removeAllRanges());
+byId("sort").addEventListener("click", () => update({ mayHoldOrder: false }));
+takeNewCriticals();
 timer = setTimeout(refresh, REFRESH_MS);
 startNavigation();

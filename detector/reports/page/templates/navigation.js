@@ -2,20 +2,19 @@
 // live.js or saved.js supplies show(), which brings the page in line with the URL and says whether it did.
 
 const TYPING_PAUSE_MS = 250;
-const byId = (id) => document.getElementById(id);
+const ANY = ["All", ".*", "$__all"]; // as in filters.py
 const form = byId("filters");
 const fields = [...form.querySelectorAll("[name]")];
 const openedByReader = new Map(); // by id; it outlasts the element, which may be on another page for a while
 let typing;
+let followed; // the latest link
 
 function linkedId() {
   return location.hash.slice(1);
 }
 
-// The id of a merged incident is on an element inside the card that took it in.
 function linkedElement() {
-  const element = byId(linkedId());
-  return element?.closest(".incident") ?? element;
+  return elementWithId(linkedId());
 }
 
 function markLinked() {
@@ -23,44 +22,13 @@ function markLinked() {
   linkedElement()?.classList.add("linked");
 }
 
-function isInView(element) {
-  const box = element.getBoundingClientRect();
-  return box.height > 0 && box.bottom > 0 && box.top < innerHeight;
-}
-
-// What the reader is looking at, the likeliest first, and where on the screen it is.
-function places() {
-  const focused = document.activeElement.closest(".incident, .lanes");
-  const inUse = [linkedElement(), focused].filter((element) => element?.matches(".incident, .lanes"));
-  // At the very top, a new incident should come into view, not be scrolled past.
-  const others = scrollY ? document.querySelectorAll(".incident[open]") : [];
-  const rest = scrollY ? document.querySelectorAll(".incident, .lanes") : [];
-  return [...inUse, ...others, ...rest].filter(isInView).map((element) => ({
-    id: element.id,
-    top: element.getBoundingClientRect().top,
-    // A closed card that resolves moves far down. Nobody was reading it, so the screen does not go along.
-    follow: inUse.includes(element) || Boolean(element.open),
-    className: element.className,
-  }));
-}
-
-function returnTo(candidates) {
-  for (const place of candidates) {
-    const element = byId(place.id)?.closest(".incident, .lanes");
-    if (!element || element.hidden) continue;
-    if (!place.follow && element.className !== place.className) continue;
-    scrollBy(0, element.getBoundingClientRect().top - place.top);
-    return true;
-  }
-  return false;
-}
-
 function fillForm() {
   const query = new URLSearchParams(location.search);
   for (const field of fields) {
     const value = query.get(field.name) ?? "";
-    const isUnoffered = field.options && ![...field.options].some((option) => option.value === value);
-    field.value = isUnoffered ? "" : value;
+    field.value = field.options && ANY.includes(value) ? "" : value;
+    // A value that is not on offer filters all the same, and so must be seen.
+    if (field.selectedIndex === -1) field.add(new Option(value, value, false, true));
   }
 }
 
@@ -71,22 +39,40 @@ function reveal() {
   if (target.matches("details")) {
     target.open = true;
     openedByReader.set(target.id, true);
-    target.firstElementChild.focus({ preventScroll: true });
   }
+  focusOn(target);
   target.scrollIntoView();
 }
 
-async function arrive(earlierPlaces = []) {
+// `earlier` is what remember() has stored, if the reader has been here before.
+async function arrive(earlier) {
   if (!(await show())) return;
-  for (const [id, open] of openedByReader) if (byId(id)) byId(id).open = open;
+  document.body.style.minHeight = "";
+  for (const [id, open] of [...openedByReader, ...(earlier?.opened ?? [])]) if (byId(id)) byId(id).open = open;
   markLinked();
   byId("missing").hidden = true;
-  if (!returnTo(earlierPlaces)) reveal();
+  if (earlier?.isAtTop) scrollTo(0, 0);
+  else if (!returnTo(earlier?.places ?? [])) reveal();
+  if (earlier?.focus) elementAt(earlier.focus)?.focus({ preventScroll: true });
 }
 
-function go(url, { replace = false } = {}) {
-  history.replaceState({ places: places() }, "");
-  history[replace ? "replaceState" : "pushState"](null, "", url);
+// The link that was followed may have left the page, and Tab would then start from wherever the browser likes.
+async function arriveWithFocus(earlier) {
+  await arrive(earlier);
+  if (isFocusLost()) focusOn([...document.querySelectorAll(".incident, .lanes")].find(isInView) ?? byId("standing"));
+}
+
+// Stores the reader's place with this entry of the browser's history.
+function remember(focused = document.activeElement) {
+  const folds = [...document.querySelectorAll("details[id]")].filter((each) => !each.closest("[hidden]"));
+  const earlier = {
+    isAtTop: scrollY === 0 && !linkedId(),
+    places: places(),
+    opened: folds.map((each) => [each.id, each.open]),
+    // The filters never lose the focus by themselves, and giving it back would raise a phone's keyboard.
+    focus: focused.closest("#main, #standing") ? addressOf(focused) : null,
+  };
+  history.replaceState(earlier, "");
 }
 
 function applyForm() {
@@ -98,7 +84,8 @@ function applyForm() {
   if (before.has("incident")) query.set("incident", before.get("incident"));
   // Back undoes a search at once, not letter by letter.
   const isRefinement = before.has("q") && query.has("q") && before.get("q") !== query.get("q");
-  go(`?${query}`, { replace: isRefinement });
+  remember();
+  history[isRefinement ? "replaceState" : "pushState"](null, "", `?${query}`);
   openedByReader.clear();
   arrive();
 }
@@ -106,13 +93,19 @@ function applyForm() {
 function onClick(event) {
   const details = event.target.closest("summary")?.parentElement;
   if (details) openedByReader.set(details.id, !details.open);
-  const link = event.target.closest('a[href^="?"], a[href^="#"]');
+  const link = event.target.closest("a[href]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  followed = link;
+  remember(link); // Safari gives a link no focus, and on a phone it sends no beforeunload
+  if (!link.matches('[href^="?"], [href^="#"]')) return;
   event.preventDefault();
-  go(link.href);
+  history.pushState(null, "", link.href);
   fillForm();
-  if (!linkedId()) scrollTo(0, 0);
-  arrive();
+  if (!linkedId()) {
+    scrollTo(0, 0);
+    focusOn(byId("standing"));
+  }
+  arriveWithFocus();
 }
 
 function startNavigation() {
@@ -126,15 +119,24 @@ function startNavigation() {
     clearTimeout(typing);
     typing = setTimeout(applyForm, TYPING_PAUSE_MS);
   });
-  byId("dismiss").addEventListener("click", () => (byId("missing").hidden = true));
+  for (const button of document.querySelectorAll(".dismiss")) {
+    button.addEventListener("click", () => (button.parentElement.hidden = true));
+  }
   addEventListener("click", onClick);
   addEventListener("popstate", (event) => {
     fillForm();
-    arrive(event.state?.places);
+    arriveWithFocus(event.state);
   });
   // For the way back from a runbook or a silence.
-  addEventListener("beforeunload", () => history.replaceState({ places: places(), opened: [...openedByReader] }, ""));
-  for (const [id, open] of history.state?.opened ?? []) openedByReader.set(id, open);
+  addEventListener("beforeunload", () => remember(isFocusLost() ? followed : undefined));
   fillForm();
-  arrive(history.state?.places);
+  const earlier = history.state;
+  const arrival = arrive(earlier);
+  // The browser goes to the link's #id by itself once the page has loaded, and drops the focus as it does.
+  addEventListener("load", async () => {
+    await arrival;
+    await new Promise(requestAnimationFrame);
+    const target = (earlier?.focus && elementAt(earlier.focus)) || linkedElement();
+    if (target && isFocusLost()) focusOn(target);
+  });
 }

@@ -5,17 +5,19 @@ const cards = [...document.querySelectorAll(".incident")];
 const headline = document.querySelector("h1");
 const wholeHeadline = headline.textContent;
 
-function readFilters() {
-  const query = new URLSearchParams(location.search);
-  const names = ["q", "namespace", "cluster", "severity", "state", "incident"];
-  const filters = Object.fromEntries(names.map((name) => [name, (query.get(name) ?? "").trim()]));
+const FILTERS = ["q", "namespace", "cluster", "severity", "state", "incident"];
+
+function readFilters(query) {
+  const valueOf = (name) => (query.get(name) ?? "").trim();
+  const isAny = (name) => name !== "q" && ANY.includes(valueOf(name));
+  const filters = Object.fromEntries(FILTERS.map((name) => [name, isAny(name) ? "" : valueOf(name)]));
   const words = filters.q.toLowerCase().split(/\s+/);
   const finds = ({ text }) => words.every((word) => text.includes(word));
   const allows = (name, data) => !filters[name] || filters[name] === data[name];
   const admitsPart = (data) => finds(data) && (!data.namespace || allows("namespace", data));
   return {
     ...filters,
-    any: names.some((name) => filters[name]),
+    any: FILTERS.some((name) => filters[name]),
     admitsAlert: (alert) => admitsPart(alert.dataset),
     admitsBackground({ dataset }) {
       if (filters.incident || filters.severity || filters.state) return false;
@@ -63,8 +65,46 @@ function narrowAlerts(card, filters) {
   if (isNarrowed || filters.incident || filters.q) card.querySelector(".alerts").open = true;
 }
 
+function sayWhyNoneMatches(filters) {
+  const matchesNothing = (name) => {
+    const alone = readFilters(new URLSearchParams({ [name]: filters[name] }));
+    return !cards.some((card) => alone.admits(card));
+  };
+  const fruitless = FILTERS.filter((name) => filters[name] && matchesNothing(name));
+  for (const reason of document.querySelectorAll("[data-reason]")) {
+    const name = reason.dataset.reason;
+    reason.hidden = name === "together" ? fruitless.length > 0 : !fruitless.includes(name);
+    reason.querySelector("b")?.replaceChildren(filters[name]);
+  }
+}
+
+function showChosen(filters) {
+  for (const chip of document.querySelectorAll("[data-filter]")) {
+    const name = chip.dataset.filter;
+    const others = new URLSearchParams(FILTERS.filter((each) => each !== name && filters[each]).map((each) => [each, filters[each]]));
+    chip.hidden = !filters[name];
+    chip.querySelector("b").textContent = filters[name];
+    chip.setAttribute("href", `?${others}`);
+  }
+}
+
+// Each runbook is here once, and takes the names of whichever alert's link was followed to it.
+function fillRunbook(link) {
+  const runbook = byId(link.hash.slice(1));
+  const names = new Map(Object.entries(JSON.parse(link.dataset.names)));
+  for (const slot of runbook.querySelectorAll("[data-slot]")) {
+    slot.textContent = names.get(slot.dataset.slot) ?? slot.dataset.blank;
+    slot.classList.toggle("blank", slot.localName === "var" && !names.has(slot.dataset.slot));
+  }
+  const card = link.closest(".incident");
+  const back = runbook.querySelector(".back");
+  back.textContent = `Back to the incident: ${card.querySelector(".title").textContent}`;
+  back.setAttribute("href", `#${card.id}`);
+  back.hidden = false;
+}
+
 function show() {
-  const filters = readFilters();
+  const filters = readFilters(new URLSearchParams(location.search));
   const matching = cards.filter((card) => filters.admits(card));
   const shown = new Set(turnToPage(matching));
   if (cards.includes(linkedElement())) shown.add(linkedElement());
@@ -84,7 +124,13 @@ function show() {
   headline.textContent = filters.any ? headlineOf(matching) : wholeHeadline;
   byId("narrowed").hidden = !filters.any;
   byId("matching").textContent = matching.length;
+  showChosen(filters);
+  byId("no-match").hidden = !filters.any || matching.length > 0;
+  if (!byId("no-match").hidden) sayWhyNoneMatches(filters);
   return true;
 }
 
+addEventListener("click", (event) => {
+  if (event.target.matches('a[href^="#"][data-names]')) fillRunbook(event.target);
+});
 startNavigation();
