@@ -94,8 +94,8 @@ def length(case: IncidentCase) -> str:
 
 
 def impact_beyond_heading(incident: Incident) -> str:
-    """Returns the sentences of the impact that the heading has not said."""
-    sentences = re.split(r"(?<=\.) ", incident.impact)
+    """Returns the sentences of the impact that the heading has not said. A card's heading says when it began, too."""
+    sentences = (each for each in re.split(r"(?<=\.) ", incident.impact) if "it began " not in each.lower())
     return " ".join(each for each in sentences if each.removesuffix(".") not in incident.summary)
 
 

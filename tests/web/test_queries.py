@@ -86,7 +86,7 @@ def test_an_incident_stays_in_a_namespace_whose_alerts_have_resolved(serve):
     lab.wait(5 * MINUTE)
     site = serve(lab)
     (incident,) = ask(site, "incidents?namespace=shop")["incidents"]
-    assert (incident["state"], incident["namespaces"]) == ("firing", [])
+    assert (incident["state"], incident["namespaces"]) == ("firing", ["shop"])
     assert f'id="{incident["id"]}"' in site.get("/?namespace=shop")
 
 

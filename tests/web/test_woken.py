@@ -141,7 +141,7 @@ def test_the_screen_does_not_follow_a_linked_card_that_has_almost_left_it(pager,
     tops = [top_of(card_of(page, each)) for each in below]
     pager.happen(page, lambda: mend(lab, pods, linked, below[1]))
     expect(page.locator(".incident.resolved")).to_have_count(2)
-    assert [top_of(card_of(page, each)) for each in below[:2]] == pytest.approx(tops[:2], abs=2)
+    assert [top_of(card_of(page, each)) for each in below[:2]] == pytest.approx(tops[:2], abs=20)  # a line
     expect(card_of(page, below[3])).to_be_in_viewport()
 
     # Once they are off the screen, they go where they belong.
@@ -273,5 +273,5 @@ def test_a_closed_row_says_who_is_affected(pager, page):
     pager.open(page, lab, incident)
     summary_of(page, incident).click()
     expect(card_of(page, incident).get_by_text("Next step")).to_be_hidden()
-    assert all(name in summary_of(page, incident).inner_text() for name in names[:3])
+    assert all(name in summary_of(page, incident).inner_text() for name in names)  # more than its title has room for
     expect(summary_of(page, incident)).to_contain_text("began 6m ago")

@@ -29,6 +29,7 @@ class AlertState(Struct, gc=False, omit_defaults=True):
     latest_onset: Time | None = None  # where `since` is only the earliest that it can have begun
     objects: tuple[Key, ...] = ()  # at most MOST_OBJECTS
     affected: int = 1
+    other_namespaces: tuple[str, ...] = ()  # of all its objects, apart from its subject's
     pods: int = 0
     nodes: tuple[str, ...] = ()  # of all its failing pods, in order
     images: tuple[Key, ...] = ()  # of its subject's template

@@ -11,7 +11,7 @@ from detector.engine.alerts.latest_onset import latest_onset
 from detector.engine.alerts.life_cycle import MOST_OBJECTS, AlertState
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import NOT_YET, AlertType, Finding, Suspect
-from detector.engine.base.keys import Key
+from detector.engine.base.keys import Key, namespace_of, subject_of
 from detector.engine.evaluation.cases import Case
 from detector.engine.evaluation.policy import Policy
 from detector.engine.model.cluster import Cluster
@@ -42,6 +42,7 @@ def rolled_up(
         latest_onset=latest_onset(cluster, pods, since) if is_new_loop else alert.latest_onset,
         objects=tuple(objects[:MOST_OBJECTS]),
         affected=len(objects) - 1 if is_about_others else len(objects),
+        other_namespaces=_other_namespaces(alert.subject, objects),
         pods=len(pods),
         nodes=nodes,
         images=_images(cluster, alert.subject),
@@ -85,6 +86,10 @@ def _since(alert: AlertState, findings: Iterable[Finding]) -> float | None:
     if alert.since is not None and (alert.fired is not None or alert.planned):
         return alert.since
     return min((each.since for each in findings if each.since is not None), default=None)
+
+
+def _other_namespaces(subject: Key, objects: Iterable[Key]) -> tuple[str, ...]:
+    return tuple(sorted(set(map(namespace_of, objects)) - {"", subject_of(subject).namespace}))
 
 
 def _images(cluster: Cluster, subject: Key) -> tuple[Key, ...]:

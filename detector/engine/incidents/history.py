@@ -58,6 +58,7 @@ class IncidentHistory:
         firing, pending = max(_size(told), _size(known))
         worst = severity.highest((told.severity, known.severity))
         account = replace(account, severity=worst, firing=firing, pending=pending, impact=told.impact)
+        account = replace(account, began=told.began, namespaces=tuple(sorted({*known.namespaces, *told.namespaces})))
         self._at_worst.put(incident.key, replace(account, id=told.id, merged=told.merged))
 
     def close(self, incident: OpenIncident, now: float) -> None:

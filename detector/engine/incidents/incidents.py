@@ -1,6 +1,6 @@
 """Reviews each incident whose alerts have changed, and closes it when the last of them has ended."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from detector.config.rules import SEVERITIES, Severity
@@ -66,8 +66,7 @@ class Incidents:
 
     def _enter(self, incident: OpenIncident, members: list[AlertState]) -> None:
         ids = incident.id, *incident.merged
-        namespaces = {subject_of(key).namespace for key in (incident.root, *(member.subject for member in members))}
-        namespaces |= self.history.ended_alerts.namespaces(ids)
+        namespaces = {*namespaces_of(incident, members), *self.history.ended_alerts.namespaces(ids)}
         writes = {(row.key, row.time) for row in incident.changes[: incident.blamed]}
         if incident.inquiry is not None:
             writes |= {(each.write.key, each.write.time) for each in incident.inquiry.assessment.ranked if each.write}
@@ -169,6 +168,8 @@ class Incidents:
         if is_new and firing:
             incident.recurs, incident.last_time = self.history.like(subject_of(incident.root), incident.alertname)
             incident.fired = True
+        if firing:
+            incident.namespaces = namespaces_of(incident, firing)
         incident.is_reviewed = True
 
         has_news = before != _told_by_every_alert(incident)
@@ -192,6 +193,7 @@ class Incidents:
         if is_new or incident.fleet_cause is None:
             incident.fleet_cause = fleet_cause.of_incident(self._index, incident, members)
         incident.changes = tuple(recent_changes.with_rival(self._cluster, row) for row in incident.changes)
+        incident.more_changes = recent_changes.left_out(self._index, incident, members)
 
     def _find_changes(self, incident: OpenIncident, members: list[AlertState], is_new: bool) -> None:
         assessment = incident.inquiry.assessment if incident.inquiry else Assessment()
@@ -251,10 +253,18 @@ class Incidents:
         return max(times, default=0.0)
 
 
+def namespaces_of(incident: OpenIncident, members: Iterable[AlertState]) -> tuple[str, ...]:
+    """Returns each namespace that the incident touches or has touched. An alert on the cluster may touch many."""
+    found = {*incident.namespaces, subject_of(incident.root).namespace}
+    for member in members:
+        found.update((subject_of(member.subject).namespace, *member.other_namespaces))
+    return tuple(sorted(found - {""}))
+
+
 def _told_by_every_alert(incident: OpenIncident) -> tuple[object, ...]:
     """Returns what each of its alerts says of an incident. The title has only the first losses, and how many follow."""
     losses_in_title = incident.losses[:_IN_A_TITLE], len(incident.losses), incident.outage
-    return incident.inquiry, incident.changes, incident.recurs, losses_in_title
+    return incident.inquiry, incident.changes, incident.more_changes, incident.recurs, losses_in_title
 
 
 def _may_find_better_changes(incident: OpenIncident, is_first_inquiry: bool) -> bool:

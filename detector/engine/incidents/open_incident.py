@@ -72,6 +72,8 @@ class OpenIncident(Struct, gc=False, omit_defaults=True):
     inquiry: Inquiry | None = None
     changes: tuple[ChangeRow, ...] = ()  # the blamed first, and then others of about that time, the likeliest first
     blamed: int = 0  # how many of those are
+    more_changes: int = 0  # that are part of it, and for which `changes` has no room
+    namespaces: tuple[str, ...] = ()  # each that an alert of it has touched while it fired
     fleet_cause: FleetCause | None = None
     recurs: int = 0  # earlier incidents with this cause
     last_time: float | None = None  # and when the latest of them closed

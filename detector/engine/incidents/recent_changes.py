@@ -14,6 +14,7 @@ from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnosis import Write
 from detector.engine.causes.links import CONFIG_MAP
 from detector.engine.causes.timing import CLOCKS_DIFFER
+from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.past_changes import rows_of as rows_of
@@ -22,6 +23,7 @@ from detector.observations.facts import ClusterVersion, Node
 LOOK_BACK = HOUR
 _JUST_CREATED = 5 * MINUTE  # an object that worked for longer than this did not fail because it is new
 _MOST = 4
+_REMOVALS = (ChangeType.DELETED, ChangeType.DELETING, ChangeType.SCALED)
 _READS_SETTINGS = effects.UNWELL | effects.GENERIC | {Mode.CANNOT_START, Mode.NO_VOLUME}
 NEEDS_ROOM = frozenset({Mode.UNSCHEDULABLE, Mode.PODS_REFUSED, Mode.PREEMPTING})
 _OF_THE_PLATFORM = effects.CANNOT_RUN | {Mode.OTHER, Mode.NO_LEADER, Mode.API_SERVER_FAILING, Mode.NOT_ANSWERING}
@@ -39,6 +41,18 @@ def of_incident(
         if row not in rows:
             rows.append(row)
     return tuple(rows[: max(_MOST, len(blamed) + 1)]), len(blamed)
+
+
+def left_out(index: AlertIndex, incident: OpenIncident, alerts: Sequence[AlertState]) -> int:
+    """Returns how many of the blamed changes, or of the removals that its alerts count, the incident does not list."""
+    if not incident.changes:
+        return 0
+    writes = incident.inquiry.assessment.blamed if incident.inquiry else ()
+    blamed = sum(len(rows_of_write(index.cluster, write)) for write in writes)
+    waves = (alert for alert in alerts if alert.affected > 1 and index.failure_mode(alert) is Mode.REMOVED)
+    removed = max((alert.affected for alert in waves), default=0)
+    listed = {row.key for row in incident.changes if row.type in _REMOVALS}
+    return max(0, blamed - incident.blamed, removed - len(listed))
 
 
 def with_rival(cluster: Cluster, row: ChangeRow) -> ChangeRow:

@@ -9,7 +9,7 @@ from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import words
 from detector.engine.base.keys import subject_of, title
 from detector.engine.causes.diagnoses import Diagnoses
-from detector.engine.incidents.incidents import severity_of
+from detector.engine.incidents.incidents import namespaces_of, severity_of
 from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.incidents.undo import whole, writes
 from detector.engine.output import Change, Incident, Step
@@ -51,7 +51,7 @@ def as_incident(
         recent_change=shared_parts.recent_change(cluster, incident),
         next_step=words.in_context(root.next_step or commands.for_alert(lead), context),
         runbook_url=links(cluster.settings, shared_parts.runbook(incident) or lead.name, cluster.name)["runbook_url"],
-        namespaces=tuple(sorted({subject_of(member.subject).namespace for member in members} - {""})),
+        namespaces=namespaces_of(incident, members),
         chain=_longest_chain(diagnoses, incident, members),
         changes=_changes(diagnoses, incident),
         undo=shared_parts.undo_command(cluster, whole.of_incident(diagnoses, incident, members)),

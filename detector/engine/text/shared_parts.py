@@ -31,7 +31,8 @@ def recent_change(cluster: Cluster, incident: OpenIncident) -> str:
     blamed, others = incident.changes[: incident.blamed], incident.changes[incident.blamed :]
     said = changes.in_words(blamed, incident.since, now) if blamed or not others else ""
     beside = f"Not known to be the cause: {changes.in_words(others, incident.since, now)}" if others else ""
-    return " ".join(filter(None, (said, way_back, beside, before)))
+    more = f"And {words.counted(incident.more_changes, 'more change')}." if incident.more_changes else ""
+    return " ".join(filter(None, (said, way_back, beside, more, before)))
 
 
 def undo_command(cluster: Cluster, steps: Steps) -> str:

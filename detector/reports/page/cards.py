@@ -27,6 +27,7 @@ class Card(Struct, frozen=True):
     is_change_blamed: bool
     cause: str
     chain: tuple[Step, ...]
+    advice: str  # how to take the blamed change back, as notifications have it
     next_step: str
     undo: str
     suspected: list[Change]  # possible causes that can be taken back, should one prove to be the cause
@@ -64,6 +65,7 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
         is_change_blamed=any(change.blamed for change in incident.changes),
         cause=_mechanism(incident),
         chain=incident.chain or (Step(incident.root, "", root_alerts[0].labels["alertname"] if root_alerts else ""),),
+        advice=_advice(case),
         next_step=in_context(incident.next_step, cluster.context),
         undo=in_context(incident.undo, cluster.context),
         suspected=_suspected(incident, cluster.context),
@@ -87,6 +89,15 @@ def card(case: IncidentCase, cluster: ClusterReport, filters: Filters, shown: sl
 def _mechanism(incident: Incident) -> str:
     """Returns whatever the card's title has not already said of the cause."""
     return incident.probable_cause.removeprefix(incident.summary).lstrip(". ")
+
+
+def _advice(case: IncidentCase) -> str:
+    """Returns what a notification tells people to do, without the command and the change, which the card has itself."""
+    incident = case.incident
+    advice = next((alert.annotations.get("advice", "") for alert in case.firing), "")
+    if not incident.changes or not incident.changes[0].blamed or incident.next_step in advice:
+        return ""
+    return advice.removesuffix(incident.changes[0].text).strip()
 
 
 def _suspected(incident: Incident, context: str) -> list[Change]:
