@@ -24,7 +24,7 @@ route:
         - matchers: [root_scope!="workload"]
           receiver: platform
           continue: true
-          # One bad image, chart or release is one notification, however many clusters it breaks. See docs/fleet.md.
+          # One bad image, chart or release is one notification, however many clusters it breaks. See docs/routing.md.
           routes: &by-fleet-cause
             - matchers: [fleet_cause=~".+"]
               group_by: [fleet_cause]

@@ -1,7 +1,7 @@
 # The least that installs: an image, and one of alertmanager.urls, slack, pagerduty, webhooks or shadow.
 
 image:
-  # No image is published: build and push your own, as the README says.
+  # No image is published: build and push your own, as docs/deployment.md says.
   repository: kube-event-detector
   # Default: the chart's appVersion.
   tag: ""
@@ -20,7 +20,7 @@ shadow: false
 # With alertmanager.urls they become an AlertmanagerConfig; without, a small Alertmanager is installed for them.
 # Slack and PagerDuty hear warning and critical alerts, unless a matcher names `severity`. See docs/routing.md.
 # They hear once of an image, chart or release that breaks several clusters. `groupByFleetCause: false` on a subscriber
-# turns that off, and `true` turns it on for a webhook. See docs/fleet.md.
+# turns that off, and `true` turns it on for a webhook.
 #   - urlSecret: {name: slack, key: url}  # the URL of an incoming webhook
 #     channel: "#shop"  # only for a webhook that may choose its channel
 #     matchers: ['namespace="shop"']
@@ -151,7 +151,7 @@ kafka:
   group: kube-event-detector
   # Fixed once the topics exist.
   partitions: 12
-  # Carry the single process's state over from its volume. See docs/moving-to-kafka.md.
+  # Carry the single process's state over from its volume. See docs/operations.md.
   # auto: when Helm can see that this upgrade replaces the single process. With Argo CD, say true for that one sync.
   importState: auto
   tls:
@@ -161,7 +161,7 @@ kafka:
     # The name of a kubernetes.io/tls Secret with a client certificate.
     clientSecret: ""
   sasl:
-    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER. The last takes config.kafka.sasl.oauth: see docs/kafka.md.
+    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER. The last takes config.kafka.sasl.oauth: see docs/reference/settings.md.
     mechanism: ""
     username: ""
     # {name, key}
@@ -175,7 +175,7 @@ strimzi:
   size: 20Gi
   storageClass: ""
 
-# Resources suit clusters of up to about 20,000 pods. See docs/performance.md for larger ones.
+# Resources suit clusters of up to about 20,000 pods. See docs/operations.md for larger ones.
 single:
   resources:
     requests: {cpu: 100m, memory: 256Mi}
@@ -210,7 +210,7 @@ openshift: false
 rbac:
   # If false, grant what `helm template --show-only templates/rbac.yaml` prints by other means.
   create: true
-  # The Roles RELEASE-read and RELEASE-ack, which you bind to those who may use the commands. See docs/access.md.
+  # The Roles RELEASE-read and RELEASE-ack, which you bind to those who may use the commands. See docs/watching.md.
   userRoles: true
 
 serviceAccount:
@@ -220,7 +220,7 @@ serviceAccount:
   # For a cloud identity, such as the IAM role that Amazon MSK takes.
   annotations: {}
 
-# Passwords that keep other pods out, whether or not the network enforces policies. See docs/access.md.
+# Passwords that keep other pods out, whether or not the network enforces policies. See docs/watching.md.
 login:
   # For the incident view, and the metrics that name objects. A port-forward needs none.
   view: true

@@ -112,8 +112,8 @@ def run(name, scale, baseline=None, cases=()):
         print(f"{name}: {bench.work}", file=sys.stderr)
 
 
-def publish(rows, page=ROOT / "docs" / "performance.md"):
-    """Replaces the first table of the manual's page."""
+def publish(rows, page=ROOT / "load-tests" / "README.md"):
+    """Replaces the first table of the page of measurements."""
     table = "".join(f"| {measure} | {result} |\n" for measure, result, _ in [("Measure", "Result", ""), *rows])
     table = table.replace("\n", "\n|---|---|\n", 1)
     page.write_text(re.sub(r"(?m)(^\|.*\n)+", lambda _: table, page.read_text(), count=1))
@@ -130,7 +130,7 @@ def main():
         "--baseline", default=FIRST_RELEASE, metavar="COMMIT", help='to run beside this tree; "" is none'
     )
     parser.add_argument("--cases", nargs="+", type=Path, default=[], metavar="FILE", help="inputs for `cases`")
-    parser.add_argument("--publish", action="store_true", help="make these rows the table of docs/performance.md")
+    parser.add_argument("--publish", action="store_true", help="make these rows the table of load-tests/README.md")
     options = parser.parse_args()
     if unknown := set(options.names) - BENCHMARKS.keys():
         parser.error(f"no such benchmark: {', '.join(unknown)}")

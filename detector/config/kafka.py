@@ -13,10 +13,15 @@ SMALLEST_MESSAGE_LIMIT = 16_384  # bytes: below it, an ordinary object may not f
 
 class KafkaTls(Section, frozen=True):
     enabled: bool = False
+    """Connect with TLS."""
     ca_file: str | None = None
+    """The authority that signed the server's certificate. By default, the system's."""
     cert_file: str | None = None
+    """A client certificate."""
     key_file: str | None = None
+    """Its key."""
     insecure_skip_verify: bool = False
+    """Do not verify the server's certificate."""
 
     def problems(self) -> Iterator[tuple[str, str]]:
         if not self.enabled and (self.ca_file or self.cert_file or self.key_file or self.insecure_skip_verify):
@@ -29,11 +34,20 @@ class OAuth(Section, frozen=True):
     """The source of OAUTHBEARER's tokens: one of `token_file`, `token_url` and `aws_region`."""
 
     token_file: str | None = None
-    token_url: Url | None = None  # asked with the username and password as the client's id and secret
-    aws_region: str | None = None  # Amazon MSK with IAM
+    """A file that something else keeps fresh, such as a projected service account token. It is read for each
+    connection."""
+    token_url: Url | None = None
+    """An OAuth 2 token endpoint, asked with the client credentials grant. The username and password are the client's id
+    and secret, and are sent by HTTP basic authentication."""
+    aws_region: str | None = None
+    """Amazon MSK with IAM. Build the image with `--build-arg EXTRAS=msk`, or run `pip install '.[msk]'`. Credentials
+    come from the AWS SDK's usual places, such as a service account's role."""
     scope: str | None = None
-    ca_file: str | None = None  # of `token_url`
+    """The scope to ask of `tokenUrl`."""
+    ca_file: str | None = None
+    """The authority of `tokenUrl`."""
     extensions: dict[str, str] = {}
+    """A map that is sent with the token."""
 
     @property
     def sources(self) -> int:
@@ -51,9 +65,14 @@ class OAuth(Section, frozen=True):
 
 class Sasl(Section, frozen=True):
     mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] | None = None
+    """`OAUTHBEARER` takes one of `oauth.tokenFile`, `oauth.tokenUrl` and `oauth.awsRegion`. The others take a username
+    and password."""
     username: str | None = None
+    """The user's name."""
     password: Secret | None = None
+    """The password. Give this or `passwordFile`."""
     password_file: str | None = None
+    """A file that holds the password."""
     oauth: OAuth = OAuth()
 
     def problems(self) -> Iterator[tuple[str, str]]:
@@ -81,15 +100,26 @@ class Sasl(Section, frozen=True):
 
 class KafkaSettings(Section, frozen=True):
     bootstrap_servers: tuple[Address, ...] = ()
+    """A list of `HOST:PORT`. `watch` and `detect` need it, and `run` does not."""
     topic: str = "kube-observations"
+    """The topic of observations."""
     state_topic: str = "kube-detector-state"
+    """The topic of checkpoints. Each group needs one of its own."""
     group: str = "kube-event-detector"
+    """The consumer group."""
     partitions: Annotated[int, Meta(ge=1)] = 12
-    replication_factor: Annotated[int, Meta(ge=1)] | None = None  # of new topics; by default up to 3
-    retention: Duration = Duration(3 * DAY)  # of a new observations topic
+    """Of both topics. It cannot be changed once they exist."""
+    replication_factor: Annotated[int, Meta(ge=1)] | None = None
+    """Of new topics. By default, up to 3."""
+    retention: Duration = Duration(3 * DAY)
+    """Of a new topic of observations."""
     session_timeout: Duration = Duration(15)
+    """How long a dead consumer keeps its partitions."""
     compression: Literal["zstd", "gzip", "lz4", "snappy", "none"] = "zstd"
-    max_message_bytes: Annotated[int, Meta(ge=SMALLEST_MESSAGE_LIMIT, le=1_000_000)] = 1_000_000  # or a topic's own
+    """For what is written. All of them are read."""
+    max_message_bytes: Annotated[int, Meta(ge=SMALLEST_MESSAGE_LIMIT, le=1_000_000)] = 1_000_000
+    """The largest batch of records, before compression; at least 16384. A topic's own `max.message.bytes` is used if it
+    is lower, so set this only where that cannot be read."""
     tls: KafkaTls = KafkaTls()
     sasl: Sasl = Sasl()
 

@@ -27,11 +27,17 @@ class Tuning(Section, frozen=True):
     """A user's changes to one rule. A setting that is left out keeps the rule's default."""
 
     enabled: bool | None = None
+    """`false` switches the alert off."""
     after: Duration | None = None
+    """How long the trouble must last."""
     count: Count | None = None
+    """How often it must happen."""
     window: Duration | None = None
+    """Within what time it must happen so often. At most `24h`."""
     severity: Severity | None = None
+    """Replaces the severity that would follow from the impact."""
     shadow: bool | None = None
+    """Record and show it, but do not send it. `false` sends it in spite of the general `shadow` and `stockAlerts`."""
 
     def problems(self) -> Iterator[tuple[str, str]]:
         return _window_problems(self.window)
@@ -41,11 +47,17 @@ class Scope(Section, frozen=True):
     """A choice of objects. All given parts must match; a list holds globs, of which one must match."""
 
     clusters: tuple[str, ...] = ()
+    """The cluster's name."""
     namespaces: tuple[str, ...] = ()
-    kinds: tuple[str, ...] = ()  # with `names`, of the object or of one of its owners
+    """The object's namespace. A node has none, so not even `*` matches it."""
+    kinds: tuple[str, ...] = ()
+    """The kind of the object or of one of its owners. A custom resource is `Kind` or `Kind.group`."""
     names: tuple[str, ...] = ()
-    reasons: tuple[str, ...] = ()  # of the events that an alert rests on
-    selector: Selector | None = None  # on the labels of the object, its owners and its namespace
+    """That object's name, so `{kinds: [Deployment], names: [web]}` takes in its pods."""
+    reasons: tuple[str, ...] = ()
+    """The reason of the event that the alert rests on, such as `FailedMount`. An alert that rests on state has none."""
+    selector: Selector | None = None
+    """In kubectl's syntax, on the labels of the object, its owners and its namespace."""
 
     @property
     def is_whole_clusters(self) -> bool:
@@ -81,14 +93,24 @@ class Match(Section, frozen=True):
     """
 
     kind: Pattern | None = None
-    group: str | None = None  # the kind's API group; any, if left out
-    reason: Pattern | None = None  # of the event or the condition
+    """For events, a pattern. A condition or a field needs the name of one kind."""
+    group: str | None = None
+    """The kind's API group. By default, any."""
+    reason: Pattern | None = None
+    """A pattern for the reason of the event or the condition."""
     message: Pattern | None = None
+    """A pattern that is searched for in its message."""
     type: Literal["Normal", "Warning"] | None = None
+    """The event's type."""
     condition: str = ""
+    """The type of a condition."""
     status: ConditionStatus | None = None
-    field: str = ""  # a path such as status.health.status
+    """That condition's status: `True`, `False` or `Unknown`."""
+    field: str = ""
+    """A path under `status`. A step into a list picks the item of that `type` or `name`, as in
+    `status.listeners.https.attachedRoutes`."""
     value: Pattern | None = None
+    """A pattern for that field's value."""
 
     @property
     def is_on_state(self) -> bool:
@@ -129,13 +151,20 @@ class Match(Section, frozen=True):
 
 class CustomRule(Section, frozen=True):
     name: str = ""
+    """The alert's name. That of a built-in rule replaces it; only DetectorBlind is reserved."""
     match: Match = Match()
-    count: Count = 1  # of events
+    count: Count = 1
+    """For events: how many there must be on one object. The alert ends 15 minutes after the last."""
     window: Duration = _DEFAULT_WINDOW
-    after: Duration | None = None  # of a state
+    """For events: within what time."""
+    after: Duration | None = None
+    """For a condition or a field: how long it must hold; by default `0s`. The alert lasts for as long as it does."""
     severity: Severity = "warning"
+    """The alert's severity."""
     summary: str = ""
+    """What is wrong, after the object's name. By default, the cluster's own words."""
     runbook_url: str = ""
+    """Your own runbook. By default, a general one."""
 
     def problems(self) -> Iterator[tuple[str, str]]:
         if not re.fullmatch(r"[A-Za-z]\w*", self.name, re.ASCII):

@@ -21,24 +21,35 @@ def label_name(kubernetes_label: str) -> str:
 
 class Log(Section, frozen=True):
     level: Literal["debug", "info", "warning", "error"] = "info"
+    """The least that is logged."""
     format: Literal["auto", "json", "text"] = "auto"
+    """`auto` is text on a terminal or beside printed alerts, and JSON elsewhere."""
 
 
 class Links(Section, frozen=True):
     """Base URLs, as people's browsers reach them."""
 
     incidents: Url | None = None
+    """The incident view's address, as browsers reach it. Alerts then link to their incident and runbook."""
     dashboard: Url | None = None
+    """Grafana's address. Alerts then link to the cluster dashboard."""
     runbooks: Url | None = None
+    """Another place that serves the runbooks, as `NAME.md`. By default, the incident view."""
     alertmanager: Url | None = None
+    """Alertmanager's address, for links to a ready-made silence. By default, the first of `alertmanager.urls`."""
 
 
 class View(Section, frozen=True):
     """The settings that say who may read the incident view, and who may acknowledge."""
 
-    password_file: str | None = None  # asked of every request that does not come over loopback
-    ack_password_file: str | None = None  # asked of every acknowledgement; without one, none is taken
-    hosts: tuple[str, ...] = ()  # further names under which it is reached over loopback
+    password_file: str | None = None
+    """A file with the password that is asked of every request that does not come over loopback. Without it, whoever can
+    reach `listen` reads everything. Consumers that are each other's `peers` need the same one."""
+    ack_password_file: str | None = None
+    """A file with another password, which every acknowledgement needs, also over loopback. It goes in a header that no
+    web page can make a browser send. Without the file, nobody can acknowledge."""
+    hosts: tuple[str, ...] = ()
+    """Further host names that are answered over loopback, as for a proxy on the same machine."""
 
     def problems(self) -> Iterator[tuple[str, str]]:
         for index, host in enumerate(self.hosts):
@@ -48,27 +59,46 @@ class View(Section, frozen=True):
 
 class Settings(Section, frozen=True):
     cluster: str = ""
+    """The name in the `cluster` label: by default the kubeconfig's, else `default`. `watch` needs it. Given to
+    `detect`, it names a cluster to expect, and DetectorBlind fires if that is never heard from."""
     listen: Address = Address("127.0.0.1:9747")
-    peers: Address | None = None  # resolves to every consumer, whose incidents this one then shows too
+    """The address of the metrics, the health checks and the incident view."""
+    peers: Address | None = None
+    """A `HOST:PORT` that resolves to every consumer, so that each shows the incidents of all."""
     view: View = View()
     state_dir: str | None = None
+    """Where `run` saves its alerts, its history and what it has learned. Without it, a restart forgets them."""
     log: Log = Log()
     kubernetes: KubernetesSettings = KubernetesSettings()
     kafka: KafkaSettings = KafkaSettings()
     alertmanager: AlertmanagerSettings = AlertmanagerSettings()
     links: Links = Links()
-    contexts: dict[str, str] = {}  # by cluster: what people's kubeconfigs call it, for the commands that we print
+    contexts: dict[str, str] = {}
+    """What people's kubeconfigs call each cluster, as in `{prod-eu: admin@prod-eu}`. Printed commands then name it, so
+    that they cannot act on the wrong cluster. By default, the watcher's context, if it has a kubeconfig."""
     external_labels: dict[str, str] = {}
+    """Labels that are added to every alert."""
     copy_labels: tuple[str, ...] = ()
+    """Kubernetes labels that are copied onto alerts from the object, its owners or its namespace. `a.b/c` becomes
+    `a_b_c`."""
     shadow: bool = False
-    stock_alerts: tuple[Literal["kubernetes", "openshift"], ...] = ()  # ours that overlap with these are not sent
+    """Record and show alerts, but send none."""
+    stock_alerts: tuple[Literal["kubernetes", "openshift"], ...] = ()
+    """The sets of Prometheus alerts that you already run. Ours that overlap with them go into shadow."""
     hold: Duration = Duration(90)
+    """How long an alert goes on firing after its trouble has ended. At most `5m`."""
     critical_namespaces: tuple[str, ...] = ()
+    """Globs. A workload with no ready replica there is `critical`, as it is in a system namespace."""
     removal_taints: tuple[str, ...] = ()
+    """Taints that mark a node as leaving on purpose, besides those of the common autoscalers."""
     rules: dict[str, Tuning] = {}
+    """Each alert's own settings, by its name."""
     overrides: tuple[Override, ...] = ()
+    """A list of scopes, each with its own `rules`. They win over `rules`, and later ones over earlier ones."""
     ignore: tuple[Ignore, ...] = ()
+    """A list of scopes in which nothing alerts, or only the alerts in a scope's `rules` do not."""
     custom_rules: tuple[CustomRule, ...] = ()
+    """A list of rules of your own."""
     learning: LearningSettings = LearningSettings()
 
     def problems(self) -> Iterator[tuple[str, str]]:

@@ -233,7 +233,11 @@ components:
       in: query
       description: Leaves out what came after then. Written as `since` is.
       schema: {type: string}
-    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    limit:
+      name: limit
+      in: query
+      description: The items of a page. By default 100, and at most 1,000.
+      schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
     cursor:
       name: cursor
       in: query
@@ -254,7 +258,9 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
     NotDone:
-      description: Why not.
+      description: >-
+        Why not. 400: a wrong parameter or body. 404: no such incident. 409: nothing that is sent fires under that id and
+        those labels, or there is nothing to take back. 502: no Alertmanager took it. 503: a consumer gave no answer.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -307,9 +313,9 @@ components:
       type: object
       description: An alert is of the incident whose `id` or `merged` has its label `incident`.
       properties:
-        alerts: {type: array, items: {$ref: "#/components/schemas/FiredAlert"}}
-        pending: {type: array, items: {$ref: "#/components/schemas/Alert"}}
-        hints: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+        alerts: {type: array, items: {$ref: "#/components/schemas/FiredAlert"}, description: "All that fired. `endsAt` is null while one does."}
+        pending: {type: array, items: {$ref: "#/components/schemas/Alert"}, description: "What is wrong, but has not lasted or recurred enough to fire."}
+        hints: {type: array, items: {$ref: "#/components/schemas/Alert"}, description: "Those with an `endsAt` and no `incident` label were over before the input was taken."}
     Export:
       type: object
       description: The answer to a request with no parameter, as `detector analyze --output json` prints it.
@@ -318,7 +324,7 @@ components:
       properties:
         version: {const: 1}
         asOf: {$ref: "#/components/schemas/TimeOrNull"}
-        incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}}
+        incidents: {type: array, items: {$ref: "#/components/schemas/Incident"}, description: "Open ones first, the most urgent first, and those of hints alone last."}
         clusters:
           type: array
           items:
@@ -330,10 +336,10 @@ components:
               plannedWork: {type: array, items: {$ref: "#/components/schemas/PlannedWork"}}
               objects: {type: object, additionalProperties: {type: integer}}
               unseen: {$ref: "#/components/schemas/Strings"}
-        read: {$ref: "#/components/schemas/Lines"}
-        skipped: {$ref: "#/components/schemas/Lines"}
-        notes: {$ref: "#/components/schemas/Lines"}
-        warnings: {$ref: "#/components/schemas/Lines", description: Only a paste has any.}
+        read: {$ref: "#/components/schemas/Lines", description: "The text report's lines under `Read`."}
+        skipped: {$ref: "#/components/schemas/Lines", description: "Those under `Skipped`."}
+        notes: {$ref: "#/components/schemas/Lines", description: "Those under `Too old`."}
+        warnings: {$ref: "#/components/schemas/Lines", description: "Those under `Seen`. Only a paste has any."}
     IncidentList:
       type: object
       allOf: [$ref: "#/components/schemas/Coverage", $ref: "#/components/schemas/Alerts"]
@@ -469,10 +475,10 @@ components:
         new: {type: string}
         writer: {type: string, description: "The field manager, such as helm."}
         undo: {type: string, description: A command that writes. Only a change that an incident lists has one.}
-        release: {type: string}
-        changeCause: {type: string}
+        release: {type: string, description: "The Helm release, Argo CD Application or Flux object that it is part of."}
+        changeCause: {type: string, description: "Its `kubernetes.io/change-cause`."}
         rival: {type: string, description: The writer with whom this one keeps undoing each other.}
-        blamed: {type: boolean}
+        blamed: {type: boolean, description: "It is the clear cause."}
     IncidentBrief:
       type: object
       properties:
@@ -517,15 +523,15 @@ components:
         severity: {$ref: "#/components/schemas/Severity"}
         openedAt: {$ref: "#/components/schemas/Time"}
         closedAt: {$ref: "#/components/schemas/TimeOrNull"}
-        firing: {type: integer}
+        firing: {type: integer, description: "A count of its alerts, as are `pending` and `hints`."}
         pending: {type: integer}
         hints: {type: integer}
-        summary: {type: string}
-        impact: {type: string}
-        namespaces: {$ref: "#/components/schemas/Lines"}
-        probableCause: {type: string}
+        summary: {type: string, description: "The title: what is lost and for whom, then why."}
+        impact: {type: string, description: "Who is affected, at the worst moment."}
+        namespaces: {$ref: "#/components/schemas/Lines", description: Each that it touches or has touched.}
+        probableCause: {type: string, description: "The mistake, where the spec shows it, and otherwise the cluster's own message."}
         confident: {type: boolean, description: "The first of `causes` is the cause; else each is only possible."}
-        certainty: {type: string}
+        certainty: {type: string, description: "How sure the cause is, and why."}
         causes:
           type: array
           items:
@@ -537,7 +543,7 @@ components:
                 oneOf: [$ref: "#/components/schemas/Change", type: "null"]
               points: {type: number, description: They only order the causes of one incident.}
               evidence: {$ref: "#/components/schemas/Lines"}
-        ruledOut: {$ref: "#/components/schemas/Lines"}
+        ruledOut: {$ref: "#/components/schemas/Lines", description: "Failures and changes that cannot be the cause."}
         chain:
           type: array
           description: From the root to a symptom.
@@ -547,9 +553,9 @@ components:
               subject: {$ref: "#/components/schemas/Subject"}
               link: {type: string}
               trouble: {type: string}
-        evidence: {$ref: "#/components/schemas/Lines"}
-        recentChange: {type: string}
-        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        evidence: {$ref: "#/components/schemas/Lines", description: "A line for each alert."}
+        recentChange: {type: string, description: "The blamed change first, and then others of the hour before."}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}, description: "The first is the blamed one, if any is."}
         nextStep: {type: string, description: A command that only reads.}
         undo: {type: string, description: "A command that writes, and takes the blamed change back."}
         runbookUrl: {type: string}
@@ -565,10 +571,10 @@ components:
               acknowledgement: {type: boolean}
               by: {type: string}
               comment: {type: string}
-              scope: {$ref: "#/components/schemas/Lines"}
+              scope: {$ref: "#/components/schemas/Lines", description: Its matchers.}
               startsAt: {$ref: "#/components/schemas/Time"}
-              expiresAt: {$ref: "#/components/schemas/TimeOrNull"}
-              endedAt: {$ref: "#/components/schemas/TimeOrNull"}
+              expiresAt: {$ref: "#/components/schemas/TimeOrNull", description: Null for an acknowledgement.}
+              endedAt: {$ref: "#/components/schemas/TimeOrNull", description: Null while it covers the incident.}
         fleetCause:
           type: [object, "null"]
           description: The image, chart version or release that is to blame, and where else it has failed.
@@ -579,4 +585,4 @@ components:
             clusters: {type: integer}
             failingClusters: {type: integer}
             first: {$ref: "#/components/schemas/Place"}
-            elsewhere: {type: array, items: {$ref: "#/components/schemas/Place"}}
+            elsewhere: {type: array, items: {$ref: "#/components/schemas/Place"}, description: Up to 50 other clusters.}

@@ -1,4 +1,4 @@
-"""Who may read what the detector has found, and who may acknowledge it. See docs/access.md."""
+"""Who may read what the detector has found, and who may acknowledge it. See docs/watching.md."""
 
 import hmac
 import ipaddress

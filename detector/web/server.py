@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
-Info("detector_build", "The release that is running.").info({"version": __version__})
+BUILD = Info("detector_build", "The release that is running.")
+BUILD.info({"version": __version__})
 
 _USUAL_PACING = Pacing()
 # The routes that anyone may ask. A runbook and /metrics each choose what they tell whom.

@@ -1,4 +1,4 @@
-{{/* The passwords that keep other pods out. docs/access.md describes them. Each condition gives "true" or nothing. */}}
+{{/* The passwords that keep other pods out. docs/watching.md describes them. Each condition gives "true" or nothing. */}}
 
 {{- define "detector.viewHasLogin" -}}
 {{ if and .Values.login.view (include "detector.delivers" .) }}true{{ end }}

@@ -50,7 +50,7 @@ subjects: {{ $subjects }}
 {{- end }}
 {{- /* After --reuse-values from an earlier chart the value is missing, which stands for its default. */}}
 {{- if and (ne (toString .Values.rbac.userRoles) "false") (include "detector.delivers" .) }}
-{{- /* For people, and bound to no one: what the commands need to reach the detector. See docs/access.md. */}}
+{{- /* For people, and bound to no one: what the commands need to reach the detector. See docs/watching.md. */}}
 {{- range $suffix := list "-read" "-ack" }}
 {{- $writes := eq $suffix "-ack" }}
 ---

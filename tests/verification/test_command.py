@@ -14,7 +14,7 @@ from tests.services.programs import wait_until
 pytestmark = pytest.mark.services
 
 # The Role that the manual gives. Its first rule is for pods.
-RULES = yaml.safe_load((ROOT / "docs" / "verify.md").read_text().split("```yaml")[1].split("```")[0])["rules"]
+RULES = yaml.safe_load((ROOT / "docs" / "commands.md").read_text().split("```yaml")[1].split("```")[0])["rules"]
 
 
 class Shop:

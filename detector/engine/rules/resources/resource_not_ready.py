@@ -33,7 +33,7 @@ _AWAITED = {
     fires="a custom resource says for {after} that it is failed, degraded or not ready, by its conditions, phase or "
     "health; a certificate's renewal keeps failing; no router admits a Route",
     quiet="suspended, paused or stopped on purpose; the record of a single run, such as a Workflow or Backup, once 15m "
-    "old; no status; a status older than the spec; [work that is under way](#custom-resources)",
+    "old; no status; a status older than the spec; work that is under way",
     after=10 * MINUTE,
 )
 def check(context: RuleContext, resource: CustomResource | Route) -> Finding | None:

@@ -31,7 +31,7 @@ _AFTER_AN_UPGRADE = HOUR  # add-ons that a release has dropped are removed then
     "depends on one of them; or one in a system or critical namespace is deleted; or the cluster's DNS is scaled to "
     "zero",
     quiet="what was replaced, belongs to another object, or is back within {after}; scaling to zero what nobody needs, "
-    "or what has rested at zero before; previews; unrelated clean-ups. See [Removals](#removals)",
+    "or what has rested at zero before; previews; unrelated clean-ups",
     severity="critical",
     after=MINUTE,
     count=5,
