@@ -39,6 +39,8 @@ class Awaited(StrEnum):
     VOLUME = "volume"
     DATA = "data"
     DECLARED_TIMEOUT = "declared-timeout"
+    DEPENDENCY = "dependency"
+    MOVE = "move"
     PLANNED_WORK = "planned-work"
     CREATION = "creation"
     FORCED_DETACH = "forced-detach"

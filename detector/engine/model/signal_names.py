@@ -127,6 +127,7 @@ class Mark(StrEnum):
     EMPTIED = "emptied"  # the last pod that was not one of a node's own agents began to leave it
     FENCED = "fenced"  # a running node was given a taint that keeps pods away
     WOKEN = "woken"  # a retired node is wanted again, and has not been Ready since
+    RESTING = "resting"  # a resource is not ready because its owner is idle
     DELIVERED = "delivered"  # a node has taken a pod that it was promised to
     JOINED = "joined"  # a node has been Ready, so it is no longer new
 

@@ -2,7 +2,7 @@
 
 A wait names what it waits for, and ends when that has happened or has taken too long. A pod's finding has the waits of
 that pod. A finding on a workload or a Service has one only if every pod that it lacks is waiting. Nothing
-excuses the loss of a Service that has served.
+excuses a finding that its rule calls a loss, such as that of a Service that has served.
 """
 
 from collections.abc import Callable, Iterable, Set
@@ -132,8 +132,9 @@ def _time_to_start(context: RuleContext) -> Wait | None:
     previous = context.previous.wait if context.previous else None
     if previous is None or previous.until <= context.now:
         return None
-    if previous.on == context.key:  # the rule's own wait, and none of its pods'
+    if previous.on == context.key or previous.awaited is Awaited.DEPENDENCY:  # the rule's own, and none of its pods'
         return None
     if previous.awaited is Awaited.START:
         return previous
-    return Wait(Awaited.START, "", context.now + context.limits.after)
+    usual = context.policy.limits(context.alertname, context.key).after  # the rule may have waived it for this finding
+    return Wait(Awaited.START, "", context.now + usual)

@@ -17,6 +17,8 @@ _AWAITED = {
     Awaited.VOLUME: "the volume of {}",
     Awaited.DATA: "the storage of {}, which is being made or filled",
     Awaited.DECLARED_TIMEOUT: "the controller of {}, for as long as its timeout allows",
+    Awaited.DEPENDENCY: "{}, which it depends on and whose controller is at work",
+    Awaited.MOVE: "{} to be moved by its controller, which has started its successor",
     Awaited.PLANNED_WORK: "the end of the work on {}, which still serves",
     Awaited.CREATION: "{} to be made",
     Awaited.FORCED_DETACH: "its volume to be detached from another node by force",

@@ -44,7 +44,10 @@ def _state(resource: Resource, row: Row) -> Health:
         return found
     if found := _first(row.failing, resource):
         return found
-    if found := _first(row.unready, resource) or (None if row.complete else convention.failure(resource)):
+    found = _first(row.unready, resource) or (None if row.complete else convention.failure(resource))
+    if idle := convention.idleness(resource, found):
+        return idle
+    if found:
         return replace(found, work=work.under_way(resource, found.since))
     return convention.without_failure(resource)
 

@@ -21,6 +21,7 @@ _IN_SYNC = ("Synced", "Reconciled", "ReconcileSuccess", "Accepted", "Programmed"
 _ADVISORY = frozenset({"deprecated", "deprecation", "update", "updates", "upgrade", "upgradeable", "warning"})
 _PHASE_WORDS = frozenset({"phase", "state", "status", "statuses", "health", "result"})
 _NOT_THE_PRESENT = frozenset({"desired", "history", "initial", "last", "old", "previous", "requested", "target"})
+_COMMENTS = frozenset({"message", "name", "policy", "reason", "type"})  # as the last word, of a field that is no state
 _MESSAGES = ("message", "errorMessage", "failureMessage", "error.message", "error", "statusMessage", "phaseReason")
 _REASONS = ("reason", "errorReason", "failureReason")
 _VERDICT_FLAGS = ("ready", "healthy", "available")
@@ -84,6 +85,17 @@ def _says_at_rest(condition: Condition) -> bool:
     return condition.type in (*_SUMMARIES, *_IN_SYNC) and vocabulary.is_at_rest(condition.reason)
 
 
+def idleness(resource: Resource, failure: Health | None) -> Health | None:
+    """Returns the health of a resource that nothing is asking for, unless it fails for another reason than that."""
+    if failure is not None:
+        is_idle = vocabulary.is_idle(failure.reason) and not any(map(_reports_a_fault, resource.conditions.values()))
+        return Health(State.SUSPENDED, failure.sign, failure.reason, idle=True) if is_idle else None
+    inactive = resource.when("Active", False)
+    if inactive is None or vocabulary.names_a_fault(inactive.reason):
+        return None
+    return Health(State.SUSPENDED, inactive.sign, inactive.reason, idle=True)
+
+
 def staleness(resource: Resource) -> Health | None:
     """Returns the health of a resource whose status is older than its spec, and None for any other.
 
@@ -106,7 +118,7 @@ def failure(resource: Resource) -> Health | None:
         return found
     if _is_summed_up_as_well(resource.conditions):
         return None
-    if found := _failed_part(resource.status):
+    if found := _failed_part(resource.status) or _broken_field(resource.status):
         return found
     # An error that is left beside a good phase is an old one.
     return None if has_good_phase else _error(resource.status) or _none_ready(resource.status)
@@ -228,6 +240,16 @@ def _failed_part(status: Fields) -> Health | None:
         for part in status.parts(name):
             if condition := failed_condition(conditions_of(part)):
                 return failing(condition)
+    return None
+
+
+def _broken_field(status: Fields) -> Health | None:
+    """Returns a failure that only the value shows, in a field of any name: `robustness: faulted`."""
+    for name in status.names():
+        said = vocabulary.words(name)
+        is_a_state = _NOT_THE_PRESENT.isdisjoint(said) and _COMMENTS.isdisjoint(said[-1:])
+        if is_a_state and vocabulary.is_broken(value := status.name(name)):
+            return failing_by_field(status, f"{name} {value}")
     return None
 
 

@@ -121,14 +121,14 @@ ROWS: dict[tuple[str, str], Row] = {
     ),
     ("operators.coreos.com", "InstallPlan"): Row(at_rest=(FieldIs("phase", ("RequiresApproval",)),), single_run=True),
     ("cluster.x-k8s.io", "Machine"): Row(
-        failing=(
+        unready=(
             ConditionIs(False, _MACHINE_CHECKS),
             FieldIs("phase", ("Failed", "Pending", "Provisioning", "Provisioned")),
         )
     ),
     # `Provisioning` has no instance yet and `Provisioned` no node. A lifecycle hook makes `Drainable` false.
     ("machine.openshift.io", "Machine"): Row(
-        failing=(FieldIs("phase", ("Failed", "Provisioning", "Provisioned")),), complete=True
+        unready=(FieldIs("phase", ("Failed", "Provisioning", "Provisioned")),), complete=True
     ),
     ("karpenter.sh", "NodeClaim"): Row(
         failing=(

@@ -48,3 +48,4 @@ class Health(Struct, frozen=True, gc=False, omit_defaults=True):
     single_run: bool = False  # the record of one run, which stays failed for as long as it is kept
     depends_on: tuple[Dependency, ...] = ()
     work: Work | None = None  # of one that is failing, and names no fault
+    idle: bool = False  # at rest until something asks for it, as is all that it owns

@@ -45,6 +45,10 @@ _PLANNED = _MAKING | _set("""
     switchover updating upgrade upgrading
 """)
 _AT_WORK = _PLANNED | _set("progress progressing reconciling")
+_IDLE = _set("dormant idle idled idling standby")
+_DEMAND = _set("demand requests traffic")
+# Each of these tells of a fault whatever field it is in, unlike "error", which may be a level of logging.
+_BROKEN = _set("broken corrupt corrupted degraded errored failed faulted faulty unhealthy unrecoverable")
 _QUEUED = _set("inqueue pending queued waiting")
 _SERVING = _set("available ready")
 _WARNING = _set("warn warning")
@@ -113,6 +117,17 @@ def names_a_fault(name: str) -> bool:
     """Whether the name says that something has gone wrong, as `UpgradeFailed` does. `NotReady` gives no cause."""
     said = words(name)
     return not _BAD.isdisjoint(said) and said[:1] != ("no",)
+
+
+def is_broken(value: str) -> bool:
+    return value.lower() in _BROKEN
+
+
+def is_idle(name: str) -> bool:
+    """Whether the name says that there is nothing to do, as `Idle` and `NoTraffic` do."""
+    said = words(name)
+    lacks_demand = _is_negated(said) and not _DEMAND.isdisjoint(said) and _BAD.isdisjoint(said)
+    return lacks_demand or _says(name, _IDLE)
 
 
 def is_making(name: str) -> bool:

@@ -33,7 +33,7 @@ def under_way(resource: Resource, since: float | None) -> Work | None:
         found.append(Work(Task.RECONCILING, min(timeout, _LONGEST_TIMEOUT) + _TO_REPORT))
     if any(map(vocabulary.is_planned_work, said)) and _still_serves(resource):
         found.append(Work(Task.MAINTAINING, _WHILE_SERVING))
-    if any(map(vocabulary.is_making, said)) and _is_new(resource, since):
+    if any(map(vocabulary.is_making, said)) and _is_new(resource, since, phases):
         found.append(Work(Task.CREATING, _TO_BE_MADE))
     return found[0] if found else None
 
@@ -75,6 +75,8 @@ def _still_serves(resource: Resource) -> bool:
     return any((resource.status.number(name) or 0) > 0 for name in counts) or resource.when("Available") is not None
 
 
-def _is_new(resource: Resource, since: float | None) -> bool:
+def _is_new(resource: Resource, since: float | None, phases: list[str]) -> bool:
+    if since is None:  # a phase has no time. `Provisioning` is of the resource itself, unlike "Creating a replica"
+        return any(vocabulary.is_making(phase) and len(vocabulary.words(phase)) == 1 for phase in phases)
     created = resource.metadata.time("creationTimestamp")
-    return created is not None and since is not None and since <= created + _FIRST_STATUS
+    return created is not None and since <= created + _FIRST_STATUS
