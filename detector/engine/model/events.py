@@ -26,6 +26,7 @@ _MOUNT_TIMED_OUT = re.compile(
     r"^Unable to (?:attach or )?mount volumes.*(?:timed out|timeout expired|deadline exceeded)"
 )
 
+_OUT_OF_ORDER = MINUTE  # events and pods come by different watches, so an event may be seen before its pod
 _OLDEST = DAY  # past the retention: a paste may show the start of trouble that has lasted this long
 # Any client may write events, so what one object can be made to hold is bounded.
 _MOST_WARNING_REASONS, _LONGEST_REASON = 16, 128
@@ -77,7 +78,7 @@ class EventFolder:
         return signal is not None and self._cluster.is_listed(key)
 
     def _fold_known(self, signal: SignalName, event: Event, key: str, occurrences: Occurrences) -> None:
-        if not self._is_worth_keeping(signal, key):
+        if not self._is_worth_keeping(signal, key, occurrences.last):
             return
         target = self._target(key, event, occurrences)
         if target is None:
@@ -97,7 +98,10 @@ class EventFolder:
                 _add_repeats(target, signal, event, occurrences)
         self._changed(key)
 
-    def _is_worth_keeping(self, signal: SignalName, key: str) -> bool:
+    def _is_worth_keeping(self, signal: SignalName, key: str, time: float) -> bool:
+        if signal == SignalName.PULLING and key not in self._cluster.objects.rows:
+            if time >= self._cluster.now - _OUT_OF_ORDER:  # it is written once, and no state tells of a pull
+                return True
         if signal in PROGRESS:
             return self._needs_progress(signal, key)
         if signal == SignalName.STOPPED:

@@ -6,10 +6,11 @@ from detector.engine.evaluation.rule import RuleContext
 from detector.engine.model import autoscaling, dependents
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.signal_names import Mark
-from detector.observations.facts import CustomResource, Job, Pod, ReplicaSet, Workload
+from detector.observations.facts import CustomResource, Job, Pod, ReplicaSet, Service, Workload
 
 _COUNT_THEIR_PODS = frozenset({"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job"})
 _TO_SCALE_IN = 15 * MINUTE  # members leave one by one, and each hands its data over
+_SECONDARY = frozenset({"follower", "reader", "readonly", "replica", "ro", "secondary", "slave", "standby"})
 
 
 def server_of(cluster: Cluster, pod: Key) -> Key:
@@ -77,6 +78,21 @@ def is_missed(cluster: Cluster, server: Key, service: Key) -> bool:
     # Those behind an Ingress may be asleep too, and an autoscaler or operator wakes it for the rest.
     is_woken_on_demand = autoscaling.may_scale_to_zero(cluster, server) or cluster.owner(server) is not None
     return not is_woken_on_demand and bool(dependents.callers_of(cluster, service))
+
+
+def can_do_without(cluster: Cluster, key: Key, service: Service, servers: list[Key]) -> bool:
+    """Whether the Service is only for standbys or for one member, nothing depends on it, and the other members serve.
+
+    Not all clients can be seen, so a Service for any other role is needed even if none is known.
+    """
+    selector = service.selector or {}
+    is_for_one_member = any(label.endswith(("pod-name", "pod-index")) for label in selector)
+    is_for_standbys = any(value.lower() in _SECONDARY for value in selector.values())
+    if service.type in ("LoadBalancer", "NodePort") or not (is_for_one_member or is_for_standbys):
+        return False
+    if not all(any(pod.ready and _is_live(pod) for pod in cluster.owned(server, Pod)) for server in servers):
+        return False
+    return not dependents.dependents_of(cluster, key)
 
 
 def _is_an_operators(key: Key) -> bool:

@@ -1,10 +1,10 @@
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
-from detector.engine.base.findings import Finding
-from detector.engine.base.keys import Key, key_of, name_of, namespace_key, title
+from detector.engine.base.findings import Awaited, Finding, Wait
+from detector.engine.base.keys import Key, key_of, name_of, namespace_key, node_key, title
 from detector.engine.evaluation.rule import RuleContext, state_rule
-from detector.engine.model import dependents
+from detector.engine.model import dependents, displacement
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.relations import BACKEND
 from detector.engine.rules._mark_families import MarkFamily, read_marks, replace_marks
@@ -49,6 +49,13 @@ def has_served(cluster: Cluster, service: Key, workload: Key) -> bool:
     """Whether the workload has been seen to give the Service a ready endpoint."""
     known = cluster.get(service)
     return known is not None and known.mark(f"{MarkFamily.SERVED_BY}:{workload}") is not None
+
+
+def servers_of(cluster: Cluster, service: Key) -> list[Key]:
+    """Returns the workloads that have been seen to give the Service a ready endpoint, and still want pods."""
+    known, prefix = cluster.get(service), f"{MarkFamily.SERVED_BY}:"
+    marks = (known.marks if known else None) or {}
+    return [name.removeprefix(prefix) for name in marks if name.startswith(prefix)]
 
 
 def _should_have_endpoints(context: RuleContext, service: Service) -> bool:
@@ -142,16 +149,26 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
         namesake = _ready_namesake(context, service)
         why = _fault_of_selector(cluster, service, namesake or next(iter(served_by), None))
         is_expected = is_expected or namesake is not None
+    since = context.onset(stated, seen=context.noticed, hint=not is_expected)
+    is_dispensable = bool(served_by) and _servers.can_do_without(cluster, context.key, service, served_by)
     return Finding(
         "has no ready endpoint",
-        context.onset(stated, seen=context.noticed, hint=not is_expected),
+        since,
         reason=why,
         remark=_used_by(users),
         next_step=_show_pods(service),
-        is_a_loss=bool(served_by),
+        wait=_for_its_node(context, served_by[0], since) if is_dispensable and not pods else None,
+        is_a_loss=bool(served_by) and not is_dispensable,
         hint=not is_expected,
         subject=context.key,
     )
+
+
+def _for_its_node(context: RuleContext, server: Key, since: float | None) -> Wait | None:
+    """Returns the wait for the node that the server was moved off. A pod may get its role's label only once it runs."""
+    node = displacement.node_left(context.cluster, server, since)
+    until = context.excused_until(since, [node]) if node else 0.0
+    return Wait(Awaited.NODE_RETURN, node_key(node), until) if node and until else None
 
 
 def _pods_behind(context: RuleContext, service: Service, endpoints: Endpoints) -> list[Pod]:

@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from detector.config.values import DAY, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
@@ -7,7 +9,7 @@ from detector.engine.evaluation.rule import RuleContext, state_rule
 from detector.engine.model import occupancy
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.engine.rules.workloads._workloads import keys_of
-from detector.observations.facts import Node, Pod, PodDisruptionBudget
+from detector.observations.facts import CustomResource, Node, Pod, PodDisruptionBudget
 
 _USUAL_DRAIN = 5 * MINUTE  # until then it is not even pending
 _HOPELESS = 0.25  # of the wait, for a budget that can never allow it; an operator that moves a primary is done by then
@@ -22,7 +24,7 @@ _OUT_OF_ORDER = MINUTE  # nodes and pods come by different watches, so an evicti
     failure_mode=FailureMode.DRAIN_STUCK,
     fires="a node has been draining for {after} with pods left: it is marked for removal, or is cordoned and has had "
     "pods evicted, or has only pods that a budget protects; a quarter as long if that budget can never allow "
-    "an eviction",
+    "an eviction, and no operator is moving its pods",
     quiet="a node that is only cordoned; pods within their grace period; for a day, pods that forbid their eviction",
     after=20 * MINUTE,
     waives_wait=True,
@@ -43,7 +45,7 @@ def check(context: RuleContext, node: Node) -> Finding | None:
     if not left or not is_a_drain:
         return None
     if blocked:
-        return _held_by_budget(context, since or leaving, left, *blocked[0])
+        return _held(context, since or leaving, left, blocked)
     waits = [_wait_for(pod, since or leaving) for pod in left]
     wait = min(filter(None, waits), key=lambda each: each.until) if all(waits) else None
     return Finding("is stuck draining", since, reason=_pods_left(left, left[0]), wait=wait, objects=keys_of(left))
@@ -53,11 +55,54 @@ def _pods_left(left: list[Pod], example: Pod) -> str:
     return f"{words.counted(len(left), 'pod')} left, such as {example.namespace}/{example.name}"
 
 
-def _held_by_budget(
-    context: RuleContext, since: float, left: list[Pod], pod: Pod, budget: PodDisruptionBudget
+def _held(
+    context: RuleContext, since: float, left: list[Pod], blocked: list[tuple[Pod, PodDisruptionBudget]]
 ) -> Finding:
+    """Returns the finding on pods that budgets hold. A controller that moves such pods itself does a few at a time."""
+    moving = [pod for pod, _ in blocked if _has_a_successor(context, pod, since)]
+    movers = {pod.owner.kind for pod in moving if pod.owner}
+    unmoved = [(pod, budget) for pod, budget in blocked if pod.owner is None or pod.owner.kind not in movers]
+    pod, budget = (unmoved or blocked)[0]
+    finding = _held_by_budget(since, left, pod, budget)
+    earlier = context.previous.wait if context.previous else None
+    if not unmoved:
+        finding.wait = Wait(Awaited.MOVE, keys_of(moving)[0], since + context.limits.after)
+    elif (
+        earlier and earlier.awaited is Awaited.MOVE and earlier.until > context.now
+    ):  # it may be about to move the next
+        finding.wait = replace(earlier, until=min(earlier.until, context.now + _TO_FINISH))
+    elif (last_recovery := _all_ready_since(context, budget)) is not None:  # so no pod's recovery can change its answer
+        finding.reason += ", which allows no eviction although all its pods are ready"
+        finding.not_before = max(since, last_recovery) + _HOPELESS * context.limits.after
+        context.waive_wait()
+    return finding
+
+
+def _has_a_successor(context: RuleContext, pod: Pod, since: float) -> bool:
+    """Whether the pod's operator has started one more pod than it wants, on another node, since the drain began."""
+    cluster = context.cluster
+    owner = cluster.owner(keys_of([pod])[0])
+    if owner is None or pod.owner is None or not pod.owner.group:
+        return False
+    resource = cluster.state(owner, CustomResource)
+    live = [each for each in cluster.owned(owner, Pod) if not each.has_ended and not each.terminating]
+    if len(live) <= ((resource.desired if resource else None) or 1):
+        return False
+    return any(each.node and each.node != pod.node and (each.created or 0.0) >= since - _OUT_OF_ORDER for each in live)
+
+
+def _all_ready_since(context: RuleContext, budget: PodDisruptionBudget) -> float | None:
+    guarded = [
+        each for each in context.cluster.selected(Pod, budget.namespace, budget.selector or ()) if not each.has_ended
+    ]
+    if all(each.ready and not each.terminating for each in guarded):
+        return max(each.ready_changed or 0.0 for each in guarded)
+    return None
+
+
+def _held_by_budget(since: float, left: list[Pod], pod: Pod, budget: PodDisruptionBudget) -> Finding:
     key = key_of(budget.kind, budget.namespace, budget.name)
-    finding = Finding(
+    return Finding(
         "is stuck draining",
         since,
         reason=f"{_pods_left(left, pod)}, held by PodDisruptionBudget {budget.name}",
@@ -65,15 +110,6 @@ def _held_by_budget(
         suspects=(Suspect(key, "is held by"),),
         objects=(*keys_of(left), key),
     )
-    guarded = [
-        each for each in context.cluster.selected(Pod, budget.namespace, budget.selector or ()) if not each.has_ended
-    ]
-    if all(each.ready and not each.terminating for each in guarded):  # so no pod's recovery can change its answer
-        last_recovery = max(each.ready_changed or 0.0 for each in guarded)
-        finding.reason += ", which allows no eviction although all its pods are ready"
-        finding.not_before = max(since, last_recovery) + _HOPELESS * context.limits.after
-        context.waive_wait()
-    return finding
 
 
 def _wait_for(pod: Pod, since: float) -> Wait | None:

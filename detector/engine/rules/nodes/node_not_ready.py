@@ -40,11 +40,20 @@ def check(context: RuleContext) -> Finding | None:
         return Finding("is not ready", loss.since, reason="it was marked for removal, and has no work", hint=True)
     if (woken := _woken(context)) is not None:
         loss = loss._replace(since=woken, not_before=woken + planned_maintenance.PLANNED)
-    finding = loss.finding("is not ready", critical=_is_one_of_many(context, loss.since))
+    reason = "it was drained, and has not come back" if _was_drained(context) else ""
+    finding = loss.finding("is not ready", reason=reason, critical=_is_one_of_many(context, loss.since))
     if until := context.excused_until(loss.since, [context.subject.name]):
         finding.wait = Wait(Awaited.NODE_RETURN, context.key, until)
     finding.remark = _last_words(context, loss.since or context.now)
     return finding
+
+
+def _was_drained(context: RuleContext) -> bool:
+    cordoned = context.object.mark(Mark.CORDONED)
+    if cordoned is None or context.object.last(SignalName.DRAINED) < cordoned - MINUTE:
+        return False
+    ready = context.state.condition("Ready") if isinstance(context.state, Node) else None
+    return ready is not None and (ready.since or 0.0) >= cordoned  # else it was drained because it had failed
 
 
 def _last_words(context: RuleContext, failed: float) -> str:
