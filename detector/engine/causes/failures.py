@@ -18,6 +18,7 @@ from detector.engine.causes import (
     links,
     lookups,
     openshift,
+    parts,
     roots_without_alerts,
     same_object,
     timing,
@@ -29,7 +30,7 @@ from detector.engine.causes.links import Link
 from detector.engine.causes.timing import LONG_AGO, Onset
 from detector.engine.model.influence import Tie
 
-_LINKS = (*links.LINKS, *openshift.LINKS, *lookups.LINKS, *by_name.LINKS)
+_LINKS = (*links.LINKS, *openshift.LINKS, *lookups.LINKS, *parts.LINKS, *by_name.LINKS)
 _THROUGH_HEALTHY = tuple(link for link in _LINKS if link.through_healthy)  # no chain of these leads in a circle
 _ANYTHING = frozenset(FailureMode)
 _MOST_ALONG_A_LINK = 20  # a stuck namespace can wait for thousands of objects
@@ -83,7 +84,12 @@ class FailureSearch:
         siblings = [each for each in self._index.alerts_on(self._alert.subject) if each.hint == hints]
         causes = [each for each in siblings if self._can_explain_on_own_subject(each)]
         way = Way(is_needed=not hints)
-        return self._first_diagnosed(sorted(causes, key=lambda each: (not each.serious, -each.began)), way)
+        causes.sort(key=lambda each: (not each.serious, not self._has_gone_on_from_the_start(each), -each.began))
+        return self._first_diagnosed(causes, way)
+
+    def _has_gone_on_from_the_start(self, sibling: AlertState) -> bool:
+        """Whether the sibling was there when this trouble began, and still is. A later one has only added to it."""
+        return sibling.recovered is None and sibling.began <= self._alert.began + timing.NOTICING
 
     def _can_explain_on_own_subject(self, sibling: AlertState) -> bool:
         cause = timing.onset_of(self._index, sibling)

@@ -12,6 +12,7 @@ from detector.engine.causes.common_factors import common_factor
 from detector.engine.causes.diagnosis import Cause, Diagnosis, Write
 from detector.engine.causes.evidence import evidence_for
 from detector.engine.causes.failures import DiagnosisOf, FailureSearch
+from detector.engine.causes.roots_without_alerts import node_taken_away
 from detector.engine.causes.timing import SAME_ACT, TOGETHER
 from detector.engine.causes.writes import WriteSearch
 from detector.engine.model.change_log import ChangeRow, ChangeType
@@ -57,6 +58,10 @@ def judge(
     """Returns the alert's diagnosis and the reasons for it. `known` is what people have been told, if anything."""
     candidates, ruled_out = _gather(index, alert, diagnosis_of)
     scored = [_scored(Case(index, alert, candidate, candidates, root_of)) for candidate in candidates]
+    # A removal that was meant is the cause only where nothing says why no other node has taken the pods.
+    if not any(map(_can_win, scored)) and (removed := node_taken_away(index, alert)):
+        last_resort = Candidate(Offer.FAILURE, removed, Way(removed.chain, Tie.FIELD, is_needed=False), None)
+        scored.append(_scored(Case(index, alert, last_resort, candidates, root_of)))
     scored.sort(key=_order)
     contenders = [each for each in scored if not any(_goes_deeper(other, each) for other in scored)]
 

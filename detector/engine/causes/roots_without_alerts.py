@@ -6,10 +6,11 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Suspect
-from detector.engine.base.keys import Key, kind_of, name_of, namespace_of
+from detector.engine.base.keys import Key, kind_of, name_of, namespace_of, node_key
 from detector.engine.causes.diagnosis import Basis, Cause, Diagnosis, Write
 from detector.engine.causes.timing import AT_ONCE, LONG_AGO, TOGETHER, Onset
 from detector.engine.learners.wordings import Wording, are_alike, wording_of
+from detector.engine.model import displacement, fields
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.observations.facts import Deployment, Object, StatefulSet
 
@@ -40,6 +41,22 @@ def removal(index: AlertIndex, key: Key) -> Removal | None:
     alerts = [alert for alert in index.alerts_with(FailureMode.REMOVED) if _was_part_of(alert, row)]
     cause = Cause(key, row.time, basis=basis, write=Write(key, row.time))
     return Removal(Onset(key, FailureMode.REMOVED, row.time, row.time), cause, alerts)
+
+
+def node_taken_away(index: AlertIndex, alert: AlertState) -> Diagnosis | None:
+    """Returns the node that was removed on purpose from under pods which have found no other."""
+    cluster = index.cluster
+    left = displacement.node_left(cluster, alert.subject, alert.began)
+    if left is None or index.failure_mode(alert) is not FailureMode.UNSCHEDULABLE:
+        return None
+    node = node_key(left)
+    rows = cluster.changes(node)
+    deletion = _last(rows, ChangeType.DELETED)
+    if deletion is None or not deletion.planned or not cluster.is_missing(node):
+        return None
+    was_closed = any(row.type == ChangeType.CORDONED or row.aspect == fields.TAINT for row in rows)
+    basis = Basis.DRAINED if was_closed else Basis.DELETED
+    return Diagnosis.at(node, "lost pods from", Cause(node, alert.began, basis=basis, write=Write(node, deletion.time)))
 
 
 def _last(rows: list[ChangeRow], type: ChangeType) -> ChangeRow | None:

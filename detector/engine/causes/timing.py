@@ -8,7 +8,8 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
-from detector.engine.base.keys import Key
+from detector.engine.base.keys import Key, name_of
+from detector.engine.model import appliers, displacement
 from detector.engine.model.planned_scope import holders
 from detector.engine.model.roles import Role, role_of
 from detector.observations.facts import CustomResource, Node
@@ -79,7 +80,7 @@ def is_too_new_to_explain(index: AlertIndex, cause: Onset, effect: AlertState) -
     began = cause.noticed if cause.since is None else cause.since
     if index.failure_mode(effect) is Mode.RUN_FAILED and effect.since is not None:  # that run is over
         return cause.since is not None and cause.since > effect.since
-    if _is_of_the_same_work(index, cause, effect):
+    if _is_of_the_same_work(index, cause, effect) or _keeps_it_from_returning(index, cause, effect):
         return False
     noticing = OWN_PODS if cause.subject == effect.subject else _delay_of_noticing(index, cause)
     if effect.fired is not None and began > max(effect.fired, effect.began + noticing):
@@ -95,6 +96,17 @@ def _is_of_the_same_work(index: AlertIndex, cause: Onset, effect: AlertState) ->
     return bool(work) and cause.subject != effect.subject and work in holders(index.cluster, cause.subject)
 
 
+def _keeps_it_from_returning(index: AlertIndex, cause: Onset, effect: AlertState) -> bool:
+    """Whether the cause is the death of the node that the pods were moved off. A node is drained, and then stopped."""
+    if cause.mode is not Mode.NODE_DOWN or cause.is_hint or index.failure_mode(effect) is not Mode.UNSCHEDULABLE:
+        return False
+    return displacement.node_left(index.cluster, effect.subject, effect.began) == name_of(cause.subject)
+
+
+def _is_part_of(index: AlertIndex, part: Key, whole: Key) -> bool:
+    return whole in index.cluster.lineage(part) or appliers.is_applied_by(index.cluster, part, whole)
+
+
 def _delay_of_noticing(index: AlertIndex, cause: Onset) -> float:
     node = index.cluster.state(cause.subject, Node)
     return _NOTICING_RUNTIME if node is not None and node.when("Ready", "False") else NOTICING
@@ -105,6 +117,8 @@ def _uncertainty(index: AlertIndex, cause: Onset, effect: AlertState) -> float:
     if cause.subject == effect.subject or index.is_learned(effect):
         return math.inf
     if mode in _REPORTED_LATE or cause.mode in _REPORTED_LATE:
+        return math.inf
+    if mode is Mode.NOT_READY and _is_part_of(index, cause.subject, effect.subject):  # it is so while it works on that
         return math.inf
     if mode in _BEFORE_A_NETWORK and role_of(cause.subject) is Role.NETWORK_PLUGIN and cause.noticed <= effect.opened:
         return math.inf

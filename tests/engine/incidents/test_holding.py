@@ -398,3 +398,12 @@ def test_a_cause_outside_the_work_that_is_heard_of_late_is_found_when_the_client
     lab.change(settings, spec=Spec(digests={"key a": 2}, key_id="k"))
     lab.wait(10 * MINUTE)
     assert "api" in paged(lab)
+
+
+def test_a_later_fault_of_a_client_pages_and_is_not_blamed_for_the_outage_that_was_there():
+    lab, db, api = database_and_client()
+    plan(db, until(lab))
+    take_down(db, api, scale_to_zero)
+    lab.waiting_pod("ErrImagePull", "not found", name="api-new", owner=api.pods[0].owner, labels={"app": "api"})
+    lab.wait(15 * MINUTE)
+    assert [alert.labels["alertname"] for alert in lab.ever()] == ["ImagePullFailing"]

@@ -24,6 +24,7 @@ from detector.observations.facts import (
     Taint,
     Variable,
 )
+from tests.engine.incidents.faults import roots
 from tests.scenario import HOUR, LONG_AGO, MINUTE, START, Scenario, names
 
 FULL = "0/2 nodes are available: 2 Insufficient cpu."
@@ -181,6 +182,26 @@ def protected_pod(lab):
     return lambda: lab.delete(pod)
 
 
+def held_machine(lab, name="vm"):
+    held = {"owner": Reference("Machine", name, group="example.com"), "labels": {"vm": name}}
+    lab.say(PodDisruptionBudget(name, "shop", name, selector=(Requirement("vm", "In", (name,)),), allowed=0))
+    return lab.pod(f"{name}-source", **held), held
+
+
+def live_migration(lab):
+    drain(lab)
+    (pod, held), (queued, _) = held_machine(lab), held_machine(lab, "queued")
+    lab.pod("vm-target", node="node-b", **held)
+    return lambda: (lab.delete(pod), lab.wait(20), lab.delete(queued))
+
+
+def pull_seen_before_its_pod(lab):
+    lab.event(Reference("Pod", "app", "shop"), "Pulling", 'Pulling image "app:1"', warning=False)
+    deployment, owner = short_of_pods(lab)
+    pod = lab.waiting_pod(owner=owner)
+    return lambda: (lab.mend(pod), recover(lab, deployment))
+
+
 # The story, the alert that it would raise, what it waits for, and for how many minutes at most.
 WAITS = [
     (promised_node, "PodUnschedulable", Awaited.NEW_NODE, 10),
@@ -196,6 +217,8 @@ WAITS = [
     (new_disk, "PodUnschedulable", Awaited.VOLUME, 3),
     (forced_detach, "VolumeMountFailing", Awaited.FORCED_DETACH, 8),
     (large_image, "WorkloadUnavailable", Awaited.PULL, 10),
+    (pull_seen_before_its_pod, "WorkloadUnavailable", Awaited.PULL, 10),
+    (live_migration, "NodeDrainStuck", Awaited.MOVE, 20),
     (slow_start, "WorkloadUnavailable", Awaited.PROBES, 12),
     (long_grace_period, "NodeDrainStuck", Awaited.GRACE_PERIOD, 62),
     (protected_pod, "NodeDrainStuck", Awaited.PROTECTED_POD, 24 * 60),
@@ -419,3 +442,57 @@ def test_preemptions_from_before_the_detector_started_page_no_one():
         lab.event(Reference("Pod", f"gone-{number}", "shop"), "Preempted", "Preempted by a/b on node node-a", False)
     lab.wait(MINUTE)
     assert names(lab.ever()) == []
+
+
+def test_an_operators_pod_that_nothing_moves_is_held_for_good():
+    lab = Scenario()
+    drain(lab)
+    held_machine(lab)
+    assert minutes_until_paged(lab, "NodeDrainStuck") == 5
+
+
+@pytest.mark.parametrize(("stops", "says"), [("node-b", "it was drained, and has not come back"), ("node-a", "")])
+def test_a_node_that_is_drained_and_never_returns_is_one_incident_with_its_pods(stops, says):
+    lab = Scenario()
+    lab.node("node-c")
+    lab.wait(HOUR)
+    moved_off(lab, cordoned=True)
+    lab.wait(3 * MINUTE)
+    lab.node(stops, ready=False, cordoned=stops == "node-b")
+    lab.wait(16 * MINUTE)
+    assert names(lab.firing()) == ["NodeNotReady", "PodUnschedulable"]
+    assert roots(lab) == sorted({"Node/node-b", f"Node/{stops}"})
+    assert lab.finding("NodeNotReady").reason == says
+
+
+@pytest.mark.parametrize(("was_moved", "root"), [(True, "Node/node-b"), (False, "Deployment/web")])
+def test_a_page_after_a_node_was_drained_and_removed_names_it(was_moved, root):
+    lab = Scenario()
+    lab.wait(HOUR)
+    if was_moved:
+        removed_node(lab)
+    else:
+        lab.delete(lab.node("node-b", cordoned=True))
+        unplaced(lab, owner=lab.deployment()[1])
+    lab.wait(6 * MINUTE)
+    assert roots(lab) == [root]
+    assert ("drain" in lab.incidents()[0].summary) is was_moved
+
+
+@pytest.mark.parametrize("becomes_ready", [True, False])
+def test_a_rollout_past_its_deadline_has_time_to_start_when_its_wait_ends(becomes_ready):
+    lab = Scenario()
+    deployment, owner = lab.deployment()
+    restoring = Container("restore-wait", "helper:1", "running", False, 0, lab.now, init=True)
+    pod = lab.pod(owner=owner, phase="Pending", ready=False, containers=(restoring,))
+    lab.wait(10 * MINUTE)
+    late = lab.condition("Progressing", False, "ProgressDeadlineExceeded")
+    lab.change(deployment, conditions=(*deployment.conditions, late))
+    lab.wait(20 * MINUTE)
+    lab.change(pod, phase="Running", containers=(Container("main", "app:1", "running", False, 0, lab.now),))
+    lab.wait(MINUTE)
+    if becomes_ready:
+        lab.mend(pod)
+        recover(lab, deployment)
+    lab.wait(10 * MINUTE)
+    assert bool(lab.ever("RolloutStalled")) is not becomes_ready

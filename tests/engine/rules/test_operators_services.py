@@ -16,8 +16,10 @@ from detector.observations.facts import (
     ServicePort,
     StatefulSet,
 )
+from detector.observations.health import Health, State
 from detector.observations.kubernetes.custom import custom_resource
-from tests.scenario import LONG_AGO, MINUTE, START, Scenario
+from tests.engine.incidents.faults import crashing, roots
+from tests.scenario import HOUR, LONG_AGO, MINUTE, START, Scenario
 
 DATABASE = Reference("Database", "db", group="example.com")
 
@@ -27,12 +29,12 @@ def serve(lab, *pods):
     lab.wait(MINUTE)
 
 
-def members(lab, owner):
+def members(lab, owner, role="b"):
     """Returns the Service, which selects the second of two pods, and the pods."""
     lab.say(Listed("Service", START))
     lab.say(Listed("EndpointSlice", START))
-    service = lab.say(Service("db", "shop", "uid-s", LONG_AGO, selector={"role": "b"}, ports=(ServicePort(80, 80),)))
-    pods = [lab.pod(f"db-{role}", owner=owner, labels={"role": role}) for role in "ab"]
+    service = lab.say(Service("db", "shop", "uid-s", LONG_AGO, selector={"role": role}, ports=(ServicePort(80, 80),)))
+    pods = [lab.pod(f"db-{name}", owner=owner, labels={"role": each}) for name, each in (("a", "a"), ("b", role))]
     serve(lab, pods[1])
     return service, pods
 
@@ -118,3 +120,59 @@ def test_a_rollout_that_has_lost_every_pod_is_not_taken_for_the_deployment_that_
 def test_how_many_pods_a_resource_asks_for(spec, annotations, desired):
     content = {"metadata": {"name": "db", "annotations": annotations}, "spec": spec}
     assert custom_resource("Database", "example.com", content).desired == desired
+
+
+@pytest.mark.parametrize(
+    ("failing", "expected"), [(1, ["Database/db"]), (0, ["Database/db", "Service/db"])], ids=["its own", "another"]
+)
+def test_a_service_for_one_role_is_in_the_incident_of_its_failing_pod(failing, expected):
+    lab = Scenario()
+    database(lab, 3)
+    _, pods = members(lab, DATABASE)
+    lab.pod("db-c", owner=DATABASE)
+    lab.wait(2 * HOUR)
+    lab.change(pods[failing], ready=False, ready_changed=lab.now, containers=(crashing(lab),))
+    serve(lab)
+    lab.wait(10 * MINUTE)
+    assert roots(lab) == expected
+
+
+@pytest.mark.parametrize(("minutes_apart", "expected"), [(0, ["Database/db"]), (60, ["Database/db", "Service/db"])])
+def test_a_service_whose_role_no_pod_has_is_in_the_incident_of_its_operators_resource(minutes_apart, expected):
+    lab = Scenario()
+    database(lab, 2)
+    _, pods = members(lab, DATABASE)
+    lab.wait(2 * HOUR)
+    health = Health(State.FAILING, "Ready=False", since=lab.now)
+    lab.say(CustomResource("db", "shop", "uid-db", LONG_AGO, of="Database", group="example.com", health=health))
+    lab.wait(minutes_apart * MINUTE)
+    lab.change(pods[1], labels={})
+    assert lose(lab)
+    assert roots(lab) == expected
+
+
+@pytest.mark.parametrize("keeps_its_label", [True, False])
+@pytest.mark.parametrize(
+    ("role", "is_used", "other_serves", "waits"),
+    [
+        ("replica", False, True, True),
+        ("replica", True, True, False),
+        ("replica", False, False, False),
+        ("primary", False, True, False),
+    ],
+)
+def test_only_an_unused_service_of_standbys_waits_for_a_reboot(role, is_used, other_serves, waits, keeps_its_label):
+    lab = Scenario()
+    database(lab, 2)
+    _, (other, pod) = members(lab, DATABASE, role)
+    if is_used:
+        lab.say(Ingress("db", "shop", "uid-i", LONG_AGO, backends=(Backend("db", 80),)))
+    lab.change(other, node="node-b", ready=other_serves)
+    lab.node("node-a", cordoned=True)
+    lab.delete(lab.terminate(pod))
+    refused = lab.condition("PodScheduled", False, "Unschedulable", "0/2 nodes are available")
+    waiting = {"node": "", "phase": "Pending", "ready": False, "containers": (), "unscheduled": refused}
+    lab.pod(pod.name, owner=DATABASE, labels=pod.labels if keeps_its_label else {}, **waiting)
+    assert bool(lose(lab)) is not waits
+    lab.wait(7 * MINUTE)
+    assert lab.firing("ServiceWithoutEndpoints")

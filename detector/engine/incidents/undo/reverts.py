@@ -3,22 +3,17 @@
 from msgspec import Struct
 
 from detector.config.values import MINUTE
-from detector.engine.base.keys import Key, name_of, namespace_of
 from detector.engine.causes.timing import SAME_ACT
+from detector.engine.model import appliers
 from detector.engine.model.change_log import ChangeRow, ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.observations.facts import (
     Object,
 )
-from detector.observations.facts.core import Applier, Tool
+from detector.observations.facts.core import Applier
 
 _LONGEST_SYNC = 10 * MINUTE  # from the start of a sync, through its hooks, to the write of a workload
 _GITOPS_WRITERS = ("argocd", "kustomize-controller", "helm-controller")
-_GITOPS_KINDS = {
-    Tool.ARGO_CD: "Application.argoproj.io",
-    Tool.FLUX: "Kustomization.kustomize.toolkit.fluxcd.io",
-    Tool.FLUX_HELM: "HelmRelease.helm.toolkit.fluxcd.io",
-}
 
 
 class Revert(Struct, frozen=True):
@@ -32,14 +27,14 @@ class Revert(Struct, frozen=True):
 def revert_for(cluster: Cluster, change: ChangeRow) -> Revert | None:
     """Returns what to revert, for a change that Argo CD or Flux made."""
     state = cluster.state(change.key, Object)
-    if state is None or state.applier is None or state.applier.tool not in _GITOPS_KINDS:
+    if state is None or state.applier is None or state.applier.tool not in appliers.KINDS:
         return None
     if change.writer and not change.writer.startswith(_GITOPS_WRITERS):
         return None
     if not change.writer and change.type != ChangeType.ROLLOUT:  # it may as well be an autoscaler's, or a person's
         return None
     applier = state.applier
-    sources = [key for key in cluster.graph.keys(_GITOPS_KINDS[applier.tool]) if _is_named_by(applier, key)]
+    sources = [key for key in cluster.graph.keys(appliers.KINDS[applier.tool]) if appliers.names(applier, key)]
     if len(sources) != 1:
         return Revert(applier)
     syncs = [row for row in cluster.change_log.of(sources[0]) if row.type == ChangeType.UPGRADED]
@@ -50,7 +45,3 @@ def revert_for(cluster: Cluster, change: ChangeRow) -> Revert | None:
     if len(candidates) != 1:  # of two, either may have brought it
         return Revert(applier)
     return Revert(applier, candidates[0].new, candidates[0].old)
-
-
-def _is_named_by(applier: Applier, key: Key) -> bool:
-    return name_of(key) == applier.name and applier.namespace in ("", namespace_of(key))
