@@ -75,7 +75,7 @@ def _of_victim(diagnoses: Diagnoses, alert: AlertState, incident: Incident) -> C
         problem=words.sentence(roots.problem(alert)),
         confident=inquiry.is_sure,
         causes=_considered(certainty.possible_causes(diagnoses.index.cluster, inquiry)),
-        ruled_out=certainty.ruled_out(inquiry),
+        ruled_out=certainty.ruled_out(inquiry, diagnoses.index.cluster.now),
     )
 
 

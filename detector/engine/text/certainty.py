@@ -15,6 +15,7 @@ from detector.engine.text import roots
 from detector.engine.text.changes import as_change
 
 _LONGEST = 2500  # three causes with their evidence, and names of the usual length
+_JUST = 120.0  # seconds; a figure would differ a little from the change's own, which counts to the incident's onset
 _IMPOSSIBLE = {
     Impossibility.TOO_OLD: "it had been failing for too long before",
     Impossibility.TOO_LATE: "it came after the trouble began",
@@ -58,12 +59,12 @@ def _in_full(cluster: Cluster, inquiry: Inquiry | None) -> str:
     return f"Not sure of the cause. It may be: {' '.join(numbered)}"
 
 
-def ruled_out(inquiry: Inquiry | None) -> tuple[str, ...]:
-    return tuple(map(_ruled_out, inquiry.assessment.ruled_out)) if inquiry else ()
+def ruled_out(inquiry: Inquiry | None, now: float) -> tuple[str, ...]:
+    return tuple(_ruled_out(each, now) for each in inquiry.assessment.ruled_out) if inquiry else ()
 
 
-def _ruled_out(each: RuledOut) -> str:
-    what = f"The change to {title(each.key)} at {words.clock(each.write.time)}" if each.write else title(each.key)
+def _ruled_out(each: RuledOut, now: float) -> str:
+    what = f"The change to {title(each.key)} at {words.clock(each.write.time, now)}" if each.write else title(each.key)
     return f"{what}: {_IMPOSSIBLE[each.reason]}."
 
 
@@ -109,6 +110,8 @@ def _sentence(evidence: Evidence, inquiry: Inquiry, possibility: Possibility) ->
             return "The failing pods have the new value, which their template does not ask for."
         case Ground.TIED:
             return roots.way_to_root(victim, possibility.diagnosis)
+        case Ground.JUST_BEFORE if 1 <= amount < _JUST and possibility.write:
+            return f"{came} just before {onset}."
         case Ground.JUST_BEFORE if amount >= 1:
             return f"{came} {words.span(amount)} before {onset}."
         case Ground.JUST_BEFORE:

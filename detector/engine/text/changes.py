@@ -35,7 +35,7 @@ def as_change(row: ChangeRow) -> Change:
 
 def in_words(changes: Sequence[ChangeRow], began: float | None, now: float) -> str:
     if not changes:
-        return "No change is known in the hour before."
+        return "No change is known that could have caused it."
     return " ".join(f"{_text(change).removesuffix('.')}, {_when(change.time, began, now)}." for change in changes)
 
 

@@ -60,7 +60,7 @@ def as_incident(
         confident=incident.inquiry is not None and incident.inquiry.is_sure,
         certainty=certainty.in_words(cluster, incident.inquiry),
         causes=certainty.possible_causes(cluster, incident.inquiry),
-        ruled_out=certainty.ruled_out(incident.inquiry),
+        ruled_out=certainty.ruled_out(incident.inquiry, cluster.now),
         began=incident.since,
         expected=planned_work.expected_by(cluster, alerts),
         fleet_cause=incident.fleet_cause,
