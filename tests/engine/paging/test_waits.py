@@ -24,7 +24,7 @@ from detector.observations.facts import (
     Taint,
     Variable,
 )
-from tests.engine.incidents.faults import roots
+from tests.engine.incidents.faults import one, roots
 from tests.scenario import HOUR, LONG_AGO, MINUTE, START, Scenario, names
 
 FULL = "0/2 nodes are available: 2 Insufficient cpu."
@@ -295,7 +295,7 @@ def test_a_drain_that_cannot_end_is_no_maintenance_to_wait_for_and_is_named():
     lab.wait(HOUR)
     moved_off(lab, cordoned=True)
     assert minutes_until_paged(lab) == 5
-    (incident,) = (each for each in lab.incidents() if "shop" in each.namespaces and each.firing)
+    (incident,) = (each for each in lab.incidents() if each.id == one(lab, "PodUnschedulable").labels["incident"])
     assert incident.root.name == "node-b"
     assert "drain" in incident.summary + incident.probable_cause
 
