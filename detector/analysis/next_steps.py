@@ -16,6 +16,7 @@ from detector.reports.wording import runbook
 _PLACEHOLDER = re.compile(r"[ /=]unknown(?:-\d+)?(?: |,|$)")  # the name of an object whose name was not pasted
 _NO_REAL_KINDS = ("Workload", "Object")
 _EVENTS_ABOUT = re.compile(r"involvedObject\.name=([\w.-]+)")
+_REQUESTS = "custom-columns=POD:.metadata.name,CONTAINERS:.spec.containers[*].name,NEEDS:.spec.containers[*].resources"
 _NODE_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 
 
@@ -54,6 +55,15 @@ _ELSEWHERE: dict[str, Callable[[Subject], str]] = {
     "VolumeMountFailing": _beside("get", "persistentvolumeclaims,configmaps,secrets"),
     "WorkloadUnavailable": _beside("get", "pods"),
 }
+# Errors that say better than their alert where the answer lies.
+_BY_ERROR: dict[str, tuple[str, Callable[[Subject], str]]] = {
+    "AutoscalerFailing": ("missing request for ", _beside("get", "pods", "-o", _REQUESTS)),
+    "ImagePullFailing": (
+        "authoriz|authenticat|denied|no basic auth",
+        _beside("get", "secrets", "--field-selector", "type=kubernetes.io/dockerconfigjson"),
+    ),
+    "VolumeMountFailing": ("Multi-Attach|AttachVolume", _anywhere("get", "volumeattachments")),
+}
 
 
 def with_new_next_steps(report: Report, snapshot: Snapshot) -> Report:
@@ -69,7 +79,11 @@ def with_new_next_steps(report: Report, snapshot: Snapshot) -> Report:
     def step_of(incident: Incident) -> str:
         root = roots.get(incident.id)
         subject, alertname = (_first_object(root), root.labels["alertname"]) if root else (incident.root, "")
-        return _new_step(incident.next_step, subject, alertname, snapshot.shown) or runbook(incident.runbook_url)
+        error = root.annotations.get("description", "") if root else ""
+        step = _new_step(
+            incident.next_step, subject, _elsewhere(subject, alertname, error, snapshot.shown), snapshot.shown
+        )
+        return step or runbook(incident.runbook_url)
 
     steps = {incident.id: step_of(incident) for incident in report.incidents}
 
@@ -94,7 +108,17 @@ def _first_object(alert: Alert) -> Subject:
     return Subject(labels["kind"], labels.get("namespace", ""), labels["name"], labels.get("api_group", ""))
 
 
-def _new_step(step: str, subject: Subject, alertname: str, shown: set[Shown]) -> str | None:
+def _elsewhere(subject: Subject, alertname: str, error: str, shown: set[Shown]) -> str:
+    """Returns the command that looks beyond the object, if there is one for its error or its alert."""
+    if alertname in _BY_ERROR:
+        pattern, step = _BY_ERROR[alertname]
+        if re.search(pattern, error, re.IGNORECASE):
+            return step(subject)
+    has_a_provider = alertname == "LoadBalancerPending" and Shown("events", "", subject.name) in shown
+    return _ELSEWHERE[alertname](subject) if alertname in _ELSEWHERE and not has_a_provider else ""
+
+
+def _new_step(step: str, subject: Subject, elsewhere: str, shown: set[Shown]) -> str | None:
     """Returns the first command that can work and whose output was not pasted, if there is one."""
     command = command_in(step)
     if command is None:
@@ -102,9 +126,7 @@ def _new_step(step: str, subject: Subject, alertname: str, shown: set[Shown]) ->
     if _PLACEHOLDER.search(step) or command.kind.kind in _NO_REAL_KINDS:
         candidates = _searches(command)
     else:
-        has_a_provider = alertname == "LoadBalancerPending" and Shown("events", "", subject.name) in shown
-        alertname = "" if has_a_provider else alertname
-        candidates = [step, *_alternatives(command, subject, alertname)]
+        candidates = [step, *_alternatives(command, subject, elsewhere)]
     return next((candidate for candidate in candidates if not _is_answered(candidate, shown)), None)
 
 
@@ -115,7 +137,7 @@ def _searches(command: Command) -> list[str]:
     return [warnings, words.kubectl("get", "pods", *scope, "-o", "wide")]
 
 
-def _alternatives(command: Command, subject: Subject, alertname: str) -> Iterator[str]:
+def _alternatives(command: Command, subject: Subject, elsewhere: str) -> Iterator[str]:
     """Yields other commands: `describe` for the object's events, what lies beyond it, and the fields it leaves out."""
     kind, name, namespace = command.kind, command.name, command.namespace
     if command.verb == "logs":
@@ -128,8 +150,8 @@ def _alternatives(command: Command, subject: Subject, alertname: str) -> Iterato
     program = command.words.partition(" ")[0]
     namespace = namespace if kind.is_namespaced else ""
     yield words.kubectl("describe", target, namespace=namespace, program=program)
-    if alertname in _ELSEWHERE:
-        yield _ELSEWHERE[alertname](subject)
+    if elsewhere:
+        yield elsewhere
     yield words.kubectl("get", target, "-o", "yaml", namespace=namespace, program=program)
 
 
@@ -147,4 +169,5 @@ def _is_answered(step: str, shown: set[Shown]) -> bool:
         return False  # it asks for more than the plain table
     if several := re.search(r" get (\w+(?:,\w+)+)", step):
         return all(Shown("get", kind_named(word).kind, "") in shown for word in several[1].split(","))
-    return Shown(command.verb, command.kind.kind, command.name) in shown
+    asked = Shown(command.verb, command.kind.kind, command.name)
+    return asked in shown or asked._replace(container=command.container) in shown

@@ -20,7 +20,7 @@ def report_of(engines: Sequence[Engine], summary: InputSummary) -> Report:
     for engine in (engine for engine in engines if engine.evaluator.lapsed is not None):
         report = replace(report, lapsed=tuple(too_old.lapsed_alerts(engine, snapshot)))
         report = replace(report, warnings=tuple(warnings.unaccounted_for(report, snapshot, engine)))
-    report = replace(report, notes=tuple(too_old.notes(report, snapshot)))
+    report = replace(report, notes=tuple(too_old.notes(report, snapshot, engine.now)))
     if not snapshot.shown:
         return report
     from detector.analysis.next_steps import with_new_next_steps

@@ -10,6 +10,7 @@ from detector.engine.base.findings import NOTICE, Finding
 from detector.engine.base.keys import key_of, node_key, subject_of, title
 from detector.engine.engine import Engine
 from detector.engine.model.events import key_about
+from detector.engine.model.object_state import STALE
 from detector.engine.output import Alert
 from detector.engine.text import findings as finding_text
 from detector.observations.credentials import masked
@@ -82,13 +83,17 @@ def _alert(engine: Engine, name: str, owner: str, found: list[tuple[str, Finding
     return Alert(labels, annotations, None, _end_of(finding), affected=len(found))
 
 
-def notes(report: Report, snapshot: Snapshot) -> list[str]:
+def notes(report: Report, snapshot: Snapshot, now: float) -> list[str]:
     lines = [f"{alert.labels['alertname']}: {alert.annotations['summary']}" for alert in report.lapsed[:_MOST_NOTES]]
     if len(report.lapsed) > _MOST_NOTES:
         lines.append(f"and {len(report.lapsed) - _MOST_NOTES} more: --output json has them under hints")
     alerts = (*report.alerts, *report.pending, *report.hints, *report.lapsed)
     named = {name.strip().rpartition("/")[2] for alert in alerts for name in _names_in(alert)}
+    recent = (event for event in snapshot.events(now) if event.warning and event.last and now - event.last < STALE)
+    named |= {event.about.name for event in recent}  # they are under `Seen`
+    evicting = {alert.labels["name"] for alert in report.alerts if alert.labels["alertname"] == "EvictionStorm"}
     pods = [state for state in snapshot.states() if isinstance(state, Pod) and state.name not in named]
+    pods = [pod for pod in pods if pod.reason != "Evicted" or pod.node not in evicting]
     return [*lines, *_failed_pods(pods)]
 
 

@@ -24,6 +24,14 @@ _MOST_LINES = 20
 _YOUNG = 10 * MINUTE  # the longest that most rules wait
 _MANY_RESTARTS = 10  # more than a pod's start or its node's reboots account for
 _QUOTED = 60  # characters of a message, by which it is found in an alert
+_SUCCESSES = {
+    SignalName.UNSCHEDULABLE: SignalName.SCHEDULED,
+    SignalName.SANDBOX_FAILED: SignalName.STARTED,
+    SignalName.PULL_FAILED: SignalName.PULLED,
+    SignalName.CREATE_FAILED: SignalName.CREATED,
+    SignalName.PROVISIONING_FAILED: SignalName.PROVISIONED,
+    SignalName.NO_LOAD_BALANCER: SignalName.LOAD_BALANCER_SYNCED,
+}
 
 
 def unaccounted_for(report: Report, snapshot: Snapshot, engine: Engine) -> list[str]:
@@ -93,6 +101,13 @@ def _line(events: list[Event], cluster: Cluster) -> str:
     return words.because(statement, _message(latest))
 
 
+def _has_succeeded_since(event: Event, cluster: Cluster) -> bool:
+    known, meaning = cluster.objects.get(_key(event)), event_reasons.meaning(event)
+    if known is None or meaning is None or meaning not in _SUCCESSES or event.last is None:
+        return False
+    return known.last(_SUCCESSES[meaning]) > event.last
+
+
 def _verdict(events: list[Event], cluster: Cluster) -> str:
     latest, key = events[0], _key(events[0])
     pod = cluster.state(key, Pod)
@@ -100,6 +115,8 @@ def _verdict(events: list[Event], cluster: Cluster) -> str:
         return "is about an object that the input's list lacks"
     if latest.last is None:
         return "has no age to be judged by"
+    if all(_has_succeeded_since(event, cluster) for event in events):
+        return "was followed by success"
     if cluster.now - latest.last > STALE:
         return "has not recurred"
     if pod is not None and (pod.ready or pod.has_ended):

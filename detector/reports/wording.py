@@ -32,10 +32,10 @@ def verdict_of_counts(report: Report, states: Mapping[str, int], critical: int) 
     else:
         lead = "Nothing is firing"
     parts = [lead, *(f"{states[state]} {state}" for state in ("pending", "expected", "resolved") if states[state])]
-    if report.notes and not states["firing"]:
-        parts.append("but there are signs of earlier trouble")
-    elif report.warnings and not states["firing"]:
+    if report.warnings and not states["firing"]:
         parts.append("but there are signs of trouble")
+    elif report.notes and not states["firing"]:
+        parts.append("but there are signs of earlier trouble")
     return ", ".join(parts)
 
 

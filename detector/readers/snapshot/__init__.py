@@ -26,6 +26,7 @@ class Shown(NamedTuple):
     verb: str  # of the command that prints it; or "object" (JSON or YAML), "labels", or "events" (about one name)
     kind: str
     name: str
+    container: str = ""  # of logs, where it is known
 
 
 class Snapshot:
@@ -70,6 +71,8 @@ class Snapshot:
                 self._own_events.append(fact)
             if self.file == self.input:
                 self.shown.add(Shown("events", "", fact.about.name))
+                if detail == Detail.DESCRIPTION:
+                    self.shown.add(Shown("describe", fact.about.kind, fact.about.name))
             return
         self._add_entry(Entry(fact, detail, self.file, inputs, deleted))
         if self.file == self.input:  # in a dump, what a command would print is not at hand

@@ -71,7 +71,7 @@ def _add_to_pod(pod: Pod, lesser: Pod) -> None:
     A description that was cut off may end before, or in the middle of, the container that is in trouble.
     """
     row = next((container for container in lesser.containers if not container.name), None)
-    has_own_row = any(not container.name for container in pod.containers)
+    has_own_row = any(not each.name and each.restarts is not None for each in pod.containers)
     if row is None or has_own_row or not pod.partial:
         return
     whole = tuple(container for container in pod.containers if container.restarts is not None)

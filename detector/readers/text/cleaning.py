@@ -25,6 +25,11 @@ _MOST_PREFIXES = 8  # each takes a pass over the text
 # Rows without a header show no start, but no column holds a time of day, or a time in brackets or to the microsecond.
 _CLOCK = r"^(?:\[?\d\d:\d\d:\d\d[.\d]{0,10}\]?:?|\[\d{4}-[\d:.TZ -]{14,28}\]|[\d-]{10}T[\d:]{8}\.\d{3,9}Z)(?: |$)"
 _LOGGED_EVENT = r'.*reason=|[^{\n]*+\{.*"reason'  # whose stamp is its only date
+# Ansible prints a command's output as a list of strings, one to a line.
+_LISTED_LINES = re.compile(r'stdout_lines"?: \[\n((?: *+".*\n)++)')
+_LISTED_LINE = re.compile(r'^ *+"|",?$|\\(?=")', re.MULTILINE)
+# A log quotes a whole table as one string. Inside a JSON document it is left alone.
+_QUOTED_TABLE = re.compile(r'^(?! *+["{[]).{0,300}?"(NAME(?:SPACE)?  [A-Z -]++\\n[^"\n]*+)".*', re.MULTILINE)
 _FENCE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[\w-]*$")
 
 _RULER = re.compile(r"[\s|+:]*+[-=]{2}[-=\s|+:]*")
@@ -50,7 +55,9 @@ def clean(text: str) -> str:
     if "&lt;" in text or "&nbsp;" in text or "&quot;" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
         text = text.replace("\u201c", '"').replace("\u201d", '"')
-    text = _WIDE_SPACES.sub(" ", text)
+    text = _LISTED_LINES.sub(lambda found: "\n" + _LISTED_LINE.sub("", found[1]), _WIDE_SPACES.sub(" ", text))
+    if '"NAME' in text:
+        text = _QUOTED_TABLE.sub(lambda found: found[1].replace("\\n", "\n"), text)
     lines = [line.rstrip(" \t│┃║") for line in _QUOTING.sub("", _without_prefixes(text)).split("\n")]
     return "\n".join(map(_without_backticks, _without_cell_borders(lines)))
 

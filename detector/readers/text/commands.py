@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from detector.readers.kind_names import KindName, kind_named
 
-_PROGRAM = re.compile(r"(?:^|[\s$#%>/`])(kubectl(?:\.exe)?|oc|kc?|kubecolor|flux)\s+(?=-|[a-z]+\b)")
+_PROGRAM = re.compile(r"(?:^|[\s$#%>/`\[])(kubectl(?:\.exe)?|oc|kc?|kubecolor|flux)\s+(?=-|[a-z]+\b)")
 _PROMPT = re.compile(r"[$#%>\u276f➜λ]")
 _K9S_TITLE = re.compile(r"[┌╭─━ ]*+([A-Za-z][\w./-]*+)(?:\(([\w/.-]*+)\))?\[[\d,]+\]")
 _VERBS = frozenset(
@@ -32,6 +32,7 @@ class Command(NamedTuple):
     is_typed: bool = False  # at a prompt or on a line of its own, and not just named in a sentence
     has_prompt: bool = False
     columns: tuple[tuple[str, str], ...] = ()  # custom ones: each heading, and the path of its field
+    container: str = ""
     words: str = ""  # the program, the verb and the kind, by which a report can refer to it
 
 
@@ -70,6 +71,7 @@ def command_in(line: str) -> Command | None:
         is_typed=has_prompt or len(before.split()) <= 1,  # as after `sudo`
         has_prompt=has_prompt,
         columns=_custom_columns(text),
+        container=flags.get("-c") or flags.get("--container", ""),
         words=" ".join(filter(None, (program[1], verb, target[:80]))),
     )
 
@@ -92,7 +94,7 @@ def _words_and_flags(text: str) -> tuple[list[str], dict[str, str]]:
 
 
 def _namespace(flags: dict[str, str]) -> str:
-    namespace = (flags.get("-n") or flags.get("--namespace") or "").strip("'\":,.")
+    namespace = (flags.get("-n") or flags.get("--namespace") or "").strip("'\":,.]")
     return namespace if re.fullmatch(r"[a-z0-9-]{1,63}", namespace) else ""
 
 

@@ -14,7 +14,7 @@ _NESTED = frozenset(
 _SECTIONS = _NESTED | {"Labels", "Annotations", "Conditions", "Taints", "Node-Selectors", "Tolerations"}
 _AFTER_NESTED = frozenset({"QoS Class", "Last Schedule Time", "Active Jobs", "OldReplicaSets", "NewReplicaSet"})
 _AFTER_TEMPLATE = frozenset({"Conditions", "Volume Claims"})
-_CONDITION = re.compile(
+CONDITION = re.compile(
     rf"(?P<type>[\w./-]+)\s+(?P<status>{TRUTH})(?:(?:\s+(?P<lastProbeTime>{DATE}))?\s+(?P<lastTransitionTime>{DATE}))?"
     r"(?:\s+(?P<reason>[A-Z]\w+)(?=\s|$))?(?:\s+(?P<message>.*))?"
 )
@@ -82,5 +82,5 @@ class Description:
         return part
 
     def conditions(self) -> list[dict[str, Any]]:
-        rows = filter(None, map(_CONDITION.fullmatch, self.sections.get("Conditions", ())))
+        rows = filter(None, map(CONDITION.fullmatch, self.sections.get("Conditions", ())))
         return [row.groupdict("") | {name: timestamp(row[name]) for name in _TIMES_OF_A_CONDITION} for row in rows]

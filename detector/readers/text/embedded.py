@@ -23,7 +23,8 @@ _TRAILING_COMMA = re.compile(r",(?=[ \t]*\n\s*+[}\]])|,(?=[}\]]++\s*+\Z)")
 _KUBERNETES_KEY = re.compile(r'"(?:apiVersion|kind|items|metadata)"')
 _ANNOTATIONS = ("last-applied-configuration:", "original-configuration:", "=")  # of a manifest, and not of its state
 _FAILURES = 200  # each may have scanned to the end
-_LINES_ABOVE = 4  # in which a command is looked for, past blank lines and fences
+_LINES_ABOVE = 4  # in which a command is looked for, past these:
+_FILLERS = ("", FENCE, "...", "…", "[...]", "(...)")
 
 DOCUMENT = "\0"  # the line that is left where one was; cleaning has taken any other out
 
@@ -43,7 +44,7 @@ def without_documents(text: str, found: Found, damage: list[str]) -> list[str]:
             yaml = _YAML_START.search(text, position)
         start = min(match.start() if match else len(text) for match in (json, yaml))
         lines += text[position:start].splitlines()
-        above = next((line for line in reversed(lines[-_LINES_ABOVE:]) if line and line != FENCE), "")
+        above = next((line for line in reversed(lines[-_LINES_ABOVE:]) if line not in _FILLERS), "")
         if yaml and yaml.start() == start:
             position = _end_of_yaml(text, start, len(yaml[1]))
             block = textwrap.dedent(text[start:position]) if yaml[1] else text[start:position]

@@ -20,7 +20,7 @@ _WIDE_END = rf"\s(?P<first>{AGE})\s+(?P<count>\d{{1,9}})\s+(?P<id>\S+\.[0-9a-f]{
 _LONGEST_END = 600  # a name, a date and a count
 
 _WIDE = rf"{_NAMESPACE}{_SEEN}\s+{_WHAT}\s+{_OBJECT}\s+{_PART}(?:{_SOURCE}\s+)?(?P<message>.*)"
-_FROM = rf"(?:\s+{_SOURCE}(?=\s))?"
+_FROM = rf"(?:\s+{_SOURCE}(?=\s|$))?"
 _LAYOUTS: tuple[str, ...] = (
     # describe
     rf"{_WHAT}\s+{_SEEN}{_FROM}{_MESSAGE}",

@@ -18,7 +18,7 @@ from detector.readers.text.cells import Header, header_in
 from detector.readers.text.cleaning import FENCE
 from detector.readers.text.commands import Command, command_in, may_be_a_command
 from detector.readers.text.described import kind_described, read_description
-from detector.readers.text.description import FIELD, Description
+from detector.readers.text.description import CONDITION, FIELD, Description
 from detector.readers.text.embedded import DOCUMENT
 from detector.readers.text.layouts import with_usual_words
 from detector.readers.text.openshift_logs import InstallerLog, state_in_summary
@@ -44,6 +44,7 @@ _RULER = re.compile(r"[-=─━┌┐└┘╰╯├┤┬┴┼+\s]+")
 _NONE_FOUND = re.compile(r"No resources found(?: in (\S+) namespace)?")
 _REFUSAL = re.compile(r"Error from server|error: |The connection to the server|Unable to connect to the server")
 _OUTPUT_OF_DATE = re.compile(r"(\w{3}) (\w{3}) +(\d\d?) (\d\d:\d\d:\d\d) (?:UTC|GMT) (\d{4})")
+_CHOSEN_CONTAINER = re.compile(r'(?:Defaulted|Error from server \(BadRequest\):[a-z ]*) container "([\w-]+)"')
 _BIG_GAP = re.compile(r"[ \t]{3,}")
 _VERBS_WITH_OUTPUT = ("get", "describe", "events", "logs", "top", "rollout status")
 _LINES_AHEAD = 3
@@ -207,6 +208,11 @@ class TextReader:
         field = FIELD.fullmatch(line)
         if field and field[1] in _FRAGMENT_OPENERS:
             self._begin_description(line, indent)
+        elif self._command.verb == "describe" and not self._continued and CONDITION.fullmatch(line):  # after `grep`
+            self._begin_description("Conditions:", 0)
+            self._read_content(line, line, indent + 2)
+        elif self._command.verb == "logs" and (chosen := _CHOSEN_CONTAINER.match(line)):
+            self._command = self._command._replace(container=chosen[1])
         elif none_found := _NONE_FOUND.match(line):
             self._list_as_empty(self._command, none_found[1] or self._namespace)
             self._is_output_read = True
@@ -217,7 +223,8 @@ class TextReader:
         elif _RULER.fullmatch(line):
             return
         elif self._continued:
-            self._continued.message = message_of(f"{self._continued.message}\n{line}")
+            joint = " " if line[0].islower() else "\n"  # a sentence that was wrapped goes on
+            self._continued.message = message_of(f"{self._continued.message}{joint}{line}".lstrip())
         elif self._command.verb != "logs":
             self._table.add_other(line)
 
@@ -282,7 +289,7 @@ class TextReader:
         self._end_output()
         command = self._command
         if self._lines_of_output and command.is_typed:
-            self._snapshot.shown.add(Shown(command.verb, command.kind.kind, command.name))
+            self._snapshot.shown.add(Shown(command.verb, command.kind.kind, command.name, command.container))
         if self._is_output_read or self._account() != self._account_before:
             self._is_a_transcript |= command.has_prompt
         elif self._lines_of_output and command.is_typed and command.verb in _VERBS_WITH_OUTPUT:
