@@ -54,6 +54,8 @@ class WriteSearch:
                 continue
             if way.steps and influence.tie is Tie.SAME and row.type == ChangeType.CREATED:  # its clients lost nothing
                 continue
+            if row.key == self._alert.subject and self._is_only_its_age(row):
+                continue
             if all(map(self._is_moot, influence.rows)):
                 continue
             reason = self._impossibility(influence, modes, is_on_subject=not way.steps)
@@ -62,6 +64,12 @@ class WriteSearch:
                 yield Candidate(Offer.CHANGE, self._diagnosis(row, to_it), to_it, row.time, influence, key, modes)
             elif not way.steps and abs(self._onset - row.time) <= _WORTH_A_MENTION:
                 self.ruled_out.append(RuledOut(row.key, reason, Write(row.key, row.time)))
+
+    def _is_only_its_age(self, row: ChangeRow) -> bool:
+        """Whether the row says no more than that a pasted object is young, which is no reason for it to fail."""
+        known = self._cluster.objects.get(row.key)
+        is_pasted = known is not None and known.state is not None and not known.state.uid
+        return is_pasted and row.type == ChangeType.CREATED
 
     def _way_to(self, influence: Influence, way: Way) -> Way:
         if influence.tie is Tie.SAME:

@@ -111,8 +111,16 @@ class RuleContext:
             since = self.previous.since
         else:
             since = stated if seen is None else seen
-        times = [since, *(signal.began for signal in events if signal)]
+        times = [since, *(signal.began for signal in events if signal and self.shows_its_start(signal))]
         return min((time for time in times if time is not None), default=None)
+
+    def shows_its_start(self, signal: Signal) -> bool:
+        """Whether a signal shows when its trouble began. Beside a pasted row, one event is only the last of many.
+
+        `get events` prints neither a count nor a first time.
+        """
+        is_a_row = self.state is not None and self.state.partial
+        return not is_a_row or signal.count(signal.began) > 1
 
     @property
     def last_change(self) -> float | None:

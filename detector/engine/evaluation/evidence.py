@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from detector.engine.base.findings import Finding, Suspect
 from detector.engine.evaluation.context import RuleContext
 from detector.engine.model.object_state import Signal
-from detector.observations.facts import Object
+from detector.observations.facts import Object, Pod
 
 S = TypeVar("S", bound=Object)
 
@@ -62,9 +62,14 @@ def evidence(
 
     The state decides, since events are throttled, lost and never taken back.
     """
-    if isinstance(context.state, kind):
+    if isinstance(context.state, kind) and not _is_only_named(context.state):
         return in_state(context, context.state)
     return in_events(context)
+
+
+def _is_only_named(state: Object) -> bool:
+    """Whether a file shows that the pod exists, and nothing of how it is."""
+    return isinstance(state, Pod) and state.partial and not (state.phase or state.containers or state.terminating)
 
 
 def of_signal(signal: Signal, part: str = "") -> Evidence:

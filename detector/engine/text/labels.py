@@ -13,7 +13,15 @@ OF_THE_ROOT = ("root_scope", "root_kind", "root_namespace", "root_name")
 # Roots that only those who run the cluster can mend.
 _PLATFORM_KINDS = frozenset(
     {"Node", "NodeGroup", "Zone", "Cluster", "Scheduler", "Lease", "APIServerHealth", "APIService", "Runtime"}
-    | {"ClusterOperator", "ClusterVersion", "MachineConfigPool", "CloudAPI", "StorageClass", "Registry"}
+    | {
+        "ClusterOperator",
+        "ClusterVersion",
+        "MachineConfigPool",
+        "CloudAPI",
+        "StorageClass",
+        "Registry",
+        "NetworkPlugin",
+    }
     | {"CertificateSigningRequest", "PersistentVolume", "VolumeAttachment"}
 )
 

@@ -23,6 +23,7 @@ _LOSSES_THEMSELVES = (
     FailureMode.RUN_FAILED,
     FailureMode.RUNS_MISSED,
     FailureMode.DRAIN_STUCK,
+    FailureMode.CANNOT_SCALE,
 )
 _FAULTS = {
     Basis.ALERT: "is failing",
@@ -51,6 +52,7 @@ _FAULTS_OF_THE_NAMED = {
     "LimitRange": "refuses the pods of several workloads",
     "MutatingAdmissionPolicy": "refuses the requests of several workloads",
     "Namespace": "enforces a Pod Security level that several workloads do not meet",
+    "NetworkPlugin": "cannot set up the pods of several workloads",
     "Node": "cannot start the pods of several workloads",
     "NodeGroup": "cannot add the nodes that pods wait for",
     "NodePool.karpenter.sh": "cannot add the nodes that pods wait for",

@@ -3,7 +3,7 @@
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence
 from detector.engine.evaluation.rule import RuleContext
 from detector.engine.model.signal_names import SignalName
-from detector.engine.rules.pods._pods import CONTAINER_STEPS, has_not_started, is_over
+from detector.engine.rules.pods._pods import CONTAINER_STEPS, has_not_started, is_over, placed_at
 from detector.observations.facts import Pod
 
 _LATER_STEPS = (*CONTAINER_STEPS, SignalName.PULL_FAILED, SignalName.START_FAILED)
@@ -30,6 +30,8 @@ def _began(context: RuleContext, step: SignalName, failure: Evidence) -> float |
     A pod that is watched was seen to get this far only when the events began.
     """
     signal = context.object.signal(step)
+    if signal and context.pod and not context.shows_its_start(signal):
+        return placed_at(context.pod)
     return signal.began if signal and context.object.changed is not None else failure.since
 
 

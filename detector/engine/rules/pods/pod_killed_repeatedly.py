@@ -95,9 +95,10 @@ def _killed(context: RuleContext, name: str, kills: Signal) -> Finding | None:
     if kills is context.object.signal(SignalName.STOPPED_AGAIN.of(name)):
         reason = "the kubelet gives no reason"
     is_enough = count >= context.limits.count or context.was_ready_to_fire
+    is_one_look = context.is_a_file and context.object.changed is None  # so the earlier kills were not watched
     return Finding(
         problem,
-        context.onset(kills.nth_latest(min(count, _MOST_DATED))),
+        context.onset(kills.nth_latest(min(count, _MOST_DATED)), events=[kills] if is_one_look else []),
         reason=reason,
         quote=probe_said if reason else f"{words.sentence(kills.message)} {probe_said}".strip(),
         gist="" if reason else kills.message,

@@ -1,14 +1,18 @@
+import re
+
 from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
-from detector.engine.base.keys import node_key
+from detector.engine.base.keys import key_of, node_key
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.signal_names import SignalName
 from detector.engine.rules._messages import find_culprit, unwrapped
 from detector.engine.rules.pods._mechanisms import memory_limit
 from detector.engine.rules.pods._setup import failing_step
 from detector.observations.facts import Event, Pod
+
+_PLUGIN = re.compile(r'(?:plugin type=|networkPlugin )\\*"?([\w.-]+)')
 
 
 @rule(
@@ -34,4 +38,6 @@ def check(context: RuleContext) -> Finding | None:
     finding.suspects = culprit.suspects
     if context.node and not culprit.suspects:
         finding.suspects = (Suspect(node_key(context.node), "gets no sandbox on", "shared"),)
+    elif not culprit.suspects and (plugin := _PLUGIN.search(failure.message)):  # a table of events names no node
+        finding.suspects = (Suspect(key_of("NetworkPlugin", "", plugin[1]), "gets no network from", "shared"),)
     return finding

@@ -4,7 +4,7 @@ from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding, Suspect
-from detector.engine.base.keys import key_of
+from detector.engine.base.keys import key_of, name_of
 from detector.engine.evaluation.evidence import Evidence, Repeating, evidence, of_signal
 from detector.engine.evaluation.rule import RuleContext, rule
 from detector.engine.model.relations import NOT_READY_NODES
@@ -13,7 +13,7 @@ from detector.engine.rules._messages import find_culprit, first_sentence
 from detector.engine.rules.pods import _node_pools, _scheduling
 from detector.engine.rules.pods._pods import CONTAINER_STEPS, is_over, its_claims
 from detector.engine.rules.workloads._workloads import node_left
-from detector.observations.facts import Condition, Pod
+from detector.observations.facts import Condition, Node, Pod
 
 _SCHEDULER_LAG = 10.0  # until then a pod is not even pending
 _MOST_LOST_NODES = 10  # enough to find the incident that they are in
@@ -69,11 +69,23 @@ def _overlooked(context: RuleContext, pod: Pod, waiting: Evidence) -> Finding | 
     if waiting.since is not None and context.is_before(waiting.since + min(_SCHEDULER_LAG, context.limits.after)):
         return None
     if pod.partial:
-        return waiting.finding("is pending")
+        return waiting.finding("is pending", suspects=_only_lost_nodes(context))
     # Every pod needs the default scheduler, so one that it ignores is enough to suspect it.
     name = pod.scheduler or "kube-scheduler"
     scheduler = Suspect(key_of("Scheduler", "", name), "waits for", "shared" if pod.scheduler else "always")
     return waiting.finding(f"has no node, and scheduler {name} has not looked at it", suspects=(scheduler,))
+
+
+def _only_lost_nodes(context: RuleContext) -> tuple[Suspect, ...]:
+    """Returns the nodes that are not ready, if the input shows no others.
+
+    Without a node of the control plane among them, the table may well have been filtered.
+    """
+    cluster = context.cluster
+    lost = cluster.subset(NOT_READY_NODES)
+    if not any(cluster.is_control_plane(name_of(key)) for key in lost) or len(lost) < len(cluster.all(Node)):
+        return ()
+    return tuple(Suspect(key, "seems to wait for") for key in sorted(lost)[:_MOST_LOST_NODES])
 
 
 def _refused(context: RuleContext, refusal: Evidence) -> Finding:

@@ -79,7 +79,7 @@ def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
         if probed is None or probed.state != "running":
             continue
         if not probed.ready and signal.last >= (probed.started or 0):
-            since = max(signal.began, pod.ready_changed or 0, probed.started or 0)
+            since = _unready_since(context, pod, probed, signal)
             return Evidence(signal.message, since, signal.reason, name or probed.name)
         if _is_about_to_be_killed(context, name, signal):  # an early sign: the kill itself is another rule's
             until = signal.last + _LONGEST_PERIOD
@@ -87,6 +87,14 @@ def _in_state(context: RuleContext, pod: Pod) -> Evidence | None:
                 signal.message, signal.began, signal.reason, name or probed.name, until=until, not_before=NOT_YET
             )
     return _unready_in_silence(context, pod)
+
+
+def _unready_since(context: RuleContext, pod: Pod, probed: Container, failures: Signal) -> float | None:
+    """Returns when a container began to fail its probe, or None if that may be any time since a start long ago."""
+    is_starting = context.now - (probed.started or pod.created or 0) < _SLOWEST_START
+    if context.shows_its_start(failures) or is_starting:
+        return max(failures.began, pod.ready_changed or 0, probed.started or 0)
+    return pod.ready_changed
 
 
 def _is_about_to_be_killed(context: RuleContext, name: str, signal: Signal) -> bool:

@@ -1,3 +1,5 @@
+import re
+
 from detector.config.values import MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
@@ -14,6 +16,7 @@ from detector.observations.facts import PersistentVolumeClaim, Pod, StorageClass
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
 _USUAL_PROVISIONING = 10.0  # until then it is not even pending, or every new claim would show as such
 _HANDOVER = 30.0  # a populator's helper claim is lost for a moment, before it is deleted
+_CLASS_IN_ERROR = re.compile(r'storageclass(?:\.storage\.k8s\.io)? "([\w.-]+)"', re.IGNORECASE)
 _IN_EVENTS = Repeating(
     (SignalName.PROVISIONING_FAILED, SignalName.NO_VOLUME_FITS, SignalName.PROVISIONER_ASKED),
     ended_by=(SignalName.PROVISIONED,),
@@ -44,7 +47,9 @@ def _in_events(context: RuleContext) -> Finding | None:
     is_only_waiting = refusal.proved == refusal.since or context.ongoing(known.signal(SignalName.PROVISIONING_PROGRESS))
     if is_only_waiting and not known.signal(SignalName.PROVISIONING_FAILED):
         return None
-    finding = refusal.finding("is not bound")
+    named = _CLASS_IN_ERROR.search(refusal.message)
+    suspects = (Suspect(key_of(StorageClass.kind, "", named[1]), "asks for", "shared"),) if named else ()
+    finding = refusal.finding("is not bound", suspects=suspects)
     finding.subject = context.key
     return finding
 

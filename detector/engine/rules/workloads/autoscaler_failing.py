@@ -40,9 +40,10 @@ def _by_condition(context: RuleContext, failed: Condition, errors: Signal | None
     """Returns the finding for a failed condition. Events give the time or the message where a pasted one has none."""
     if errors is None:
         return _finding(context, failed.message or failed.reason, context.onset(failed.since, seen=context.last_change))
-    return _finding(
-        context, failed.message or errors.message, context.onset(failed.since or errors.began, seen=context.last_change)
-    )
+    is_from_a_row = not failed.reason  # which shows only that there are no metrics
+    error = errors.message if is_from_a_row else failed.message or errors.message
+    began = errors.began if context.shows_its_start(errors) else None
+    return _finding(context, error, context.onset(failed.since or began, seen=context.last_change))
 
 
 def _by_events(

@@ -52,7 +52,11 @@ def _in_state(context: RuleContext, workload: Workload) -> Evidence | None:
     # A DaemonSet's status is written only after its pods are created, so one that never got any desires none.
     if refusal is None or (isinstance(workload, DaemonSet) and workload.desired == 0):
         return refusal
-    return refusal._replace(proved=None) if _lacks_pods(workload) else None
+    if not _lacks_pods(workload):
+        return None
+    signal = context.object.signal(SignalName.CREATE_FAILED)
+    is_dated = signal is None or context.shows_its_start(signal) or context.object.signal(SignalName.CREATED)
+    return refusal._replace(proved=None, since=refusal.since if is_dated else None)
 
 
 def _by_its_condition(context: RuleContext, workload: Workload) -> Evidence | None:
