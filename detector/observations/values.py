@@ -36,9 +36,10 @@ _WELL_KNOWN_PORTS = frozenset(
 )
 _CLUSTER_HOST = re.compile(r"\.svc(?:\.|$)")
 
-_ADDRESS_NAME = re.compile(
-    r"(?:^|[_.-]|PG|DB)(?:HOST|HOSTNAME|ADDR|ADDRESS|ENDPOINT|SERVER|BROKER)(?:E?S)?$", re.IGNORECASE
-)
+_ADDRESS_WORDS = "host|hostname|addr|address|endpoint|server|broker"
+_ADDRESS_NAME = re.compile(rf"(?:^|[_.-]|PG|DB)(?:{_ADDRESS_WORDS})(?:E?S)?$", re.IGNORECASE)
+# A line with an address has a URL, a port or one of those words. Most have none, and this is quick to tell.
+_SIGN_OF_AN_ADDRESS = re.compile(rf"://|:[0-9]|{_ADDRESS_WORDS}")
 _HOST_NAME = re.compile(r"(.+)HOST(?:NAME)?", re.IGNORECASE)
 _PORT_NUMBER = re.compile(r"[0-9]{1,5}")
 _SECRET_NAME = re.compile(r"(?:PASS|PASSWORD|PASSWD|PASSPHRASE|PWD|SECRET|TOKEN|KEY|PW|(?<![A-Z])PIN)$", re.IGNORECASE)
@@ -99,7 +100,7 @@ def _addresses_in_file(text: str) -> tuple[Address, ...]:
     """Reads each line of a file of settings as a variable."""
     if len(text) > _LONGEST_FILE:
         return ()
-    lines = (line.strip() for line in text.splitlines())
+    lines = (line.strip() for line in text.splitlines() if _SIGN_OF_AN_ADDRESS.search(line.lower()))
     found = (address for line in lines if not line.startswith(("#", "//", ";")) for address in _addresses_in_line(line))
     return tuple(dict.fromkeys(found))[:_MOST_ADDRESSES]
 
