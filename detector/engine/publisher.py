@@ -17,7 +17,8 @@ from detector.engine.incidents.open_incident import OpenIncident
 from detector.engine.incidents.undo import whole
 from detector.engine.output import Alert, Incident
 from detector.engine.text import alerts as alert_text
-from detector.engine.text import planned_work, roots, shared_parts
+from detector.engine.text import planned_work, roots, shared_parts, titles
+from detector.engine.text.alerts import IncidentText
 from detector.engine.text.incidents import as_incident
 from detector.engine.text.labels import labels_of
 from detector.engine.text.roots import RootText
@@ -149,10 +150,10 @@ class Publisher:
         return self._worded(state for state in self._alerts.states() if state.hint)
 
     def _worded(self, states: Iterable[AlertState]) -> list[Alert]:
-        undo_commands: dict[str, str] = {}  # by incident, as working one out may take a look at all of its alerts
-        return [self._as_alert(state, undo_commands) for state in states]
+        texts: dict[str, IncidentText] = {}  # by incident
+        return [self._as_alert(state, texts) for state in states]
 
-    def _as_alert(self, state: AlertState, undo_commands: dict[str, str]) -> Alert:
+    def _as_alert(self, state: AlertState, texts: dict[str, IncidentText]) -> Alert:
         incident = self._grouping.incident_of(state)
         if state.is_sent:
             labels = self._sent.rows[state.key].labels
@@ -163,7 +164,7 @@ class Publisher:
         bare = Alert(labels, {}, state.fired, None, state.shadow, state.affected, expected=expected)
         if incident is not None:
             try:
-                annotations = self._annotations(state, incident, undo_commands)
+                annotations = self._annotations(state, incident, texts)
             except Exception:
                 self._failures.note("annotations", state.key)
             else:
@@ -171,9 +172,9 @@ class Publisher:
                 return replace(bare, annotations=annotations, root=is_root)
         return replace(bare, annotations=alert_text.bare_annotations(state))
 
-    def _annotations(self, state: AlertState, incident: OpenIncident, undo_commands: dict[str, str]) -> dict[str, str]:
-        if incident.key not in undo_commands:
+    def _annotations(self, state: AlertState, incident: OpenIncident, texts: dict[str, IncidentText]) -> dict[str, str]:
+        if incident.key not in texts:
             steps = whole.of_incident(self._diagnoses, incident, self._grouping.alerts_of(incident))
-            undo_commands[incident.key] = shared_parts.undo_command(self._cluster, steps)
-        root = self._root_text(incident)
-        return alert_text.annotations_of(self._diagnoses, state, incident, root, undo_commands[incident.key])
+            root, undo_command = self._root_text(incident), shared_parts.undo_command(self._cluster, steps)
+            texts[incident.key] = IncidentText(root, titles.of_incident(incident, root), undo_command)
+        return alert_text.annotations_of(self._diagnoses, state, incident, texts[incident.key])

@@ -1,6 +1,7 @@
 """Notes when workloads fail and Services are down, and learns from those that come and go together."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from msgspec import Struct
 
@@ -59,32 +60,33 @@ class JointFailures:
         now, episodes = self._cluster.now, sorted(self._episodes.rows.items())
         outages = [episode for _, episode in episodes if episode.is_outage]
         failures = [episode for _, episode in episodes if not episode.is_outage]
+        owed = [(failure.subject, outage) for failure in failures if (outage := self._owed_to(failure, outages))]
         for key, episode in episodes:
             if episode.is_outage and not episode.is_learned_from and episode.ended + _TO_RECOVER <= now:
-                self._learn_from(episode, outages, failures)
+                self._learn_from(episode, {client for client, outage in owed if outage is episode}, failures)
                 episode.is_learned_from = True
                 self._episodes.touch(key)
             elif episode.ended + 2 * HOUR < now:  # the sweep is hourly
                 self._episodes.drop(key)
 
-    def _learn_from(self, outage: _Episode, outages: list[_Episode], failures: list[_Episode]) -> None:
+    def _learn_from(self, outage: _Episode, followers: set[Key], failures: list[_Episode]) -> None:
         clients, service = self._cluster.habits.clients, outage.subject
-        followers = [each for each in failures if _follows(each, outage)]
-        for client in sorted({each.subject for each in followers if self._is_owed_to(each, outage, outages)}):
+        for client in sorted(followers):
             clients.learn(client, service, failed_with_it=True)
         troubled = {each.subject for each in failures if each.began < outage.ended and each.ended > outage.began}
         for client in clients.candidates_for(service):
             if client not in troubled and not self._index.alerts_on(client):
                 clients.learn(client, service, failed_with_it=False)
 
-    def _is_owed_to(self, failure: _Episode, outage: _Episode, outages: Iterable[_Episode]) -> bool:
-        """Whether the outage is the first that the failure follows, and nothing else is known to have caused that."""
-        if failure.cause not in ("", outage.subject):
-            return False
-        followed = [each for each in outages if _follows(failure, each)]
-        if len(followed) > _MOST_AT_ONCE or min(followed, key=lambda each: (each.began, each.subject)) is not outage:
-            return False
-        return dependents.may_be_client(self._cluster, failure.subject, outage.subject)
+    def _owed_to(self, failure: _Episode, outages: Iterable[_Episode]) -> _Episode | None:
+        """Returns the first outage that the failure follows, if nothing else is known to have caused that."""
+        followed = list(islice((each for each in outages if _follows(failure, each)), _MOST_AT_ONCE + 1))
+        if not followed or len(followed) > _MOST_AT_ONCE:
+            return None
+        first = min(followed, key=lambda each: (each.began, each.subject))
+        if failure.cause not in ("", first.subject):
+            return None
+        return first if dependents.may_be_client(self._cluster, failure.subject, first.subject) else None
 
 
 def _follows(failure: _Episode, outage: _Episode) -> bool:

@@ -6,12 +6,13 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
+from detector.engine.base.index import Index
 from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.evaluation import marks
 from detector.engine.incidents.extent import by_subject
 from detector.engine.incidents.open_incident import Outage
-from detector.engine.model import dependents, occupancy
+from detector.engine.model import dependents, occupancy, targets
 from detector.engine.model.cluster import Cluster
 from detector.engine.paging import impact
 from detector.engine.paging.impact import Harm, Loss
@@ -20,6 +21,7 @@ from detector.observations.facts import CronJob, Job, Object, Pod, Service, Work
 _MOST_PODS_COUNTED = 50  # of one workload; a larger one's own count will do, though that lags by a moment
 _MOST_NODES = 10  # whose pods are looked through
 _TEAM_LABELS = ("team", "owner")  # under any prefix
+_GRAVITY = {harm: rank for rank, harm in enumerate(Harm)}
 _BY_MODE = {
     Mode.RUN_FAILED: Harm.RUN_FAILED,
     Mode.RUNS_MISSED: Harm.RUNS_MISSED,
@@ -37,12 +39,10 @@ def losses_of(index: AlertIndex, alerts: Sequence[AlertState]) -> tuple[Loss, ..
     subjects = by_subject(victims)
     losses = [_loss(index, subject, own) for subject, own in subjects.items()]
     losses += _on_dead_nodes(index.cluster, dead_nodes(index, alerts), subjects.keys())
-    down: dict[str, list[Key]] = {}
-    for loss in losses:
-        if loss.harm is Harm.DOWN:
-            down.setdefault(namespace_of(loss.subject), []).append(loss.subject)
-    told = (loss for loss in losses if not _is_behind_it(index.cluster, loss, down.get(namespace_of(loss.subject), ())))
-    return tuple(sorted(told, key=lambda loss: (list(Harm).index(loss.harm), loss.subject.partition("/")[2])))
+    down = {loss.subject for loss in losses if loss.harm is Harm.DOWN}
+    by_label = _by_pod_label(index.cluster, down)
+    told = (loss for loss in losses if not _is_behind_it(index.cluster, loss, down, by_label))
+    return tuple(sorted(told, key=lambda loss: (_GRAVITY[loss.harm], loss.subject.partition("/")[2])))
 
 
 def dead_nodes(index: AlertIndex, alerts: Sequence[AlertState]) -> list[str]:
@@ -69,13 +69,24 @@ def outage_among(diagnoses: Diagnoses, alerts: Sequence[AlertState]) -> Outage |
     return None
 
 
-def _is_behind_it(cluster: Cluster, loss: Loss, down: Sequence[Key]) -> bool:
+def _by_pod_label(cluster: Cluster, workloads: Set[Key]) -> Index:
+    by_label = Index()
+    for key in workloads:
+        workload = cluster.state(key, Workload)
+        for label in targets.pod_labels(workload) if workload else ():
+            by_label.add(label, key)
+    return by_label
+
+
+def _is_behind_it(cluster: Cluster, loss: Loss, down: Set[Key], by_label: Index) -> bool:
     if loss.harm is not Harm.UNREACHABLE or not down:
         return False
-    pods = impact.pods_behind(cluster, loss.subject)[:1]
-    if any(cluster.top_owner(key_of(Pod.kind, pod.namespace, pod.name)) in down for pod in pods):
-        return True
-    return not pods and any(dependents.is_behind(cluster, workload, loss.subject) for workload in down)
+    if pods := impact.pods_behind(cluster, loss.subject):
+        return cluster.top_owner(key_of(Pod.kind, pods[0].namespace, pods[0].name)) in down
+    service = cluster.state(loss.subject, Service)
+    terms = (service.selector or {}).items() if service else ()
+    labelled = (key for term in terms for key in by_label.of(targets.label_key(namespace_of(loss.subject), *term)))
+    return any(dependents.is_behind(cluster, workload, loss.subject) for workload in labelled)
 
 
 def _loss(index: AlertIndex, subject: Key, alerts: list[AlertState]) -> Loss:

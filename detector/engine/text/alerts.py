@@ -1,5 +1,7 @@
 """Words an alert's annotations."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from detector.engine.alerts.alert_index import AlertIndex
@@ -27,12 +29,20 @@ from detector.engine.text.labels import LONGEST_LABEL, links
 from detector.engine.text.roots import RootText
 
 
+class IncidentText(NamedTuple):
+    """What each alert says of its incident. Working that out may take a look at all of them, so it is done once."""
+
+    root: RootText
+    title: str
+    undo_command: str
+
+
 def annotations_of(
-    diagnoses: Diagnoses, alert: AlertState, incident: OpenIncident, root: RootText, undo_command: str
+    diagnoses: Diagnoses, alert: AlertState, incident: OpenIncident, told: IncidentText
 ) -> dict[str, str]:
-    """Returns all that an alert says. `root` and `undo_command` are its incident's."""
+    """Returns all that an alert says."""
     cluster, is_primary = diagnoses.index.cluster, alert.key == incident.primary_alert
-    summary = titles.of_incident(incident, root)
+    root, summary, undo_command = told
     if own_headline := headline.of_alert(diagnoses, alert, incident):
         root = roots.of_headline(diagnoses, own_headline)
         summary = root.title
