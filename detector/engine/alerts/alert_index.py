@@ -11,6 +11,7 @@ from detector.engine.base.index import Index
 from detector.engine.base.keys import Key, namespace_of
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.roles import Role, role_of
+from detector.engine.model.subjects import Subjects
 
 R = TypeVar("R")
 
@@ -87,6 +88,11 @@ class AlertIndex:
         answer: R = self.tracker.shared((question, arguments), lambda: question(self, *arguments)).value
         return answer
 
+    @property
+    def subjects(self) -> Subjects:
+        """Returns the objects as changes reach them. Like a shared answer, they last for one update."""
+        return self.shared(_subjects)
+
     def _keys(self, dependency: str) -> Set[str]:
         self.tracker.note(dependency)
         return self._members.of(dependency)
@@ -96,3 +102,7 @@ class AlertIndex:
 
     def _subjects(self, dependency: str) -> list[Key]:
         return sorted({self.alerts[key].subject for key in self._keys(dependency)})
+
+
+def _subjects(index: AlertIndex) -> Subjects:
+    return Subjects(index.cluster)

@@ -4,6 +4,8 @@ from enum import Enum, auto
 
 
 class FailureMode(Enum):
+    __hash__ = object.__hash__  # Enum's own is written in Python, and these are looked up in sets all the time
+
     # A pod, in the order of its life.
     UNSCHEDULABLE = auto()
     NO_VOLUME = auto()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from detector.engine.alerts.alert_index import AlertIndex
@@ -11,6 +12,7 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Suspect
 from detector.engine.base.keys import Key
 from detector.engine.causes.diagnosis import Diagnosis
+from detector.engine.causes.exposure import Exposure, of_subject
 from detector.engine.causes.links import Link
 from detector.engine.causes.timing import LONG_AGO
 from detector.engine.model.influence import LOOSENESS, Influence, Tie
@@ -94,3 +96,12 @@ class Case:
     @property
     def mode(self) -> FailureMode:
         return self.index.failure_mode(self.alert)
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        """Returns when the candidate, which must be a change, reached what fails."""
+        influence = self.candidate.influence
+        assert influence is not None
+        if self.candidate.bears_on != self.alert.subject:  # the failing pods are not those that it acts on
+            return Exposure(influence.rows[0].time)
+        return of_subject(self.index.cluster, self.alert, self.mode, influence)

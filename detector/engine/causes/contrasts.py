@@ -31,13 +31,8 @@ def others_that_it_touches(case: Case, influence: Influence) -> Iterator[Evidenc
     index, alert = case.index, case.alert
     if case.candidate.bears_on != alert.subject:
         return
-    ways, written = effects.ways_like(case.mode), influence.rows[0].time
-    acts_at_once = not exposure.exposure(case, influence).is_by_new_pod
-    failing = well = 0
-    for key in [each for each in _touched(index, influence) if each != alert.subject][:_MOST_COMPARED]:
-        alerts = [each for each in index.alerts_on(key) if not each.hint]
-        failing += any(index.failure_mode(each) in ways and each.began >= written - NOTICING for each in alerts)
-        well += not alerts and (acts_at_once or _has_ready_pod_since(index, key, written))
+    others = tuple(islice((each for each in _touched(index, influence) if each != alert.subject), _MOST_COMPARED))
+    failing, well = index.shared(_fared, others, case.mode, influence.rows[0].time, case.exposure.is_by_new_pod)
     points = _contrast(failing, _WEIGHT_OF_THE_WELL * well if failing else well)
     if points > 0:
         yield Evidence(Ground.OTHERS_FAIL, points, failing)
@@ -45,9 +40,26 @@ def others_that_it_touches(case: Case, influence: Influence) -> Iterator[Evidenc
         yield Evidence(Ground.OTHERS_ARE_WELL, points, well)
 
 
+def _fared(
+    index: AlertIndex, workloads: tuple[Key, ...], mode: FailureMode, written: float, is_by_new_pod: bool
+) -> tuple[int, int]:
+    """Returns how many of the workloads have begun to fail alike since a write, and how many are well with it."""
+    ways, failing, well = effects.ways_like(mode), 0, 0
+    for key in workloads:
+        if onsets := index.shared(_onsets, key):
+            failing += any(its_mode in ways and began >= written - NOTICING for its_mode, began in onsets)
+        else:
+            well += not is_by_new_pod or _has_ready_pod_since(index, key, written)
+    return failing, well
+
+
+def _onsets(index: AlertIndex, subject: Key) -> list[tuple[FailureMode, float]]:
+    return [(index.failure_mode(each), each.began) for each in index.alerts_on(subject) if not each.hint]
+
+
 def older_pods_are_well(case: Case, influence: Influence) -> Iterator[Evidence]:
     """Counts for it if only the pods that were made after it fail."""
-    if not exposure.exposure(case, influence).is_by_new_pod:
+    if not case.exposure.is_by_new_pod:
         return
     ready = [pod for pod in case.index.cluster.owned(case.alert.subject, Pod) if pod.ready and not pod.terminating]
     if not any(exposure.is_made_after(pod, influence.rows[0].time) for pod in ready):
@@ -57,7 +69,7 @@ def older_pods_are_well(case: Case, influence: Influence) -> Iterator[Evidence]:
 def strangers_fail_too(case: Case, influence: Influence) -> Iterator[Evidence]:
     """Counts against it if the subject ran well with it, and then failed with others that it cannot have reached."""
     index, alert = case.index, case.alert
-    has_run_well = exposure.onset(alert) - exposure.exposure(case, influence).time > NOTICING
+    has_run_well = exposure.onset(alert) - case.exposure.time > NOTICING
     if case.candidate.bears_on != alert.subject or not has_run_well:
         return
     reached = {alert.subject, *_touched(index, influence)}
@@ -129,7 +141,7 @@ def _touched(index: AlertIndex, influence: Influence) -> list[Key]:
     """Returns the workloads that it touches, worked out once for all of its victims."""
     row = influence.rows[0]
     question = touched_by, row.key, row.time, influence.tie
-    touched: list[Key] = index.tracker.shared(question, lambda: touched_by(index.cluster, influence)).value
+    touched: list[Key] = index.tracker.shared(question, lambda: touched_by(index.subjects, influence)).value
     return touched
 
 

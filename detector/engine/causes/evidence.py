@@ -115,7 +115,7 @@ def _came_last(case: Case) -> Iterator[Evidence]:
 
 def _reached_it_just_before(case: Case, influence: Influence) -> Iterator[Evidence]:
     alert = case.alert
-    written, reached = influence.rows[0].time, exposure.exposure(case, influence)
+    written, reached = influence.rows[0].time, case.exposure
     gap, delay = exposure.onset(alert) - reached.time, reached.time - written
     if alert.since is None or (exposure.needs_new_pod(influence) and not reached.is_by_new_pod):
         yield Evidence(Ground.JUST_BEFORE, _UNSURE_TIMING * _closeness(gap), gap)
@@ -129,7 +129,7 @@ def _reached_it_just_before(case: Case, influence: Influence) -> Iterator[Eviden
 def _ran_well_with_it(case: Case, influence: Influence) -> Iterator[Evidence]:
     if case.alert.since is None:
         return
-    reached = exposure.exposure(case, influence)
+    reached = case.exposure
     borne = exposure.onset(case.alert) - reached.time
     points = _for_running_well(borne)
     if reached.is_by_new_pod and borne > NOTICING:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
-from detector.engine.causes.candidate import Case
 from detector.engine.causes.timing import ROUNDING
 from detector.engine.model.change_log import ChangeType
 from detector.engine.model.cluster import Cluster
@@ -24,13 +23,12 @@ def onset(alert: AlertState) -> float:
     return alert.worsened or alert.began
 
 
-def exposure(case: Case, influence: Influence) -> Exposure:
-    cluster, alert, written = case.index.cluster, case.alert, influence.rows[0].time
-    if case.candidate.bears_on != alert.subject:  # the failing pods are not those that it acts on
-        return Exposure(written)
+def of_subject(cluster: Cluster, alert: AlertState, mode: Mode, influence: Influence) -> Exposure:
+    """Returns when a change that bears on the alert's own subject reached it."""
+    written = influence.rows[0].time
     if not needs_new_pod(influence) or was_well_with(cluster, alert.subject, written):
         return Exposure(written)
-    if case.mode is Mode.PODS_REFUSED:  # the pod that it reached was never made
+    if mode is Mode.PODS_REFUSED:  # the pod that it reached was never made
         return Exposure(max(written, onset(alert)), is_by_new_pod=True)
     pods = failing_pods(cluster, alert)
     made = [pod.created for pod in pods if pod.created is not None and is_made_after(pod, written)]

@@ -145,11 +145,9 @@ def _fault_goes_deeper(fault: _Scored, other: _Scored) -> bool:
 
 def _change_goes_deeper(change: _Scored, other: _Scored) -> bool:
     """Whether the error that names the other candidate names the change too, which then says why."""
-    if not change.is_named:
-        return False
     if other.candidate.offer is Offer.SUSPICION:
-        return not change.candidate.is_own_change and change.root != other.root
-    return other.candidate.offer is Offer.MENTION
+        return change.is_named and not change.candidate.is_own_change and change.root != other.root
+    return other.candidate.offer is Offer.MENTION and change.is_named
 
 
 def _clear_winner(contenders: list[_Scored]) -> _Scored | None:

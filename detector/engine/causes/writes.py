@@ -17,8 +17,8 @@ from detector.engine.causes.links import Link
 from detector.engine.causes.timing import CLOCKS_DIFFER
 from detector.engine.model import dependencies, displacement, fields
 from detector.engine.model.audiences import tracking_of
-from detector.engine.model.change_log import ChangeRow, ChangeType
-from detector.engine.model.influence import Influence, Tie, bearing_on
+from detector.engine.model.change_log import Audience, ChangeRow, ChangeType
+from detector.engine.model.influence import Influence, Tie, bearing_on, node_closures, nodes_closed_around
 from detector.engine.model.relations import SCALES
 from detector.observations.facts import HorizontalPodAutoscaler
 
@@ -48,7 +48,9 @@ class WriteSearch:
         return found[:_MOST_WRITES]
 
     def _bearing_on(self, key: Key, way: Way, modes: Set[FailureMode]) -> Iterator[Candidate]:
-        for influence in self._index.shared(_influences, key):
+        subject, closures = self._index.subjects[key], self._index.shared(_closures)
+        nodes = nodes_closed_around(subject, closures, self._onset + CLOCKS_DIFFER)
+        for influence in self._index.shared(_influences, key, nodes):
             row = influence.rows[0]
             if way.steps and row.key == self._alert.subject:  # it is among the subject's own
                 continue
@@ -151,5 +153,9 @@ def _basis(row: ChangeRow) -> Basis:
     return {ChangeType.DELETED: Basis.DELETED, ChangeType.CREATED: Basis.CREATED}.get(row.type, Basis.CHANGED)
 
 
-def _influences(index: AlertIndex, key: Key) -> list[Influence]:
-    return bearing_on(index.cluster, key)
+def _closures(index: AlertIndex) -> list[tuple[ChangeRow, Audience]]:
+    return node_closures(index.cluster)
+
+
+def _influences(index: AlertIndex, key: Key, nodes: frozenset[Key] | None) -> list[Influence]:
+    return bearing_on(index.subjects, key, nodes)

@@ -208,11 +208,13 @@ class ChangeLog:
         """Returns all changes of this type since that time, the oldest first."""
         rows = self._by_type[type]
         recent = rows[bisect_left(rows, since, key=_time) :]
-        return [row for row in recent if any(row is kept for kept in reversed(self.of(row.key)))]
+        return [row for row in recent if id(row) in map(id, self.of(row.key))]
 
-    def for_circle(self, circle: Circle, name: str, only: Key = "") -> Iterator[tuple[ChangeRow, Audience]]:
-        """Yields the rows that applied to a circle, by object. `only` keeps to one object's."""
-        for key in [only] if only else sorted(self._by_circle.of(circle_entry(circle, name))):
+    def for_circle(
+        self, circle: Circle, name: str, only: Set[Key] | None = None
+    ) -> Iterator[tuple[ChangeRow, Audience]]:
+        """Yields the rows that applied to a circle, by object. `only` keeps to these objects'."""
+        for key in sorted(self._by_circle.of(circle_entry(circle, name)) if only is None else only):
             for row in self.of(key):
                 yield from ((row, each) for each in row.applied_to if each.circle is circle and each.name == name)
 

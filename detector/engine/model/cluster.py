@@ -163,8 +163,8 @@ class Cluster:
         self.tracker.note_size(len(rows))
         return rows
 
-    def changes_for(self, circle: Circle, name: str, only: Key = "") -> list[tuple[ChangeRow, Audience]]:
-        """Returns the changes that applied to a circle. `only` keeps to one object's."""
+    def changes_for(self, circle: Circle, name: str, only: Set[Key] | None = None) -> list[tuple[ChangeRow, Audience]]:
+        """Returns the changes that applied to a circle. `only` keeps to these objects'."""
         self.tracker.note(circle_entry(circle, name))
         return list(self.change_log.for_circle(circle, name, only))
 

@@ -1,6 +1,7 @@
 """Finds the changes that bear on an object, and the workloads that a change touches."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -8,11 +9,11 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.keys import Key, kind_of, name_of, namespace_key, namespace_of
 from detector.engine.model import fields, harms, targets
 from detector.engine.model.audiences import tracking_of
-from detector.engine.model.change_log import Audience, ChangeRow, ChangeType, Circle
+from detector.engine.model.change_log import Audience, ChangeRow, ChangeType, Circle, in_order
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.past_changes import rows_of
 from detector.engine.model.relations import NODE, POD_LABEL, USES
-from detector.engine.model.subjects import Bond, Subject
+from detector.engine.model.subjects import Bond, Subject, Subjects
 from detector.engine.model.subjects import Tie as Tie
 from detector.observations import facts
 from detector.observations.facts import Object
@@ -22,6 +23,8 @@ from detector.observations.tracking import Harm, Reach
 _WORKLOADS: tuple[type[Object], ...] = (facts.Deployment, facts.StatefulSet, facts.DaemonSet, facts.CronJob)
 _MOST_TOUCHED = 50
 _MOST_ASKED = 200  # workloads, whether a write bears on them
+_MOST_CLOSED = 40  # nodes, on either side of a time; well over the number of writes that a search weighs
+_ANY_NODE = Circle.NODES, ""
 LOOSENESS = {tie: rank for rank, tie in enumerate(Tie)}
 _SHORTEST_NAME = 4  # a shorter one turns up in messages by chance
 _NAMED_IN_ERRORS = ("key", "env", fields.LABEL, fields.TAINT)  # the aspects whose parts are
@@ -52,44 +55,82 @@ class _Found(NamedTuple):
     through: Key = ""  # the binding by way of which it applies
 
 
-def bearing_on(cluster: Cluster, subject: Key) -> list[Influence]:
-    """Returns the known writes that bear on the subject, the oldest first."""
-    asked = Subject(cluster, subject)
-    found = sorted(_rows_for(cluster, asked), key=lambda each: (each.row.time, each.row.key))
-    writes = groupby(found, key=lambda each: (each.row.time, each.row.key))
-    return [_influence(cluster, asked, list(rows)) for _, rows in writes]
+def bearing_on(subjects: Subjects, key: Key, nodes: Set[Key] | None = None) -> list[Influence]:
+    """Returns the known writes that bear on the subject, the oldest first.
+
+    With `nodes`, the cordons and taints of all other nodes are left out.
+    """
+    cluster, subject = subjects.cluster, subjects[key]
+    found = sorted(_rows_for(cluster, subject, nodes), key=lambda each: in_order(each.row))
+    writes = groupby(found, key=lambda each: in_order(each.row))
+    return [_influence(cluster, subject, list(rows)) for _, rows in writes]
 
 
-def touched_by(cluster: Cluster, influence: Influence) -> list[Key]:
+def node_closures(cluster: Cluster) -> list[tuple[ChangeRow, Audience]]:
+    """Returns the cordons and taints of all nodes, the latest first."""
+    return sorted(cluster.changes_for(*_ANY_NODE), key=lambda each: -each[0].time)
+
+
+def nodes_closed_around(
+    subject: Subject, closures: Sequence[tuple[ChangeRow, Audience]], time: float
+) -> frozenset[Key] | None:
+    """Returns the nodes that were closed to the subject nearest to that time, or None if there is no need to choose.
+
+    An update of a node group closes every node, and each of them bears on every workload.
+    """
+    if len(closures) <= _MOST_CLOSED or _ANY_NODE not in subject.circles:
+        return None
+    split = bisect_left(closures, -time, key=lambda each: -each[0].time)
+    nearest: set[Key] = set()
+    for side in (closures[split:], reversed(closures[:split])):
+        closed = (row.key for row, audience in side if subject.bond_with(row, audience))
+        nearest.update(islice(closed, _MOST_CLOSED))
+    return frozenset(nearest)
+
+
+def touched_by(subjects: Subjects, influence: Influence) -> list[Key]:
     """Returns the top owners of the workloads on which the write bears, up to a bound."""
-    first = influence.rows[0]
+    cluster, first = subjects.cluster, influence.rows[0]
     if influence.tie is Tie.SAME and not first.applied_to and kind_of(first.key) != facts.Namespace.kind:
         is_a_workload = any(kind_of(first.key) == kind.kind for kind in _WORKLOADS)
         return [cluster.top_owner(first.key)] if is_a_workload else []
+    write = [row for row in rows_of(cluster, first.key) if row.time == first.time]
     touched: dict[Key, None] = {}
     for key in _distinct(_possibly_touched(cluster, influence), _MOST_ASKED):
-        if any(each.row.time == first.time for each in _rows_for(cluster, Subject(cluster, key), first.key)):
-            touched[cluster.top_owner(key)] = None
+        if any(_bears_on(cluster, subjects[key], row) for row in write):
+            touched[subjects[key].lineage[-1]] = None
         if len(touched) >= _MOST_TOUCHED:
             break
     return sorted(touched)
 
 
-def _rows_for(cluster: Cluster, subject: Subject, only: Key = "") -> Iterator[_Found]:
-    """Yields the rows that bear on the subject, each perhaps in several ways. `only` keeps to one object's."""
+def _bears_on(cluster: Cluster, subject: Subject, row: ChangeRow) -> bool:
+    """Returns whether `_rows_for` would yield this row."""
+    for audience in row.applied_to:
+        if (audience.circle, audience.name) in subject.circles and subject.bond_with(row, audience):
+            return True
+    if any(key == row.key and _reaches(row, bond) for key, bond in _objects_for(subject)):
+        return True
+    return any(each.row is row for each in _holding_its_pods(cluster, subject.key))
+
+
+def _rows_for(cluster: Cluster, subject: Subject, nodes: Set[Key] | None) -> Iterator[_Found]:
+    """Yields the rows that bear on the subject, each perhaps in several ways."""
     for key, bond in _objects_for(subject):
-        if not only or key == only:
-            yield from (_Found(row, bond) for row in rows_of(cluster, key) if _reaches(row, bond))
-    for circle, name in dict.fromkeys(subject.circles()):
-        for row, audience in cluster.changes_for(circle, name, only):
+        for row in rows_of(cluster, key):
+            if _reaches(row, bond):
+                yield _Found(row, bond)
+    for circle in subject.circles:
+        for row, audience in cluster.changes_for(*circle, only=nodes if circle == _ANY_NODE else None):
             if tied := subject.bond_with(row, audience):
                 yield _Found(row, tied, audience.by_way_of)
-    if kind_of(subject.key) == facts.Node.kind:
-        yield from _holding_its_pods(cluster, subject.key)
+    yield from _holding_its_pods(cluster, subject.key)
 
 
 def _holding_its_pods(cluster: Cluster, node: Key) -> Iterator[_Found]:
     """Yields the rows of what can keep a node's pods from being evicted."""
+    if kind_of(node) != facts.Node.kind:
+        return
     for pod in cluster.sources(facts.Pod, NODE, node):
         for row, audience in cluster.changes_for(Circle.SELECTED, pod.namespace):
             is_selected = all(term.admits(pod.labels or {}) for term in audience.match.selector)

@@ -1,6 +1,6 @@
 """One object as changes reach it: what it names, and the circles that it is in. `audiences.py` is the other side."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -129,8 +129,12 @@ class Subject:
             for binding in self._cluster.sources(Tracked, GRANTS_TO, f"ServiceAccount/{account}"):
                 yield from ((role, _IS_GRANTED) for role in targets.named(binding))
 
-    def circles(self) -> Iterator[tuple[Circle, str]]:
-        """Yields each circle that it is in. A row for one bears on it if `bond_with` says so too."""
+    @cached_property
+    def circles(self) -> Collection[tuple[Circle, str]]:
+        """Returns each circle that it is in. A row for one bears on it if `bond_with` says so too."""
+        return dict.fromkeys(self._circles())
+
+    def _circles(self) -> Iterator[tuple[Circle, str]]:
         yield from ((Circle.TARGET, key) for key in self.lineage)
         yield from ((Circle.KIND, kind_of(key)) for key in self.lineage if "." in kind_of(key))
         yield from ((Circle.REQUESTS, resource) for resource in self._resources())
@@ -226,6 +230,17 @@ class Subject:
         patterns = [pattern for state in self._states for pattern in scope_of(state).tolerates]
         texts = [f"{taint.key}={taint.value}:{taint.effect}" for taint in taints]
         return all(any(fnmatchcase(text, pattern) for pattern in patterns) for text in texts)
+
+
+class Subjects(dict[Key, Subject]):
+    """The subjects of one moment, each made when it is first asked for. Do not keep them while the cluster changes."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+
+    def __missing__(self, key: Key) -> Subject:
+        subject = self[key] = Subject(self.cluster, key)
+        return subject
 
 
 def _named(state: Object) -> list[Key]:

@@ -8,7 +8,8 @@ from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import key_of
 from detector.engine.base.tables import Tables
 from detector.engine.model.change_log import ChangeLog, ChangeRow, ChangeType
-from detector.engine.model.influence import Tie, bearing_on, touched_by
+from detector.engine.model.influence import Tie, bearing_on, node_closures, nodes_closed_around, touched_by
+from detector.engine.model.subjects import Subjects
 from detector.observations.decoding import fact_of
 from detector.observations.kinds import kind_part
 from tests.observations import tracked
@@ -57,7 +58,7 @@ class World(Scenario):
 
     def bearing(self, subject=WEB):
         assert self.engine.errors() == {}
-        return bearing_on(self.cluster, subject)
+        return bearing_on(Subjects(self.cluster), subject)
 
     def keys(self, subject=WEB):
         return [influence.rows[0].key for influence in self.bearing(subject)]
@@ -79,11 +80,11 @@ def test_an_edit_and_a_deletion_of_each_kind_bear_on_its_subject_and_on_no_bysta
     assert [(row.key, row.field, row.writer) for row in influence.rows] == [(key, edit.field, "kubectl-edit")]
     assert edit.fits in influence.fits <= influence.can_cause
     if kind_edited(edit) == "PriorityClass":  # which has become everyone's default
-        assert touched_by(world.cluster, influence) == [BYSTANDER, WEB]
+        assert touched_by(Subjects(world.cluster), influence) == [BYSTANDER, WEB]
         return
     assert world.bearing(BYSTANDER) == []
     if edit.subject == WEB:
-        assert touched_by(world.cluster, influence) == [WEB]
+        assert touched_by(Subjects(world.cluster), influence) == [WEB]
     if kind_edited(edit) not in ("Node", "NetworkPolicy", "RoleBinding", "ClusterRoleBinding"):  # they apply no more
         world.remove(key)
         assert world.bearing(edit.subject)[-1].rows[0].type == ChangeType.DELETED
@@ -146,13 +147,27 @@ def test_a_taint_bears_on_those_that_could_run_there_and_do_not_tolerate_it(worl
     assert world.bearing(tolerant) == world.bearing(elsewhere) == []
 
 
+def test_of_many_closed_nodes_the_nearest_in_time_are_chosen_among_those_that_the_subject_could_run_on(world):
+    picky = world.put(workload("Deployment", "picky", nodeSelector={"pool": "fast"}))
+    times, nodes = [], []
+    for number in range(100):
+        labels = {"pool": "slow" if number else "fast"}
+        nodes.append(world.put(manifest("Node", f"node-{number}", None, {"labels": labels})))
+        world.edit(nodes[-1], {"spec": {"unschedulable": True}})
+        times.append(world.now)
+    subjects, closures = Subjects(world.cluster), node_closures(world.cluster)
+    chosen = nodes_closed_around(subjects[BYSTANDER], closures, times[49])
+    assert [each.rows[0].key for each in bearing_on(subjects, BYSTANDER, chosen)] == nodes[10:90]
+    assert nodes_closed_around(subjects[picky], closures, times[-1]) == {nodes[0]}
+
+
 def test_a_node_label_bears_on_a_daemon_set_that_wants_no_pod_any_more(world):
     terms = {"nodeSelectorTerms": [{"matchExpressions": [{"key": "pool", "operator": "Exists"}]}]}
     affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
     agent = world.put(workload("DaemonSet", "agent", affinity=affinity))
     world.edit(key := world.put(FAST_NODE), {"metadata": {"labels": {"pool": None}}})
     assert world.keys(agent) == [key]
-    assert touched_by(world.cluster, world.bearing(agent)[0]) == [agent, WEB]
+    assert touched_by(Subjects(world.cluster), world.bearing(agent)[0]) == [agent, WEB]
 
 
 def test_a_budget_bears_on_the_node_whose_pod_it_selects(world):
