@@ -20,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import growth
 import in_process
+import large_objects
 import real_rates
 import with_services
 
@@ -29,12 +30,14 @@ from tests.services.kafka import Kafka
 from tests.services.processes import Detector
 
 ROOT = Path(__file__).parents[1]
-FIRST_RELEASE = "1a94c0a"
+LAST_RELEASE = "cbdb577"
 USUAL = (
     real_rates.rollouts,
+    large_objects.large_objects,
     real_rates.small_cluster,
     with_services.latency,
     with_services.memory,
+    with_services.relisting,
     with_services.zone_failure,
     growth.growth,
     in_process.analysis,
@@ -127,7 +130,7 @@ def main():
     parser.add_argument("--all", action="store_true", help="run those on request too")
     parser.add_argument("--scale", type=float, default=1.0, help="a fraction of the full size")
     parser.add_argument(
-        "--baseline", default=FIRST_RELEASE, metavar="COMMIT", help='to run beside this tree; "" is none'
+        "--baseline", default=LAST_RELEASE, metavar="COMMIT", help='to run beside this tree; "" is none'
     )
     parser.add_argument("--cases", nargs="+", type=Path, default=[], metavar="FILE", help="inputs for `cases`")
     parser.add_argument("--publish", action="store_true", help="make these rows the table of load-tests/README.md")

@@ -12,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from clusters import Cluster, decoder_of, observed, watch_line
+from measuring import beside_baseline
 from payloads import stamp
 
 from detector.config.settings import Settings
@@ -30,10 +31,10 @@ def cpu_seconds(work):
     return max(time.process_time() - started, 1e-9)
 
 
-def run_python(*command):
-    """Returns the CPU seconds that the command took, and its output."""
+def run_python(*command, tree=None):
+    """Returns the CPU seconds that the command took, and its output. `-m` finds its module in `tree`."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = subprocess.check_output([sys.executable, *map(str, command)])
+    output = subprocess.check_output([sys.executable, *map(str, command)], cwd=tree)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
 
@@ -68,7 +69,7 @@ def analysis(bench):
                 file.write(f'{{"time":"{when}","type":"{change}","object":{text}}}\n')
                 written += 1
     theirs, _ = run_python("-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)", path)
-    ours, output = run_python("-m", "detector", "analyze", path, "--output", "json")
+    beside, (ours, output) = _analyze_with_each_release(bench, path)
     report = json.loads(output)
     read = int(re.search(r"([\d,]+) records", report["read"][0])[1].replace(",", ""))
     bench.work |= {"alerts": len(report["alerts"]), "skipped": len(report["skipped"]), "unread": written - read}
@@ -76,7 +77,22 @@ def analysis(bench):
         f"{theirs / ours:.2f} times as fast ({ours:.1f} s against {theirs:.1f} s for {path.stat().st_size >> 20} MiB)"
     )
     path.unlink()
-    yield "`detector analyze`, beside a bare `json.loads` of each line", result, "1 time"
+    yield "CPU of `detector analyze` on a long recording of healthy rollouts", beside, "0.5"
+    yield "The same, beside a bare `json.loads` of each line", result, ""
+    drill = Path(__file__).parents[1] / "tests" / "data" / "drill.jsonl.gz"
+    yield (
+        "CPU of `detector analyze` on the drill, an hour with 20 faults",
+        _analyze_with_each_release(bench, drill)[0],
+        "",
+    )
+
+
+def _analyze_with_each_release(bench, path):
+    """Returns the comparison in words, and this tree's CPU seconds and output."""
+    command = "-m", "detector", "analyze", path, "--output", "json"
+    runs = {release: run_python(*command, tree=tree) for release, tree in bench.releases.items()}
+    cpu = {(release, "analyze"): seconds for release, (seconds, _) in runs.items()}
+    return beside_baseline(cpu, "analyze", "{:.1f} s".format), runs["now"]
 
 
 def cases(bench):

@@ -12,3 +12,10 @@ def cpu_of(detector):
 
 def peak_mib(detector):
     return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{detector.process.pid}/status").read_text())[1]) >> 10
+
+
+def beside_baseline(figures, setup, shown):
+    ours, theirs = figures["now", setup], figures.get(("baseline", setup))
+    if theirs is None:
+        return shown(ours)
+    return f"{ours / theirs:.2f} of the baseline's ({shown(ours)} against {shown(theirs)})"

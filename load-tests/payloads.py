@@ -178,7 +178,11 @@ _NODE_LABELS = {
     "kubernetes.io/os": "linux",
     "topology.kubernetes.io/zone": "@zone@",
 }
-_PRESSURES = [_condition(f"{what}Pressure", "False") for what in ("Memory", "Disk", "PID")]
+_PRESSURES = [
+    _condition("MemoryPressure", "False"),
+    _condition("DiskPressure", "@disk_pressure@"),
+    _condition("PIDPressure", "False"),
+]
 _CRASHES = {
     "restartCount": "#restarts",
     "lastState": {

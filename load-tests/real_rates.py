@@ -9,7 +9,7 @@ import time
 from collections import Counter
 
 from clusters import Cluster
-from measuring import cpu_of, peak_mib
+from measuring import beside_baseline, cpu_of, peak_mib
 from writer import Writer
 
 from tests.services.programs import wait_until
@@ -21,22 +21,23 @@ WARM_UP, STEADY = 65, 60  # seconds. The learners load their library within the 
 SETUPS = ("`run`", "`watch` plus `detect`")
 
 
-def _start_all(bench):
+def start_all(bench, setups=SETUPS):
     """The processes of each setup, by release and setup."""
     started = {}
     for release, tree in bench.releases.items():
         common = {"kubernetes": {"kubeconfig": bench.apiserver.kubeconfig}}
         common["alertmanager"] = {"urls": [bench.alertmanager.url]}
         single = {**common, "cluster": f"{release}-single", "stateDir": bench.directory / f"state-{release}"}
-        split = {**common, "cluster": f"{release}-split", "kafka": bench.kafka.section(partitions=12)}
         started[release, SETUPS[0]] = [bench.start("run", config=single, tree=tree)]
-        started[release, SETUPS[1]] = [bench.start(command, config=split, tree=tree) for command in ("watch", "detect")]
+        if SETUPS[1] in setups:
+            split = {**common, "cluster": f"{release}-split", "kafka": bench.kafka.section(partitions=12)}
+            started[release, SETUPS[1]] = [bench.start(each, config=split, tree=tree) for each in ("watch", "detect")]
     for process in itertools.chain(*started.values()):
         process.ready()
     return started
 
 
-def _cpu_during(started, work):
+def cpu_during(started, work):
     def readings():
         return {key: sum(map(cpu_of, processes)) for key, processes in started.items()}
 
@@ -45,16 +46,9 @@ def _cpu_during(started, work):
     return {key: seconds - before[key] for key, seconds in readings().items()}
 
 
-def _all_have(started, metric, value, **labels):
+def all_have(started, metric, value, **labels):
     for *_, evaluator in started.values():
         evaluator.wait_until(lambda each=evaluator: time.sleep(0.2) or each.metric(metric, **labels) == value, metric)
-
-
-def beside_baseline(figures, setup, shown):
-    ours, theirs = figures["now", setup], figures.get(("baseline", setup))
-    if theirs is None:
-        return shown(ours)
-    return f"{ours / theirs:.2f} of the baseline's ({shown(ours)} against {shown(theirs)})"
 
 
 def _on_the_wall_clock(cluster, changes):
@@ -71,24 +65,24 @@ def _pod_names(bench):
 def rollouts(bench):
     cluster, writer = Cluster(bench.scaled(PODS), time.time()), Writer(bench.apiserver)
     writer.fill(cluster)
-    started = _start_all(bench)
-    _all_have(started, "detector_objects", cluster.size, kind="Pod")
+    started = start_all(bench)
+    all_have(started, "detector_objects", cluster.size, kind="Pod")
     changes = _on_the_wall_clock(cluster, cluster.replacements(bench.scaled(REPLACED), at_once=50))
     first_pods = _pod_names(bench)
     writes, began = writer.writes, time.monotonic()
-    cpu = _cpu_during(started, lambda: (writer.write(changes, CHANGES_A_SECOND), time.sleep(1)))
+    cpu = cpu_during(started, lambda: (writer.write(changes, CHANGES_A_SECOND), time.sleep(1)))
     writes, seconds = writer.writes - writes, time.monotonic() - began
-    _all_have(started, "detector_objects", cluster.size, kind="Pod")
+    all_have(started, "detector_objects", cluster.size, kind="Pod")
     bench.work["alerts"] = len(bench.webhook.alerts())
     bench.work["pods replaced"] = len(_pod_names(bench) - first_pods)
     load = f"{REPLACED:,} of {PODS:,} pods are replaced ({writes:,} writes in {seconds:.0f} s)"
     for setup in SETUPS:
-        yield f"CPU of {setup} while {load}", beside_baseline(cpu, setup, "{:.1f} s".format), "0.5"
+        yield f"CPU of {setup} while {load}", beside_baseline(cpu, setup, "{:.1f} s".format), "0.75"
     memory = {key: peak_mib(processes[0]) for key, processes in started.items()}
     yield (
         f"Peak memory of `run` at those {PODS:,} pods",
         beside_baseline(memory, SETUPS[0], "{} MiB".format),
-        "110 MiB",
+        "1.25",
     )
 
 
@@ -96,8 +90,8 @@ def small_cluster(bench):
     cluster, writer = Cluster(SMALL_PODS, time.time()), Writer(bench.apiserver)
     writer.fill(cluster)
     crashes = cluster.crash_loops(INCIDENTS)
-    started = _start_all(bench)
-    _all_have(started, "detector_objects", cluster.size, kind="Pod")
+    started = start_all(bench)
+    all_have(started, "detector_objects", cluster.size, kind="Pod")
     writer.write(itertools.islice(crashes, 4 * 2 * INCIDENTS))  # four restarts of each, with their events
 
     def ordinary_life():
@@ -117,11 +111,11 @@ def small_cluster(bench):
     alerts = len(started) * INCIDENTS
     wait_until(lambda: len(bench.alertmanager.alerts(alertname="PodCrashLooping")) == alerts, "every incident")
     began = time.monotonic()
-    cpu = _cpu_during(started, lambda: live(STEADY))
+    cpu = cpu_during(started, lambda: live(STEADY))
     hourly = {key: seconds * 3600 / (time.monotonic() - began) for key, seconds in cpu.items()}
     crash_loops = bench.alertmanager.alerts(alertname="PodCrashLooping")
     bench.work["crash loops"] = Counter(alert["labels"]["cluster"] for alert in crash_loops)
     bench.work["workloads"] = {alert["labels"]["name"] for alert in crash_loops}
     for setup in SETUPS:
         load = f"{INCIDENTS} open incidents and {SMALL_CHANGES_A_SECOND} changes a second"
-        yield f"CPU of {setup} with {load}", beside_baseline(hourly, setup, "{:.1f} s an hour".format), "0.33"
+        yield f"CPU of {setup} with {load}", beside_baseline(hourly, setup, "{:.1f} s an hour".format), ""

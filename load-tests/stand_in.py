@@ -45,6 +45,10 @@ async def serve(port, pods, seconds):
     async def answer(request):
         if request.path in _ANSWERS:
             return web.json_response(_ANSWERS[request.path])
+        if request.path == "/disk-pressure":  # stands for a kubelet's write
+            cluster.under_pressure.add(number := int(request.query["node"]))
+            await watches["Node"].write(watch_line("MODIFIED", cluster.node(number)[1]))
+            return web.Response()
         if request.path not in kinds:
             raise web.HTTPNotFound
         if "watch" in request.query:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import urllib.request
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
@@ -108,6 +109,21 @@ def consuming(bench):
     yield "Size of an observation in the topic", f"{grown / count:.0f} bytes", ""
 
 
+def _until_the_webhook(bench, name, written):
+    """Returns the seconds from a write until the alert on that object arrives."""
+    while not bench.webhook.alerts(name=name):
+        assert time.time() < written + 120, "an alert never arrived"
+        time.sleep(0.005)
+    delay = time.time() - written
+    bench.webhook.notifications.clear()
+    return delay
+
+
+def _percentiles(delays):
+    delays = sorted(delays)
+    return f"p99 {delays[len(delays) * 99 // 100]:.2f} s, median {delays[len(delays) // 2]:.2f} s"
+
+
 def latency(bench):
     """The load is another cluster's, in the same partition: two cores cannot make an API server take 2,000 writes."""
     topic, cluster, stop = (
@@ -136,11 +152,7 @@ def latency(bench):
             apiserver.set_status(
                 node, conditions=[{"type": "DiskPressure", "status": "True", "lastTransitionTime": timestamp()}]
             )
-            while not bench.webhook.alerts(name=f"node-{number}"):
-                assert time.time() < written + 120, "an alert never arrived"
-                time.sleep(0.005)
-            delays.append(time.time() - written)
-            bench.webhook.notifications.clear()
+            delays.append(_until_the_webhook(bench, f"node-{number}", written))
         assert load.is_alive(), "the load ran out"
     finally:
         stop.set()
@@ -149,8 +161,7 @@ def latency(bench):
         process.kill()
     alerts = alertmanager.alerts(cluster="real")
     bench.work |= {"samples": len(delays), "alerts": Counter(alert["labels"]["alertname"] for alert in alerts)}
-    delays.sort()
-    result = f"p99 {delays[len(delays) * 99 // 100]:.2f} s, median {delays[len(delays) // 2]:.2f} s"
+    result = _percentiles(delays)
     yield "API write to webhook through Kafka, at 2,000 observations a second", result, "p99 under 1 s"
 
 
@@ -169,19 +180,46 @@ async def _learn_a_week(directory, pods):
         await shard.settle(save=True)
 
 
-def memory(bench):
-    """Two full lists, with a week of learning and checkpoints."""
-    pods, port, state = bench.scaled(150_000), free_port(), bench.directory / "state"
-    asyncio.run(_learn_a_week(state, pods))
+def _run_on_a_stand_in(bench, pods, state, **config):
+    """Starts `run`, which lists everything again 5 s after each list has ended. Also returns the stand-in's URL."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
     kubeconfig = {"current-context": "a", "contexts": [{"name": "a", "context": {"cluster": "big"}}]}
-    kubeconfig["clusters"] = [{"name": "big", "cluster": {"server": f"http://127.0.0.1:{port}"}}]
+    kubeconfig["clusters"] = [{"name": "big", "cluster": {"server": url}}]
     (path := bench.directory / "stand-in").write_text(json.dumps(kubeconfig))
     command = [sys.executable, Path(__file__).with_name("stand_in.py"), port, pods, PATIENCE]
     server = bench.enter_context(subprocess.Popen(map(str, command), stdout=subprocess.PIPE))
     bench.callback(server.kill)
     server.stdout.readline()
-    config = {"kubernetes": {"relist": "5s", "requestsPerSecond": 200}}
-    detector = bench.start("run", "--kubeconfig", path, "--state-dir", state, config=config)
+    config["kubernetes"] = {"relist": "5s", "requestsPerSecond": 200}
+    return bench.start("run", "--kubeconfig", path, "--state-dir", state, config=config), url
+
+
+def relisting(bench):
+    """Nodes report disk pressure one by one, from the second list's first kind until its last."""
+    pods, delays = bench.scaled(150_000), []
+    alertmanager = {"urls": [bench.alertmanager.url]}
+    detector, url = _run_on_a_stand_in(bench, pods, bench.directory / "state", alertmanager=alertmanager)
+
+    def has_listed_twice(kind):
+        return (detector.metric("detector_watch_lists_total", kind=kind) or 0) >= 2
+
+    detector.wait_until(lambda: time.sleep(0.2) or has_listed_twice("Namespace"), "a second list", PATIENCE)
+    while len(delays) < 3 or not has_listed_twice("Event"):
+        time.sleep(len(delays) * 0.037 % 0.25)  # at every phase of the engine's tick
+        written = time.time()
+        urllib.request.urlopen(f"{url}/disk-pressure?node={len(delays)}").close()
+        delays.append(_until_the_webhook(bench, f"node-{len(delays)}", written))
+    bench.work["alerts"] = {alert["labels"]["alertname"] for alert in bench.alertmanager.alerts()}
+    result = f"{_percentiles(delays)} ({len(delays)} samples)"
+    yield "A node's change to the webhook, while `run` lists 150,000 pods again", result, "p99 under 1 s"
+
+
+def memory(bench):
+    """Two full lists, with a week of learning and checkpoints."""
+    pods, state = bench.scaled(150_000), bench.directory / "state"
+    asyncio.run(_learn_a_week(state, pods))
+    detector, _ = _run_on_a_stand_in(bench, pods, state)
 
     def has_listed_twice():
         time.sleep(1)

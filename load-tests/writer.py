@@ -50,6 +50,8 @@ def _requests(change, resource):
         is_new_pod = kind == "Pod" and "nodeName" not in resource["spec"]
         if "status" in resource and kind not in _TAKES_STATUS_AT_CREATION and not is_new_pod:
             yield "PATCH", f"{path}/status", status
+    elif change == "REPLACED":
+        yield "PUT", path, resource
     elif "status" not in resource:
         yield "PATCH", path, {key: value for key, value in resource.items() if key != "metadata"}
     elif kind == "Pod" and resource["status"]["phase"] == "Pending":  # the scheduler has just placed it

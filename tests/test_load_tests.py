@@ -2,7 +2,7 @@
 
 import benchmarks
 import pytest
-from real_rates import beside_baseline
+from measuring import beside_baseline
 
 SCALE = 0.01
 # Simulated time grows with the root of the scale, and at a hundredth would still be three days.
@@ -28,15 +28,17 @@ def healthy(pods):
 # name: (the number of its rows, what the detector must have made of its load)
 EXPECTED = {
     "rollouts": (3, {"pods replaced": 30, "alerts": 0}),
+    "large_objects": (3, {"alerts": 0, "definitions": 11}),
     "small_cluster": (
         2,
         {"crash loops": {"now-single": 20, "now-split": 20}, "workloads": {f"app-{number}" for number in range(20)}},
     ),
     "latency": (1, {"samples": 3, "alerts": {"NodeUnderPressure": 3}}),
     "memory": (1, {"Node": 50, "Service": 100, "PersistentVolumeClaim": 200, "restores": 1}),
+    "relisting": (1, {"alerts": {"NodeUnderPressure"}}),
     "zone_failure": (2, {"incidents": 1, "unanswered": [], "nodes": {f"node-{number}" for number in range(0, 50, 5)}}),
     "growth": (3, {"failing_workloads": 100, "members_of_one_incident": 100, "services_of_one_namespace": 100}),
-    "analysis": (1, {"alerts": 0, "skipped": 0, "unread": 0}),
+    "analysis": (3, {"alerts": 0, "skipped": 0, "unread": 0}),
     "cases": (1, {"cases with an alert": 1}),
     "decoding": (1, {"kinds": {"Pod", "Event", "ReplicaSet"}, "undecoded": {}}),
     "consuming": (2, {"unread": 0, **healthy(150)}),
