@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from datetime import UTC, datetime
 
@@ -59,6 +60,11 @@ class _Text(logging.Formatter):
         if record.exc_info:
             lines += self.formatException(record.exc_info).splitlines()
         return "\n".join(map(escaped, lines))
+
+
+def shares_standard_output() -> bool:
+    """Whether logs go where printed alerts do, as on a terminal or after `2>&1`."""
+    return os.path.sameopenfile(1, 2)
 
 
 def configure(level: str, style: str) -> None:

@@ -1,6 +1,8 @@
 """Settings, and one clear message for each way to get them wrong."""
 
 import gzip
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -112,3 +114,11 @@ def test_a_state_directory_has_one_user_and_a_way_out_of_damage(start_detector, 
     assert "detector state reset" in refusal(start_detector(*flags))
     assert start_detector("state", "reset", "--all", "--state-dir", state).wait() == 0
     assert start_detector(*flags).wait() == 0
+
+
+def test_printed_alerts_carry_their_link_and_are_not_mixed_with_json_logs():
+    command = [sys.executable, "-m", "detector", "run", "--replay", EXAMPLE, "--listen", f"127.0.0.1:{free_port()}"]
+    together = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True).stdout
+    assert "the recording has ended" in together
+    assert "link:   http://localhost:" in together
+    assert not [line for line in together.splitlines() if line.startswith("{")]

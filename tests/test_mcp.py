@@ -60,7 +60,7 @@ async def test_the_client_lists_and_calls_every_tool_over_stdio(tmp_path, is_ser
             failing = await data(client, "what_is_failing")
             (row,) = failing["incidents"]
             assert (failing["verdict"], row["state"]) == ("1 incident firing", "firing")
-            assert "web:1 to web:2 by helm" in row["cause"]
+            assert "web:1 → web:2, by helm" in row["cause"]
 
             whole = await data(client, "get_incident", id=row["id"])
             assert (whole["root"], whole["cause_is_clear"]) == ("Deployment shop/web", True)

@@ -52,7 +52,7 @@ def with_settings(
             given = {flag: arguments.pop(flag.replace("-", "_")) for flag in all_flags}
             settings = load_settings(file, _by_setting(given), checks)
             prints_alerts = "alertmanager" in all_flags and not settings.alertmanager.urls
-            is_read_by_a_person = prints_alerts and settings.log.format == "auto"
+            is_read_by_a_person = prints_alerts and settings.log.format == "auto" and logs.shares_standard_output()
             logs.configure(settings.log.level, "text" if is_read_by_a_person else settings.log.format)
             command(settings=settings, **arguments)
 

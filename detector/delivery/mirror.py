@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from detector import logs
 from detector.config.settings import Settings
 from detector.config.values import MINUTE
 from detector.delivery import metrics, terminal
@@ -33,7 +34,8 @@ class Mirror:
         self._outbox = outbox
         self._timing = timing
         # Someone who reads printed alerts need not read each twice. A program that asks for JSON gets them all.
-        self._log = AlertLog(is_repeat_of_printed=outbox is None and settings.log.format != "json")
+        is_beside_printed = outbox is None and logs.shares_standard_output()
+        self._log = AlertLog(is_repeat_of_printed=is_beside_printed and settings.log.format != "json")
         # A firing alert is in one of these three.
         self._storms = Storms(settings)
         self._held: dict[Identity, Alert] = {}

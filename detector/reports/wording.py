@@ -127,7 +127,9 @@ def cause_beyond_heading(incident: Incident) -> str:
     """Returns what the heading has not said of the cause, which may be nothing."""
     root = title(incident.root)
     more = incident.probable_cause.removeprefix(incident.summary).lstrip(". ")
-    return more if root in more or root in incident.summary else f"{root}. {more}".strip()
+    in_short = f"{incident.root.namespace}/{incident.root.name}"
+    is_named = root in more or root in incident.summary or in_short in incident.summary
+    return more if is_named else f"{root}. {more}".strip()
 
 
 def chain(incident: Incident) -> list[str]:

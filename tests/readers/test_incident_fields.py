@@ -42,7 +42,7 @@ def test_the_text_has_each_fact_once():
     shown = re.sub(r"\x1b\[[\d;]+m", "", text.render(REPORT))
     for fact in ("is crash looping", "exits with 3", "has no endpoint", "db:1 to db:2", "settings was edited"):
         assert shown.count(fact) == 1, fact
-    assert "-> Service shop/db, which selects it (ServiceWithoutEndpoints)" in shown
+    assert "-> Service shop/db, which selects db (ServiceWithoutEndpoints)" in shown
     assert f"Undo      {UNDO}  # this changes the cluster" in shown
 
 

@@ -113,7 +113,7 @@ def test_hundreds_of_restarts_did_not_begin_with_the_last():
     content = [looping, workload("mill", unavailable_since="2026-03-02T09:27:04Z")]
     (incident,) = incidents(content)
     assert incident["impact"].endswith("When it began is unknown.")
-    assert "for at least " in analyze(input=json.dumps(content)).stdout
+    assert "began at least " in analyze(input=json.dumps(content)).stdout
 
 
 def test_runs_that_failed_long_ago_come_after_what_goes_on():

@@ -10,6 +10,7 @@ from detector.engine.output import Alert, PossibleCause, Subject
 from detector.reports import html, text
 from tests.engine.incidents.faults import crash_after_two_dependencies
 from tests.readers.test_incident_fields import DATABASE, INCIDENT, REPORT, ROLLOUT, UNDO
+from tests.scenario import settings_of
 from tests.web.site import cluster
 
 RELEASE = PossibleCause(DATABASE, ROLLOUT.text, replace(ROLLOUT, undo=""), 6, ("It came just before.",))
@@ -134,5 +135,7 @@ def test_a_search_finds_a_possible_cause_and_the_page_of_explain_lists_it(serve,
 )
 def test_an_alert_on_standard_output_says_how_sure_it_is(capsys, annotations, expected):
     labels = {"alertname": "Down", "severity": "warning", "cluster": "lab"}
-    terminal.show(Alert(labels, {"summary": "Down", "probable_cause": "It exits.", **annotations}, 0), brief=False)
-    assert [line.strip() for line in capsys.readouterr().out.splitlines()[2:]] == expected
+    alert = Alert(labels | {"incident": "a1"}, {"summary": "Down", "probable_cause": "It exits.", **annotations}, 0)
+    terminal.show(alert, settings_of(), brief=False)
+    shown = [line.strip() for line in capsys.readouterr().out.splitlines()[2:]]
+    assert shown == [*expected, "link:   http://localhost:9747/#a1"]

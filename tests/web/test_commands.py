@@ -240,7 +240,7 @@ def test_what_planned_work_causes_is_called_expected_until_the_work_ends(serve):
     site = serve(lab)
     listing = detector("incidents", "--url", site.url)
     assert listing.startswith("Nothing is firing, 1 expected\n")
-    assert "<h1>Nothing is firing, 1 expected</h1>" in site.get("/")
+    assert ">Nothing is firing, 1 expected</h1>" in site.get("/")
     whole = detector("incidents", *ids_in(listing), "--url", site.url)
     assert "Planned   Work is planned on Deployment data/db. It pages if it is still broken at 11:00 UTC." in whole
     site.happen(lambda: lab.wait(HOUR))

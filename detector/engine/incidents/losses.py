@@ -38,7 +38,7 @@ def losses_of(index: AlertIndex, alerts: Sequence[AlertState]) -> tuple[Loss, ..
     victims = [alert for alert in alerts if index.failure_mode(alert) is not Mode.PREEMPTING]
     subjects = by_subject(victims)
     losses = [_loss(index, subject, own) for subject, own in subjects.items()]
-    losses += _on_dead_nodes(index.cluster, dead_nodes(index, alerts), subjects.keys())
+    losses += _on_dead_nodes(index, dead_nodes(index, alerts), subjects.keys())
     down = {loss.subject for loss in losses if loss.harm is Harm.DOWN}
     by_label = _by_pod_label(index.cluster, down)
     told = (loss for loss in losses if not _is_behind_it(index.cluster, loss, down, by_label))
@@ -51,11 +51,12 @@ def dead_nodes(index: AlertIndex, alerts: Sequence[AlertState]) -> list[str]:
     return nodes if len(nodes) <= _MOST_NODES else []
 
 
-def _on_dead_nodes(cluster: Cluster, nodes: Sequence[str], known: Set[Key]) -> Iterator[Loss]:
+def _on_dead_nodes(index: AlertIndex, nodes: Sequence[str], known: Set[Key]) -> Iterator[Loss]:
     """Yields what the workloads on these nodes have lost. One that keeps most of its pods has no alert."""
+    cluster = index.cluster
     pods = (pod for node in nodes for pod in occupancy.work_on(cluster, node) if not pod.ready)
     for owner in sorted({cluster.top_owner(key_of(Pod.kind, pod.namespace, pod.name)) for pod in pods} - known):
-        replicas = impact.replicated(cluster, owner)
+        replicas = None if _has_failing_pods(index, owner) else impact.replicated(cluster, owner)
         if replicas and (ready := _serving(cluster, owner, replicas, frozenset())) < replicas.desired:
             yield Loss(owner, Harm.SHORT if ready else Harm.DOWN, ready, replicas.desired, _team_of(cluster, owner))
 
@@ -103,6 +104,8 @@ def _loss(index: AlertIndex, subject: Key, alerts: list[AlertState]) -> Loss:
     replicas = impact.replicated(cluster, subject)
     if replicas is None or modes <= effects.NEVER_A_CAUSE:
         return Loss(subject, Harm.OTHER, team=team)
+    if modes.isdisjoint(effects.WORKLOAD_FAILS) and _has_failing_pods(index, subject):  # in another incident
+        return Loss(subject, Harm.OTHER, team=team)
     failing = {key for alert in alerts for key in alert.objects}
     ready = _serving(cluster, subject, replicas, failing)
     if ready < replicas.desired:
@@ -110,6 +113,11 @@ def _loss(index: AlertIndex, subject: Key, alerts: list[AlertState]) -> Loss:
     else:
         harm = Harm.NO_NEW_PODS if _fail_beside_the_others(cluster, modes, failing) else Harm.OTHER
     return Loss(subject, harm, ready, replicas.desired, team)
+
+
+def _has_failing_pods(index: AlertIndex, workload: Key) -> bool:
+    alerts = (alert for alert in index.alerts_on(workload) if not alert.hint)
+    return any(index.failure_mode(alert) in effects.WORKLOAD_FAILS for alert in alerts)
 
 
 def _of_service(cluster: Cluster, key: Key, modes: Set[Mode]) -> Harm:

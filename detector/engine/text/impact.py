@@ -1,6 +1,6 @@
 """Words what is lost, and for whom."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import groupby
 
 from detector.engine.base import words
@@ -57,6 +57,13 @@ def of_incident(losses: Sequence[Loss], worst: Impact | None, is_over: bool) -> 
         return in_words(losses)
     verb = "was" if worst.lost == 1 else "were"
     return f"{in_words(losses)} At its worst, {words.counted(worst.lost, 'pod')} {verb} lacking."
+
+
+def on_which_nodes(losses: Sequence[Loss], nodes: Set[str]) -> str:
+    """Returns where a lone subject's failing pods are, if that is one node."""
+    if len(nodes) != 1 or len(losses) != 1 or kind_of(losses[0].subject) == "Node":
+        return ""
+    return f"It fails on node {min(nodes)}."
 
 
 def _by_harm(losses: Sequence[Loss]) -> list[list[Loss]]:

@@ -35,6 +35,7 @@ def as_incident(
         else f"It began at {words.clock(incident.since, cluster.now)}."
     )
     losses = impact.of_incident(incident.losses, incident.impact, is_over)
+    where = "" if is_over else impact.on_which_nodes(incident.losses, {node for each in alerts for node in each.nodes})
     return Incident(
         id=incident.id,
         cluster=cluster.name,
@@ -47,7 +48,7 @@ def as_incident(
         summary=titles.of_incident(incident, root, is_over),
         probable_cause=words.quoting_in_context(root.cause, context),
         evidence=_evidence(diagnoses, incident, members, root, is_over),
-        impact=" ".join(filter(None, (impact.worsened(incident.worsening), losses, began))),
+        impact=" ".join(filter(None, (impact.worsened(incident.worsening), losses, where, began))),
         recent_change=shared_parts.recent_change(cluster, incident),
         next_step=words.in_context(root.next_step or commands.for_alert(lead), context),
         runbook_url=links(cluster.settings, shared_parts.runbook(incident) or lead.name, cluster.name)["runbook_url"],

@@ -61,6 +61,15 @@ def test_a_dead_node_names_the_workloads_that_it_leaves_short_until_they_have_re
     assert lab.firing()[0].annotations["root_summary"] == "Node node-b is not ready"
 
 
+def test_a_dead_node_is_not_blamed_for_a_workload_that_was_down_already():
+    lab = Scenario()
+    App(lab, nodes=("node-a", "node-b")).cannot_pull()
+    lab.wait(HOUR)
+    lab.node("node-b", ready=False)
+    lab.wait(2 * MINUTE)
+    assert lab.firing("NodeNotReady")[0].annotations["root_summary"] == "Node node-b is not ready"
+
+
 def test_an_edit_of_a_target_port_is_called_that():
     lab = Scenario()
     App(lab).edit(ports=(ServicePort(80, 8081, "http"),))
