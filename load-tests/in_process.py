@@ -80,11 +80,8 @@ def analysis(bench):
     yield "CPU of `detector analyze` on a long recording of healthy rollouts", beside, "0.5"
     yield "The same, beside a bare `json.loads` of each line", result, ""
     drill = Path(__file__).parents[1] / "tests" / "data" / "drill.jsonl.gz"
-    yield (
-        "CPU of `detector analyze` on the drill, an hour with 20 faults",
-        _analyze_with_each_release(bench, drill)[0],
-        "",
-    )
+    beside, _ = _analyze_with_each_release(bench, drill)
+    yield "CPU of `detector analyze` on the drill, an hour with 20 faults", beside, ""
 
 
 def _analyze_with_each_release(bench, path):

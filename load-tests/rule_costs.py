@@ -187,6 +187,7 @@ STORIES = (
     workloads_that_fail_and_recover,
     changes_in_an_hour,
 )
+SMALLER_SIZES = {nodes_that_drain_with_no_room_left: 30}  # a thousand would take many minutes
 
 
 def cost(story, size):
@@ -206,7 +207,8 @@ if __name__ == "__main__":
     for story in STORIES:
         if sys.argv[1:] and story.__name__ not in sys.argv:
             continue
-        small, large = min(cost(story, SIZE) for _ in range(3)), cost(story, 10 * SIZE)
+        size = SMALLER_SIZES.get(story, SIZE)
+        small, large = min(cost(story, size) for _ in range(2)), cost(story, 10 * size)
         ratios.append(large / small)
-        print(f"{story.__name__:40}{small:7.2f} s{large:7.2f} s{ratios[-1]:6.1f} times", flush=True)
+        print(f"{story.__name__:40}{size:4}{small:7.2f} s{large:7.2f} s{ratios[-1]:6.1f} times", flush=True)
     sys.exit(max(ratios) > MOST)

@@ -213,6 +213,7 @@ def relisting(bench):
     bench.work["alerts"] = {alert["labels"]["alertname"] for alert in bench.alertmanager.alerts()}
     result = f"{_percentiles(delays)} ({len(delays)} samples)"
     yield "A node's change to the webhook, while `run` lists 150,000 pods again", result, "p99 under 1 s"
+    yield "Peak memory of `run` by then, with nothing learned yet", f"{peak_mib(detector)} MiB", ""
 
 
 def memory(bench):

@@ -18,13 +18,13 @@ def of_incident(incident: OpenIncident, root: RootText, is_over: bool = False) -
     victims = [loss for loss in losses if loss.harm not in _NO_LOSS_OF_SERVICE]
     if not victims:
         return root.title
-    if incident.outage is not None and (
-        beyond := [each for each in victims if each.subject in incident.outage.victims]
-    ):
+    of_outage = set(incident.outage.victims if incident.outage else ())
+    if incident.outage is not None and (beyond := [each for each in victims if each.subject in of_outage]):
         return _joined(beyond, _is_down(incident.outage.subject, is_over), is_over)
     if others := [loss for loss in victims if loss.subject != root.subject]:
         # The Service of a workload that is the root goes without saying, where it has failing clients.
-        beyond = [loss for loss in others if short_title(loss.subject) != short_title(incident.root)] or others
+        roots_name = short_title(incident.root)
+        beyond = [loss for loss in others if short_title(loss.subject) != roots_name] or others
         return _joined(beyond, root.clause or root.title, is_over, bool(root.subject)) + _mention_of_change(
             incident, root
         )
