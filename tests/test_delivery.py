@@ -182,4 +182,4 @@ def test_a_node_failure_under_a_thousand_pods_is_one_group_and_a_crash_loop_anot
         assert len(server.alerts()) <= INCIDENT_LIMIT + 1
     assert len({notification["groupKey"] for notification in webhook.notifications}) == 2
     assert "2001 alerts" in node["annotations"]["storm"]
-    assert "1000 workloads" in node["annotations"]["impact"]
+    assert "and 994 more are down" in node["annotations"]["impact"]

@@ -83,7 +83,7 @@ def test_all_state_of_deleted_objects_is_gone_in_bounded_time(cut):
     facts = [wire.decode(record).fact for record in RECORDS[:cut]]
     for kind in {fact.kind for fact in facts}:
         engine.observe(Observation(engine.now + 1, Listed(kind, engine.now + 1)))
-    for _ in range(9 * 4):
+    for _ in range(92 * 4):  # incidents are kept for 90 days
         engine.advance(engine.now + DAY / 4)
     stored = b"".join(engine.checkpoint(whole=True))
     keys = {f"{fact.kind}/{fact.namespace}/{fact.name}" for fact in facts}

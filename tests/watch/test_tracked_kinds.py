@@ -179,8 +179,7 @@ def test_in_a_namespace_the_default_role_reads_what_view_may_and_rbac(cluster):
         return {(group, plural) for rule in rules for group in rule["apiGroups"] for plural in rule["resources"]}
 
     without_custom = {"clusterAPI": False, "karpenter": False}
-    (ours,) = of_kind(
-        render({"shadow": True, "namespaces": ["shop"], "customResources": without_custom}), "Role"
-    ).values()
+    values = {"shadow": True, "namespaces": ["shop"], "customResources": without_custom, "rbac": {"userRoles": False}}
+    (ours,) = of_kind(render(values), "Role").values()
     beyond_view = listable(ours) - listable(cluster.get(manifest("ClusterRole", "system:aggregate-to-view")))
     assert {plural for _, plural in beyond_view} == {"roles", "rolebindings"}

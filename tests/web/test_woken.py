@@ -139,9 +139,12 @@ def test_the_screen_does_not_follow_a_linked_card_that_has_almost_left_it(pager,
     pager.open(page, lab, linked)
     scroll_to(card_of(page, below[0]), 30)
     tops = [top_of(card_of(page, each)) for each in below]
+    height = card_of(page, below[1]).bounding_box()["height"]
     pager.happen(page, lambda: mend(lab, pods, linked, below[1]))
     expect(page.locator(".incident.resolved")).to_have_count(2)
-    assert [top_of(card_of(page, each)) for each in below[:2]] == pytest.approx(tops[:2], abs=20)  # a line
+    # The card that has resolved may take another line, so what is on one side of it must move by that much.
+    grown = abs(card_of(page, below[1]).bounding_box()["height"] - height)
+    assert [top_of(card_of(page, each)) for each in below[:2]] == pytest.approx(tops[:2], abs=grown + 2)
     expect(card_of(page, below[3])).to_be_in_viewport()
 
     # Once they are off the screen, they go where they belong.

@@ -117,6 +117,7 @@ class Learners:
 
     def sweep(self) -> None:
         self._for_each(lambda learner: learner.sweep())
+        self._context.stories.sweep(self._context.now)
 
     def _for_each(self, call: Callable[[Learner], object]) -> list[object]:
         """Returns the results of the learners that did not fail."""

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Struct, structs
 
-from detector.config.values import MINUTE
+from detector.config.values import DAY, MINUTE
 from detector.engine.base.clock import UNMOVED
 from detector.engine.base.findings import Finding
 from detector.engine.base.keys import Key, subject_of
@@ -15,6 +15,7 @@ from detector.engine.model.baselines import Sample
 from detector.engine.output import Alert, Subject
 
 _MOST_STORIES = 200  # of about 2 kB each
+_KEPT_FOR = 8 * DAY  # the page shows the alerts of a week
 _MOST_POINTS = 60
 
 
@@ -81,6 +82,10 @@ class Stories:
         while len(self._told.rows) > _MOST_STORIES:
             self._told.drop(min((each.until, name) for name, each in self._told.rows.items())[1])
         return told.story
+
+    def sweep(self, now: float) -> None:
+        for name in [name for name, told in self._told.rows.items() if told.until + _KEPT_FOR < now]:
+            self._told.drop(name)
 
     def of(self, alert: Alert, stepped: float) -> Told | None:
         """Returns the last that was told while the alert fired."""
