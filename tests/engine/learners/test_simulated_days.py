@@ -22,6 +22,7 @@ def stored_rows(engine):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1500)  # five days through the whole engine take minutes of CPU, beside five other workers
 def test_a_small_cluster_has_each_kind_caught_raises_no_rule_alert_and_is_restored_exactly():
     world, engine, restored, chunks = simulate(7, **SIZE), Engine("simulated", Settings(), keep_history=True), None, []
     for count, observation in enumerate(world.observations()):
