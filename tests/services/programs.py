@@ -1,9 +1,11 @@
 """Finds the real programs that tests run. A missing one is a named skip, or under CI=true a failure."""
 
 import atexit
+import fcntl
 import os
 import shutil
 import socket
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -14,6 +16,7 @@ HOME = Path(os.environ.get("TEST_SERVICES_HOME") or Path.home() / ".cache" / "ku
 
 # Below the ports that the system gives to outgoing connections, which could take one before its server does.
 _FIRST_PORT, _LAST_PORT, _BLOCK = 20_000, 32_000, 100
+_CLAIMS = Path(tempfile.gettempdir()) / f"kube-event-detector-ports-{os.getuid()}"
 
 
 def missing(what):
@@ -31,26 +34,34 @@ def program(*names):
     return next(filter(None, (shutil.which(name, path=path) for name in names)), None) or missing(names[0])
 
 
-def _bound(port, protocol):
-    """Returns a socket that is bound to the port, or None if the port is taken."""
-    candidate = socket.socket(type=protocol)
+def _is_unused(port):
+    with socket.socket() as candidate:
+        try:
+            candidate.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True
+
+
+def _claim_block(first):
+    """Claims a block of ports for as long as this process lives. Returns False if another process has it."""
+    # A file's lock, because a socket that a test binds in its own network namespace is unseen outside it.
+    _CLAIMS.mkdir(exist_ok=True)
+    claim = (_CLAIMS / str(first)).open("w")
     try:
-        candidate.bind(("127.0.0.1", port))
-    except OSError:
-        candidate.close()
-        return None
-    return candidate
+        fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        claim.close()
+        return False
+    atexit.register(claim.close)
+    return True
 
 
 def _own_ports():
-    """Yields TCP ports from blocks that this process has claimed. It claims one by holding its first port in UDP."""
+    """Yields TCP ports from blocks that this process has claimed."""
     for first in range(_FIRST_PORT, _LAST_PORT, _BLOCK):
-        if claim := _bound(first, socket.SOCK_DGRAM):
-            atexit.register(claim.close)
-            for port in range(first, first + _BLOCK):
-                if unused := _bound(port, socket.SOCK_STREAM):
-                    unused.close()
-                    yield port
+        if _claim_block(first):
+            yield from filter(_is_unused, range(first, first + _BLOCK))
 
 
 _ports, _ports_lock = _own_ports(), threading.Lock()
