@@ -8,10 +8,11 @@ Every pattern is anchored at the start of a word or is bounded, so that time gro
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
-from detector.observations.escapes import unescaped_parts
+from detector.observations.escapes import ESCAPE_HINTS, unescaped_parts
 from detector.observations.secret_names import NAME_HINTS, Secrecy, looks_secret, opens_an_error, secrecy_of
 
 MASK = "***"
@@ -29,7 +30,7 @@ def masked(text: str) -> str:
     >>> masked("Readiness probe failed: cannot reach postgres://app:hunter2@db:5432")
     'Readiness probe failed: cannot reach postgres://app:***@db:5432'
     """
-    return _masked(text, is_output=False)
+    return _masked(text, is_output=False) if _ANY_HINT.search(text.lower()) else text
 
 
 def masked_output(text: str) -> str:
@@ -65,7 +66,7 @@ def _escaped_credentials(text: str) -> Iterator[_Span]:
 
 
 def _credentials(text: str) -> Iterator[_Span]:
-    """Finds every form. Most texts have none, and looking for a form's hints costs far less than its pattern."""
+    """Finds every form. Looking for a form's hints costs far less than its pattern, which is compiled on first use."""
     hints = set(filter(text.lower().__contains__, _HINTS))
     if not hints:
         return
@@ -84,10 +85,10 @@ def _credentials(text: str) -> Iterator[_Span]:
         yield from _refused_values(text)
     for own_hints, pattern in _SELF_EVIDENT:
         if not hints.isdisjoint(own_hints):
-            yield from (found.span(1) for found in pattern.finditer(text))
+            yield from (found.span(1) for found in re.finditer(pattern, text, re.ASCII))
     for program in _PROGRAMS:
         if not hints.isdisjoint(program.hints):
-            yield from _values_after(program.option, text)
+            yield from _values_after(re.compile(program.option), text)
 
 
 # Where a value ends.
@@ -344,7 +345,7 @@ def _refused_values(text: str) -> Iterator[_Span]:
 
 _NO_PORT = r"""(?![$<{]|tcp:|\d++[\s\\"'])([^\s"'\\]{1,200}+)"""  # nor a placeholder, nor a Service's variable
 _SELF_EVIDENT = [
-    (hints.split("|"), re.compile(pattern, re.ASCII))
+    (hints.split("|"), pattern)
     for hints, pattern in (
         ("eyj", r"(?<![\w-])(eyJ[\w-]{8,}+(?:\.[\w-]++){0,4}=*)"),  # a JSON Web Token, or other JSON in Base64
         ("ls0tls1", r"(LS0tLS1[\w+/]{20,}+=*)"),  # PEM in Base64, as in a kubeconfig
@@ -420,11 +421,11 @@ def _private_keys(text: str) -> Iterator[_Span]:
 
 class _Program(NamedTuple):
     hints: list[str]
-    option: re.Pattern[str]  # ends where the password begins
+    option: str  # a pattern that ends where the password begins
 
 
 def _program(names: str, option: str) -> _Program:
-    return _Program(names.split("|"), re.compile(rf"(?:{names})[^\n|;&]{{0,300}}?{option}", re.ASCII))
+    return _Program(names.split("|"), rf"(?a)(?:{names})[^\n|;&]{{0,300}}?{option}")
 
 
 _BEFORE = r"""[\s"']"""
@@ -442,9 +443,9 @@ _PROGRAMS = (
     _program("iscsiadm", r"password(?:_in)? (?:-v|--value)[ =]"),
     _program("unknown command", r"""(?i:auth)['`], with args beginning with: """),
     _program("sqlplus", r" \w{1,64}/"),
-    _Program(["-u"], re.compile(r"""(?<![\w-])(?:-u|--(?:proxy-)?user)(?:[ =]|["'], ?)["']?[^\s:]{0,64}:""")),
-    _Program(["-u "], re.compile(r" -u [a-zA-Z]\S{0,64} -p (?!-|\d++\b)")),  # in any program; a number is a port
-    _Program(["identified "], re.compile(r"identified (?:with \w{1,40} )?by (?=\\?[\"'])", _FLAGS)),
+    _Program(["-u"], r"""(?<![\w-])(?:-u|--(?:proxy-)?user)(?:[ =]|["'], ?)["']?[^\s:]{0,64}:"""),
+    _Program(["-u "], r" -u [a-zA-Z]\S{0,64} -p (?!-|\d++\b)"),  # in any program; a number is a port
+    _Program(["identified "], r"(?ai)identified (?:with \w{1,40} )?by (?=\\?[\"'])"),
 )
 
 _HINTS = (
@@ -455,6 +456,19 @@ _HINTS = (
     *NAME_HINTS,
     *(hint for hints, _ in (*_SELF_EVIDENT, *_PROGRAMS) for hint in hints),
 )
+
+
+def _any_of(words: Collection[str]) -> str:
+    """Returns a pattern that finds any of the words. It branches a letter at a time, which is three times as fast."""
+    if "" in words:
+        return ""
+    by_first_letter = groupby(sorted(words), lambda word: word[0])
+    branches = [re.escape(first) + _any_of([word[1:] for word in group]) for first, group in by_first_letter]
+    return branches[0] if len(branches) == 1 else f"(?:{'|'.join(branches)})"
+
+
+# Most texts have no hint at all. An escape or a colour could hide one.
+_ANY_HINT = re.compile(_any_of([*_HINTS, *ESCAPE_HINTS, "\x1b"]))
 
 
 # For a container's output only. Kubernetes' own messages are full of ids that look random, and that people need.

@@ -1,10 +1,10 @@
 """Turns any Kubernetes object, as decoded JSON or YAML, into its fact."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from detector.observations import kinds
-from detector.observations.facts import ConfigMap, Event, Object, Spec, State, Tracked, Workload
+from detector.observations.facts import ConfigMap, Event, Object, State, Tracked
 from detector.observations.kubernetes.custom import custom_resource
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, group_in
@@ -13,8 +13,6 @@ from detector.observations.kubernetes.tracked import TrackedSchema, addresses_in
 from detector.observations.masking import excerpt
 from detector.observations.tracked_kinds import CUSTOM
 from detector.observations.tracked_specs import spec_of
-
-_SPECS_REMEMBERED = 1024  # more workloads than change their status at once
 
 
 def fact_of(kind: str, content: dict[str, Any], group: str | None = None) -> Event | State:
@@ -31,7 +29,7 @@ def fact_of(kind: str, content: dict[str, Any], group: str | None = None) -> Eve
             return _tracked(row, content)
         fact: Event | State = convert(content, row.decoder).fact()
         if isinstance(fact, Object):
-            _add_spec(fact, row, content)
+            add_spec(fact, row, content)
         return fact
     if kind == "Endpoints" and not group:
         return convert(content, EndpointsSchema).fact()
@@ -46,39 +44,16 @@ def _tracked(row: kinds.Kind, content: dict[str, Any]) -> Tracked:
     if row.metadata_only:
         fact.writer = schema.metadata.writer_of_data()
     else:
-        _add_spec(fact, row, content)
+        add_spec(fact, row, content)
     return fact
 
 
-def _add_spec(fact: Object, row: kinds.Kind, content: dict[str, Any]) -> None:
+def add_spec(fact: Object, row: kinds.Kind, content: dict[str, Any]) -> None:
+    """Adds the tracked fields, of which the kinds' schemas know nothing."""
     if row.tracking is not None:
         fact.spec = spec_of(row.name, content, row.tracking)
     if isinstance(fact, ConfigMap):
         fact.addresses = addresses_in(content)
-
-
-class Specs:
-    """Completes the facts that a strict schema has made, which know nothing of tracked fields.
-
-    A workload's status changes far more often than its spec, so its spec is read once for each generation.
-    """
-
-    def __init__(self) -> None:
-        self._latest: dict[str, tuple[int, Spec | None]] = {}  # by UID
-
-    def add(self, fact: Event | State, content: Callable[[], dict[str, Any]]) -> None:
-        row = kinds.BY_NAME[fact.kind]
-        if row.tracking is None or isinstance(fact, Event):
-            return
-        if not isinstance(fact, Workload) or not fact.uid or fact.generation is None:
-            _add_spec(fact, row, content())
-            return
-        generation, fact.spec = self._latest.get(fact.uid, (None, None))
-        if generation != fact.generation:
-            _add_spec(fact, row, content())
-            if len(self._latest) >= _SPECS_REMEMBERED:
-                self._latest.clear()
-            self._latest[fact.uid] = fact.generation, fact.spec
 
 
 def add_status_fields(fact: Object, content: dict[str, Any], paths: Iterable[str]) -> None:

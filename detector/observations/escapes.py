@@ -10,6 +10,7 @@ _PIECE_OF_URL = re.compile(r"""[^\s"&=?/:@,;]++""")
 _ESCAPED_STRUCTURE = re.compile(r"%3[AaDd]")
 _URL_ESCAPE = re.compile(r"%[2-7][0-9A-Fa-f]")
 _MARKUP_ESCAPE = re.compile(r"&(?:quot|apos|amp|lt|gt|#3[49]|#x2[27]);|\\u00[2-7][0-9A-Fa-f]")
+ESCAPE_HINTS = ("%3", "&", "\\u00")  # a text that has none of these has no part to unescape
 
 
 class Unescaped(NamedTuple):

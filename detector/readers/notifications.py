@@ -2,45 +2,44 @@
 
 import functools
 import operator
-from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from detector.observations import kinds
-from detector.observations.decoding import Specs
-from detector.observations.facts import LATEST_TIME, Observation, Pod
-from detector.observations.kubernetes.pods import BriefPodSchema, PodSchema, needs_own_template
+from detector.observations.facts import LATEST_TIME, Observation
+from detector.observations.json_decoding import FactMaker, first_schema
 
 _OWN_VERSIONS = frozenset({"", *(kind.api_version for kind in kinds.KINDS)})
 
 
-def _decoder(schema: Any) -> Callable[[bytes], Any]:
-    fields: list[Any] = [("time", datetime), ("type", str), ("object", schema), ("cluster", str, "")]
-    return msgspec.json.Decoder(msgspec.defstruct("Notification", fields, gc=False)).decode
+class _Unread(msgspec.Struct, gc=False):
+    object: msgspec.Raw
+
+
+def _object_in(line: bytes) -> msgspec.Raw:
+    return msgspec.json.decode(line, type=_Unread).object
 
 
 class Notifications:
     """Decodes the usual notifications quickly, and raises `ValueError` for any other."""
 
     def __init__(self) -> None:
-        schemas = [BriefPodSchema if kind.decoder is PodSchema else kind.decoder for kind in kinds.KINDS]
-        self._decode = _decoder(functools.reduce(operator.or_, filter(None, schemas)))
-        self._specs = Specs()
-        self._decode_pod = _decoder(PodSchema)
+        any_kind = functools.reduce(operator.or_, [first_schema(kind.decoder) for kind in kinds.KINDS if kind.decoder])
+        fields: list[Any] = [("time", datetime), ("type", str), ("object", any_kind), ("cluster", str, "")]
+        notification: Any = msgspec.defstruct("Notification", fields, gc=False)
+        self._decode = msgspec.json.Decoder(notification).decode
+        self._facts = FactMaker()
 
     def decode(self, line: bytes) -> tuple[Observation, str]:
         """Returns a line's observation, and its type of change, such as `ADDED`."""
         received = self._decode(line)
-        content, stamp = received.object, received.time
+        content, stamp, change = received.object, received.time, received.type
         time = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
-        if received.type == "BOOKMARK" or not 0 <= time < LATEST_TIME:
+        if change == "BOOKMARK" or not 0 <= time < LATEST_TIME:
             raise ValueError("not an observation")
-        if getattr(content, "api_version", "") not in _OWN_VERSIONS:
+        if content.api_version not in _OWN_VERSIONS:
             raise ValueError("perhaps another group's kind of the same name")
-        fact = content.fact()
-        if type(fact) is Pod and needs_own_template(fact):
-            fact = self._decode_pod(line).object.fact()
-        self._specs.add(fact, lambda: msgspec.json.decode(line)["object"])
-        return Observation(time, fact, received.type == "DELETED", received.cluster), received.type
+        fact = self._facts.fact(content, lambda: _object_in(line))
+        return Observation(time, fact, change == "DELETED", received.cluster), change

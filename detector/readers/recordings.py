@@ -1,6 +1,7 @@
 """Recordings: JSON Lines of our own records, or of raw watch notifications with the time they were received."""
 
 import functools
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -86,8 +87,7 @@ class Recording:
 
     def __iter__(self) -> Iterator[Observation]:
         try:
-            for block in self._blocks():
-                lines = block.split(b"\n")
+            for lines in self._blocks():
                 is_ours = b'"fact"' in lines[0][:64]
                 yield from self._decode_records(lines) if is_ours else self._decode_lines(lines)
                 self._lines += len(lines)
@@ -99,22 +99,21 @@ class Recording:
             others = f" (and {self._damaged - 1} more damaged lines)" if self._damaged > 1 else ""
             raise Unreadable(f"{self._first_damage}{others}; {self.count} whole records were read")
 
-    def _blocks(self) -> Iterator[bytes]:
-        """Yields runs of whole lines, without the last line end."""
+    def _blocks(self) -> Iterator[list[bytes]]:
+        """Yields runs of whole lines."""
         rest = b""
         while data := self._stream.read(_BLOCK_BYTES):
             if b"\n" not in data:
                 data = data.replace(b"\r", b"\n")
-            block, newline, tail = data.rpartition(b"\n")
-            if newline:
-                yield rest + block
-                rest = tail
-                continue
-            rest += data
-            if len(rest) > limits.RECORD_BYTES:
+            lines = io.BytesIO(data).readlines()  # several times as fast as `split`
+            lines[0] = rest + lines[0]
+            rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
+            if lines:
+                yield lines
+            elif len(rest) > limits.RECORD_BYTES:
                 raise Unreadable(f"line {self._lines + 1} is longer than {limits.size(limits.RECORD_BYTES)}")
         if rest:
-            yield rest
+            yield [rest]
 
     def _decode_records(self, lines: list[bytes]) -> list[Observation]:
         try:
@@ -149,7 +148,7 @@ class Recording:
         return observations
 
     def _decode_with_care(self, number: int, line: bytes) -> tuple[Observation, str] | None:
-        line = line.decode(errors="replace").strip("\ufeff\x1a\x1e\0 \t\r").encode()
+        line = line.decode(errors="replace").strip("\ufeff\x1a\x1e\0 \t\r\n").encode()
         if not line or line.startswith((b"#", b"//", b"```")):
             return None
         try:

@@ -1,23 +1,21 @@
 """Turns the API server's bytes into facts."""
 
 import functools
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
 
 from detector.observations import kinds
-from detector.observations.decoding import Specs, add_status_fields, fact_of
+from detector.observations.decoding import add_status_fields, fact_of
 from detector.observations.facts import Event, Object, Pod, State
-from detector.observations.kubernetes.pods import (
-    BriefPodSchema,
-    PodSchema,
-    add_termination_messages,
-    needs_own_template,
-)
+from detector.observations.json_decoding import FactMaker, first_schema
+from detector.observations.kubernetes.pods import add_termination_messages
 from detector.watch.connection import ApiError
 
 Seen = tuple[Event | State, bool]  # and whether it was deleted
+_CHANGES = ("ADDED", "MODIFIED", "DELETED")
 
 
 class _Position(msgspec.Struct, gc=False):
@@ -54,7 +52,14 @@ def _decoder_of(schema: Any) -> Callable[[bytes | msgspec.Raw], Any]:
     return msgspec.json.Decoder(schema).decode
 
 
-_decode_notification = _decoder_of(_Notification)
+@functools.cache
+def _notification_of(schema: Any) -> Any:
+    return msgspec.defstruct("Notification", [("type", str), ("object", schema)], gc=False)
+
+
+def _object_in(line: bytes) -> msgspec.Raw:
+    notification: _Notification = _decode(line, _Notification)
+    return notification.object
 
 
 class Decoder:
@@ -65,25 +70,27 @@ class Decoder:
     ) -> None:
         self._kind, self._group = kind, group
         self._status_fields, self._termination_messages = status_fields, termination_messages
-        self._schema = None
+        self._decode_object = self._decode_change = None
         if (row := kinds.find(kind, group)) and row.decoder:
-            self._schema = _decoder_of(BriefPodSchema if kind == "Pod" else row.decoder)
-        self._specs = Specs()
+            schema = first_schema(row.decoder)
+            self._decode_object, self._decode_change = _decoder_of(schema), _decoder_of(_notification_of(schema))
+        self._facts = FactMaker()
         self._unfinished: list[bytes] = []  # the pieces of a line
         self.version = ""
         self.failure: ApiError | None = None  # sent within a watch, after what `notifications` has returned
 
-    def page(self, body: bytes) -> tuple[list[Seen], str, str]:
-        """Returns a page's facts, the list's resourceVersion, and the token for the next page."""
+    def page(self, body: bytes) -> tuple[Iterator[Seen], str, str]:
+        """Returns a page's facts, each decoded as it is taken, the list's resourceVersion, and the next page's token."""
         page = _decode(body, _Page)
-        return [(self._fact(item)[0], False) for item in page.items or ()], page.metadata.version, page.metadata.more
+        return ((self._fact(item)[0], False) for item in page.items or ()), page.metadata.version, page.metadata.more
 
     def begin_watch(self) -> None:
         self._unfinished, self.failure = [], None
 
     def notifications(self, data: bytes) -> list[Seen]:
         """Returns the changes in a watch's next bytes, which may be cut anywhere."""
-        *lines, rest = data.split(b"\n")
+        lines = io.BytesIO(data).readlines()  # several times as fast as `split`
+        rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
         if lines and self._unfinished:
             lines[0], self._unfinished = b"".join([*self._unfinished, lines[0]]), []
         if rest:
@@ -93,7 +100,7 @@ class Decoder:
             for line in lines:
                 if self.failure:
                     break
-                if line and not line.isspace() and (change := self._notification(line)):
+                if not line.isspace() and (change := self._notification(line)):
                     changes.append(change)
         except ApiError as error:  # whatever the line was, a new list makes up for it
             self.failure = ApiError(str(error), 410)
@@ -101,9 +108,24 @@ class Decoder:
 
     def _notification(self, line: bytes) -> Seen | None:
         try:
-            notification = _decode_notification(line)
+            change = self._usual_change(line)
         except (ValueError, RecursionError):
-            notification = _decode(line, _Notification)
+            change = None
+        return change or self._any_notification(line)
+
+    def _usual_change(self, line: bytes) -> Seen | None:
+        """Decodes a line in one pass, if it is the change of an object that has a schema."""
+        if self._decode_change is None or self._status_fields or self._termination_messages:
+            return None
+        change = self._decode_change(line)
+        if change.type not in _CHANGES:
+            return None
+        fact = self._facts.fact(change.object, lambda: _object_in(line))
+        self.version = change.object.metadata.resource_version or self.version
+        return fact, change.type == "DELETED"
+
+    def _any_notification(self, line: bytes) -> Seen | None:
+        notification = _decode(line, _Notification)
         if notification.type == "ERROR":
             failure = _decode(notification.object, _Failure)
             wait = failure.details.retry_after_seconds if failure.details else 0
@@ -119,7 +141,7 @@ class Decoder:
     def _fact(self, document: msgspec.Raw) -> tuple[Event | State, str]:
         """Returns an object's fact and its resourceVersion."""
         try:
-            fact, version = self._strictly(document) if self._schema else self._leniently(document)
+            fact, version = self._strictly(document) if self._decode_object else self._leniently(document)
         except (ValueError, RecursionError):
             fact, version = self._leniently(document)
         if self._status_fields and isinstance(fact, Object):
@@ -129,13 +151,9 @@ class Decoder:
         return fact, version
 
     def _strictly(self, document: msgspec.Raw) -> tuple[Event | State, str]:
-        assert self._schema
-        schema = self._schema(document)
-        fact = schema.fact()
-        if isinstance(fact, Pod) and needs_own_template(fact):
-            fact = _decoder_of(PodSchema)(document).fact()
-        self._specs.add(fact, lambda: _decode(document, dict[str, Any]))
-        return fact, schema.metadata.resource_version
+        assert self._decode_object
+        decoded = self._decode_object(document)
+        return self._facts.fact(decoded, lambda: document), decoded.metadata.resource_version
 
     def _leniently(self, document: msgspec.Raw) -> tuple[Event | State, str]:
         fact = fact_of(self._kind, _decode(document, dict[str, Any]), self._group)

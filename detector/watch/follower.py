@@ -187,7 +187,8 @@ class Follower:
         accept = self.target.accept(listing=True)
         while True:
             async with self._api.open(self.target.path, query, accept=accept, deadline=_LIST_DEADLINE) as response:
-                changes, version, more = self._decoder.page(await response.read())
+                page, version, more = self._decoder.page(await response.read())
+            changes = list(page)
             del response  # it keeps the body
             self._observations.inc(len(changes))
             if newer := self._newer_than_list:

@@ -1,5 +1,6 @@
 """The parts that all Kubernetes objects share, and the limits on what is taken from them."""
 
+import functools
 import re
 from datetime import UTC, datetime
 
@@ -97,6 +98,15 @@ class OwnerPart(Part, frozen=True):
     controller: bool | None = None
 
 
+@functools.lru_cache(1024)
+def _controller_among(owners: tuple[OwnerPart, ...]) -> Reference | None:
+    """Returns the owner that is the controller, as one reference for all the pods of a workload."""
+    for owner in owners:
+        if owner.controller:
+            return Reference(owner.kind[:NAME_LIMIT], owner.name[:NAME_LIMIT], "", "", group_in(owner.api_version))
+    return None
+
+
 class _OwnedSpec(Part, frozen=True):
     replicas: Part | None = field(default=None, name="f:replicas")
     unschedulable: Part | None = field(default=None, name="f:unschedulable")
@@ -160,10 +170,7 @@ class BriefMetadata(Part, frozen=True):
         return int(text) if text.isdecimal() and len(text) < 19 else None
 
     def controller(self) -> Reference | None:
-        for owner in self.owner_references or ():
-            if owner.controller:
-                return Reference(owner.kind[:NAME_LIMIT], owner.name[:NAME_LIMIT], "", "", group_in(owner.api_version))
-        return None
+        return _controller_among(self.owner_references) if self.owner_references else None
 
     def writer(self) -> Write | None:
         return None
@@ -188,7 +195,7 @@ class BriefMetadata(Part, frozen=True):
             self.finalizers if deleting and self.finalizers else (),
             self.writer(),
             self.applier(),
-            self.change_cause(),
+            self.change_cause() if self.annotations else "",
         )
 
     def change_cause(self) -> str:

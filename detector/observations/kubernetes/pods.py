@@ -152,7 +152,7 @@ class PodSchema(BriefPodSchema, tag="Pod", frozen=True):
         if pod.owner is not None:
             pod.writer = None  # always its controller
         if self.spec is not None and self.spec.containers:
-            pod.template = self.spec.template(workload_of(self.metadata), {}, {})
+            pod.template = self.spec.template(workload_of(self.metadata))
         return pod
 
 

@@ -5,13 +5,14 @@ from sys import intern
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from detector.observations import digests, values
 from detector.observations.facts import ContainerSpec, PodTemplate, Port, Probe, Variable
 from detector.observations.kubernetes.meta import NAME_LIMIT, BriefMetadata, Named, Part, Quantity, count, quantities
 
 IMAGE_LIMIT = 1024
-_TEMPLATES_REMEMBERED = 256  # more than roll out at once
+_SPECS_REMEMBERED = 4096  # at about 2 kB each, most of which the engine holds anyway
 _PROBE_ROLES = ("liveness", "readiness", "startup")
 # Admission adds this volume to every pod, so it tells nothing and would set a pod apart from its template.
 _TOKEN_VOLUME = "kube-api-access-"
@@ -262,7 +263,8 @@ class SpecPart(BriefSpecPart, frozen=True):
     tolerations: Any = None
     topology_spread_constraints: Any = None
 
-    def template(self, workload: str, labels: dict[str, str], annotations: dict[str, str]) -> PodTemplate:
+    def template(self, workload: str) -> PodTemplate:
+        """Returns the fact of a template that has this spec, and no labels or annotations."""
         containers = (
             *[part.spec(workload, init=True) for part in self.init_containers or ()],
             *[part.spec(workload, init=False) for part in self.containers or ()],
@@ -276,8 +278,8 @@ class SpecPart(BriefSpecPart, frozen=True):
         placement = [self.affinity, self.tolerations, self.topology_spread_constraints]
         return PodTemplate(
             containers,
-            labels,
-            {name: digests.digest(workload, name, value) for name, value in annotations.items()},
+            {},
+            {},
             _names_of("ConfigMap/", sources),
             _names_of("Secret/", sources),
             tuple([claim.claim_name for volume in volumes if (claim := volume.persistent_volume_claim)]),
@@ -298,25 +300,38 @@ class _TemplateMetadata(Part, frozen=True):
     labels: dict[str, str] | None = None
     annotations: dict[str, str] | None = None
 
+    def added_to(self, template: PodTemplate, workload: str) -> PodTemplate:
+        annotations = {name: digests.digest(workload, name, value) for name, value in (self.annotations or {}).items()}
+        return replace(template, labels=self.labels or {}, annotations=annotations)
+
 
 class TemplatePart(Part, frozen=True):
     metadata: _TemplateMetadata = _TemplateMetadata()
     spec: SpecPart = SpecPart()
 
     def template(self, of: BriefMetadata) -> PodTemplate:
-        """Returns the template's fact, which is the last one made if the template has not changed.
-
-        A workload's status changes far more often than its template, and comparing costs less than digesting.
-        """
         workload = workload_of(of)
-        key = workload, of.name, digests.key_id()
-        if (known := _latest_templates.get(key)) and known[0] == self:
-            return known[1]
-        template = self.spec.template(workload, self.metadata.labels or {}, self.metadata.annotations or {})
-        if len(_latest_templates) >= _TEMPLATES_REMEMBERED:
-            _latest_templates.clear()
-        _latest_templates[key] = self, template
-        return template
+        return self.metadata.added_to(self.spec.template(workload), workload)
 
 
-_latest_templates: dict[tuple[str, str, str], tuple[TemplatePart, PodTemplate]] = {}
+class UnreadTemplatePart(Part, frozen=True):
+    """A template whose spec is still JSON, and is read only if that text is new.
+
+    A workload's status changes far more often than its template, and a Deployment shares the spec with a ReplicaSet.
+    """
+
+    metadata: _TemplateMetadata = _TemplateMetadata()
+    spec: msgspec.Raw = msgspec.Raw(b"{}")
+
+    def template(self, of: BriefMetadata) -> PodTemplate:
+        workload = workload_of(of)
+        key = hash((workload, digests.key_id(), bytes(self.spec)))  # the text itself may hold passwords
+        if (known := _specs_read.get(key)) is None:
+            if len(_specs_read) >= _SPECS_REMEMBERED:
+                _specs_read.clear()
+            known = _specs_read[key] = _decode_spec(self.spec).template(workload)
+        return self.metadata.added_to(known, workload)
+
+
+_decode_spec = msgspec.json.Decoder(SpecPart).decode
+_specs_read: dict[int, PodTemplate] = {}

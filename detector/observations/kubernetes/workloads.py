@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import TypeVar
 
+import msgspec
+
 from detector.observations.facts import (
     ControllerRevision,
     DaemonSet,
@@ -13,7 +15,7 @@ from detector.observations.facts import (
     Workload,
 )
 from detector.observations.kubernetes.meta import NAME_LIMIT, Part, Schema, Selector, Status, count, seconds
-from detector.observations.kubernetes.templates import TemplatePart
+from detector.observations.kubernetes.templates import TemplatePart, UnreadTemplatePart
 
 W = TypeVar("W", bound=Workload)
 
@@ -27,15 +29,22 @@ class _Strategy(Part, frozen=True):
     rolling_update: _RollingUpdate | None = None
 
 
-class _Spec(Part, frozen=True):
+class _SpecBesideTemplate(Part, frozen=True):
     replicas: int | None = None
     paused: bool = False
     suspend: bool = False
     strategy: _Strategy | None = None
     update_strategy: _Strategy | None = None
     selector: Selector | None = None
-    template: TemplatePart | None = None
     backoff_limit: int | None = None
+
+
+class _Spec(_SpecBesideTemplate, frozen=True):
+    template: TemplatePart | None = None
+
+
+class _UnreadSpec(_SpecBesideTemplate, frozen=True):
+    template: UnreadTemplatePart | None = None
 
 
 class _Status(Status, frozen=True):
@@ -58,7 +67,7 @@ class _Status(Status, frozen=True):
     completion_time: datetime | None = None
 
 
-class _WorkloadSchema(Schema, frozen=True):
+class WorkloadSchema(Schema, frozen=True):
     spec: _Spec = _Spec()
     status: _Status | None = None  # a manifest that was never applied has none
 
@@ -84,17 +93,17 @@ class _WorkloadSchema(Schema, frozen=True):
         return workload
 
 
-class DeploymentSchema(_WorkloadSchema, tag="Deployment", frozen=True):
+class DeploymentSchema(WorkloadSchema, tag="Deployment", frozen=True):
     def fact(self) -> Deployment:
         return self._workload(Deployment)
 
 
-class ReplicaSetSchema(_WorkloadSchema, tag="ReplicaSet", frozen=True):
+class ReplicaSetSchema(WorkloadSchema, tag="ReplicaSet", frozen=True):
     def fact(self) -> ReplicaSet:
         return self._workload(ReplicaSet)
 
 
-class StatefulSetSchema(_WorkloadSchema, tag="StatefulSet", frozen=True):
+class StatefulSetSchema(WorkloadSchema, tag="StatefulSet", frozen=True):
     def fact(self) -> StatefulSet:
         workload = self._workload(StatefulSet)
         if self.status and self.status.current_revision == self.status.update_revision:
@@ -102,7 +111,7 @@ class StatefulSetSchema(_WorkloadSchema, tag="StatefulSet", frozen=True):
         return workload
 
 
-class DaemonSetSchema(_WorkloadSchema, tag="DaemonSet", frozen=True):
+class DaemonSetSchema(WorkloadSchema, tag="DaemonSet", frozen=True):
     def fact(self) -> DaemonSet:
         workload = self._workload(DaemonSet)
         if status := self.status:
@@ -112,7 +121,7 @@ class DaemonSetSchema(_WorkloadSchema, tag="DaemonSet", frozen=True):
         return workload
 
 
-class JobSchema(_WorkloadSchema, tag="Job", frozen=True):
+class JobSchema(WorkloadSchema, tag="Job", frozen=True):
     def fact(self) -> Job:
         job, metadata = self._workload(Job), self.metadata
         job.ready = job.updated = None
@@ -127,6 +136,12 @@ class JobSchema(_WorkloadSchema, tag="Job", frozen=True):
             labels = metadata.labels or {}
             job.helm_release = labels.get("app.kubernetes.io/instance") or labels.get("release", "")
         return job
+
+
+def with_unread_template(schema: type[WorkloadSchema]) -> type[msgspec.Struct]:
+    """Returns a schema that gives the same facts in less time, and can only be decoded from JSON."""
+    spec = ("spec", _UnreadSpec, _UnreadSpec())
+    return msgspec.defstruct(schema.__name__, [spec], bases=(schema,), tag=schema.__struct_config__.tag, frozen=True)
 
 
 class RevisionSchema(Schema, tag="ControllerRevision", frozen=True):
