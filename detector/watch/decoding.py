@@ -80,7 +80,7 @@ class Decoder:
         self.failure: ApiError | None = None  # sent within a watch, after what `notifications` has returned
 
     def page(self, body: bytes) -> tuple[Iterator[Seen], str, str]:
-        """Returns a page's facts, each decoded as it is taken, the list's resourceVersion, and the next page's token."""
+        """Returns a page's facts, each decoded when taken, the list's resourceVersion, and the next page's token."""
         page = _decode(body, _Page)
         return ((self._fact(item)[0], False) for item in page.items or ()), page.metadata.version, page.metadata.more
 
