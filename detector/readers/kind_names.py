@@ -18,6 +18,11 @@ class KindName(NamedTuple):
         return kinds.find(self.kind, self.group) is not None or self == ENDPOINTS
 
     @property
+    def in_a_table(self) -> "KindName":
+        """Returns the kind that a row is read as. A ReplicationController has the job and columns of a ReplicaSet."""
+        return KindName("ReplicaSet") if self.kind == "ReplicationController" else self
+
+    @property
     def api_version(self) -> str:
         """Returns an `apiVersion` from which the decoder takes the group. Text does not show the version."""
         return f"{self.group}/v1" if self.group else "v1"

@@ -51,22 +51,37 @@ def moments_implied(objects: Objects, events: list[Event]) -> Iterator[float]:
 
 def _date_before(event: Event, state: State, *, has_run: bool) -> float | None:
     """Returns the latest date of an object that cannot have come after this event about it first did."""
-    lasted = (event.last or 0.0) - (event.first or 0.0)
     if isinstance(state, Pod):
-        if not state.manifest_hash and (state.owner is None or state.owner.kind != "Node"):
-            is_after_start = event.source == "kubelet" or event.reason == "Scheduled"
-            return (state.scheduled if is_after_start else None) or state.created
-        # A static pod's events outlive it, but no probe fails before a container has started.
-        starts = [each.started for each in state.containers if each.started and not each.restarts]
-        if not starts or event.reason != "Unhealthy":
-            return None
-        return min(starts) - lasted
-    if isinstance(state, Node):  # the last of the event has the time of `Ready`
-        ready = state.when("Ready", "False") or state.when("Ready", "Unknown")
-        return ready.since - lasted if ready and ready.since and event.reason == "NodeNotReady" else None
+        return _date_of_pod(event, state)
+    if isinstance(state, Node):
+        return _date_of_node(event, state)
     if isinstance(state, CronJob) and event.reason == "JobAlreadyActive" and not has_run:
         return state.last_scheduled  # the first run that was held back came after the last that was not
     return state.created
+
+
+def _date_of_pod(event: Event, pod: Pod) -> float | None:
+    is_static = bool(pod.manifest_hash) or (pod.owner is not None and pod.owner.kind == "Node")
+    if not is_static:
+        is_after_start = event.source == "kubelet" or event.reason == "Scheduled"
+        return (pod.scheduled if is_after_start else None) or pod.created
+    # A static pod's events outlive it, but no probe fails before a container has started.
+    starts = [each.started for each in pod.containers if each.started and not each.restarts]
+    if not starts or event.reason != "Unhealthy":
+        return None
+    return min(starts) - _duration_of(event)
+
+
+def _date_of_node(event: Event, node: Node) -> float | None:
+    """Dates a NodeNotReady by the condition `Ready`, which has the time of its last occurrence."""
+    ready = node.when("Ready", "False") or node.when("Ready", "Unknown")
+    if event.reason != "NodeNotReady" or ready is None or not ready.since:
+        return None
+    return ready.since - _duration_of(event)
+
+
+def _duration_of(event: Event) -> float:
+    return (event.last or 0.0) - (event.first or 0.0)
 
 
 def contradicted_lists(objects: Objects, events: Collection[Event]) -> set[tuple[str, str]]:

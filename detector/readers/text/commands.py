@@ -22,6 +22,16 @@ _LONGEST_PROMPT = 160
 _LONGEST = 2000
 
 
+class _Dialect(NamedTuple):
+    """How a program's command line differs from kubectl's."""
+
+    default_namespace: str = ""
+    families: tuple[str, ...] = ()  # words that come before a kind, as in `get sources git`
+
+
+_DIALECTS = {"flux": _Dialect("flux-system", ("sources", "source", "images"))}
+
+
 class Command(NamedTuple):
     verb: str = ""
     kind: KindName = KindName()  # none if it asks for several
@@ -48,7 +58,8 @@ def command_in(line: str) -> Command | None:
     words, flags = _words_and_flags(text)
     if not words or words[0] not in _VERBS:
         return None
-    if program[1] == "flux" and words[1:2] in (["sources"], ["source"], ["images"]):
+    dialect = _DIALECTS.get(program[1], _Dialect())
+    if len(words) > 1 and words[1] in dialect.families:
         del words[1]
     if words[0] == "rollout" and len(words) > 1:
         words[:2] = [f"rollout {words[1]}"]
@@ -60,12 +71,11 @@ def command_in(line: str) -> Command | None:
     is_narrowed = bool(pipe or name) or any(flag.startswith(_NARROWING) for flag in flags)
     before = line[: program.start(1)]
     has_prompt = _PROMPT.search(before) is not None
-    default_namespace = "flux-system" if program[1] == "flux" else ""
     return Command(
         verb,
         KindName() if "," in target or target == "all" else kind_named(target),
         name if re.fullmatch(r"[a-z0-9][a-z0-9.-]*", name) else "",
-        _namespace(flags) or default_namespace,
+        _namespace(flags) or dialect.default_namespace,
         all_namespaces="-A" in flags or "--all-namespaces" in flags,
         is_complete=verb == "get" and not is_narrowed,
         is_typed=has_prompt or len(before.split()) <= 1,  # as after `sudo`

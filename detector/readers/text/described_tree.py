@@ -57,22 +57,27 @@ def _keyed(lines: list[tuple[int, str]]) -> Iterator[_Line]:
 def _indented_anew(lines: list[_Line]) -> Iterator[_Line]:
     """Restores the indentation that a paste has lost. What matters lies at most one level inside a section."""
     section = part = ""
-    previous = ""
+    is_part_empty = True
     for _, key, value in lines:
         if (key in _TOP_SECTIONS and not value and part != "Health") or (key in _TOP_FIELDS and not section):
             section, part = "" if key in _TOP_FIELDS else key, ""
             yield 0, key, value
             continue
         if key and not value and key != "Message":
-            part, previous = key, ""
+            part, is_part_empty = key, True
             yield 1, key, value
             continue
-        # Keys are sorted, so one that does not belong, or is out of order, is the section's again.
-        has_left = not _OF_A_CONDITION.fullmatch(key) if part == "Conditions" else part == "Finalizers"
-        if key and has_left and previous:
+        if key and not is_part_empty and not _can_be_in(part, key):
             part = ""
-        previous = key or value
+        is_part_empty = False
         yield 2 if part else 1, key, value
+
+
+def _can_be_in(part: str, key: str) -> bool:
+    """Returns whether a key can belong to a part of a section. One that cannot is the section's own."""
+    if part == "Conditions":
+        return _OF_A_CONDITION.fullmatch(key) is not None
+    return part != "Finalizers"  # a list of words
 
 
 def _node(lines: list[_Line], name: str, depth: int) -> Any:

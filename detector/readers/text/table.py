@@ -131,9 +131,7 @@ class Table:
             kind = kind_named(prefix)
         elif prefix:  # some tools put the namespace there
             namespace = prefix
-        if kind.kind == "ReplicationController":
-            kind = KindName("ReplicaSet")
-        kind = kind or layouts.kind_of_row(cells) or _UNKNOWN_KIND
+        kind = kind.in_a_table or layouts.kind_of_row(cells) or _UNKNOWN_KIND
         if not name or kind.kind in ("Event", "ComponentStatus"):  # which fails on any recent cluster
             return None
         if kind == _UNKNOWN_KIND and "READY" not in cells:
