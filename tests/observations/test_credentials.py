@@ -258,3 +258,15 @@ PIECES += ["%3D", "%22", "&quot;", "Authorization: ", "[", "]"]
 def test_masking_twice_changes_nothing(text):
     for mask in (masked, masked_output):
         assert mask(mask(text)) == mask(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cannot open amqp%3A%2F%2Fapp%3Ahunter2%40broker%3A5672",
+        r"cannot open amqp://app:hunter2\u0040broker:5672",
+        "pa\x1b[1mssword=hunter2",
+    ],
+)
+def test_a_credential_whose_only_hint_is_escaped_or_parted_by_a_colour_is_found(text):
+    assert "hunter2" not in masked(text)
