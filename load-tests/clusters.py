@@ -33,7 +33,8 @@ class Cluster:
 
     def _object(self, template, name, namespace="", age=None, **fields):
         created = stamp(int(self._born if age is None else self.now - age))
-        uid = f"{hash((len(template), *name.encode())) % 2**64:016x}-4c55-968a-f2e04c7dec32"
+        kind = "Pod" if template.islower() else template  # a pod has a template for each state, and one UID
+        uid = f"{hash((len(kind), *name.encode())) % 2**64:016x}-4c55-968a-f2e04c7dec32"
         usual = {"uid": uid, "version": next(self._serial), "created": created, "changed": created}
         return TEMPLATES[template] % {**usual, "name": name, "namespace": namespace, **fields}
 

@@ -23,6 +23,7 @@ from detector.observations.facts import Heartbeat, Observation
 
 NOW = 1_800_000_000.0
 MOST_CASES = 12  # evenly spread over those that are given
+TURNS = 3  # other work on the machine only ever adds time, so the quickest counts
 
 
 def cpu_seconds(work):
@@ -68,7 +69,8 @@ def analysis(bench):
                 when = f"{stamp(int(moment))[:-1]}.{int(moment % 1 * 1000):03}Z"
                 file.write(f'{{"time":"{when}","type":"{change}","object":{text}}}\n')
                 written += 1
-    theirs, _ = run_python("-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)", path)
+    parse = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
+    theirs, _ = min(run_python("-c", parse, path) for _ in _turns(bench))
     beside, (ours, output) = _analyze_with_each_release(bench, path)
     report = json.loads(output)
     read = int(re.search(r"([\d,]+) records", report["read"][0])[1].replace(",", ""))
@@ -84,10 +86,17 @@ def analysis(bench):
     yield "CPU of `detector analyze` on the drill, an hour with 20 faults", beside, ""
 
 
+def _turns(bench):
+    return range(TURNS if "baseline" in bench.releases else 1)
+
+
 def _analyze_with_each_release(bench, path):
     """Returns the comparison in words, and this tree's CPU seconds and output."""
     command = "-m", "detector", "analyze", path, "--output", "json"
-    runs = {release: run_python(*command, tree=tree) for release, tree in bench.releases.items()}
+    turns = [
+        {release: run_python(*command, tree=tree) for release, tree in bench.releases.items()} for _ in _turns(bench)
+    ]
+    runs = {release: min(turn[release] for turn in turns) for release in bench.releases}
     cpu = {(release, "analyze"): seconds for release, (seconds, _) in runs.items()}
     return beside_baseline(cpu, "analyze", "{:.1f} s".format), runs["now"]
 
