@@ -9,18 +9,30 @@ import secrets
 
 _DIGEST_BYTES = 4  # one change in four billion goes unnoticed
 
-_key = secrets.token_bytes(32)
+
+class _Key:
+    def __init__(self, key: bytes) -> None:
+        self._keyed = hashlib.blake2s(key=key, digest_size=_DIGEST_BYTES)
+        self.id = self.sign(b"key id").hex()
+
+    def sign(self, content: bytes) -> bytes:
+        hashed = self._keyed.copy()
+        hashed.update(content)
+        return hashed.digest()
+
+
+_key = _Key(secrets.token_bytes(32))
 
 
 def use_secret(secret: bytes) -> None:
     """Derives the key of all later digests from a secret."""
     global _key
-    _key = hashlib.blake2s(secret).digest()
+    _key = _Key(hashlib.blake2s(secret).digest())
 
 
 def key_id() -> str:
     """Returns a public name for the key. Only digests that were made with the same key can be compared."""
-    return hashlib.blake2s(b"key id", key=_key, digest_size=_DIGEST_BYTES).hexdigest()
+    return _key.id
 
 
 def digest(workload: str, name: str, value: str) -> int:
@@ -28,5 +40,4 @@ def digest(workload: str, name: str, value: str) -> int:
 
     The workload and the name are mixed in, so that equal values elsewhere, which a reader may know, do not show.
     """
-    content = f"{workload}\0{name}\0{value}".encode(errors="replace")
-    return int.from_bytes(hashlib.blake2s(content, key=_key, digest_size=_DIGEST_BYTES).digest())
+    return int.from_bytes(_key.sign(f"{workload}\0{name}\0{value}".encode(errors="replace")))

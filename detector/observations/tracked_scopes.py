@@ -6,7 +6,7 @@ from detector.observations.facts import Match, Reference, Requirement, Scope
 from detector.observations.kubernetes import access
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, ReferencePart, Selector
-from detector.observations.kubernetes.paths import maps_at, text_at, texts_at, values_at
+from detector.observations.kubernetes.paths import map_at, maps_at, text_at, texts_at, value_at, values_at
 from detector.observations.tracked_kinds import CUSTOM
 from detector.observations.tracking import Content, Names, Reach, Tracking
 
@@ -21,31 +21,42 @@ _NODE_LABELS = (
 )
 # Where the policies of network plugins and meshes say which pods they are for.
 _SELECTORS_OF_POLICIES = ("spec.podSelector", "spec.endpointSelector", "spec.selector")
+_NO_SCOPE = Scope()  # that of most objects, which share it
 
 
 def scope_of(kind: str, content: Content, tracking: Tracking) -> Scope:
-    pod_spec = next(iter(maps_at(content, tracking.pod_spec)), {})
-    names = [*_references(content, tracking.names), *_references(pod_spec, _OF_A_POD)]
+    names = list(_references(content, tracking.names))
     accounts: tuple[str, ...] = ()
+    node_labels: tuple[str, ...] = ()
+    tolerates: tuple[str, ...] = ()
     if tracking.applies_to is Reach.ACCOUNTS:
         accounts = access.accounts_among(maps_at(content, tracking.scope), text_at(content, "metadata.namespace"))
-    return Scope(
+    if pod_spec := pod_spec_of(content, tracking):
+        names += _references(pod_spec, _OF_A_POD)
+        node_labels = _distinct([key for path in _NODE_LABELS for key in texts_at(pod_spec, path)])
+        tolerates = _distinct([_tolerated(each) for each in maps_at(pod_spec, "tolerations.*")])
+    scope = Scope(
         names=tuple(dict.fromkeys(names))[:_MOST],
         accounts=accounts[:_MOST],
         matches=tuple(dict.fromkeys(_matches(kind, content, tracking)))[:_MOST],
         defines=_defined_kind(content) if tracking.applies_to is Reach.INSTANCES else "",
         is_default=is_default(content, tracking),
-        node_labels=_distinct([key for path in _NODE_LABELS for key in texts_at(pod_spec, path)]),
-        tolerates=_distinct([_tolerated(each) for each in maps_at(pod_spec, "tolerations.*")]),
+        node_labels=node_labels,
+        tolerates=tolerates,
     )
+    return _NO_SCOPE if scope == _NO_SCOPE else scope
+
+
+def pod_spec_of(content: Content, tracking: Tracking) -> Content:
+    return map_at(content, tracking.pod_spec) if tracking.pod_spec else {}
 
 
 def is_default(content: Content, tracking: Tracking) -> bool:
-    return any(value in (True, "true") for value in values_at(content, tracking.default_if))
+    return bool(tracking.default_if) and value_at(content, tracking.default_if) in (True, "true")
 
 
 def _distinct(texts: list[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(text[:NAME_LIMIT] for text in texts))[:_MOST]
+    return tuple(dict.fromkeys([text[:NAME_LIMIT] for text in texts]))[:_MOST]
 
 
 def _tolerated(toleration: Content) -> str:
@@ -77,7 +88,7 @@ def _matches(kind: str, content: Content, tracking: Tracking) -> Iterator[Match]
 
 def _requests(rules: Content) -> Match:
     resources = [*texts_at(rules, "rules.*.resources.*"), *texts_at(rules, "resourceRules.*.resources.*")]
-    objects, namespaces = (next(iter(maps_at(rules, path)), {}) for path in ("objectSelector", "namespaceSelector"))
+    objects, namespaces = map_at(rules, "objectSelector"), map_at(rules, "namespaceSelector")
     is_idle_webhook = "clientConfig" in rules and not resources
     plurals = _distinct([resource.partition("/")[0] for resource in resources])
     return Match(_terms(objects), _terms(namespaces), plurals if plurals or is_idle_webhook else (access.ANY,))

@@ -1,7 +1,10 @@
 """Reduces any object to a bounded map of its fields, as its kind's row says. Other values go no further than here."""
 
+import functools
 import json
+import operator
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,7 +15,7 @@ from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import LOCK, NAME_LIMIT, ManagedFields, last_write
 from detector.observations.secret_names import secrecy_of
 from detector.observations.tracked_kinds import CUSTOM, POD_FIELDS_DIGESTED, POD_FIELDS_SHOWN
-from detector.observations.tracked_scopes import is_default, scope_of
+from detector.observations.tracked_scopes import is_default, pod_spec_of, scope_of
 from detector.observations.tracking import Content, Tracking
 
 OTHER_FIELDS = "other fields"  # stands for all that are over the limit
@@ -28,6 +31,9 @@ _BOOKKEEPING = re.compile(
 )
 # What these write is the outcome of someone else's change.
 _OWN_CONTROLLERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet")
+_NOT_CONTENT = frozenset({"f:metadata", "f:status"})  # among the fields that a manager owns
+
+_as_json = json.JSONEncoder(sort_keys=True, default=str).encode  # digests are of this text, so it can never change
 
 
 class _Field(NamedTuple):
@@ -40,18 +46,20 @@ def spec_of(kind: str, content: Content, tracking: Tracking) -> Spec:
     """Returns an object's fields and what it applies to. `kind` is qualified."""
     salt = f"{kind}/{paths.text_at(content, 'metadata.namespace')}/{paths.text_at(content, 'metadata.name')}"
     found = _custom_fields(content.get("spec"), ()) if tracking is CUSTOM else _fields(content, tracking)
-    fields = sorted(found, key=lambda field: field.name)
-    shown, digested = {}, {}
+    fields = sorted(found, key=operator.attrgetter("name"))
+    shown: dict[str, str] = {}
+    digested: dict[str, int | None] = {}
     for name, value, is_shown in fields[:_MOST_FIELDS]:
+        short_name = sys.intern(name[:NAME_LIMIT])  # the objects of a kind have much the same fields
         if is_shown and len(text := _in_words(value)) <= _LONGEST_SHOWN:
-            shown[name[:NAME_LIMIT]] = text
+            shown[short_name] = text
         else:
-            digested[name[:NAME_LIMIT]] = _digest(salt, name, value)
+            digested[short_name] = _digest(salt, name, value)
     if rest := fields[_MOST_FIELDS:]:
         digested[OTHER_FIELDS] = _digest(salt, OTHER_FIELDS, [_digest(salt, each.name, each.value) for each in rest])
     return Spec(
         shown,
-        dict(digested),
+        digested,
         digests.key_id() if digested else "",
         scope_of(kind, content, tracking),
         _last_write(content, tracking),
@@ -59,7 +67,7 @@ def spec_of(kind: str, content: Content, tracking: Tracking) -> Spec:
 
 
 def _fields(content: Content, tracking: Tracking) -> Iterator[_Field]:
-    for pod_spec in paths.maps_at(content, tracking.pod_spec):
+    if pod_spec := pod_spec_of(content, tracking):
         yield from _at_paths(pod_spec, POD_FIELDS_SHOWN, POD_FIELDS_DIGESTED)
     yield from _at_paths(content, tracking.show, tracking.digest)
     if tracking.summarize:
@@ -68,14 +76,24 @@ def _fields(content: Content, tracking: Tracking) -> Iterator[_Field]:
         yield _Field("default", True, True)
 
 
-def _at_paths(content: Content, shown: tuple[str, ...], digested: tuple[str, ...]) -> Iterator[_Field]:
-    for path in (*shown, *digested):
-        aspect = paths.aspect_of(path)
+def _at_paths(content: Content, shown: tuple[str, ...], digested: tuple[str, ...]) -> list[_Field]:
+    fields = []
+    for path in shown + digested:
         for name, value in paths.matches(content, path):
-            if value in ({}, []) or (aspect == "annotation" and _BOOKKEEPING.match(name[:NAME_LIMIT])):
+            if value in ({}, []):
                 continue
-            joint = " " if path.endswith("*") else " of "
-            yield _Field(f"{aspect}{joint}{name}" if name else aspect, value, path in shown)
+            aspect, prefix = _naming(path)
+            if aspect == "annotation" and _BOOKKEEPING.match(name[:NAME_LIMIT]):
+                continue
+            fields.append(_Field(prefix + name if name else aspect, value, path in shown))
+    return fields
+
+
+@functools.cache  # paths come from the rows, never from a cluster
+def _naming(path: str) -> tuple[str, str]:
+    """Returns a path's aspect, and the words before the name of what its `*` stood for."""
+    aspect = paths.aspect_of(path)
+    return aspect, f"{aspect} " if path.endswith("*") else f"{aspect} of "
 
 
 def _custom_fields(value: object, steps: tuple[str, ...]) -> Iterator[_Field]:
@@ -91,7 +109,7 @@ def _digest(salt: str, name: str, value: object) -> int:
     if isinstance(value, str):
         return digests.digest(salt, name, value)
     try:
-        return digests.digest(salt, name, json.dumps(value, sort_keys=True, default=str))
+        return digests.digest(salt, name, _as_json(value))
     except TypeError:  # YAML allows keys that are not text
         return digests.digest(salt, name, repr(value))
 
@@ -114,12 +132,15 @@ def _last_write(content: Content, tracking: Tracking) -> Write | None:
     """Returns the last write by someone who has set more than the object's status and bookkeeping."""
     if paths.text_at(content, f"metadata.annotations.{LOCK}"):
         return None
+    entries = paths.maps_at(content, "metadata.managedFields.*")
+    return last_write([convert(entry, ManagedFields) for entry in entries if _is_an_edit(entry, tracking)])
+
+
+def _is_an_edit(entry: Content, tracking: Tracking) -> bool:
+    if entry.get("subresource") or entry.get("manager") in _OWN_CONTROLLERS:
+        return False
+    if not _NOT_CONTENT.issuperset(paths.map_at(entry, "fieldsV1")):
+        return True
     # A namespace is nothing but its labels.
     has_only_metadata = bool(tracking.digest) and all(path.startswith("metadata.") for path in tracking.digest)
-    entries = []
-    for entry in paths.maps_at(content, "metadata.managedFields.*"):
-        owned = {key for fields in paths.maps_at(entry, "fieldsV1") for key in fields} - {"f:metadata", "f:status"}
-        sets_labels = has_only_metadata and bool(paths.maps_at(entry, "fieldsV1.f:metadata.f:labels"))
-        if (owned or sets_labels) and not entry.get("subresource") and entry.get("manager") not in _OWN_CONTROLLERS:
-            entries.append(convert(entry, ManagedFields))
-    return last_write(entries)
+    return has_only_metadata and isinstance(paths.value_at(entry, "fieldsV1.f:metadata.f:labels"), dict)

@@ -3,6 +3,8 @@
 Where a value could be read in two ways, and one of them would let part of a password out, it gives no address.
 """
 
+import bisect
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -36,10 +38,11 @@ _WELL_KNOWN_PORTS = frozenset(
 )
 _CLUSTER_HOST = re.compile(r"\.svc(?:\.|$)")
 
-_ADDRESS_WORDS = "host|hostname|addr|address|endpoint|server|broker"
-_ADDRESS_NAME = re.compile(rf"(?:^|[_.-]|PG|DB)(?:{_ADDRESS_WORDS})(?:E?S)?$", re.IGNORECASE)
-# A line with an address has a URL, a port or one of those words. Most have none, and this is quick to tell.
-_SIGN_OF_AN_ADDRESS = re.compile(rf"://|:[0-9]|{_ADDRESS_WORDS}")
+_ADDRESS_WORDS = ("host", "hostname", "addr", "address", "endpoint", "server", "broker")
+_ADDRESS_NAME = re.compile(rf"(?:^|[_.-]|PG|DB)(?:{'|'.join(_ADDRESS_WORDS)})(?:E?S)?$", re.IGNORECASE)
+_URL_OR_PORT = re.compile(r":(?://|[0-9])")
+# An argument gives an address only with a port, with a name in the cluster, or as the likes of `--db-host=db`.
+_SIGN_IN_AN_ARGUMENT = re.compile(r":|\.svc|host=", re.IGNORECASE)
 _HOST_NAME = re.compile(r"(.+)HOST(?:NAME)?", re.IGNORECASE)
 _PORT_NUMBER = re.compile(r"[0-9]{1,5}")
 _SECRET_NAME = re.compile(r"(?:PASS|PASSWORD|PASSWD|PASSPHRASE|PWD|SECRET|TOKEN|KEY|PW|(?<![A-Z])PIN)$", re.IGNORECASE)
@@ -100,9 +103,27 @@ def _addresses_in_file(text: str) -> tuple[Address, ...]:
     """Reads each line of a file of settings as a variable."""
     if len(text) > _LONGEST_FILE:
         return ()
-    lines = (line.strip() for line in text.splitlines() if _SIGN_OF_AN_ADDRESS.search(line.lower()))
+    lines = (line.strip() for line in _lines_worth_reading(text))
     found = (address for line in lines if not line.startswith(("#", "//", ";")) for address in _addresses_in_line(line))
     return tuple(dict.fromkeys(found))[:_MOST_ADDRESSES]
+
+
+def _lines_worth_reading(text: str) -> list[str]:
+    """Returns the lines that have a URL, a port or a word for an address.
+
+    Few have, so the whole text is searched for each sign, which is several times as fast as a search of each line.
+    """
+    lowered = text.lower()  # it has the same lines, though not always of the same length
+    signs = [sign.start() for sign in _URL_OR_PORT.finditer(lowered)]
+    for word in _ADDRESS_WORDS:
+        at = -1
+        while (at := lowered.find(word, at + 1)) >= 0:
+            signs.append(at)
+    if not signs:
+        return []
+    ends = list(itertools.accumulate(map(len, lowered.splitlines(keepends=True))))
+    lines = text.splitlines()
+    return [lines[number] for number in sorted({bisect.bisect(ends, at) for at in signs})]
 
 
 def _addresses_in_line(line: str) -> tuple[Address, ...]:
@@ -157,6 +178,8 @@ def _words_of_scripts(words: Sequence[str]) -> Iterator[str]:
 
 def _addresses_in_argument(previous: str, word: str) -> list[Address]:
     """Reads an argument as a variable that is named by its option, or else by the word before it."""
+    if not _SIGN_IN_AN_ARGUMENT.search(word):
+        return []
     if option := _COMMAND_OPTION.fullmatch(word):
         name, value = option[1], option[2] or ""
     elif option_before := _COMMAND_OPTION.fullmatch(previous):

@@ -78,7 +78,7 @@ def test_equal_values_have_other_digests_in_another_object_or_key():
 def test_another_key_of_digests_is_no_edit(monkeypatch):
     content = manifest("ConfigMap", "settings", "shop", data={"a": "x"})
     before = sent(content)
-    monkeypatch.setattr(digests, "_key", b"another")
+    monkeypatch.setattr(digests, "_key", digests._Key(b"another"))
     assert changed_fields(before, sent(content)) == []
     assert changed_fields(before, sent(merged(content, {"data": {"b": "y"}}))) == ["key b"]
 
