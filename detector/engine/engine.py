@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from detector import __version__
 from detector.config.conversion import as_plain
@@ -187,6 +187,10 @@ class Engine:
     def checkpoint(self, *, whole: bool) -> Iterable[bytes]:
         """Yields what has changed since the last call, or everything. Observe nothing until all is taken."""
         return self.tables.chunks(whole=whole)
+
+    def copy(self) -> Iterator[list[bytes]]:
+        """Yields everything, in pieces that can be spread over several checkpoints."""
+        return self.tables.copy()
 
     def take_changes(self) -> list[Alert]:
         """Returns the alerts that have fired, changed or resolved since the last call."""

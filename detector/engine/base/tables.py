@@ -106,6 +106,16 @@ class Tables:
             yield from _chunks(name, table, iter(keys))
             table.changed.clear()
 
+    def copy(self) -> Iterator[list[bytes]]:
+        """Yields everything, a few rows at a time, each as it is when taken. The tables may be written in between.
+
+        Together with all the changes from its start on, in the order of taking, this gives the whole state.
+        """
+        for name, table in list(self._tables.items()):
+            keys = list(table.rows)
+            for start in range(0, len(keys), _CHUNK_ROWS):
+                yield list(_chunks(name, table, iter(keys[start : start + _CHUNK_ROWS])))
+
     def shift(self, seconds: float) -> None:
         """Moves every stored `Time` in every open table, after a step of the cluster's clock."""
         step = ClockStep(seconds)
