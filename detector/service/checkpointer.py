@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 # Between alerts, a checkpoint only shortens what a restart must read again, from the topic or the API server.
 INTERVAL = 30.0
-MOST_UNSAVED = 50_000  # observations, which take about two seconds to read again
+MOST_UNSAVED = 10_000  # observations. Their rows take about a tenth of a second to save, and an alert may wait for that
 _FIRST_RETRY, _LONGEST_RETRY = 1.0, 30.0  # a retry writes everything, so it must not follow every change
 
 
@@ -37,6 +37,8 @@ class Checkpointer:
 
     @property
     def is_due(self) -> bool:
+        if self._journal and self._journal.is_copying:  # until it is complete, the old copy is stored too
+            return True
         return self._clock() >= self._due_at or self._observations > MOST_UNSAVED
 
     def changed(self, cluster: str, observations: int = 0) -> None:
@@ -63,7 +65,7 @@ class Checkpointer:
             for cluster in self._changed:
                 engines[cluster].tables.forget_changes()
         else:
-            clusters = sorted({*self._changed, *self._journal.in_doubt})
+            clusters = sorted({*self._changed, *self._journal.unfinished})
             if not clusters and position == self._journal.head.position and not insist:
                 return True
             if not await self._write(self._journal, position, {cluster: engines[cluster] for cluster in clusters}):

@@ -5,7 +5,7 @@ Alerts keep their labels, so Alertmanager knows them again and pages nobody twic
 
 import functools
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -139,3 +139,6 @@ class _Copy:
 
     def checkpoint(self, *, whole: bool) -> Iterable[bytes]:
         return self._chunks
+
+    def copy(self) -> Iterator[list[bytes]]:
+        yield self._chunks
