@@ -5,13 +5,15 @@ thread, a piece at a time.
 """
 
 import asyncio
+import contextlib
+import functools
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeVar
 
 R = TypeVar("R")
 
@@ -21,27 +23,49 @@ class _Work(NamedTuple):
     thread: int
 
 
-_executor = ThreadPoolExecutor(1, "engine")
 _current: _Work | None = None
+
+_Jobs = SimpleQueue[tuple[Callable[[], Any], "_Outcome"]]
+
+
+class _Outcome(asyncio.Future[Any]):
+    """A future that cannot be cancelled, so a task that waits for it is cancelled only once it is done."""
+
+    def cancel(self, msg: object = None) -> bool:
+        return False
 
 
 async def run_in_engine_thread(work: Callable[[], R]) -> R:
     """Runs `work` in the engines' thread. Once begun it ends even if the caller is cancelled: no engine is half fed."""
-    running = asyncio.get_running_loop().run_in_executor(_executor, _timed, work)
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        await asyncio.wait([running])
-        raise
+    outcome = _Outcome()
+    _jobs().put((work, outcome))
+    result: R = await outcome
+    return result
 
 
-def _timed(work: Callable[[], R]) -> R:
+@functools.cache
+def _jobs() -> _Jobs:
+    """Starts the thread. An executor would take three futures for each piece of work, four times a second."""
+    jobs = _Jobs()
+
+    def serve() -> None:
+        while True:
+            _do(*jobs.get())
+
+    threading.Thread(target=serve, name="engine", daemon=True).start()
+    return jobs
+
+
+def _do(work: Callable[[], Any], outcome: _Outcome) -> None:
     global _current
     _current = _Work(time.monotonic(), threading.get_ident())
     try:
-        return work()
-    finally:
-        _current = None
+        report = functools.partial(outcome.set_result, work())
+    except BaseException as error:
+        report = functools.partial(outcome.set_exception, error)
+    _current = None
+    with contextlib.suppress(RuntimeError):  # the loop has been closed
+        outcome.get_loop().call_soon_threadsafe(report)
 
 
 def busy_for() -> float:
