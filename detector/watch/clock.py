@@ -6,9 +6,12 @@ import time
 from collections.abc import Callable
 from email.utils import parsedate_to_datetime
 
+from detector.observations.facts import TICK
+
 # A smaller correction is drift, or the difference between two replicas of the API server, and is absorbed.
 _SMALLEST_STEP = 5.0
 _RESOLUTION = 2e-6
+_END_OF_A_TICK = 0.02  # seconds: time to read what has gathered in it
 
 
 def _since_boot() -> float:
@@ -34,6 +37,21 @@ class Clock:
         """
         self._last = round(max(self.elapsed() + self._offset, self._last + _RESOLUTION), 6)
         return self._last
+
+    def until_the_tick_is_ending(self) -> float:
+        return (self._left_of_the_tick() - _END_OF_A_TICK) % TICK
+
+    @property
+    def is_tick_ending(self) -> bool:
+        return self._left_of_the_tick() <= _END_OF_A_TICK
+
+    def skip_the_end_of_the_tick(self) -> None:
+        """Moves `now` on to the next tick if this one is ending, which spares waking up again for its last moments."""
+        next_tick = (self.elapsed() + self._offset + _END_OF_A_TICK) // TICK * TICK
+        self._last = max(self._last, next_tick)
+
+    def _left_of_the_tick(self) -> float:
+        return TICK - (self.elapsed() + self._offset) % TICK
 
     def correct(self, date: str, asked: float) -> None:
         """Corrects the clock as little as it can to fit a Date header: a second between request and answer."""

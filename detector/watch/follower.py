@@ -17,11 +17,12 @@ from detector.watch import metrics
 from detector.watch.connection import ApiError, Connection
 from detector.watch.decoding import Decoder, Seen
 from detector.watch.discovery import as_served
-from detector.watch.gathering import gathered
+from detector.watch.gathering import Gathering
 from detector.watch.repeats import Repeats
 from detector.watch.rewrites import Rewrites
 from detector.watch.targets import Target
 from detector.watch.tuning import Tuning
+from detector.watch.turns import Turns
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +51,18 @@ class Listener(Protocol):
 
 
 class Follower:
-    def __init__(self, target: Target, api: Connection, decoder: Decoder, listener: Listener, tuning: Tuning) -> None:
+    def __init__(
+        self,
+        target: Target,
+        api: Connection,
+        decoder: Decoder,
+        listener: Listener,
+        tuning: Tuning,
+        gathering: Gathering,
+        turns: Turns,
+    ) -> None:
         self.target, self._api, self._decoder, self._listener = target, api, decoder, listener
-        self._tuning = tuning
+        self._tuning, self._gathering, self._turns = tuning, gathering, turns
         self._repeats = Repeats()
         self._rewrites = Rewrites(tuning)
         self._observations = metrics.OBSERVATIONS.labels(self.kind.qualified)
@@ -188,12 +198,8 @@ class Follower:
         while True:
             async with self._api.open(self.target.path, query, accept=accept, deadline=_LIST_DEADLINE) as response:
                 page, version, more = self._decoder.page(await response.read())
-            changes = list(page)
             del response  # it keeps the body
-            self._observations.inc(len(changes))
-            if newer := self._newer_than_list:
-                changes = [change for change in changes if (change[0].namespace, change[0].name) not in newer]
-            await self._listener.changed(changes)
+            await self._turns.work_through(page, self._publish_listed, is_routine=self._newer_than_list is not None)
             if not more:
                 break
             query["continue"] = more
@@ -201,6 +207,12 @@ class Follower:
         await self._listener.listed(self)
         metrics.LISTS.labels(self.kind.qualified).inc()
         return version
+
+    async def _publish_listed(self, changes: list[Seen]) -> None:
+        self._observations.inc(len(changes))
+        if newer := self._newer_than_list:
+            changes = [change for change in changes if (change[0].namespace, change[0].name) not in newer]
+        await self._listener.changed(changes)
 
     async def _find_version(self) -> bool:
         """Turns to a version in which the cluster serves the kind. Returns False if there is none."""
@@ -243,13 +255,11 @@ class Follower:
                 self._set_problem(_CATCHING_UP)
                 asyncio.get_running_loop().call_later(_CATCH_UP, self._caught_up)
             try:
-                async with contextlib.aclosing(
-                    gathered(response, self._api.clock, self._least_gathering())
-                ) as arrivals:
-                    async for data in arrivals:
-                        await self._pass_on(decoder.notifications(data))
-                        if decoder.failure:
-                            raise decoder.failure
+                async for data in response.content.iter_any():
+                    await self._pass_on(decoder.notifications(data))
+                    if decoder.failure:
+                        raise decoder.failure
+                    await self._gathering.rest(response, self._least_gathering())
             finally:
                 self._response = None
 

@@ -1,52 +1,88 @@
-"""Reads a busy watch once in a tick, and not once for each notification.
+"""Reads a watch that has just been read no more until the tick ends, and then all such watches in one wake-up.
 
 To wake the event loop and pass one TLS record up through it costs several times as much as decoding the object in it.
+The engine evaluates a change only when its tick has ended, so the wait delays no alert.
 """
 
 import asyncio
 import contextlib
-import math
-from collections.abc import AsyncGenerator, Iterator
+import select
 
 import aiohttp
 
-from detector.observations.facts import TICK
 from detector.watch.clock import Clock
 
-_AHEAD_OF_THE_TICK = 0.02  # time to read what has gathered, so that it still leaves with this tick's heartbeat
-_BUSY = 2 / TICK  # notifications a second. The pause takes a wake-up too, so it pays from two in a tick
-_BACKLOG = 1 << 15  # bytes. With this much in one read, waiting for more saves little and would slow the stream
+_PASSES_FOR_A_READ = 3  # of the event loop: the socket is read, its follower runs, and that has happened
 
 
-async def gathered(
-    response: aiohttp.ClientResponse, clock: Clock, at_least: float = 0.0
-) -> AsyncGenerator[bytes, None]:
-    """Yields the body's bytes. A quiet watch's come at once, unless reads are to be `at_least` seconds apart."""
-    rate, last_read = 0.0, clock.elapsed()  # notifications a second, over about the last second
-    async for data in response.content.iter_any():
-        now = clock.elapsed()
-        rate, last_read = rate * math.exp(last_read - now) + data.count(b"\n"), now
-        yield data
-        if (rate > _BUSY or at_least) and len(data) < _BACKLOG:
-            until_the_tick = TICK - clock.now() % TICK
-            with _left_in_the_kernel(response):
-                await asyncio.sleep(at_least + (until_the_tick - _AHEAD_OF_THE_TICK) % TICK)
+class Gathering:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._resting: list[asyncio.ReadTransport] = []
+        self._may_have_unread = False
+        self._is_tick_wanted = asyncio.Event()
+
+    async def rest(self, response: aiohttp.ClientResponse, at_least: float = 0.0) -> None:
+        """Leaves a watch's next bytes in the kernel for `at_least` seconds, and then until the tick ends.
+
+        A watch that has a backlog goes on.
+        """
+        socket = _socket_of(response)
+        if socket is None or not socket.is_reading():
+            return
+        if _has_unread(socket):
+            self._may_have_unread = True
+            return
+        socket.pause_reading()
+        try:
+            if at_least:
+                await asyncio.sleep(at_least)
+        finally:
+            self._resting.append(socket)
+            self.want_tick()
+
+    def want_tick(self) -> None:
+        self._is_tick_wanted.set()
+
+    async def next_tick(self, patience: float) -> None:
+        """Waits until a tick that is wanted is ending, and what has gathered in it has been read.
+
+        Returns after `patience` seconds if none is wanted by then.
+        """
+        if not self._is_tick_wanted.is_set():
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    await self._is_tick_wanted.wait()
+        if self._is_tick_wanted.is_set():
+            await asyncio.sleep(self._clock.until_the_tick_is_ending())
+            self._is_tick_wanted.clear()
+            await self._read_what_has_gathered()
+
+    def wake_all(self) -> None:
+        resting, self._resting = self._resting, []
+        for socket in resting:
+            socket.resume_reading()
+
+    async def _read_what_has_gathered(self) -> None:
+        self._may_have_unread = bool(self._resting)
+        self.wake_all()
+        while self._may_have_unread and self._clock.is_tick_ending:
+            self._may_have_unread = False
+            for _ in range(_PASSES_FOR_A_READ):
+                await asyncio.sleep(0)
 
 
-@contextlib.contextmanager
-def _left_in_the_kernel(response: aiohttp.ClientResponse) -> Iterator[None]:
-    """Pauses the socket beneath a TLS transport, which would go on reading it even if paused itself.
+def _socket_of(response: aiohttp.ClientResponse) -> asyncio.ReadTransport | None:
+    """Returns the transport that reads the socket. One for TLS would go on reading it even if paused itself.
 
-    asyncio offers no public way to that socket. Where it cannot be found the bytes gather in aiohttp, which costs more
+    asyncio offers no public way beneath that. Where there is none the bytes gather in TLS's buffer, which costs more
     and is as right.
     """
-    tls = getattr(response.connection and response.connection.transport, "_ssl_protocol", None)
-    socket = getattr(tls, "_transport", None)
-    if socket is None or not socket.is_reading():
-        yield
-        return
-    socket.pause_reading()
-    try:
-        yield
-    finally:
-        socket.resume_reading()
+    transport = response.connection.transport if response.connection else None
+    return getattr(getattr(transport, "_ssl_protocol", None), "_transport", transport)
+
+
+def _has_unread(socket: asyncio.ReadTransport) -> bool:
+    poll = select.poll()
+    poll.register(socket.get_extra_info("socket"), select.POLLIN)
+    return bool(poll.poll(0))

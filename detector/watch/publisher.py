@@ -1,18 +1,17 @@
 """Stamps facts as they come, and passes them on in batches that end in a heartbeat."""
 
 import asyncio
-import contextlib
 import uuid
 from collections.abc import Awaitable, Callable, Iterable
 
 from detector.observations.facts import TICK, Fact, Heartbeat, Observation
 from detector.watch.clock import Clock
+from detector.watch.gathering import Gathering
 
 Change = tuple[Fact, bool]  # and whether it was deleted
 Emit = Callable[[list[Observation]], Awaitable[None]]
 
 _LARGEST_BATCH = 1000
-_PAST_THE_TICK = 0.002  # timers are rounded to milliseconds
 
 
 class Publisher:
@@ -33,7 +32,8 @@ class Publisher:
         self._run = ""
         self._batch: list[Observation] = []
         self._emitting = asyncio.Lock()  # batches leave in order
-        self._has_news = asyncio.Event()
+        self.gathering = Gathering(clock)
+        self._has_news = False
         self._last_news = 0.0  # on the stream's clock
         self._last_heartbeat = self._behind_until = 0.0  # on ours
 
@@ -44,7 +44,8 @@ class Publisher:
 
     def hurry(self) -> None:
         """Asks for a heartbeat at the next tick."""
-        self._has_news.set()
+        self._has_news = True
+        self.gathering.want_tick()
 
     async def publish(self, changes: Iterable[Change]) -> None:
         """Stamps the changes and adds them to the batch. The caller waits while the queue is full."""
@@ -61,18 +62,24 @@ class Publisher:
             await self._flush()
 
     async def beat(self) -> None:
-        """Sends heartbeats until cancelled, just after the tick that follows a change: the engine evaluates it only
-        then.
-        """
-        while True:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(self._interval):
-                    await self._has_news.wait()
-                await asyncio.sleep(TICK - self._clock.now() % TICK + _PAST_THE_TICK)
-            self._has_news.clear()
-            if self._last_news // TICK == self._clock.now() // TICK:
-                self.hurry()  # it came just after the tick, and needs the next
-            await self.beat_once()
+        """Sends heartbeats until cancelled, as the tick of each change ends: the engine evaluates it only then."""
+        try:
+            while True:
+                await self.gathering.next_tick(patience=self._until_a_heartbeat_is_due())
+                if self._has_news or self._until_a_heartbeat_is_due() <= 0:
+                    await self._end_the_tick()
+        finally:
+            self.gathering.wake_all()  # their connections may be used again
+
+    async def _end_the_tick(self) -> None:
+        self._has_news = False
+        self._clock.skip_the_end_of_the_tick()
+        if self._last_news // TICK == self._clock.now() // TICK:
+            self.hurry()  # it came just after the tick, and needs the next
+        await self.beat_once()
+
+    def _until_a_heartbeat_is_due(self) -> float:
+        return self._last_heartbeat + self._interval - self._clock.elapsed()
 
     async def beat_once(self) -> None:
         self._add_heartbeat()

@@ -24,6 +24,7 @@ from detector.watch.probe import ApiServerProbe, means_the_same
 from detector.watch.publisher import Emit, Publisher
 from detector.watch.targets import Target, built_in_targets
 from detector.watch.tuning import Tuning
+from detector.watch.turns import Turns
 
 _SNAPSHOT_LOG_TAILS = 10
 _LOOKS_IN_A_PAUSE = 6  # so that a held state leaves soon after its object is left alone
@@ -45,6 +46,7 @@ class WatchSession:
         self._api, self._settings, self._tuning = api, settings, tuning
         self._disclosure = Disclosure(settings, rules)
         self._publisher = Publisher(api.clock, cluster, settings.heartbeat, self._heartbeat, emit, tuning.held_up)
+        self._turns = Turns(tuning)
         self._probe = ApiServerProbe(api, tuning)
         self._log_tails = LogTails(api, self._publish_log_tail) if settings.log_tails else None
         self._built_in = [self._follower(target) for target in built_in_targets(settings)]
@@ -172,7 +174,8 @@ class WatchSession:
             await self._publisher.publish([(health, False)])
 
     def _follower(self, target: Target) -> Follower:
-        return Follower(target, self._api, self._disclosure.decoder(target.kind), self, self._tuning)
+        decoder = self._disclosure.decoder(target.kind)
+        return Follower(target, self._api, decoder, self, self._tuning, self._publisher.gathering, self._turns)
 
     def _followers(self) -> list[Follower]:
         return [*self._built_in, *self._custom.followers]

@@ -4,6 +4,7 @@ from email.utils import formatdate
 
 import pytest
 
+from detector.observations.facts import TICK
 from detector.watch.clock import Clock
 
 
@@ -38,3 +39,19 @@ def test_a_step_is_followed_in_full_once_it_is_taken_and_counted_once(step):
     assert machine.clock.take_step() == pytest.approx(step, abs=1.1)
     assert machine.clock.now() == pytest.approx(1e9 + step, abs=1.1)
     assert (machine.clock.has_stepped, machine.clock.set_back) == (False, pytest.approx(max(0, -step), abs=1.1))
+
+
+def test_skipping_the_ends_of_ticks_never_takes_the_clock_further_than_the_next_one():
+    elapsed = 0.0
+    clock = Clock(lambda: elapsed)
+    began = clock.now()
+    for _ in range(1000):
+        elapsed += clock.until_the_tick_is_ending() + 0.001
+        before = clock.now()
+        clock.skip_the_end_of_the_tick()
+        clock.skip_the_end_of_the_tick()
+        assert clock.now() // TICK == before // TICK + 1
+        assert 0 < clock.now() - began - elapsed < 0.021
+    elapsed += TICK / 2
+    clock.skip_the_end_of_the_tick()
+    assert clock.now() == pytest.approx(began + elapsed, abs=0.001)

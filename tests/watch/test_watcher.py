@@ -160,6 +160,20 @@ async def test_a_routine_list_is_a_new_run_that_keeps_everything_watched(apiserv
     assert second.facts(APIServerHealth)
 
 
+async def test_changes_pass_a_page_that_is_being_decoded_which_stays_whole_and_does_not_undo_them(apiserver):
+    namespace = apiserver.create_namespace()
+    *still, changing, leaving = (apiserver.create_pod(namespace, f"web-{number}") for number in range(8))
+    tuning = HURRIED._replace(list_turn=0, routine_list_rest=0.2)
+    async with watching(apiserver.kubeconfig, tuning=tuning, relist="5s", namespaces={"only": [namespace]}) as stream:
+        await stream.until(lambda: stream.names("Pod").count("web-0") == 2)
+        apiserver.set_status(changing, phase="Failed")
+        apiserver.delete(leaving)
+        await stream.until(lambda: any(each.deleted for each in stream) and not stream.heartbeat.relisting)
+    last = {each.fact.name: each for each in stream if each.fact.kind == "Pod" and each.run != stream[0].run}
+    assert len(last) == len(still) + 2
+    assert (last["web-6"].fact.phase, last["web-7"].deleted) == ("Failed", True)
+
+
 async def test_a_routine_list_that_fails_is_tried_again_and_is_not_called_done(apiserver):
     async with meddling(apiserver) as meddler, watching(meddler.kubeconfig, relist="5s") as stream:
         await stream.until(lambda: meddler.requests.count("/apis/batch/v1/jobs") == 2)  # its list and its watch

@@ -1,0 +1,28 @@
+"""Lists leave the event loop to changes."""
+
+import asyncio
+import itertools
+
+from detector.watch.tuning import Tuning
+from detector.watch.turns import Turns
+
+
+async def test_however_many_kinds_are_listed_one_turn_is_decoded_between_two_passes_of_the_event_loop():
+    decoded, published, decoded_at_each_pass = [], [], [0]
+    turns = Turns(Tuning(list_turn=10, routine_list_rest=0), clock=lambda: len(decoded))  # an object takes a second
+
+    def page(kind):
+        for number in range(25):
+            decoded.append((kind, number))
+            yield kind, number
+
+    async def publish(changes):
+        published.extend(changes)
+
+    lists = asyncio.gather(*(turns.work_through(page(kind), publish, is_routine=True) for kind in "abcde"))
+    while not lists.done():
+        await asyncio.sleep(0)
+        assert published == decoded  # or a change could come between an object's decoding and its record
+        decoded_at_each_pass.append(len(decoded))
+    assert sorted(published) == list(itertools.product("abcde", range(25)))
+    assert max(after - before for before, after in itertools.pairwise(decoded_at_each_pass)) == 10
