@@ -38,6 +38,7 @@ USUAL = (
     with_services.latency,
     with_services.memory,
     with_services.relisting,
+    with_services.relisting_through_kafka,
     with_services.zone_failure,
     growth.growth,
     in_process.analysis,

@@ -15,6 +15,7 @@ from payloads import FEED
 from detector.observations.kinds import KINDS
 
 CHANGES_A_SECOND = 100
+AT_A_TIME = 50  # objects of a page, which take about a millisecond to make
 _FEEDS = {
     "resource": FEED.plural,
     "responseKind": {"kind": FEED.kind},
@@ -34,13 +35,22 @@ async def serve(port, pods, seconds):
     cluster = Cluster(pods, time.time())
     kinds = {kind.path: kind.name for kind in KINDS if kind.always_served}
     kinds[f"/apis/{FEED.group}/v1/{FEED.plural}"] = FEED.kind
-    watches = {}
+    watches, listing = {}, asyncio.Lock()
 
     async def churn():
         for moment, kind, change, text in cluster.churn(seconds * CHANGES_A_SECOND, CHANGES_A_SECOND):
             await asyncio.sleep(moment - time.time())
             with contextlib.suppress(KeyError, ConnectionError, RuntimeError):  # no one is watching it just now
                 await watches[kind].write(watch_line(change, text))
+
+    async def page(kind, start, stop):
+        """A few objects at a time, and one page at a time: a real server's watches do not wait for its lists."""
+        items = []
+        async with listing:
+            for first in range(start, stop, AT_A_TIME):
+                items += cluster.listing(kind, first, min(stop, first + AT_A_TIME))
+                await asyncio.sleep(0)
+        return items
 
     async def answer(request):
         if request.path in _ANSWERS:
@@ -57,7 +67,7 @@ async def serve(port, pods, seconds):
             await asyncio.sleep(int(request.query["timeoutSeconds"]))
             return response
         start, limit = int(request.query.get("continue", 0)), int(request.query["limit"])
-        items = list(cluster.listing(kinds[request.path], start, start + limit))
+        items = await page(kinds[request.path], start, start + limit)
         more = start + limit if len(items) == limit else ""
         return web.Response(
             text=f'{{"metadata":{{"resourceVersion":"1","continue":"{more}"}},"items":[{",".join(items)}]}}'

@@ -33,6 +33,7 @@ from tests.services.programs import free_port, wait_until
 from tests.topic import Topic
 
 PATIENCE = 900
+BETWEEN_NODES = 0.29  # seconds, which puts them at every phase of the engine's tick
 
 
 async def produce(topic, observations, cluster="big", per_second=None, stop=None):
@@ -180,8 +181,8 @@ async def _learn_a_week(directory, pods):
         await shard.settle(save=True)
 
 
-def _run_on_a_stand_in(bench, pods, state, **config):
-    """Starts `run`, which lists everything again 5 s after each list has ended. Also returns the stand-in's URL."""
+def _stand_in(bench, pods):
+    """Returns its URL, and the settings with which a watcher lists it again 5 s after each list has ended."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     kubeconfig = {"current-context": "a", "contexts": [{"name": "a", "context": {"cluster": "big"}}]}
@@ -191,36 +192,75 @@ def _run_on_a_stand_in(bench, pods, state, **config):
     server = bench.enter_context(subprocess.Popen(map(str, command), stdout=subprocess.PIPE))
     bench.callback(server.kill)
     server.stdout.readline()
-    config["kubernetes"] = {"relist": "5s", "requestsPerSecond": 200}
-    return bench.start("run", "--kubeconfig", path, "--state-dir", state, config=config), url
+    return url, {"kubernetes": {"kubeconfig": path, "relist": "5s", "requestsPerSecond": 200}}
+
+
+def _while_listing_again(bench, url, watcher, evaluator):
+    """Nodes report disk pressure, whether or not the last one's alert has arrived, so a stall counts in full.
+
+    That goes on from the second list's first kind until two seconds after its last, and for at least 100 nodes.
+    """
+    written, arrived, has_ended = {}, {}, threading.Event()
+
+    def has_listed_twice(kind):
+        time.sleep(0.5)  # a scrape is work too
+        return (watcher.metric("detector_watch_lists_total", kind=kind) or 0) >= 2
+
+    def keep_writing():
+        while not has_ended.wait(BETWEEN_NODES) or len(written) < max(3, bench.scaled(100)):
+            number = len(written)
+            written[f"node-{number}"] = time.monotonic()
+            urllib.request.urlopen(f"{url}/disk-pressure?node={number}").close()
+            time.sleep(BETWEEN_NODES if has_ended.is_set() else 0)
+
+    def wait_for_the_end():
+        try:
+            watcher.wait_until(lambda: has_listed_twice("Event"), "the second list's end", PATIENCE)
+            time.sleep(2)
+        finally:
+            has_ended.set()
+
+    watcher.wait_until(lambda: has_listed_twice("Namespace"), "a second list", PATIENCE)
+    with ThreadPoolExecutor(2) as pool:
+        work = [pool.submit(keep_writing), pool.submit(wait_for_the_end)]
+        while not all(each.done() for each in work) or written.keys() - arrived.keys():
+            assert time.monotonic() < max(written.values(), default=math.inf) + 120, "an alert never arrived"
+            time.sleep(0.005)
+            while bench.webhook.notifications:
+                for alert in bench.webhook.notifications.pop(0)["alerts"]:
+                    arrived.setdefault(alert["labels"].get("name"), time.monotonic())
+    for each in work:
+        each.result()
+    assert evaluator.metric("detector_checkpoints_total", outcome="saved") > 0
+    bench.work["alerts"] = {alert["labels"]["alertname"] for alert in bench.alertmanager.alerts()}
+    delays = [arrived[name] - written[name] for name in written]
+    return f"{_percentiles(delays)}, longest {max(delays):.2f} s ({len(delays)} samples)"
 
 
 def relisting(bench):
-    """Nodes report disk pressure one by one, from the second list's first kind until its last."""
-    pods, delays = bench.scaled(150_000), []
-    alertmanager = {"urls": [bench.alertmanager.url]}
-    detector, url = _run_on_a_stand_in(bench, pods, bench.directory / "state", alertmanager=alertmanager)
-
-    def has_listed_twice(kind):
-        return (detector.metric("detector_watch_lists_total", kind=kind) or 0) >= 2
-
-    detector.wait_until(lambda: time.sleep(0.2) or has_listed_twice("Namespace"), "a second list", PATIENCE)
-    while len(delays) < 3 or not has_listed_twice("Event"):
-        time.sleep(len(delays) * 0.037 % 0.25)  # at every phase of the engine's tick
-        written = time.time()
-        urllib.request.urlopen(f"{url}/disk-pressure?node={len(delays)}").close()
-        delays.append(_until_the_webhook(bench, f"node-{len(delays)}", written))
-    bench.work["alerts"] = {alert["labels"]["alertname"] for alert in bench.alertmanager.alerts()}
-    result = f"{_percentiles(delays)} ({len(delays)} samples)"
+    url, config = _stand_in(bench, bench.scaled(150_000))
+    config |= {"stateDir": bench.directory / "state", "alertmanager": {"urls": [bench.alertmanager.url]}}
+    detector = bench.start("run", config=config)
+    result = _while_listing_again(bench, url, detector, detector)
     yield "A node's change to the webhook, while `run` lists 150,000 pods again", result, "p99 under 1 s"
     yield "Peak memory of `run` by then, with nothing learned yet", f"{peak_mib(detector)} MiB", ""
+
+
+def relisting_through_kafka(bench):
+    section = bench.kafka.section(partitions=1)
+    url, config = _stand_in(bench, bench.scaled(150_000))
+    config |= {"kafka": section, "alertmanager": {"urls": [bench.alertmanager.url]}}
+    consumer = bench.start("detect", config=config).ready()
+    result = _while_listing_again(bench, url, bench.start("watch", config=config), consumer)
+    yield "A node's change to the webhook through Kafka, while 150,000 pods are listed again", result, "p99 under 1 s"
 
 
 def memory(bench):
     """Two full lists, with a week of learning and checkpoints."""
     pods, state = bench.scaled(150_000), bench.directory / "state"
     asyncio.run(_learn_a_week(state, pods))
-    detector, _ = _run_on_a_stand_in(bench, pods, state)
+    _, config = _stand_in(bench, pods)
+    detector = bench.start("run", "--state-dir", state, config=config)
 
     def has_listed_twice():
         time.sleep(1)

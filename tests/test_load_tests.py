@@ -36,6 +36,7 @@ EXPECTED = {
     "latency": (1, {"samples": 3, "alerts": {"NodeUnderPressure": 3}}),
     "memory": (1, {"Node": 50, "Service": 100, "PersistentVolumeClaim": 200, "restores": 1}),
     "relisting": (2, {"alerts": {"NodeUnderPressure"}}),
+    "relisting_through_kafka": (1, {"alerts": {"NodeUnderPressure"}}),
     "zone_failure": (2, {"incidents": 1, "unanswered": [], "nodes": {f"node-{number}" for number in range(0, 50, 5)}}),
     "growth": (3, {"failing_workloads": 100, "members_of_one_incident": 100, "services_of_one_namespace": 100}),
     "analysis": (3, {"alerts": 0, "skipped": 0, "unread": 0}),
