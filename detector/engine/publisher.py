@@ -14,10 +14,9 @@ from detector.engine.fleet_labels import FleetLabels
 from detector.engine.incidents.grouping import Grouping
 from detector.engine.incidents.incidents import Incidents, Review
 from detector.engine.incidents.open_incident import OpenIncident
-from detector.engine.incidents.undo import whole
 from detector.engine.output import Alert, Incident
 from detector.engine.text import alerts as alert_text
-from detector.engine.text import planned_work, roots, shared_parts, titles
+from detector.engine.text import planned_work, roots
 from detector.engine.text.alerts import IncidentText
 from detector.engine.text.incidents import as_incident
 from detector.engine.text.labels import labels_of
@@ -174,7 +173,6 @@ class Publisher:
 
     def _annotations(self, state: AlertState, incident: OpenIncident, texts: dict[str, IncidentText]) -> dict[str, str]:
         if incident.key not in texts:
-            steps = whole.of_incident(self._diagnoses, incident, self._grouping.alerts_of(incident))
-            root, undo_command = self._root_text(incident), shared_parts.undo_command(self._cluster, steps)
-            texts[incident.key] = IncidentText(root, titles.of_incident(incident, root), undo_command)
+            alerts, root = self._grouping.alerts_of(incident), self._root_text(incident)
+            texts[incident.key] = alert_text.incident_text(self._diagnoses, incident, alerts, root)
         return alert_text.annotations_of(self._diagnoses, state, incident, texts[incident.key])

@@ -9,7 +9,7 @@ from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode as Mode
-from detector.engine.base.keys import Key, key_of, kind_of, node_key
+from detector.engine.base.keys import Key, key_of, kind_of
 from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnosis import Write
 from detector.engine.causes.links import CONFIG_MAP
@@ -73,8 +73,13 @@ def _changes_before(
     cluster, lead = index.cluster, alerts[0]
     modes = {index.failure_mode(alert) for alert in alerts}
     rows: list[ChangeRow] = []
-    for key in dict.fromkeys(_places(index, root, alerts, modes)):
-        rows += _last_write(cluster, key, modes, key == root, began)
+    seen: set[Key] = set()
+    for key in _places(index, root, alerts, modes):
+        if key not in seen:
+            seen.add(key)
+            rows += _last_write(cluster, key, modes, key == root, began)
+        if len(rows) >= _MOST:  # a drain may have cordoned every node
+            break
     if not lead.hint:
         rows += _upgrade_under_way(cluster, *window(cluster, began))
     return tuple(rows[:_MOST])
@@ -109,9 +114,15 @@ def _places(index: AlertIndex, root: Key, alerts: Sequence[AlertState], modes: s
             yield alert.subject
             yield from alert.objects[:_MOST] if index.failure_mode(alert) is Mode.REMOVED else ()
     if Mode.UNSCHEDULABLE in modes and any("unschedulable" in alert.finding.quote for alert in alerts):
-        yield from (node_key(node.name) for node in index.cluster.all(Node) if node.cordoned)
+        yield from _cordoned_nodes(index.cluster)
     if modes & _OF_THE_PLATFORM or kind_of(root) == "Node":
         yield index.cluster.key
+
+
+def _cordoned_nodes(cluster: Cluster) -> Iterator[Key]:
+    for key in cluster.keys_of_kind(Node.kind, ""):
+        if (node := cluster.state(key, Node)) and node.cordoned:
+            yield key
 
 
 def _can_matter(row: ChangeRow, modes: set[Mode], is_root: bool, end: float) -> bool:

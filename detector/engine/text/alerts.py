@@ -1,5 +1,6 @@
 """Words an alert's annotations."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from detector.engine.causes.diagnosis import Diagnosis
 from detector.engine.evaluation import marks
 from detector.engine.incidents import headline, losses
 from detector.engine.incidents.open_incident import OpenIncident
+from detector.engine.incidents.undo import whole
 from detector.engine.output import Alert
 from detector.engine.text import (
     advice,
@@ -35,6 +37,22 @@ class IncidentText(NamedTuple):
     root: RootText
     title: str
     undo_command: str
+    recent_change: str
+    certainty: str
+
+
+def incident_text(
+    diagnoses: Diagnoses, incident: OpenIncident, alerts: Sequence[AlertState], root: RootText
+) -> IncidentText:
+    """Words what all of an incident's alerts say alike."""
+    cluster = diagnoses.index.cluster
+    return IncidentText(
+        root,
+        titles.of_incident(incident, root),
+        shared_parts.undo_command(cluster, whole.of_incident(diagnoses, incident, alerts)),
+        shared_parts.recent_change(cluster, incident),
+        certainty.in_words(cluster, incident.inquiry),
+    )
 
 
 def annotations_of(
@@ -42,7 +60,7 @@ def annotations_of(
 ) -> dict[str, str]:
     """Returns all that an alert says."""
     cluster, is_primary = diagnoses.index.cluster, alert.key == incident.primary_alert
-    root, summary, undo_command = told
+    root, summary, undo_command = told.root, told.title, told.undo_command
     if own_headline := headline.of_alert(diagnoses, alert, incident):
         root = roots.of_headline(diagnoses, own_headline)
         summary = root.title
@@ -59,7 +77,7 @@ def annotations_of(
         "since": "unknown" if alert.since is None else words.moment(alert.since),
         "probable_cause": words.quoting_in_context(_probable_cause(alert, diagnoses.of(alert), root), context),
         "impact": f"{impact.worsened(incident.worsening)} {lost}".strip(),
-        "recent_change": shared_parts.recent_change(cluster, incident),
+        "recent_change": told.recent_change,
         "next_step": next_step,
         "advice": advice.in_words(incident, next_step, undo_command, cluster.now),
         "root": title(diagnoses.root_of(alert)),
@@ -72,7 +90,7 @@ def annotations_of(
             annotations[name] = f"{annotations[name]} {remark}".strip()
     if incident.inquiry is not None and own_headline is None:
         annotations["confidence"] = "clear" if incident.inquiry.is_sure else "unsure"
-        annotations["certainty"] = certainty.in_words(cluster, incident.inquiry)
+        annotations["certainty"] = told.certainty
     if incident.fleet_cause is not None:
         annotations["fleet_summary"] = f"{incident.fleet_cause.type} {incident.fleet_cause.name}"
     if not root.subject and not any(remarks):  # the title has named the root, and this is what shows of it
