@@ -9,9 +9,9 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import AlertType
 from detector.engine.base.index import Index
 from detector.engine.base.keys import Key, namespace_of
+from detector.engine.model.change_reach import ChangeReach
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.roles import Role, role_of
-from detector.engine.model.subjects import Subjects
 
 R = TypeVar("R")
 
@@ -24,6 +24,7 @@ class AlertIndex:
     def __init__(self, cluster: Cluster, alerts: Mapping[str, AlertState], types: Mapping[str, AlertType]) -> None:
         self.cluster, self.alerts, self.types = cluster, alerts, types
         self.tracker = Tracker()
+        self.reach = ChangeReach(cluster)  # like a shared answer, it lasts for one update
         self._members = Index()  # the keys of alerts, by the name of each set
         for alert in alerts.values():
             self.add(alert)
@@ -88,10 +89,10 @@ class AlertIndex:
         answer: R = self.tracker.shared((question, arguments), lambda: question(self, *arguments)).value
         return answer
 
-    @property
-    def subjects(self) -> Subjects:
-        """Returns the objects as changes reach them. Like a shared answer, they last for one update."""
-        return self.shared(_subjects)
+    def forget_answers(self) -> None:
+        """Ends an update. Alerts and objects may change before the next."""
+        self.tracker.forget_answers()
+        self.reach = ChangeReach(self.cluster)
 
     def _keys(self, dependency: str) -> Set[str]:
         self.tracker.note(dependency)
@@ -102,7 +103,3 @@ class AlertIndex:
 
     def _subjects(self, dependency: str) -> list[Key]:
         return sorted({self.alerts[key].subject for key in self._keys(dependency)})
-
-
-def _subjects(index: AlertIndex) -> Subjects:
-    return Subjects(index.cluster)

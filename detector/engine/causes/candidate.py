@@ -1,18 +1,18 @@
 """Something that may be the cause of an alert, and the way from the alert to it."""
 
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Suspect
 from detector.engine.base.keys import Key
+from detector.engine.causes.assessment import Evidence
 from detector.engine.causes.diagnosis import Diagnosis
-from detector.engine.causes.exposure import Exposure, of_subject
+from detector.engine.causes.exposure import Exposure
 from detector.engine.causes.links import Link
 from detector.engine.causes.timing import LONG_AGO
 from detector.engine.model.influence import LOOSENESS, Influence, Tie
@@ -29,7 +29,7 @@ class Offer(Enum):
     CHANGE = auto()
 
 
-class Way(NamedTuple):
+class Way(Struct, frozen=True, gc=False):
     """The steps from an alert's subject to another object, and what their links allow."""
 
     steps: tuple[Suspect, ...] = ()
@@ -43,19 +43,30 @@ class Way(NamedTuple):
         """Returns the way that goes one step further."""
         return Way(
             (*self.steps, Suspect(key, link.phrase)),
-            max(self.tie, link.tie, key=LOOSENESS.__getitem__),
+            _looser(self.tie, link.tie),
             min(self.reach, link.reach),
             self.is_needed and link.is_needed,
             self.is_named,
             self.symptoms if self.steps else link.symptoms,
         )
 
+    def to_change(self, influence: Influence) -> "Way":
+        """Returns the way that goes on to a changed object, unless that is at its end already."""
+        if influence.tie is Tie.SAME:
+            return self
+        steps = *self.steps, Suspect(influence.rows[0].key, influence.phrase)
+        return Way(steps, _looser(self.tie, influence.tie), self.reach, self.is_needed, self.is_named, self.symptoms)
+
     def then(self, diagnosis: Diagnosis) -> Diagnosis:
         """Returns the diagnosis that leads along this way, and goes on as the other does."""
         return Diagnosis((*self.steps, *diagnosis.chain), diagnosis.cause)
 
 
-class Candidate(NamedTuple):
+def _looser(one: Tie, other: Tie) -> Tie:
+    return one if LOOSENESS[one] >= LOOSENESS[other] else other
+
+
+class Candidate(Struct, frozen=True, gc=False):
     offer: Offer
     diagnosis: Diagnosis  # that the alert would have
     way: Way  # to the object that offers it, whose own cause may lie further on
@@ -80,28 +91,18 @@ class Candidate(NamedTuple):
 
     @property
     def is_own_change(self) -> bool:
-        return self.offer is Offer.CHANGE and not self.way.steps
+        return not self.way.steps and self.offer is Offer.CHANGE
 
 
-@dataclass(frozen=True)
-class Case:
-    """A candidate as the rows of evidence see it."""
+class Case(Struct, frozen=True, gc=False):
+    """A candidate as the rows of evidence see it, with what several of them ask."""
 
     index: AlertIndex
     alert: AlertState
-    candidate: Candidate
-    others: Sequence[Candidate]
+    mode: FailureMode
     root_of: Callable[[AlertState], Key]  # another alert's, as far as that is known yet
-
-    @property
-    def mode(self) -> FailureMode:
-        return self.index.failure_mode(self.alert)
-
-    @cached_property
-    def exposure(self) -> Exposure:
-        """Returns when the candidate, which must be a change, reached what fails."""
-        influence = self.candidate.influence
-        assert influence is not None
-        if self.candidate.bears_on != self.alert.subject:  # the failing pods are not those that it acts on
-            return Exposure(influence.rows[0].time)
-        return of_subject(self.index.cluster, self.alert, self.mode, influence)
+    others: Sequence[Candidate]
+    accused: Sequence[Candidate]  # those of the others that the error says are at fault
+    candidate: Candidate
+    naming: Evidence | None  # if the error or the log names it
+    exposure: Exposure  # when it reached what fails, if it is a change

@@ -1,7 +1,7 @@
 """The evidence in comparisons: what a change touches should fail, and what it does not touch should be well."""
 
+import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from itertools import islice
 
 from detector.engine.alerts.alert_index import AlertIndex
@@ -9,12 +9,12 @@ from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.keys import Key
-from detector.engine.causes import exposure, naming
+from detector.engine.causes import exposure
 from detector.engine.causes.assessment import Evidence, Ground
 from detector.engine.causes.candidate import Case
 from detector.engine.causes.timing import NOTICING
 from detector.engine.model import dependencies
-from detector.engine.model.influence import Influence, Tie, touched_by
+from detector.engine.model.influence import Influence, Tie
 from detector.engine.model.roles import Role, role_of
 from detector.observations.facts import Pod
 
@@ -26,75 +26,82 @@ _ENOUGH_STRANGERS = 2  # in a large cluster, one other workload can begin to fai
 _STILL_SERVES = -3.0
 
 
-def others_that_it_touches(case: Case, influence: Influence) -> Iterator[Evidence]:
+def others_that_it_touches(case: Case, influence: Influence) -> Evidence | None:
     """Counts for it if they fail in the same way, and against it if they are well."""
     index, alert = case.index, case.alert
     if case.candidate.bears_on != alert.subject:
-        return
-    others = tuple(islice((each for each in _touched(index, influence) if each != alert.subject), _MOST_COMPARED))
-    failing, well = index.shared(_fared, others, case.mode, influence.rows[0].time, case.exposure.is_by_new_pod)
+        return None
+    others = [each for each in index.reach.touched_by(influence)[: _MOST_COMPARED + 1] if each != alert.subject]
+    onsets, without_alerts = index.shared(_how_they_fare, tuple(others[:_MOST_COMPARED]), case.mode)
+    written = influence.rows[0].time
+    failing = len(onsets) - bisect_left(onsets, written - NOTICING)
+    well = len(without_alerts)
+    if case.exposure.is_by_new_pod:
+        well = sum(index.shared(_has_ready_pod_since, key, written) for key in without_alerts)
     points = _contrast(failing, _WEIGHT_OF_THE_WELL * well if failing else well)
     if points > 0:
-        yield Evidence(Ground.OTHERS_FAIL, points, failing)
-    else:
-        yield Evidence(Ground.OTHERS_ARE_WELL, points, well)
+        return Evidence(Ground.OTHERS_FAIL, points, failing)
+    return Evidence(Ground.OTHERS_ARE_WELL, points, well)
 
 
-def _fared(
-    index: AlertIndex, workloads: tuple[Key, ...], mode: FailureMode, written: float, is_by_new_pod: bool
-) -> tuple[int, int]:
-    """Returns how many of the workloads have begun to fail alike since a write, and how many are well with it."""
-    ways, failing, well = effects.ways_like(mode), 0, 0
-    for key in workloads:
-        if onsets := index.shared(_onsets, key):
-            failing += any(its_mode in ways and began >= written - NOTICING for its_mode, began in onsets)
-        else:
-            well += not is_by_new_pod or _has_ready_pod_since(index, key, written)
-    return failing, well
+def _how_they_fare(index: AlertIndex, workloads: tuple[Key, ...], mode: FailureMode) -> tuple[list[float], list[Key]]:
+    """Returns when the workloads last began to fail alike, in order, and those of them that have no alert at all."""
+    onsets = {key: index.shared(_last_onset, key, mode) for key in workloads}
+    without_alerts = [key for key, onset in onsets.items() if onset is None]
+    return sorted(onset for onset in onsets.values() if onset is not None), without_alerts
 
 
-def _onsets(index: AlertIndex, subject: Key) -> list[tuple[FailureMode, float]]:
-    return [(index.failure_mode(each), each.began) for each in index.alerts_on(subject) if not each.hint]
+def _last_onset(index: AlertIndex, subject: Key, mode: FailureMode) -> float | None:
+    """Returns when the subject last began to fail alike: never if it only fails otherwise, and None if it is well."""
+    alerts, ways = [each for each in index.alerts_on(subject) if not each.hint], effects.ways_like(mode)
+    if not alerts:
+        return None
+    return max((each.began for each in alerts if index.failure_mode(each) in ways), default=-math.inf)
 
 
-def older_pods_are_well(case: Case, influence: Influence) -> Iterator[Evidence]:
+def older_pods_are_well(case: Case, influence: Influence) -> Evidence | None:
     """Counts for it if only the pods that were made after it fail."""
     if not case.exposure.is_by_new_pod:
-        return
+        return None
     ready = [pod for pod in case.index.cluster.owned(case.alert.subject, Pod) if pod.ready and not pod.terminating]
     if not any(exposure.is_made_after(pod, influence.rows[0].time) for pod in ready):
-        yield Evidence(Ground.UNTOUCHED_ARE_WELL, _contrast(len(ready), 0), len(ready))
+        return Evidence(Ground.UNTOUCHED_ARE_WELL, _contrast(len(ready), 0), len(ready))
+    return None
 
 
-def strangers_fail_too(case: Case, influence: Influence) -> Iterator[Evidence]:
+def strangers_fail_too(case: Case, influence: Influence) -> Evidence | None:
     """Counts against it if the subject ran well with it, and then failed with others that it cannot have reached."""
     index, alert = case.index, case.alert
     has_run_well = exposure.onset(alert) - case.exposure.time > NOTICING
     if case.candidate.bears_on != alert.subject or not has_run_well:
-        return
-    reached = {alert.subject, *_touched(index, influence)}
-    strangers = {each.subject for each in _failing_with(case) if reached.isdisjoint((each.subject, case.root_of(each)))}
+        return None
+    if not (failing := _failing_with(case)):
+        return None
+    reached = {alert.subject, *index.reach.touched_by(influence)}
+    strangers = {each.subject for each in failing if reached.isdisjoint((each.subject, case.root_of(each)))}
     if len(strangers) >= _ENOUGH_STRANGERS:
-        yield Evidence(Ground.STRANGERS_FAIL, _STRANGERS_FAIL, len(strangers))
+        return Evidence(Ground.STRANGERS_FAIL, _STRANGERS_FAIL, len(strangers))
+    return None
 
 
-def dependency_still_serves(case: Case, influence: Influence) -> Iterator[Evidence]:
+def dependency_still_serves(case: Case, influence: Influence) -> Evidence | None:
     """Counts against a change inside a dependency's pods, if those look well. A policy acts on the way to them."""
     key, acts_inside = case.candidate.bears_on, influence.needs_restart or influence.tie is Tie.SAME
     if key == case.alert.subject or not acts_inside:
-        return
-    if case.candidate.way.is_named or any(naming.named(case)) or _other_failing_clients(case):  # whatever it looks like
-        return
+        return None
+    if case.candidate.way.is_named or case.naming or _other_failing_clients(case):  # whatever it looks like
+        return None
     if any(pod.ready for pod in case.index.cluster.owned(key, Pod)):
-        yield Evidence(Ground.STILL_SERVES, _STILL_SERVES, key=key)
+        return Evidence(Ground.STILL_SERVES, _STILL_SERVES, key=key)
+    return None
 
 
-def other_clients_fail(case: Case, influence: Influence) -> Iterator[Evidence]:
+def other_clients_fail(case: Case, influence: Influence) -> Evidence | None:
     """Counts for a change to a dependency whose other clients began to fail at the same time."""
     if case.candidate.bears_on == case.alert.subject:
-        return
+        return None
     clients = len(_other_failing_clients(case))
-    yield Evidence(Ground.OTHER_CLIENTS_FAIL, _contrast(clients, 0), clients, case.candidate.way.steps[0].key)
+    return Evidence(Ground.OTHER_CLIENTS_FAIL, _contrast(clients, 0), clients, case.candidate.way.steps[0].key)
 
 
 def _other_failing_clients(case: Case) -> set[Key]:
@@ -135,14 +142,6 @@ def _depends_on(index: AlertIndex, alert: AlertState, key: Key) -> bool:
         return True
     is_suspected = any(suspect.key == key for suspect in alert.suspects)
     return is_suspected or key in dependencies.called_services(index.cluster, alert.subject)
-
-
-def _touched(index: AlertIndex, influence: Influence) -> list[Key]:
-    """Returns the workloads that it touches, worked out once for all of its victims."""
-    row = influence.rows[0]
-    question = touched_by, row.key, row.time, influence.tie
-    touched: list[Key] = index.tracker.shared(question, lambda: touched_by(index.subjects, influence)).value
-    return touched
 
 
 def _has_ready_pod_since(index: AlertIndex, workload: Key, written: float) -> bool:

@@ -10,12 +10,13 @@ from detector.engine.alerts.alert_index import AlertIndex, on_subject
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.alerts.store import AlertNews
 from detector.engine.base.clock import Time
-from detector.engine.base.dependencies import Dependents
+from detector.engine.base.dependencies import Dependents, Reads
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.failures import Failures
 from detector.engine.base.keys import Key
 from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
+from detector.engine.causes.answers import Answers
 from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnosis import Cause, Diagnosis
 from detector.engine.causes.ranking import Verdict, judge
@@ -40,6 +41,12 @@ class _Row(Struct, gc=False, omit_defaults=True):
     orphaned: Time | None = None  # since when its cause no longer shows, though the alert goes on
 
 
+class _Search(Struct, frozen=True):
+    verdict: Verdict
+    reads: Reads
+    answers: Answers
+
+
 class Diagnoses:
     def __init__(self, index: AlertIndex, tables: Tables, failures: Failures) -> None:
         self.index, self._alerts, self._failures = index, index.alerts, failures
@@ -54,6 +61,7 @@ class Diagnoses:
         self._passed: set[str] = set()  # alerts that have ended without firing
         self._under_way: list[str] = []
         self._before: Revised = {}
+        self._searches: dict[str, _Search] = {}  # each alert's latest
 
     def of(self, alert: AlertState) -> Diagnosis:
         """Returns the alert's diagnosis. Until it has one, the alert is its own cause."""
@@ -127,9 +135,14 @@ class Diagnoses:
                 readers = self.dependents.readers.of(dependency)
                 self._waiting |= readers
                 self.throttle.done(dependency, len(readers), self.index.cluster.now)
-        for _ in range(_MOST_ROUNDS):
-            self._waiting = self._readers_of({self._alerts[key].subject for key in self._round()})
-        self.index.tracker.forget_answers()
+        try:
+            for _ in range(_MOST_ROUNDS):
+                if not self._waiting:
+                    break
+                self._waiting = self._readers_of({self._alerts[key].subject for key in self._round()})
+        finally:
+            self.index.forget_answers()
+            self._searches.clear()
         self._passed.clear()
         return {key: old for key, old in self._before.items() if old != self._stored(key)}
 
@@ -153,20 +166,31 @@ class Diagnoses:
         self._waiting.remove(key)
         self._before.setdefault(key, self._stored(key))
         self._under_way.append(key)
-        with self.index.tracker.recording() as reads:
-            try:
-                verdict = judge(
-                    self.index, alert, self._of_next_alert, self.root_of, self._stored(key) if alert.is_sent else None
-                )
-            except Exception:
-                self._failures.note("causes", key)
-                verdict = Verdict(Diagnosis((), Cause(key, alert.began)), Assessment())
+        verdict, reads = self._search(alert)
         self._under_way.pop()
         earlier = self.of(alert)
         self._adopt(alert, verdict)
         if self.of(alert) == verdict.diagnosis:
             self._assess(alert, verdict.assessment, has_new_cause=earlier.cause.id != verdict.diagnosis.cause.id)
         self.dependents.replace(key, reads.dependencies)
+
+    def _search(self, alert: AlertState) -> tuple[Verdict, Reads]:
+        """Searches for the alert's cause, unless that has been done in this update and would go the same way."""
+        known = self._stored(alert.key) if alert.is_sent else None
+        earlier = self._searches.pop(alert.key, None)
+        with self.index.tracker.recording() as reads:
+            try:
+                if earlier is not None and earlier.answers.are_unchanged(known):
+                    search = earlier
+                else:
+                    answers = Answers(self._of_next_alert, self.root_of, known)
+                    verdict = judge(self.index, alert, answers.diagnosis_of, answers.root_of, known)
+                    search = _Search(verdict, reads, answers)
+            except Exception:
+                self._failures.note("causes", alert.key)
+                return Verdict(Diagnosis((), Cause(alert.key, alert.began)), Assessment()), reads
+        self._searches[alert.key] = search
+        return search.verdict, search.reads
 
     def _assess(self, alert: AlertState, assessment: Assessment, has_new_cause: bool) -> None:
         """Stores the reasons. Those of a clear cause stand as they were sent, for the evidence goes as time passes."""

@@ -1,19 +1,18 @@
 """When a change first reached what now fails. Many do nothing until the next pod is made, which can be days later."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import Key
 from detector.engine.causes.timing import ROUNDING
-from detector.engine.model.change_log import ChangeType
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.influence import Influence
 from detector.engine.model.signal_names import Mark
 from detector.observations.facts import Pod
 
 
-class Exposure(NamedTuple):
+class Exposure(Struct, frozen=True, gc=False):
     time: float
     is_by_new_pod: bool = False  # else the change is taken to have acted at once
 
@@ -26,7 +25,7 @@ def onset(alert: AlertState) -> float:
 def of_subject(cluster: Cluster, alert: AlertState, mode: Mode, influence: Influence) -> Exposure:
     """Returns when a change that bears on the alert's own subject reached it."""
     written = influence.rows[0].time
-    if not needs_new_pod(influence) or was_well_with(cluster, alert.subject, written):
+    if not influence.needs_new_pod or was_well_with(cluster, alert.subject, written):
         return Exposure(written)
     if mode is Mode.PODS_REFUSED:  # the pod that it reached was never made
         return Exposure(max(written, onset(alert)), is_by_new_pod=True)
@@ -36,10 +35,6 @@ def of_subject(cluster: Cluster, alert: AlertState, mode: Mode, influence: Influ
         return Exposure(written)
     # Pods that failed and have been replaced since are no longer there to ask.
     return Exposure(max(written, min(onset(alert), *made)), is_by_new_pod=True)
-
-
-def needs_new_pod(influence: Influence) -> bool:
-    return influence.needs_restart or any(row.type == ChangeType.ROLLOUT for row in influence.rows)
 
 
 def failing_pods(cluster: Cluster, alert: AlertState) -> list[Pod]:

@@ -1,9 +1,10 @@
 """Gathers the failures that can explain an alert: on its own subject, on its suspects, and along the links."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Set
+from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from detector.engine.alerts.alert_index import AlertIndex
@@ -11,7 +12,7 @@ from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base import effects
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Suspect
-from detector.engine.base.keys import Key
+from detector.engine.base.keys import Key, kind_of
 from detector.engine.causes import (
     by_name,
     early_signs,
@@ -31,14 +32,14 @@ from detector.engine.causes.timing import LONG_AGO, Onset
 from detector.engine.model.influence import Tie
 
 _LINKS = (*links.LINKS, *openshift.LINKS, *lookups.LINKS, *parts.LINKS, *by_name.LINKS)
-_THROUGH_HEALTHY = tuple(link for link in _LINKS if link.through_healthy)  # no chain of these leads in a circle
+_LINKS_BY_EFFECT = {mode: [link for link in _LINKS if mode in link.causes] for mode in FailureMode}
 _ANYTHING = frozenset(FailureMode)
 _MOST_ALONG_A_LINK = 20  # a stuck namespace can wait for thousands of objects
 
 DiagnosisOf = Callable[[AlertState], Diagnosis | None]  # another alert's own, or None if that leads back to this one
 
 
-class Visit(NamedTuple):
+class Visit(Struct, frozen=True, gc=False):
     """An object on the way that has no failure to offer. A change to it may still be the cause."""
 
     way: Way
@@ -52,6 +53,8 @@ class FailureSearch:
         self._index, self._alert, self._diagnosis_of = index, alert, diagnosis_of
         self._mode = index.failure_mode(alert)
         self._is_learned = index.is_learned(alert)
+        self._siblings = index.alerts_on(alert.subject)
+        self._pods = [key for key in alert.objects if key.startswith("Pod/")]
         self.ruled_out: list[RuledOut] = []
         self.visits: dict[Key, Visit] = {}
 
@@ -59,7 +62,7 @@ class FailureSearch:
         found = [*self._named(), *self._on_own_subject(hints=False)]
         if all(each.offer is Offer.MENTION for each in found):
             found += self._later_rule_alert()
-        for link in _LINKS:
+        for link in _LINKS_BY_EFFECT[self._mode]:
             found += self._along(link)
         found += [*self._duplicate_alert(), *self._on_own_subject(hints=True)]
         return found or list(self._with_cluster())
@@ -81,8 +84,9 @@ class FailureSearch:
     # On the same object.
 
     def _on_own_subject(self, hints: bool) -> Iterator[Candidate]:
-        siblings = [each for each in self._index.alerts_on(self._alert.subject) if each.hint == hints]
-        causes = [each for each in siblings if self._can_explain_on_own_subject(each)]
+        causes = [each for each in self._siblings if each.hint == hints and self._can_explain_on_own_subject(each)]
+        if not causes:
+            return iter(())
         way = Way(is_needed=not hints)
         causes.sort(key=lambda each: (not each.serious, not self._has_gone_on_from_the_start(each), -each.began))
         return self._first_diagnosed(causes, way)
@@ -92,27 +96,28 @@ class FailureSearch:
         return sibling.recovered is None and sibling.began <= self._alert.began + timing.NOTICING
 
     def _can_explain_on_own_subject(self, sibling: AlertState) -> bool:
-        cause = timing.onset_of(self._index, sibling)
+        mode = self._index.failure_mode(sibling)
+        if not self._is_learned and not same_object.can_explain(mode, self._mode):
+            return False
         if self._index.is_learned(sibling) or sibling.weak:
             return False
         if early_signs.is_of_another_run(self._index, self._alert, sibling):
             return False
-        if not self._is_learned and not same_object.can_explain(cause.mode, self._mode):
-            return False
-        if (cause.mode, self._mode) in same_object.ONLY_AT_ONCE:
-            return self._came_in_time(cause, timing.AT_ONCE)
-        return self._came_in_time(cause, LONG_AGO)
+        reach = timing.AT_ONCE if (mode, self._mode) in same_object.ONLY_AT_ONCE else LONG_AGO
+        return self._came_in_time(timing.onset_of(self._index, sibling), reach)
 
     def _duplicate_alert(self) -> Iterator[Candidate]:
         """Yields an older alert of the same failure mode, as an operator's Degraded is to its Unavailable."""
         if self._mode in (FailureMode.OTHER, FailureMode.REMOVED):  # these say too little to be called the same
             return
-        index, mine = self._index, _seniority(self._alert)
-        alike = [each for each in index.alerts_on(self._alert.subject) if index.failure_mode(each) is self._mode]
-        older = sorted((each for each in alike if _seniority(each) < mine), key=_seniority)
+        index = self._index
+        alike = [each for each in self._siblings if index.failure_mode(each) is self._mode and each is not self._alert]
+        if not alike:
+            return
+        older = sorted((each for each in alike if _seniority(each) < _seniority(self._alert)), key=_seniority)
         in_time = [each for each in older if self._came_in_time(timing.onset_of(index, each), LONG_AGO)]
         for candidate in self._first_diagnosed(in_time, Way(is_needed=False)):
-            yield candidate._replace(offer=Offer.HINT, began=None)
+            yield replace(candidate, offer=Offer.HINT, began=None)
 
     # What a learned alert was the early sign of.
 
@@ -132,15 +137,13 @@ class FailureSearch:
             for candidate in self._first_diagnosed([later], way):
                 is_its_own_root = candidate.diagnosis.chain == way.steps
                 if early_signs.is_early_sign(index, self._alert, later, is_its_own_root):
-                    yield candidate._replace(began=None)
+                    yield replace(candidate, began=None)
 
     # What the rule itself has named.
 
     def _named(self) -> Iterator[Candidate]:
-        # A rule that names a suspect has read it in the evidence, so any real trouble of the suspect will do.
-        troubles = _ANYTHING if self._is_learned else _ANYTHING - effects.NEVER_A_CAUSE
         for suspect in self._alert.suspects[:_MOST_ALONG_A_LINK]:
-            link = Link(phrase=suspect.link, explains=dict.fromkeys(troubles, _ANYTHING))
+            link = _link_to_a_suspect(suspect.link, self._is_learned)
             way = Way(is_named=True).on(suspect.key, link)
             if failures := list(self._at(suspect.key, link, way)):
                 yield from failures
@@ -154,13 +157,13 @@ class FailureSearch:
 
     def _along(self, link: Link) -> list[Candidate]:
         """Follows a link from the subject, or else from its failing pods, of which half must lead to a failure."""
-        if self._mode not in link.effects:
-            return []
-        alert = self._alert
-        if targets := link.follow(self._index, alert.subject):
+        if targets := link.follow(self._index, self._alert.subject):
             return self._at_each(targets, link, Way())
-        pods = (key for key in alert.objects if key.startswith("Pod/"))
-        targets_by_pod = [tuple(targets) for pod in pods if (targets := link.follow(self._index, pod))]
+        if not link.starts_at("Pod"):
+            return []
+        targets_by_pod = [each for pod in self._pods if (each := tuple(link.targets(self._index, pod)))]
+        if not targets_by_pod:
+            return []
         found = {targets: self._at_each(targets, link, Way()) for targets in dict.fromkeys(targets_by_pod)}
         candidates = [candidate for each in found.values() for candidate in each]
         if 2 * sum(bool(found[targets]) for targets in targets_by_pod) >= len(targets_by_pod):
@@ -176,7 +179,7 @@ class FailureSearch:
 
     def _at(self, target: Key, link: Link, way: Way) -> Iterator[Candidate]:
         """Yields the target's own failure, or its removal, or else the failures that lie behind it."""
-        modes = self._modes_that_explain(link.explains, is_behind_healthy=len(way.steps) > 1)
+        modes = self._modes_that_explain(link, is_behind_healthy=len(way.steps) > 1)
         if own := list(self._failure_of(target, link, way, modes)) or list(self._removal_of(target, way, modes)):
             yield from own
             return
@@ -185,8 +188,9 @@ class FailureSearch:
             self.visits.setdefault(target, Visit(way, modes))
         if is_wrong_address:  # no failure behind a Service makes an address lead nowhere
             return
-        for onward in _THROUGH_HEALTHY:
-            yield from self._at_each(onward.follow(self._index, target), onward, way)
+        for onward in _links_through_healthy(kind_of(target)):
+            if targets := onward.follow(self._index, target):
+                yield from self._at_each(targets, onward, way)
 
     def _failure_of(self, target: Key, link: Link, way: Way, modes: Set[FailureMode]) -> Iterator[Candidate]:
         index = self._index
@@ -210,14 +214,12 @@ class FailureSearch:
             diagnosis = Diagnosis((), removal.cause)
         yield Candidate(Offer.FAILURE, way.then(diagnosis), way, removal.onset.since)
 
-    def _modes_that_explain(
-        self, explains: Mapping[FailureMode, Set[FailureMode]], is_behind_healthy: bool
-    ) -> set[FailureMode]:
+    def _modes_that_explain(self, link: Link, is_behind_healthy: bool) -> Set[FailureMode]:
         """Returns the failure modes that can explain this alert along a link.
 
         Behind a healthy object they are all that the link knows: that object is taken to have the effect unnoticed.
         """
-        return {cause for cause, its_effects in explains.items() if is_behind_healthy or self._mode in its_effects}
+        return link.explains.keys() if is_behind_healthy else link.causes.get(self._mode, frozenset())
 
     def _may_be_a_cause(self, other: AlertState) -> bool:
         return not self._index.is_learned(other) or early_signs.explains_learned(other, self._alert)
@@ -265,6 +267,19 @@ class FailureSearch:
         if diagnosis is None:
             return None
         return Diagnosis(diagnosis.chain, replace(diagnosis.cause, path=(cause.key, *diagnosis.cause.path)))
+
+
+@lru_cache(256)
+def _links_through_healthy(kind: str) -> list[Link]:
+    """Returns the links that go on from a healthy object of this kind. No chain of these leads in a circle."""
+    return [link for link in _LINKS if link.through_healthy and link.starts_at(kind)]
+
+
+@lru_cache(256)
+def _link_to_a_suspect(phrase: str, is_learned: bool) -> Link:
+    """Returns the link to what a rule has read in the evidence, for which any real trouble of the suspect will do."""
+    troubles = _ANYTHING if is_learned else _ANYTHING - effects.NEVER_A_CAUSE
+    return Link(phrase=phrase, explains=dict.fromkeys(troubles, _ANYTHING))
 
 
 def _seniority(alert: AlertState) -> tuple[bool, bool, float, str]:

@@ -43,13 +43,16 @@ class Link:
     is_needed: bool = True  # else the source may do without the target, so its failure is only likely to be the cause
 
     @cached_property
-    def effects(self) -> frozenset[Mode]:
-        return frozenset(effect for effects in self.explains.values() for effect in effects)
+    def causes(self) -> Mapping[Mode, Set[Mode]]:
+        """Returns `explains` the other way round: a source's failure, to those of a target that can give it."""
+        effects = {effect for each in self.explains.values() for effect in each}
+        return {effect: {cause for cause, each in self.explains.items() if effect in each} for effect in effects}
+
+    def starts_at(self, kind: str) -> bool:
+        return not self.kinds or kind in self.kinds
 
     def follow(self, index: AlertIndex, key: Key) -> list[Key]:
-        if self.kinds and kind_of(key) not in self.kinds:
-            return []
-        return list(self.targets(index, key))
+        return list(self.targets(index, key)) if self.starts_at(kind_of(key)) else []
 
 
 def _along(relation: Relation, otherwise: Callable[[ObjectState], Iterable[Key]] = lambda _: ()) -> Targets:

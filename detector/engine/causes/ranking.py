@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from detector.engine.alerts.alert_index import AlertIndex
 from detector.engine.alerts.life_cycle import AlertState
 from detector.engine.base.keys import Key, kind_of, name_of
 from detector.engine.causes.assessment import MOST_SHOWN, Assessment, Evidence, Ground, Possibility, RuledOut
-from detector.engine.causes.candidate import Candidate, Case, Offer, Way
+from detector.engine.causes.candidate import Candidate, Offer, Way
 from detector.engine.causes.common_factors import common_factor
 from detector.engine.causes.diagnosis import Cause, Diagnosis, Write
 from detector.engine.causes.evidence import evidence_for
@@ -29,15 +31,12 @@ class Verdict(NamedTuple):
     assessment: Assessment
 
 
-class _Scored(NamedTuple):
+class _Scored(Struct, frozen=True, gc=False):
     candidate: Candidate
     evidence: tuple[Evidence, ...]
     points: float
     root: Key
-
-    @property
-    def row(self) -> ChangeRow | None:
-        return self.candidate.influence.rows[0] if self.candidate.influence else None
+    row: ChangeRow | None  # the first of its write, if it is a change
 
     @property
     def write(self) -> Write | None:
@@ -57,13 +56,13 @@ def judge(
 ) -> Verdict:
     """Returns the alert's diagnosis and the reasons for it. `known` is what people have been told, if anything."""
     candidates, ruled_out = _gather(index, alert, diagnosis_of)
-    scored = [_scored(Case(index, alert, candidate, candidates, root_of)) for candidate in candidates]
+    scored = _scored(index, alert, candidates, root_of)
     # A removal that was meant is the cause only where nothing says why no other node has taken the pods.
     if not any(map(_can_win, scored)) and (removed := node_taken_away(index, alert)):
         last_resort = Candidate(Offer.FAILURE, removed, Way(removed.chain, Tie.FIELD, is_needed=False), None)
-        scored.append(_scored(Case(index, alert, last_resort, candidates, root_of)))
+        scored += _scored(index, alert, [last_resort], root_of)
     scored.sort(key=_order)
-    contenders = [each for each in scored if not any(_goes_deeper(other, each) for other in scored)]
+    contenders = _contenders(scored)
 
     winner = _clear_winner(contenders) or _incumbent(contenders, known)
     chosen = winner if winner and not winner.candidate.is_own_change else _own_alert(contenders)
@@ -99,10 +98,15 @@ def _explains_away_a_common_factor(candidate: Candidate, alert: AlertState) -> b
     return candidate.is_sufficient or candidate.began is None or alert.began - candidate.began <= TOGETHER
 
 
-def _scored(case: Case) -> _Scored:
-    evidence = evidence_for(case)
-    root = case.candidate.diagnosis.root(case.alert.subject)
-    return _Scored(case.candidate, evidence, sum(each.points for each in evidence), root)
+def _scored(
+    index: AlertIndex, alert: AlertState, candidates: list[Candidate], root_of: Callable[[AlertState], Key]
+) -> list[_Scored]:
+    scored = []
+    for candidate, evidence in zip(candidates, evidence_for(index, alert, candidates, root_of), strict=True):
+        points, root = sum([each.points for each in evidence]), candidate.diagnosis.root(alert.subject)
+        row = candidate.influence.rows[0] if candidate.influence else None
+        scored.append(_Scored(candidate, evidence, points, root, row))
+    return scored
 
 
 def _order(scored: _Scored) -> tuple[float, float, float]:
@@ -111,10 +115,20 @@ def _order(scored: _Scored) -> tuple[float, float, float]:
     return -scored.points, -row.time if row else 0.0, (row.created or 0.0) if row else 0.0
 
 
+def _contenders(scored: list[_Scored]) -> list[_Scored]:
+    """Leaves out each candidate whose story one that can win tells more fully."""
+    strong = list(filter(_can_win, scored))
+    faults = [each for each in strong if each.row is None]
+    contenders = []
+    for each in scored:
+        others = strong if each.row is None else faults  # no change goes deeper than another
+        if not any(_goes_deeper(other, each) for other in others if other is not each):
+            contenders.append(each)
+    return contenders
+
+
 def _goes_deeper(one: _Scored, other: _Scored) -> bool:
     """Whether the two tell one story, and the first tells more of it."""
-    if one is other or not _can_win(one):
-        return False
     if other.candidate.is_own_change:
         return _makes_own_change_incidental(one, other)
     if one.row is None:
@@ -156,10 +170,10 @@ def _clear_winner(contenders: list[_Scored]) -> _Scored | None:
     first = contenders[0]
     if first.candidate.is_sufficient or first.candidate.offer is Offer.SUSPICION:
         return first
-    rivals = [each for each in contenders[1:] if not _is_same_cause(first, each)]
+    rivals = [each for each in contenders[1:] if first.points - each.points < _MARGIN]
     if first.candidate.offer is Offer.COMMON_FACTOR:  # what several share is not undone by what happened near one
         rivals = [each for each in rivals if each.row is None]
-    return first if all(first.points - rival.points >= _MARGIN for rival in rivals) else None
+    return first if all(_is_same_cause(first, rival) for rival in rivals) else None
 
 
 def _incumbent(contenders: list[_Scored], known: Diagnosis | None) -> _Scored | None:
@@ -194,12 +208,14 @@ def _distinct(winner: _Scored | None, contenders: list[_Scored]) -> list[_Scored
     """Returns the first few that are worth showing, each cause once."""
     shown: list[_Scored] = []
     for each in (winner, *contenders) if winner else contenders:
+        if len(shown) == MOST_SHOWN:
+            break
         if winner is not None and each.candidate.offer is Offer.MENTION:  # the winner says why the error names it
             continue
         is_worth_it = each.points >= _WORTH_SHOWING or each is winner
         if is_worth_it and not any(_is_same_cause(each, other) for other in shown):
             shown.append(each)
-    return shown[:MOST_SHOWN]
+    return shown
 
 
 def _blamed(winner: _Scored, scored: list[_Scored]) -> tuple[Write, ...]:

@@ -100,7 +100,7 @@ class ChangeRow(Struct, gc=False, omit_defaults=True):
         """Returns whether two rows of one object are of the same field, or both of its existence."""
         if self.type in _OF_EXISTENCE:
             return other.type in _OF_EXISTENCE
-        return (self.type, self.field) == (other.type, other.field)
+        return self.field == other.field and self.type == other.type
 
     def undoes(self, earlier: "ChangeRow") -> bool:
         """Returns whether this row is known to have put back what an earlier one of its field had changed."""
@@ -121,14 +121,14 @@ class ChangeLog:
         self._index()
 
     def _index(self) -> None:
-        """Builds the indexes anew. A row that has been dropped stays in them until then."""
-        self._by_circle = Index()  # the keys of changed objects
+        """Builds the indexes anew. An object whose row has been dropped stays in its circles until then."""
+        self._by_circle: dict[tuple[Circle, str], set[Key]] = {}  # the keys of changed objects
         self._by_namespace, self._by_name = Index(), CompactIndex()  # likewise
         self.full: set[Key] = set()  # the objects that may have lost rows
         for key in self._table.rows:
             self._index_key(key)
         self._by_type: dict[ChangeType, list[ChangeRow]] = {type: [] for type in ChangeType}
-        self._by_time = sorted(self, key=in_order)  # only this one has no row that was dropped
+        self._by_time = sorted(self, key=in_order)
         for row in self._by_time:
             self._by_type[row.type].append(row)
             self._index_circles(row)
@@ -141,7 +141,7 @@ class ChangeLog:
 
     def _index_circles(self, row: ChangeRow) -> None:
         for audience in row.applied_to:
-            self._by_circle.add(circle_entry(audience.circle, audience.name), row.key)
+            self._by_circle.setdefault((audience.circle, audience.name), set()).add(row.key)
 
     def __iter__(self) -> Iterator[ChangeRow]:
         return (row for rows in self._table.rows.values() for row in rows)
@@ -152,12 +152,12 @@ class ChangeLog:
             return
         rows.append(row)
         insort(self._by_time, row, key=in_order)
+        insort(self._by_type[row.type], row, key=in_order)
         if len(rows) > _FOR_EACH_OBJECT and not self._whole:
             dropped = rows.pop(rows.index(_least_telling(rows)))
-            first_of_write = bisect_left(self._by_time, in_order(dropped), key=in_order)
-            del self._by_time[self._by_time.index(dropped, first_of_write)]
+            _remove(self._by_time, dropped)
+            _remove(self._by_type[dropped.type], dropped)
         self._table.put(row.key, rows)
-        insort(self._by_type[row.type], row, key=in_order)
         self._index_key(row.key)
         self._index_circles(row)
         if len(self._table.rows) > _MOST_OBJECTS and not self._whole:
@@ -207,16 +207,22 @@ class ChangeLog:
     def of_type(self, type: ChangeType, since: float) -> list[ChangeRow]:
         """Returns all changes of this type since that time, the oldest first."""
         rows = self._by_type[type]
-        recent = rows[bisect_left(rows, since, key=_time) :]
-        return [row for row in recent if id(row) in map(id, self.of(row.key))]
+        return rows[bisect_left(rows, since, key=_time) :]
+
+    @property
+    def circles(self) -> Set[tuple[Circle, str]]:
+        """Returns the circles for which `for_circle` may have a row."""
+        return self._by_circle.keys()
 
     def for_circle(
         self, circle: Circle, name: str, only: Set[Key] | None = None
     ) -> Iterator[tuple[ChangeRow, Audience]]:
         """Yields the rows that applied to a circle, by object. `only` keeps to these objects'."""
-        for key in sorted(self._by_circle.of(circle_entry(circle, name)) if only is None else only):
+        for key in sorted(self._by_circle.get((circle, name), ()) if only is None else only):
             for row in self.of(key):
-                yield from ((row, each) for each in row.applied_to if each.circle is circle and each.name == name)
+                for audience in row.applied_to:
+                    if audience.circle is circle and audience.name == name:
+                        yield row, audience
 
     def trim(self, now: float) -> list[Key]:
         """Returns the objects whose rows have gone."""
@@ -255,6 +261,11 @@ def _time(row: ChangeRow) -> float:
 
 def in_order(row: ChangeRow) -> tuple[float, Key]:
     return row.time, row.key
+
+
+def _remove(ordered: list[ChangeRow], row: ChangeRow) -> None:
+    first_of_write = bisect_left(ordered, in_order(row), key=in_order)
+    del ordered[ordered.index(row, first_of_write)]
 
 
 def _least_telling(rows: list[ChangeRow]) -> ChangeRow:

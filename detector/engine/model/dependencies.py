@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from detector.engine.base.keys import Key, key_of, kind_of, name_of, namespace_of
+from detector.engine.base.keys import Key, key_of, namespace_of
 from detector.engine.model import addresses
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.signal_names import SignalName
@@ -19,17 +19,18 @@ def called_services(cluster: Cluster, key: Key) -> list[Key]:
     if workload := cluster.objects.get(cluster.top_owner(key)):
         tails = workload.signals_of(SignalName.LOG_TAIL)
         hosts += [host for _, tail in tails for host in addresses.hosts_in(tail.message)]
+    if not hosts:
+        return []
     hosts = list(dict.fromkeys(hosts))[:_MOST_HOSTS]
     return list(dict.fromkeys(key for host in hosts for key in addresses.services_at(cluster, host, namespace)))
 
 
-def is_read_as_variables(cluster: Cluster, reader: Key, key: Key) -> bool:
-    """Returns whether an object's values reach the reader's containers as variables, which is only as they start."""
-    template, whole = template_of(cluster, reader), f"{kind_of(key)}/{name_of(key)}"
+def read_as_variables(cluster: Cluster, reader: Key) -> set[str]:
+    """Returns each "Kind/name" whose values reach the reader's containers as variables, which is only as they start."""
+    template = template_of(cluster, reader)
     containers = template.containers if template else ()
-    sources = (variable.source for container in containers for variable in container.variables)
-    is_read_by_key = any(source.startswith(f"{whole}/") for source in sources)
-    return is_read_by_key or any(whole in container.variables_from for container in containers)
+    by_key = {"/".join(variable.source.split("/")[:2]) for each in containers for variable in each.variables}
+    return by_key.union(*(container.variables_from for container in containers))
 
 
 def template_of(cluster: Cluster, key: Key) -> PodTemplate | None:

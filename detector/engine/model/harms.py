@@ -44,17 +44,22 @@ def _modes(harm: Harm) -> frozenset[Mode]:
     return frozenset(mode for each in harm for mode in _MODES[each])
 
 
+_OF_A_CLOSED_NODE = _modes(Harm.UNPLACED | Harm.DISPLACED | Harm.HOLDS_DRAIN) | _VAGUE | _GONE
+_OF_SCALING = _modes(Harm.REFUSED | Harm.UNPLACED | Harm.NO_VOLUME | Harm.NOT_SCALED) | _VAGUE
+_OF_BEING_NEW = _ALL - {Mode.STUCK_TERMINATING}
+
+
 def can_cause(row: ChangeRow, tracking: Tracking, *, is_own: bool) -> frozenset[Mode]:
     """Returns the failure modes that are possible. `is_own` is for a row of the subject itself, or of its owner."""
     if row.aspect == fields.TAINT or row.type == ChangeType.CORDONED:
-        return _modes(Harm.UNPLACED | Harm.DISPLACED | Harm.HOLDS_DRAIN) | _VAGUE | _GONE
+        return _OF_A_CLOSED_NODE
     if not is_own:
         return _modes(tracking.can_cause) | _VAGUE
     if row.aspect == fields.LABEL:  # which is for the pods there to read
         return _VAGUE
     if row.type == ChangeType.SCALED and "0" not in (row.old, row.new):
-        return _modes(Harm.REFUSED | Harm.UNPLACED | Harm.NO_VOLUME | Harm.NOT_SCALED) | _VAGUE
-    return _ALL - {Mode.STUCK_TERMINATING} if row.type == ChangeType.CREATED else _ALL
+        return _OF_SCALING
+    return _OF_BEING_NEW if row.type == ChangeType.CREATED else _ALL
 
 
 def fits(row: ChangeRow, tracking: Tracking, *, is_own: bool) -> frozenset[Mode]:

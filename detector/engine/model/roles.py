@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from functools import lru_cache
 
 from detector.engine.base.keys import Key
 
@@ -25,5 +26,6 @@ _KEYS = {
 }
 
 
+@lru_cache(1024)  # each search for a cause asks it of the same few workloads
 def role_of(key: Key) -> Role | None:
     return next((role for role, pattern in _KEYS.items() if pattern.fullmatch(key)), None)

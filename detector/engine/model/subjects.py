@@ -1,9 +1,10 @@
 """One object as changes reach it: what it names, and the circles that it is in. `audiences.py` is the other side."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from detector.engine.base.keys import Key, key_of, kind_of, namespace_key, namespace_of, node_key
@@ -18,6 +19,7 @@ from detector.observations.facts import Match, Node, Object, Pod, PodTemplate, T
 from detector.observations.kubernetes.access import ANY
 from detector.observations.tracking import Reach
 
+ANY_NODE = Circle.NODES, ""  # the circle of every cordon and taint
 _MOST_PODS = 50  # of one workload, whose nodes and claims are followed
 _MOST_USED = 300
 _NAME_LABEL = "kubernetes.io/metadata.name"
@@ -41,6 +43,9 @@ class Bond(NamedTuple):
 
 _USES = Bond(Tie.FIELD, "uses")
 _IS_GRANTED = Bond(Tie.FIELD, "gets rights from")
+_HAS_A_POD_FOR = Bond(Tie.FIELD, "has a pod for")
+_COULD_RUN_ON = Bond(Tie.CONVENTION, "could run on")
+_SELECTS_NODE = _COULD_RUN_ON._replace(tie=Tie.SELECTOR)
 _BY_KIND_USED = {
     "ConfigMap": Bond(Tie.FIELD, "reads"),
     "Secret": Bond(Tie.FIELD, "reads"),
@@ -56,7 +61,6 @@ _BY_CIRCLE = {
     Circle.KIND: Bond(Tie.FIELD, "is defined by"),
     Circle.DEFAULT: Bond(Tie.CONVENTION, "defaults to"),
     Circle.NODE_LABEL: Bond(Tie.SELECTOR, "selects nodes by a label of"),
-    Circle.NODES: Bond(Tie.CONVENTION, "could run on"),
 }
 
 
@@ -66,9 +70,15 @@ class Subject:
         self.lineage = cluster.lineage(key)
         # What has just gone is still known, and its alerts may outlast it.
         self._states = [known.state for each in self.lineage if (known := cluster.get(each)) and known.state]
+        self._pods = self._find_pods()
+        self._template = self._find_template()
+        is_a_workload = any(isinstance(state, targets.HasTemplate) for state in self._states)
+        self._has_pods = is_a_workload or bool(self._pods) or kind_of(key) == Pod.kind
+        self._node_selector = self._template.node_selector if self._template else {}
+        # Those that its pods run on, or are pinned to.
+        self.nodes = {node_key(name) for pod in self._pods if (name := pod.node or pod.pinned_to)}
 
-    @cached_property
-    def _pods(self) -> list[Pod]:
+    def _find_pods(self) -> list[Pod]:
         if self._states and isinstance(self._states[0], Pod):
             return [self._states[0]]
         pods = self._cluster.owned(self.key, Pod)
@@ -77,17 +87,16 @@ class Subject:
                 pods += self._cluster.owned(key_of(child.kind, child.namespace, child.name), Pod)
         return sorted(pods, key=lambda pod: bool(pod.ready))[:_MOST_PODS]
 
-    @cached_property
-    def _template(self) -> PodTemplate | None:
+    def _find_template(self) -> PodTemplate | None:
         """Returns its pod template, or for an operator's resource that of what the operator has made of it."""
-        owners = (self._cluster.state(owner, Object) for pod in self._pods[:1] for owner in targets.owner(pod))
-        holders = (each for each in (*self._states, *self._pods, *owners) if isinstance(each, targets.HasTemplate))
-        return next((each.template for each in holders if each.template), None)
+        for holder in chain(self._states, self._pods, self._owners_of_first_pod()):
+            if isinstance(holder, targets.HasTemplate) and holder.template:
+                return holder.template
+        return None
 
-    @cached_property
-    def _has_pods(self) -> bool:
-        is_a_workload = any(isinstance(state, targets.HasTemplate) for state in self._states)
-        return is_a_workload or bool(self._pods) or kind_of(self.key) == Pod.kind
+    def _owners_of_first_pod(self) -> Iterator[Object | None]:
+        for pod in self._pods[:1]:
+            yield from (self._cluster.state(owner, Object) for owner in targets.owner(pod))
 
     @cached_property
     def _labels(self) -> dict[str, str]:
@@ -96,18 +105,12 @@ class Subject:
             return self._template.labels
         return next((each.labels for each in (*self._pods, *self._states) if each.labels), {})
 
-    @cached_property
     def _accounts(self) -> list[str]:
         """Returns its pods' account, and the groups of accounts that hold it."""
         if self._template is None:
             return []
         account = self._template.service_account or "default"
         return [f"{self.namespace}/{account}", f"{self.namespace}/{ANY}", f"{ANY}/{ANY}"]
-
-    @cached_property
-    def nodes(self) -> set[Key]:
-        """Returns the nodes that its pods run on, or are pinned to."""
-        return {node_key(name) for pod in self._pods if (name := pod.node or pod.pinned_to)}
 
     @cached_property
     def used(self) -> dict[Key, Bond]:
@@ -125,29 +128,30 @@ class Subject:
 
     def _rights(self) -> Iterator[tuple[Key, Bond]]:
         """Yields the roles that are bound to its account now. A dump may have shown them before their bindings."""
-        for account in self._accounts[:1]:
+        for account in self._accounts()[:1]:
             for binding in self._cluster.sources(Tracked, GRANTS_TO, f"ServiceAccount/{account}"):
                 yield from ((role, _IS_GRANTED) for role in targets.named(binding))
 
     @cached_property
-    def circles(self) -> Collection[tuple[Circle, str]]:
-        """Returns each circle that it is in. A row for one bears on it if `bond_with` says so too."""
-        return dict.fromkeys(self._circles())
+    def changed_circles(self) -> list[tuple[Circle, str]]:
+        """Returns each circle that it is in and that a change has applied to. `bond_with` has the last word."""
+        changed = self._cluster.change_log.circles
+        return [circle for circle in dict.fromkeys(self._circles()) if circle in changed] if changed else []
 
-    def _circles(self) -> Iterator[tuple[Circle, str]]:
-        yield from ((Circle.TARGET, key) for key in self.lineage)
-        yield from ((Circle.KIND, kind_of(key)) for key in self.lineage if "." in kind_of(key))
-        yield from ((Circle.REQUESTS, resource) for resource in self._resources())
-        yield from ((Circle.DEFAULT, kind) for kind in self._defaults())
+    def _circles(self) -> list[tuple[Circle, str]]:
+        circles = [(Circle.TARGET, key) for key in self.lineage]
+        circles += [(Circle.KIND, kind) for kind in map(kind_of, self.lineage) if "." in kind]
+        circles += [(Circle.REQUESTS, resource) for resource in self._resources()]
+        circles += [(Circle.DEFAULT, kind) for kind in self._defaults()]
         if self.namespace:
-            yield Circle.NAMESPACE, self.namespace
-        if not self._has_pods:
-            return
-        yield Circle.SELECTED, self.namespace
-        yield Circle.NODES, ""
-        yield from ((circle, account) for account in self._accounts for circle in (Circle.ACCOUNT, Circle.USERS))
-        yield from ((Circle.NODE_LABEL, f"{key}={value}") for key, value in self._node_selector.items())
-        yield from ((Circle.NODE_LABEL, key) for state in self._states for key in scope_of(state).node_labels)
+            circles.append((Circle.NAMESPACE, self.namespace))
+        if self._has_pods:
+            circles += [(Circle.SELECTED, self.namespace), ANY_NODE]
+            for account in self._accounts():
+                circles += [(Circle.ACCOUNT, account), (Circle.USERS, account)]
+            circles += [(Circle.NODE_LABEL, f"{key}={value}") for key, value in self._node_selector.items()]
+            circles += [(Circle.NODE_LABEL, key) for state in self._states for key in scope_of(state).node_labels]
+        return circles
 
     def _resources(self) -> list[str]:
         names = [kind_of(key) for key in self.lineage]
@@ -167,10 +171,6 @@ class Subject:
                 yield "StorageClass"
             elif isinstance(state, facts.Ingress) and not state.ingress_class:
                 yield "IngressClass"
-
-    @property
-    def _node_selector(self) -> dict[str, str]:
-        return self._template.node_selector if self._template else {}
 
     def bond_with(self, row: ChangeRow, audience: Audience) -> Bond | None:
         """Returns how a row for one of its circles bears on it, if it does."""
@@ -213,34 +213,25 @@ class Subject:
         if node is None or self._tolerates(node, row):
             return None
         if row.key in self.nodes:
-            return Bond(Tie.FIELD, "has a pod for")
-        labels = node.labels or {}
-        if any(labels.get(key) != value for key, value in self._node_selector.items()):
-            return None
-        bond = _BY_CIRCLE[Circle.NODES]
-        return bond._replace(tie=Tie.SELECTOR) if self._node_selector else bond
+            return _HAS_A_POD_FOR
+        if not self._node_selector:
+            return _COULD_RUN_ON
+        return _SELECTS_NODE if self._node_selector.items() <= (node.labels or {}).items() else None
 
     def _tolerates(self, node: Node, row: ChangeRow) -> bool:
         if row.type == ChangeType.CORDONED:
-            if not node.cordoned or any(isinstance(state, facts.DaemonSet) for state in self._states):
-                return True
-            taints = [Taint(CORDON_TAINT, "NoSchedule")]
-        else:
-            taints = [taint for taint in node.taints if taint.key == row.part] or [Taint(row.part, row.new)]
-        patterns = [pattern for state in self._states for pattern in scope_of(state).tolerates]
-        texts = [f"{taint.key}={taint.value}:{taint.effect}" for taint in taints]
-        return all(any(fnmatchcase(text, pattern) for pattern in patterns) for text in texts)
+            return not node.cordoned or self._tolerates_cordons
+        taints = [taint for taint in node.taints if taint.key == row.part] or [Taint(row.part, row.new)]
+        return all(map(self._tolerates_taint, taints))
 
+    @cached_property
+    def _tolerates_cordons(self) -> bool:
+        is_a_daemon_set = any(isinstance(state, facts.DaemonSet) for state in self._states)
+        return is_a_daemon_set or self._tolerates_taint(Taint(CORDON_TAINT, "NoSchedule"))
 
-class Subjects(dict[Key, Subject]):
-    """The subjects of one moment, each made when it is first asked for. Do not keep them while the cluster changes."""
-
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
-
-    def __missing__(self, key: Key) -> Subject:
-        subject = self[key] = Subject(self.cluster, key)
-        return subject
+    def _tolerates_taint(self, taint: Taint) -> bool:
+        text = f"{taint.key}={taint.value}:{taint.effect}"
+        return any(fnmatchcase(text, pattern) for state in self._states for pattern in scope_of(state).tolerates)
 
 
 def _named(state: Object) -> list[Key]:

@@ -9,6 +9,7 @@ from detector.engine.base.failures import Failures
 from detector.engine.base.findings import Suspect
 from detector.engine.base.tables import Tables
 from detector.engine.causes import diagnoses, roots_without_alerts
+from detector.engine.causes.answers import Answers
 from detector.engine.causes.diagnoses import Diagnoses
 from detector.engine.causes.diagnosis import Cause, Diagnosis
 from detector.engine.model.change_log import ChangeRow, ChangeType
@@ -173,6 +174,58 @@ def test_many_readers_of_a_set_are_throttled_but_those_of_a_roots_own_alert_neve
     assert [desk.is_traced_after(many[0], many[1]) for _ in range(2)] == [True, False]
     warning = desk.add("WarningEventRepeating", DB)
     assert [desk.is_traced_after(many[0], warning) for _ in range(2)] == [True, True]
+
+
+@pytest.fixture
+def searched(monkeypatch):
+    """The subject of each search that is made."""
+    subjects, judge = [], diagnoses.judge
+
+    def counted(index, alert, *more):
+        subjects.append(alert.subject)
+        return judge(index, alert, *more)
+
+    monkeypatch.setattr(diagnoses, "judge", counted)
+    return subjects
+
+
+def test_a_search_is_not_made_again_in_an_update_if_no_diagnosis_that_it_asked_for_has_changed(desk, searched):
+    desk.add("PodCrashLooping", WEB, blames=[DB])
+    desk.add("PodCrashLooping", DB, ago=10)
+    desk.trace()
+    assert searched == [DB, WEB]
+    desk.trace()
+    assert searched == [DB, WEB, DB, WEB]
+
+
+def test_a_search_is_made_again_in_an_update_if_a_diagnosis_that_it_asked_for_has_changed(desk, searched):
+    cache = "Deployment/shop/cache"
+    client = desk.add("PodCrashLooping", WEB, ago=10, blames=[cache])
+    desk.add("PodCrashLooping", cache, ago=10, blames=[DB])
+    database = desk.add("PodCrashLooping", DB, ago=10)
+    desk.trace()
+    desk.add("NodeNotReady", NODE, ago=20)
+    database.suspects = (Suspect(NODE, "needs"),)
+    searched.clear()
+    desk.trace(client, database)
+    assert (desk.root(client), searched) == (NODE, [DB, WEB, cache, WEB])
+
+
+def test_answers_have_changed_if_a_root_or_the_alerts_own_diagnosis_has():
+    other, roots = alert_state("PodCrashLooping", DB, 0.0), {DB: DB}
+    answers = Answers(lambda alert: None, lambda alert: roots[alert.subject], known=None)
+    assert (answers.root_of(other), answers.are_unchanged(None)) == (DB, True)
+    assert not answers.are_unchanged(Diagnosis((), Cause(WEB, 0.0)))
+    roots[DB] = NODE
+    assert not answers.are_unchanged(None)
+
+
+def test_a_change_that_is_logged_between_two_updates_is_seen_by_the_second(desk):
+    alert = desk.add("PodCrashLooping", WEB)
+    desk.trace()
+    desk.index.cluster.change_log.add(ChangeRow(desk.lab.now, WEB, ChangeType.ROLLOUT, "image", aspect="image"))
+    desk.trace()
+    assert [each.write.key for each in desk.diagnoses.assessment_of(alert).ranked] == [WEB]
 
 
 def test_a_trace_that_fails_is_counted(desk, monkeypatch):

@@ -8,8 +8,8 @@ from detector.engine.base.failure_modes import FailureMode as Mode
 from detector.engine.base.keys import key_of
 from detector.engine.base.tables import Tables
 from detector.engine.model.change_log import ChangeLog, ChangeRow, ChangeType
-from detector.engine.model.influence import Tie, bearing_on, node_closures, nodes_closed_around, touched_by
-from detector.engine.model.subjects import Subjects
+from detector.engine.model.change_reach import ChangeReach
+from detector.engine.model.influence import Tie
 from detector.observations.decoding import fact_of
 from detector.observations.kinds import kind_part
 from tests.observations import tracked
@@ -58,7 +58,7 @@ class World(Scenario):
 
     def bearing(self, subject=WEB):
         assert self.engine.errors() == {}
-        return bearing_on(Subjects(self.cluster), subject)
+        return ChangeReach(self.cluster).bearing_on(subject, self.now)
 
     def keys(self, subject=WEB):
         return [influence.rows[0].key for influence in self.bearing(subject)]
@@ -80,11 +80,11 @@ def test_an_edit_and_a_deletion_of_each_kind_bear_on_its_subject_and_on_no_bysta
     assert [(row.key, row.field, row.writer) for row in influence.rows] == [(key, edit.field, "kubectl-edit")]
     assert edit.fits in influence.fits <= influence.can_cause
     if kind_edited(edit) == "PriorityClass":  # which has become everyone's default
-        assert touched_by(Subjects(world.cluster), influence) == [BYSTANDER, WEB]
+        assert ChangeReach(world.cluster).touched_by(influence) == [BYSTANDER, WEB]
         return
     assert world.bearing(BYSTANDER) == []
     if edit.subject == WEB:
-        assert touched_by(Subjects(world.cluster), influence) == [WEB]
+        assert ChangeReach(world.cluster).touched_by(influence) == [WEB]
     if kind_edited(edit) not in ("Node", "NetworkPolicy", "RoleBinding", "ClusterRoleBinding"):  # they apply no more
         world.remove(key)
         assert world.bearing(edit.subject)[-1].rows[0].type == ChangeType.DELETED
@@ -155,10 +155,20 @@ def test_of_many_closed_nodes_the_nearest_in_time_are_chosen_among_those_that_th
         nodes.append(world.put(manifest("Node", f"node-{number}", None, {"labels": labels})))
         world.edit(nodes[-1], {"spec": {"unschedulable": True}})
         times.append(world.now)
-    subjects, closures = Subjects(world.cluster), node_closures(world.cluster)
-    chosen = nodes_closed_around(subjects[BYSTANDER], closures, times[49])
-    assert [each.rows[0].key for each in bearing_on(subjects, BYSTANDER, chosen)] == nodes[10:90]
-    assert nodes_closed_around(subjects[picky], closures, times[-1]) == {nodes[0]}
+    reach = ChangeReach(world.cluster)
+    assert [each.rows[0].key for each in reach.bearing_on(BYSTANDER, times[49])] == nodes[10:90]
+    assert [each.rows[0].key for each in reach.bearing_on(BYSTANDER, times[-1])] == nodes[60:]
+    assert [each.rows[0].key for each in reach.bearing_on(picky, times[-1]) if each.tie is not Tie.SAME] == nodes[:1]
+
+
+def test_an_influence_is_shared_only_by_those_that_the_write_bears_on_in_the_same_way(world):
+    peer = world.put(workload("Deployment", "peer", "bank"))
+    picky = world.put(workload("Deployment", "picky", "bank", nodeSelector={"pool": "fast"}))
+    world.edit(world.put(FAST_NODE), {"spec": {"unschedulable": True}})
+    reach = ChangeReach(world.cluster)
+    (first,), (second,), (third,) = (reach.bearing_on(key, world.now) for key in (BYSTANDER, peer, picky))
+    assert first is second
+    assert (first.tie, third.tie) == (Tie.CONVENTION, Tie.SELECTOR)
 
 
 def test_a_node_label_bears_on_a_daemon_set_that_wants_no_pod_any_more(world):
@@ -167,7 +177,7 @@ def test_a_node_label_bears_on_a_daemon_set_that_wants_no_pod_any_more(world):
     agent = world.put(workload("DaemonSet", "agent", affinity=affinity))
     world.edit(key := world.put(FAST_NODE), {"metadata": {"labels": {"pool": None}}})
     assert world.keys(agent) == [key]
-    assert touched_by(Subjects(world.cluster), world.bearing(agent)[0]) == [agent, WEB]
+    assert ChangeReach(world.cluster).touched_by(world.bearing(agent)[0]) == [agent, WEB]
 
 
 def test_a_budget_bears_on_the_node_whose_pod_it_selects(world):
