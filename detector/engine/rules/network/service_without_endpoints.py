@@ -1,3 +1,5 @@
+from typing import NamedTuple
+
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base import words
 from detector.engine.base.failure_modes import FailureMode
@@ -18,6 +20,30 @@ from detector.observations.kinds import kind_part
 _TO_FOLLOW = 15.0  # seconds; the controller needs a fraction of one
 _TAKEN_AS_MEANT = HOUR  # by then someone has been told of a removal, and has chosen to leave it so
 _MOST_REMEMBERED = 5  # workloads; a Service has one, or two while traffic is being moved
+
+
+class _Backing(NamedTuple):
+    """What stands behind a Service that has no ready endpoint, and what sends traffic to it."""
+
+    pods: list[Pod]  # but those that are stopping
+    selected: list[Key]  # the workloads whose pods its selector would match
+    served_by: list[Key]  # those that have served it, and still want pods
+    retired: dict[Key, float]  # those that have served it and do not, each with when it stopped
+    wanting: list[Key]  # those that should have a pod for it
+    senders: list[Key]
+
+    @property
+    def is_in_use(self) -> bool:
+        return bool(self.served_by or self.senders)
+
+
+class _Fault(NamedTuple):
+    """Why a Service has no ready endpoint."""
+
+    why: str
+    should_serve: bool  # else it is only a hint
+    since: float | None = None  # if its pods say so
+    counts_clients: bool = False  # it is meant to have pods, so the workloads that call it are users too
 
 
 @state_rule(
@@ -123,45 +149,81 @@ def _unserved_service(context: RuleContext, service: Service, endpoints: Endpoin
     pods = [pod for pod in _pods_behind(context, service, endpoints) if not pod.terminating]
     if context.previous is not None and _is_recovering(context, pods):
         return context.previous
-    selected = [key_of_state(workload) for workload in _services.selected_workloads(cluster, service)]
-    served_by, retired = _sort_out_retired(context, has_pods=bool(pods))
-    wanting = [key for key in selected if _servers.wants_pods(cluster, key)]
-    wanting += filter(None, (_servers.left_without_pods(cluster, key) for key in (*served_by, *retired)))
-    users = _users(context, service, list(service.ports))
-
-    stated: float | None = None
-    is_expected = bool(served_by or users)
-    if pods or (endpoints.pods and not retired):
-        why, stated = _fault_of_pods(service, pods, endpoints)
-        users += dependents.clients_of(cluster, context.key)
-        is_expected = is_expected or bool(users)
-    elif wanting:
-        why = f"{title(wanting[0])} has no pod"
-        users += dependents.clients_of(cluster, context.key)
-        is_expected = is_expected or bool(users) or wanting[0] not in selected
-    elif lost := next((key for key in served_by if _servers.lacks_a_pod(cluster, key)), None):
-        why = f"the pod of {title(lost)} that served it is gone, and none has taken its place"
-    elif at_rest := [] if served_by else selected or list(retired) or _namesake_at_zero(cluster, service):
-        why = _at_rest(cluster, at_rest[0])
-        is_news = at_rest[0] in retired and context.is_before(retired[at_rest[0]] + _TAKEN_AS_MEANT)
-        is_expected = is_news and _servers.is_missed(cluster, at_rest[0], context.key)
-    else:
-        namesake = _ready_namesake(context, service)
-        why = _fault_of_selector(cluster, service, namesake or next(iter(served_by), None))
-        is_expected = is_expected or namesake is not None
-    since = context.onset(stated, seen=context.noticed, hint=not is_expected)
+    backing = _backing(context, service, pods)
+    fault = (
+        _unready_pods(service, endpoints, backing)
+        or _workload_without_pods(backing)
+        or _lost_pod(cluster, backing)
+        or _workload_at_rest(context, service, backing)
+        or _wrong_selector(context, service, backing)
+    )
+    clients = dependents.clients_of(cluster, context.key) if fault.counts_clients else []
+    is_hint = not fault.should_serve and not clients
+    since, served_by = context.onset(fault.since, seen=context.noticed, hint=is_hint), backing.served_by
     is_dispensable = bool(served_by) and _servers.can_do_without(cluster, context.key, service, served_by)
     return Finding(
         "has no ready endpoint",
         since,
-        reason=why,
-        remark=_used_by(users),
+        reason=fault.why,
+        remark=_used_by([*backing.senders, *clients]),
         next_step=_show_pods(service),
         wait=_for_its_node(context, served_by[0], since) if is_dispensable and not pods else None,
         is_a_loss=bool(served_by) and not is_dispensable,
-        hint=not is_expected,
+        hint=is_hint,
         subject=context.key,
     )
+
+
+def _backing(context: RuleContext, service: Service, pods: list[Pod]) -> _Backing:
+    cluster = context.cluster
+    selected = [key_of_state(workload) for workload in _services.selected_workloads(cluster, service)]
+    served_by, retired = _sort_out_retired(context, has_pods=bool(pods))
+    wanting = [key for key in selected if _servers.wants_pods(cluster, key)]
+    wanting += filter(None, (_servers.left_without_pods(cluster, key) for key in (*served_by, *retired)))
+    return _Backing(pods, selected, served_by, retired, wanting, _users(context, service, list(service.ports)))
+
+
+def _unready_pods(service: Service, endpoints: Endpoints, backing: _Backing) -> _Fault | None:
+    lists_pods = bool(endpoints.pods) and not backing.retired  # a retired workload's are only on their way out
+    if not backing.pods and not lists_pods:
+        return None
+    why, since = _fault_of_pods(service, backing.pods, endpoints)
+    return _Fault(why, backing.is_in_use, since, counts_clients=True)
+
+
+def _workload_without_pods(backing: _Backing) -> _Fault | None:
+    if not backing.wanting:
+        return None
+    workload = backing.wanting[0]
+    was_its_server = workload not in backing.selected
+    return _Fault(f"{title(workload)} has no pod", backing.is_in_use or was_its_server, counts_clients=True)
+
+
+def _lost_pod(cluster: Cluster, backing: _Backing) -> _Fault | None:
+    workload = next((key for key in backing.served_by if _servers.lacks_a_pod(cluster, key)), None)
+    if workload is None:
+        return None
+    why = f"the pod of {title(workload)} that served it is gone, and none has taken its place"
+    return _Fault(why, should_serve=True)
+
+
+def _workload_at_rest(context: RuleContext, service: Service, backing: _Backing) -> _Fault | None:
+    """Returns the fault of a Service whose workload was stopped. That matters only while it is news, and is missed."""
+    cluster, retired = context.cluster, backing.retired
+    if backing.served_by:
+        return None
+    at_rest = backing.selected or list(retired) or _namesake_at_zero(cluster, service)
+    if not at_rest:
+        return None
+    workload = at_rest[0]
+    is_news = workload in retired and context.is_before(retired[workload] + _TAKEN_AS_MEANT)
+    return _Fault(_at_rest(cluster, workload), is_news and _servers.is_missed(cluster, workload, context.key))
+
+
+def _wrong_selector(context: RuleContext, service: Service, backing: _Backing) -> _Fault:
+    namesake = _ready_namesake(context, service)
+    why = _fault_of_selector(context.cluster, service, namesake or next(iter(backing.served_by), None))
+    return _Fault(why, backing.is_in_use or namesake is not None)
 
 
 def _for_its_node(context: RuleContext, server: Key, since: float | None) -> Wait | None:
