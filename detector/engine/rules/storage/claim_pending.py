@@ -1,4 +1,5 @@
 import re
+from typing import NamedTuple
 
 from detector.config.values import MINUTE
 from detector.engine.base import words
@@ -21,6 +22,13 @@ _IN_EVENTS = Repeating(
     (SignalName.PROVISIONING_FAILED, SignalName.NO_VOLUME_FITS, SignalName.PROVISIONER_ASKED),
     ended_by=(SignalName.PROVISIONED,),
 )
+
+
+class _Why(NamedTuple):
+    """Why a claim is unbound."""
+
+    quote: str = ""  # what the cluster says
+    reason: str = ""  # what we can add
 
 
 @rule(
@@ -73,10 +81,8 @@ def _in_state(context: RuleContext, claim: PersistentVolumeClaim) -> Finding | N
     if since is not None and context.is_before(since + min(_USUAL_PROVISIONING, context.limits.after)):
         return None
     suspects = (Suspect(class_key, "asks for", "shared"),) if _lacks_class(context, claim) else ()
-    quote, reason = "", _bypassed_scheduler(claim, consumers)
-    if not reason:
-        quote, reason = _why(context, claim, storage_class)
-    finding = Finding("is not bound", since, reason=reason, quote=quote, suspects=suspects, subject=context.key)
+    why = _bypassed_scheduler(claim, consumers) or _why(context, claim, storage_class)
+    finding = Finding("is not bound", since, reason=why.reason, quote=why.quote, suspects=suspects, subject=context.key)
     if since is not None and not context.was_ready_to_fire:
         helpers = context.shared(volume_work.helper_claims) if claim.data_source else {}
         if until := volume_work.at_work_until(context.cluster, context.key, helpers, since):
@@ -116,14 +122,15 @@ def _waiting_since(pod: Pod) -> float:
     return (pod.scheduled if pod.node else None) or pod.created or 0.0
 
 
-def _bypassed_scheduler(claim: PersistentVolumeClaim, consumers: list[Pod]) -> str:
-    """Returns a clause if the claim's pods have their nodes without the scheduler.
+def _bypassed_scheduler(claim: PersistentVolumeClaim, consumers: list[Pod]) -> _Why | None:
+    """Returns the reason if the claim's pods have their nodes without the scheduler.
 
     The scheduler gives a pod its node only once its claims are bound.
     """
     if not consumers or claim.selected_node or not all(pod.node for pod in consumers):
-        return ""
-    return f"pod {consumers[0].name} sets nodeName, so the scheduler, which starts the binding, never sees it"
+        return None
+    pod = consumers[0].name
+    return _Why(reason=f"pod {pod} sets nodeName, so the scheduler, which starts the binding, never sees it")
 
 
 def _lacks_class(context: RuleContext, claim: PersistentVolumeClaim) -> bool:
@@ -132,28 +139,35 @@ def _lacks_class(context: RuleContext, claim: PersistentVolumeClaim) -> bool:
     return context.cluster.is_missing(key_of(StorageClass.kind, "", claim.storage_class))
 
 
-def _why(context: RuleContext, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> tuple[str, str]:
-    """Returns why the claim is unbound: what the cluster says, and what we can add."""
-    failure = context.object.signal(SignalName.PROVISIONING_FAILED)
-    unanswered = context.object.signal(SignalName.PROVISIONER_ASKED)
-    unmatched = context.object.signal(SignalName.NO_VOLUME_FITS)
+def _why(context: RuleContext, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> _Why:
     provisioner = claim.provisioner or (storage_class.provisioner if storage_class else "")
-    if provisioner not in ("", _NO_PROVISIONER) or unanswered:
-        if said := failure or context.object.signal(SignalName.PROVISIONING_PROGRESS):
-            return said.message, ""
-        if claim.data_source:
-            return "", f"it has not been filled from {claim.data_source}"
-        if context.object.signal(SignalName.PROVISIONING):
-            return "", "its provisioner has begun, and has not finished"
-        return "", f"provisioner {provisioner} has not answered" if provisioner else "its provisioner has not answered"
-    # With no one to make a volume, it needs one that exists. A class need not exist for that.
+    if provisioner not in ("", _NO_PROVISIONER) or context.object.signal(SignalName.PROVISIONER_ASKED):
+        return _why_none_is_made(context, claim, provisioner)
+    return _why_none_fits(context, claim)
+
+
+def _why_none_is_made(context: RuleContext, claim: PersistentVolumeClaim, provisioner: str) -> _Why:
+    """Returns why the claim's provisioner, whose name may be unknown, has made no volume."""
+    known = context.object
+    if said := known.signal(SignalName.PROVISIONING_FAILED) or known.signal(SignalName.PROVISIONING_PROGRESS):
+        return _Why(quote=said.message)
+    if claim.data_source:
+        return _Why(reason=f"it has not been filled from {claim.data_source}")
+    if known.signal(SignalName.PROVISIONING):
+        return _Why(reason="its provisioner has begun, and has not finished")
+    whose = f"provisioner {provisioner}" if provisioner else "its provisioner"
+    return _Why(reason=f"{whose} has not answered")
+
+
+def _why_none_fits(context: RuleContext, claim: PersistentVolumeClaim) -> _Why:
+    """Returns why no existing volume fits a claim that has no provisioner. A class need not exist for one to fit."""
     nearest = nearest_volume(context.cluster, claim)
     if nearest is not None and nearest.is_taken and _lacks_class(context, claim):  # that class had made it, for another
         nearest = None
     difference = nearest.text if nearest else ""
     if nearest is not None and nearest.is_of_its_class:
-        return "", difference
+        return _Why(reason=difference)
     if _lacks_class(context, claim):
-        return "", words.clauses(f"StorageClass {claim.storage_class} does not exist", difference)
-    said = failure or unmatched
-    return said.message if said else "", difference
+        return _Why(reason=words.clauses(f"StorageClass {claim.storage_class} does not exist", difference))
+    said = context.object.signal(SignalName.PROVISIONING_FAILED) or context.object.signal(SignalName.NO_VOLUME_FITS)
+    return _Why(said.message if said else "", difference)
