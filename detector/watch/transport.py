@@ -1,6 +1,5 @@
 """HTTP sessions that reach a server the way kubectl would, and their failures in plain words."""
 
-import asyncio.sslproto
 import os
 import ssl
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import aiohttp
 import aiohttp_socks
 
+from detector.watch import tls_buffer
 from detector.watch.kubeconfig import UnusableError
 from detector.watch.proxies import SOCKS_SCHEMES, proxy_for
 
@@ -18,8 +18,7 @@ FAILURES = (aiohttp.ClientError, OSError, EOFError, *_SOCKS_FAILURES)
 _SOCKS_PORT = 1080
 _READ_BUFFER = 2**18  # for each watch, while the watcher is held up; the API server keeps the rest
 
-# asyncio fills a buffer of 256 KiB for every TLS connection, and there is one for each kind. It has no setting for it.
-asyncio.sslproto.SSLProtocol.max_size = 2**16
+tls_buffer.share()
 
 
 def cluster_session(configuration: Any) -> aiohttp.ClientSession:
