@@ -3,9 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from prometheus_client import Gauge
+
 from detector.observations.kinds import REQUIRED
 from detector.watch import metrics
 from detector.watch.follower import Follower
+
+_exported: dict[str, bool] = {}  # what the gauges say of each kind
 
 
 class Coverage(NamedTuple):
@@ -33,8 +37,16 @@ def coverage_of(followers: Iterable[Follower], other_problems: Mapping[str, str]
 
 
 def export(coverage: Coverage) -> None:
-    metrics.WATCHED.clear()
-    metrics.OPTIONAL_WATCHED.clear()
-    for kind in (*coverage.sees, *coverage.unseen, *coverage.unseen_optional):
-        gauge = metrics.WATCHED if kind in REQUIRED else metrics.OPTIONAL_WATCHED
-        gauge.labels(kind).set(kind in coverage.sees)
+    """Sets the gauges of the kinds that have changed. At the start, each of hundreds of kinds causes a call."""
+    watched = dict.fromkeys((*coverage.unseen, *coverage.unseen_optional), False) | dict.fromkeys(coverage.sees, True)
+    for kind in _exported.keys() - watched.keys():
+        _gauge_of(kind).remove(kind)
+        del _exported[kind]
+    for kind, is_watched in watched.items():
+        if _exported.get(kind) != is_watched:
+            _gauge_of(kind).labels(kind).set(is_watched)
+            _exported[kind] = is_watched
+
+
+def _gauge_of(kind: str) -> Gauge:
+    return metrics.WATCHED if kind in REQUIRED else metrics.OPTIONAL_WATCHED
