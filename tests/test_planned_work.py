@@ -127,7 +127,7 @@ def test_it_is_shown_as_expected_everywhere():
     assert "planned work causes it" in explanation.answer
     assert "holds nothing back" in explanation.planned[0]
 
-    metrics = ClusterMetrics(Snapshot(report, {"lab": lab.engine.overview()}), 0, with_names=False).collect()
+    metrics = ClusterMetrics(Snapshot.of([lab.engine]), 0, with_names=False).collect()
     samples = {metric.name: {tuple(each.labels.values()): each.value for each in metric.samples} for metric in metrics}
     assert samples["detector_planned_work"] == {("lab", "active"): 1, ("lab", "refused"): 1}
     assert samples["detector_expected_alerts"]["lab", "PodCrashLooping"] == 2

@@ -94,13 +94,14 @@ class Report(Struct, frozen=True):
         read: Sequence[str] = (),
         skipped: Sequence[str] = (),
         overviews: Mapping[str, Overview] | None = None,
+        with_changes: bool = True,
     ) -> Self:
         """Returns the report of these engines. `overviews`, by cluster, are for a caller who has them already."""
         engines = sorted(engines, key=lambda engine: engine.cluster)
         overviews = overviews or {engine.cluster: engine.overview() for engine in engines}
         fired = [alert for engine in engines for alert in (*engine.resolved(), *engine.firing())]
         return cls(
-            clusters=tuple(_cluster(engine, overviews[engine.cluster]) for engine in engines),
+            clusters=tuple(_cluster(engine, overviews[engine.cluster], with_changes) for engine in engines),
             # A merge, not a sort: within its cluster the engine knows more about urgency than an Incident tells.
             incidents=with_spread(heapq.merge(*(engine.incidents() for engine in engines), key=_urgency)),
             alerts=tuple(sorted(fired, key=lambda alert: (alert.starts_at or 0, alert.key))),
@@ -202,7 +203,7 @@ def trouble_began(alert: Alert) -> float | None:
         return None
 
 
-def _cluster(engine: "Engine", overview: Overview) -> ClusterReport:
+def _cluster(engine: "Engine", overview: Overview, with_changes: bool) -> ClusterReport:
     settings = engine.model.settings
     learned_names = overview.learning.warm_up.keys()
     learned = (alert for alert in (*engine.resolved(), *engine.firing()) if alert.labels["alertname"] in learned_names)
@@ -213,7 +214,7 @@ def _cluster(engine: "Engine", overview: Overview) -> ClusterReport:
         objects=dict(overview.objects),
         unseen=dict(engine.watch_status.unseen),
         timeline=tuple(engine.timeline()),
-        changes=tuple(engine.changes()),
+        changes=tuple(engine.changes()) if with_changes else (),
         plots={plot_key(alert): plot for alert in learned if (plot := engine.learners.plot(alert))},
         failure=engine.failure,
         planned_work=tuple(engine.planned_work()),

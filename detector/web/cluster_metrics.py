@@ -12,8 +12,10 @@ from prometheus_client.registry import Collector
 
 from detector.config.rules import SEVERITIES
 from detector.config.values import MINUTE
-from detector.engine.output import Alert, Change, Learning, Overview, PlannedWork, Subject
-from detector.reports.report import IncidentCase, Report
+from detector.engine.model.change_log import ChangeRow
+from detector.engine.output import Alert, Learning, Overview, PlannedWork, Subject
+from detector.engine.text.changes import as_change
+from detector.reports.report import IncidentCase
 from detector.web.snapshots import Snapshot, Snapshots
 
 # For each cluster:
@@ -107,7 +109,7 @@ class ClusterMetrics(Collector):
     def collect(self) -> Iterable[Metric]:
         # Samples with the same labels are added up: Prometheus would refuse them.
         totals: defaultdict[tuple[_Family, tuple[str, ...]], float] = defaultdict(float)
-        for cluster, samples in _samples(self._snapshot.report, self._snapshot.overviews):
+        for cluster, samples in _samples(self._snapshot):
             for family, labels, value in samples:
                 totals[family, (cluster, *map(_label, labels))] += value
         metrics = {family: family.empty() for family in _FAMILIES}
@@ -121,7 +123,8 @@ def _label(text: str) -> str:
     return text[:LABEL_LENGTH].encode(errors="replace").decode()
 
 
-def _samples(report: Report, overviews: dict[str, Overview]) -> Iterator[tuple[str, _Samples]]:
+def _samples(snapshot: Snapshot) -> Iterator[tuple[str, _Samples]]:
+    report = snapshot.report
     alerts: defaultdict[str, list[Alert]] = defaultdict(list)
     for alert in (*report.firing, *report.pending):
         alerts[alert.labels["cluster"]].append(alert)
@@ -130,11 +133,11 @@ def _samples(report: Report, overviews: dict[str, Overview]) -> Iterator[tuple[s
         if case.state == "firing":
             firing[case.incident.cluster].append(case)
     for cluster in report.clusters:
-        name, overview = cluster.name, overviews[cluster.name]
+        name, overview = cluster.name, snapshot.overviews[cluster.name]
         yield name, _alerts(alerts[name])
         yield name, _incidents(firing[name])
         yield name, _planned_work(cluster.planned_work, alerts[name])
-        yield name, _changes(cluster.changes)
+        yield name, _changes(snapshot.changes[name])
         yield name, _states(overview)
         yield name, _counters(overview)
         yield name, _learning(overview.learning)
@@ -186,9 +189,9 @@ def _path(subject: Subject) -> str:
     return "/".join(filter(None, (subject.kind, subject.namespace, subject.name)))
 
 
-def _changes(changes: Sequence[Change]) -> _Samples:
+def _changes(rows: Sequence[ChangeRow]) -> _Samples:
     latest: dict[tuple[str, ...], float] = {}
-    for change in sorted(changes, key=lambda change: change.time, reverse=True):
+    for change in map(as_change, sorted(rows, key=lambda row: row.time, reverse=True)):
         subject = change.subject
         # Cut here already: two times with the same labels must not be added up.
         labels = tuple(map(_label, (change.type, subject.kind, subject.namespace, subject.name, change.writer)))
