@@ -25,8 +25,7 @@ RUN rm -rf /usr/local/bin/pip* /usr/local/bin/wheel /usr/local/lib/python3*/ensu
         /usr/local/lib/python3*/site-packages/wheel* /usr/local/lib/python3*/site-packages/distutils-precedence.pth \
     && install -d -o 65532 -g 0 -m 0770 /var/lib/detector
 COPY --from=build /opt/detector /opt/detector
-# OpenBLAS would start a thread for each core of the node, and the detector uses one.
-ENV PATH=/opt/detector/bin:$PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 OPENBLAS_NUM_THREADS=1
+ENV PATH=/opt/detector/bin:$PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1
 USER 65532:0
 EXPOSE 9747
 ENTRYPOINT ["detector"]

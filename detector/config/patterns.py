@@ -3,11 +3,12 @@
 import re
 import time
 from collections.abc import Callable
-from typing import Self
-
-import regex
+from typing import TYPE_CHECKING, Self
 
 from detector.config.values import Scalar
+
+if TYPE_CHECKING:
+    import regex
 
 # An escape, a set, or a brace that starts no count.
 _TOKEN = re.compile(r"\\N\{[^}]*\}|\\.|(?P<set>\[\^?\]?(?:\\.|[^]\\])*\])|(?P<brace>\{(?!\d+\}|\d*,\d*\}))", re.DOTALL)
@@ -36,11 +37,13 @@ def _with_the_meaning_of_re(pattern: str) -> str:
 class Pattern(Scalar, str):
     """A user's regular expression. A match raises TimeoutError after `timeout` seconds of processor time."""
 
-    _whole: regex.Pattern[str]
-    _anywhere: regex.Pattern[str]
+    _whole: "regex.Pattern[str]"
+    _anywhere: "regex.Pattern[str]"
 
     @classmethod
     def parse(cls, value: object) -> Self:
+        import regex  # it takes over 1 MiB, and most configurations have no pattern
+
         pattern = cls(str(value))
         source = _with_the_meaning_of_re(pattern)
         try:

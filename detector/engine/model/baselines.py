@@ -5,6 +5,7 @@ then on are updated with each value. So nothing is pickled, and a restored store
 """
 
 import functools
+import importlib
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from detector.config.values import DAY, HOUR
 from detector.engine.base.clock import Time
 from detector.engine.base.keys import Key, namespace_key, subject_of
 from detector.engine.base.tables import Tables
+from detector.partial_imports import defer
 
 _CROWDED = 0.9  # of the most keys: from here on, those that have been idle for a day make way for newcomers
 
@@ -60,10 +62,9 @@ class Progress(Struct):
 
 @functools.cache
 def _river_stats() -> Any:
-    """Imports river on first use. It takes a quarter of a second and 15 MiB, which a pasted report never needs."""
-    from river import stats
-
-    return stats
+    """Imports river's quantiles. Its other statistics need numpy, which takes a quarter of a second and 15 MiB."""
+    defer("river.stats")
+    return importlib.import_module("river.stats.quantile")
 
 
 class _Models:
