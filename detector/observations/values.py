@@ -3,8 +3,6 @@
 Where a value could be read in two ways, and one of them would let part of a password out, it gives no address.
 """
 
-import bisect
-import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -40,7 +38,9 @@ _CLUSTER_HOST = re.compile(r"\.svc(?:\.|$)")
 
 _ADDRESS_WORDS = ("host", "hostname", "addr", "address", "endpoint", "server", "broker")
 _ADDRESS_NAME = re.compile(rf"(?:^|[_.-]|PG|DB)(?:{'|'.join(_ADDRESS_WORDS)})(?:E?S)?$", re.IGNORECASE)
-_URL_OR_PORT = re.compile(r":(?://|[0-9])")
+# A line with an address has a URL, a port or one of those words.
+_URL_OR_PORT = re.compile(rb":[/0-9]")
+_WORDS_SOUGHT = (b"host", b"addr", b"endpoint", b"server", b"broker")  # the others begin with one of these
 # An argument gives an address only with a port, with a name in the cluster, or as the likes of `--db-host=db`.
 _SIGN_IN_AN_ARGUMENT = re.compile(r":|\.svc|host=", re.IGNORECASE)
 _HOST_NAME = re.compile(r"(.+)HOST(?:NAME)?", re.IGNORECASE)
@@ -108,22 +108,19 @@ def _addresses_in_file(text: str) -> tuple[Address, ...]:
     return tuple(dict.fromkeys(found))[:_MOST_ADDRESSES]
 
 
-def _lines_worth_reading(text: str) -> list[str]:
-    """Returns the lines that have a URL, a port or a word for an address.
-
-    Few have, so the whole text is searched for each sign, which is several times as fast as a search of each line.
-    """
-    lowered = text.lower()  # it has the same lines, though not always of the same length
+def _lines_worth_reading(text: str) -> Iterator[str]:
+    """Yields the lines that have a sign of an address. Few have, so the text is searched as a whole."""
+    lowered = text.encode("ascii", errors="replace").lower()  # a byte for each character, which `str.lower` is not
     signs = [sign.start() for sign in _URL_OR_PORT.finditer(lowered)]
-    for word in _ADDRESS_WORDS:
+    for word in _WORDS_SOUGHT:
         at = -1
         while (at := lowered.find(word, at + 1)) >= 0:
             signs.append(at)
-    if not signs:
-        return []
-    ends = list(itertools.accumulate(map(len, lowered.splitlines(keepends=True))))
-    lines = text.splitlines()
-    return [lines[number] for number in sorted({bisect.bisect(ends, at) for at in signs})]
+    end = 0
+    for at in sorted(signs):
+        if at >= end:
+            start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at) + 1 or len(text)
+            yield from text[start:end].splitlines()
 
 
 def _addresses_in_line(line: str) -> tuple[Address, ...]:

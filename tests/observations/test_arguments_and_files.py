@@ -60,6 +60,14 @@ def test_an_address_in_a_file_is_found(line, host, port):
     assert addresses_in_variable("app.conf", text) == (Address(host, port),)
 
 
+@pytest.mark.parametrize("name", ["host", "HOSTNAME", "addr", "address", "Endpoint", "server", "brokers"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_each_line_with_a_word_for_an_address_is_read_in_its_order(name, line_end):
+    lines = [f"{name}: first", "city: " + "İ" * 40, "url: http://second", "retries: 3", f"{name}: third"]
+    found = addresses_in_variable("app.yaml", "\n" + line_end.join(lines))
+    assert [address.host for address in found] == ["first", "second", "third"]
+
+
 @pytest.mark.parametrize(
     "line",
     [
