@@ -21,11 +21,11 @@ WARM_UP, STEADY = 65, 60  # seconds. The learners load their library within the 
 SETUPS = ("`run`", "`watch` plus `detect`")
 
 
-def start_all(bench, setups=SETUPS):
+def start_all(bench, setups=SETUPS, **kubernetes):
     """The processes of each setup, by release and setup."""
     started = {}
     for release, tree in bench.releases.items():
-        common = {"kubernetes": {"kubeconfig": bench.apiserver.kubeconfig}}
+        common = {"kubernetes": {"kubeconfig": bench.apiserver.kubeconfig, **kubernetes}}
         common["alertmanager"] = {"urls": [bench.alertmanager.url]}
         single = {**common, "cluster": f"{release}-single", "stateDir": bench.directory / f"state-{release}"}
         started[release, SETUPS[0]] = [bench.start("run", config=single, tree=tree)]

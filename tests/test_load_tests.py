@@ -28,7 +28,7 @@ def healthy(pods):
 # name: (the number of its rows, what the detector must have made of its load)
 EXPECTED = {
     "rollouts": (3, {"pods replaced": 30, "alerts": 0}),
-    "large_objects": (3, {"alerts": 0, "definitions": 11}),
+    "large_objects": (4, {"alerts": 0, "definitions": 11}),
     "small_cluster": (
         2,
         {"crash loops": {"now-single": 20, "now-split": 20}, "workloads": {f"app-{number}" for number in range(20)}},
