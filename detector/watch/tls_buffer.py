@@ -1,7 +1,7 @@
 """Lets the TLS connections of an event loop read their sockets into one buffer.
 
-asyncio fills a buffer of 256 KiB for each, and has no setting for it. There is a connection for each kind, so often over
-200. The buffer holds nothing between two reads: what is read is at once copied on to OpenSSL.
+asyncio fills a buffer of 256 KiB for each, and has no setting for it. There is a connection for each kind, so often
+over 200. The buffer holds nothing between two reads: what is read is at once copied on to OpenSSL.
 """
 
 import asyncio.sslproto
