@@ -29,7 +29,7 @@ from detector.engine.pipeline import Pipeline
 from detector.engine.scheduler import Scheduler, on_a_tick
 from detector.engine.text.changes import as_change
 from detector.engine.text.planned_work import as_planned_work
-from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Observation
+from detector.observations.facts import Event, Heartbeat, Listed, LogTail, Object, Observation
 
 # Settings that no alert depends on. A change to any other has everything evaluated again.
 _OF_THE_SERVICE = ("alertmanager", "kafka", "kubernetes", "listen", "log", "peers", "stateDir", "view")
@@ -90,15 +90,15 @@ class Engine:
             else:
                 status.now = time
         try:
-            if isinstance(fact, Event):
+            if type(fact) is Event:
                 if not observation.deleted:  # an expiry repeats the last body
                     self._intake.take_event(fact)
+            elif isinstance(fact, Object):
+                self._intake.take_state(fact, time, observation.deleted)
             elif isinstance(fact, Listed):
                 self._intake.take_list(fact)
             elif isinstance(fact, LogTail):
                 self._intake.take_log_tail(fact)
-            elif not isinstance(fact, Heartbeat):
-                self._intake.take_state(fact, time, observation.deleted)
         except Exception:
             self._failures.note("intake", fact.kind)
         else:

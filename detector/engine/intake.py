@@ -8,18 +8,22 @@ from detector.engine.evaluation.reads import settings_of
 from detector.engine.learners.dispatch import Learners
 from detector.engine.model import forgetting
 from detector.engine.model.change_log import ChangeRow, ChangeType, circle_entry
-from detector.engine.model.changes import changes_in, note_change_cause
+from detector.engine.model.changes import MADE_BY_CONTROLLERS, changes_in, note_change_cause
 from detector.engine.model.cluster import Cluster, change_entry, listed_entry
-from detector.engine.model.events import EventFolder, key_about
+from detector.engine.model.events import EventFolder, kind_and_key_about
+from detector.engine.model.object_state import ObjectState
 from detector.engine.model.signal_names import SignalName
 from detector.engine.model.states import StateFolder
 from detector.engine.model.totals import Totals
-from detector.engine.model.transitions.dispatch import note_transition
+from detector.engine.model.transitions.dispatch import TRANSITIONS
+from detector.engine.model.transitions.update import Update
 from detector.engine.model.unwatched import Pruner
 from detector.engine.model.warning_counts import WarningCounts
 from detector.engine.scheduler import Scheduler
-from detector.observations.facts import Event, Listed, LogTail, Pod, State
+from detector.observations.facts import CustomResource, Event, Listed, LogTail, Pod, State, Tracked
 from detector.observations.kinds import kind_part
+
+_OF_MANY_KINDS = frozenset({CustomResource, Tracked})  # any other type of fact is named for its one kind
 
 
 class Intake:
@@ -34,7 +38,8 @@ class Intake:
     ) -> None:
         self._cluster, self._scheduler, self._evaluator = cluster, scheduler, evaluator
         self._learners, self._failures = learners, failures
-        self._readers = evaluator.reads.readers
+        self._status, self._reads, self._readers = cluster.watch_status, evaluator.reads, evaluator.reads.readers
+        self._timers = evaluator.timers
         self._states = StateFolder(cluster)
         self._events = EventFolder(cluster, self.changed, evaluator.retention)
         self._totals = Totals(tables)
@@ -44,53 +49,60 @@ class Intake:
 
     def changed(self, key: Key) -> None:
         """Schedules the object and its readers, since something that is known of it has changed."""
+        self._schedule(key, self._cluster.objects.get(key))
+
+    def _schedule(self, key: Key, known: ObjectState | None) -> None:
+        scheduler = self._scheduler
         if key in self._readers:
-            self._scheduler.add_dependency(key)
-        if self._evaluator.can_wait(key):
-            self._scheduler.no_later_than(self._evaluator.timers.due)
-        else:
-            self._scheduler.add_object(key)
+            scheduler.add_dependency(key)
+        if known is None or not self._evaluator.can_wait(key, known):
+            scheduler.add_object(key)
+        elif self._timers.due < scheduler.due:
+            scheduler.no_later_than(self._timers.due)
 
     def _publish(self, dependency: str) -> None:
         if dependency in self._readers:
             self._scheduler.add_dependency(dependency)
 
     def take_event(self, event: Event) -> None:
-        now = self._cluster.watch_status.now
+        now = self._status.now
         occurrences = self._totals.add(event, now)
         if occurrences is None:
             return
-        key = key_about(event.about, event.namespace)
-        is_owned = self._events.fold(event, key, occurrences)
+        kind, key = kind_and_key_about(event.about, event.namespace)
+        is_owned = self._events.fold(event, kind, key, occurrences)
         self._learners.on_event(event, key, occurrences, is_owned)
         if event.warning:
-            self.warnings.add(event.about.namespace, event.reason, occurrences[0], now)
+            self.warnings.add(event.about.namespace, event.reason, occurrences.number, now)
 
     def take_state(self, state: State, time: float, deleted: bool) -> None:
-        cluster = self._cluster
-        kind = "Pod" if type(state) is Pod else kind_part(state)
+        cluster, fact = self._cluster, type(state)
+        kind = kind_part(state) if fact in _OF_MANY_KINDS else fact.kind
         key = f"{kind}/{state.namespace}/{state.name}"
         folded = self._states.fold(key, kind, state, time, deleted)
         if folded is None:
             return
         known, before, replaced = folded
-        if cluster.planned_work.take_state(key, state, deleted, cluster.now):
+        if state.annotations:
+            cluster.is_annotated = True
+        if cluster.is_annotated and cluster.planned_work.take_state(key, state, deleted, self._status.now):
             self._scheduler.add_object(key)  # for a tick, which an object that looks well would not get
         try:
-            note_transition(cluster, key, known, before, self.changed)
-            if type(state) is not Pod:
+            if note_transition := TRANSITIONS.get(fact):
+                note_transition(Update(cluster, key, known, self.changed), before, known.state)
+            if fact not in MADE_BY_CONTROLLERS:
                 for row in changes_in(cluster, key, before, state, deleted):
                     self._log(row)
-                if not deleted:
-                    note_change_cause(cluster, key, before, state)
+            if state.change_cause and fact is not Pod and not deleted:
+                note_change_cause(cluster, key, before, state)
         except Exception:  # its state is known, and the rules must still evaluate that
             self._failures.note("changes", key)
-        self.changed(key)
-        if self._readers:
-            for entry in self._evaluator.reads.sets_read(cluster.graph, kind, (replaced, state)):
+        self._schedule(key, known)
+        if fact.kind in self._reads.kinds or kind in self._reads.kinds:
+            for entry in self._reads.sets_read(kind, replaced, state):
                 self._scheduler.add_dependency(entry)
-            if type(state) is not Pod and _has_other_settings(replaced, state):
-                self._publish(settings_of(key))
+        if fact is not Pod and _has_other_settings(replaced, state):
+            self._publish(settings_of(key))
         self._learners.on_state(key, before, state, deleted)
 
     def take_log_tail(self, tail: LogTail) -> None:
@@ -147,7 +159,7 @@ class Intake:
         self.changed(key)
         if state is not None:
             self._learners.on_forgotten(key, state)
-            for entry in self._evaluator.reads.sets_read(self._cluster.graph, kind_of(key), (state, None)):
+            for entry in self._reads.sets_read(kind_of(key), None, state):
                 self._scheduler.add_dependency(entry)
 
     def _evaluate_troubled_objects_again(self) -> None:

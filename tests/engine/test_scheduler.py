@@ -81,6 +81,26 @@ def test_whatever_a_rule_reads_runs_it_again(monkeypatch, read, is_restored):
     assert len(runs) == 3  # and at no other time
 
 
+@pytest.mark.parametrize(
+    ("read", "change"),
+    [
+        (lambda cluster: cluster.sources(Pod, NODE, "Node//node-a"), {"node": "node-b"}),
+        (lambda cluster: cluster.selected(Pod, "shop", [Requirement("app", "In", ("web",))]), {"labels": {}}),
+    ],
+    ids=["relation", "selector"],
+)
+def test_a_rule_runs_again_when_an_object_changes_so_that_it_leaves_a_set(monkeypatch, read, change):
+    with_rule(monkeypatch, lambda context: Finding("has a pod", None) if read(context.cluster) else None, Namespace)
+    lab = Scenario()
+    lab.say(Namespace("shop", "", "uid", LONG_AGO))
+    pod = lab.pod(labels={"app": "web"})
+    lab.wait(MINUTE)
+    assert names(lab.firing()) == ["Trial"]
+    lab.change(pod, **change)
+    lab.wait(100)
+    assert not lab.firing()
+
+
 def test_a_large_failing_workload_is_not_gone_through_for_each_of_its_pods(monkeypatch):
     sizes = []
     of_alert = engine_module.Cases.of_alert

@@ -4,9 +4,10 @@ A *dependency* is a string that names one thing that can be read: an object's ke
 are scheduled by their dependencies on objects, and the search for a cause by its dependencies on alerts.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Set
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Set
+from typing import Any
+
+from msgspec import Struct
 
 from detector.engine.base.index import Index
 from detector.engine.base.tables import Table, Tables
@@ -15,20 +16,29 @@ _MOST_SHARED = 100  # dependencies that one shared answer hands to each of those
 _Dependencies: Any = tuple[str, ...]
 
 
-class Reads:
+class Reads(Struct, gc=False):
     """What one computation has read."""
 
-    __slots__ = ("dependencies", "size")
-
-    def __init__(self) -> None:
-        self.dependencies: set[str] = set()
-        self.size = 0  # how many members the sets among them had
+    dependencies: set[str] = set()
+    size: int = 0  # how many members the sets among them had
 
 
-class SharedAnswer(NamedTuple):
+class SharedAnswer(Struct, frozen=True):
     value: Any
     reads: Reads
     is_partly_noted: bool  # the single things that it read are left out, so a change to one may go unnoticed
+
+
+class _Recording(Struct, gc=False):
+    tracker: "Tracker"
+    outer: Reads | None
+
+    def __enter__(self) -> Reads:
+        reads = self.tracker.current = Reads()
+        return reads
+
+    def __exit__(self, *_: object) -> None:
+        self.tracker.current = self.outer
 
 
 class Tracker:
@@ -47,15 +57,9 @@ class Tracker:
         if self.current is not None:
             self.current.size += members
 
-    @contextmanager
-    def recording(self) -> Iterator[Reads]:
-        """Collects the reads of a block, apart from those of any recording around it."""
-        outer = self.current
-        self.current = Reads()
-        try:
-            yield self.current
-        finally:
-            self.current = outer
+    def recording(self) -> _Recording:
+        """Collects the reads of a `with` block, apart from those of any recording around it."""
+        return _Recording(self, self.current)
 
     def shared(self, question: Hashable, compute: Callable[[], object]) -> SharedAnswer:
         """Computes an answer once until `forget_answers`, and notes its reads for each caller."""
@@ -85,6 +89,7 @@ class Dependents:
 
     def __init__(self, tables: Tables, name: str) -> None:
         self._table: Table[tuple[str, ...]] = tables.open(name, _Dependencies)
+        self.keys = self._table.rows.keys()  # of the computations that have any
         self.readers = Index()  # by dependency
         for key, dependencies in self._table.rows.items():
             for dependency in dependencies:
@@ -97,15 +102,19 @@ class Dependents:
         return self._table.get(key, ())
 
     def replace(self, key: str, dependencies: Set[str]) -> None:
-        before, after = self.of(key), tuple(sorted(dependencies))
-        if before == after:
+        before = self._table.get(key, ())
+        if not before and not dependencies:
+            return
+        kept = dependencies & set(before)
+        if len(kept) == len(before) == len(dependencies):
             return
         for dependency in before:
-            self._remove(dependency, key)
-        for dependency in after:
+            if dependency not in kept:
+                self._remove(dependency, key)
+        for dependency in dependencies - kept:
             self._add(dependency, key)
-        if after:
-            self._table.put(key, after)
+        if dependencies:
+            self._table.put(key, tuple(sorted(dependencies)))
         else:
             self._table.drop(key)
 

@@ -1,6 +1,6 @@
 """One-to-many look-ups. They are rebuilt on restore, never stored."""
 
-from collections.abc import Set
+from collections.abc import Collection, Set
 
 _NONE: frozenset[str] = frozenset()
 _FEW = 32  # going through so many costs no more than a set's upkeep
@@ -36,27 +36,34 @@ class CompactIndex:
         return key in self._members
 
     def add(self, key: str, member: str) -> None:
-        members = self._members.get(key, ())
-        if isinstance(members, set):
+        members = self._members.get(key)
+        if members is None:
+            self._members[key] = (member,)
+        elif isinstance(members, set):
             members.add(member)
         elif member not in members:
             self._members[key] = (*members, member) if len(members) < _FEW else {*members, member}
 
     def remove(self, key: str, member: str) -> None:
         members = self._members.get(key, ())
-        if member not in members:
-            return
-        if len(members) == 1:
-            del self._members[key]
-        elif isinstance(members, set):
-            members.remove(member)
+        if isinstance(members, set):
+            members.discard(member)
         else:
-            at = members.index(member)
-            self._members[key] = members[:at] + members[at + 1 :]
+            try:
+                at = members.index(member)
+            except ValueError:
+                return
+            members = self._members[key] = members[:at] + members[at + 1 :]
+        if not members:
+            del self._members[key]
 
     def of(self, key: str) -> Set[str]:
         members = self._members.get(key, _NONE)
         return frozenset(members) if isinstance(members, tuple) else members
+
+    def view(self, key: str) -> Collection[str]:
+        """Returns the members as they are stored, which spares making a set of them."""
+        return self._members.get(key, ())
 
     def count(self, key: str) -> int:
         return len(self._members.get(key, ()))

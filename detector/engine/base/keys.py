@@ -25,7 +25,10 @@ def namespace_key(name: str) -> Key:
 
 def reference_key(reference: Reference, namespace: str) -> Key:
     """Returns the key of what a reference points to. `namespace` is used if the reference has none."""
-    kind, is_namespaced = _resolved(reference.kind, reference.group)
+    if reference.group:
+        kind, is_namespaced = _resolved(reference.kind, reference.group)
+    else:
+        kind, is_namespaced = reference.kind, reference.kind not in kinds.CLUSTER_SCOPED
     if not is_namespaced:
         return f"{kind}//{reference.name}"
     return f"{kind}/{reference.namespace or namespace}/{reference.name}"
@@ -52,7 +55,7 @@ def subject_key(subject: Subject) -> Key:
 
 def kind_of(key: Key) -> str:
     """Returns the key's kind, which for a custom resource includes the group."""
-    return key[: key.index("/")]
+    return key.partition("/")[0]
 
 
 def namespace_of(key: Key) -> str:

@@ -29,7 +29,8 @@ class Throttle:
         return True
 
     def done(self, key: str, size: int, now: float) -> None:
-        self._held.drop(key)
+        if self._held.rows:
+            self._held.drop(key)
         if size > _SMALL:
             cooldown = max(size / _PER_SECOND, self._back_off(key, size, now))
             self.cooldowns.set(key, now + min(cooldown, _LONGEST_COOLDOWN))

@@ -21,22 +21,25 @@ class Timers:
 
     def set(self, key: str, due: float) -> None:
         if due == math.inf:
-            self._table.drop(key)
+            self.cancel(key)
         elif self._table.get(key) != due:
-            self._table.put(key, due)
-            heapq.heappush(self._heap, (due, key))
-            if due < self.due:
-                self.due = due
-            if len(self._heap) > 2 * len(self._table.rows) + 1000:  # mostly replaced deadlines
-                self._rebuild()
+            self._put(key, due)
+
+    def no_later_than(self, key: str, due: float) -> None:
+        if due < self._table.get(key, math.inf):
+            self._put(key, due)
+
+    def _put(self, key: str, due: float) -> None:
+        self._table.put(key, due)
+        heapq.heappush(self._heap, (due, key))
+        if due < self.due:
+            self.due = due
+        if len(self._heap) > 2 * len(self._table.rows) + 1000:  # mostly replaced deadlines
+            self._rebuild()
 
     def cancel(self, key: str) -> None:
         if key in self._table.rows:
             self._table.drop(key)
-
-    def no_later_than(self, key: str, due: float) -> None:
-        if due < self._table.get(key, math.inf):
-            self.set(key, due)
 
     def __contains__(self, key: str) -> bool:
         return key in self._table.rows
@@ -49,6 +52,8 @@ class Timers:
 
     def take(self, now: float) -> list[str]:
         """Removes and returns the keys whose deadline has come."""
+        if self.due > now:
+            return []
         heap, keys = self._heap, []
         while heap and heap[0][0] <= now:
             due, key = heapq.heappop(heap)

@@ -35,7 +35,7 @@ class RuleContext:
     def __init__(self, cluster: Cluster, policy: Policy, key: Key, known: ObjectState) -> None:
         self.cluster, self.key, self.object, self.now = cluster, key, known, cluster.now
         self.state = known.state
-        self.pod = known.state if isinstance(known.state, Pod) else None
+        self.pod = known.state if type(known.state) is Pod else None
         self.due = math.inf
         self.remembered: dict[str, float | None] = {}
         self.policy = policy

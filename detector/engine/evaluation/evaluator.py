@@ -45,7 +45,7 @@ class Evaluator:
         recurrence: Recurrences,
     ) -> None:
         self._cluster, self._policy, self._cases, self._failures = cluster, policy, cases, failures
-        self._rules = tuple(rules)
+        self._status, self._rules = cluster.watch_status, tuple(rules)
         self._by_kind = {kind: self._for_kind(kind) for rule in self._rules for kind in rule.kinds}
         self._for_others = self._for_kind("")
         self.retention = max(HOUR, policy.longest_window) + NOTICE
@@ -64,30 +64,28 @@ class Evaluator:
     def rules_for(self, key: Key) -> list[Rule]:
         kind = kind_of(key)
         known = self._cluster.objects.get(key)
-        is_custom = known is not None and isinstance(known.state, CustomResource)  # a pasted table gives no group
+        is_custom = known is not None and type(known.state) is CustomResource  # a pasted table gives no group
         if "." in kind or is_custom:
             kind = CustomResource.kind
         elif kind == CLUSTER.kind and key != self._cluster.key:  # a custom resource, from a watcher that sent no group
             return self._for_others
         return self._by_kind.get(kind, self._for_others)
 
-    def can_wait(self, key: Key) -> bool:
+    def can_wait(self, key: Key, known: ObjectState) -> bool:
         """Returns whether a change to this object needs no rule to run now.
 
         If so, a run is arranged for when it may.
         """
-        known, now = self._cluster.objects.get(key), self._cluster.watch_status.now
-        if known is None or key in self._cases.table.rows:
+        until, now = self.fast_path.spared_until(known), self._status.now
+        if until <= now or key in self._cases.table.rows:
             return False
-        until = self.fast_path.spared_until(known)
-        if until <= now:
-            return False
-        if key in self.reads:
+        if key in self.reads.keys:
             self.reads.replace(key, frozenset())
         if known.gone is not None:
             self.timers.set(key, known.gone + forgetting.TOMBSTONE)
         elif known.signals or until != math.inf:
-            self.timers.no_later_than(key, min(until, now + forgetting.TOMBSTONE))
+            to_tidy = now + forgetting.TOMBSTONE
+            self.timers.no_later_than(key, until if until < to_tidy else to_tidy)
         else:
             self.timers.cancel(key)
         return True
@@ -104,22 +102,26 @@ class Evaluator:
         for key in sorted(keys):
             try:
                 self._evaluate(key)
-                self._failures.succeeded("evaluation")
             except Exception:
                 self._failures.note("evaluation", key)
+            else:
+                if self._failures.streaks:
+                    self._failures.succeeded("evaluation")
         self._cluster.tracker.forget_answers()
 
     def _evaluate(self, key: Key) -> None:
-        cluster, now = self._cluster, self._cluster.now
+        cluster, now = self._cluster, self._status.now
         known, before = cluster.objects.get(key), self._cases.of(key)
         self._parked.drop(key)  # until a rule is paused again
+        if known is not None and not before and (until := self.fast_path.spared_until(known)) > now:
+            self._spare(key, known, until)
+            return
+        cases: dict[str, Case] = {}
         with cluster.tracker.recording() as reads:
-            cases = {name: case for name, case in before.items() if self._still_stands(name, key, case)}
-            due = math.inf
-            if known is not None:
-                due = 0.0 if before else self.fast_path.spared_until(known)
-                if due <= now:
-                    due = self._run_rules(key, known, before, cases)
+            for name, case in before.items():
+                if self._still_stands(name, key, case):
+                    cases[name] = case
+            due = math.inf if known is None else self._run_rules(key, known, before, cases)
         if known is not None:
             due = min(due, forgetting.tidy(cluster, key, known, bool(cases), self.retention))
         for case in cases.values():
@@ -127,8 +129,16 @@ class Evaluator:
                 due = min(due, case.finding.until)
         self.timers.set(key, due)
         self._throttle.done(key, reads.size, now)
-        self.reads.replace(key, reads.dependencies - {key} if cases or key in cluster.objects.rows else frozenset())
+        reads.dependencies.discard(key)
+        self.reads.replace(key, reads.dependencies if cases or key in cluster.objects.rows else frozenset())
         self._cases.replace(key, cases, now)
+
+    def _spare(self, key: Key, known: ObjectState, until: float) -> None:
+        """Tidies an object that looks well, and arranges the next look at it."""
+        self.timers.set(key, min(until, forgetting.tidy(self._cluster, key, known, False, self.retention)))
+        self._throttle.done(key, 0, self._status.now)
+        if key in self.reads.keys:
+            self.reads.replace(key, frozenset())
 
     def _still_stands(self, name: str, key: Key, case: Case) -> bool:
         if not case.standing or self._cluster.now >= (case.finding.until or 0):
@@ -155,14 +165,20 @@ class Evaluator:
         exists = self._exists(key, known)
         if self._policy.reads_labels:
             self._note_settings_of(key)
+        can_pause = cluster.watch_status.unseen or cluster.watch_status.unseen_optional
         for rule in self.rules_for(key):
-            previous = before.get(rule.type.name)
-            if exists:
+            name = rule.type.name
+            previous = before.get(name)
+            if not exists:
+                case = self._run(rule, name, context, previous) if rule.outlives else None
+            elif can_pause or previous is not None:
                 case = self._run_unless_paused(rule, context, previous)
             else:
-                case = self._run(rule, context, previous) if rule.outlives else None
-            if case := self.recurrence.follow(context, rule.type.name, previous, case):
-                cases[rule.type.name] = case
+                case = self._run(rule, name, context, None)
+            if case is not previous:
+                case = self.recurrence.follow(context, name, previous, case)
+            if case is not None:
+                cases[name] = case
         for mark, time in context.remembered.items():
             if known.mark(mark) != time:
                 cluster.edit(key).set_mark(mark, time)
@@ -179,7 +195,7 @@ class Evaluator:
         if unwatched := self._unwatched_kinds(rule, key, context.object):
             is_hopeless = any(kind in self._cluster.watch_status.given_up for kind in unwatched)
             return self._park(key, None if is_hopeless else previous)
-        case = self._run(rule, context, previous)
+        case = self._run(rule, rule.type.name, context, previous)
         has_recovered = case is None and previous is not None
         if has_recovered and self._cases.stale_kinds[kind_of(key)]:  # its status is no proof of that
             return self._park(key, previous)
@@ -217,8 +233,8 @@ class Evaluator:
             self._parked.drop(key)
         return keys
 
-    def _run(self, rule: Rule, context: RuleContext, previous: Case | None) -> Case | None:
-        name, key = rule.type.name, context.key
+    def _run(self, rule: Rule, name: str, context: RuleContext, previous: Case | None) -> Case | None:
+        key = context.key
         context.alertname, context.limits = name, self._policy.limits(name, key)
         if not context.limits.enabled:
             return None

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from detector.engine.evaluation.rule import Rule
 from detector.engine.model.object_state import ObjectState
 from detector.engine.model.signal_names import PROGRESS, Mark, SignalName
-from detector.observations.facts import ORDINARY_WAITS, Container, Deployment, Pod, ReplicaSet
+from detector.observations.facts import ORDINARY_WAITS, Deployment, Exit, Pod, ReplicaSet
 
 PATIENCE = 30.0  # with a pod that is starting; never more than the shortest wait of a rule
 _ROUTINE_SIGNALS = PROGRESS | {
@@ -33,11 +33,9 @@ class FastPath:
     def spared_until(self, known: ObjectState) -> float:
         """Returns until when no rule need look at the object, if it does not change."""
         state = known.state
-        if type(state) not in self.kinds:
-            return _NOW
         if type(state) is Pod:
-            return self._pod_spared_until(known, state)
-        if known.signals:
+            return self._pod_spared_until(known, state) if Pod in self.kinds else _NOW
+        if known.signals or type(state) not in self.kinds:
             return _NOW
         if type(state) is ReplicaSet and _is_sound_replica_set(state):
             return math.inf
@@ -48,31 +46,33 @@ class FastPath:
     def _pod_spared_until(self, known: ObjectState, pod: Pod) -> float:
         if pod.partial or pod.reason or pod.unscheduled or pod.infeasible_resize:
             return _NOW
-        is_ending = pod.terminating or known.gone is not None
         for container in pod.containers:
-            if not _is_sound_container(container, is_ending):
+            if container.restarts or container.reason not in ORDINARY_WAITS:
                 return _NOW
-        for name in known.signals or ():
-            if name not in _ROUTINE_SIGNALS and name.partition(":")[0] not in _ROUTINE_SIGNALS:
+            if container.exit is not None and not _is_harmless(container.exit, known, pod):
                 return _NOW
+        if known.signals and not all(map(_is_routine, known.signals)):
+            return _NOW
         if known.gone is not None:
             return math.inf
         if pod.terminating:
-            return min(pod.deleting or _NOW, (known.mark(Mark.GRACE_ENDED) or math.inf) + self.patience)
+            deadline, grace_ended = pod.deleting or _NOW, known.marks and known.mark(Mark.GRACE_ENDED)
+            return min(deadline, grace_ended + self.patience) if grace_ended else deadline
         if pod.ready or pod.phase == "Succeeded":
             return math.inf
         if not pod.created:
             return _NOW
-        return min(pod.created, known.first_seen) + self.patience
+        began = pod.created if pod.created < known.first_seen else known.first_seen
+        return began + self.patience
 
 
-def _is_sound_container(container: Container, is_ending: bool) -> bool:
-    if container.restarts or container.reason not in ORDINARY_WAITS:
-        return False
-    end = container.exit
-    if end is None or end.reason == "Completed":
-        return True
-    return is_ending and end.reason != "OOMKilled"  # many programs answer SIGTERM with an error
+def _is_routine(signal_name: str) -> bool:
+    return signal_name.partition(":")[0] in _ROUTINE_SIGNALS
+
+
+def _is_harmless(end: Exit, known: ObjectState, pod: Pod) -> bool:
+    is_ending = pod.terminating or known.gone is not None  # many programs answer SIGTERM with an error
+    return end.reason == "Completed" or (is_ending and end.reason != "OOMKilled")
 
 
 def _is_sound_replica_set(replica_set: ReplicaSet) -> bool:

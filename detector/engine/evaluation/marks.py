@@ -95,7 +95,7 @@ def is_true(value: str) -> bool:
 
 def failures_in_a_row(cluster: Cluster, key: Key) -> int | None:
     """Returns how many of a CronJob's runs the nearest annotation lets fail in a row before it alerts."""
-    counts = (_count((state.annotations or {}).get(IN_A_ROW, "")) for _, state in holders(cluster, key))
+    counts = (_count(annotations.get(IN_A_ROW, "")) for _, annotations in annotations_on(cluster, key))
     return next(filter(None, counts), None)
 
 
@@ -111,14 +111,20 @@ def holders(cluster: Cluster, key: Key) -> Iterator[tuple[Key, Object]]:
             yield each, known.state
 
 
+def annotations_on(cluster: Cluster, key: Key) -> list[tuple[Key, dict[str, str]]]:
+    """Returns the annotations of those `holders` that have any, each after the key of its object."""
+    if not cluster.is_annotated:
+        return []
+    return [(holder, state.annotations) for holder, state in holders(cluster, key) if state.annotations]
+
+
 def mistakes(cluster: Cluster, types: Mapping[str, AlertType], *keys: Key) -> list[Mistake]:
     """Returns the mistakes that bear on these objects. One that the pods of a workload share is given once."""
     found: dict[tuple[str, str], Mistake] = {}
     for key in keys:
-        for holder, state in holders(cluster, key):
-            if state.annotations:
-                for mistake in _mistakes_of(holder, state.annotations, types):
-                    found.setdefault((mistake.annotation, mistake.written), mistake)
+        for holder, annotations in annotations_on(cluster, key):
+            for mistake in _mistakes_of(holder, annotations, types):
+                found.setdefault((mistake.annotation, mistake.written), mistake)
     return list(found.values())
 
 

@@ -89,6 +89,8 @@ class Policy:
         return self._uniform.get(alertname) or _tuned(self._types[alertname], self._layers(alertname, key, reason))
 
     def ignores(self, alertname: str, key: str, reason: str = "") -> bool:
+        if not self._cluster.is_annotated and not self._settings.ignore:
+            return False
         self.log_mistakes(key)
         return any(self._ignorers(alertname, key, reason))
 
@@ -173,9 +175,9 @@ class Policy:
 
     def _annotations(self, key: str, name: str) -> Iterator[tuple[str, str]]:
         """Yields each value of this annotation that bears on the object, after the key of the object that has it."""
-        for holder, state in marks.holders(self._cluster, key):
-            if state.annotations and name in state.annotations:
-                yield holder, state.annotations[name]
+        for holder, annotations in marks.annotations_on(self._cluster, key):
+            if name in annotations:
+                yield holder, annotations[name]
 
     def _covers_cluster(self, scope: Scope) -> bool:
         return _admits(scope.clusters, self._cluster.name)

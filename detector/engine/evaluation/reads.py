@@ -1,13 +1,9 @@
 """Keeps what the rules read when they last ran on each object, and so finds the objects that a change concerns."""
 
-from collections import Counter
-from collections.abc import Iterable
-
 from detector.engine.base.dependencies import Dependents
 from detector.engine.base.keys import Key
 from detector.engine.base.tables import Tables
-from detector.engine.model import graph as index
-from detector.engine.model.graph import Graph
+from detector.engine.model import graph
 from detector.observations.facts import Object
 
 
@@ -18,22 +14,16 @@ def settings_of(key: Key) -> str:
 
 class RuleDependents(Dependents):
     def __init__(self, tables: Tables) -> None:
-        # How many sets of each kind are read, and how many by label. Where there are none, a change costs nothing.
-        self._sets: Counter[str] = Counter()
-        self._by_label: Counter[str] = Counter()
+        # How many sets are read of each kind, and of each family. Where there are none, a change costs nothing.
+        self.kinds: dict[str, int] = {}
+        self._families: dict[str, int] = {}
         super().__init__(tables, "reads")
 
-    def sets_read(self, graph: Graph, kind: str, states: Iterable[Object | None]) -> list[str]:
-        """Returns the sets that these states of one object are in, as far as a rule has read them."""
-        entries: list[str] = []
-        for state in states:
-            if state is None:
-                continue
-            if self._sets.get(kind) or self._sets.get(state.kind):
-                entries += graph.entries(kind, state)
-                entries.append(index.kind_entry(kind))
-            if self._by_label.get(kind):
-                entries += index.label_entries(state)
+    def sets_read(self, kind: str, before: Object | None, after: Object) -> list[str]:
+        """Returns the sets that two states under one key are in, as far as a rule has read them."""
+        entries = graph.entries_among(self._families, kind, after)
+        if before is not None and not graph.are_in_the_same_sets(before, after):
+            entries += graph.entries_among(self._families, kind, before)
         return [entry for entry in entries if entry in self.readers]
 
     def _add(self, dependency: str, key: Key) -> None:
@@ -47,7 +37,13 @@ class RuleDependents(Dependents):
             self._count(dependency, -1)
 
     def _count(self, dependency: str, change: int) -> None:
-        kind, is_set, rest = dependency.partition("|")
-        if is_set:
-            counter = self._by_label if rest.startswith("label|") else self._sets
-            counter[kind] += change
+        if dependency.count("|") >= 2:  # a set, and not one object
+            _tally(self.kinds, dependency.partition("|")[0], change)
+            _tally(self._families, graph.family_of(dependency), change)
+
+
+def _tally(counts: dict[str, int], key: str, change: int) -> None:
+    """Changes a count. A key is there only while its count is above zero."""
+    counts[key] = counts.get(key, 0) + change
+    if not counts[key]:
+        del counts[key]

@@ -52,8 +52,11 @@ class Learners:
             ObjectGrowth(context),
             JobRuns(context),
         )
-        self._event_readers = [learner for learner in self._all if learner.reads_events]
-        self._state_readers: dict[type, list[Learner]] = {}  # by the type of fact, filled as each is first seen
+        self._normal_event_readers = [learner for learner in self._all if learner.reads_normal_events]
+        self._warning_readers = [learner for learner in self._all if learner.reads_warnings]
+        # By the type of fact, and filled as each is first seen.
+        self._change_readers: dict[type, list[Learner]] = {}
+        self._deletion_readers: dict[type, list[Learner]] = {}
         self.errors: Counter[str] = Counter()  # by alert name, in this process
 
     @property
@@ -75,30 +78,27 @@ class Learners:
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
         if not 1 <= occurrences.number <= _MOST_OCCURRENCES:
-            occurrences = occurrences._replace(number=1, first=occurrences.last)
+            occurrences = structs.replace(occurrences, number=1, first=occurrences.last)
         if stepped := self._progress.stepped:
-            number, first, last, previous = occurrences
+            number, first, last, previous = structs.astuple(occurrences)
             occurrences = Occurrences(number, first - stepped, last - stepped, previous and previous - stepped)
         if self._progress.due == math.inf:
             self.wake()
-        for learner in self._event_readers:
+        for learner in self._warning_readers if event.warning else self._normal_event_readers:
             try:
                 learner.on_event(event, key, occurrences, owned)
             except Exception:
                 self._note_failure(learner)
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
-        """Passes a change of state to the learners that read its kind.
+        """Passes a change of state to the learners that read it. `before` is None if the object is new.
 
-        `before` is the last state known under this key, which may be of an earlier object of that name.
+        A change of any kind wakes the learners, since one of them counts the cluster's objects.
         """
-        readers = self._state_readers.get(type(after))
+        by_type = self._deletion_readers if deleted else self._change_readers
+        readers = by_type.get(type(after))
         if readers is None:
-            readers = self._state_readers[type(after)] = [each for each in self._all if each.reads(type(after))]
-        if not readers:
-            return
-        if before is not None and before.uid != after.uid:
-            before = None
+            readers = by_type[type(after)] = [each for each in self._all if each.reads(type(after), deleted)]
         if self._progress.due == math.inf:
             self.wake()
         for learner in readers:

@@ -51,7 +51,7 @@ class JobRuns(Learner):
         self._longest, self._overruns = context.store.open(LONGEST_RUNS), context.store.open(OVERRUNS)
         self._running = context.tables.open("running-jobs", _Running)  # by Job
 
-    def reads(self, fact: type[State]) -> bool:
+    def reads(self, fact: type[State], deleted: bool) -> bool:
         return fact is Job
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:

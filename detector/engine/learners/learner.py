@@ -34,17 +34,18 @@ class LearnerContext:
 
     def __init__(self, tables: Tables, cluster: Cluster, report: Report) -> None:
         self.tables, self.cluster, self.store, self.report = tables, cluster, cluster.baselines, report
+        self._status, self._progress = cluster.watch_status, cluster.baselines.progress
         self.budget = FalseAlertBudget(self.store, cluster.settings.learning.false_alerts_per_week)
         self.stories = Stories(tables)
 
     @property
     def now(self) -> float:
-        return self.cluster.watch_status.now - self.store.progress.stepped
+        return self._status.now - self._progress.stepped
 
     @property
     def stepped(self) -> float:
         """Returns how far the cluster's clock is ahead of the learners'."""
-        return self.store.progress.stepped
+        return self._progress.stepped
 
     @property
     def has_seen_a_working_day(self) -> bool:
@@ -52,7 +53,7 @@ class LearnerContext:
 
     def watches(self, kind: str) -> bool:
         """Returns whether changes to objects of this kind are known as they happen."""
-        status = self.cluster.watch_status
+        status = self._status
         return not status.paused and kind not in status.unseen and kind not in status.unseen_optional
 
 
@@ -65,7 +66,8 @@ class Learner(ABC):
     alert: ClassVar[AlertType]
     design: ClassVar[Design]  # of its main baselines
     account: ClassVar[tuple[str, float]]  # its stored name in the budget, and its least factor
-    reads_events: ClassVar[bool] = False
+    reads_normal_events: ClassVar[bool] = False
+    reads_warnings: ClassVar[bool] = False
 
     def __init__(self, context: LearnerContext) -> None:
         self._context, self._cluster = context, context.cluster
@@ -78,8 +80,8 @@ class Learner(ABC):
         """Returns the learner's progress, from 0 when it starts to 1 when its alert can fire."""
         return self._baselines.warm_up
 
-    def reads(self, fact: type[State]) -> bool:
-        """Returns whether `on_state` is to be told of objects that are this type of fact."""
+    def reads(self, fact: type[State], deleted: bool) -> bool:
+        """Returns whether `on_state` is to be told of the deletions, or of the other changes, of this type of fact."""
         return False
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:  # noqa: B027

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -30,6 +31,8 @@ _NEW_NORMAL = HOUR  # slow pods are learned from once they have been slow for th
 _GIVE_UP = 30 * MINUTE  # by now it is stuck, which is a rule's to tell
 _JUST_SCHEDULED = MINUTE  # a pod that is first seen later than this cannot be timed
 _NEW_NODE = 15 * MINUTE  # it has every image still to pull
+
+_restarts = attrgetter("restarts")
 
 
 class _Timing(Struct, gc=False, array_like=True):
@@ -77,20 +80,20 @@ class Lifecycles(Learner):
     def warm_up(self) -> float:
         return max(times.warm_up for times in self._times.values())
 
-    def reads(self, fact: type[State]) -> bool:
+    def reads(self, fact: type[State], deleted: bool) -> bool:
         return fact is Pod
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
         if not isinstance(after, Pod):
             return
-        if timing := self._timings.get(key):
+        if (timing := self._timings.get(key)) is not None:
             if before is None or not self._context.watches("Pod"):  # it was of an earlier pod, or its end was not seen
                 self._timings.drop(key)
             else:
                 self._end(key, timing, after, deleted)
         if deleted or not after.node or not after.owner:
             return
-        phase = self._phase_begun(before if isinstance(before, Pod) else None, after)
+        phase = self._phase_begun(before if type(before) is Pod else None, after)
         if phase is not None and self._context.watches("Pod"):
             self._timings.put(key, _Timing(phase, self._cluster.top_owner(key), self._context.now, after.node))
 
@@ -115,10 +118,12 @@ class Lifecycles(Learner):
             is_complete = bool(pod.ready) and not pod.deleting and not deleted
         if is_over:
             self._timings.drop(key)
-        if is_complete and timing.workload != key and self._is_fair(timing):
-            self._learn(key, timing, self._context.now - timing.since)
+        if is_complete and timing.workload != key:
+            seconds = self._context.now - timing.since
+            if self._is_fair(timing, seconds):
+                self._learn(key, timing, seconds)
 
-    def _is_fair(self, timing: _Timing) -> bool:
+    def _is_fair(self, timing: _Timing, seconds: float) -> bool:
         """Returns whether the time is the pod's own doing, and not its node's."""
         node = self._cluster.state(node_key(timing.node), Node)
         if node is None:
@@ -126,7 +131,7 @@ class Lifecycles(Learner):
         ready = node.when("Ready")
         if ready is None:
             return False
-        return self._cluster.now - (ready.since or 0) > self._context.now - timing.since + _NEW_NODE
+        return self._cluster.now - (ready.since or 0) > seconds + _NEW_NODE
 
     def _score(self, timing: _Timing, seconds: float) -> float:
         times = self._times[timing.phase]
@@ -136,15 +141,15 @@ class Lifecycles(Learner):
         now, times, score = self._context.now, self._times[timing.phase], self._score(timing, seconds)
         if score > 1 and (history := times.histories[timing.workload]).last > now - _TOGETHER:
             self._account.note(min(score, self._score(timing, history.latest)))  # it takes two, so the lesser counts
-        if score > self._account.factor:
+        if score and score > self._account.factor:
             slowdown = self._note_slow(pod, timing, seconds)
             slowdown.since = slowdown.since or now
             if now - slowdown.since < _NEW_NORMAL:
                 return
-        elif earlier := self._slowdowns.get(timing.name):
+        elif self._slowdowns.rows and (earlier := self._slowdowns.get(timing.name)):
             # Among hundreds, two slow pods are chance: each usual one cancels the oldest.
             self._slowdowns.put(timing.name, _Slowdown(dict(list(earlier.pods.items())[1:])))
-        times.learn_one(timing.workload, seconds)
+        times.learn_one(timing.workload, seconds, at=now)
 
     def _note_slow(self, pod: str, timing: _Timing, seconds: float) -> _Slowdown:
         """Remembers a slow pod. One alone is chance, so the alert waits for a second."""
@@ -177,7 +182,7 @@ class Lifecycles(Learner):
     def _is_at_work(self, key: str, timing: _Timing) -> bool:
         """Returns whether the pod is stopping, or has a running container. One that cannot even start is failing."""
         pod = self._cluster.state(key, Pod)
-        if pod is None or not self._is_fair(timing):
+        if pod is None or not self._is_fair(timing, self._context.now - timing.since):
             return False
         return timing.phase == _STOPPING or any(container.state == "running" for container in pod.containers)
 
@@ -231,4 +236,4 @@ class Lifecycles(Learner):
 def _is_starting(pod: Pod) -> bool:
     if pod.ready or pod.deleting or pod.phase in ("Succeeded", "Failed"):
         return False
-    return not any(container.restarts for container in pod.containers)
+    return not any(map(_restarts, pod.containers))

@@ -56,21 +56,22 @@ class MissingEvents(Learner):
     )
     # The longest of an hour's random gaps is three times their mean, and twelve times is 1 in 160,000.
     design, account = GAPS, ("silence", 4)
-    reads_events = True
+    reads_normal_events = True  # when a Warning stops, something has recovered
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
         self._latest = context.store.open(LATEST_GAPS)
         self._streams = context.tables.open("sources", _Stream)
         self._keys: dict[str, set[str]] = {}  # of the streams, by their namespace's key
+        self._sources: set[str] = set()  # of all streams, and those that they have had since the last sweep
         self.sweep()
 
-    def reads(self, fact: type[State]) -> bool:
-        return True
+    def reads(self, fact: type[State], deleted: bool) -> bool:
+        return deleted
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
-        # When a Warning stops, or a pod stops repeating itself, something has recovered.
-        if event.warning or (event.count > 1 and event.about.kind == "Pod") or not event.about.namespace:
+        # When a pod stops repeating itself, it has recovered.
+        if (event.count > 1 and event.about.kind == "Pod") or not event.about.namespace:
             return
         scope, time = namespace_key(event.about.namespace), occurrences.last
         name = f"{scope}|{event.reason[:LONGEST_REASON]}"
@@ -89,6 +90,7 @@ class MissingEvents(Learner):
         known = self._cluster.objects.get(source)
         is_deleted = known is not None and known.gone is not None and self._has_lasted(known.state)
         self._account.note(earlier.missed)
+        self._sources.add(source)
         self._streams.put(name, _Stream([*earlier.sources[1 - _SOURCES :], "" if is_deleted else source]))
 
     def _resume(self, name: str, last: float, time: float) -> None:
@@ -100,11 +102,11 @@ class MissingEvents(Learner):
 
     def on_state(self, key: str, before: State | None, after: State, deleted: bool) -> None:
         """Notes the deletion of a stream's source or namespace. The cluster soon forgets a deleted object."""
-        if not deleted:
-            return
         for name in self._keys.pop(key, ()):
             self._forget(name)
-        for name in self._keys.get(namespace_key(after.namespace), ()) if self._has_lasted(after) else ():
+        if key not in self._sources or not self._has_lasted(after):
+            return
+        for name in self._keys.get(namespace_key(after.namespace), ()):
             stream = self._streams.get(name)
             if stream is not None and key in stream.sources:
                 stream.sources = ["" if source == key else source for source in stream.sources]
@@ -237,6 +239,7 @@ class MissingEvents(Learner):
                 self._keys.setdefault(name.partition("|")[0], set()).add(name)
             else:
                 self._forget(name)
+        self._sources = {source for stream in self._streams.rows.values() for source in stream.sources}
 
     def _forget(self, name: str) -> None:
         self._baselines.forget(name)

@@ -57,7 +57,7 @@ class Novelty(Learner):
         learned=True,
     )
     design, account = WORDINGS, ("wording", 2)
-    reads_events = True
+    reads_warnings = True
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
@@ -74,9 +74,9 @@ class Novelty(Learner):
         return math.ceil(_PASSING * self._account.factor)
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
-        if owned or not event.warning:
+        if owned:
             return
-        count, first, last, _ = occurrences
+        count, first, last = occurrences.number, occurrences.first, occurrences.last
         reason, text = event.reason[:LONGEST_REASON], text_of(event)
         wording = wording_of(text, event.about.name, event.about.namespace)
         known = self._known.get(reason, [])
@@ -95,7 +95,7 @@ class Novelty(Learner):
         newcomer = self._newcomers.get(name)
         if newcomer is None:
             return
-        count, first, last, _ = occurrences
+        count, first, last = occurrences.number, occurrences.first, occurrences.last
         if last > newcomer.last + _LAPSE and not newcomer.subject:  # once now and then is not "keeps occurring"
             newcomer.first, newcomer.count, newcomer.objects, newcomer.counts = first, 0, {}, []
         newcomer.last = max(newcomer.last, last)

@@ -21,7 +21,6 @@ from detector.engine.learners.contributors import by_owner, main_owner, suspects
 from detector.engine.learners.learner import Learner, LearnerContext
 from detector.engine.learners.stories import News, Story, plot_of
 from detector.engine.model.baselines import Design, Sample
-from detector.observations.facts import State
 
 STEP = 15 * MINUTE
 _STEPS_AN_HOUR = int(HOUR // STEP)
@@ -62,10 +61,6 @@ class ObjectGrowth(Learner):
         super().__init__(context)
         self._counts = context.store.open(COUNTS)
         self._growths = context.tables.open("growths", _Growth)  # those that are reported
-
-    def reads(self, fact: type[State]) -> bool:
-        """Returns True: the cluster counts its objects itself, and a change of any kind only wakes the learners."""
-        return True
 
     def evaluate(self) -> bool:
         now = self._context.now

@@ -109,9 +109,13 @@ class Baselines:
         else:
             history.values.append(value)
             history.times.append(time)
-            del history.values[: -self.design.length], history.times[: -self.design.length]
-            history.began = min(history.began, time)
-        history.last, history.latest = max(history.last, time), value
+            if len(history.values) > self.design.length:
+                del history.values[: -self.design.length], history.times[: -self.design.length]
+            if time < history.began:
+                history.began = time
+        if time > history.last:
+            history.last = time
+        history.latest = value
         history.learned += 1
         return True
 

@@ -15,15 +15,17 @@ from detector.observations.facts import Node, State, Write
 from detector.observations.tracking import Stance
 
 # Controllers make, change and remove these all day. What a person did shows on their owners.
-_MADE_BY_CONTROLLERS = (
-    facts.Pod,
-    facts.ReplicaSet,
-    facts.ControllerRevision,
-    facts.EndpointSlice,
-    facts.VolumeAttachment,
-    facts.CertificateSigningRequest,
-    facts.Lease,
-    facts.APIServerHealth,
+MADE_BY_CONTROLLERS = frozenset(
+    {
+        facts.Pod,
+        facts.ReplicaSet,
+        facts.ControllerRevision,
+        facts.EndpointSlice,
+        facts.VolumeAttachment,
+        facts.CertificateSigningRequest,
+        facts.Lease,
+        facts.APIServerHealth,
+    }
 )
 _SETTINGS = (facts.Tracked, facts.ConfigMap)  # no rule reads these, so they count only for what they apply to
 _MOST_FIELDS = 6  # of one write; a new chart version can change hundreds
@@ -39,8 +41,7 @@ _RIVALRY = HOUR  # GitOps tools put a field back within minutes
 
 
 def changes_in(cluster: Cluster, key: Key, before: State | None, after: State, deleted: bool) -> list[ChangeRow]:
-    if isinstance(after, _MADE_BY_CONTROLLERS):
-        return []
+    """Returns the rows for an object's new state. Do not ask about what is `MADE_BY_CONTROLLERS`."""
     if before is not None and not deleted:
         rows = _edits(cluster, key, before, after)
     elif isinstance(after, facts.Job):  # runs come and go all day
@@ -58,7 +59,7 @@ def changes_in(cluster: Cluster, key: Key, before: State | None, after: State, d
 
 def note_change_cause(cluster: Cluster, key: Key, before: State | None, after: State) -> None:
     """Gives a new change cause to the write that it is for. The annotation outlasts that, so an old one is for none."""
-    if after.change_cause and (before is None or before.change_cause != after.change_cause):
+    if before is None or before.change_cause != after.change_cause:
         since = (after.created or 0.0) if before is None else cluster.now - _ANNOTATED_WITHIN
         cluster.change_log.add_cause(key, after.change_cause, since)
 

@@ -3,14 +3,14 @@
 While a rule runs, `tracker` notes what it asks. A change to any of that is what runs the rule again.
 """
 
-from collections.abc import Iterable, Set
+from collections.abc import Collection, Iterable, Set
 from typing import TypeVar
 
 from detector.config.settings import Settings
 from detector.engine.base.clock import Time
 from detector.engine.base.dependencies import Tracker
 from detector.engine.base.history import History
-from detector.engine.base.keys import Key, key_of, kind_of, node_key, subject_of
+from detector.engine.base.keys import Key, key_of, kind_of, node_key, reference_key, subject_of
 from detector.engine.base.tables import Tables
 from detector.engine.model import graph as index
 from detector.engine.model.baselines import BaselineStore
@@ -54,9 +54,13 @@ class Cluster:
         self.planned_work = Announcements(name, tables)
         self.graph = Graph()
         self.tracker = Tracker(is_single=self.objects.rows.__contains__)
+        # Whether any object has had an annotation of ours. In most clusters none has, and then none is looked for.
+        self.is_annotated = bool(self.planned_work)
         for key, known in self.objects.rows.items():
+            if known.state is not None and known.state.annotations:
+                self.is_annotated = True
             if known.state is not None and known.gone is None:
-                self.graph.update(key, kind_of(key), None, known.state)
+                self.graph.add(key, kind_of(key), known.state)
                 self.planned_work.take_state(key, known.state, False, self.now)  # an earlier release did not
 
     @property
@@ -134,9 +138,11 @@ class Cluster:
         """Returns the objects of a kind that name the target: `sources(Pod, NODE, key)` are the pods on a node."""
         return self._states(self.source_keys(kind, relation, target), kind)
 
-    def source_keys(self, kind: type[Object], relation: Relation, target: Key) -> Set[Key]:
+    def source_keys(self, kind: type[Object], relation: Relation, target: Key) -> Collection[Key]:
         """Returns the keys of `sources`, in no order and at no cost."""
-        return self._members(index.source_entry(kind.kind, relation, target))
+        entry = index.source_entry(kind.kind, relation, target)
+        self.tracker.note(entry)
+        return self.graph.members.view(entry)
 
     def subset(self, subset: Subset) -> Set[Key]:
         """Returns the keys of the subset's members, in no order and at no cost."""
@@ -175,7 +181,7 @@ class Cluster:
     # Where an object is, and whose it is.
 
     def node_of(self, known: ObjectState) -> str:
-        if isinstance(known.state, Pod) and known.state.node:
+        if type(known.state) is Pod and known.state.node:
             return known.state.node
         return known.host
 
@@ -202,11 +208,13 @@ class Cluster:
 
     def owner(self, key: Key) -> Key | None:
         known = self.objects.get(key)
-        state = known.state if known else None
+        state = None if known is None else known.state
         if state is not None:
             if state.owner is not None:
-                return next(iter(OWNER.targets(state)), None)
-            if _would_show_owner(state):
+                is_static = state.owner.kind == "Node"  # such a pod is its own workload
+                return None if is_static else reference_key(state.owner, state.namespace)
+            would_show_owner = not state.partial if type(state) is Pod else state.uid  # a pasted row has no UID
+            if would_show_owner:
                 return None
         if guessed := owner_by_name(key, self.objects.rows):
             return guessed
@@ -226,12 +234,10 @@ class Cluster:
 
     def lineage(self, key: Key) -> list[Key]:
         """Returns the object and its owners, the top one last."""
-        keys = [key]
-        while len(keys) < _DEEPEST_OWNER:
-            owner = self.owner(keys[-1])
-            if owner is None or owner in keys:
-                break
+        keys, owner = [key], self.owner(key)
+        while owner is not None and owner not in keys and len(keys) < _DEEPEST_OWNER:
             keys.append(owner)
+            owner = self.owner(owner)
         return keys
 
     def top_owner(self, key: Key) -> Key:
@@ -241,7 +247,9 @@ class Cluster:
         self.tracker.note(entry)
         return self.graph.members.of(entry)
 
-    def _states(self, keys: Set[Key], kind: type[S]) -> list[S]:
+    def _states(self, keys: Collection[Key], kind: type[S]) -> list[S]:
+        if not keys:
+            return []
         self.tracker.note_size(len(keys))
         return [state for key in sorted(keys) if (state := self._existing(key, kind))]
 
@@ -251,11 +259,6 @@ class Cluster:
 
     def _existing(self, key: Key, kind: type[S]) -> S | None:
         known = self.objects.get(key)
-        if known is None or known.gone is not None:
-            return None
-        return known.state if isinstance(known.state, kind) else None
-
-
-def _would_show_owner(state: Object) -> bool:
-    """Returns whether this state would name an owner if it had one. A pasted row has neither UID nor owner."""
-    return not state.partial if isinstance(state, Pod) else bool(state.uid)
+        if known is not None and known.gone is None and isinstance(state := known.state, kind):
+            return state
+        return None

@@ -1,6 +1,7 @@
 """What events mean. Reasons are reused and wordings change between releases, so this is the one place that knows."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from detector.engine.model.signal_names import SignalName
@@ -72,6 +73,8 @@ _POD: dict[str, Row] = {
     "Preempting": SignalName.PREEMPTED,  # by the kubelet
     "NodeNotReady": SignalName.NOT_KEPT,  # the node has the same event
 }
+# The steps of a pod's start, but for `Pulling`, of which its state does not tell.
+STEPS_THAT_STATE_SHOWS = frozenset({"Scheduled", "Pulled", "Created", "Started"})
 _NODE: dict[str, Row] = {
     "NodeNotReady": SignalName.WENT_NOT_READY,
     "NodeReady": SignalName.WENT_READY,
@@ -194,6 +197,7 @@ _FOR_EACH_CONTAINER = frozenset(
     }
 )
 
+_compiled = cache(re.compile)  # the rows' patterns, each on first use
 _CONTAINER = re.compile(r"(?:[Cc]ontainer) \"?([a-z0-9][a-z0-9-]*)\"?(?: failed| in pod| is unhealthy| resize|$)")
 _OPERATOR = re.compile(r"Status for (?:clusteroperator/|operator )(\S+) changed: ")
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+(?:"|\\?$)', re.DOTALL)
@@ -210,16 +214,19 @@ def text_of(event: Event) -> str:
     return event.message.removeprefix(_COMBINED).removeprefix(_COMBINED_WITHOUT_TEXT).strip()
 
 
-def meaning(event: Event) -> SignalName | None:
-    """Returns the signal that the event is, or None if no rule knows it."""
-    reasons = _REASONS.get(kind_part(event.about))
+def meaning(event: Event, kind: str = "") -> SignalName | None:
+    """Returns the signal that the event is, or None if no rule knows it. `kind` is its object's, if at hand."""
+    reasons = _REASONS.get(kind or kind_part(event.about))
     row = reasons.get(event.reason) if reasons else None
     if row is None:
         return _meaning_by_convention(event)
     if not isinstance(row, tuple):
         return row
     text = text_of(event)
-    return next((signal for pattern, signal in row if re.search(pattern, text)), None)
+    for pattern, signal in row:
+        if pattern == _OTHERWISE or _compiled(pattern).search(text):
+            return signal
+    return None
 
 
 def _meaning_by_convention(event: Event) -> SignalName | None:
@@ -267,9 +274,9 @@ def container_of(event: Event) -> str:
 
 def needs_state(kind: str, reason: str) -> bool:
     """Whether the rule that knows this event is blind unless it can also see the object, of a kind that is optional."""
-    if kind in _NEED_ONLY_EVENTS:
+    if kind not in _OF_OPTIONAL_KINDS or kind in _NEED_ONLY_EVENTS:
         return False
-    return reason in _OF_OPTIONAL_KINDS.get(kind, ())
+    return reason in _OF_OPTIONAL_KINDS[kind]
 
 
 def is_reported_from_a_file(kind: str, reason: str) -> bool:

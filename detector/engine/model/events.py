@@ -14,7 +14,7 @@ from detector.engine.model.totals import Occurrences
 from detector.engine.model.transitions.pods import note_descheduling, note_reported_eviction
 from detector.engine.model.transitions.update import Update
 from detector.observations.facts import Event, Pod, Reference, Workload
-from detector.observations.kinds import BY_NAME, kind_part
+from detector.observations.kinds import BY_NAME, qualified
 
 # How long an event's silence must last to mean that it has stopped.
 _MISSED_REPEATS = 2.2  # a back-off doubles the gap between two, and has some jitter
@@ -38,10 +38,17 @@ def key_about(reference: Reference, namespace: str = "") -> str:
 
     `namespace` is the event's own, for a reference to a pod that has none.
     """
-    kind = kind_part(reference).replace("/", "_") or "Object"
+    return kind_and_key_about(reference, namespace)[1]
+
+
+def kind_and_key_about(reference: Reference, namespace: str) -> tuple[str, str]:
+    """Returns `key_about`, after the kind that it begins with."""
+    if reference.kind == "Pod" and not reference.group:  # as most events are
+        return "Pod", f"Pod/{reference.namespace or namespace}/{reference.name}"
+    kind = qualified(reference.kind, reference.group).replace("/", "_") or "Object"
     if kind in BY_NAME and not BY_NAME[kind].namespaced:
-        return key_of(kind, "", reference.name)
-    return key_of(kind, reference.namespace or (namespace if kind == "Pod" else ""), reference.name)
+        return kind, key_of(kind, "", reference.name)
+    return kind, key_of(kind, reference.namespace or (namespace if kind == "Pod" else ""), reference.name)
 
 
 class EventFolder:
@@ -53,19 +60,23 @@ class EventFolder:
     def __init__(self, cluster: Cluster, changed: Callable[[str], None], retention: float) -> None:
         self._cluster, self._changed, self._retention = cluster, changed, retention
         self.matcher = EventMatcher(cluster.settings.custom_rules)
+        self._has_custom_rules = bool(cluster.settings.custom_rules)
 
-    def fold(self, event: Event, key: str, occurrences: Occurrences) -> bool:
-        """Returns whether a rule owns events of this sort."""
-        custom_rules = self.matcher.rules_matching(event, self._cluster.now)
+    def fold(self, event: Event, kind: str, key: str, occurrences: Occurrences) -> bool:
+        """Notes an event on the object that it is about. Returns False for a Warning that no rule owns."""
+        if kind == "Pod" and not self._has_custom_rules and self._tells_nothing_new(event, key):
+            return True
+        custom_rules = self.matcher.rules_matching(event, self._cluster.now) if self._has_custom_rules else ()
         for rule in custom_rules:
             self._note(key, SignalName.CUSTOM.of(rule), event, occurrences)
 
-        if kind_of(key) == "Pod":
+        if kind == "Pod":
             pod_losses.note_event(self._cluster, event, key, occurrences.last, self._changed)
-        signal = event_reasons.meaning(event)
+        signal = event_reasons.meaning(event, kind)
         if signal is not None:
-            self._fold_known(signal, event, key, occurrences)
-            if not event_reasons.needs_state(kind_of(key), event.reason):
+            if self._is_worth_keeping(signal, key, occurrences.last):
+                self._fold_known(signal, event, key, occurrences)
+            if not event_reasons.needs_state(kind, event.reason):
                 return True
         elif event.reason == "OperatorStatusChanged":
             self._fold_operator_report(event, occurrences)
@@ -77,9 +88,17 @@ class EventFolder:
             self._fold_warning(event, key, occurrences)
         return signal is not None and self._cluster.is_listed(key)
 
+    def _tells_nothing_new(self, event: Event, key: str) -> bool:
+        """Returns whether the event is a step in the start of a pod that is watched, and that has had no trouble.
+
+        These are most of a cluster's events.
+        """
+        if event.reason not in event_reasons.STEPS_THAT_STATE_SHOWS or event.warning:
+            return False
+        known = self._cluster.objects.get(key)
+        return known is not None and known.signals is None and type(known.state) is Pod and not known.state.partial
+
     def _fold_known(self, signal: SignalName, event: Event, key: str, occurrences: Occurrences) -> None:
-        if not self._is_worth_keeping(signal, key, occurrences.last):
-            return
         target = self._target(key, event, occurrences)
         if target is None:
             return
@@ -99,11 +118,8 @@ class EventFolder:
         self._changed(key)
 
     def _is_worth_keeping(self, signal: SignalName, key: str, time: float) -> bool:
-        if signal == SignalName.PULLING and key not in self._cluster.objects.rows:
-            if time >= self._cluster.now - _OUT_OF_ORDER:  # it is written once, and no state tells of a pull
-                return True
         if signal in PROGRESS:
-            return self._needs_progress(signal, key)
+            return self._needs_progress(signal, key, time)
         if signal == SignalName.STOPPED:
             return not self._is_being_deleted(key)
         return signal != SignalName.NOT_KEPT
@@ -112,22 +128,24 @@ class EventFolder:
         known = self._cluster.objects.get(key)
         return known is not None and known.state is not None and known.state.deleting is not None
 
-    def _needs_progress(self, signal: SignalName, key: str) -> bool:
+    def _needs_progress(self, signal: SignalName, key: str, time: float) -> bool:
         """Returns whether a sign of ordinary progress is worth keeping for this object.
 
         The commonest events of all say nothing that an object's state does not, while all is well.
         """
         known = self._cluster.objects.get(key)
         if known is None:
+            if signal == SignalName.PULLING and time >= self._cluster.now - _OUT_OF_ORDER:
+                return True  # it is written once, and no state tells of a pull
             return not self._cluster.is_listed(key)
         state = known.state
-        if isinstance(state, Workload):
-            return known.signal(SignalName.CREATE_FAILED) is not None
-        if not isinstance(state, Pod) or state.partial:
+        if not isinstance(state, Pod):
+            return not isinstance(state, Workload) or known.signal(SignalName.CREATE_FAILED) is not None
+        if state.partial:
             return True
         if state.phase != "Pending":
             return False
-        return signal == SignalName.PULLING or known.signals is not None
+        return known.signals is not None or signal == SignalName.PULLING
 
     def _fold_warning(self, event: Event, key: str, occurrences: Occurrences) -> None:
         target = self._target(key, event, occurrences)

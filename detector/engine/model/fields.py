@@ -1,6 +1,7 @@
 """An object as one bounded map of fields: those of its fact, its labels and taints, and its tracked spec."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from detector.engine.base.keys import name_of
@@ -76,8 +77,11 @@ _FIELDS = (
 
 def comparable(before: Object, after: Object) -> tuple[dict[str, Value], dict[str, Value]]:
     """Returns the fields of two states of one object, without those that either leaves unknown."""
-    old, new = dict(_of_fact(before)), dict(_of_fact(after))
-    old, new = {name: old[name] for name in old if name in new}, {name: new[name] for name in new if name in old}
+    old, new = {}, {}
+    for field in _fields_of(type(before), type(after)):
+        was, now = field.read(before), field.read(after)
+        if was is not None and now is not None:
+            old[field.name], new[field.name] = _as_value(field, was), _as_value(field, now)
     if isinstance(after, Node | Namespace) and before.labels != after.labels:
         old |= _labels(before)
         new |= _labels(after)
@@ -92,10 +96,13 @@ def comparable(before: Object, after: Object) -> tuple[dict[str, Value], dict[st
     return old, new
 
 
-def _of_fact(state: Object) -> Iterator[tuple[str, Value]]:
-    for field in _FIELDS:
-        if isinstance(state, field.of) and (value := field.read(state)) is not None:
-            yield field.name, Value(str(value).lower() if isinstance(value, bool) else str(value), type=field.type)
+@cache
+def _fields_of(before: type[Object], after: type[Object]) -> list[_Field]:
+    return [field for field in _FIELDS if issubclass(before, field.of) and issubclass(after, field.of)]
+
+
+def _as_value(field: _Field, value: object) -> Value:
+    return Value(str(value).lower() if isinstance(value, bool) else str(value), type=field.type)
 
 
 def _of_spec(spec: Spec, with_digests: bool) -> Iterator[tuple[str, Value]]:

@@ -26,8 +26,10 @@ def note_pod_leaving(cluster: Cluster, pod: Pod) -> None:
     """Marks the pod's node if this was its last work. What a sick kubelet throws out has not left of its own accord."""
     if not pod.node or pod.reason or _belongs_to_its_node(pod):
         return
+    if not _is_all_leaving(cluster, pod.node):
+        return
     node = cluster.state(node_key(pod.node), Node)
-    if node is not None and node.when("Ready") and _is_all_leaving(cluster, pod.node):
+    if node is not None and node.when("Ready"):
         cluster.edit(node_key(pod.node)).set_mark(Mark.EMPTIED, cluster.now)
 
 

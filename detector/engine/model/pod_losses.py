@@ -40,14 +40,13 @@ def is_lost(pod: Pod) -> bool:
     return False
 
 
-def note_state(cluster: Cluster, key: Key, known: ObjectState, was_known: bool, changed: Callable[[Key], None]) -> None:
-    """Counts a pod whose state shows that it was rejected or lost.
+def note_failure(
+    cluster: Cluster, key: Key, known: ObjectState, pod: Pod, was_known: bool, changed: Callable[[Key], None]
+) -> None:
+    """Counts a failed pod whose state shows that it was rejected or lost.
 
     A pod that is lost but not failed is left out: after a reboot, every pod of the node is so for a while.
     """
-    pod = known.state
-    if not isinstance(pod, Pod) or pod.phase != "Failed":
-        return
     if is_refusal(pod.reason, pod.message):
         time, why = pod.scheduled or pod.created, f"{pod.reason}: {pod.message}".removesuffix(": ")
     elif is_lost(pod):

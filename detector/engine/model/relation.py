@@ -15,6 +15,8 @@ class Relation:
     name: str
     sources: tuple[type[Object], ...]
     targets: Callable[[Any], Iterable[Key]]  # of one source
+    # All that `targets` reads of any of the sources, but the namespace. While these stay, it is not asked again.
+    fields: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,3 +26,4 @@ class Subset:
     name: str
     kind: type[Object]
     holds: Callable[[Any], bool]
+    fields: tuple[str, ...]  # all that `holds` reads

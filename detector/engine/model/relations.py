@@ -7,27 +7,31 @@ from detector.observations.facts import Node, Object, Pod
 
 _WITH_TEMPLATES = (facts.Deployment, facts.StatefulSet, facts.DaemonSet, facts.CronJob)
 
-OWNER = Relation("owner", (Object,), targets.owner)
-NODE = Relation("node", (Pod,), targets.node)
-CLAIM = Relation("claim", (Pod,), targets.claims)
-VOLUME = Relation("volume", (facts.PersistentVolumeClaim, facts.VolumeAttachment), targets.volume)
-STORAGE_CLASS = Relation("class", (facts.PersistentVolumeClaim,), targets.storage_class)
-SLICE = Relation("slice", (facts.EndpointSlice,), targets.service_of_slice)
-ENDPOINT_NODE = Relation("endpoint-node", (facts.EndpointSlice,), targets.nodes_of_endpoints)
-BACKEND = Relation("backend", (facts.Ingress, facts.Route, facts.CustomResource), targets.backends)
-SERVED_BY = Relation("served-by", (facts.WebhookConfiguration, facts.APIService), targets.serving)
-SCALES = Relation("scales", (facts.HorizontalPodAutoscaler,), targets.scaled)
-CONFIG_MAP = Relation("config-map", _WITH_TEMPLATES, targets.config_maps)
-CALLS = Relation("calls", (*_WITH_TEMPLATES, facts.ConfigMap), targets.addressed)
-IMAGE = Relation("image", _WITH_TEMPLATES, targets.images)
-REQUESTED_FOR = Relation("requested-for", (facts.CertificateSigningRequest,), targets.requested_for)
-IP_ADDRESS = Relation("ip-address", (facts.Service, facts.EndpointSlice), targets.ip_addresses)
+OWNER = Relation("owner", (Object,), targets.owner, ("owner",))
+NODE = Relation("node", (Pod,), targets.node, ("node",))
+CLAIM = Relation("claim", (Pod,), targets.claims, ("claims",))
+VOLUME = Relation("volume", (facts.PersistentVolumeClaim, facts.VolumeAttachment), targets.volume, ("volume",))
+STORAGE_CLASS = Relation("class", (facts.PersistentVolumeClaim,), targets.storage_class, ("storage_class",))
+SLICE = Relation("slice", (facts.EndpointSlice,), targets.service_of_slice, ("service",))
+ENDPOINT_NODE = Relation("endpoint-node", (facts.EndpointSlice,), targets.nodes_of_endpoints, ("endpoints",))
+BACKEND = Relation("backend", (facts.Ingress, facts.Route, facts.CustomResource), targets.backends, ("backends",))
+SERVED_BY = Relation(
+    "served-by", (facts.WebhookConfiguration, facts.APIService), targets.serving, ("webhooks", "service")
+)
+SCALES = Relation("scales", (facts.HorizontalPodAutoscaler,), targets.scaled, ("target",))
+CONFIG_MAP = Relation("config-map", _WITH_TEMPLATES, targets.config_maps, ("template",))
+CALLS = Relation("calls", (*_WITH_TEMPLATES, facts.ConfigMap), targets.addressed, ("template", "addresses"))
+IMAGE = Relation("image", _WITH_TEMPLATES, targets.images, ("template",))
+REQUESTED_FOR = Relation("requested-for", (facts.CertificateSigningRequest,), targets.requested_for, ("node",))
+IP_ADDRESS = Relation(
+    "ip-address", (facts.Service, facts.EndpointSlice), targets.ip_addresses, ("cluster_ip", "headless", "endpoints")
+)
 # Finds the workloads that a selector is meant for, also while they have no pod.
-POD_LABEL = Relation("pod-label", _WITH_TEMPLATES, targets.pod_labels)
+POD_LABEL = Relation("pod-label", _WITH_TEMPLATES, targets.pod_labels, ("template",))
 # These three find what a change applies to.
-USES = Relation("uses", _WITH_TEMPLATES, targets.used_by_pods)
-NAMES = Relation("names", (facts.Tracked,), targets.named)
-GRANTS_TO = Relation("grants-to", (facts.Tracked,), targets.accounts)
+USES = Relation("uses", _WITH_TEMPLATES, targets.used_by_pods, ("template",))
+NAMES = Relation("names", (facts.Tracked,), targets.named, ("spec",))
+GRANTS_TO = Relation("grants-to", (facts.Tracked,), targets.accounts, ("spec",))
 
 RELATIONS = (
     OWNER,
@@ -64,8 +68,8 @@ def _is_unplaced_with_claims(pod: Pod) -> bool:
     return bool(pod.claims) and not pod.node
 
 
-NOT_READY_NODES = Subset("not-ready", Node, _is_not_ready)
-UNPLACED = Subset("unplaced", Pod, _is_unplaced)
-UNPLACED_WITH_CLAIMS = Subset("unplaced-with-claims", Pod, _is_unplaced_with_claims)
+NOT_READY_NODES = Subset("not-ready", Node, _is_not_ready, ("conditions",))
+UNPLACED = Subset("unplaced", Pod, _is_unplaced, ("node",))
+UNPLACED_WITH_CLAIMS = Subset("unplaced-with-claims", Pod, _is_unplaced_with_claims, ("node", "claims"))
 
 SUBSETS = (NOT_READY_NODES, UNPLACED, UNPLACED_WITH_CLAIMS)

@@ -21,7 +21,7 @@ def node(pod: Pod) -> tuple[Key, ...]:
 
 
 def claims(pod: Pod) -> list[Key]:
-    return [key_of("PersistentVolumeClaim", pod.namespace, name) for name in pod.claims]
+    return [key_of("PersistentVolumeClaim", pod.namespace, name) for name in pod.claims] if pod.claims else []
 
 
 def volume(user: facts.PersistentVolumeClaim | facts.VolumeAttachment) -> list[Key]:

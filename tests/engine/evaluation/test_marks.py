@@ -2,11 +2,12 @@
 
 import pytest
 
+from detector.engine.engine import Engine
 from detector.engine.explanation.explain import explain
 from detector.engine.explanation.model import Question
 from detector.observations.facts import Namespace
 from tests.engine.incidents.faults import App, one
-from tests.scenario import LONG_AGO, MINUTE, Scenario
+from tests.scenario import LONG_AGO, MINUTE, Scenario, settings_of
 
 
 def annotated(lab, **annotations):
@@ -90,3 +91,14 @@ def test_what_is_written_stays_one_short_line_of_text():
     mistakes = annotated(Scenario(), ignore=",".join(f"{number}\x1b[2J\n\u202e{{0}}" * 30 for number in range(5000)))
     assert 0 < len(mistakes) <= 5
     assert all(each.text.isascii() and each.text.isprintable() and len(each.text) < 700 for each in mistakes)
+
+
+def test_annotations_are_looked_for_only_in_a_cluster_that_has_had_one_also_after_a_restart(monkeypatch):
+    lab, looks = Scenario(), []
+    with monkeypatch.context() as patch:
+        patch.setattr(lab.engine.model, "lineage", lambda key: looks.append(key) or [key])
+        assert not lab.engine.policy.mistakes("Namespace//shop")
+    assert not looks
+    mistakes = annotated(lab, ignore="ture")
+    restored = Engine("lab", settings_of(), list(lab.engine.checkpoint(whole=True)))
+    assert restored.policy.mistakes("Namespace//shop") == mistakes != []

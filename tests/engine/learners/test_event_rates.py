@@ -7,6 +7,7 @@ import pytest
 from detector.engine.engine import Engine
 from detector.engine.learners.novelty import WORDINGS
 from detector.engine.learners.rates.series import WINDOWS
+from detector.engine.learners.rates.turnover import Turnover
 from detector.observations.facts import Heartbeat, Node, Reference
 from tests.engine.learners.helpers import MONDAY, Days, feed
 from tests.scenario import DAY, HOUR, MINUTE, Scenario, names, settings_of
@@ -176,6 +177,23 @@ def test_a_fight_over_replicas_is_no_rollout_however_large_its_neighbours_are(re
         lab.wait(15)
     (alert,) = lab.firing(RATE)
     assert "Deployment shop/small (100%)" in alert.annotations["description"]
+
+
+@pytest.mark.parametrize(("generations", "is_gone_through"), [(2, False), (3, True)])
+def test_a_namespaces_pods_are_gone_through_only_once_a_replacement_has_gone_too(
+    generations, is_gone_through, monkeypatch
+):
+    lab, small = _small_workload_beside_a_large_one()
+    passes = []
+    monkeypatch.setattr(Turnover, "beyond_a_rollout", lambda self, events: passes.append(events) or 0)
+    pods = []
+    for _ in range(generations):
+        for pod in pods:
+            lab.delete(pod)
+        pods = _start_pods(lab, small, 10)
+        lab.wait(15)
+    lab.wait(2 * MINUTE)
+    assert bool(passes) == is_gone_through
 
 
 def test_growing_and_shrinking_twice_is_no_burst_even_if_the_events_come_after_the_pods_have_gone():

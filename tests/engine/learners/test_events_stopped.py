@@ -145,16 +145,18 @@ def test_rare_events_and_warnings_may_stop(stream):
     assert not lab.ever(STOPPED)
 
 
-@pytest.mark.parametrize("how", ["source", "namespace", "suspension"])
+@pytest.mark.parametrize("how", ["source", "source, after a restart", "namespace", "suspension"])
 def test_a_source_that_was_retired_is_not_missed(how):
     lab = Days()
     mirror = lab.say(CustomResource("main", "shop", "m", LONG_AGO, of="Mirror", group="example.com"))
     cron_job = lab.say(CronJob("sync", "shop", "c", LONG_AGO))
     poll(lab, 3 * DAY, about=Reference("CronJob", "sync", "shop") if how == "suspension" else MIRROR)
+    if how == "source, after a restart":
+        lab.restart()
     if how == "suspension":
         lab.change(cron_job, suspended=True)
     else:
-        lab.delete(mirror if how == "source" else lab.shop)
+        lab.delete(lab.shop if how == "namespace" else mirror)
     lab.wait(DAY)
     assert not lab.ever()
 

@@ -4,6 +4,7 @@ import pytest
 
 from detector.engine.engine import Engine
 from detector.engine.learners.lifecycles import Lifecycles
+from detector.engine.learners.missing_events import MissingEvents
 from detector.engine.learners.novelty import Novelty
 from detector.engine.learners.rates.anomalies import Rates
 from detector.observations.facts import Container, Event, Heartbeat, Listed, Reference
@@ -22,7 +23,8 @@ def fail(*arguments):
 
 
 @pytest.mark.parametrize(
-    ("learner", "method"), [(Novelty, "on_event"), (Novelty, "evaluate"), (Novelty, "sweep"), (Lifecycles, "on_state")]
+    ("learner", "method"),
+    [(MissingEvents, "on_event"), (Novelty, "evaluate"), (Novelty, "sweep"), (Lifecycles, "on_state")],
 )
 def test_a_learner_that_raises_is_logged_once_and_the_others_go_on(learner, method, monkeypatch, caplog):
     monkeypatch.setattr(learner, method, fail)

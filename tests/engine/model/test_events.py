@@ -86,3 +86,29 @@ def test_a_total_is_remembered_across_a_step_of_the_clock():
     lab.say(event)  # as the next list repeats it
     lab.wait(MINUTE)
     assert not lab.ever()
+
+
+@pytest.mark.parametrize(
+    ("pod_is", "reason", "kept"),
+    [
+        ("well", "Pulled", set()),
+        ("well", "Pulling", {"pulling"}),
+        ("troubled", "Pulled", {"pull-failed", "pulled"}),
+        ("a row", "Pulled", {"pulled"}),
+        ("not watched", "Pulled", {"pulled"}),
+    ],
+)
+def test_a_step_of_a_pods_start_is_kept_unless_its_state_tells_all(pod_is, reason, kept):
+    lab = Scenario(events_only=pod_is == "not watched")
+    pod = lab.waiting_pod(partial=pod_is == "a row")
+    if pod_is == "troubled":
+        lab.event(pod, "Failed", "Failed to pull image")
+    lab.event(pod, reason, warning=False)
+    assert set(lab.engine.model.get("Pod/shop/app").signals or ()) == kept
+
+
+def test_a_users_rule_sees_a_step_of_a_healthy_pods_start():
+    lab = Scenario(customRules=[{"name": "Pulled", "match": {"reason": "Pulled", "type": "Normal"}}])
+    lab.event(lab.pod(), "Pulled", warning=False)
+    lab.wait(10)
+    assert names(lab.firing()) == ["Pulled"]

@@ -1,10 +1,13 @@
 """EventRateAnomaly: each reason's rate in each namespace, on each node and in the cluster, against its own past."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
+
+from msgspec import structs
 
 from detector.config.values import MINUTE
 from detector.engine.base import words
@@ -26,6 +29,8 @@ _BRIEF_DISCOUNT = 2  # healthy clusters are full of brief bursts, and trouble go
 _SMALL_BATCH = 90
 _BANDS = 30
 _OTHER_REASONS = 5
+
+_namespace, _node, _events = attrgetter("namespace"), attrgetter("node"), attrgetter("events")
 
 
 class _Reading(NamedTuple):
@@ -63,7 +68,7 @@ class Rates(Learner):
         learned=True,
     )
     design, account = WINDOWS, ("spike", 1)
-    reads_events = True
+    reads_normal_events = reads_warnings = True
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
@@ -96,12 +101,12 @@ class Rates(Learner):
         usual = self._series.usual_spike(reading.key, may_be_a_cycle=reading.may_be_a_cycle)
         return max(usual * self._series.factor, reading.harmless) * reading.discount
 
-    def reads(self, fact: type[State]) -> bool:
+    def reads(self, fact: type[State], deleted: bool) -> bool:
         return fact is Pod
 
     def on_event(self, event: Event, key: str, occurrences: Occurrences, owned: bool) -> None:
         if occurrences.number > 1 and self._is_rest_of_a_burst(event, occurrences):
-            occurrences = occurrences._replace(number=1)
+            occurrences = structs.replace(occurrences, number=1)
         self._tally.count(event, key, occurrences)
 
     def _is_rest_of_a_burst(self, event: Event, occurrences: Occurrences) -> bool:
@@ -126,12 +131,13 @@ class Rates(Learner):
 
     def evaluate(self) -> bool:
         self._readings, self._outliers = [], {}
-        self._pods.forget_old()
+        self._pods.review()
         for reason, shares in self._tally.by_reason():
             # Narrowest first. What one scope explains is taken out of the wider ones.
-            shares = self._evaluate_scopes(reason, shares, lambda share: share.namespace, namespace_key)
-            shares = self._evaluate_scopes(reason, shares, lambda share: share.node, node_key)
-            self._evaluate_scopes(reason, shares, lambda share: "all", lambda name: self._cluster.key)
+            shares = self._evaluate_scopes(reason, shares, _namespace, namespace_key)
+            shares = self._evaluate_scopes(reason, shares, _node, node_key)
+            if shares:
+                self._evaluate_scope(self._cluster.key, reason, shares)
         if self._context.watches("Event"):
             for scope, outliers in self._outliers.items():
                 outliers.sort(key=lambda outlier: -outlier.seen / outlier.limit)
@@ -143,16 +149,16 @@ class Rates(Learner):
         self, reason: str, shares: list[Share], name_of: Callable[[Share], str], key_of: Callable[[str], str]
     ) -> list[Share]:
         """Returns the shares that are left for a wider scope."""
-        groups: dict[str, list[Share]] = {}
+        groups: defaultdict[str, list[Share]] = defaultdict(list)
         for share in shares:
-            if name := name_of(share):
-                groups.setdefault(name, []).append(share)
+            groups[name_of(share)].append(share)
+        groups.pop("", None)
         explained = {name for name, group in groups.items() if self._evaluate_scope(key_of(name), reason, group)}
         return [share for share in shares if name_of(share) not in explained] if explained else shares
 
     def _evaluate_scope(self, scope: str, reason: str, shares: list[Share]) -> bool:
         """Returns whether the scope accounts for its own events: it has a burst, or is too new to be evaluated."""
-        events, key = sum(share.events for share in shares), f"{scope}|{reason}"
+        events, key = sum(map(_events, shares)), f"{scope}|{reason}"
         is_known = key in self._baselines.histories
         if not is_known and events == 1:
             return False  # by far the commonest case
@@ -202,13 +208,13 @@ class Rates(Learner):
         if not churn:
             return 0
         if scope.startswith("Node/"):
-            size = max(share.cell.node_size for share in churn)
+            size = max(map(attrgetter("cell.node_size"), churn))
         else:
-            size = max(share.cell.namespace_size for share in churn)
+            size = max(map(attrgetter("cell.namespace_size"), churn))
         if scope == self._cluster.key:
             size = max(size, self._tally.containers)
-        events = sum(share.events for share in churn)
-        if events > FLOOR and scope.startswith("Namespace/"):  # a workload's churn is its namespace's to report
+        events = sum(map(_events, churn))
+        if events > FLOOR and scope in self._pods.restless:  # a workload's churn is its namespace's to report
             events -= self._pods.beyond_a_rollout(objects_of(churn, self._context.now))
         return min(TURNOVERS * size, events)
 
@@ -233,7 +239,7 @@ class Rates(Learner):
             min(each.burst.since for each in outliers) - MINUTE,
             remark=" ".join((*sentences, name_contributors(owners, objects.total()))),
             next_step=words.kubectl("get", "events", *where, "--field-selector", f"reason={lead.reason}"),
-            suspects=suspects_among(lead.scope, owners, _events_by(lead.shares, lambda share: share.node)),
+            suspects=suspects_among(lead.scope, owners, _events_by(lead.shares, _node)),
             objects=tuple(sorted(objects, key=lambda key: (-objects[key], key))),
             event_reason=lead.reason,
         )
@@ -268,9 +274,9 @@ def _is_its_own(scope: str, shares: list[Share]) -> bool:
     """
     if scope.startswith("Namespace/"):
         return True
-    if _has_a_majority(shares, lambda share: share.namespace):
+    if _has_a_majority(shares, _namespace):
         return False
-    return scope.startswith("Node/") or not _has_a_majority(shares, lambda share: share.node)
+    return scope.startswith("Node/") or not _has_a_majority(shares, _node)
 
 
 def _has_a_majority(shares: list[Share], name_of: Callable[[Share], str]) -> bool:

@@ -1,15 +1,15 @@
 """The last five minutes' events, by reason, namespace and node."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from detector.config.values import MINUTE
 from detector.engine.base.keys import node_key
 from detector.engine.learners.learner import LONGEST_REASON, LearnerContext
 from detector.engine.learners.rates.series import WINDOW
+from detector.engine.model.graph import source_entry
 from detector.engine.model.relations import NODE
 from detector.engine.model.totals import Occurrences
 from detector.observations.facts import Deployment, Event, Pod
@@ -19,6 +19,7 @@ _MINUTES = int(WINDOW // MINUTE)
 _FIRST_OBJECTS = 8
 _STARTING_UP = 3 * MINUTE  # probes fail over and over while a pod is this young, and mean nothing
 _CONTAINERS_A_POD = 2  # a sidecar is common, and a node's containers are not worth counting
+_PODS_ON = source_entry(Pod.kind, NODE, node_key(""))  # the entry of a node's pods, up to its name
 # Replacing a pod makes each of these report a thing or two.
 _CHURNING = frozenset({"Pod", "ReplicaSet", "ReplicationController", "Deployment", "StatefulSet", "DaemonSet", "Job"})
 
@@ -42,12 +43,12 @@ class Cell(Struct, gc=False, array_like=True):
         else:
             objects[key] = objects.get(key, 0) + count
 
-    def keep_only(self, minutes: range) -> None:
+    def keep_only(self, minutes: set[int]) -> None:
         self.minutes = {minute: count for minute, count in self.minutes.items() if minute in minutes}
         self.objects = {minute: objects for minute, objects in self.objects.items() if minute in minutes}
 
 
-class Share(NamedTuple):
+class Share(Struct, gc=False):
     """A cell's part of the window that is being evaluated."""
 
     namespace: str
@@ -87,7 +88,7 @@ class Tally:
     def __init__(self, context: LearnerContext) -> None:
         self._context, self._cluster = context, context.cluster
         self._cells = context.tables.open("tally", Cell)  # by "namespace/node/reason"
-        self._containers: Counter[str] = Counter()  # by namespace
+        self._containers: dict[str, int] = {}  # by namespace
         self._counted: dict[str, int] = {}  # by pod, so that the sums are right whichever of its states were seen
         for key, known in context.cluster.objects.rows.items():
             if isinstance(known.state, Pod) and known.gone is None:
@@ -98,7 +99,7 @@ class Tally:
 
     @property
     def containers(self) -> int:
-        return self._containers.total()
+        return sum(self._containers.values())
 
     def resize(self, key: str, pod: Pod, deleted: bool) -> None:
         containers = 0 if deleted else len(pod.containers)
@@ -109,45 +110,52 @@ class Tally:
             self._counted[key] = containers
         else:
             del self._counted[key]
-        self._containers[pod.namespace] += change
-        if not self._containers[pod.namespace]:
+        if total := self._containers.get(pod.namespace, 0) + change:
+            self._containers[pod.namespace] = total
+        else:
             del self._containers[pod.namespace]
 
     def count(self, event: Event, key: str, occurrences: Occurrences) -> None:
-        count, _, last, _ = occurrences
+        count, last = occurrences.number, occurrences.last
         if last < self._context.now - WINDOW:
             return
         is_repeated_warning = event.warning and event.count > 1
         if is_repeated_warning and self._is_coming_or_going(key):
             return
         about = event.about
-        node = about.name if key.startswith("Node/") else event.host
-        namespace = about.name if key.startswith("Namespace/") else about.namespace
-        cell = self._cell(f"{namespace}/{node}/{event.reason[:LONGEST_REASON]}")
+        namespace, node = about.namespace, event.host
+        if about.kind == "Node" and key.startswith("Node/"):
+            node = about.name
+        elif about.kind == "Namespace" and key.startswith("Namespace/"):
+            namespace = about.name
+        name = f"{namespace}/{node}/{event.reason[:LONGEST_REASON]}"
+        cell = self._cells.get(name) or self._new_cell(name)
         if cell is None:
             return
-        cell.warning |= event.warning
+        self._cells.touch(name)
+        if event.warning:
+            cell.warning = True
         if count == 1:
             cell.add(int(last // MINUTE), key, 1)
         else:
             self._spread(cell, key, occurrences)
-        if key in cell.first_objects or len(cell.first_objects) < _FIRST_OBJECTS:
-            cell.first_objects[key] = cell.first_objects.get(key, 0) + count
+        first_objects = cell.first_objects
+        if key in first_objects:
+            first_objects[key] += count
+        elif len(first_objects) < _FIRST_OBJECTS:
+            first_objects[key] = count
         if about.kind in _CHURNING and not is_repeated_warning:
             self._note_churn(cell, about.kind, namespace, node)
 
-    def _cell(self, name: str) -> Cell | None:
-        cell = self._cells.get(name)
-        if cell is None:
-            if len(self._cells.rows) >= MOST_CELLS:
-                return None
-            cell = self._cells.rows[name] = Cell({}, {})
-        self._cells.touch(name)
+    def _new_cell(self, name: str) -> Cell | None:
+        if len(self._cells.rows) >= MOST_CELLS:
+            return None
+        cell = self._cells.rows[name] = Cell({}, {})
         return cell
 
     def _spread(self, cell: Cell, key: str, occurrences: Occurrences) -> None:
         """Puts occurrences back in their minutes. A throttled kubelet reports five minutes' events in one write."""
-        count, first, last, previous = occurrences
+        count, first, last, previous = structs.astuple(occurrences)
         if previous is None or not self._context.watches("Event"):  # then most of them may be history
             in_window = (last - self._context.now + WINDOW) / max(last - first, 1.0)
             count = max(1, int(count * min(1.0, in_window)))
@@ -159,14 +167,15 @@ class Tally:
 
     def _note_churn(self, cell: Cell, kind: str, namespace: str, node: str) -> None:
         cell.churn = True
-        size = self._containers[namespace]
+        size = self._containers.get(namespace, 0)
         if kind == "Deployment" and len(cell.first_objects) < _FIRST_OBJECTS:
             size = min(size, sum(map(self._rollout_steps, cell.first_objects)))
         if size > cell.namespace_size:
             cell.namespace_size = size
         if node:
-            pods = self._cluster.source_keys(Pod, NODE, node_key(node))
-            cell.node_size = max(cell.node_size, _CONTAINERS_A_POD * len(pods))
+            size = _CONTAINERS_A_POD * self._cluster.graph.members.count(_PODS_ON + node)
+            if size > cell.node_size:
+                cell.node_size = size
 
     def _rollout_steps(self, key: str) -> int:
         """Returns how many steps the Deployment's rollout takes: one for each pod, or any number if it is not known."""
@@ -182,14 +191,15 @@ class Tally:
     def by_reason(self) -> Iterator[tuple[str, list[Share]]]:
         """Yields each reason's events of the five whole minutes before now, in a fixed order. Forgets what is older."""
         current = int(self._context.now // MINUTE)
-        kept = range(current - _MINUTES, current + 1)
-        shares: dict[str, list[Share]] = {}
-        for name, cell in sorted(self._cells.rows.items()):
-            if min(cell.minutes) not in kept or max(cell.minutes) not in kept:
+        kept = set(range(current - _MINUTES, current + 1))
+        shares: defaultdict[str, list[Share]] = defaultdict(list)
+        for name in sorted(self._cells.rows):
+            cell = self._cells.rows[name]
+            if not kept.issuperset(cell.minutes):
                 cell.keep_only(kept)
             if not cell.minutes:
                 self._cells.drop(name)
             elif events := sum(cell.minutes.values()) - cell.minutes.get(current, 0):
                 namespace, node, reason = name.split("/", 2)
-                shares.setdefault(reason, []).append(Share(namespace, node, events, cell))
+                shares[reason].append(Share(namespace, node, events, cell))
         yield from sorted(shares.items())

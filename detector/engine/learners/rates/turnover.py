@@ -2,12 +2,12 @@
 
 import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 
 from msgspec import Struct
 
 from detector.config.values import MINUTE
-from detector.engine.base.keys import key_of
+from detector.engine.base.keys import key_of, namespace_key, namespace_of
 from detector.engine.learners.contributors import by_owner
 from detector.engine.learners.learner import LearnerContext
 from detector.engine.learners.rates.series import WINDOW
@@ -32,6 +32,7 @@ class Turnover:
         self._context, self._cluster = context, context.cluster
         # The cluster's model forgets a deleted pod before its events have left the window.
         self._deleted = context.tables.open("deleted-pods", _Life)
+        self.restless: set[str] = set()  # the keys of the only namespaces that can have events `beyond_a_rollout`
 
     def note_deletion(self, key: str, pod: Pod) -> None:
         if key in self._deleted.rows or len(self._deleted.rows) >= MOST_DELETED:
@@ -39,10 +40,20 @@ class Turnover:
         if life := self._life_of(pod, ended=self._context.now):
             self._deleted.put(key, life)
 
-    def forget_old(self) -> None:
+    def review(self) -> None:
+        """Forgets the pods whose events have left the window, and finds the `restless` namespaces.
+
+        A ReplicaSet whose deleted pods all existed at one moment has been through those and its present ones alone,
+        and that is no more than a rollout.
+        """
+        now = self._context.now
+        deleted: defaultdict[str, list[_Life]] = defaultdict(list)
         for key, life in list(self._deleted.rows.items()):
-            if self._context.now - life.ended > _KEPT:
+            if now - life.ended > _KEPT:
                 self._deleted.drop(key)
+            else:
+                deleted[life.replica_set].append(life)
+        self.restless = {namespace_key(namespace_of(name)) for name, lives in deleted.items() if not _overlap(lives)}
 
     def beyond_a_rollout(self, events: Counter[str]) -> int:
         """Returns how many of these events are about more pods than a rollout of their ReplicaSet goes through.
@@ -81,6 +92,10 @@ class Turnover:
             return None
         age = max(0.0, self._cluster.now - pod.created)
         return _Life(key_of("ReplicaSet", pod.namespace, pod.owner.name), self._context.now - age, ended)
+
+
+def _overlap(lives: list[_Life]) -> bool:
+    return max(life.began for life in lives) < min(life.ended for life in lives)
 
 
 def _surplus_share(lives: list[_Life]) -> float:

@@ -1,16 +1,14 @@
-"""Passes a change of state to the function for its kind."""
+"""Names the function that notes what a change of state tells, for each kind that has one."""
 
 from collections.abc import Callable
 from typing import Any
 
-from detector.engine.base.keys import Key
-from detector.engine.model.cluster import Cluster
-from detector.engine.model.object_state import ObjectState
 from detector.engine.model.transitions import nodes, openshift, pods, workloads
-from detector.engine.model.transitions.update import Changed, Update
+from detector.engine.model.transitions.update import Update
 from detector.observations import facts
 
-_BY_KIND: dict[type, Callable[[Update, Any, Any], None]] = {
+# Each is given the state before, which is None for an object that is seen for the first time, and the state after.
+TRANSITIONS: dict[type, Callable[[Update, Any, Any], None]] = {
     facts.Pod: pods.note,
     facts.Deployment: workloads.note_workload,
     facts.StatefulSet: workloads.note_workload,
@@ -24,15 +22,3 @@ _BY_KIND: dict[type, Callable[[Update, Any, Any], None]] = {
     facts.ClusterVersion: openshift.note_version,
     facts.MachineConfigPool: openshift.note_pool,
 }
-
-
-def note_transition(
-    cluster: Cluster, key: Key, known: ObjectState, before: facts.State | None, changed: Changed
-) -> None:
-    """Notes what the object's change of state tells.
-
-    `known` has its new state already. `before` is None for an object that is seen for the first time.
-    """
-    after = known.state
-    if after is not None and (note_kind := _BY_KIND.get(type(after))):
-        note_kind(Update(cluster, key, known, changed), before, after)

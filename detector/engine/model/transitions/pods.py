@@ -1,5 +1,7 @@
 """A pod's restarts, and what its end says about its node and its workload."""
 
+from operator import attrgetter
+
 from detector.config.values import HOUR, MINUTE
 from detector.engine.base.keys import node_key
 from detector.engine.model import displacement, occupancy, planned_maintenance, pod_losses
@@ -11,28 +13,35 @@ _SAME_OCCASION = MINUTE  # a pod's state and its event tell of one thing within 
 _SERVED_WELL = 10 * MINUTE  # a setting that breaks a program has done so by then
 _LONGEST_CYCLE = HOUR  # a replacement that is evicted later than this had found its place
 
+_restarts = attrgetter("restarts")
+
 
 def note(update: Update, before: Pod | None, pod: Pod) -> None:
+    is_ending = pod.terminating or update.known.gone is not None
+    begins_to_end = is_ending and (before is None or not before.terminating)
     if before is not None:
-        if before.gated and not pod.gated:
-            update.known.set_mark(Mark.UNGATED, update.known.seen)
-        _note_restarts(update, before, pod)
-        if pod.node and before.unscheduled is not None:
-            _note_arrival(update, before.unscheduled, pod.node)
+        _note_change(update, before, pod, begins_to_end)
     if pod.disruption is not None or pod.reason:
         _note_disruption(update, before, pod)
+    if begins_to_end and pod.node and planned_maintenance.is_absent_or_leaving(update.cluster, pod.node):
+        _note_displacement(update, pod.node, update.known.seen)
+    if pod.phase == "Failed":
+        pod_losses.note_failure(update.cluster, update.key, update.known, pod, before is not None, update.changed)
 
-    is_ending = pod.terminating or update.known.gone is not None
-    was_ending = before is not None and before.terminating
-    if is_ending and not was_ending and before is not None:
+
+def _note_change(update: Update, before: Pod, pod: Pod, begins_to_end: bool) -> None:
+    """Notes what shows only beside the pod's earlier state."""
+    if before.gated and not pod.gated:
+        update.known.set_mark(Mark.UNGATED, update.known.seen)
+    if any(map(_restarts, pod.containers)):
+        _note_restarts(update, before, pod)
+    if pod.node and before.unscheduled is not None:
+        _note_arrival(update, before.unscheduled, pod.node)
+    if begins_to_end:
         _note_good_service(update, before)
-    if is_ending and not was_ending and pod.node:
-        if planned_maintenance.is_absent_or_leaving(update.cluster, pod.node):
-            _note_displacement(update, pod.node, update.known.seen)
-    was_at_work = before is not None and not (was_ending or before.has_ended)
-    if was_at_work and (is_ending or pod.has_ended):
+    has_just_ended = pod.phase != before.phase and pod.has_ended
+    if (begins_to_end or has_just_ended) and not before.terminating and not before.has_ended:
         occupancy.note_pod_leaving(update.cluster, pod)
-    pod_losses.note_state(update.cluster, update.key, update.known, before is not None, update.changed)
 
 
 def _note_arrival(update: Update, refusal: Condition, node_name: str) -> None:

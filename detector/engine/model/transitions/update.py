@@ -1,7 +1,8 @@
 """One object, at the moment that its state changes."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from detector.engine.base.keys import Key
 from detector.engine.model.cluster import Cluster
@@ -11,7 +12,7 @@ from detector.observations.facts import Conditioned
 Changed = Callable[[Key], None]
 
 
-class Update(NamedTuple):
+class Update(Struct, gc=False):
     cluster: Cluster
     key: Key
     known: ObjectState
