@@ -77,6 +77,9 @@ class Subject:
         self._node_selector = self._template.node_selector if self._template else {}
         # Those that its pods run on, or are pinned to.
         self.nodes = {node_key(name) for pod in self._pods if (name := pod.node or pod.pinned_to)}
+        # Those that it is in, and that a change has applied to. `bond_with` says whether a row for one bears on it.
+        changed = cluster.change_log.circles
+        self.changed_circles = [each for each in dict.fromkeys(self._circles()) if each in changed] if changed else []
 
     def _find_pods(self) -> list[Pod]:
         if self._states and isinstance(self._states[0], Pod):
@@ -131,12 +134,6 @@ class Subject:
         for account in self._accounts()[:1]:
             for binding in self._cluster.sources(Tracked, GRANTS_TO, f"ServiceAccount/{account}"):
                 yield from ((role, _IS_GRANTED) for role in targets.named(binding))
-
-    @cached_property
-    def changed_circles(self) -> list[tuple[Circle, str]]:
-        """Returns each circle that it is in and that a change has applied to. `bond_with` has the last word."""
-        changed = self._cluster.change_log.circles
-        return [circle for circle in dict.fromkeys(self._circles()) if circle in changed] if changed else []
 
     def _circles(self) -> list[tuple[Circle, str]]:
         circles = [(Circle.TARGET, key) for key in self.lineage]
