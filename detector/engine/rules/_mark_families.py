@@ -26,14 +26,18 @@ class MarkFamily(StrEnum):
 
 
 def read_marks(context: RuleContext, family: MarkFamily) -> dict[str, float]:
-    prefix = f"{family}:"
-    marks = context.object.marks or {}
+    marks = context.object.marks
+    if not marks:
+        return {}
+    prefix = family + ":"
     return {name.removeprefix(prefix): time for name, time in marks.items() if name.startswith(prefix)}
 
 
 def replace_marks(context: RuleContext, family: MarkFamily, times: Mapping[str, float]) -> None:
     """Replaces all the object's marks of this family."""
-    for name in read_marks(context, family).keys() - times.keys():
-        context.remember(f"{family}:{name}", None)
+    prefix = family + ":"
+    for mark in context.object.marks or ():
+        if mark.startswith(prefix):
+            context.remember(mark, None)
     for name, time in times.items():
-        context.remember(f"{family}:{name}", time)
+        context.remember(prefix + name, time)

@@ -134,15 +134,20 @@ def selected_workloads(cluster: Cluster, service: Service) -> list[Workload]:
     labels = [targets.label_key(service.namespace, *label) for label in sorted(service.selector.items())]
     found: list[Workload] = []
     for kind in LONG_RUNNING:
-        # Counted without a read, or a label that all workloads share would run the rule on every change of each.
-        sizes = {
-            label: len(cluster.graph.members.of(index.source_entry(kind.kind, POD_LABEL, label))) for label in labels
-        }
-        rarest = min(labels, key=sizes.__getitem__)
-        for workload in cluster.sources(kind, POD_LABEL, rarest):
+        for workload in cluster.sources(kind, POD_LABEL, _rarest(cluster, kind, labels)):
             if workload.template and service.selector.items() <= workload.template.labels.items():
                 found.append(workload)
     return found
+
+
+def _rarest(cluster: Cluster, kind: type[Workload], labels: list[Key]) -> Key:
+    """Returns the label that the fewest workloads give their pods.
+
+    They are counted without a read, or a label that all share would run the rule on every change of each.
+    """
+    if len(labels) == 1:
+        return labels[0]
+    return min(labels, key=lambda label: cluster.graph.members.count(index.source_entry(kind.kind, POD_LABEL, label)))
 
 
 def has_no_ready_endpoint(context: RuleContext, key: Key) -> str:
