@@ -91,6 +91,8 @@ def _prepare(database: sqlite3.Connection) -> None:
         f"""
         PRAGMA journal_mode = WAL;
         PRAGMA synchronous = NORMAL;
+        -- Some builds overwrite what is deleted. For the pages of a large copy, that holds alerts up for half a second.
+        PRAGMA secure_delete = FAST;
         PRAGMA journal_size_limit = 16000000;
         CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL);
         PRAGMA user_version = {SCHEMA_VERSION};
