@@ -34,6 +34,7 @@ _BULKY = ("ConfigMap", "CustomResourceDefinition")
 # The longest watch is below the four minutes after which some load balancers drop a silent connection.
 REQUIRED_WATCH_SECONDS = 90
 OPTIONAL_WATCH_SECONDS = 170
+_LONG_WATCH = 0.9  # of the shortest. Its renewal is rare, so it need not queue behind the requests of a list
 _CATCH_UP = 1.0  # a resumed watch first replays what was missed
 _LIST_DEADLINE = 90.0  # for a page; the server itself gives up after a minute
 _FIRST_RETRY, _LAST_RETRY, _LAST_OPTIONAL_RETRY, _LONGEST_RETRY_AFTER = 0.5, 8.0, 30.0, 60.0
@@ -72,6 +73,7 @@ class Follower:
         self._routine_lists = 0
         self._newer_than_list: set[tuple[str, str]] | None = None  # what the watch has sent during a routine list
         self._response: aiohttp.ClientResponse | None = None  # of the watch
+        self._has_watched_long = False  # and the watch has just ended without a fault
         self._woken = asyncio.Event()
         self._denials = 0  # answers in a row that the kind is not served
         self.problem = _LISTING  # why the kind is not watched, if it is
@@ -113,6 +115,7 @@ class Follower:
                     await self._rest(self._tuning.denied_retry if self._denials < 2 else self._tuning.unserved_retry)
                     continue
                 await self._watch()
+                self._has_watched_long = time.monotonic() - began > _LONG_WATCH * self._tuning.shortest_watch
                 backoff.reset()
                 self._problems.clear()
                 await asyncio.sleep(began + 1 - time.monotonic())  # a proxy may end every watch at once
@@ -247,7 +250,10 @@ class Follower:
         query |= self.target.selectors
         accept = self.target.accept(listing=False)
         decoder.begin_watch()
-        async with self._api.open(self.target.path, query, accept=accept, deadline=seconds + 10) as response:
+        paced, self._has_watched_long = not self._has_watched_long, False
+        async with self._api.open(
+            self.target.path, query, accept=accept, paced=paced, deadline=seconds + 10
+        ) as response:
             if self._needs_list:  # a routine list has failed meanwhile
                 return
             self._response, self.forbidden = response, False

@@ -174,6 +174,16 @@ async def test_changes_pass_a_page_that_is_being_decoded_which_stays_whole_and_d
     assert (last["web-6"].fact.phase, last["web-7"].deleted) == ("Failed", True)
 
 
+async def test_a_watch_that_has_run_its_time_is_renewed_though_lists_take_every_request(apiserver, monkeypatch):
+    namespace, tuning = apiserver.create_namespace(), HURRIED._replace(shortest_watch=1)
+    async with meddling(apiserver) as meddler, watching(meddler.kubeconfig, tuning=tuning) as stream:
+        await stream.until(lambda: meddler.requests.count("/api/v1/pods") >= 2)  # its list and its watch
+        monkeypatch.setattr("asyncio_throttle.Throttler.acquire", lambda _: asyncio.Event().wait())
+        await stream.until(lambda: meddler.requests.count("/api/v1/pods") >= 5)
+        apiserver.create_pod(namespace, "later")
+        await stream.until(lambda: stream.named("Pod", "later"))
+
+
 async def test_a_routine_list_that_fails_is_tried_again_and_is_not_called_done(apiserver):
     async with meddling(apiserver) as meddler, watching(meddler.kubeconfig, relist="5s") as stream:
         await stream.until(lambda: meddler.requests.count("/apis/batch/v1/jobs") == 2)  # its list and its watch
