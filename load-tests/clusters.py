@@ -27,7 +27,6 @@ class Cluster:
         self.size, self.now, self._born = pods, now, now - 86400
         self.nodes = max(ZONES, pods // PODS_PER_NODE)
         self.new_nodes = 0  # beyond those, and with no pods
-        self.under_pressure = set()  # the numbers of nodes
         self._random, self._serial = random.Random(seed), itertools.count(1)
         self._names = list(range(pods))  # the number in the name of the pod that fills each place
 
@@ -57,7 +56,6 @@ class Cluster:
     def node(self, number, ready=True):
         changed = {} if ready else {"changed": stamp(int(self.now))}
         fields = {"zone": f"zone-{number % ZONES}", "ready": "True" if ready else "Unknown", **changed}
-        fields["disk_pressure"] = number in self.under_pressure
         return "Node", self._object("Node", f"node-{number}", **fields)
 
     def workload(self, kind, place, ready=REPLICAS):

@@ -180,7 +180,7 @@ _NODE_LABELS = {
 }
 _PRESSURES = [
     _condition("MemoryPressure", "False"),
-    _condition("DiskPressure", "@disk_pressure@"),
+    _condition("DiskPressure", "False"),
     _condition("PIDPressure", "False"),
 ]
 _CRASHES = {

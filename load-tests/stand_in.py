@@ -10,7 +10,7 @@ import time
 
 from aiohttp import web
 from clusters import Cluster, watch_line
-from payloads import FEED
+from payloads import FEED, stamp
 
 from detector.observations.kinds import KINDS
 
@@ -31,17 +31,33 @@ _ANSWERS = {
 }
 
 
+class CrashingCluster(Cluster):
+    def __init__(self, pods, now):
+        super().__init__(pods, now)
+        self.crashed = {}  # when, by the place of the pod
+
+    def pod(self, state, place, *others, **more):
+        if state == "ready" and place in self.crashed:
+            return super().pod("crashing", place, *others, **more, restarts=5, changed=self.crashed[place])
+        return super().pod(state, place, *others, **more)
+
+
 async def serve(port, pods, seconds):
-    cluster = Cluster(pods, time.time())
+    cluster = CrashingCluster(pods, time.time())
     kinds = {kind.path: kind.name for kind in KINDS if kind.always_served}
     kinds[f"/apis/{FEED.group}/v1/{FEED.plural}"] = FEED.kind
     watches, listing = {}, asyncio.Lock()
 
+    async def notify(kind, change, text):
+        while kind in watches and watches[kind] is None:  # a real server gives the next watch what it has missed
+            await asyncio.sleep(0.005)
+        with contextlib.suppress(KeyError, ConnectionError, RuntimeError):  # no one is watching it
+            await watches[kind].write(watch_line(change, text))
+
     async def churn():
         for moment, kind, change, text in cluster.churn(seconds * CHANGES_A_SECOND, CHANGES_A_SECOND):
             await asyncio.sleep(moment - time.time())
-            with contextlib.suppress(KeyError, ConnectionError, RuntimeError):  # no one is watching it just now
-                await watches[kind].write(watch_line(change, text))
+            await notify(kind, change, text)
 
     async def page(kind, start, stop):
         """A few objects at a time, and one page at a time: a real server's watches do not wait for its lists."""
@@ -55,9 +71,9 @@ async def serve(port, pods, seconds):
     async def answer(request):
         if request.path in _ANSWERS:
             return web.json_response(_ANSWERS[request.path])
-        if request.path == "/disk-pressure":  # stands for a kubelet's write
-            cluster.under_pressure.add(number := int(request.query["node"]))
-            await watches["Node"].write(watch_line("MODIFIED", cluster.node(number)[1]))
+        if request.path == "/crash":  # stands for a kubelet's write
+            cluster.crashed[place := int(request.query["place"])] = stamp(int(time.time()))
+            await notify("Pod", "MODIFIED", cluster.pod("ready", place)[1])
             return web.Response()
         if request.path not in kinds:
             raise web.HTTPNotFound
@@ -65,6 +81,8 @@ async def serve(port, pods, seconds):
             await (response := web.StreamResponse()).prepare(request)
             watches[kinds[request.path]] = response
             await asyncio.sleep(int(request.query["timeoutSeconds"]))
+            if watches.get(kinds[request.path]) is response:
+                watches[kinds[request.path]] = None
             return response
         start, limit = int(request.query.get("continue", 0)), int(request.query["limit"])
         items = await page(kinds[request.path], start, start + limit)

@@ -15,7 +15,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from clusters import Cluster, observed
+from clusters import REPLICAS, Cluster, observed
 from measuring import cpu_of, peak_mib
 
 from detector.checkpoints.sqlite import open_store
@@ -28,12 +28,13 @@ from detector.transport.kafka import connected
 from detector.transport.producer import producing
 from detector.transport.topics import partition_of
 from tests.scenario import settings_of
-from tests.services.apiserver import manifest, timestamp
+from tests.services.apiserver import timestamp
 from tests.services.programs import free_port, wait_until
 from tests.topic import Topic
 
 PATIENCE = 900
-BETWEEN_NODES = 0.29  # seconds, which puts them at every phase of the engine's tick
+BETWEEN_CRASHES = 0.29  # seconds, which puts them at every phase of the engine's tick
+PLACES_APART = 46  # so that no two share a workload or a node: the alerts of one incident are capped, and sent together
 
 
 async def produce(topic, observations, cluster="big", per_second=None, stop=None):
@@ -125,6 +126,14 @@ def _percentiles(delays):
     return f"p99 {delays[len(delays) * 99 // 100]:.2f} s, median {delays[len(delays) // 2]:.2f} s"
 
 
+def _crash(apiserver, pod):
+    """Failing nodes would not do: they join one incident, whose alerts are capped."""
+    (container,) = pod["status"]["containerStatuses"]
+    container |= {"ready": False, "restartCount": 5, "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+    container["lastState"] = {"terminated": {"exitCode": 1, "reason": "Error", "finishedAt": timestamp()}}
+    apiserver.set_status(pod, containerStatuses=[container])
+
+
 def latency(bench):
     """The load is another cluster's, in the same partition: two cores cannot make an API server take 2,000 writes."""
     topic, cluster, stop = (
@@ -147,13 +156,11 @@ def latency(bench):
     delays = []
     try:
         for number in range(samples):
-            node = apiserver.create(manifest("Node", f"node-{number}"))
+            pod = apiserver.create_pod(apiserver.create_namespace(), f"web-{number}", f"node-{number}")
             time.sleep(number * 0.037 % 0.25)  # at every phase of the engine's tick
             written = time.time()
-            apiserver.set_status(
-                node, conditions=[{"type": "DiskPressure", "status": "True", "lastTransitionTime": timestamp()}]
-            )
-            delays.append(_until_the_webhook(bench, f"node-{number}", written))
+            _crash(apiserver, pod)
+            delays.append(_until_the_webhook(bench, f"web-{number}", written))
         assert load.is_alive(), "the load ran out"
     finally:
         stop.set()
@@ -196,9 +203,9 @@ def _stand_in(bench, pods):
 
 
 def _while_listing_again(bench, url, watcher, evaluator):
-    """Nodes report disk pressure, whether or not the last one's alert has arrived, so a stall counts in full.
+    """Pods begin to crash, whether or not the last one's alert has arrived, so a stall counts in full.
 
-    That goes on from the second list's first kind until two seconds after its last, and for at least 100 nodes.
+    That goes on from the second list's first kind until two seconds after its last, and for at least 100 pods.
     """
     written, arrived, has_ended = {}, {}, threading.Event()
 
@@ -207,11 +214,12 @@ def _while_listing_again(bench, url, watcher, evaluator):
         return (watcher.metric("detector_watch_lists_total", kind=kind) or 0) >= 2
 
     def keep_writing():
-        while not has_ended.wait(BETWEEN_NODES) or len(written) < max(3, bench.scaled(100)):
-            number = len(written)
-            written[f"node-{number}"] = time.monotonic()
-            urllib.request.urlopen(f"{url}/disk-pressure?node={number}").close()
-            time.sleep(BETWEEN_NODES if has_ended.is_set() else 0)
+        for place in range(0, bench.scaled(150_000), PLACES_APART):
+            if has_ended.is_set() and len(written) >= max(3, bench.scaled(100)):
+                return
+            written[f"app-{place // REPLICAS}"] = time.monotonic()
+            urllib.request.urlopen(f"{url}/crash?place={place}").close()
+            time.sleep(BETWEEN_CRASHES)
 
     def wait_for_the_end():
         try:
@@ -224,7 +232,7 @@ def _while_listing_again(bench, url, watcher, evaluator):
     with ThreadPoolExecutor(2) as pool:
         work = [pool.submit(keep_writing), pool.submit(wait_for_the_end)]
         while not all(each.done() for each in work) or written.keys() - arrived.keys():
-            assert time.monotonic() < max(written.values(), default=math.inf) + 120, "an alert never arrived"
+            assert time.monotonic() < max(written.values(), default=math.inf) + 60, "an alert never arrived"
             time.sleep(0.005)
             while bench.webhook.notifications:
                 for alert in bench.webhook.notifications.pop(0)["alerts"]:
@@ -242,17 +250,17 @@ def relisting(bench):
     config |= {"stateDir": bench.directory / "state", "alertmanager": {"urls": [bench.alertmanager.url]}}
     detector = bench.start("run", config=config)
     result = _while_listing_again(bench, url, detector, detector)
-    yield "A node's change to the webhook, while `run` lists 150,000 pods again", result, "p99 under 1 s"
+    yield "A pod's crash to the webhook, while `run` lists 150,000 pods again", result, "p99 under 1 s"
     yield "Peak memory of `run` by then, with nothing learned yet", f"{peak_mib(detector)} MiB", ""
 
 
 def relisting_through_kafka(bench):
     section = bench.kafka.section(partitions=1)
     url, config = _stand_in(bench, bench.scaled(150_000))
-    config |= {"kafka": section, "alertmanager": {"urls": [bench.alertmanager.url]}}
-    consumer = bench.start("detect", config=config).ready()
+    config |= {"cluster": "big", "kafka": section, "alertmanager": {"urls": [bench.alertmanager.url]}}
+    consumer = bench.start("detect", config=config)
     result = _while_listing_again(bench, url, bench.start("watch", config=config), consumer)
-    yield "A node's change to the webhook through Kafka, while 150,000 pods are listed again", result, "p99 under 1 s"
+    yield "A pod's crash to the webhook through Kafka, while 150,000 pods are listed again", result, "p99 under 1 s"
 
 
 def memory(bench):
