@@ -1,6 +1,5 @@
 """What a custom resource says of itself."""
 
-import json
 from datetime import UTC, datetime
 
 import msgspec
@@ -8,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detector.observations.health import Dependency, Health, judge
+from detector.observations.health import Dependency, Health, Resource, judge
 from detector.observations.health.known_kinds import ROWS
 
 NOON, ONE = "2026-01-01T12:00:00Z", "2026-01-01T13:00:00Z"
@@ -29,7 +28,7 @@ def said(*conditions, **status):
 def judged(status, kind="Widget.example.com", spec=None, **metadata):
     kind, _, group = kind.partition(".")
     document = {"metadata": {"name": "one", "namespace": "shop", **metadata}, "spec": spec, "status": status}
-    return judge(group, kind, json.dumps(document).encode())
+    return judge(group, Resource(kind, document))
 
 
 @pytest.mark.parametrize(
@@ -271,5 +270,5 @@ _ANYTHING = st.recursive(
 @given(_ANYTHING, _ANYTHING)
 def test_any_object_gets_a_verdict_that_can_be_stored(spec, status):
     for group, kind in [*ROWS, ("example.com", "Widget")]:
-        health = judge(group, kind, {"metadata": spec, "spec": spec, "status": status})
+        health = judge(group, Resource(kind, {"metadata": spec, "spec": spec, "status": status}))
         assert msgspec.json.decode(msgspec.json.encode(health), type=Health) == health

@@ -1,9 +1,5 @@
 """Judges any custom resource from its JSON: by convention, with rows of data for the popular kinds that break it."""
 
-from collections.abc import Mapping
-from typing import Any
-
-import msgspec
 from msgspec.structs import replace
 
 from detector.observations.health import convention, work
@@ -12,19 +8,14 @@ from detector.observations.health.resource import Resource
 from detector.observations.health.signs import Sign
 from detector.observations.health.verdict import Dependency, Health, State, Task, Work
 
-__all__ = ["Dependency", "Health", "State", "Task", "Work", "judge"]
+__all__ = ["Dependency", "Health", "Resource", "State", "Task", "Work", "judge"]
 
 _NO_ROW = Row()
 
 
-def judge(group: str, kind: str, document: bytes | msgspec.Raw | Mapping[str, Any]) -> Health:
+def judge(group: str, resource: Resource) -> Health:
     """Returns the health of a whole object. One that makes no sense is of unknown health."""
-    try:
-        content = document if isinstance(document, Mapping) else msgspec.json.decode(document)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return Health()
-    resource = Resource(kind, content)
-    row = ROWS.get((group, kind), _NO_ROW)
+    row = ROWS.get((group, resource.kind), _NO_ROW)
     health = _state(resource, row)
     return replace(
         health,

@@ -3,7 +3,6 @@
 A spec or a status can hold passwords. Nothing here copies a part of the object whole: callers ask for a field by name.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -20,7 +19,7 @@ class Fields:
     """A JSON object, read by dotted paths."""
 
     def __init__(self, content: object) -> None:
-        self._content: Mapping[Any, Any] = content if isinstance(content, Mapping) else {}
+        self._content: dict[Any, Any] = content if isinstance(content, dict) else {}
 
     def __bool__(self) -> bool:
         return bool(self._content)
@@ -33,9 +32,11 @@ class Fields:
         return self._content.get(name)
 
     def get(self, path: str) -> object:
+        if "." not in path:
+            return self._content.get(path)
         value: object = self._content
         for name in path.split("."):
-            if not isinstance(value, Mapping):
+            if not isinstance(value, dict):
                 return None
             value = value.get(name)
         return value
@@ -48,7 +49,7 @@ class Fields:
         value = self.get(path)
         if not isinstance(value, list | tuple):
             return []
-        return [Fields(item) for item in value[-_MOST_ITEMS:] if isinstance(item, Mapping)]
+        return [Fields(item) for item in value[-_MOST_ITEMS:] if isinstance(item, dict)]
 
     def name(self, *paths: str) -> str:
         """Returns the first of these fields that holds a short text, such as a reason or a phase."""

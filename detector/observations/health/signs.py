@@ -17,8 +17,8 @@ class ConditionIs:
     within: str = ""  # a list in the status whose items each have conditions
 
     def find(self, resource: Resource) -> Health | None:
-        parts = resource.status.parts(self.within) if self.within else [resource.status]
-        for conditions in map(conditions_of, parts):
+        lists = map(conditions_of, resource.status.parts(self.within)) if self.within else [resource.conditions]
+        for conditions in lists:
             for type in self.types:
                 condition = conditions.get(type)
                 if condition is None or condition.holds is not self.holds:

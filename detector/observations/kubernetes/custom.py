@@ -58,7 +58,7 @@ def custom_resource(kind: str, group: str, content: dict[str, Any]) -> CustomRes
         conditions=tuple(conditions[-_MOST_CONDITIONS:]),
         of=kind[:NAME_LIMIT],
         group=group[:NAME_LIMIT],
-        health=judge(group, kind, content),
+        health=judge(group, whole),
         desired=_desired(whole),
         revision=synced_revision(kind, group, content),
     )
