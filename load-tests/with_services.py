@@ -189,7 +189,7 @@ async def _learn_a_week(directory, pods):
 
 
 def _stand_in(bench, pods):
-    """Returns its URL, and the settings with which a watcher lists it again 5 s after each list has ended."""
+    """Returns its URL, and the settings with which a watcher lists it again soon after each list has ended."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     kubeconfig = {"current-context": "a", "contexts": [{"name": "a", "context": {"cluster": "big"}}]}
@@ -199,7 +199,8 @@ def _stand_in(bench, pods):
     server = bench.enter_context(subprocess.Popen(map(str, command), stdout=subprocess.PIPE))
     bench.callback(server.kill)
     server.stdout.readline()
-    return url, {"kubernetes": {"kubeconfig": path, "relist": "5s", "requestsPerSecond": 200}}
+    pause = max(5, bench.scaled(20))  # seconds, in which the engine evaluates every object of the first list
+    return url, {"kubernetes": {"kubeconfig": path, "relist": f"{pause}s", "requestsPerSecond": 200}}
 
 
 def _while_listing_again(bench, url, watcher, evaluator):

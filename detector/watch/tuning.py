@@ -17,7 +17,9 @@ class Tuning(NamedTuple):
     forbidden_retry: float = 300.0
     list_turn: float = 0.01  # of decoding, on the event loop. A change waits for several on its way to Alertmanager
     list_rest: float = 0.001  # after each turn
-    routine_list_rest: float = 0.003  # no one waits for such a list, so it leaves time for a consumer to keep up
+    # Objects a second. A change queues behind what a consumer has not read of a list, and a consumer reads about four
+    # times this. A million objects still take less than the five minutes for which the API server keeps a list's place.
+    routine_list_rate: float = 5000
 
     # Watches. Silence is normal, so only a watch that fails to end on time shows that its connection is dead.
     shortest_watch: int = 30  # for the kinds that show trouble first

@@ -163,7 +163,7 @@ async def test_a_routine_list_is_a_new_run_that_keeps_everything_watched(apiserv
 async def test_changes_pass_a_page_that_is_being_decoded_which_stays_whole_and_does_not_undo_them(apiserver):
     namespace = apiserver.create_namespace()
     *still, changing, leaving = (apiserver.create_pod(namespace, f"web-{number}") for number in range(8))
-    tuning = HURRIED._replace(list_turn=0, routine_list_rest=0.2)
+    tuning = HURRIED._replace(list_turn=0, routine_list_rate=5)
     async with watching(apiserver.kubeconfig, tuning=tuning, relist="5s", namespaces={"only": [namespace]}) as stream:
         await stream.until(lambda: stream.names("Pod").count("web-0") == 2)
         apiserver.set_status(changing, phase="Failed")
