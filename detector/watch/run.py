@@ -31,6 +31,7 @@ _LOOKS_IN_A_PAUSE = 6  # so that a held state leaves soon after its object is le
 _OLD_REVISION = DAY  # a ReplicaSet that has been at zero this long explains no trouble
 
 _Lister = Callable[[Follower], Coroutine[Any, Any, None]]
+_Pace = Callable[[_Lister, Iterable[Follower]], Coroutine[Any, Any, None]]
 
 
 class WatchSession:
@@ -111,7 +112,7 @@ class WatchSession:
 
         discovered = asyncio.Event()
         tasks.create_task(self._keep_discovering(start, discovered))
-        await self._list_in_order(tasks, start, self._built_in, discovered.wait())
+        await self._list_in_order(tasks, _all_at_once, start, discovered.wait())
         self.starting = False
         self._publisher.hurry()
 
@@ -121,27 +122,25 @@ class WatchSession:
         if self._log_tails:
             self._log_tails.forget()
         custom = _one_by_one(Follower.list_again, self._custom.followers)
-        await self._list_in_order(tasks, Follower.list_again, self._built_in, custom)
+        await self._list_in_order(tasks, _one_by_one, Follower.list_again, custom)
         self._relisting = False
         self._publisher.hurry()
 
     async def _list_in_order(
         self,
         tasks: asyncio.TaskGroup,
+        pace: _Pace,
         list_one: _Lister,
-        followers: list[Follower],
         custom: Coroutine[Any, Any, object],
     ) -> None:
         """Lists events last, so that they find their objects. A slow optional kind is left to finish later."""
-        objects = _without_events(followers)
-        required = [tasks.create_task(list_one(each)) for each in objects if each.kind.required]
-        optional: list[asyncio.Task[object]] = [
-            tasks.create_task(list_one(each)) for each in objects if not each.kind.required
-        ]
-        optional.append(tasks.create_task(custom))
-        await asyncio.wait(required)
-        await asyncio.wait(optional, timeout=self._tuning.optional_timeout)
-        await asyncio.wait([tasks.create_task(list_one(each)) for each in _events(followers)])
+        objects = _without_events(self._built_in)
+        required = tasks.create_task(pace(list_one, [each for each in objects if each.kind.required]))
+        optional = tasks.create_task(pace(list_one, [each for each in objects if not each.kind.required]))
+        of_custom_kinds = tasks.create_task(custom)
+        await asyncio.wait([required])
+        await asyncio.wait([optional, of_custom_kinds], timeout=self._tuning.optional_timeout)
+        await asyncio.wait([tasks.create_task(pace(list_one, _events(self._built_in)))])
 
     async def _keep_discovering(self, start: _Lister, discovered: asyncio.Event) -> None:
         while True:
@@ -255,6 +254,12 @@ async def _list_or_fail(follower: Follower) -> None:
         await follower.list_all()
     except ApiError as error:
         follower.failed(error)
+
+
+async def _all_at_once(list_one: _Lister, followers: Iterable[Follower]) -> None:
+    async with task_group() as tasks:
+        for follower in followers:
+            tasks.create_task(list_one(follower))
 
 
 async def _one_by_one(list_one: _Lister, followers: Iterable[Follower]) -> None:

@@ -10,6 +10,7 @@ import pytest
 
 from detector.observations import kinds
 from detector.observations.facts import APIServerHealth, Event, Heartbeat, Listed
+from detector.observations.kinds import KINDS
 from detector.readers.recordings import read_recording
 from detector.watch import metrics
 from tests.services.apiserver import manifest
@@ -182,6 +183,22 @@ async def test_a_watch_that_has_run_its_time_is_renewed_though_lists_take_every_
         await stream.until(lambda: meddler.requests.count("/api/v1/pods") >= 5)
         apiserver.create_pod(namespace, "later")
         await stream.until(lambda: stream.named("Pod", "later"))
+
+
+async def test_a_routine_list_takes_the_kinds_in_turn_and_passes_a_slow_one(apiserver):
+    async with meddling(apiserver) as meddler, watching(meddler.kubeconfig, relist="5s") as stream:
+        first, *_, last = (kind for kind in KINDS if kind.required and kind.always_served and kind.name != "Event")
+        first_run, held = stream[0].run, meddler.hold_lists_of(first.plural)
+        meddler.requests.clear()
+        await stream.until(lambda: meddler.holding)
+        assert last.path not in meddler.requests
+        await stream.until(lambda: any(each.run != first_run and is_marker_of(last, each.fact) for each in stream))
+        assert stream.heartbeat.relisting
+        held.set()
+
+
+def is_marker_of(kind, fact):
+    return isinstance(fact, Listed) and fact.of == kind.name
 
 
 async def test_a_routine_list_that_fails_is_tried_again_and_is_not_called_done(apiserver):
