@@ -93,6 +93,7 @@ def _prepare(database: sqlite3.Connection) -> None:
         PRAGMA synchronous = NORMAL;
         -- Some builds overwrite what is deleted. For the pages of a large copy, that holds alerts up for half a second.
         PRAGMA secure_delete = FAST;
+        PRAGMA cache_size = -256;  -- KiB: what is written is not read again until the next start
         PRAGMA journal_size_limit = 16000000;
         CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL);
         PRAGMA user_version = {SCHEMA_VERSION};
