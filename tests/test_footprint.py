@@ -9,7 +9,8 @@ import tracemalloc
 
 from detector.config.kubernetes import KubernetesSettings
 from detector.engine.text.changes import as_change
-from detector.observations.facts import ConfigMap, Observation
+from detector.observations.facts import ConfigMap, Observation, Write
+from detector.observations.sharing import shared
 from detector.watch.connection import Connection
 from detector.watch.decoding import Decoder
 from detector.web import cluster_metrics, snapshots
@@ -68,6 +69,14 @@ def test_a_config_map_of_20_kb_takes_under_2_kb():
         take_in(range(count))
         assert kept() / count < 2000
     assert lab.engine.overview().objects["ConfigMap"] == count + 1
+
+
+def test_equal_values_are_shared_and_rare_ones_are_let_go():
+    assert shared(Write("helm", 1.0)) is shared(Write("helm", 1.0))
+    with traced() as kept:
+        for number in range(50_000):
+            shared(f"key report-{number}.json")
+        assert kept() < 2**20
 
 
 async def test_a_watch_has_no_read_buffer_of_its_own(apiserver):

@@ -7,6 +7,7 @@ from detector.observations.kubernetes import access
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import NAME_LIMIT, ReferencePart, Selector
 from detector.observations.kubernetes.paths import map_at, maps_at, text_at, texts_at, value_at, values_at
+from detector.observations.sharing import shared
 from detector.observations.tracked_kinds import CUSTOM
 from detector.observations.tracking import Content, Names, Reach, Tracking
 
@@ -56,7 +57,7 @@ def is_default(content: Content, tracking: Tracking) -> bool:
 
 
 def _distinct(texts: list[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([text[:NAME_LIMIT] for text in texts]))[:_MOST]
+    return tuple(dict.fromkeys([shared(text[:NAME_LIMIT]) for text in texts]))[:_MOST]
 
 
 def _tolerated(toleration: Content) -> str:

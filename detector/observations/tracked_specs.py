@@ -4,7 +4,6 @@ import functools
 import json
 import operator
 import re
-import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from detector.observations.kubernetes import paths
 from detector.observations.kubernetes.lenient import convert
 from detector.observations.kubernetes.meta import LOCK, NAME_LIMIT, ManagedFields, last_write
 from detector.observations.secret_names import secrecy_of
+from detector.observations.sharing import shared
 from detector.observations.tracked_kinds import CUSTOM, POD_FIELDS_DIGESTED, POD_FIELDS_SHOWN
 from detector.observations.tracked_scopes import is_default, pod_spec_of, scope_of
 from detector.observations.tracking import Content, Tracking
@@ -50,9 +50,9 @@ def spec_of(kind: str, content: Content, tracking: Tracking) -> Spec:
     shown: dict[str, str] = {}
     digested: dict[str, int | None] = {}
     for name, value, is_shown in fields[:_MOST_FIELDS]:
-        short_name = sys.intern(name[:NAME_LIMIT])  # the objects of a kind have much the same fields
+        short_name = shared(name[:NAME_LIMIT])  # the objects of a kind have much the same fields
         if is_shown and len(text := _in_words(value)) <= _LONGEST_SHOWN:
-            shown[short_name] = text
+            shown[short_name] = shared(text)
         else:
             digested[short_name] = _digest(salt, name, value)
     if rest := fields[_MOST_FIELDS:]:

@@ -11,6 +11,7 @@ from detector.observations.facts import ANNOTATION_PREFIX, LATEST_TIME, Conditio
 from detector.observations.facts.core import Applier, Tool
 from detector.observations.kubernetes.appliers import applier_of
 from detector.observations.masking import excerpt
+from detector.observations.sharing import shared
 
 MESSAGE_LIMIT = 4096
 NAME_LIMIT = 320  # an object's name has at most 253 characters, and an Event's adds a suffix to that
@@ -144,7 +145,7 @@ def last_write(entries: list[ManagedFields]) -> Write | None:
         time = seconds(entry.time) or 0.0  # a write to `scale` has none
         if time >= latest_time:
             latest, latest_time = entry, time
-    return Write(latest.manager[:NAME_LIMIT], latest_time or None) if latest else None
+    return shared(Write(shared(latest.manager[:NAME_LIMIT]), latest_time or None)) if latest else None
 
 
 class BriefMetadata(Part, frozen=True):

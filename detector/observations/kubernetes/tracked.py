@@ -4,6 +4,7 @@ from detector.observations import values
 from detector.observations.facts import Address, Tracked, Variable
 from detector.observations.kubernetes import paths
 from detector.observations.kubernetes.meta import NAME_LIMIT, Metadata, Part
+from detector.observations.sharing import shared
 from detector.observations.tracking import Content
 
 _MOST_KEYS_SEARCHED = 128
@@ -28,5 +29,5 @@ def addresses_in(config_map: Content) -> dict[str, tuple[Address, ...]]:
     found = {}
     for key, text in entries[:_MOST_KEYS_SEARCHED]:
         if addresses := values.addresses_in_variable(key, text):
-            found[key] = values.with_its_port(Variable(key, addresses=addresses), settings).addresses
+            found[shared(key)] = shared(values.with_its_port(Variable(key, addresses=addresses), settings).addresses)
     return found
