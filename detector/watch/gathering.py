@@ -1,7 +1,7 @@
 """Reads a watch that has just been read no more until the tick ends, and then all such watches in one wake-up.
 
 To wake the event loop and pass one TLS record up through it costs several times as much as decoding the object in it.
-The engine evaluates a change only when its tick has ended, so the wait delays no alert.
+The engine evaluates a change only when its tick has ended, so to wait for that delays no alert.
 """
 
 import asyncio
@@ -10,6 +10,7 @@ import select
 
 import aiohttp
 
+from detector.observations.facts import TICK
 from detector.watch.clock import Clock
 
 _PASSES_FOR_A_READ = 3  # of the event loop: the socket is read, its follower runs, and that has happened
@@ -44,17 +45,18 @@ class Gathering:
     def want_tick(self) -> None:
         self._is_tick_wanted.set()
 
-    async def next_tick(self, patience: float) -> None:
+    async def next_tick(self, patience: float, not_before: float = 0.0) -> None:
         """Waits until a tick that is wanted is ending, and what has gathered in it has been read.
 
-        Returns after `patience` seconds if none is wanted by then.
+        Returns after `patience` seconds if none is wanted by then. `not_before` is a time of the clock's `elapsed`.
         """
         if not self._is_tick_wanted.is_set():
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(patience):
                     await self._is_tick_wanted.wait()
         if self._is_tick_wanted.is_set():
-            await asyncio.sleep(self._clock.until_the_tick_is_ending())
+            wait = self._clock.until_the_tick_is_ending()
+            await asyncio.sleep(wait + TICK if self._clock.elapsed() + wait < not_before else wait)
             self._is_tick_wanted.clear()
             await self._read_what_has_gathered()
 

@@ -12,6 +12,9 @@ Change = tuple[Fact, bool]  # and whether it was deleted
 Emit = Callable[[list[Observation]], Awaitable[None]]
 
 _LARGEST_BATCH = 1000
+# After a heartbeat that follows this many changes, a tick is left out. With fewer the next may be empty anyway. With
+# more, as in a list or a storm, a batch's fixed cost no longer counts, and alerts have less time to spare.
+_STEADY_CHURN = range(4, 200)
 
 
 class Publisher:
@@ -34,8 +37,9 @@ class Publisher:
         self._emitting = asyncio.Lock()  # batches leave in order
         self.gathering = Gathering(clock)
         self._has_news = False
+        self._changes = 0  # since a tick was last ended
         self._last_news = 0.0  # on the stream's clock
-        self._last_heartbeat = self._behind_until = 0.0  # on ours
+        self._last_heartbeat = self._behind_until = self._not_before = 0.0  # on ours
 
     def begin_run(self) -> None:
         self._run = uuid.uuid4().hex[:12]
@@ -56,6 +60,7 @@ class Publisher:
         if not observations:
             return
         self._batch += observations
+        self._changes += len(observations)
         self._last_news = now
         self.hurry()
         if len(self._batch) >= _LARGEST_BATCH:
@@ -65,7 +70,7 @@ class Publisher:
         """Sends heartbeats until cancelled, as the tick of each change ends: the engine evaluates it only then."""
         try:
             while True:
-                await self.gathering.next_tick(patience=self._until_a_heartbeat_is_due())
+                await self.gathering.next_tick(self._until_a_heartbeat_is_due(), self._not_before)
                 if self._has_news or self._until_a_heartbeat_is_due() <= 0:
                     await self._end_the_tick()
         finally:
@@ -76,6 +81,9 @@ class Publisher:
         self._clock.skip_the_end_of_the_tick()
         if self._last_news // TICK == self._clock.now() // TICK:
             self.hurry()  # it came just after the tick, and needs the next
+        elif self._changes in _STEADY_CHURN:
+            self._not_before = self._clock.elapsed() + 1.5 * TICK
+        self._changes = 0
         await self.beat_once()
 
     def _until_a_heartbeat_is_due(self) -> float:

@@ -2,6 +2,9 @@
 
 import asyncio
 import contextlib
+import selectors
+
+import pytest
 
 from detector.observations.facts import TICK, Heartbeat, Pod
 from detector.watch.clock import Clock
@@ -50,3 +53,48 @@ async def test_after_a_freeze_the_watcher_says_that_it_is_behind_before_any_reco
         await publisher.publish([(Pod("web"), False)])
         await batches.until(lambda: len(batches) > 1)
     assert (batches[1][0].fact.unseen, batches[1][1].fact.name) == ({"Pod": "behind"}, "web")
+
+
+class VirtualLoop(asyncio.SelectorEventLoop):
+    """Jumps to each timer, and a millisecond past it as a real loop does."""
+
+    now = 1.0
+
+    def __init__(self):
+        selector = selectors.DefaultSelector()
+        selector.select = self._jump
+        super().__init__(selector)
+
+    def _jump(self, timeout):
+        self.now += timeout and timeout + 0.001
+        return []
+
+    def time(self):
+        return self.now
+
+
+@pytest.mark.parametrize(
+    ("together", "apart", "ticks_to_a_batch"),
+    [(1, 0.2, 1), (1, 0.01, 2), (20, 0.01, 1)],
+    ids=["a trickle", "steady churn", "a storm"],
+)
+def test_only_steady_churn_leaves_in_every_other_tick_and_no_change_waits_longer(together, apart, ticks_to_a_batch):
+    async def play():
+        loop, count = asyncio.get_running_loop(), 0
+        async with publishing(Clock(loop.time)) as (publisher, batches):
+            while loop.time() < 21:
+                await publisher.publish([(Pod(f"web-{count + each}"), False) for each in range(together)])
+                count += together
+                await asyncio.sleep(apart)
+            await asyncio.sleep(2 * TICK)
+        return batches, count
+
+    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        batches, count = runner.run(play())
+    assert Stream(each for batch in batches for each in batch).names("Pod") == [
+        f"web-{number}" for number in range(count)
+    ]
+    assert len(batches) == pytest.approx(20 / TICK / ticks_to_a_batch, abs=3)
+    for first, *_, last, heartbeat in (batch for batch in batches if len(batch) > 2):
+        assert heartbeat.time // TICK > last.time // TICK
+        assert heartbeat.time - first.time < ticks_to_a_batch * TICK + 0.03
