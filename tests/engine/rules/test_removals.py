@@ -1,6 +1,9 @@
 """Faults and harmless twins of the rules on what is deleted, refused or pushed out, and on nodes that cannot join."""
 
+from unittest import mock
+
 from detector.engine.base.keys import namespace_of
+from detector.engine.rules.workloads import _removals
 from detector.observations.facts import (
     CertificateSigningRequest,
     Container,
@@ -282,3 +285,15 @@ def test_placeholders_and_its_own_pods_give_way(lab):
     preempt(lab, 6, owner, priority=-10)
     preempt(lab, 6, owner, owner=owner)
     preempt(lab, 4, owner)
+
+
+def test_successors_are_sought_only_once_the_removals_could_be_worth_an_alert():
+    lab = Scenario()
+    *first, fifth = workloads(lab)
+    with mock.patch.object(_removals, "losses", side_effect=_removals.losses) as losses:
+        delete(lab, [*first, *workloads(lab, age=HOUR, namespaces=("previews",))])
+        lab.wait(5)
+        assert not losses.called
+        lab.delete(fifth)
+        lab.wait(2 * MINUTE)
+    assert lab.firing("WorkloadsRemoved")

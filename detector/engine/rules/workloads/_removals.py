@@ -35,13 +35,18 @@ def age(row: ChangeRow) -> float:
     return row.time - (row.created or row.time)
 
 
-def losses(cluster: Cluster, since: float) -> list[ChangeRow]:
-    """Returns the latest removal of each workload that is away, and that nothing accounts for. The oldest is first."""
+def latest_removals(cluster: Cluster, since: float) -> list[ChangeRow]:
+    """Returns the latest removal of each workload that was more than passing."""
     rows = [row for row in cluster.changes_of_type(ChangeType.SCALED, since) if row.new == "0"]
     rows += cluster.changes_of_type(ChangeType.DELETED, since)
-    latest = {row.key: row for row in sorted(rows, key=_in_order) if kind_of(row.key) in _KIND_NAMES}
-    lasting = (row for row in latest.values() if age(row) >= _PASSING)
-    away = (row for row in lasting if not _is_routine(cluster, row) and not _is_back(cluster, row))
+    of_workloads = (row for row in rows if kind_of(row.key) in _KIND_NAMES)
+    latest = {row.key: row for row in sorted(of_workloads, key=_in_order)}
+    return [row for row in latest.values() if age(row) >= _PASSING]
+
+
+def losses(cluster: Cluster, removals: list[ChangeRow]) -> list[ChangeRow]:
+    """Returns the removals of those workloads that are away, and that nothing accounts for. The oldest is first."""
+    away = (row for row in removals if not _is_routine(cluster, row) and not _is_back(cluster, row))
     return _without_successors(
         cluster, sorted((row for row in away if not _is_stood_in_for(cluster, row)), key=_in_order)
     )

@@ -39,11 +39,20 @@ _AFTER_AN_UPGRADE = HOUR  # add-ons that a release has dropped are removed then
 )
 def check(context: RuleContext) -> Finding | None:
     """Finds the latest wave of removals that is worth an alert, since new trouble must notify."""
-    losses = _removals.losses(context.cluster, context.now - _TAKEN_AS_MEANT - context.limits.window)
+    removals = _removals.latest_removals(context.cluster, context.now - _TAKEN_AS_MEANT - context.limits.window)
+    if not _may_be_worth_an_alert(context, removals):
+        return None
+    losses = _removals.losses(context.cluster, removals)
     for wave in reversed(_runs([row for row in losses if _is_wanted(context, row)], context.limits.window)):
         if finding := _many(context, wave) or _vital(context, wave):
             return finding
     return None
+
+
+def _may_be_worth_an_alert(context: RuleContext, removals: list[ChangeRow]) -> bool:
+    """Whether they would do if all were losses. To find the losses is to follow every object that is made."""
+    long_lived = sum(_removals.age(row) > _OVERNIGHT for row in removals)
+    return long_lived >= context.limits.count or any(_was_vital(context, row) for row in removals)
 
 
 def _is_wanted(context: RuleContext, row: ChangeRow) -> bool:
