@@ -47,7 +47,7 @@ class Publisher:
 
     def describe(self, review: Review) -> list[str]:
         """Words a reviewed incident, and returns the alerts that have something new to say because of it."""
-        incident, before = review.incident, self._root_text(review.incident)
+        incident, before = review.incident, self._root_texts.get(review.incident.key, RootText())
         root = roots.of_headline(self._diagnoses, review.headline) if review.headline else before
         if root != before:
             self._root_texts.put(incident.key, root)
@@ -63,6 +63,9 @@ class Publisher:
         self._fleet_labels.forget(incident_key)
 
     def _root_text(self, incident: OpenIncident) -> RootText:
+        preview = self._incidents.preview(self._grouping.incidents.rows[incident.key])
+        if preview and preview.headline:
+            return roots.of_headline(self._diagnoses, preview.headline)
         return self._root_texts.get(incident.key, RootText())
 
     def incidents(self) -> list[Incident]:
@@ -76,7 +79,7 @@ class Publisher:
 
     def case_of(self, key: str) -> tuple[Incident, list[Alert], list[Alert], list[Alert]]:
         """Returns one open incident, with its firing alerts, its pending ones and its hints."""
-        incident = self._grouping.incidents.rows[key]
+        incident = self._incidents.as_read(self._grouping.incidents.rows[key])
         members, in_order = self._incidents.members(incident), self._grouping.alerts_of(incident)
         return (
             as_incident(self._diagnoses, incident, members, self._root_text(incident)),
@@ -112,7 +115,7 @@ class Publisher:
         incident = self._grouping.incident_of(state)
         began = incident.since if incident else state.since
         ended = state.recovered or self._cluster.now
-        root = self._root_text(incident) if incident else RootText()
+        root = self._root_texts.get(incident.key, RootText()) if incident else RootText()
         return alert_text.resolved(sent, incident, root, None if began is None else ended - began)
 
     def replace(self, state: AlertState, successor: AlertState) -> None:
@@ -153,7 +156,8 @@ class Publisher:
         return [self._as_alert(state, texts) for state in states]
 
     def _as_alert(self, state: AlertState, texts: dict[str, IncidentText]) -> Alert:
-        incident = self._grouping.incident_of(state)
+        if incident := self._grouping.incident_of(state):
+            incident = self._incidents.as_read(incident)
         if state.is_sent:
             labels = self._sent.rows[state.key].labels
         else:

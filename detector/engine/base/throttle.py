@@ -8,7 +8,7 @@ Work that only refines what is known backs off further while the changes keep co
 from detector.engine.base.tables import Tables
 from detector.engine.base.timers import Timers
 
-_SMALL = 100  # a pass over this many takes about a millisecond, and needs no cooldown
+SMALL = 100  # a pass over this many takes about a millisecond, and needs no cooldown
 _PER_SECOND = 200  # so a pass takes under 1% of the time
 _LONGEST_COOLDOWN = 30.0  # figures in an alert are never older than this
 _PER_SECOND_FOR_LONG = 10  # of work that backs off
@@ -31,7 +31,7 @@ class Throttle:
     def done(self, key: str, size: int, now: float) -> None:
         if self._held.rows:
             self._held.drop(key)
-        if size > _SMALL:
+        if size > SMALL:
             cooldown = max(size / _PER_SECOND, self._back_off(key, size, now))
             self.cooldowns.set(key, now + min(cooldown, _LONGEST_COOLDOWN))
 

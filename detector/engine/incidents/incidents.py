@@ -1,7 +1,13 @@
-"""Reviews each incident whose alerts have changed, and closes it when the last of them has ended."""
+"""Reviews each incident whose alerts have changed, and closes it when the last of them has ended.
+
+Most incidents pass without firing and unread. So the first review waits until an alert may be sent, and until then a
+reader gets that of a copy, which has no bearing on what is sent.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from detector.config.rules import SEVERITIES, Severity
 from detector.engine.alerts.life_cycle import AlertState
@@ -9,7 +15,7 @@ from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.failures import Failures
 from detector.engine.base.keys import subject_of
 from detector.engine.base.tables import Tables
-from detector.engine.base.throttle import Throttle
+from detector.engine.base.throttle import SMALL, Throttle
 from detector.engine.base.timers import Timers
 from detector.engine.causes.assessment import Assessment
 from detector.engine.causes.diagnoses import Diagnoses
@@ -53,15 +59,40 @@ class Incidents:
         self.timers = Timers(tables, "incident-timers")
         self._register = Register()
         self._unregistered = set(grouping.incidents.rows)  # their entries are missing or out of date
-        grouping.incidents.after_shift.append(lambda: self._unregistered.update(grouping.incidents.rows))
+        self._previews: dict[str, Review] = {}  # each lasts until its incident is next touched
+        grouping.incidents.after_shift.append(lambda: self._outdate(grouping.incidents.rows))
         self.history = IncidentHistory(self._cluster, self._register, tables, keep_history)
+
+    def _outdate(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self._unregistered.add(key)
+            self._previews.pop(key, None)
+
+    def preview(self, incident: OpenIncident) -> Review | None:
+        """Returns the review of a copy of the incident, if its own first review has been put off."""
+        if incident.is_reviewed:
+            return None
+        if incident.key not in self._previews:
+            members = self.members(incident)
+            if not members or any(member.fired is not None for member in members):  # its review has failed
+                return None
+            try:
+                self._previews[incident.key] = self.review(replace(incident), members, has_new_root=True)
+            except Exception:
+                self._failures.note("incidents", incident.key)
+        return self._previews.get(incident.key)
+
+    def as_read(self, incident: OpenIncident) -> OpenIncident:
+        """Returns the incident with all that a review finds."""
+        preview = self.preview(incident)
+        return preview.incident if preview else incident
 
     def register(self) -> Register:
         """Returns the register of open and archived incidents, brought up to date."""
         for key in list(self._unregistered):
             incident = self._grouping.incidents.rows[key]
             if members := self.members(incident):
-                self._enter(incident, members)
+                self._enter(self.as_read(incident), members)
         return self._register
 
     def _enter(self, incident: OpenIncident, members: list[AlertState]) -> None:
@@ -103,9 +134,9 @@ class Incidents:
         grouping.touched.update(self.throttle.take(cooldown_deadline), self.timers.take(self._cluster.now))
         while grouping.touched:  # closing one can open another, for the hints that are left
             touched, grouping.touched = sorted(grouping.touched & grouping.incidents.rows.keys()), set()
+            self._outdate(touched)
             for key in touched:
                 grouping.incidents.touch(key)
-                self._unregistered.add(key)
                 try:
                     outcome = self._look_at(grouping.incidents.rows[key], firing, is_urgent=key in urgent)
                 except Exception:
@@ -129,11 +160,29 @@ class Incidents:
         if not (is_urgent or has_new_root or self.throttle.admits(incident.key)):
             return None
         members = self.members(incident)
+        if not incident.is_reviewed and self._can_wait_for_a_reader(members):
+            self._note_what_may_pass(incident, members)
+            return None
         self._raise_roots_to_their_symptoms(members, firing)
         review = self.review(incident, members, has_new_root)
         self.throttle.done(incident.key, len(members), self._cluster.now)
-        self._enter(incident, members)
         return review
+
+    def _can_wait_for_a_reader(self, members: list[AlertState]) -> bool:
+        """Whether a later review would find all that one would now.
+
+        An alert that has fired or is held can outlast its root, whose title must then stand. The review of a large
+        incident is throttled, so its first alert may be sent with an earlier one.
+        """
+        if len(members) > SMALL:
+            return False
+        on_the_way = (self._index.alerts.get(key) for each in members for key in self._diagnoses.of(each).cause.path)
+        return all(alert and alert.fired is None and not alert.planned for alert in (*members, *on_the_way))
+
+    def _note_what_may_pass(self, incident: OpenIncident, members: list[AlertState]) -> None:
+        """Keeps the two findings that a review leaves as they were, if it no longer sees them."""
+        incident.inquiry = certainty.inquiry_of(self._diagnoses, incident, members) or incident.inquiry
+        incident.outage = losses.outage_among(self._diagnoses, self._weightiest(members)) or incident.outage
 
     def _is_over(self, incident: OpenIncident) -> bool:
         """Whether its alerts have ended. A hint that outlasts them does not keep their incident open."""
@@ -225,8 +274,10 @@ class Incidents:
         return not alert.hint and not self._index.is_learned(alert)
 
     def in_order(self) -> list[tuple[OpenIncident, list[AlertState]]]:
-        """Returns the open incidents with their alerts: the most urgent first, and those of hints alone last."""
-        incidents = [(each, self.members(each)) for _, each in sorted(self._grouping.incidents.rows.items())]
+        """Returns the open incidents as read, with their alerts: the most urgent first, those of hints alone last."""
+        incidents = [
+            (self.as_read(each), self.members(each)) for _, each in sorted(self._grouping.incidents.rows.items())
+        ]
         return sorted(incidents, key=lambda each: self._rank(*each))
 
     def _rank(self, incident: OpenIncident, members: list[AlertState]) -> tuple[float, ...]:

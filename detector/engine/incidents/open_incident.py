@@ -61,7 +61,7 @@ class OpenIncident(Struct, gc=False, omit_defaults=True):
     merged_away: bool = False  # its alerts are now another's
     worsening: Worsening | None = None  # the latest, for which it took its id
     # From its last review:
-    is_reviewed: bool = False
+    is_reviewed: bool = False  # else it has only its inquiry and outage, and the rest is worked out for a reader
     fired: bool = False
     since: Time | None = None  # when its first alert's trouble began, if that is known
     alertname: str = ""  # of the alert that gives it its title; empty if its root has none
