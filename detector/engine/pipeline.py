@@ -146,6 +146,7 @@ class Pipeline:
             self.publisher.replace(alert, successor)
 
     def sweep(self) -> None:
+        self.alerts.index.kept_subjects.clear()  # or it would hold on to objects that are long gone
         self._joint_failures.sweep()
         self.publisher.resolved.trim(self._cluster.now)
         self._incidents.sweep()

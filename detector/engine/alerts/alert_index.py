@@ -11,9 +11,13 @@ from detector.engine.base.index import Index
 from detector.engine.base.keys import Key, namespace_of
 from detector.engine.model.change_reach import ChangeReach
 from detector.engine.model.cluster import Cluster
+from detector.engine.model.kept_answers import KeptAnswers
 from detector.engine.model.roles import Role, role_of
+from detector.engine.model.subjects import Subject
 
 R = TypeVar("R")
+
+_MOST_KEPT_SUBJECTS = 256  # a search asks up to 200 workloads whether a write touches them
 
 
 def on_subject(subject: Key) -> str:
@@ -24,7 +28,8 @@ class AlertIndex:
     def __init__(self, cluster: Cluster, alerts: Mapping[str, AlertState], types: Mapping[str, AlertType]) -> None:
         self.cluster, self.alerts, self.types = cluster, alerts, types
         self.tracker = Tracker()
-        self.reach = ChangeReach(cluster)  # like a shared answer, it lasts for one update
+        self.kept_subjects = KeptAnswers[Subject](cluster, _MOST_KEPT_SUBJECTS)
+        self.reach = ChangeReach(cluster, self.kept_subjects)  # like a shared answer, it lasts for one update
         self._members = Index()  # the keys of alerts, by the name of each set
         for alert in alerts.values():
             self.add(alert)
@@ -92,7 +97,7 @@ class AlertIndex:
     def forget_answers(self) -> None:
         """Ends an update. Alerts and objects may change before the next."""
         self.tracker.forget_answers()
-        self.reach = ChangeReach(self.cluster)
+        self.reach = ChangeReach(self.cluster, self.kept_subjects)
 
     def _keys(self, dependency: str) -> Set[str]:
         self.tracker.note(dependency)

@@ -37,17 +37,19 @@ def others_that_it_touches(case: Case, influence: Influence) -> Evidence | None:
     failing = len(onsets) - bisect_left(onsets, written - NOTICING)
     well = len(without_alerts)
     if case.exposure.is_by_new_pod:
-        well = sum(index.shared(_has_ready_pod_since, key, written) for key in without_alerts)
+        well = sum(exposure.is_made_after(pod, written) for pod in index.shared(_newest_ready_pods, without_alerts))
     points = _contrast(failing, _WEIGHT_OF_THE_WELL * well if failing else well)
     if points > 0:
         return Evidence(Ground.OTHERS_FAIL, points, failing)
     return Evidence(Ground.OTHERS_ARE_WELL, points, well)
 
 
-def _how_they_fare(index: AlertIndex, workloads: tuple[Key, ...], mode: FailureMode) -> tuple[list[float], list[Key]]:
+def _how_they_fare(
+    index: AlertIndex, workloads: tuple[Key, ...], mode: FailureMode
+) -> tuple[list[float], tuple[Key, ...]]:
     """Returns when the workloads last began to fail alike, in order, and those of them that have no alert at all."""
     onsets = {key: index.shared(_last_onset, key, mode) for key in workloads}
-    without_alerts = [key for key, onset in onsets.items() if onset is None]
+    without_alerts = tuple(key for key, onset in onsets.items() if onset is None)
     return sorted(onset for onset in onsets.values() if onset is not None), without_alerts
 
 
@@ -144,5 +146,10 @@ def _depends_on(index: AlertIndex, alert: AlertState, key: Key) -> bool:
     return is_suspected or key in dependencies.called_services(index.cluster, alert.subject)
 
 
-def _has_ready_pod_since(index: AlertIndex, workload: Key, written: float) -> bool:
-    return any(pod.ready and exposure.is_made_after(pod, written) for pod in index.cluster.owned(workload, Pod))
+def _newest_ready_pods(index: AlertIndex, workloads: tuple[Key, ...]) -> list[Pod]:
+    return [pod for key in workloads if (pod := index.shared(_newest_ready_pod, key))]
+
+
+def _newest_ready_pod(index: AlertIndex, workload: Key) -> Pod | None:
+    ready = (pod for pod in index.cluster.owned(workload, Pod) if pod.ready)
+    return max(ready, key=lambda pod: pod.created or 0.0, default=None)

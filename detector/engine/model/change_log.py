@@ -214,11 +214,15 @@ class ChangeLog:
         """Returns the circles for which `for_circle` may have a row."""
         return self._by_circle.keys()
 
+    def keys_for(self, circle: Circle, name: str) -> Set[Key]:
+        """Returns the objects that may have a row for the circle."""
+        return self._by_circle.get((circle, name), frozenset())
+
     def for_circle(
         self, circle: Circle, name: str, only: Set[Key] | None = None
     ) -> Iterator[tuple[ChangeRow, Audience]]:
         """Yields the rows that applied to a circle, by object. `only` keeps to these objects'."""
-        for key in sorted(self._by_circle.get((circle, name), ()) if only is None else only):
+        for key in sorted(self.keys_for(circle, name) if only is None else only):
             for row in self.of(key):
                 for audience in row.applied_to:
                     if audience.circle is circle and audience.name == name:

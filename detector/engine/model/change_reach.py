@@ -5,12 +5,13 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 from itertools import islice
 
-from detector.engine.base.keys import Key, kind_of, namespace_key
+from detector.engine.base.keys import Key, kind_of
 from detector.engine.model import fields
 from detector.engine.model.audiences import tracking_of
 from detector.engine.model.change_log import Audience, ChangeRow, ChangeType, Circle, in_order
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.influence import Found, Influence, influence_of
+from detector.engine.model.kept_answers import KeptAnswers
 from detector.engine.model.likely_workloads import WORKLOADS, likely_workloads
 from detector.engine.model.past_changes import rows_of
 from detector.engine.model.relations import NODE
@@ -20,10 +21,6 @@ from detector.observations.tracking import Harm
 
 _MOST_TOUCHED = 50
 _MOST_CLOSED = 40  # nodes, on either side of a time; well over the number of writes that a search weighs
-_ITSELF = Bond(Tie.SAME, "")
-_BELONGS_TO = Bond(Tie.SAME, "belongs to")
-_HAS_A_POD_ON = Bond(Tie.CONVENTION, "has a pod on")
-_IS_IN = Bond(Tie.CONVENTION, "is in")
 
 _Applied = tuple[ChangeRow, Audience]
 _Nodes = frozenset[Key] | None  # those whose cordons and taints count, or None for all
@@ -32,8 +29,8 @@ _Nodes = frozenset[Key] | None  # those whose cordons and taints count, or None 
 class ChangeReach:
     """Answers for one moment, and works each thing out once. Do not keep it while the cluster changes."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: Cluster, kept_subjects: KeptAnswers[Subject]) -> None:
+        self._cluster, self._kept_subjects = cluster, kept_subjects
         self._subjects: dict[Key, Subject] = {}
         self._rows: dict[Key, list[ChangeRow]] = {}
         self._applied: dict[tuple[Circle, str], list[_Applied]] = {}
@@ -64,7 +61,8 @@ class ChangeReach:
 
     def _subject(self, key: Key) -> Subject:
         if key not in self._subjects:
-            self._subjects[key] = Subject(self._cluster, key)
+            lineage = self._cluster.lineage(key)  # the tracker does not see what this reads
+            self._subjects[key] = self._kept_subjects.get(tuple(lineage), lambda: Subject(self._cluster, lineage))
         return self._subjects[key]
 
     def _rows_of(self, key: Key) -> list[ChangeRow]:
@@ -74,8 +72,15 @@ class ChangeReach:
 
     def _applied_to(self, circle: tuple[Circle, str]) -> list[_Applied]:
         if circle not in self._applied:
-            self._applied[circle] = self._cluster.changes_for(*circle)
+            self._applied[circle] = self._cluster.changes_for(*circle, only=self._remaining_nodes(circle))
         return self._applied[circle]
+
+    def _remaining_nodes(self, circle: tuple[Circle, str]) -> _Nodes:
+        """Returns the closed nodes that still exist. An autoscaler leaves many more behind, which bear on nothing."""
+        if circle != ANY_NODE:
+            return None
+        closed = self._cluster.change_log.keys_for(*ANY_NODE)
+        return frozenset(key for key in closed if self._cluster.state(key, facts.Node))
 
     # From an object to the writes.
 
@@ -89,7 +94,7 @@ class ChangeReach:
 
     @cached_property
     def _closures(self) -> list[_Applied]:
-        """Returns the cordons and taints of all nodes, the latest first."""
+        """Returns the cordons and taints of all remaining nodes, the latest first."""
         return sorted(self._applied_to(ANY_NODE), key=_latest_first)
 
     def _nodes_closed_around(self, subject: Subject, time: float) -> _Nodes:
@@ -97,7 +102,7 @@ class ChangeReach:
 
         An update of a node group closes every node, and each of them bears on every workload.
         """
-        if ANY_NODE not in subject.changed_circles or len(self._closures) <= _MOST_CLOSED:
+        if ANY_NODE not in subject.circles or len(self._closures) <= _MOST_CLOSED:
             return None
         split = bisect_left(self._closures, -time, key=_latest_first)
         nearest: set[Key] = set()
@@ -108,11 +113,10 @@ class ChangeReach:
 
     def _rows_for(self, subject: Subject, nodes: _Nodes) -> Iterator[Found]:
         """Yields the rows that bear on the subject, each perhaps in several ways."""
-        for key, bond in _objects_for(subject):
-            for row in self._rows_of(key):
-                if _reaches(row, bond):
-                    yield Found(row, bond)
-        for circle in subject.changed_circles:
+        for key, bonds in subject.bonds.items():
+            if rows := self._rows_of(key):
+                yield from (Found(row, bond) for bond in bonds for row in rows if _reaches(row, bond))
+        for circle in filter(self._cluster.change_log.circles.__contains__, subject.circles):
             is_narrowed = circle == ANY_NODE and nodes is not None
             applied = self._cluster.changes_for(*circle, only=nodes) if is_narrowed else self._applied_to(circle)
             for row, audience in applied:
@@ -150,25 +154,16 @@ class ChangeReach:
         """Returns whether `_rows_for` would yield one of these rows."""
         for row in write:
             for audience in row.applied_to:
-                if (audience.circle, audience.name) in subject.changed_circles and subject.bond_with(row, audience):
+                if (audience.circle, audience.name) in subject.circles and subject.bond_with(row, audience):
                     return True
-            for key, bond in _objects_for(subject):
-                if key == row.key and _reaches(row, bond):
+            for bond in subject.bonds.get(row.key, ()):
+                if _reaches(row, bond):
                     return True
         return any(each.row is row for each in self._holding_its_pods(subject.key) for row in write)
 
 
 def _latest_first(applied: _Applied) -> float:
     return -applied[0].time
-
-
-def _objects_for(subject: Subject) -> list[tuple[Key, Bond]]:
-    objects = [(key, _ITSELF if key == subject.key else _BELONGS_TO) for key in subject.lineage]
-    objects += subject.used.items()
-    objects += [(node, _HAS_A_POD_ON) for node in sorted(subject.nodes)]
-    if subject.namespace:
-        objects.append((namespace_key(subject.namespace), _IS_IN))
-    return objects
 
 
 def _reaches(row: ChangeRow, bond: Bond) -> bool:

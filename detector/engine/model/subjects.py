@@ -41,6 +41,10 @@ class Bond(NamedTuple):
     phrase: str  # completes "<the subject> ... <the changed object>"
 
 
+_ITSELF = Bond(Tie.SAME, "")
+_BELONGS_TO = Bond(Tie.SAME, "belongs to")
+_HAS_A_POD_ON = Bond(Tie.CONVENTION, "has a pod on")
+_IS_IN = Bond(Tie.CONVENTION, "is in")
 _USES = Bond(Tie.FIELD, "uses")
 _IS_GRANTED = Bond(Tie.FIELD, "gets rights from")
 _HAS_A_POD_FOR = Bond(Tie.FIELD, "has a pod for")
@@ -65,9 +69,11 @@ _BY_CIRCLE = {
 
 
 class Subject:
-    def __init__(self, cluster: Cluster, key: Key) -> None:
-        self._cluster, self.key, self.namespace = cluster, key, namespace_of(key)
-        self.lineage = cluster.lineage(key)
+    """The first object of a lineage. All that it keeps of the cluster is read as it is made, where the tracker sees."""
+
+    def __init__(self, cluster: Cluster, lineage: list[Key]) -> None:
+        key = lineage[0]
+        self._cluster, self.key, self.namespace, self.lineage = cluster, key, namespace_of(key), lineage
         # What has just gone is still known, and its alerts may outlast it.
         self._states = [known.state for each in self.lineage if (known := cluster.get(each)) and known.state]
         self._pods = self._find_pods()
@@ -77,9 +83,12 @@ class Subject:
         self._node_selector = self._template.node_selector if self._template else {}
         # Those that its pods run on, or are pinned to.
         self.nodes = {node_key(name) for pod in self._pods if (name := pod.node or pod.pinned_to)}
-        # Those that it is in, and that a change has applied to. `bond_with` says whether a row for one bears on it.
-        changed = cluster.change_log.circles
-        self.changed_circles = [each for each in dict.fromkeys(self._circles()) if each in changed] if changed else []
+        self._tolerations = [pattern for state in self._states for pattern in scope_of(state).tolerates]
+        # Those that it is in, in order. `bond_with` says whether a row for one bears on it.
+        self.circles = dict.fromkeys(self._circles())
+        self.bonds: dict[Key, list[Bond]] = {}  # with the single objects whose changes may bear on it
+        for other, bond in self._bonds():
+            self.bonds.setdefault(other, []).append(bond)
 
     def _find_pods(self) -> list[Pod]:
         if self._states and isinstance(self._states[0], Pod):
@@ -115,8 +124,15 @@ class Subject:
         account = self._template.service_account or "default"
         return [f"{self.namespace}/{account}", f"{self.namespace}/{ANY}", f"{ANY}/{ANY}"]
 
-    @cached_property
-    def used(self) -> dict[Key, Bond]:
+    def _bonds(self) -> list[tuple[Key, Bond]]:
+        bonds = [(key, _ITSELF if key == self.key else _BELONGS_TO) for key in self.lineage]
+        bonds += self._used().items()
+        bonds += [(node, _HAS_A_POD_ON) for node in sorted(self.nodes)]
+        if self.namespace:
+            bonds.append((namespace_key(self.namespace), _IS_IN))
+        return bonds
+
+    def _used(self) -> dict[Key, Bond]:
         """Returns the objects that it names, directly or by way of others."""
         found = dict(self._rights())
         waiting = [key for state in self._states for key in _named(state)]
@@ -218,6 +234,8 @@ class Subject:
     def _tolerates(self, node: Node, row: ChangeRow) -> bool:
         if row.type == ChangeType.CORDONED:
             return not node.cordoned or self._tolerates_cordons
+        if not self._tolerations:
+            return False
         taints = [taint for taint in node.taints if taint.key == row.part] or [Taint(row.part, row.new)]
         return all(map(self._tolerates_taint, taints))
 
@@ -228,7 +246,7 @@ class Subject:
 
     def _tolerates_taint(self, taint: Taint) -> bool:
         text = f"{taint.key}={taint.value}:{taint.effect}"
-        return any(fnmatchcase(text, pattern) for state in self._states for pattern in scope_of(state).tolerates)
+        return any(fnmatchcase(text, pattern) for pattern in self._tolerations)
 
 
 def _named(state: Object) -> list[Key]:

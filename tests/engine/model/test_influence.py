@@ -1,6 +1,7 @@
 """Which writes become rows, and what each bears on."""
 
 from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
 
@@ -10,7 +11,9 @@ from detector.engine.base.tables import Tables
 from detector.engine.model.change_log import ChangeLog, ChangeRow, ChangeType
 from detector.engine.model.change_reach import ChangeReach
 from detector.engine.model.influence import Tie
+from detector.engine.model.subjects import Subject
 from detector.observations.decoding import fact_of
+from detector.observations.facts import Reference
 from detector.observations.kinds import kind_part
 from tests.observations import tracked
 from tests.observations.tracked import EDITS, WEB, binding, custom, kind_edited, merged, role, workload
@@ -56,9 +59,12 @@ class World(Scenario):
         self.wait(5)
         self.put(*self._contents[key], deleted=True)
 
+    def reach(self):
+        return ChangeReach(self.cluster, self.engine.pipeline.alerts.index.kept_subjects)
+
     def bearing(self, subject=WEB):
         assert self.engine.errors() == {}
-        return ChangeReach(self.cluster).bearing_on(subject, self.now)
+        return self.reach().bearing_on(subject, self.now)
 
     def keys(self, subject=WEB):
         return [influence.rows[0].key for influence in self.bearing(subject)]
@@ -80,11 +86,11 @@ def test_an_edit_and_a_deletion_of_each_kind_bear_on_its_subject_and_on_no_bysta
     assert [(row.key, row.field, row.writer) for row in influence.rows] == [(key, edit.field, "kubectl-edit")]
     assert edit.fits in influence.fits <= influence.can_cause
     if kind_edited(edit) == "PriorityClass":  # which has become everyone's default
-        assert ChangeReach(world.cluster).touched_by(influence) == [BYSTANDER, WEB]
+        assert world.reach().touched_by(influence) == [BYSTANDER, WEB]
         return
     assert world.bearing(BYSTANDER) == []
     if edit.subject == WEB:
-        assert ChangeReach(world.cluster).touched_by(influence) == [WEB]
+        assert world.reach().touched_by(influence) == [WEB]
     if kind_edited(edit) not in ("Node", "NetworkPolicy", "RoleBinding", "ClusterRoleBinding"):  # they apply no more
         world.remove(key)
         assert world.bearing(edit.subject)[-1].rows[0].type == ChangeType.DELETED
@@ -155,7 +161,7 @@ def test_of_many_closed_nodes_the_nearest_in_time_are_chosen_among_those_that_th
         nodes.append(world.put(manifest("Node", f"node-{number}", None, {"labels": labels})))
         world.edit(nodes[-1], {"spec": {"unschedulable": True}})
         times.append(world.now)
-    reach = ChangeReach(world.cluster)
+    reach = world.reach()
     assert [each.rows[0].key for each in reach.bearing_on(BYSTANDER, times[49])] == nodes[10:90]
     assert [each.rows[0].key for each in reach.bearing_on(BYSTANDER, times[-1])] == nodes[60:]
     assert [each.rows[0].key for each in reach.bearing_on(picky, times[-1]) if each.tie is not Tie.SAME] == nodes[:1]
@@ -165,7 +171,7 @@ def test_an_influence_is_shared_only_by_those_that_the_write_bears_on_in_the_sam
     peer = world.put(workload("Deployment", "peer", "bank"))
     picky = world.put(workload("Deployment", "picky", "bank", nodeSelector={"pool": "fast"}))
     world.edit(world.put(FAST_NODE), {"spec": {"unschedulable": True}})
-    reach = ChangeReach(world.cluster)
+    reach = world.reach()
     (first,), (second,), (third,) = (reach.bearing_on(key, world.now) for key in (BYSTANDER, peer, picky))
     assert first is second
     assert (first.tie, third.tie) == (Tie.CONVENTION, Tie.SELECTOR)
@@ -177,7 +183,7 @@ def test_a_node_label_bears_on_a_daemon_set_that_wants_no_pod_any_more(world):
     agent = world.put(workload("DaemonSet", "agent", affinity=affinity))
     world.edit(key := world.put(FAST_NODE), {"metadata": {"labels": {"pool": None}}})
     assert world.keys(agent) == [key]
-    assert ChangeReach(world.cluster).touched_by(world.bearing(agent)[0]) == [agent, WEB]
+    assert world.reach().touched_by(world.bearing(agent)[0]) == [agent, WEB]
 
 
 def test_a_budget_bears_on_the_node_whose_pod_it_selects(world):
@@ -292,3 +298,55 @@ def test_the_churn_of_pipelines_does_not_push_out_a_rare_change(namespaces):
     for time in range(1, 10_500):
         log.add(ChangeRow(time, f"ConfigMap/ci-{time % namespaces}/{time}", type, created=time))
     assert log.of(rare.key) == [rare]
+
+
+def test_a_node_that_has_gone_is_not_held_against_each_workload(world):
+    for number in range(50):
+        world.edit(node := world.put(manifest("Node", f"node-{number}", None)), {"spec": {"unschedulable": True}})
+        if number:
+            world.remove(node)
+    with mock.patch.object(Subject, "bond_with", autospec=True, side_effect=Subject.bond_with) as asked:
+        assert world.keys(BYSTANDER) == ["Node//node-0"]
+    assert asked.call_count == 1
+
+
+def test_a_subject_is_worked_out_again_only_when_something_that_it_read_has_changed(world):
+    def times_worked_out():
+        with mock.patch.object(Subject, "__init__", autospec=True, side_effect=Subject.__init__) as made:
+            world.keys()
+        return made.call_count
+
+    assert [times_worked_out(), times_worked_out()] == [1, 0]
+    world.edit(BYSTANDER, {"spec": {"replicas": 7}})
+    assert times_worked_out() == 0
+    world.put(tracked.CLAIM)
+    assert [times_worked_out(), times_worked_out()] == [1, 0]
+
+
+def test_what_bears_on_a_subject_follows_what_it_comes_to_name(world):
+    storage_class = world.put(tracked.CLASS)
+    world.edit(storage_class, {"allowVolumeExpansion": False})
+    assert storage_class not in world.keys(WEB)
+    claim = world.put(tracked.CLAIM)
+    assert storage_class in world.keys(WEB)
+    world.remove(claim)
+    assert storage_class not in world.keys(WEB)
+
+
+def test_what_bears_on_a_subject_follows_its_pods_as_they_come_move_and_go(world):
+    node = world.put(FAST_NODE)
+    world.edit(node, {"metadata": {"labels": {"rack": "a"}}})
+    assert world.keys(BYSTANDER) == []
+    pod = world.pod("ledger-0", "bank", owner=Reference("Deployment", "ledger"), node="")
+    assert world.keys(BYSTANDER) == []
+    pod = world.change(pod, node="node-c")
+    assert world.keys(BYSTANDER) == [node]
+    world.delete(pod)
+    assert world.keys(BYSTANDER) == []
+
+
+def test_what_bears_on_a_pod_follows_an_owner_that_is_guessed_later(world):
+    pod = "Pod/shop/store-0"
+    assert world.keys(pod) == []
+    owner = world.create(workload("StatefulSet", "store"))
+    assert world.keys(pod) == [owner]
