@@ -3,7 +3,6 @@
 import functools
 import re
 from datetime import UTC, datetime
-from sys import intern
 
 from msgspec import Struct, field
 
@@ -187,7 +186,7 @@ class BriefMetadata(Part, frozen=True):
         deleting = seconds(self.deletion_timestamp) if self.deletion_timestamp else None
         return (
             self.name[:NAME_LIMIT],
-            intern(self.namespace[:NAME_LIMIT]),
+            shared(self.namespace[:NAME_LIMIT]),
             self.uid[:NAME_LIMIT],
             seconds(self.creation_timestamp),
             self.labels,

@@ -1,11 +1,6 @@
-"""Pods and their disruption budgets.
+"""Pods and their disruption budgets."""
 
-Pods are most of the memory, so they share the labels and the words that they have in common.
-"""
-
-import functools
 from datetime import datetime
-from sys import intern
 from typing import Any
 
 import msgspec
@@ -64,8 +59,7 @@ class _ContainerStatus(Part, frozen=True):
 
     def container(self, init: bool) -> Container:
         state, restarts = self.state, count(self.restart_count)
-        name, image = intern(self.name[:NAME_LIMIT]), intern(self.image[:IMAGE_LIMIT])
-        container = Container(name, image, None, self.ready, restarts, init=init)
+        container = Container(self.name[:NAME_LIMIT], self.image[:IMAGE_LIMIT], None, self.ready, restarts, init=init)
         if state.running is not None:
             container.state, container.started = "running", seconds(state.running.started_at)
         elif state.waiting is not None:
@@ -99,8 +93,6 @@ class BriefPodSchema(BriefSchema, tag="Pod", frozen=True):
     def fact(self) -> Pod:
         metadata = self.metadata
         pod = Pod(*metadata.identity())
-        if pod.labels:
-            pod.labels = _shared_labels(tuple(pod.labels.items()))
         self._add_status(pod)
         if pod.deleting is not None:
             pod.terminating, pod.grace = True, count(metadata.deletion_grace_period_seconds)
@@ -125,7 +117,7 @@ class BriefPodSchema(BriefSchema, tag="Pod", frozen=True):
 
     def _add_status(self, pod: Pod) -> None:
         status = self.status
-        pod.phase = status.phase and intern(status.phase)
+        pod.phase = status.phase
         containers = [part.container(False) for part in status.container_statuses or ()]
         if status.init_container_statuses:
             containers[:0] = [part.container(True) for part in status.init_container_statuses]
@@ -164,12 +156,6 @@ class PodSchema(BriefPodSchema, tag="Pod", frozen=True):
         return pod
 
 
-@functools.lru_cache(1024)
-def _shared_labels(labels: tuple[tuple[str, str], ...]) -> dict[str, str]:
-    """Returns one dict for all the pods of a workload."""
-    return dict(labels)
-
-
 def eviction_forbidden_by(annotations: dict[str, str]) -> str:
     """Returns the name of the annotation that asks for a pod not to be evicted, or "" if there is none."""
     for name, value in annotations.items():
@@ -201,7 +187,7 @@ def add_termination_messages(pod: Pod, content: dict[str, Any]) -> None:
 
 
 def _add_spec(pod: Pod, spec: BriefSpecPart) -> None:
-    pod.node, pod.priority_class = intern(spec.node_name[:NAME_LIMIT]), spec.priority_class_name[:NAME_LIMIT]
+    pod.node, pod.priority_class = spec.node_name[:NAME_LIMIT], spec.priority_class_name[:NAME_LIMIT]
     pod.priority, pod.host_network = spec.priority or 0, spec.host_network
     # On the host's network, ClusterFirst falls back to Default.
     falls_back = spec.host_network and spec.dns_policy in ("", "ClusterFirst")
