@@ -105,7 +105,7 @@ async def test_a_state_file_of_version_1_opens(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"head": b'{"version": 2}'}, "newer than this release"),
+        ({"head": b'{"version": 3}'}, "newer than this release"),
         ({"head": None}, "lost its head"),
         ({"000000/lab": None}, "page 0 of"),
         ({"000000/lab": b"\0\0\0\1x"}, "damaged"),

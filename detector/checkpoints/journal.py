@@ -17,7 +17,7 @@ import msgspec
 from detector.checkpoints.store import Entry, Store
 from detector.engine.base.tables import UnreadableState
 
-JOURNAL_VERSION = 1
+JOURNAL_VERSION = 2  # in 1 every cluster's pages began at 0, which is the default of `first`
 _HEAD = "head"
 _LENGTH_BYTES = 4
 _CHANGES_ALWAYS_ALLOWED = 256 * 1024  # bytes, however small the copy: a restore reads this much in no time

@@ -106,6 +106,12 @@ async def from_export(release, _):
         return Engine("lab", SETTINGS, read_export(file)["lab"].chunks)
 
 
+async def from_a_copy_under_way(release, directory):
+    shutil.copy(golden(release, "checkpoint-2.sqlite"), directory / "state.sqlite")
+    with open_store(directory) as store:
+        return await from_store(release, store, "cluster lab")
+
+
 async def saved_again(release, directory):
     """What was migrated must last through the next restart too."""
     return Engine("lab", SETTINGS, list((await from_chunks(release, directory)).checkpoint(whole=True)))
@@ -116,7 +122,7 @@ WAYS = [
     for release in STATES
     for way in (from_chunks, from_directory, from_journal, from_export, saved_again)
     if (release, way) != ("1a94c0a", from_export)
-]
+] + [("state-3", from_a_copy_under_way)]
 
 
 @pytest.fixture(params=WAYS, ids=lambda way: f"{way[0]}-{way[1].__name__}")
