@@ -44,7 +44,9 @@ class KubernetesSettings(Section, frozen=True):
     """By default, the kubeconfig's current one."""
     namespaces: Namespaces = Namespaces()
     requests_per_second: Annotated[int, Meta(ge=1)] = 50
-    """The most that the watcher asks of the API server. The default is kubectl's; a start takes about 100 requests."""
+    """The most that the watcher asks of the API server. The default is kubectl's; a start takes about 100 requests.
+    Health probes and the routine renewal of a watch do not wait for it.
+    """
     heartbeat: Duration = Duration(5)
     """How often the watcher says that it is alive while nothing changes."""
     relist: Duration = Duration(HOUR)
