@@ -202,7 +202,8 @@ class Follower:
             async with self._api.open(self.target.path, query, accept=accept, deadline=_LIST_DEADLINE) as response:
                 page, version, more = self._decoder.page(await response.read())
             del response  # it keeps the body
-            await self._turns.work_through(page, self._publish_listed, is_routine=self._newer_than_list is not None)
+            is_routine = self._newer_than_list is not None and not self._needs_list  # else a new watch waits for it
+            await self._turns.work_through(page, self._publish_listed, is_routine=is_routine)
             if not more:
                 break
             query["continue"] = more
@@ -260,6 +261,7 @@ class Follower:
             if self.problem:
                 self._set_problem(_CATCHING_UP)
                 asyncio.get_running_loop().call_later(_CATCH_UP, self._caught_up)
+            self._gathering.begin(response)
             try:
                 async for data in response.content.iter_any():
                     await self._pass_on(decoder.notifications(data))

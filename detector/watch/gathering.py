@@ -1,7 +1,8 @@
 """Reads a watch that has just been read no more until the tick ends, and then all such watches in one wake-up.
 
 To wake the event loop and pass one TLS record up through it costs several times as much as decoding the object in it.
-The engine evaluates a change only when its tick has ended, so to wait for that delays no alert.
+The engine evaluates a change only when its tick has ended, so to wait for that delays no alert. Under steady churn
+the publisher has every other tick left out, which does delay one, by a tick at most.
 """
 
 import asyncio
@@ -22,6 +23,11 @@ class Gathering:
         self._resting: list[asyncio.ReadTransport] = []
         self._may_have_unread = False
         self._is_tick_wanted = asyncio.Event()
+
+    def begin(self, response: aiohttp.ClientResponse) -> None:
+        """Has a watch's socket woken as soon as its end has been read, when any other request may take it over."""
+        if (socket := _socket_of(response)) is not None:
+            response.content.on_eof(socket.resume_reading)
 
     async def rest(self, response: aiohttp.ClientResponse, at_least: float = 0.0) -> None:
         """Leaves a watch's next bytes in the kernel for `at_least` seconds, and then until the tick ends.

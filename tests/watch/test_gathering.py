@@ -10,7 +10,7 @@ import trustme
 from aiohttp import web
 
 from detector.watch.clock import Clock
-from detector.watch.gathering import Gathering
+from detector.watch.gathering import Gathering, _has_unread, _socket_of
 from tests.services.programs import free_port
 
 LINES = [b"%d\n" % number for number in range(300)]
@@ -52,6 +52,7 @@ async def watch_of(scheme, write):
 
 
 async def follow(response, gathering, pieces):
+    gathering.begin(response)
     async for data in response.content.iter_any():
         pieces.append(data)
         await gathering.rest(response)
@@ -112,3 +113,22 @@ async def test_a_backlog_of_several_reads_is_read_within_one_tick(scheme):
         following.cancel()
         gathering.wake_all()
         assert b"".join(pieces) == b"first\n" + backlog
+
+
+async def test_a_watch_that_ends_in_a_backlog_leaves_its_connection_awake_though_no_tick_comes():
+    """Its end is already in TLS's buffer when the socket is put to rest, and the next request gets that socket."""
+    gathering, has_written = Gathering(Clock()), asyncio.Event()
+
+    async def write(response):
+        for _ in range(150):  # over the 512 KiB at which aiohttp stops reading
+            await response.write(b"x" * 4095 + b"\n")
+            await asyncio.sleep(0)
+        await response.write_eof()
+        has_written.set()
+
+    async with watch_of("https", write) as (response, session):
+        await has_written.wait()
+        while _has_unread(_socket_of(response)):
+            await asyncio.sleep(0.001)
+        await follow(response, gathering, [])
+        assert (await session.get("/ping")).ok

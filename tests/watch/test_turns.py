@@ -41,3 +41,19 @@ async def test_routine_lists_together_keep_to_their_rate_and_a_first_list_does_n
     pages = [iter(range(100)) for _ in range(3)]
     await asyncio.gather(*(turns.work_through(page, asyncio.Queue().put, is_routine=is_routine) for page in pages))
     assert sum(rests) == pytest.approx(rested)
+
+
+async def test_a_list_that_a_watch_waits_for_is_not_held_up_by_the_pace_of_a_routine_one():
+    published, is_pacing = asyncio.Queue(), asyncio.Event()
+
+    async def sleep(seconds):
+        if seconds > 0:
+            is_pacing.set()
+            await asyncio.Event().wait()
+
+    turns = Turns(Tuning(list_rest=0), lambda: 0.0, sleep)
+    routine = asyncio.create_task(turns.work_through(iter(["routine"]), published.put, is_routine=True))
+    await is_pacing.wait()
+    await turns.work_through(iter(["needed"]), published.put, is_routine=False)
+    routine.cancel()
+    assert [published.get_nowait(), published.get_nowait()] == [["routine"], ["needed"]]
