@@ -175,7 +175,7 @@ class Evaluator:
                 case = self._run_unless_paused(rule, context, previous)
             else:
                 case = self._run(rule, name, context, None)
-            if case is not previous:
+            if case is not previous:  # else there is none, or the rule could not run
                 case = self.recurrence.follow(context, name, previous, case)
             if case is not None:
                 cases[name] = case

@@ -166,7 +166,13 @@ class Incidents:
         self._raise_roots_to_their_symptoms(members, firing)
         review = self.review(incident, members, has_new_root)
         self.throttle.done(incident.key, len(members), self._cluster.now)
+        if self._has_losses_without_alerts(incident, members):
+            self.timers.set(incident.key, self._cluster.now + _COUNT_AGAIN)
         return review
+
+    def _has_losses_without_alerts(self, incident: OpenIncident, members: list[AlertState]) -> bool:
+        going_on = {alert.subject for alert in self._weightiest(members) if alert.resolves is None}
+        return bool(going_on) and any(loss.subject not in going_on for loss in incident.losses)
 
     def _can_wait_for_a_reader(self, members: list[AlertState]) -> bool:
         """Whether a later review would find all that one would now.
@@ -261,8 +267,6 @@ class Incidents:
             incident.losses = losses.losses_of(self._index, going_on)
             incident.outage = losses.outage_among(self._diagnoses, going_on) or incident.outage
             incident.impact = impact.at_worst(worst, incident.losses)
-            if {loss.subject for loss in incident.losses} - {alert.subject for alert in going_on}:
-                self.timers.set(incident.key, self._cluster.now + _COUNT_AGAIN)
         return incident.impact is not worst
 
     def _weightiest(self, members: list[AlertState]) -> list[AlertState]:

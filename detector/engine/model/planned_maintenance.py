@@ -42,9 +42,8 @@ _SPOT_WHATEVER_THE_VALUE = ("machine.openshift.io/interruptible-instance", "clus
 def is_leaving(cluster: Cluster, node: Node) -> bool:
     if node.cordoned or node.updating or node.deleting is not None:
         return True
-    for taint in node.taints:
-        if taint.key in _LEAVING_TAINTS or taint.key in cluster.settings.removal_taints:
-            return True
+    if any(taint.key in (*_LEAVING_TAINTS, *cluster.settings.removal_taints) for taint in node.taints):
+        return True
     if node.when("Ready"):
         return False
     # Soon after the kubelet's last word, the node controller writes its own over it.
@@ -81,10 +80,8 @@ def _is_not_ready(node: Node) -> bool:
 
 
 def is_absent_or_leaving(cluster: Cluster, node_name: str) -> bool:
-    known = cluster.get(node_key(node_name))
-    if known is None or not isinstance(known.state, Node):
-        return False
-    return known.gone is not None or _is_not_ready(known.state) or is_leaving(cluster, known.state)
+    node = cluster.state(node_key(node_name), Node)
+    return is_absent(cluster, node_name) or (node is not None and is_leaving(cluster, node))
 
 
 def quiet_until(cluster: Cluster, node_name: str, since: float) -> float:

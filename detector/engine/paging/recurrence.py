@@ -53,8 +53,6 @@ class Recurrence:
 
     def follow(self, context: RuleContext, name: str, previous: Case | None, case: Case | None) -> Case | None:
         """Returns the case, ready to fire if earlier spells have served its wait, and notes a spell that has ended."""
-        if case is previous:  # there is none, or its rule could not run
-            return case
         if case is None or not _is_a_spell(context, case):
             if previous is not None and previous.spell is not None:
                 self._end(context, name, previous, previous.spell)
