@@ -78,10 +78,15 @@ class VirtualLoop(asyncio.SelectorEventLoop):
     [(1, 0.2, 1), (1, 0.01, 2), (20, 0.01, 1)],
     ids=["a trickle", "steady churn", "a storm"],
 )
-def test_only_steady_churn_leaves_in_every_other_tick_and_no_change_waits_longer(together, apart, ticks_to_a_batch):
+@pytest.mark.parametrize("phase", [0.0, 0.03, 0.05, 0.12, 0.24])
+def test_only_steady_churn_leaves_in_every_other_tick_and_no_change_waits_longer(
+    together, apart, ticks_to_a_batch, phase
+):
     async def play():
         loop, count = asyncio.get_running_loop(), 0
-        async with publishing(Clock(loop.time)) as (publisher, batches):
+        clock = Clock(loop.time)
+        clock.correct("Sat, 01 Jan 2000 00:00:00 GMT", asked=loop.time() + phase)
+        async with publishing(clock) as (publisher, batches):
             while loop.time() < 21:
                 await publisher.publish([(Pod(f"web-{count + each}"), False) for each in range(together)])
                 count += together
@@ -95,6 +100,7 @@ def test_only_steady_churn_leaves_in_every_other_tick_and_no_change_waits_longer
         f"web-{number}" for number in range(count)
     ]
     assert len(batches) == pytest.approx(20 / TICK / ticks_to_a_batch, abs=3)
-    for first, *_, last, heartbeat in (batch for batch in batches if len(batch) > 2):
+    for number, (first, *_, last, heartbeat) in enumerate(batch for batch in batches if len(batch) > 2):
+        ticks = 2 if number < 2 else ticks_to_a_batch  # a storm that begins late in a tick looks like churn at first
         assert heartbeat.time // TICK > last.time // TICK
-        assert heartbeat.time - first.time < ticks_to_a_batch * TICK + 0.03
+        assert heartbeat.time - first.time < ticks * TICK + 0.03
