@@ -21,7 +21,8 @@ class Siblings:
 
     def share(self, fact: Fact) -> None:
         if type(fact) is Pod:
-            self._share_pod(fact)
+            if not fact.is_in_flux:  # most states that arrive are, and few of those that are kept
+                self._share_pod(fact)
         elif type(fact) is ReplicaSet and fact.owner:
             self._share_workload(fact, fact.owner.name)
         elif type(fact) is Deployment:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from detector.observations import wire
-from detector.observations.facts import RENEWALS_APART, Event, Lease, State
+from detector.observations.facts import RENEWALS_APART, Event, Lease, Pod, State
 from detector.watch.decoding import Seen
 
 _REMEMBERED = 10_000  # objects of a kind, at 100 bytes each. To forget one costs only a repeated record
@@ -28,7 +28,7 @@ class Repeats:
         if isinstance(fact, Event):
             return not deleted  # its expiry says nothing
         key = hash((fact.namespace, fact.name))
-        if deleted:
+        if deleted or (type(fact) is Pod and fact.is_in_flux):  # such a pod's are nearly all news
             self._sent.pop(key, None)
             return True
         if isinstance(fact, Lease):

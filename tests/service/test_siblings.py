@@ -13,5 +13,6 @@ def test_the_pods_of_a_real_hour_share_their_labels_and_say_the_same():
     for observation in observations:
         siblings.share(observation.fact)
     assert list(map(wire.encode, observations)) == before
-    labels = [each.fact.labels for each in observations if type(each.fact) is Pod and each.fact.labels]
+    pods = [each.fact for each in observations if type(each.fact) is Pod]
+    labels = [pod.labels for pod in pods if pod.labels and not pod.is_in_flux]
     assert len(set(map(id, labels))) < len(labels) / 2

@@ -5,7 +5,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detector.observations.facts import RENEWALS_APART, Lease, Observation
+from detector.observations.facts import RENEWALS_APART, Lease, Observation, Pod
 from detector.watch import repeats
 from detector.watch.decoding import Decoder
 from tests.observations.samples import POD_SPEC
@@ -64,3 +64,9 @@ def test_a_leases_renewals_are_thinned_out_but_a_new_holder_passes_at_once():
         lease = Lease("kube-scheduler", holder="a" if second < 1024 else "b", renewed=second)
         sent += [fact.renewed for fact, _ in filter.news([(lease, False)])]
     assert sent == [1000, 1000 + RENEWALS_APART, 1000 + 2 * RENEWALS_APART, 1024]
+
+
+def test_a_pod_that_is_well_again_is_sent_though_it_is_as_it_was_before():
+    well, unready = Pod("web", phase="Running", ready=True), Pod("web", phase="Running", ready=False)
+    sent = repeats.Repeats().news([(pod, False) for pod in (well, well, unready, well, well)])
+    assert [pod.ready for pod, _ in sent] == [True, False, True]

@@ -73,6 +73,11 @@ class Pod(Object):
     def has_ended(self) -> bool:
         return self.phase in ("Succeeded", "Failed")
 
+    @property
+    def is_in_flux(self) -> bool:
+        """Returns whether it is starting, stopping or failing, so that another state of it will probably follow."""
+        return self.terminating or self.phase == "Pending" or (self.phase == "Running" and not self.ready)
+
 
 class PodDisruptionBudget(Object):
     selector: tuple[Requirement, ...] | None = None  # empty selects every pod, None selects none
