@@ -84,6 +84,8 @@ def rollouts(bench):
         beside_baseline(memory, SETUPS[0], "{} MiB".format),
         "1.25",
     )
+    watcher, consumer = map(peak_mib, started["now", SETUPS[1]])
+    yield "Peak memory of `watch`, and of `detect`, there", f"{watcher} MiB, {consumer} MiB", ""
 
 
 def small_cluster(bench):

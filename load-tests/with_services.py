@@ -259,9 +259,10 @@ def relisting_through_kafka(bench):
     section = bench.kafka.section(partitions=1)
     url, config = _stand_in(bench, bench.scaled(150_000))
     config |= {"cluster": "big", "kafka": section, "alertmanager": {"urls": [bench.alertmanager.url]}}
-    consumer = bench.start("detect", config=config)
-    result = _while_listing_again(bench, url, bench.start("watch", config=config), consumer)
+    consumer, watcher = bench.start("detect", config=config), bench.start("watch", config=config)
+    result = _while_listing_again(bench, url, watcher, consumer)
     yield "A pod's crash to the webhook through Kafka, while 150,000 pods are listed again", result, "p99 under 1 s"
+    yield "Peak memory of `watch`, and of `detect`, by then", f"{peak_mib(watcher)} MiB, {peak_mib(consumer)} MiB", ""
 
 
 def memory(bench):

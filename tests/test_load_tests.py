@@ -27,7 +27,7 @@ def healthy(pods):
 
 # name: (the number of its rows, what the detector must have made of its load)
 EXPECTED = {
-    "rollouts": (3, {"pods replaced": 30, "alerts": 0}),
+    "rollouts": (4, {"pods replaced": 30, "alerts": 0}),
     "large_objects": (4, {"alerts": 0, "definitions": 11}),
     "small_cluster": (
         2,
@@ -36,7 +36,7 @@ EXPECTED = {
     "latency": (1, {"samples": 3, "alerts": {"PodCrashLooping": 3}}),
     "memory": (1, {"Node": 50, "Service": 100, "PersistentVolumeClaim": 200, "restores": 1}),
     "relisting": (2, {"alerts": {"PodCrashLooping"}}),
-    "relisting_through_kafka": (1, {"alerts": {"PodCrashLooping"}}),
+    "relisting_through_kafka": (2, {"alerts": {"PodCrashLooping"}}),
     "zone_failure": (2, {"incidents": 1, "unanswered": [], "nodes": {f"node-{number}" for number in range(0, 50, 5)}}),
     "growth": (3, {"failing_workloads": 100, "members_of_one_incident": 100, "services_of_one_namespace": 100}),
     "analysis": (3, {"alerts": 0, "skipped": 0, "unread": 0}),
