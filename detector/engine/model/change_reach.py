@@ -12,7 +12,7 @@ from detector.engine.model.change_log import Audience, ChangeRow, ChangeType, Ci
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.influence import Found, Influence, influence_of
 from detector.engine.model.kept_answers import KeptAnswers
-from detector.engine.model.likely_workloads import WORKLOADS, likely_workloads
+from detector.engine.model.likely_workloads import WORKLOADS, LikelyWorkloads
 from detector.engine.model.past_changes import rows_of
 from detector.engine.model.relations import NODE
 from detector.engine.model.subjects import ANY_NODE, Bond, Subject, Tie
@@ -31,6 +31,7 @@ class ChangeReach:
 
     def __init__(self, cluster: Cluster, kept_subjects: KeptAnswers[Subject]) -> None:
         self._cluster, self._kept_subjects = cluster, kept_subjects
+        self._likely_workloads = LikelyWorkloads(cluster)
         self._subjects: dict[Key, Subject] = {}
         self._rows: dict[Key, list[ChangeRow]] = {}
         self._applied: dict[tuple[Circle, str], list[_Applied]] = {}
@@ -143,7 +144,7 @@ class ChangeReach:
             return [self._cluster.top_owner(first.key)] if is_a_workload else []
         write = [row for row in self._rows_of(first.key) if row.time == first.time]
         touched: set[Key] = set()
-        for subject in map(self._subject, likely_workloads(self._cluster, influence)):
+        for subject in map(self._subject, self._likely_workloads.of(influence)):
             if self._bears_on(write, subject):
                 touched.add(subject.lineage[-1])
             if len(touched) >= _MOST_TOUCHED:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from detector.engine.base.keys import Key, kind_of, name_of, namespace_of
 from detector.engine.model import targets
@@ -17,21 +18,46 @@ WORKLOADS: tuple[type[Object], ...] = (facts.Deployment, facts.StatefulSet, fact
 _MOST_ASKED = 200  # workloads, whether a write bears on them
 
 
-def likely_workloads(cluster: Cluster, influence: Influence) -> Iterator[Key]:
-    """Yields workloads that a write may touch, the likeliest first, each once and up to a bound."""
-    return _distinct(_possibly_touched(cluster, influence), _MOST_ASKED)
+class _Question(NamedTuple):
+    """All that decides which workloads a write may touch. Every cordon of a drain asks the same."""
+
+    users: tuple[Key, ...]  # of the changed object
+    audiences: tuple[Audience, ...]
+    namespace: str | None  # all of whose workloads count too: "" for the whole cluster, or None for no namespace
 
 
-def _possibly_touched(cluster: Cluster, influence: Influence) -> Iterator[Key]:
+class LikelyWorkloads:
+    """Answers for one moment. Do not keep it while the cluster changes."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._answers: dict[_Question, list[Key]] = {}
+
+    def of(self, influence: Influence) -> list[Key]:
+        """Returns workloads that a write may touch, the likeliest first, each once and up to a bound."""
+        question = _question(self._cluster, influence)
+        if question not in self._answers:
+            self._answers[question] = list(_distinct(_possibly_touched(self._cluster, question), _MOST_ASKED))
+        return self._answers[question]
+
+
+def _question(cluster: Cluster, influence: Influence) -> _Question:
     key = influence.rows[0].key
-    yield from _sources(cluster, key)
-    audiences = dict.fromkeys(audience for row in influence.rows for audience in row.applied_to)
-    for audience in audiences:
-        yield from _in_audience(cluster, audience)
+    audiences = tuple(dict.fromkeys(audience for row in influence.rows for audience in row.applied_to))
+    namespace = None
     if kind_of(key) == facts.Namespace.kind:
-        yield from _workloads(cluster, name_of(key))
+        namespace = name_of(key)
     elif not audiences:  # it may be named by way of another object, as a claim's class is
-        yield from _workloads(cluster, namespace_of(key) or None)
+        namespace = namespace_of(key)
+    return _Question(tuple(_sources(cluster, key)), audiences, namespace)
+
+
+def _possibly_touched(cluster: Cluster, question: _Question) -> Iterator[Key]:
+    yield from question.users
+    for audience in question.audiences:
+        yield from _in_audience(cluster, audience)
+    if question.namespace is not None:
+        yield from _workloads(cluster, question.namespace or None)
 
 
 def _in_audience(cluster: Cluster, audience: Audience) -> Iterable[Key]:
@@ -79,6 +105,8 @@ def _workloads(cluster: Cluster, namespace: str | None) -> list[Key]:
 def _distinct(keys: Iterable[Key], most: int) -> Iterator[Key]:
     seen: set[Key] = set()
     for key in islice(keys, 10 * most):  # the same few may be offered again and again
-        if key not in seen and len(seen) < most:
+        if key not in seen:
             seen.add(key)
             yield key
+        if len(seen) == most:
+            return

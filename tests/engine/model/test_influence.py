@@ -177,6 +177,19 @@ def test_an_influence_is_shared_only_by_those_that_the_write_bears_on_in_the_sam
     assert (first.tie, third.tie) == (Tie.CONVENTION, Tie.SELECTOR)
 
 
+def test_the_workloads_are_listed_once_for_all_cordons_and_each_still_touches_its_own(world):
+    picky = world.put(workload("Deployment", "picky", "bank", nodeSelector={"pool": "fast"}))
+    for node in (FAST_NODE, manifest("Node", "node-d", None)):
+        world.edit(world.put(node), {"spec": {"unschedulable": True}})
+    reach, cordons = world.reach(), world.bearing(BYSTANDER)
+    with mock.patch.object(world.cluster.graph, "keys", wraps=world.cluster.graph.keys) as listing:
+        assert {BYSTANDER, picky} <= set(reach.touched_by(cordons[0]))
+        assert listing.called
+        listing.reset_mock()
+        assert {BYSTANDER, picky} & set(reach.touched_by(cordons[1])) == {BYSTANDER}
+        assert not listing.called
+
+
 def test_a_node_label_bears_on_a_daemon_set_that_wants_no_pod_any_more(world):
     terms = {"nodeSelectorTerms": [{"matchExpressions": [{"key": "pool", "operator": "Exists"}]}]}
     affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
