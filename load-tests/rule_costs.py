@@ -187,7 +187,8 @@ STORIES = (
     workloads_that_fail_and_recover,
     changes_in_an_hour,
 )
-SMALLER_SIZES = {nodes_that_drain_with_no_room_left: 30}  # a thousand would take many minutes
+# A drain grows fastest from a small size, where the bounds on a search are not reached yet.
+RUNS = (*((story, SIZE) for story in STORIES), (nodes_that_drain_with_no_room_left, 30))
 
 
 def cost(story, size):
@@ -204,10 +205,9 @@ def cost(story, size):
 
 if __name__ == "__main__":
     ratios = []
-    for story in STORIES:
+    for story, size in RUNS:
         if sys.argv[1:] and story.__name__ not in sys.argv:
             continue
-        size = SMALLER_SIZES.get(story, SIZE)
         small, large = min(cost(story, size) for _ in range(2)), cost(story, 10 * size)
         ratios.append(large / small)
         print(f"{story.__name__:40}{size:4}{small:7.2f} s{large:7.2f} s{ratios[-1]:6.1f} times", flush=True)
