@@ -362,6 +362,7 @@ def zone_failure(bench):
     yield f"{failure}: from the last node's change to the webhook", f"{delay:.2f} s", "2 s"
     waits = ", ".join(f"{seconds:.2f} s" for seconds in longest.values())
     yield "The longest wait for `/metrics`, the incident view and `/healthz` meanwhile", waits, "2 s"
+    yield "Peak memory of `detect` in that failure", f"{peak_mib(consumer)} MiB", ""
 
 
 def fleet(bench):

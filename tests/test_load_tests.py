@@ -37,7 +37,7 @@ EXPECTED = {
     "memory": (1, {"Node": 50, "Service": 100, "PersistentVolumeClaim": 200, "restores": 1}),
     "relisting": (2, {"alerts": {"PodCrashLooping"}}),
     "relisting_through_kafka": (2, {"alerts": {"PodCrashLooping"}}),
-    "zone_failure": (2, {"incidents": 1, "unanswered": [], "nodes": {f"node-{number}" for number in range(0, 50, 5)}}),
+    "zone_failure": (3, {"incidents": 1, "unanswered": [], "nodes": {f"node-{number}" for number in range(0, 50, 5)}}),
     "growth": (3, {"failing_workloads": 100, "members_of_one_incident": 100, "services_of_one_namespace": 100}),
     "analysis": (3, {"alerts": 0, "skipped": 0, "unread": 0}),
     "cases": (1, {"cases with an alert": 1}),
