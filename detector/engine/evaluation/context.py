@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.base.keys import Key, subject_of
+from detector.engine.base.keys import Key, namespace_key, namespace_of, subject_of
 from detector.engine.evaluation.policy import Limits, Policy
+from detector.engine.evaluation.reads import settings_of
 from detector.engine.model import maintenance_harm, planned_maintenance
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.object_state import ObjectState, Signal
@@ -60,6 +61,12 @@ class RuleContext:
     def limits_for(self, event_reason: str) -> Limits:
         """Returns the rule's limits for the events of one reason, which users can tune apart."""
         return self.policy.limits(self.alertname, self.key, event_reason)
+
+    def is_vital(self, key: Key) -> bool:
+        """Returns whether an object is vital. The rule is run again if it, an owner or its namespace is marked anew."""
+        for holder in (*self.cluster.lineage(key), namespace_key(namespace_of(key))):
+            self.cluster.tracker.note(settings_of(holder))
+        return self.policy.is_vital(key)
 
     def waive_wait(self) -> None:
         """Lets the finding fire however recently its trouble began, because the cluster has done the waiting itself."""

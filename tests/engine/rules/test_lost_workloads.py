@@ -238,6 +238,16 @@ def test_namespaces_are_deleted_whole(lab, age, cluster_s_age, alerts):
     assert pages(lab) == alerts
 
 
+def test_a_namespace_is_marked_critical_after_it_has_lost_a_workload(lab):
+    namespace = lab.say(Namespace("bank", "", lab.uid(), lab.now - 400 * DAY))
+    lab.delete(app(lab, "ledger", "bank"))
+    lab.wait(5 * MINUTE)
+    assert not lab.firing()
+    lab.change(namespace, annotations={"event-detector/critical": "true"})
+    lab.wait(MINUTE)
+    assert len(lab.firing("WorkloadsRemoved")) == 1
+
+
 def test_the_alert_on_a_workload_that_was_marked_critical_outlasts_the_memory_of_its_mark(lab):
     lab.delete(app(lab, "ledger", annotations={"event-detector/critical": "true"}))
     lab.wait(10 * MINUTE)

@@ -113,7 +113,7 @@ def _was_vital(context: RuleContext, row: ChangeRow) -> bool:
     previous = context.previous
     if previous is not None and previous.subject and row.key in previous.objects:
         return True
-    return context.policy.is_vital(row.key)
+    return context.is_vital(row.key)
 
 
 def _is_an_optional_add_on(context: RuleContext, row: ChangeRow) -> bool:
@@ -164,7 +164,7 @@ def _related(wave: list[ChangeRow]) -> Iterator[list[ChangeRow]]:
 def _harmful_burst(context: RuleContext, removals: list[ChangeRow]) -> list[ChangeRow]:
     """Returns a burst of deletions, which counts by its size, or one of any removals that something suffers from."""
     burst = _long_lived_burst(context, removals)
-    if any(context.policy.is_vital(row.key) or _removals.is_needed(context.cluster, row) for row in burst):
+    if any(context.is_vital(row.key) or _removals.is_needed(context.cluster, row) for row in burst):
         return burst
     return _long_lived_burst(context, [row for row in burst if row.type == ChangeType.DELETED])
 
