@@ -28,6 +28,13 @@ IP_ADDRESS = Relation(
 )
 # Finds the workloads that a selector is meant for, also while they have no pod.
 POD_LABEL = Relation("pod-label", _WITH_TEMPLATES, targets.pod_labels, ("template",))
+# Finds the successful runs of what a failed Job was to do.
+HAS_DONE = Relation(
+    "has-done",
+    (facts.Job,),
+    targets.work_done,
+    ("conditions", "name", "name_prefix", "owner", "is_hook", "helm_hook", "helm_release"),
+)
 # These three find what a change applies to.
 USES = Relation("uses", _WITH_TEMPLATES, targets.used_by_pods, ("template",))
 NAMES = Relation("names", (facts.Tracked,), targets.named, ("spec",))
@@ -50,6 +57,7 @@ RELATIONS = (
     REQUESTED_FOR,
     IP_ADDRESS,
     POD_LABEL,
+    HAS_DONE,
     USES,
     NAMES,
     GRANTS_TO,

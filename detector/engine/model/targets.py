@@ -3,6 +3,7 @@
 import ipaddress
 
 from detector.engine.base.keys import Key, key_of, node_key, reference_key
+from detector.engine.model.job_runs import work_of
 from detector.observations import facts
 from detector.observations.facts import Object, Pod, PodTemplate
 
@@ -104,6 +105,14 @@ def image_key(image: str) -> Key:
 def images(workload: HasTemplate) -> list[Key]:
     containers = (workload.template or _NO_TEMPLATE).containers
     return [image_key(container.image) for container in containers if container.image]
+
+
+def work_key(job: facts.Job) -> Key:
+    return key_of("Work", job.namespace, work_of(job))
+
+
+def work_done(job: facts.Job) -> list[Key]:
+    return [work_key(job)] if job.when("Complete") else []
 
 
 def config_maps(workload: HasTemplate) -> list[Key]:

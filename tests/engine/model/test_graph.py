@@ -24,12 +24,15 @@ TEMPLATE = facts.PodTemplate(
     (facts.ContainerSpec("main", "web:1", addresses=ADDRESSES),), {"app": "web"}, config_maps=("settings",)
 )
 POD = facts.Pod("x", "shop", owner=Reference("ReplicaSet", "web"), node="node-a", claims=("data",))
+DONE = (facts.Condition("Complete", "True"),)
 EXAMPLES = [
     POD,
     facts.Pod("x", "shop", claims=("data",)),
     facts.Node("x", conditions=(facts.Condition("Ready", "False"),)),
     facts.Deployment("x", "shop", template=TEMPLATE),
     facts.CronJob("x", "shop", template=TEMPLATE),
+    facts.Job("x", "shop", owner=Reference("Workflow", "web"), conditions=DONE, name_prefix="load-7-", is_hook=True),
+    facts.Job("x", "shop", conditions=DONE, helm_hook="pre-upgrade", helm_release="web"),
     facts.ConfigMap("x", "shop", addresses={"url": ADDRESSES}),
     facts.PersistentVolumeClaim("x", "shop", volume="pv", storage_class="fast"),
     facts.VolumeAttachment("x", volume="pv"),

@@ -1,7 +1,10 @@
 """Which later success ends a Job's alert, and how many failures of a CronJob begin one."""
 
+from unittest import mock
+
 import pytest
 
+from detector.engine.rules.workloads import job_failed
 from detector.observations.decoding import fact_of
 from detector.observations.facts import CronJob, Job, Reference
 from tests.engine.rules.served import see_every_kind
@@ -47,6 +50,19 @@ def test_a_job_that_ran_beside_the_failed_one_ends_nothing():
     run(lab, "part-bq9zd", "Complete", lab.now - MINUTE, generateName="part-")
     lab.wait(5 * MINUTE)
     assert names(lab.firing()) == ["JobFailed"]
+
+
+def test_a_failed_job_is_not_looked_at_again_for_the_jobs_of_other_work():
+    lab = Scenario()
+    run(lab, "migrate-1a2b3c4d", "Failed")
+    lab.wait(MINUTE)
+    with mock.patch.object(job_failed, "_has_succeeded_since", wraps=job_failed._has_succeeded_since) as looking:
+        run(lab, "backup", "Complete")
+        lab.wait(5)
+        assert not looking.called
+        run(lab, "migrate-5d6e7f80", "Complete")
+        lab.wait(5)
+        assert looking.called
 
 
 def nightly(lab, annotation=None):

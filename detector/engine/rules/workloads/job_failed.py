@@ -5,8 +5,9 @@ from detector.engine.base.keys import Key, kind_of, namespace_key
 from detector.engine.evaluation import marks
 from detector.engine.evaluation.evidence import Evidence, evidence
 from detector.engine.evaluation.rule import RuleContext, rule
-from detector.engine.model import job_runs
+from detector.engine.model import job_runs, targets
 from detector.engine.model.cluster import Cluster
+from detector.engine.model.relations import HAS_DONE
 from detector.engine.model.signal_names import Mark, SignalName
 from detector.observations.facts import CronJob, Exit, Job, Pod
 
@@ -107,14 +108,13 @@ def _has_succeeded_since(context: RuleContext, job: Job, failed: float) -> bool:
     cluster, created = context.cluster, job.created or 0.0
     if cron_job := _cron_job_of(context):
         return context.shared(_newest_good_run, cron_job) > created or _last_success(cluster, cron_job) > failed
-    work = job_runs.work_of(job)
     if not job.is_hook and not job.helm_hook:  # one that ran beside it may have had another part of the work
-        return context.shared(_newest_good_jobs, job.namespace).get(work, 0.0) > failed > 0
+        return context.shared(_newest_good_job, targets.work_key(job)) > failed > 0
     namespace = cluster.get(namespace_key(job.namespace))
-    succeeded = namespace.signal(SignalName.HOOK_SUCCEEDED.of(work)) if namespace else None
+    succeeded = namespace.signal(SignalName.HOOK_SUCCEEDED.of(job_runs.work_of(job))) if namespace else None
     if succeeded is not None and succeeded.last > failed:
         return True
-    return context.shared(_newest_good_jobs, job.namespace).get(work, 0.0) > created
+    return context.shared(_newest_good_job, targets.work_key(job)) > created
 
 
 def _last_success(cluster: Cluster, cron_job: Key) -> float:
@@ -130,7 +130,6 @@ def _newest_good_run(cluster: Cluster, cron_job: Key) -> float:
     return max((run.created or 0.0 for run in cluster.owned(cron_job, Job) if run.when("Complete")), default=0.0)
 
 
-def _newest_good_jobs(cluster: Cluster, namespace: str) -> dict[str, float]:
-    """Returns, for each work, when its newest successful Job was created."""
-    good = [job for job in cluster.all(Job, namespace) if job.when("Complete")]
-    return {job_runs.work_of(job): job.created or 0.0 for job in sorted(good, key=lambda job: job.created or 0.0)}
+def _newest_good_job(cluster: Cluster, work: Key) -> float:
+    """Returns when the newest successful Job of this work was created."""
+    return max((job.created or 0.0 for job in cluster.sources(Job, HAS_DONE, work)), default=0.0)
