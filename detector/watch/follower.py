@@ -167,6 +167,22 @@ class Follower:
             self._note_started()
             return True
 
+    async def list_once(self) -> None:
+        """Lists the kind for a snapshot. A required kind is worth another try after a failure that may pass."""
+        backoff, deadline = self._backoff(), time.monotonic() + self._tuning.snapshot_retries
+        while True:
+            try:
+                await self.list_all()
+                return
+            except ApiError as error:
+                self.failed(error)
+                wait = max(backoff.next(), _least_wait(error))
+                if not self.kind.required or not _may_pass(error):
+                    return
+                if time.monotonic() + wait > deadline:
+                    return
+            await asyncio.sleep(wait)
+
     async def list_again(self) -> None:
         """Makes a routine list. The watch goes on meanwhile, so the kind stays watched however slow the list is."""
         backoff = self._backoff()
@@ -327,6 +343,11 @@ class Follower:
         if self.kind.qualified in ("Pod", "Node", "Event"):
             seconds = self._tuning.shortest_watch
         return random.randint(seconds, seconds * 4 // 3)
+
+
+def _may_pass(error: ApiError) -> bool:
+    """Whether the server gave no answer, is too busy or has a fault of its own."""
+    return error.status in (0, 429) or error.status >= 500
 
 
 def _least_wait(error: ApiError) -> float:

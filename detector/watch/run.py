@@ -84,9 +84,9 @@ class WatchSession:
         async with task_group() as tasks:
             tasks.create_task(self._check_health())
             for follower in (*_without_events(self._built_in), *await self._custom.discover(self._built_in)):
-                tasks.create_task(_list_or_fail(follower))
+                tasks.create_task(follower.list_once())
         for follower in _events(self._built_in):
-            await _list_or_fail(follower)
+            await follower.list_once()
         for _ in range(_SNAPSHOT_LOG_TAILS):
             if not self._log_tails or not await self._log_tails.fetch_next():
                 break
@@ -247,13 +247,6 @@ def _events(followers: Iterable[Follower]) -> list[Follower]:
 
 def _without_events(followers: Iterable[Follower]) -> list[Follower]:
     return [follower for follower in followers if follower.kind.qualified != "Event"]
-
-
-async def _list_or_fail(follower: Follower) -> None:
-    try:
-        await follower.list_all()
-    except ApiError as error:
-        follower.failed(error)
 
 
 async def _all_at_once(list_one: _Lister, followers: Iterable[Follower]) -> None:

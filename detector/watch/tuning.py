@@ -15,6 +15,7 @@ class Tuning(NamedTuple):
     optional_timeout: float = 5.0  # how long a full list waits for the optional kinds, once it has the required ones
     # For an optional kind: each refusal is a line in the audit log. Discovery ends this wait once the role allows it.
     forbidden_retry: float = 300.0
+    snapshot_retries: float = 10.0  # how long a snapshot tries a required kind again. Someone is waiting for it
     list_turn: float = 0.01  # of decoding, on the event loop. A change waits for several on its way to Alertmanager
     list_rest: float = 0.001  # after each turn
     # Objects a second. A change queues behind what a consumer has not read of a list, and a consumer reads about four

@@ -133,6 +133,22 @@ async def test_a_role_in_each_chosen_namespace_is_enough(apiserver):
     assert both.heartbeat.unseen["Pod"] == f"forbidden: grant list and watch on pods in namespace {theirs}"
 
 
+async def test_a_snapshot_outlasts_a_passing_refusal_and_reports_one_that_lasts(apiserver):
+    apiserver.create_pod(apiserver.create_namespace(), "worth-the-wait")
+    async with meddling(apiserver) as meddler:
+        meddler.throttles = "/api/v1/pods"
+        refused = await snapshot(meddler.kubeconfig, HURRIED._replace(snapshot_retries=1))
+        assert refused.heartbeat.unseen["Pod"].startswith("HTTP 429")
+
+        meddler.requests.clear()
+        taking = asyncio.create_task(snapshot(meddler.kubeconfig, HURRIED._replace(snapshot_retries=60)))
+        await refused.until(lambda: meddler.requests.count(meddler.throttles) >= 2 or taking.done())
+        meddler.throttles = ""
+        stream = await taking
+    assert stream.heartbeat.unseen == {}
+    assert "worth-the-wait" in stream.names("Pod")
+
+
 async def test_a_routine_list_is_a_new_run_that_keeps_everything_watched(apiserver):
     namespace = apiserver.create_namespace()
     changing, leaving = apiserver.create_pod(namespace, "changing"), apiserver.create_pod(namespace, "leaving")

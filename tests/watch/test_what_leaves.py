@@ -156,6 +156,7 @@ async def test_a_crashed_containers_last_words_are_sent_once_for_a_workload_if_a
         for number in range(3):
             crash(cluster, f"api-{number}", "api-5d")
         unasked = await snapshot(cluster.kubeconfig)
+        assert unasked.heartbeat.unseen == {}
         assert (requests, unasked.named("Pod", "api-0")[0].containers[0].exit.message) == ([], "")
         ungranted = await snapshot(installed(cluster)[0], logTails=True)
         assert ungranted.heartbeat.unseen_optional == {"LogTail": "forbidden: grant get on pods/log"}
