@@ -2,6 +2,7 @@
 
 import pytest
 
+from detector.engine.evaluation.reads import settings_of
 from detector.observations.facts import (
     Address,
     Backend,
@@ -246,6 +247,15 @@ def test_a_namespace_is_marked_critical_after_it_has_lost_a_workload(lab):
     lab.change(namespace, annotations={"event-detector/critical": "true"})
     lab.wait(MINUTE)
     assert len(lab.firing("WorkloadsRemoved")) == 1
+
+
+def test_the_rule_stops_following_the_marks_of_a_workload_that_has_long_gone(lab):
+    dependency = settings_of("Deployment/shop/ledger").encode()
+    lab.delete(app(lab, "ledger"))
+    lab.wait(MINUTE)
+    assert dependency in b"".join(lab.engine.checkpoint(whole=True))
+    lab.wait(2 * HOUR)
+    assert dependency not in b"".join(lab.engine.checkpoint(whole=True))
 
 
 def test_the_alert_on_a_workload_that_was_marked_critical_outlasts_the_memory_of_its_mark(lab):

@@ -39,7 +39,10 @@ _AFTER_AN_UPGRADE = HOUR  # add-ons that a release has dropped are removed then
 )
 def check(context: RuleContext) -> Finding | None:
     """Finds the latest wave of removals that is worth an alert, since new trouble must notify."""
-    removals = _removals.latest_removals(context.cluster, context.now - _TAKEN_AS_MEANT - context.limits.window)
+    looking_back = _TAKEN_AS_MEANT + context.limits.window
+    removals = _removals.latest_removals(context.cluster, context.now - looking_back)
+    if removals:  # the rule depends on their settings until it runs without them
+        context.again(max(row.time for row in removals) + looking_back + MINUTE)
     if not _may_be_worth_an_alert(context, removals):
         return None
     losses = _removals.losses(context.cluster, removals)
