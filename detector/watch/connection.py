@@ -25,7 +25,6 @@ from detector.watch.tuning import DEFAULT_TUNING, Tuning
 log = logging.getLogger(__name__)
 
 _RENEW_BEFORE = 10.0  # seconds before credentials expire
-_CONNECT_TIMEOUT = 5.0
 _LONGEST_REFUSAL = 1 << 14  # a failing /readyz lists all its checks
 
 
@@ -138,7 +137,7 @@ class Connection:
                 json=body,
                 allow_redirects=checked,
                 server_hostname=self.access.configuration.tls_server_name,
-                timeout=aiohttp.ClientTimeout(total=deadline, sock_connect=_CONNECT_TIMEOUT),
+                timeout=aiohttp.ClientTimeout(total=deadline, sock_connect=self._tuning.connect_timeout),
             ) as response:
                 self.clock.correct(response.headers.get("Date", ""), asked)
                 if checked and response.status >= 300:

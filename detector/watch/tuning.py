@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
+    connect_timeout: float = 5.0  # with the TLS handshake. It allows for two lost packets
+
     # Credentials
     reload_interval: float = 3.0  # so that rejected credentials do not run a plugin for every request
     # A plugin that hangs must not hold up a request, which may be the renewal of the watcher's Lease.

@@ -76,5 +76,6 @@ async def watching(kubeconfig, rules=(), tuning=HURRIED, **more):
 
 
 async def snapshot(kubeconfig, tuning=HURRIED, **more):
+    tuning = tuning._replace(connect_timeout=60)  # beside a browser's tests, a handshake for each kind takes seconds
     async with _connect(kubeconfig, (), tuning, more) as watcher:
         return Stream(await watcher.snapshot())
