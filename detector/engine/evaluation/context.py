@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from detector.engine.base.failure_modes import FailureMode
 from detector.engine.base.findings import Finding
-from detector.engine.base.keys import Key, namespace_key, namespace_of, subject_of
+from detector.engine.base.keys import Key, subject_of
 from detector.engine.evaluation.policy import Limits, Policy
-from detector.engine.evaluation.reads import settings_of
+from detector.engine.evaluation.reads import note_inherited_settings, settings_of
 from detector.engine.model import maintenance_harm, planned_maintenance
 from detector.engine.model.cluster import Cluster
 from detector.engine.model.object_state import ObjectState, Signal
@@ -64,8 +64,8 @@ class RuleContext:
 
     def is_vital(self, key: Key) -> bool:
         """Returns whether an object is vital. The rule is run again if it, an owner or its namespace is marked anew."""
-        for holder in (*self.cluster.lineage(key), namespace_key(namespace_of(key))):
-            self.cluster.tracker.note(settings_of(holder))
+        self.cluster.tracker.note(settings_of(key))
+        note_inherited_settings(self.cluster, key)
         return self.policy.is_vital(key)
 
     def waive_wait(self) -> None:

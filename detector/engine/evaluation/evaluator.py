@@ -7,7 +7,7 @@ from typing import Protocol
 from detector.config.values import HOUR
 from detector.engine.base.failures import Failures
 from detector.engine.base.findings import NOTICE, Finding
-from detector.engine.base.keys import Key, kind_of, namespace_key, namespace_of
+from detector.engine.base.keys import Key, kind_of
 from detector.engine.base.tables import Tables
 from detector.engine.base.throttle import Throttle
 from detector.engine.base.timers import Timers
@@ -15,7 +15,7 @@ from detector.engine.evaluation.cases import Case, Cases
 from detector.engine.evaluation.context import RuleContext
 from detector.engine.evaluation.fast_path import FastPath
 from detector.engine.evaluation.policy import Policy
-from detector.engine.evaluation.reads import RuleDependents, settings_of
+from detector.engine.evaluation.reads import RuleDependents, note_inherited_settings
 from detector.engine.evaluation.rule import CLUSTER, Rule
 from detector.engine.model import forgetting
 from detector.engine.model.cluster import Cluster
@@ -148,15 +148,10 @@ class Evaluator:
     def _is_wanted(self, name: str, key: Key, finding: Finding) -> bool:
         if not self._cluster.watch_status.covers_object(key):
             return False
-        self._note_settings_of(key)
+        note_inherited_settings(self._cluster, key)
         if not self._policy.knows(name) or not self._policy.limits(name, key, finding.event_reason).enabled:
             return False
         return not self._policy.ignores(name, key, finding.event_reason)
-
-    def _note_settings_of(self, key: Key) -> None:
-        if (reads := self._cluster.tracker.current) is not None:
-            holders = (*self._cluster.lineage(key)[1:], namespace_key(namespace_of(key)))
-            reads.dependencies.update(map(settings_of, holders))
 
     def _run_rules(self, key: Key, known: ObjectState, before: dict[str, Case], cases: dict[str, Case]) -> float:
         """Runs the object's rules, and adds what they find to `cases`. Returns when they want to run again."""
@@ -164,7 +159,7 @@ class Evaluator:
         context = RuleContext(cluster, self._policy, key, known)
         exists = self._exists(key, known)
         if self._policy.reads_labels:
-            self._note_settings_of(key)
+            note_inherited_settings(self._cluster, key)
         can_pause = cluster.watch_status.unseen or cluster.watch_status.unseen_optional
         for rule in self.rules_for(key):
             name = rule.type.name

@@ -1,15 +1,23 @@
 """Keeps what the rules read when they last ran on each object, and so finds the objects that a change concerns."""
 
 from detector.engine.base.dependencies import Dependents
-from detector.engine.base.keys import Key
+from detector.engine.base.keys import Key, namespace_key, namespace_of
 from detector.engine.base.tables import Tables
 from detector.engine.model import graph
+from detector.engine.model.cluster import Cluster
 from detector.observations.facts import Object
 
 
 def settings_of(key: Key) -> str:
     """Names the dependency on an object's annotations and labels, through which settings reach what it holds."""
     return f"|settings|{key}"
+
+
+def note_inherited_settings(cluster: Cluster, key: Key) -> None:
+    """Makes the running rule depend on the settings of the object's owners and namespace."""
+    if (reads := cluster.tracker.current) is not None:
+        holders = (*cluster.lineage(key)[1:], namespace_key(namespace_of(key)))
+        reads.dependencies.update(map(settings_of, holders))
 
 
 class RuleDependents(Dependents):
